@@ -1,0 +1,1 @@
+"""Train, judge and use recurrent networks from a few lines of YAML."""

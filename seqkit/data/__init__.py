@@ -1,0 +1,1 @@
+"""Tables to sequences: columns, time, splits, vocabularies, windows and batches."""

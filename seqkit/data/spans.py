@@ -1,0 +1,60 @@
+"""Examples as indices into flat arrays, copied only a batch at a time."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Stretches of one flat array. They may overlap, as windows do."""
+
+    values: Array  # (steps, features) numbers, or (steps,) token ids
+    starts: Array
+    lengths: Array
+
+    @classmethod
+    def of_rows(cls, values: Array) -> Self:
+        """Each row as a span of one step."""
+        return cls(values, np.arange(len(values)), np.ones(len(values), np.int64))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return replace(self, starts=self.starts[rows], lengths=self.lengths[rows])
+
+    def padded(self, width: int | None = None) -> Array:
+        """(spans, width, ...), zero after each span's end. Never narrower than one step."""
+        steps = np.arange(width or max(self.lengths.max(initial=0), 1))
+        if not len(self.values):
+            return np.zeros((len(self), len(steps), *self.values.shape[1:]), self.values.dtype)
+        batch: Array = self.values.take(self.starts[:, None] + steps, axis=0, mode="clip")
+        if (self.lengths < len(steps)).any():
+            batch[steps >= self.lengths[:, None]] = 0
+        return batch
+
+    def covered(self) -> Array:
+        """For each step of the flat array, whether any span holds it."""
+        size = len(self.values) + 1
+        opened = np.bincount(self.starts, minlength=size)
+        closed = np.bincount(self.starts + self.lengths, minlength=size)
+        return np.cumsum(opened - closed)[:-1] > 0
+
+
+@dataclass(frozen=True)
+class Examples:
+    """What a network reads and what it should answer, span for span."""
+
+    inputs: Spans
+    targets: Spans
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])

@@ -1,0 +1,35 @@
+"""What every reader takes and gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from seqkit.errors import UserError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    as_text: frozenset[str] = frozenset()  # columns kept as they are spelled: ids, labels, categories
+    prose: bool = False  # a file of no known table format is plain text, one row to a line
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's rows. A missing cell is null.
+
+    A cell may hold a whole numeric sequence: its column is `List(Array(Float32, features))`, or
+    `Array(Float32, (steps, features))` when all are equally long.
+    """
+
+    frame: pl.DataFrame
+    source: str  # the name that messages use
+    label: str | None = None  # the column that the format itself marks as the target
+    prose: bool = False  # the rows are the lines of a text, empty ones too, in a column "text"
+    line_of: Callable[[int], int] | None = None  # row index to line number; called only for an error
+
+    def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
+        """An error at the row with this index, named by its line where the format has lines."""
+        if row is not None and self.line_of:
+            return UserError(problem, self.source, line=self.line_of(row), column=column)
+        return UserError(problem, self.source, row=None if row is None else row + 1, column=column)

@@ -1,0 +1,1 @@
+"""The network in Keras, and its export."""

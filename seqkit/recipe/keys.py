@@ -1,0 +1,76 @@
+"""Every key of a recipe. A key left unset is filled in later, from the task and the data."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+Names = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Layout = Literal["examples", "steps", "lines"]
+Tokens = Literal["characters", "words"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """A copy in which the keys that the user left unset take these values."""
+        unset = {key: value for key, value in defaults.items() if key not in self.model_fields_set}
+        return self.model_copy(update=unset)
+
+
+class Data(Section):
+    train: Path
+    validation: Path | int | float = 0.15  # a file, or a count or a share to cut from `train`
+    test: Path | int | float = 0.15
+    split: str | None = None
+    layout: Layout | None = None
+    id: Names = []
+    time: Names = []
+    target: Names = []
+    inputs: Names = []
+    window: Count | None = None
+    horizon: Count = 1
+    tokens: Tokens | None = None
+
+
+class Adapter(Section):
+    """What happens to the input before the chain."""
+
+    scaling: Literal["standard", "window", "none"] = "standard"
+    log: bool = False
+    shared_channels: bool = False
+    embedding: Count = 64
+    lowercase: bool = False
+    min_count: Count = 1
+
+
+class Head(Section):
+    """What happens after the chain."""
+
+    loss: Literal["cross-entropy", "squared", "absolute"] | None = None
+
+
+class Train(Section):
+    epochs: Count = 30
+    epoch_size: Count | None = None
+    batch_size: Count = 32
+    learning_rate: Positive = 3e-3
+    optimizer: Literal["adam", "rmsprop", "sgd"] = "adam"
+    weight_decay: Annotated[float, Field(ge=0)] = 0.0
+    clip_norm: Positive | None = 1.0
+    patience: Count | None = 10
+    time_limit: Positive | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class Recipe(Section):
+    task: str
+    data: Data
+    layers: str | None = None  # always in the arrow notation, however the user wrote it
+    adapter: Adapter = Adapter()
+    head: Head = Head()
+    train: Train = Train()

@@ -1,0 +1,1 @@
+"""What seqkit does, as functions that return values and never print."""
