@@ -1,0 +1,35 @@
+"""The kinds of value that a layer takes. Each says what is wrong with a value, if anything is."""
+
+from dataclasses import dataclass
+
+from seqkit.errors import quoted, suggestion
+
+SOFTMAX_ADVICE = "softmax is not needed: end the chain in a bare `dense`, and the task adds what it requires."
+
+
+@dataclass(frozen=True)
+class Whole:
+    most: int
+
+    def fault(self, value: object) -> str | None:
+        if isinstance(value, int) and 1 <= value <= self.most:
+            return None
+        return f"must be a whole number from 1 to {self.most:,}, not {quoted(value)}."
+
+
+@dataclass(frozen=True)
+class Fraction:
+    def fault(self, value: object) -> str | None:
+        if isinstance(value, int | float) and 0 <= value < 1:
+            return None
+        return f"must be at least 0 and below 1, such as 0.2, not {quoted(value)}."
+
+
+@dataclass(frozen=True)
+class OneOf:
+    words: tuple[str, ...]
+
+    def fault(self, value: object) -> str | None:
+        if value in self.words:
+            return None
+        return f"cannot be {quoted(value)}. {suggestion(str(value), self.words)}"

@@ -1,0 +1,178 @@
+"""Each layer's declaration. Its fields are its arguments, and their annotations are their limits."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, ClassVar, Literal, get_args
+
+from seqkit.errors import UserError
+from seqkit.recipe.arguments import SOFTMAX_ADVICE, Fraction, OneOf, Whole
+
+MOST_LAYERS = 64
+MOST_UNITS = 8192
+
+Size = Annotated[int, Whole(MOST_UNITS)]
+Steps = Annotated[int, Whole(1024)]
+Rate = Annotated[float, Fraction()]
+Activation = Annotated[str, OneOf(("linear", "relu", "tanh", "sigmoid", "gelu"))]
+Pooling = Literal["last", "mean", "max"]
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: ClassVar[str]
+    sees_future: ClassVar[bool] = False
+    changes_length: ClassVar[bool] = False
+    mixes_steps: ClassVar[bool] = False
+    always_written: ClassVar[int] = 1  # leading arguments that the notation shows, without their names
+
+    def __init_subclass__(cls) -> None:
+        cls.name = cls.__name__.lower()
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if value == field.default:
+                continue
+            if value == "softmax":
+                raise UserError(SOFTMAX_ADVICE, key="layers")
+            _, kind = get_args(field.type)
+            if fault := kind.fault(value):
+                raise UserError(f"the {field.name} of {self.name} {fault}", key="layers")
+
+    def __str__(self) -> str:
+        arguments = []
+        for position, field in enumerate(fields(self)):
+            value = getattr(self, field.name)
+            if position < self.always_written:
+                arguments.append(str(value))
+            elif value != field.default:
+                arguments.append(f"{field.name}={value}")
+        return f"{self.name}({', '.join(arguments)})" if arguments else self.name
+
+
+@dataclass(frozen=True)
+class Recurrent(Layer):
+    units: Size
+    activation: Annotated[str, OneOf(("tanh", "relu", "sigmoid"))] = "tanh"
+    dropout: Rate = 0.0  # on the layer's input
+    recurrent_dropout: Rate = 0.0
+
+    cell: ClassVar[Literal["lstm", "gru", "rnn"]]
+    directions: ClassVar[Literal[1, 2]] = 1
+    mixes_steps = True
+
+    def why_not_cudnn(self) -> str | None:
+        if self.cell == "rnn":
+            return "rnn has no cuDNN form in Keras"
+        if self.activation != "tanh":
+            return f"cuDNN needs the tanh activation, not {self.activation}"
+        if self.recurrent_dropout:
+            return "cuDNN has no recurrent dropout"
+        return None
+
+
+@dataclass(frozen=True)
+class Lstm(Recurrent):
+    cell = "lstm"
+
+
+@dataclass(frozen=True)
+class BiLstm(Recurrent):
+    cell = "lstm"
+    directions = 2
+    sees_future = True
+
+
+@dataclass(frozen=True)
+class Gru(Recurrent):
+    cell = "gru"
+
+
+@dataclass(frozen=True)
+class BiGru(Recurrent):
+    cell = "gru"
+    directions = 2
+    sees_future = True
+
+
+@dataclass(frozen=True)
+class Rnn(Recurrent):
+    cell = "rnn"
+
+
+@dataclass(frozen=True)
+class Embedding(Layer):
+    size: Size
+
+
+@dataclass(frozen=True)
+class Conv(Layer):
+    """Keeps the length, and is causal where the task predicts the next step."""
+
+    filters: Size
+    width: Steps = 3
+    activation: Activation = "relu"
+
+    mixes_steps = True
+    always_written = 2
+
+
+@dataclass(frozen=True)
+class Patch(Layer):
+    """Joins `size` steps into one, counted back from the newest."""
+
+    size: Steps
+
+    sees_future = True
+    changes_length = True
+    mixes_steps = True
+
+
+@dataclass(frozen=True)
+class Pool(Layer):
+    """Turns the steps of a sequence into one vector."""
+
+    how: Annotated[Pooling, OneOf(get_args(Pooling))] = "last"
+
+    sees_future = True
+    changes_length = True
+    mixes_steps = True
+
+
+@dataclass(frozen=True)
+class LayerNorm(Layer):
+    pass
+
+
+@dataclass(frozen=True)
+class Dropout(Layer):
+    rate: Rate
+
+
+@dataclass(frozen=True)
+class Dense(Layer):
+    """Without `units` it is the output, which the task sizes."""
+
+    units: Annotated[int | None, Whole(MOST_UNITS)] = None
+    activation: Activation = "linear"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.units is None and self.activation != "linear":
+            raise UserError(
+                "a dense with no size is the output, and the task chooses its activation. "
+                f"Write a bare `dense`, or dense(64, {self.activation}) for a hidden layer.",
+                key="layers",
+            )
+
+    def __str__(self) -> str:
+        if self.units is None:
+            return "dense"
+        if self.activation == "linear":
+            return f"dense({self.units})"
+        return f"dense({self.units}, {self.activation})"
+
+
+LAYERS: dict[str, type[Layer]] = {
+    layer.name: layer
+    for layer in (Lstm, BiLstm, Gru, BiGru, Rnn, Embedding, Conv, Patch, Pool, LayerNorm, Dropout, Dense)
+}

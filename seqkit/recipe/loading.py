@@ -1,0 +1,149 @@
+"""A recipe from a file or a mapping, with `--set` on top, remembering where each key was written."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from seqkit.errors import UserError, listed, quoted
+from seqkit.recipe.document import NULLS, Document, read_document
+from seqkit.recipe.keys import Recipe
+from seqkit.recipe.notation import EXAMPLE, format_chain, parse_chain
+from seqkit.recipe.schema import FIELDS, SECTIONS, names_in, namesakes, unknown_key
+from seqkit.recipe.values import build_recipe, described, interpret
+
+SET = "--set"
+
+
+@dataclass
+class Origins:
+    """Where each key was written."""
+
+    document: Document | None
+    overridden: set[str] = field(default_factory=set)
+
+    def of(self, key: str) -> tuple[str | None, int | None]:
+        if key in self.overridden:
+            return SET, None
+        return (self.document.file, self.document.lines.get(key)) if self.document else (None, None)
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            if error.key and not error.file:
+                error.file, error.line = self.of(error.key)
+            raise
+
+
+@dataclass(frozen=True)
+class RecipeFile:
+    recipe: Recipe
+    path: Path | None
+    origins: Origins
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Gives an error that names a key the place where that key was written."""
+        with self.origins.locating():
+            yield
+
+
+def load_recipe(source: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> RecipeFile:
+    if isinstance(source, Mapping):
+        path, document = None, None
+        written = _by_dotted_key(source, None, {})
+    else:
+        path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own raises on an unknown user)
+        document = read_document(path)
+        written = _by_dotted_key(document.value, document.file, document.lines)
+    origins = Origins(document)
+    for override in overrides:
+        changes = _by_dotted_key(_read_override(override), SET, {})
+        written.update(changes)
+        origins.overridden.update(changes)
+
+    values = {}
+    with origins.locating():
+        for key, value in written.items():
+            in_file = None if key in origins.overridden else document
+            if key == "layers" and value is not None:
+                values[key] = _chain(value, in_file)
+            else:
+                values[key] = interpret(key, value, path.parent if path and in_file else Path())
+        return RecipeFile(build_recipe(values), path, origins)
+
+
+def dump_recipe(recipe: Recipe) -> str:
+    """YAML with every key, which `load_recipe` reads back."""
+    values = recipe.model_dump(mode="json")
+    return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=float("inf"))
+
+
+class _Dumper(yaml.SafeDumper):
+    """Keeps every value on its key's line."""
+
+    def represent_sequence(
+        self, tag: str, sequence: Any, flow_style: bool | None = None
+    ) -> yaml.SequenceNode:
+        return super().represent_sequence(tag, sequence, flow_style=True)
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, style if value.isprintable() else '"')
+
+
+def _by_dotted_key(
+    content: Mapping[str, Any], file: str | None, lines: Mapping[str, int], prefix: str = ""
+) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, value in content.items():
+        key = f"{prefix}{name}"
+        if key not in FIELDS:
+            raise UserError(unknown_key(key), file, lines.get(key))
+        if key not in SECTIONS:
+            inner = {key: value}
+        elif value is None or isinstance(value, Mapping):
+            inner = _by_dotted_key(value or {}, file, lines, f"{key}.")
+        else:
+            expected = (
+                f"expected keys under it ({listed(names_in(key), most=4)}), but found {described(value)}."
+            )
+            advice = "".join(f" Did you mean {quoted(other)}?" for other in namesakes(key)[:1])
+            raise UserError(expected + advice, file, lines.get(key), key=key)
+        for repeated in inner.keys() & found.keys():
+            raise UserError(f"{quoted(repeated)} is given twice. Keep one.", file, lines.get(repeated))
+        found.update(inner)
+    return found
+
+
+def _read_override(override: str) -> dict[str, Any]:
+    key, equals, text = (part.strip() for part in override.partition("="))
+    if not key or not equals:
+        raise UserError(
+            f"expected KEY=VALUE, such as train.epochs=2, but found {quoted(override)}.", file=SET
+        )
+    if not text.startswith(("[", "{", '"', "'")):
+        return {key: None if text in NULLS else text}  # as typed, so that ": " and " #" need no quotes
+    try:
+        return {key: Document(text, SET).value}
+    except UserError as error:
+        raise UserError(error.problem, file=SET, key=key) from None
+
+
+def _chain(value: Any, document: Document | None) -> str:
+    items = value if isinstance(value, list | tuple) else [value]
+    for item in items:
+        if not isinstance(item, str):
+            raise UserError(f"expected layers such as {EXAMPLE}, but found {described(item)}.", key="layers")
+    if document is None:
+        # Commas also mend `[conv(64, 3), dense]`, which YAML splits inside the brackets.
+        return format_chain(parse_chain(",".join(items)))
+    try:
+        return format_chain(parse_chain(document.in_place("layers")))
+    except UserError as error:
+        raise UserError(error.problem, document.file, error.line or document.lines["layers"]) from None

@@ -1,0 +1,69 @@
+"""The arrow notation: `lstm(100) → dropout(0.2) → dense`."""
+
+from collections.abc import Iterable
+from dataclasses import MISSING, fields
+
+from seqkit.errors import UserError, counted, listed, quoted, suggestion
+from seqkit.recipe.arguments import SOFTMAX_ADVICE
+from seqkit.recipe.calls import Call, Piece, read_call, unquoted, without_comments
+from seqkit.recipe.layers import LAYERS, MOST_LAYERS, Layer
+from seqkit.recipe.matlab import is_matlab, parse_matlab
+from seqkit.recipe.numerals import number_or_text
+
+EXAMPLE = "lstm(100) → dropout(0.2) → dense"
+LONGEST_TEXT = 20_000
+
+
+def parse_chain(text: str) -> list[Layer]:
+    """Reads the notation or a MATLAB layer array. A refusal's `line` counts the lines of `text`."""
+    if len(text.strip()) > LONGEST_TEXT:
+        raise UserError(f"the chain is over {LONGEST_TEXT:,} characters long. Shorten it.", key="layers")
+    if is_matlab(text):
+        layers = parse_matlab(text)
+    else:
+        layers = [_layer(piece) for piece in without_comments(text, "#.*").split(r"→|->|\n|,")]
+    if not layers:
+        raise UserError(f"no layers are given. Write a chain such as {EXAMPLE}.", key="layers")
+    if len(layers) > MOST_LAYERS:
+        raise UserError(f"the chain has {len(layers):,} layers. Use at most {MOST_LAYERS}.", key="layers")
+    return layers
+
+
+def format_chain(layers: Iterable[Layer]) -> str:
+    return " → ".join(map(str, layers))
+
+
+def _layer(piece: Piece) -> Layer:
+    call = read_call(piece)
+    if call is None:
+        raise piece.refusal(
+            f"cannot read {quoted(piece.text)} as one layer. Join layers with → or ->, as in {EXAMPLE}."
+        )
+    name = call.name.lower()
+    if name == "softmax":
+        raise piece.refusal(SOFTMAX_ADVICE)
+    if name not in LAYERS:
+        raise piece.refusal(f"unknown layer {quoted(call.name)}. {suggestion(name, LAYERS)}")
+    with piece.blamed():
+        return LAYERS[name](**_arguments(call, LAYERS[name]))
+
+
+def _arguments(call: Call, layer: type[Layer]) -> dict[str, int | float | str]:
+    names = [field.name for field in fields(layer)]
+    if not names and (call.values or call.options):
+        raise UserError(f"{layer.name} takes no arguments.")
+    if len(call.values) > len(names):
+        most = counted(len(names), "argument")
+        raise UserError(f"{layer.name} takes at most {most} ({listed(names)}), not {len(call.values)}.")
+    given = dict(zip(names, call.values, strict=False))
+    for option, value in call.options:
+        name = option.lower()
+        if name not in names:
+            raise UserError(f"{layer.name} has no argument {quoted(option)}. {suggestion(name, names)}")
+        if name in given:
+            raise UserError(f"the {name} of {layer.name} is given twice. Keep one.")
+        given[name] = value
+    for field in fields(layer):
+        if field.default is MISSING and field.name not in given:
+            raise UserError(f"{layer.name} needs its {field.name}, in brackets: {layer.name}({field.name}).")
+    return {name: number_or_text(unquoted(value).lower()) for name, value in given.items()}
