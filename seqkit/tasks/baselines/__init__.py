@@ -1,0 +1,1 @@
+"""Cheap models that a network is compared with. Predicting with them needs only NumPy."""

@@ -1,0 +1,48 @@
+"""What every baseline is, and how it keeps its cost bounded."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqkit.data.spans import Array, Examples, Spans
+
+BATCH_NUMBERS = 250_000
+
+
+class Baseline(ABC):
+    """A fitted model. Each is a dataclass of plain arrays and scalars, so that it can be stored."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """What users are told that it is."""
+
+    @abstractmethod
+    def __call__(self, examples: Examples) -> Array:
+        """One answer per example."""
+
+
+def subsample(count: int, most: int) -> Array:
+    """At most `most` of the numbers below `count`, in order, and the same every time."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def batches(spans: Spans, numbers_per_step: int = 1) -> Iterator[Array]:
+    """The rows of the spans that are not empty, in small batches of one length, which need no padding."""
+    order = np.argsort(spans.lengths, kind="stable")
+    lengths, firsts, counts = np.unique(spans.lengths[order], return_index=True, return_counts=True)
+    for length, first, count in zip(lengths.tolist(), firsts, counts, strict=True):
+        if length:
+            size = max(BATCH_NUMBERS // (length * numbers_per_step), 1)
+            yield from np.split(order[first : first + count], range(size, count, size))
+
+
+def find(keys: Array, wanted: Array) -> Array:
+    """Where each wanted key is among the sorted `keys`, or -1."""
+    if not len(keys):
+        return np.full(wanted.shape, -1)
+    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[places] == wanted, places, -1)

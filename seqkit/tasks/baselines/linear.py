@@ -1,0 +1,145 @@
+"""Baselines for classification and regression: a constant, and linear models on simple features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.tasks.baselines.base import Baseline, batches, subsample
+from seqkit.tasks.baselines.features import SUMMARIES, common_terms, summaries, tf_idf
+from seqkit.tasks.baselines.solvers import Fit, fit_classes, fit_numbers
+
+Solver = Callable[[Any, Array], list[Fit]]
+
+FEWEST_EXAMPLES, MOST_EXAMPLES = 200, 50_000
+MOST_NUMBERS = 40_000_000  # read in one fit
+MOST_FEATURES = 2_000_000  # in one fit's dense matrix
+MOST_TOKENS = 1_000_000
+MOST_TERMS, MOST_WEIGHTS = 100_000, 2_000_000
+SMALL_ALPHABET = 256
+
+
+@dataclass(frozen=True)
+class Constant(Baseline):
+    title: str
+    answer: Array  # (outputs,)
+
+    @property
+    def name(self) -> str:
+        return self.title
+
+    def __call__(self, examples: Examples) -> Array:
+        return np.tile(self.answer, (len(examples), 1))
+
+
+@dataclass(frozen=True)
+class SummaryModel(Baseline):
+    centre: Array  # (SUMMARIES, features); an empty span is taken to lie here
+    weights: Array  # (SUMMARIES, features, outputs), per unit of the unscaled summary
+    bias: Array
+    softmax: bool
+
+    @property
+    def name(self) -> str:
+        return "linear model on summary features"
+
+    def __call__(self, examples: Examples) -> Array:
+        scores = np.tile(self.bias, (len(examples), 1))
+        for rows in batches(examples.inputs, self.centre.shape[1]):
+            scores[rows] += np.tensordot(summaries(examples.inputs[rows]) - self.centre, self.weights, 2)
+        return _softmax(scores) if self.softmax else scores
+
+
+@dataclass(frozen=True)
+class BagOfWords(Baseline):
+    order: int
+    terms: Array  # (terms,) sorted keys
+    idf: Array
+    weights: Array  # (terms, outputs)
+    bias: Array
+    softmax: bool
+
+    @property
+    def name(self) -> str:
+        return "bag of words"
+
+    def __call__(self, examples: Examples) -> Array:
+        scores = np.tile(self.bias, (len(examples), 1))
+        for rows in batches(examples.inputs, self.order + len(self.bias) // 4):
+            spans, columns, values = tf_idf(examples.inputs[rows], self.order, self.terms, self.idf)
+            spans, firsts = np.unique(spans, return_index=True)
+            scores[rows[spans]] += np.add.reduceat(values[:, None] * self.weights[columns], firsts)
+        return _softmax(scores) if self.softmax else scores
+
+
+def classifiers(train: Examples, classes: int) -> list[Baseline]:
+    """Candidates that answer probabilities, (examples, classes)."""
+    labels = train.targets.values[train.targets.starts]
+    constant = Constant("most common label", np.bincount(labels, minlength=classes) / len(labels))
+    fit = _bags_of_words if train.inputs.values.ndim == 1 else _summary_models
+    return [constant, *fit(train.inputs, labels, classes, lambda x, y: fit_classes(x, y, classes), True)]
+
+
+def regressors(train: Examples) -> list[Baseline]:
+    """Candidates that answer (examples, targets). A target that is always missing is answered with zero."""
+    targets = train.targets.values[train.targets.starts].astype(np.float64)
+    known = ~np.isnan(targets)
+    constant = Constant("training mean", np.nansum(targets, axis=0) / known.sum(axis=0).clip(min=1))
+    rows = np.flatnonzero(known.any(axis=1))
+    fit = _bags_of_words if train.inputs.values.ndim == 1 else _summary_models
+
+    def solve(matrix: Any, sampled: Array) -> list[Fit]:  # a target that the sample lacks keeps its mean
+        fits = fit_numbers(matrix, sampled - constant.answer)
+        return [(weights, bias + constant.answer) for weights, bias in fits]
+
+    return [constant, *fit(train.inputs[rows], targets[rows], targets.shape[1], solve, False)]
+
+
+def _summary_models(spans: Spans, truth: Array, outputs: int, solve: Solver, softmax: bool) -> list[Baseline]:
+    if not spans.lengths.any():
+        return []
+    width = spans.values.shape[1]
+    sample = _sample(spans, MOST_NUMBERS // width, MOST_FEATURES // (SUMMARIES * width))
+    spans, features = spans[sample], np.zeros((len(sample), SUMMARIES, width))
+    for rows in batches(spans, width):
+        features[rows] = summaries(spans[rows])
+    centre, scale = features.mean(axis=0), features.std(axis=0)
+    # What varies by less than float32 can tell is rounding, which scaling must not blow up.
+    scale[scale <= 1e-7 * np.abs(features).max(axis=(0, 1))] = np.inf
+    fits = solve(((features - centre) / scale).reshape(len(sample), -1), truth[sample])
+    shape = (SUMMARIES, width, outputs)
+    return [SummaryModel(centre, w.reshape(shape) / scale[..., None], bias, softmax) for w, bias in fits]
+
+
+def _bags_of_words(spans: Spans, truth: Array, outputs: int, solve: Solver, softmax: bool) -> list[Baseline]:
+    from scipy.sparse import csr_array
+
+    if not spans.lengths.any():
+        return []
+    sample = _sample(spans, MOST_TOKENS, MOST_EXAMPLES)
+    spans = spans[sample]
+    order = 3 if len(common_terms(spans, 1, SMALL_ALPHABET + 1)[0]) <= SMALL_ALPHABET else 2
+    terms, idf = common_terms(spans, order, min(MOST_TERMS, MOST_WEIGHTS // outputs))
+    cells = []
+    for batch in batches(spans, order):
+        rows, columns, values = tf_idf(spans[batch], order, terms, idf)
+        cells.append((batch[rows].astype(np.int32), columns.astype(np.int32), values))  # SGD refuses int64
+    rows, columns, values = map(np.concatenate, zip(*cells, strict=True))
+    fits = solve(csr_array((values, (rows, columns)), (len(spans), len(terms))), truth[sample])
+    return [BagOfWords(order, terms, idf, w.astype(np.float32), bias, softmax) for w, bias in fits]
+
+
+def _sample(spans: Spans, most_steps: int, most_spans: int) -> Array:
+    """The rows to fit on. Empty spans have no features to learn from."""
+    rows = np.flatnonzero(spans.lengths)
+    most = min(int(most_steps / spans.lengths[rows].mean()), most_spans, MOST_EXAMPLES)
+    return rows[subsample(len(rows), max(most, FEWEST_EXAMPLES))]
+
+
+def _softmax(scores: Array) -> Array:
+    scores -= scores.max(axis=1, keepdims=True)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=1, keepdims=True)
+    return scores

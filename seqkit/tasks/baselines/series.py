@@ -1,0 +1,106 @@
+"""Baselines for forecasting: naive, seasonal naive, and ridge regression on the window."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.tasks.baselines.base import BATCH_NUMBERS, Baseline, subsample
+
+MOST_LAGS = 1024
+MOST_WINDOWS, MOST_NUMBERS = 50_000, 5_000_000  # in one fit
+PENALTIES = (1e-4, 1e-2, 0.3)  # per training window
+SURPRISE = 5  # a future further from its window's level than this many spreads weighs less
+FILLING_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class SeasonalNaive(Baseline):
+    season: int
+    horizon: int
+    channels: int
+
+    @property
+    def name(self) -> str:
+        return "naive (last value)" if self.season == 1 else f"seasonal naive ({self.season} steps)"
+
+    def __call__(self, examples: Examples) -> Array:
+        past = examples.inputs
+        seasons = np.where(past.lengths >= self.season, self.season, 1)[:, None]
+        steps = (past.starts + past.lengths)[:, None] - seasons + np.arange(self.horizon) % seasons
+        return np.asarray(past.values[steps, : self.channels], np.float32)
+
+
+@dataclass(frozen=True)
+class WindowRidge(Baseline):
+    weights: Array  # (lags + 1, horizon), shared by the channels
+    channels: int
+
+    @property
+    def name(self) -> str:
+        return "ridge regression on the window"
+
+    def __call__(self, examples: Examples) -> Array:
+        past, lags, horizon = examples.inputs, len(self.weights) - 1, self.weights.shape[1]
+        answers = np.empty((len(past), horizon, self.channels), np.float32)
+        size = max(BATCH_NUMBERS // ((lags + horizon) * self.channels), 1)
+        for first in range(0, len(past), size):
+            rows = slice(first, first + size)
+            windows = past.values[_last_steps(past[rows], lags), : self.channels].swapaxes(1, 2)
+            features, level = _relative(windows.reshape(-1, lags))
+            future = features @ self.weights + level
+            answers[rows] = future.reshape(-1, self.channels, horizon).swapaxes(1, 2)
+        return answers
+
+
+def forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
+    """Candidates that answer (examples, horizon, channels)."""
+    horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
+    longest = train.inputs.lengths.max()
+    usable = [int(season) for season in dict.fromkeys([1, *seasons]) if 1 <= season <= longest]
+    naive = [SeasonalNaive(season, horizon, channels) for season in usable]
+    return [*naive, *_ridges(train, horizon, channels)]
+
+
+def _ridges(train: Examples, horizon: int, channels: int) -> list[Baseline]:
+    # A quantile, so that a rare long history does not widen all the others.
+    lags = min(int(np.quantile(train.inputs.lengths, 0.99, method="lower")), MOST_LAGS)
+    sample = subsample(len(train) * channels, min(MOST_WINDOWS, MOST_NUMBERS // (lags + horizon)))
+    train, channel = train[sample // channels], sample[:, None] % channels
+    features, level = _relative(train.inputs.values[_last_steps(train.inputs, lags), channel])
+    future = train.targets.values[_last_steps(train.targets, horizon), channel] - level
+    spread, missing = features[:, -1], np.isnan(future)
+    rows = (spread > 0) & ~missing.all(axis=1)
+    if not rows.any():
+        return []
+    future[missing] = 0
+    scale = np.maximum(spread, np.sqrt(np.square(future).mean(axis=1)) / SURPRISE)[rows, None]
+    features, future, missing = features[rows] / scale, future[rows] / scale, missing[rows]
+
+    gram, ridges = features.T @ features, list[Baseline]()
+    for penalty in PENALTIES:
+        inverse = np.linalg.inv(gram + penalty * len(features) * np.eye(lags + 1))
+        weights = inverse @ (features.T @ future)
+        # Filling gaps with the fit's own answers tends to the fit without them, with no solve per step.
+        for _ in range(FILLING_ROUNDS if missing.any() else 0):
+            np.copyto(future, features @ weights, where=missing)
+            weights = inverse @ (features.T @ future)
+        ridges.append(WindowRidge(weights, channels))
+    return ridges
+
+
+def _last_steps(spans: Spans, count: int) -> Array:
+    """(spans, count) indices of each span's newest steps. A short span repeats its first."""
+    steps: Array = (spans.starts + spans.lengths)[:, None] + np.arange(-count, 0)
+    return steps.clip(min=spans.starts[:, None])
+
+
+def _relative(windows: Array) -> tuple[Array, Array]:
+    """Windows less their level, with their spread as a last column; and that level.
+
+    The spread stands in for an intercept. A forecast then scales with its window with no division,
+    and a constant window stays constant.
+    """
+    level = windows.mean(axis=1, keepdims=True, dtype=np.float64)
+    centred = windows - level
+    return np.hstack([centred, np.sqrt(np.square(centred).mean(axis=1, keepdims=True))]), level

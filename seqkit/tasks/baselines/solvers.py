@@ -1,0 +1,90 @@
+"""Linear fits to a dense or a sparse matrix, each at a few strengths of regularisation."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from seqkit.data.spans import Array
+
+Fit = tuple[Array, Array]  # weights (features, outputs) and bias (outputs,)
+
+MOST_LOGISTIC_CLASSES = 30  # beyond it, only a closed form is cheap
+SGD_UPDATES = 100_000_000
+
+
+def fit_classes(matrix: Any, labels: Array, classes: int) -> list[Fit]:
+    """Fits whose softmax is each class's probability, which is zero for a class with no example."""
+    present, labels = np.unique(labels, return_inverse=True)
+    if len(present) < 2:
+        return []
+    solved = (_discriminant if isinstance(matrix, np.ndarray) else _naive_bayes)(matrix, labels)
+    if len(present) <= MOST_LOGISTIC_CLASSES:
+        solved += _logistic(matrix, labels)
+    fits = []
+    for present_weights, present_bias in solved:
+        weights, bias = np.zeros((matrix.shape[1], classes)), np.full(classes, -np.inf)
+        weights[:, present], bias[present] = present_weights, present_bias
+        fits.append((weights, bias))
+    return fits
+
+
+def fit_numbers(matrix: Any, targets: Array) -> list[Fit]:
+    """Ridge regressions, of each target on the rows that have it."""
+    from sklearn.linear_model import Ridge
+
+    known = ~np.isnan(targets)
+    alike: dict[bytes, list[int]] = {}  # targets that the same rows have are solved together
+    for column in np.flatnonzero(known.any(axis=0)).tolist():
+        alike.setdefault(known[:, column].tobytes(), []).append(column)
+    fits = []
+    for alpha in (0.1, 10, 1000) if isinstance(matrix, np.ndarray) else (0.3, 3):
+        weights, bias = np.zeros((matrix.shape[1], targets.shape[1])), np.zeros(targets.shape[1])
+        for columns in alike.values():
+            rows = known[:, columns[0]]
+            with warnings.catch_warnings(action="ignore"):
+                model = Ridge(alpha).fit(matrix[rows], targets[rows][:, columns])
+            weights[:, columns], bias[columns] = np.atleast_2d(model.coef_).T, model.intercept_
+        fits.append((weights, bias))
+    return fits
+
+
+def _logistic(matrix: Any, labels: Array) -> list[Fit]:
+    from sklearn.linear_model import LogisticRegression, SGDClassifier
+
+    if isinstance(matrix, np.ndarray):
+        models = [LogisticRegression(C=freedom, max_iter=50) for freedom in (0.1, 10)]
+    else:  # L-BFGS pays for every weight at every step, and SGD only for the terms that it meets
+        epochs = int(np.clip(SGD_UPDATES // (matrix.nnz * (labels.max() + 1)), 2, 30))
+        models = [SGDClassifier("log_loss", alpha=0.1 / len(labels), max_iter=epochs, random_state=0)]
+    fits = []
+    for model in models:
+        with warnings.catch_warnings(action="ignore"):  # stopping short of convergence is meant
+            model.fit(matrix, labels)
+        weights, bias = model.coef_.T, model.intercept_
+        if len(bias) == 1:  # two classes come as the second's score against the first
+            weights, bias = weights * [0, 1], bias * [0, 1]
+        fits.append((weights, bias))
+    return fits
+
+
+def _discriminant(matrix: Array, labels: Array) -> list[Fit]:
+    """Gaussian classes that share one covariance, by its singular vectors, as features may outnumber rows."""
+    counts = np.bincount(labels)
+    means = np.zeros((len(counts), matrix.shape[1]))
+    np.add.at(means, labels, matrix / counts[labels, None])
+    _, spreads, axes = np.linalg.svd((matrix - means[labels]) / len(labels) ** 0.5, full_matrices=False)
+    variances, along = spreads[:, None] ** 2, axes @ means.T
+    fits = []
+    for shrinkage in (0.01, 0.5):
+        weights = (means.T - axes.T @ (along * variances / (variances + shrinkage))) / shrinkage
+        fits.append((weights, np.log(counts) - (means.T * weights).sum(axis=0) / 2))
+    return fits
+
+
+def _naive_bayes(matrix: Any, labels: Array) -> list[Fit]:
+    counts, cells = np.bincount(labels), matrix.tocoo()
+    totals = np.zeros((matrix.shape[1], len(counts)))
+    np.add.at(totals, (cells.col, labels[cells.row]), cells.data)
+    smoothed = (totals + prior for prior in (0.01, 0.3))
+    return [(np.log(each / each.sum(axis=0)), np.log(counts)) for each in smoothed]
