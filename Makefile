@@ -1,0 +1,51 @@
+# Every target installs what it needs into .venv. To choose the interpreter: make test PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+DEMO := recipes/stress.yaml
+
+.PHONY: help install demo test lint smoke accuracy check-install
+
+help:
+	@echo "make demo           train a network to find the stress in a word, and try it on new ones"
+	@echo "make install        install seqkit and its development tools into .venv"
+	@echo "make test           run the tests"
+	@echo "make lint           check style, types and the direction of imports"
+	@echo "make smoke          train every recipe for one epoch, then evaluate and predict"
+	@echo "make accuracy       measure accuracy on public data sets (ARGS='--data DIR sst2')"
+	@echo "make check-install  install from a wheel and from git, outside the checkout, and use each"
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("seqkit needs Python 3.11 or newer, \
+	and $(PYTHON) is %d.%d. Name a newer one: make PYTHON=python3.11 ..." % sys.version_info[:2])'
+	@echo "Installing seqkit and TensorFlow into .venv. The first time takes a few minutes."
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/seqkit train $(DEMO)
+	$(BIN)/seqkit predict $(DEMO) data/new_words.csv > .venv/demo.csv
+	@printf '\nWhich syllable is stressed? The network has seen none of these words.\n'
+	@paste -d, data/new_words.csv .venv/demo.csv | LC_ALL=C awk -F, \
+		'NR > 1 { printf "  %-14s syllable %s, %.0f%% sure\n", $$1, $$2, 100 * $$3 }'
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+smoke: $(INSTALLED)
+	$(BIN)/python scripts/smoke.py
+
+accuracy: $(INSTALLED)
+	$(BIN)/python benchmarks/accuracy.py $(ARGS)
+
+check-install: $(INSTALLED)
+	scripts/check_install.sh $(BIN)/python

@@ -1,0 +1,36 @@
+"""Train recipes for one epoch, then evaluate and predict. Usage: smoke.py [RECIPE]..., by default all."""
+
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+
+RECIPES = Path(__file__).resolve().parents[1] / "recipes"
+SEQKIT = Path(sys.executable).with_name("seqkit")
+PREDICT_WITHOUT_A_FILE = {"forecasting", "text-generation"}
+
+
+def seqkit(*arguments: str | Path) -> None:
+    command = shlex.join(["seqkit", *map(str, arguments)])
+    print(command, flush=True)
+    result = subprocess.run([SEQKIT, *arguments], capture_output=True, encoding="utf-8")
+    if result.returncode or not result.stdout.strip():
+        sys.exit(f"{result.stderr}\nFailed, or gave no result (exit status {result.returncode}): {command}")
+
+
+def smoke(path: Path) -> None:
+    recipe = yaml.safe_load(path.read_text(encoding="utf-8"))
+    files = [] if recipe["task"] in PREDICT_WITHOUT_A_FILE else [path.parent / recipe["data"]["train"]]
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Path(scratch) / path.stem
+        seqkit("train", path, "--set", "train.epochs=1", "--out", run)
+        seqkit("evaluate", run, *files)
+        seqkit("predict", run, *files)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or sorted(RECIPES.glob("*.yaml")):
+        smoke(Path(name))
