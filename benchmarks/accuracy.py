@@ -61,9 +61,8 @@ def cmapss(source: Path, scratch: Path) -> Json:
 
 
 def taxi_rides(source: Path, scratch: Path) -> Json:
-    rides = (
-        source / "realKnownCause" / "nyc_taxi.csv"
-    )  # has no official split, so its last steps are the test
+    # It has no official split, so its last steps are the test.
+    rides = source / "realKnownCause" / "nyc_taxi.csv"
     return {"task": "forecasting", "data": {"train": str(rides), "horizon": 48}}
 
 
