@@ -1,0 +1,95 @@
+"""NumPy arrays as columns, for every format that holds them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from seqkit.errors import UserError, counted
+from seqkit.formats.table import Table
+
+_NUMERIC = "biuf"  # NumPy's kinds: booleans, integers, unsigned integers and floats
+
+
+def table_of(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
+    """Inputs of [examples, steps, features], [examples, steps] or [steps], and their targets."""
+    if x.dtype.kind not in _NUMERIC:
+        raise UserError(f"the input array holds {x.dtype.name} values. Give real numbers.", source)
+    if not 1 <= x.ndim <= 3 or not x.size:
+        raise UserError(
+            f"the input array has shape {x.shape}. Expected [examples, steps, features], "
+            "[examples, steps], or [steps] for one series, with at least one of each.",
+            source,
+        )
+    if x.ndim == 1:
+        inputs = pl.Series("value", x.astype(np.float64), nan_to_null=True)
+    else:
+        inputs = pl.Series("x", np.ascontiguousarray(x, np.float32).reshape(*x.shape[:2], -1))
+    if y is None:
+        return Table(inputs.to_frame(), source)
+    return Table(pl.DataFrame([inputs, _targets(y, x.shape, source)]), source, label="y")
+
+
+def _targets(y: NDArray[Any], inputs: tuple[int, ...], source: str) -> pl.Series:
+    if y.ndim not in (1, 2) or not y.size:
+        raise UserError(f"y has shape {y.shape}. Expected [examples] or [examples, targets].", source)
+    if len(y) != inputs[0]:
+        raise UserError(
+            f"the input array has shape {inputs}, which is {_in_words(inputs)}, but y has shape {y.shape}, "
+            f"which is {counted(len(y), 'target')}. Expected the same count on the first axis of both.",
+            source,
+        )
+    several = y.size > len(y)
+    if y.dtype.kind not in (_NUMERIC if several else _NUMERIC + "US"):
+        problem = f"y holds {y.dtype.name} values in shape {y.shape}. Give numbers, or one label per example."
+        raise UserError(problem, source)
+    if several:
+        return pl.Series("y", np.ascontiguousarray(y, np.float64))
+    if y.dtype.kind == "S":
+        y = np.strings.decode(y, "utf-8", "backslashreplace")
+    return pl.Series("y", y.ravel().astype(y.dtype.newbyteorder("=")), nan_to_null=True)
+
+
+def _in_words(shape: tuple[int, ...]) -> str:
+    nouns = ("step",) if len(shape) == 1 else ("example", "step", "feature")
+    return " of ".join(map(counted, shape, nouns))
+
+
+def sequence_column(sequences: Sequence[NDArray[np.float32]]) -> pl.Series:
+    """Arrays of (steps, features), of any lengths, as `List(Array(Float32, features))`."""
+    steps = pl.Series("x", np.ascontiguousarray(np.concatenate(sequences)))
+    lengths = np.array([len(sequence) for sequence in sequences])
+    owners = pl.Series("owner", np.repeat(np.arange(len(lengths)), lengths)).set_sorted()
+    filled = steps.to_frame().group_by(owners, maintain_order=True).agg("x")["x"]
+    if lengths.all():
+        return filled
+    empty = steps.clear().implode()  # a sequence with no steps forms no group
+    return pl.concat([empty, filled]).gather(np.cumsum(lengths > 0) * (lengths > 0))
+
+
+def checked_sequences(examples: Iterable[Any], source: str, column: str | None = None) -> pl.Series:
+    """A `sequence_column` from a user's arrays or lists, each of [steps, features] or [steps]."""
+    sequences = []
+    features = 0
+    for row, example in enumerate(examples, 1):
+        try:
+            values = np.asarray([] if example is None else example, np.float32)
+        except (TypeError, ValueError):
+            problem = "this is not a sequence of numbers with equally many at each step."
+            raise UserError(problem, source, row=row, column=column) from None
+        if values.shape != (0,):  # an empty list suits any number of features
+            if values.ndim not in (1, 2) or not all(values.shape[1:]):
+                problem = f"this example has shape {values.shape}. Expected [steps, features] or [steps]."
+                raise UserError(problem, source, row=row, column=column)
+            found = values.shape[1] if values.ndim == 2 else 1
+            features = features or found
+            if found != features:
+                problem = (
+                    f"this example has {counted(len(values), 'step')} of {counted(found, 'feature')}, but "
+                    f"earlier ones have {counted(features, 'feature')}. Give each as [steps, features]."
+                )
+                raise UserError(problem, source, row=row, column=column)
+        sequences.append(values)
+    return sequence_column([values.reshape(-1, features or 1) for values in sequences])

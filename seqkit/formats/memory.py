@@ -1,0 +1,106 @@
+"""Frames, arrays and lists handed over in Python, in the form that files are read to."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from seqkit.errors import UserError
+from seqkit.formats.arrays import checked_sequences, table_of
+from seqkit.formats.columns import column_names
+from seqkit.formats.display import iso_times
+from seqkit.formats.table import ReadOptions, Table
+
+_FRAME = "the data frame"
+
+
+def read(source: object, options: ReadOptions) -> Table:
+    pandas = sys.modules.get("pandas")  # whoever has a pandas frame has imported pandas already
+    if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
+        source = _from_pandas(source.to_frame() if source.ndim == 1 else source)
+    if isinstance(source, pl.DataFrame):
+        return _frame(source, options)
+    if isinstance(source, np.ndarray):
+        if source.ndim == 1 and source.dtype.kind in "OUT":  # texts, or sequences of unequal length
+            return _examples(source.tolist(), "the array")
+        return table_of(source, None, "the array")
+    if isinstance(source, list | tuple):
+        return _examples(source, "the list")
+    raise UserError(
+        f"data of type {type(source).__name__} cannot be read. Give a path, a pandas or Polars DataFrame, "
+        "a NumPy array, or a list of strings or of arrays."
+    )
+
+
+def _examples(examples: Sequence[Any], source: str) -> Table:
+    if not examples:
+        raise UserError("this is empty. Give at least one example.", source)
+    if all(example is None or isinstance(example, str) for example in examples):
+        return Table(pl.Series("text", examples, pl.String).to_frame(), source)
+    if all(isinstance(example, int | float | np.number) for example in examples):
+        return table_of(np.array(examples), None, source)
+    return Table(checked_sequences(examples, source).to_frame(), source)
+
+
+def _frame(frame: pl.DataFrame, options: ReadOptions) -> Table:
+    if frame.is_empty():
+        raise UserError("there are no rows. Give at least one.", _FRAME)
+    frame = frame.with_columns(cs.float().fill_nan(None), (cs.categorical() | cs.enum()).cast(pl.String))
+    spelled = frame.select(cs.by_name(options.as_text, require_all=False) - cs.nested())
+    frame = frame.with_columns(iso_times(spelled).cast(pl.String))
+    for name, dtype in frame.schema.items():
+        if isinstance(dtype, pl.List) or (isinstance(dtype, pl.Array) and len(dtype.shape) > 1):
+            frame = frame.with_columns(_sequences(frame[name]).alias(name))
+    return Table(frame, _FRAME)
+
+
+def _sequences(column: pl.Series) -> pl.Series:
+    match column.dtype:
+        case pl.Array(shape=(steps, features)):
+            return column.cast(pl.Array(pl.Float32, (steps, features)))
+        case pl.List(inner=pl.Array(shape=(features,))):
+            return column.cast(pl.List(pl.Array(pl.Float32, features)))
+    return checked_sequences(column.to_list(), _FRAME, column.name)
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """A column at a time, because `polars.from_pandas` needs pyarrow."""
+    index = frame.index
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    columns = []
+    for level in levels:
+        holds_times = level.dtype.kind == "M" or hasattr(level, "to_timestamp")
+        name = "time" if level.name is None and holds_times else level.name
+        if name is not None and name not in frame.columns:
+            columns.append((name, level.to_series()))
+    columns += frame.items()
+    names = column_names((name for name, _ in columns), _FRAME)
+    return pl.DataFrame([_column(name, values) for name, (_, values) in zip(names, columns, strict=True)])
+
+
+def _column(name: str, values: Any) -> pl.Series:
+    if values.dtype.name.startswith("period"):
+        values = values.dt.to_timestamp()
+    if values.dtype.kind == "M":
+        return _times(name, values)
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return pl.Series(name, values.to_numpy())
+    cells = values.astype(object).where(values.notna(), None).tolist()
+    if any(isinstance(cell, np.ndarray | list | tuple) for cell in cells):
+        return checked_sequences(cells, _FRAME, name).alias(name)
+    column = pl.Series(name, cells, strict=False)
+    return column.cast(pl.String) if column.dtype == pl.Null else column
+
+
+def _times(name: str, values: Any) -> pl.Series:
+    zone = values.dt.tz
+    if zone is None:
+        return pl.Series(name, values.to_numpy("datetime64[us]"))
+    utc = pl.Series(name, values.dt.tz_convert(None).to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+    try:
+        return utc.dt.convert_time_zone(str(zone))
+    except pl.exceptions.PolarsError:  # a bare offset has no name in Polars, but its text keeps it
+        return pl.Series(name, [time.isoformat() if time == time else None for time in values], pl.String)

@@ -1,0 +1,78 @@
+"""Answers to a file, in the format that its extension names."""
+
+import os
+from collections.abc import Callable
+from io import BufferedWriter
+from pathlib import Path
+from uuid import uuid4
+
+import polars as pl
+import polars.selectors as cs
+
+from seqkit.errors import UserError, counted, listed, quoted
+from seqkit.formats.display import as_text, iso_times
+from seqkit.notes import note
+
+__all__ = ["as_text", "check_writable", "to_csv", "write"]
+
+WRITERS: dict[str, Callable[[pl.DataFrame, BufferedWriter], None]] = {
+    ".csv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file),
+    ".tsv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file, separator="\t"),
+    ".json": lambda frame, file: iso_times(frame).write_json(file),
+    ".jsonl": lambda frame, file: iso_times(frame).write_ndjson(file),
+    ".parquet": lambda frame, file: frame.write_parquet(file),
+}
+
+_FORMULA = r"^[=+\-@\t\r]"
+_NUMBER = r"^[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+
+
+def check_writable(path: Path) -> None:
+    """Refuses, before any work is done, a path that `write` would refuse."""
+    if path.is_dir():
+        problem = "this is a folder. Name a file inside it."
+    elif path.suffix.lower() not in WRITERS:
+        problem = f"the output format is not known from this name. End it with one of {listed(WRITERS)}."
+    elif not path.parent.is_dir():
+        problem = f"the folder {quoted(path.parent, 200)} does not exist. Create it, or choose another."
+    elif not os.access(path.parent, os.W_OK):
+        problem = f"the folder {quoted(path.parent, 200)} cannot be written to. Choose another."
+    else:
+        return
+    raise UserError(problem, str(path))
+
+
+def write(frame: pl.DataFrame, path: Path) -> None:
+    """Leaves either the whole new file or whatever was there before."""
+    check_writable(path)
+    partial = path.with_name(f".{uuid4().hex}.partial")  # tempfile would hide it from other users
+    try:
+        with partial.open("xb") as file:
+            WRITERS[path.suffix.lower()](frame, file)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def to_csv(frame: pl.DataFrame) -> str:
+    """The exact values, for standard output."""
+    return iso_times(frame).write_csv()
+
+
+def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    """Puts a ' before text that a spreadsheet would run."""
+    header, count = _guarded(pl.Series(frame.columns, dtype=pl.String))
+    for column in frame.select(cs.string(include_categorical=True) | cs.enum()):
+        cells, changed = _guarded(column.cast(pl.String))
+        frame, count = frame.with_columns(cells), count + changed
+    if count:
+        note(
+            f"Put a ' before {counted(count, 'cell')} that a spreadsheet would run as a formula. "
+            "Standard output, JSON and Parquet keep the exact text."
+        )
+    return frame.rename(dict(zip(frame.columns, header, strict=True)))
+
+
+def _guarded(text: pl.Series) -> tuple[pl.Series, int]:
+    runs = (text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).fill_null(False)
+    return ("'" + text).zip_with(runs, text).alias(text.name), int(runs.sum())
