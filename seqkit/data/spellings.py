@@ -1,0 +1,129 @@
+"""The ways in which dates are written. A spelling is a strftime pattern, which any clock time may follow."""
+
+import re
+from collections import Counter
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+QUARTER = "year and quarter"
+COUNTED = "year number and month"
+WEEK = "%G-W%V"
+COMPACT = ["%Y%m%d", "%Y%m", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"]  # these pass for numbers
+LAST_SHORT_YEAR = 2044  # "49" is 1949
+
+_DAYS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%B-%Y", "%d-%B-%y", "%B-%d-%Y"]
+_MONTHS = ["%Y-%m", "%m-%Y", "%B-%Y", "%B-%y", "%Y-%B"]
+_PATTERNS = [
+    *(pattern.replace("-", mark) for pattern in [*_DAYS, "%Y-%B-%d", *_MONTHS] for mark in "-/. "),
+    *["%B %d, %Y", "%d%B%Y", "%Y%m%d", "%YM%m", WEEK],
+]
+_FIELDS = {"Y": r"\d{4}", "G": r"\d{4}", "y": r"\d\d", "B": "[a-z]{3,9}"}
+_SHAPES = {
+    **{p: re.sub(r"%(.)", lambda m: _FIELDS.get(m[1], r"\d\d?"), re.escape(p)) for p in _PATTERNS},
+    QUARTER: r"\d{4}[-/ ]?Q[1-4]|Q[1-4][-/ ]?\d{4}",
+    COUNTED: r"[1-9]\d?-(?:0[1-9]|1[0-2])",
+}
+_CLOCK = re.compile(
+    r"(T|,? )(\d\d?):\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?( ?(?:Z|[+-]\d\d(?::?\d\d)?))?$", re.IGNORECASE
+)
+
+
+def sample(column: pl.Series, size: int = 100) -> pl.Series:
+    """Filled cells from end to end, the first among them."""
+    filled = column.drop_nulls()
+    return filled.gather(np.linspace(0, len(filled) - 1, min(size, len(filled))).astype(np.int64))
+
+
+def tidy(text: pl.Series) -> pl.Series:
+    text = text.str.replace_all(r"\s+", " ").str.strip_chars()
+    return text.str.replace(r" ?(UTC|GMT)$", "Z").str.replace(r"(?i)\bsept\b", "Sep")
+
+
+def candidates(text: pl.Series) -> list[str]:
+    """The spellings whose shape most of a sample has."""
+    days = [_CLOCK.sub("", cell) for cell in tidy(sample(text).str.head(80))]
+    shapes = Counter(re.sub(r"\d", "1", day) for day in days)  # far fewer to match than there are cells
+    found = []
+    for spelling, shape in _SHAPES.items():
+        cells = Counter(days) if spelling == COUNTED else shapes
+        matches = sum(count for cell, count in cells.items() if re.fullmatch(shape, cell, re.IGNORECASE))
+        if matches and 2 * matches >= len(days):
+            found.append(spelling)
+    return found
+
+
+def read(text: pl.Series, spelling: str) -> pl.Series:
+    """Dates, or datetimes if any cell has a clock time (in UTC if it has an offset). Null where unread."""
+    if spelling in (QUARTER, COUNTED):
+        return _read_period(tidy(text), spelling)
+    has_clock = bool(re.search("%-?[HIklTRXcs+]", spelling))
+    times = _unread(text)
+    tried: list[tuple[str, bool]] = []
+    # One pass for each way of writing the clock, the commonest first, over the cells still unread.
+    while times.has_nulls():
+        cells = text.set(times.is_not_null(), None) if tried else text
+        probe = sample(cells)
+        ways = Counter(
+            ("" if has_clock else _clock(neat), neat != cell)
+            for cell, neat in zip(probe, tidy(probe), strict=True)
+        )
+        way = next((way for way, _ in ways.most_common() if way not in tried), None)
+        if way is None:
+            break
+        tried.append(way)
+        clock, untidy = way
+        if untidy:
+            cells = cells.str.strip_chars() if has_clock else tidy(cells)
+        found = _strptime(cells, spelling + clock)
+        if times.null_count() == len(times):
+            times = found
+        elif found.dtype == times.dtype:  # a time with no offset has no place among times with one
+            times = times.fill_null(found)
+    return times if has_clock or any(clock for clock, _ in tried) else times.cast(pl.Date)
+
+
+def _unread(text: pl.Series) -> pl.Series:
+    return pl.repeat(None, len(text), dtype=pl.Datetime("us"), eager=True)
+
+
+def _clock(cell: str) -> str:
+    """The pattern of the clock time that ends the cell, if one does."""
+    match = _CLOCK.search(cell)
+    if not match:
+        return ""
+    gap, hour, seconds, fraction, half, offset = match.groups("")
+    if hour == "24":
+        return gap + "24:00" + ":00" * bool(seconds)
+    pattern = ("%I:%M" if half else "%H:%M") + ":%S" * bool(seconds) + "%.f" * bool(fraction)
+    return gap + pattern + " %p" * bool(half) + "%#z" * bool(offset)
+
+
+def _strptime(text: pl.Series, pattern: str) -> pl.Series:
+    """Polars's strptime, made to take Python's patterns too."""
+    pattern = pattern.replace(".%f", "%.f").replace("%z", "%#z")
+    # Polars wants a day with every month or week, and minutes with every hour.
+    for given, wanted, field in [("mbB", "de", "%d"), ("VWU", "uwaA", "%u"), ("HI", "M", "%M")]:
+        if re.search(f"%-?[{given}]", pattern) and not re.search(f"%-?[{wanted}]", pattern):
+            text, pattern = ("0|" if field == "%M" else "1|") + text, f"{field}|{pattern}"
+    try:
+        times = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+    except pl.exceptions.PolarsError:
+        return _unread(text)
+    if "24:00" in pattern:
+        times = times + timedelta(days=1)
+    if "%y" in pattern:
+        times = times.dt.offset_by("-100y").zip_with(times.dt.year() > LAST_SHORT_YEAR, times)
+    wrong = ~times.dt.year().is_between(1000 if "%Y" in pattern else 1, 9999)  # %Y would take "24" too
+    return times.set(wrong, None) if wrong.any() else times
+
+
+def _read_period(text: pl.Series, spelling: str) -> pl.Series:
+    text = text.str.to_uppercase().str.extract(f"^({_SHAPES[spelling]})$")
+    if spelling == QUARTER:
+        month = text.str.extract(r"Q(\d)").cast(pl.Int32) * 3 - 2
+        year = text.str.replace(r"Q\d", "").str.extract(r"([1-9][0-9]{3})")
+    else:
+        month, year = text.str.tail(2).cast(pl.Int32), text.str.head(-3)
+    return pl.select(pl.date(pl.lit(year.cast(pl.Int32, strict=False)), pl.lit(month), 1)).to_series()

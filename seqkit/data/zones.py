@@ -1,0 +1,80 @@
+"""Between instants and what the clock on the wall says."""
+
+from contextlib import suppress
+from datetime import timedelta
+from zoneinfo import available_timezones
+
+import polars as pl
+
+from seqkit.data.spellings import sample, tidy
+from seqkit.notes import note
+
+# Many zones share their clock changes; these are the names that a reader expects.
+_FAMILIAR = [
+    *["Europe/Berlin", "Europe/London", "Europe/Athens", "Australia/Sydney", "Pacific/Auckland"],
+    *["America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"],
+    *["Asia/Kolkata", "Asia/Kathmandu", "Australia/Darwin", "Australia/Adelaide", "America/St_Johns"],
+]
+
+
+def zone_of(times: pl.Series) -> str | None:
+    return times.dtype.time_zone if isinstance(times.dtype, pl.Datetime) else None
+
+
+def wall_clock(times: pl.Series) -> pl.Series:
+    return (times.dt.replace_time_zone(None) if zone_of(times) else times).cast(pl.Datetime("us"))
+
+
+def localised(wall: pl.Series, zone: str) -> pl.Series:
+    """An hour that the clocks repeat is its first; one that they skip is the next."""
+    times = wall.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    if times.null_count() == wall.null_count():
+        return times
+    return times.fill_null(localised(wall.set(times.is_not_null(), None) + timedelta(hours=1), zone))
+
+
+def in_own_zone(instants: pl.Series, text: pl.Series) -> pl.Series:
+    """UTC instants, moved to a zone whose offsets are those that their text ends with."""
+    offsets = _offsets(text)
+    witnesses = instants
+    if offsets.min() != offsets.max():
+        if zone := _explaining(instants, offsets):
+            note(f"The times' offsets change as the clocks of {zone} do, so that time zone is used.")
+            return instants.dt.convert_time_zone(zone)
+        latest = offsets[instants.arg_max() or 0]
+        note("The times' offsets vary and fit no one time zone, so the latest offset is used.")
+        witnesses, offsets = instants.top_k(1), pl.Series([latest])
+    hours, minutes = divmod(offsets[0], 60)
+    if not minutes and -12 <= hours <= 14:
+        return instants.dt.convert_time_zone(f"Etc/GMT{-hours:+}" if hours else "UTC")  # Etc reverses signs
+    # Polars holds other offsets only as named zones.
+    zone = _explaining(witnesses, offsets)
+    if not zone:
+        note("No time zone has the times' offset, so they are given in UTC.")
+    return instants.dt.convert_time_zone(zone or "UTC")
+
+
+def _offsets(text: pl.Series) -> pl.Series:
+    """Minutes ahead of UTC."""
+    endings = text.str.strip_chars_end().str.tail(6)
+    distinct = endings.unique()
+    parts = tidy(distinct).str.extract_groups(r"([+-])([0-9]{2}):?([0-9]{2})?$").struct.unnest()
+    sign, hours, minutes = parts.get_columns()
+    size = hours.cast(pl.Int64).fill_null(0) * 60 + minutes.cast(pl.Int64).fill_null(0)
+    return endings.replace_strict(distinct, size.zip_with(sign.ne_missing("-"), -size))
+
+
+def _explaining(instants: pl.Series, offsets: pl.Series) -> str | None:
+    def explains(zone: str, instants: pl.Series, offsets: pl.Series) -> bool:
+        ahead = wall_clock(instants.dt.convert_time_zone(zone)) - wall_clock(instants)
+        return (ahead.dt.total_minutes() == offsets).all()
+
+    # The rows on either side of a change tell zones apart best.
+    edges = (offsets.ne_missing(offsets.shift(1)) | offsets.ne_missing(offsets.shift(-1))).arg_true()
+    rows = sample(edges, 1000)
+    probe = instants.gather(rows), offsets.gather(rows)
+    for zone in [*_FAMILIAR, *sorted(available_timezones())]:
+        with suppress(pl.exceptions.ComputeError):  # Polars has its own list of zones
+            if explains(zone, *probe) and explains(zone, instants, offsets):
+                return zone
+    return None
