@@ -1,1 +1,21 @@
 """Train, judge and use recurrent networks from a few lines of YAML."""
+
+from typing import TYPE_CHECKING, Any
+
+from seqkit.errors import UserError
+from seqkit.notes import SeqkitWarning
+from seqkit.version import __version__
+
+if TYPE_CHECKING:
+    from seqkit.workflows.run import Run, load, train
+
+__all__ = ["Run", "SeqkitWarning", "UserError", "__version__", "load", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports the rest on first use, so that `seqkit --help` need not."""
+    if name not in __all__:
+        raise AttributeError(f"module 'seqkit' has no attribute {name!r}")
+    from seqkit.workflows import run
+
+    return getattr(run, name)

@@ -28,6 +28,11 @@ class Spans:
     def __getitem__(self, rows: Array | slice) -> Self:
         return replace(self, starts=self.starts[rows], lengths=self.lengths[rows])
 
+    def last(self, steps: int) -> Self:
+        """At most the last `steps` of each span."""
+        lengths = np.minimum(self.lengths, steps)
+        return replace(self, starts=self.starts + self.lengths - lengths, lengths=lengths)
+
     def padded(self, width: int | None = None) -> Array:
         """(spans, width, ...), zero after each span's end. Never narrower than one step."""
         steps = np.arange(width or max(self.lengths.max(initial=0), 1))

@@ -13,14 +13,15 @@ from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.display import as_text, iso_times
 from seqkit.notes import note
 
-__all__ = ["as_text", "check_writable", "to_csv", "write"]
+__all__ = ["as_prose", "as_text", "check_writable", "to_csv", "write"]
 
-WRITERS: dict[str, Callable[[pl.DataFrame, BufferedWriter], None]] = {
+WRITERS: dict[str, Callable[[pl.DataFrame, BufferedWriter], object]] = {
     ".csv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file),
     ".tsv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file, separator="\t"),
     ".json": lambda frame, file: iso_times(frame).write_json(file),
     ".jsonl": lambda frame, file: iso_times(frame).write_ndjson(file),
     ".parquet": lambda frame, file: frame.write_parquet(file),
+    ".txt": lambda frame, file: file.write((as_prose(frame) if frame.width == 1 else to_csv(frame)).encode()),
 }
 
 _FORMULA = r"^[=+\-@\t\r]"
@@ -57,6 +58,12 @@ def write(frame: pl.DataFrame, path: Path) -> None:
 def to_csv(frame: pl.DataFrame) -> str:
     """The exact values, for standard output."""
     return iso_times(frame).write_csv()
+
+
+def as_prose(frame: pl.DataFrame) -> str:
+    """The first column's texts, one to a line or, if they have lines of their own, set apart."""
+    texts = as_text(frame).to_series()
+    return ("\n\n---\n\n" if texts.str.contains("\n").any() else "\n").join(texts) + "\n"
 
 
 def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:

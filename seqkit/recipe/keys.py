@@ -36,22 +36,28 @@ class Data(Section):
     horizon: Count = 1
     tokens: Tokens | None = None
 
+    @property
+    def files(self) -> list[Path]:
+        return [source for source in (self.train, self.validation, self.test) if isinstance(source, Path)]
+
 
 class Adapter(Section):
     """What happens to the input before the chain."""
 
     scaling: Literal["standard", "window", "none"] = "standard"
-    log: bool = False
+    log: Names = []
     shared_channels: bool = False
     embedding: Count = 64
     lowercase: bool = False
+    split_punctuation: bool = False
     min_count: Count = 1
+    max_vocabulary: Count = 50_000
 
 
 class Head(Section):
     """What happens after the chain."""
 
-    loss: Literal["cross-entropy", "squared", "absolute"] | None = None
+    loss: Literal["squared", "absolute"] | None = None
 
 
 class Train(Section):

@@ -80,8 +80,8 @@ def load_recipe(source: str | Path | Mapping[str, Any], overrides: Sequence[str]
 
 
 def dump_recipe(recipe: Recipe) -> str:
-    """YAML with every key, which `load_recipe` reads back."""
-    values = recipe.model_dump(mode="json")
+    """YAML with every key that is set, which `load_recipe` reads back."""
+    values = recipe.model_dump(mode="json", exclude_unset=True)
     return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=float("inf"))
 
 

@@ -1,0 +1,3 @@
+from seqkit.cli.app import main
+
+main()

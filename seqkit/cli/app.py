@@ -1,0 +1,173 @@
+"""The commands. Each imports its workflow when it runs, so that the others cost it no time."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seqkit.errors import UserError
+from seqkit.notes import collecting
+from seqkit.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+RecipePath = Annotated[Path, typer.Argument(metavar="RECIPE", help="A YAML recipe.")]
+RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe for its newest run.")]
+DataPath = Annotated[
+    str | None, typer.Argument(metavar="[FILE]", help="A data file, or - for standard input.")
+]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in train.epochs=2.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's own log lines.")]
+Output = Annotated[
+    Path | None,
+    typer.Option("-o", "--output", metavar="FILE", help="Write the answers here, by its extension."),
+]
+GENERATION = "Text generation"
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"seqkit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _seqkit(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train, judge and use recurrent networks from a few lines of YAML."""
+
+
+@app.command()
+def check(
+    recipe: RecipePath, overrides: Overrides = None, as_json: AsJson = False, verbose: Verbose = False
+) -> None:
+    """Show how a recipe and its data are understood. Trains nothing."""
+    from seqkit.cli import show
+    from seqkit.cli.understood import show_understood
+    from seqkit.workflows.check import check
+
+    understood = check(recipe, overrides or [], verbose)
+    show.warnings(understood["warnings"])
+    (show.as_json if as_json else show_understood)(understood)
+
+
+@app.command()
+def train(
+    recipe: RecipePath,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run folder; by default runs/NAME.")
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Train a network, score it beside a baseline, and write a run folder."""
+    from seqkit.cli import show
+    from seqkit.cli.progress import watching
+    from seqkit.workflows.train import train
+
+    with watching() as watch:
+        run = train(recipe, out, overrides or [], watch, verbose)
+    training = run.manifest["training"]
+    show.say(
+        f"Training {training['stopped']}, and kept epoch {training['kept_epoch']} of {training['epochs']}."
+    )
+    show.scores(run.metrics, as_json)
+    show.say(f"Saved in {run.path}")
+
+
+@app.command()
+def evaluate(run: RunPath, file: DataPath = None, output: Output = None, as_json: AsJson = False) -> None:
+    """Score a run on a file, or show its held-out scores."""
+    from seqkit.cli import show
+    from seqkit.runs.folder import RunFolder
+    from seqkit.workflows import use
+
+    folder = RunFolder.open(run)
+    use.check_output(folder, file, output)
+    evaluation = use.evaluate(folder, file, with_answers=output is not None)
+    if evaluation.answers is not None:
+        with _warning():
+            show.answers(evaluation.answers, output)
+    show.scores(evaluation.result, as_json)
+
+
+@app.command()
+def predict(
+    run: RunPath,
+    file: DataPath = None,
+    output: Output = None,
+    text: Annotated[
+        str | None, typer.Option("--text", "--prompt", help="One text, in place of a file.")
+    ] = None,
+    as_json: AsJson = False,
+    length: Annotated[int | None, typer.Option(help="Tokens to write.", rich_help_panel=GENERATION)] = None,
+    temperature: Annotated[
+        float | None,
+        typer.Option(help="0 is safest, 1 is as learned; default 0.8.", rich_help_panel=GENERATION),
+    ] = None,
+    top_k: Annotated[
+        int | None, typer.Option(help="Draw from the K likeliest.", rich_help_panel=GENERATION)
+    ] = None,
+    top_p: Annotated[
+        float | None,
+        typer.Option(help="Draw from the likeliest that add up to P.", rich_help_panel=GENERATION),
+    ] = None,
+    samples: Annotated[int | None, typer.Option(help="How many texts.", rich_help_panel=GENERATION)] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Makes the text repeat.", rich_help_panel=GENERATION)
+    ] = None,
+) -> None:
+    """Predict for a file, continue a series, or write text."""
+    from seqkit.cli import show
+    from seqkit.runs.folder import RunFolder
+    from seqkit.tasks.base import PredictOptions
+    from seqkit.workflows import use
+
+    folder = RunFolder.open(run)
+    use.check_output(folder, file, output)
+    with _warning() as notes:
+        answers = use.predict(
+            folder, file, text, PredictOptions(length, temperature, top_k, top_p, samples, seed)
+        )
+        if as_json and not output:
+            show.as_json({"run": str(folder.path), "answers": show.as_records(answers), "warnings": notes})
+        else:
+            show.answers(answers, output, prose=folder.task.needs.prose)
+
+
+@contextmanager
+def _warning() -> Iterator[list[str]]:
+    from seqkit.cli import show
+
+    with collecting() as notes:
+        yield notes
+    show.warnings(notes)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="seqkit")  # Typer itself turns Ctrl-C into status 130, and a closed pipe into silence
+    except UserError as error:
+        message = str(error)
+        print(message if error.file or error.key else message[0].upper() + message[1:], file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"{error.filename or 'seqkit'}: {error.strerror or error}", file=sys.stderr)
+        sys.exit(1)

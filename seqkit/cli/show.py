@@ -1,0 +1,95 @@
+"""Results on standard output, and all else on standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from seqkit.errors import counted
+from seqkit.formats.display import iso_times
+from seqkit.formats.writing import as_prose, as_text, to_csv, write
+from seqkit.workflows.scoring import Result, figure, verdict
+
+MOST_ROWS_SHOWN = 200  # on a terminal
+CONTROLS = {code: "�" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+
+
+def harmless(text: str) -> str:
+    """Users' text must not drive the terminal."""
+    return text.translate(CONTROLS)
+
+
+def say(message: str) -> None:
+    print(harmless(message), file=sys.stderr, flush=True)
+
+
+def warnings(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(f"Note: {note}")
+
+
+def as_json(content: Any) -> None:
+    print(json.dumps(content, ensure_ascii=False))
+
+
+def as_records(frame: pl.DataFrame) -> Any:
+    return json.loads(iso_times(frame).write_json())
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[bool], title: str = ""
+) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    drawn = Table(box=box.SIMPLE_HEAD)
+    for name, right in zip(header, numeric, strict=True):
+        drawn.add_column(Text(harmless(name)), justify="right" if right else "left", overflow="fold")
+    for row in rows:
+        drawn.add_row(*(Text(harmless(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    if title:
+        console.print(Text(harmless(title), style="bold"))
+    console.print(drawn)
+
+
+def scores(result: Result, in_json: bool) -> None:
+    warnings(result["warnings"])
+    baseline = result["baseline"]
+    rows = [(name, value, baseline["metrics"][name]) for name, value in result["metrics"].items()]
+    if in_json:
+        as_json(result)
+    elif sys.stdout.isatty():
+        where = "" if result["split"] == "file" else result["split"] + " "
+        shown = [(name, figure(ours), figure(theirs)) for name, ours, theirs in rows]
+        title = f"Scores on {counted(result['examples'], where + 'example')}"
+        table(["", "network", baseline["name"]], shown, [False, True, True], title)
+    else:
+        header = {"metric": pl.String, "network": pl.Float64, "baseline": pl.Float64}
+        print(to_csv(pl.DataFrame(rows, header, orient="row")), end="", flush=True)
+    say(verdict(result))
+
+
+def answers(frame: pl.DataFrame, output: Path | None, prose: bool = False) -> None:
+    if output:
+        write(frame, output)
+        say(f"Wrote {counted(frame.height, 'answer')} to {output}")
+    elif prose:
+        text = as_prose(frame)
+        print(harmless(text) if sys.stdout.isatty() else text, end="")
+    elif sys.stdout.isatty():
+        shown = frame.head(MOST_ROWS_SHOWN)
+        floats = [column for column in shown if column.dtype == pl.Float32]
+        shown = as_text(
+            shown.with_columns(pl.Series(column.name, [*map(figure, column)]) for column in floats)
+        )
+        table(frame.columns, shown.iter_rows(), [dtype.is_numeric() for dtype in frame.dtypes])
+        if frame.height > MOST_ROWS_SHOWN:
+            say(f"The first {MOST_ROWS_SHOWN} of {frame.height:,} rows. For all, use -o FILE or a pipe.")
+    else:
+        print(to_csv(frame), end="")

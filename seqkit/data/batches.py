@@ -1,0 +1,48 @@
+"""Choosing which examples go through the network together."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqkit.data.spans import Array
+
+POOL = 32  # batches whose examples are sorted by length together
+
+
+def shuffled(lengths: Array, batch_size: int, size: int, seed: int, epoch: int) -> list[Array]:
+    """An epoch's batches of `size` examples in all, which depend on nothing but these arguments.
+
+    Examples of like length go together, so that little time is spent on padding.
+    """
+    random = np.random.default_rng([seed, epoch])
+    order = random.choice(len(lengths), size, replace=False)
+    # With few batches, exact sorting would give the same ones every epoch.
+    blurred = lengths[order] * random.uniform(0.9, 1.1, size)
+    if lengths.min() < lengths.max():
+        order = order[np.lexsort((blurred, np.arange(size) // (POOL * batch_size)))]
+    batches = [
+        part for batch in np.array_split(order, -(-size // batch_size)) for part in _apart(batch, lengths)
+    ]
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def _apart(batch: Array, lengths: Array) -> list[Array]:
+    """Takes the longest examples out of a batch where they would make it mostly padding."""
+    own = lengths[batch]
+    if own.max() < 256 or own.max() < 4 * own.mean():
+        return [batch]
+    long = own > own.max() // 2
+    return [batch[long], *_apart(batch[~long], lengths)]
+
+
+def by_length(lengths: Array, most_steps: int) -> Iterator[Array]:
+    """Every example once, the longest first, in batches of at most `most_steps` with their padding."""
+    order = np.argsort(-lengths, kind="stable")
+    begin = 0
+    while begin < len(order):
+        longest = max(int(lengths[order[begin]]), 1)
+        batch = order[begin : begin + max(most_steps // longest, 1)]
+        if longest > 256:
+            batch = batch[lengths[batch] > longest // 2]
+        yield batch
+        begin += len(batch)

@@ -1,0 +1,154 @@
+"""Finding a table's columns, and reading each as what it should hold."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from seqkit.errors import listed, quoted, suggestion
+from seqkit.formats.table import Table
+
+Kind = Literal["number", "category", "text", "sequence"]
+
+SAMPLE = 1000
+LARGEST = 1e30  # sums of such numbers still fit in 32 bits
+
+
+def find(table: Table, name: str) -> str | None:
+    """The table's spelling of a column's name. Letter case and spacing do not count."""
+    if name in table.frame.columns:
+        return name
+    alike = [column for column in table.frame.columns if _plain(column) == _plain(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def require(table: Table, name: str, role: str) -> str:
+    found = find(table, name)
+    if found is None:
+        columns = table.frame.columns
+        hint = suggestion(name, columns)
+        raise table.error(
+            f"there is no column {quoted(name)} ({role}). "
+            + (hint if hint.startswith("Did") else f"The file has {listed(columns)}.")
+        )
+    return found
+
+
+def _plain(name: str) -> str:
+    return "".join(name.casefold().replace("_", " ").split())
+
+
+def kind_of(column: pl.Series, text: Kind) -> Kind:
+    """What a column holds, where `text` is what words mean in this layout.
+
+    Mostly numbers counts as numbers, so that a stray word is reported and not made a category.
+    """
+    if column.dtype.is_nested():
+        return "sequence"
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        return "number"
+    sample = column.drop_nulls().head(SAMPLE).cast(pl.String)
+    if sample.is_empty():
+        return "number"
+    if sample.str.contains(r"^\[[\[\]\d\s,.eE+-]*\]$").all():
+        return "sequence"
+    parsed = sample.cast(pl.Float64, strict=False).count()
+    coded = sample.str.contains(r"^0\d+$").any()
+    return "number" if parsed > len(sample) / 2 and not coded else text
+
+
+def is_row_number(column: pl.Series) -> bool:
+    if not column.dtype.is_integer() or len(column) < 3 or column.has_nulls():
+        return False
+    unnamed = column.name in ("column_1", "Unnamed: 0")
+    counts_up = column[0] in (0, 1) and column[-1] - column[0] == len(column) - 1
+    if unnamed:  # the index that pandas saves, which has holes once rows are filtered
+        return column.is_sorted() and column.is_unique().all()
+    return counts_up and bool((column.diff().drop_nulls() == 1).all())
+
+
+def read(table: Table, name: str, kind: Kind) -> pl.Series:
+    readers = {"number": numbers, "category": labels, "text": _text, "sequence": _sequences}
+    return readers[kind](table, name)
+
+
+def numbers(table: Table, name: str) -> pl.Series:
+    """Float64, with null for a missing value."""
+    column = table.frame[name]
+    if column.dtype.is_nested() or column.dtype.is_temporal():
+        found = "lists" if column.dtype.is_nested() else "dates"
+        raise table.error(f"expected a number in each row, found {found}.", column=name)
+    if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+        column = column.cast(pl.String).str.strip_chars().replace("", None)
+    values = column.cast(pl.Float64, strict=False)
+    if values.null_count() > column.null_count():
+        row = int((values.is_null() & column.is_not_null()).arg_true()[0])
+        advice = "Correct it, or leave the cell empty to mark it as missing."
+        raise table.error(f"{quoted(column[row])} is not a number. {advice}", row, name)
+    if not abs(values.sum()) < LARGEST or values.abs().sum() > LARGEST:  # one quick pass clears most columns
+        values = values.fill_nan(None)
+        for row in (values.abs() > LARGEST).arg_true().head(1):
+            advice = "Correct it, or leave the cell empty to mark it as missing."
+            raise table.error(f"{quoted(column[row])} is too large to compute with. {advice}", row, name)
+    return values
+
+
+def labels(table: Table, name: str) -> pl.Series:
+    """Text as the user spelled it, with null for a missing value."""
+    column = table.frame[name]
+    if column.dtype.is_nested():
+        raise table.error("expected one label in each row, found a list.", column=name)
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+        if (column == column.round()).all():
+            column = column.cast(pl.Int64, strict=False)
+    return column.cast(pl.String).replace("", None)
+
+
+def _text(table: Table, name: str) -> pl.Series:
+    if table.frame[name].dtype.is_nested():
+        raise table.error("expected text in each row, found lists of numbers.", column=name)
+    return table.frame[name].cast(pl.String).fill_null("")
+
+
+def _sequences(table: Table, name: str) -> pl.Series:
+    """`List(Array(Float32, features))`, from any nesting of numbers."""
+    column = table.frame[name]
+    try:
+        if column.dtype == pl.String:
+            column = column.str.json_decode(
+                pl.List(pl.List(pl.Float32) if column.str.contains(r"^\[\s*\[").any() else pl.Float32)
+            )
+        if isinstance(column.dtype, pl.Array):
+            column = column.arr.to_list()
+        if not isinstance(column.dtype, pl.List):
+            raise table.error("expected a sequence of numbers in each row, found one value.", column=name)
+        step = column.dtype.inner
+        if isinstance(step, pl.List):
+            width = column.explode().list.len().drop_nulls().first()
+            column = column.cast(pl.List(pl.Array(pl.Float32, int(str(width or 1)))))
+        elif isinstance(step, pl.Array):
+            column = column.cast(pl.List(pl.Array(pl.Float32, step.size)))
+        else:
+            column = column.cast(pl.List(pl.Float32)).list.eval(pl.concat_arr(pl.element()))
+    except pl.exceptions.PolarsError:
+        problem = "expected in each row a list of numbers, or a list of steps that are equally wide."
+        raise table.error(problem, column=name) from None
+    values, lengths = flatten(column)
+    if len(values) and max(np.nanmax(values, initial=0), -np.nanmin(values, initial=0)) > LARGEST:
+        step_index = int(np.argmax((np.abs(values) > LARGEST).any(axis=1)))
+        row = int(np.searchsorted(np.cumsum(lengths), step_index, side="right"))
+        raise table.error("a value is infinite or too large. Correct it, or mark it as missing.", row, name)
+    return column
+
+
+def flatten(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """A column of sequences as (all steps, features), and each sequence's length."""
+    lengths = column.list.len().fill_null(0).to_numpy().astype(np.int64)
+    steps = column.explode(empty_as_null=False, keep_nulls=False)
+    return steps.to_numpy().reshape(len(steps), width_of(column)), lengths
+
+
+def width_of(column: pl.Series) -> int:
+    assert isinstance(column.dtype, pl.List) and isinstance(column.dtype.inner, pl.Array)
+    return column.dtype.inner.size

@@ -1,0 +1,150 @@
+"""Numbers and categories as a flat array of steps, in the user's units."""
+
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel
+
+from seqkit.data import columns
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.scaling import Scaling
+from seqkit.data.schema import Schema
+from seqkit.data.spacing import Spacing
+from seqkit.data.spans import Array, Spans
+from seqkit.data.vocabulary import UNKNOWN, Vocabulary
+from seqkit.errors import UserError, counted, listed, quoted, suggestion
+from seqkit.notes import note
+from seqkit.recipe.keys import Adapter
+
+MOST_CATEGORIES = 64  # each is a feature of its own
+
+
+class StepEncoding(BaseModel):
+    """A row is a step. Its features: the numbers, the time since the row before, a flag for each category."""
+
+    kind: Literal["steps"] = "steps"
+    numbers: list[str]  # a series' targets come first
+    categories: dict[str, Vocabulary]
+    uneven: tuple[str, Spacing] | None  # the time column
+    scaling: Scaling
+
+    @classmethod
+    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
+        training = rows.where(rows.part == TRAIN)
+        read = (schema.targets if schema.series else {}) | schema.inputs
+        numbers = [name for name, kind in read.items() if kind == "number"]
+        for name in adapter.log:
+            if name not in numbers:
+                problem = f"{quoted(name)} is not a column of numbers that the network reads."
+                raise UserError(f"{problem} {suggestion(name, numbers)}", key="adapter.log")
+        if empty := [name for name in read if not training.frame[name].count()]:
+            note(f"{rows.source}: {listed(empty)} is empty in every training row, and teaches nothing.")
+        uneven = schema.time and schema.spacing and not schema.spacing.even
+        encoding = cls(
+            numbers=numbers,
+            categories={
+                name: Vocabulary.fit(training.frame[name], MOST_CATEGORIES)
+                for name in read
+                if name not in numbers
+            },
+            uneven=(schema.time.name, schema.spacing) if schema.time and schema.spacing and uneven else None,
+            scaling=Scaling(),
+        )
+        for index, column in enumerate(encoding._measured(training)):
+            encoding.scaling.add(column, log=index < len(numbers) and numbers[index] in adapter.log)
+        encoding.scaling.add_flags(sum(len(known.entries) for known in encoding.categories.values()))
+        return encoding
+
+    def describe(self) -> str:
+        return f"{counted(self.scaling.features, 'feature')} a step"
+
+    def encode(self, rows: Rows) -> Spans:
+        """For each row, its sequence up to and including it."""
+        values = np.zeros((len(rows), self.scaling.features), np.float32)
+        measured = self._measured(rows)
+        for index, column in enumerate(measured):
+            values[:, index] = column
+        if self.uneven:
+            values[rows.first, len(measured) - 1] = self.scaling.typical[len(measured) - 1]
+        fill_from_past(values[:, : len(measured)], rows.first, self.scaling, rows.source)
+        offset = len(measured)
+        for name, vocabulary in self.categories.items():
+            codes = vocabulary.encode(rows.frame[name])
+            known = np.flatnonzero(codes != UNKNOWN)
+            values[known, offset + codes[known] - 1] = 1
+            offset += len(vocabulary.entries)
+            if unknown := len(rows) - len(known):
+                note(
+                    f"{rows.source}: read {quoted(name)} as unknown in {counted(unknown, 'row')}, where it "
+                    f"is empty, or not among the {len(vocabulary.entries)} most common in training."
+                )
+        return Spans(values, rows.start, np.arange(len(rows)) + 1 - rows.start)
+
+    def _measured(self, rows: Rows) -> list[Array]:
+        measured = [rows.frame[name].to_numpy() for name in self.numbers]
+        if self.uneven:
+            time, spacing = self.uneven
+            measured.append(np.log(spacing.elapsed(rows.frame[time], rows.first) + 1e-3))
+        return measured
+
+
+class SequenceEncoding(BaseModel):
+    """A cell is a whole sequence."""
+
+    kind: Literal["sequences"] = "sequences"
+    column: str
+    scaling: Scaling
+    longest: int
+
+    @classmethod
+    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
+        [column] = schema.inputs
+        values, lengths = columns.flatten(rows.frame[column])
+        training = rows.part == TRAIN
+        steps = np.repeat(training, lengths)
+        scaling = Scaling()
+        for feature in values.T:
+            scaling.add(feature[steps], log=column in adapter.log)
+        return cls(column=column, scaling=scaling, longest=int(lengths[training].max(initial=0)))
+
+    def describe(self) -> str:
+        return f"{counted(self.scaling.features, 'feature')} a step"
+
+    def encode(self, rows: Rows) -> Spans:
+        values, lengths = columns.flatten(rows.frame[self.column])
+        self._check_shape(values, lengths, rows.source)
+        starts = np.cumsum(lengths) - lengths
+        if np.isnan(values.sum()):
+            values, first = values.copy(), np.zeros(len(values), bool)
+            first[starts[lengths > 0]] = True
+            fill_from_past(values, first, self.scaling, rows.source)
+        return Spans(values, starts, lengths)
+
+    def _check_shape(self, values: Array, lengths: Array, source: str) -> None:
+        features = self.scaling.features
+        if values.shape[1] != features:
+            swapped = " Steps and features look swapped." if (lengths == features).all() else ""
+            raise UserError(
+                f"found {counted(len(lengths), 'example')} of up to {counted(int(lengths.max()), 'step')} "
+                f"with {counted(values.shape[1], 'feature')} each, but the run was trained on up to "
+                f"{counted(self.longest, 'step')} with {counted(features, 'feature')}.{swapped} "
+                "An array should be [examples, steps, features].",
+                source,
+            )
+
+
+def fill_from_past(values: Array, first: Array, scaling: Scaling, source: str) -> None:
+    """Fills each NaN in place with the value before it in its sequence, or else with a typical one."""
+    filled = 0
+    for index in np.flatnonzero(np.isnan(values.sum(axis=0))):
+        column = values[:, index]
+        missing = np.isnan(column)
+        filled += int(missing.sum())
+        column[missing & first] = scaling.typical[index]
+        column[:] = pl.Series(column, nan_to_null=True).forward_fill().to_numpy()
+    if filled:
+        note(
+            f"{source}: filled {counted(filled, 'missing input')} with the value before it, "
+            "or with the training mean where there is none."
+        )

@@ -1,0 +1,125 @@
+"""A table's rows, checked against the schema and sorted into sequences."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array
+from seqkit.errors import counted
+from seqkit.formats.table import Table
+
+# Columns of our own, beside the user's.
+POSITION = "#position"  # in the file, so that answers come back in its order
+PART = "#part"
+STRAND = "#strand"  # rows of different strands are never one sequence, whatever their id
+GROUP = "#group"  # the column that `data.split` names
+
+TRAIN, VALIDATION, TEST = 0, 1, 2
+PART_NAMES = ("train", "validation", "test")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Sequence after sequence, each in order of time. Where a row is an example, it is its own sequence."""
+
+    frame: pl.DataFrame
+    first: Array  # whether each row begins a sequence
+    source: str
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @cached_property
+    def sequence(self) -> Array:
+        return np.cumsum(self.first) - 1
+
+    @cached_property
+    def start(self) -> Array:
+        """For each row, the first row of its sequence."""
+        starts: Array = np.flatnonzero(self.first)[self.sequence]
+        return starts
+
+    @cached_property
+    def last(self) -> Array:
+        return np.roll(self.first, -1)
+
+    @cached_property
+    def part(self) -> Array:
+        return self.frame[PART].to_numpy()
+
+    def first_position(self) -> Array:
+        """For each row, where in the file its sequence first appears."""
+        positions: Array = np.minimum.reduceat(self.frame[POSITION].to_numpy(), np.flatnonzero(self.first))
+        return positions[self.sequence]
+
+    def target(self, name: str, schema: Schema) -> pl.Series:
+        """A whole sequence's target may stand on any of its rows, and the last that has one counts."""
+        column = self.frame[name]
+        if schema.every_row or not column.has_nulls():
+            return column
+        return pl.select(pl.lit(column).forward_fill().over(pl.Series(self.sequence))).to_series()
+
+    def where(self, kept: Array) -> Self:
+        first = np.diff(self.sequence[kept], prepend=-1) != 0
+        return replace(self, frame=self.frame.filter(kept), first=first)
+
+
+def clean(table: Table, schema: Schema, with_targets: bool) -> pl.DataFrame:
+    """The schema's columns under the schema's names, each holding what it should."""
+    if table.frame.is_empty():
+        raise table.error("there are no rows.")
+    if schema.prose and schema.layout == "steps":
+        [name] = schema.inputs
+        return pl.DataFrame({name: ["\n".join(_input(table, schema, name))]})
+    series = [_id(table, name) for name in schema.id]
+    if schema.time and (with_targets or schema.layout == "steps"):
+        found = {columns.require(table, name, "the time"): name for name in schema.time.columns}
+        series.append(schema.time.parse(replace(table, frame=table.frame.select(*found).rename(found))))
+    series += [_input(table, schema, name) for name in schema.inputs]
+    if with_targets or schema.series:
+        for name, kind in schema.targets.items():
+            found_name = table.label or "" if columns.find(table, name) is None else name
+            found_name = columns.require(table, found_name or name, "the target")
+            series.append(columns.read(table, found_name, kind).alias(name))
+    frame = pl.DataFrame(series)
+    if table.prose and (schema.prose or frame[-1, 0] == ""):  # a final newline begins no example
+        frame = frame.filter(pl.first().str.strip_chars() != "") if schema.prose else frame[:-1]
+    return frame
+
+
+def _id(table: Table, name: str) -> pl.Series:
+    column = table.frame[found := columns.require(table, name, "the id")]
+    if column.has_nulls():
+        problem = f"the id is empty in {counted(column.null_count(), 'row')}. Every row needs one."
+        raise table.error(problem, int(column.is_null().arg_true()[0]), found)
+    return column.alias(name)
+
+
+def _input(table: Table, schema: Schema, name: str) -> pl.Series:
+    """An array or plain text has no names of the user's choosing, so it stands for a lone input."""
+    others = [column for column in table.frame.columns if column != table.label]
+    nameless = len(schema.inputs) == len(others) == 1 and others[0] in ("x", "text")
+    found = others[0] if nameless else columns.require(table, name, "an input of the network")
+    return columns.read(table, found, schema.inputs[name]).alias(name)
+
+
+def arrange(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:
+    frame = frame.with_row_index(POSITION)
+    if schema.layout != "steps" or schema.prose:
+        return Rows(frame, np.ones(frame.height, bool), source)
+    apart = [STRAND] if STRAND in frame.columns else []
+    # Ids sort as text, so that neither the file's order nor its format changes what is learned.
+    names = [pl.col(name).cast(pl.String) for name in schema.id] + [pl.col(name) for name in apart]
+    order = [*names, pl.col(schema.time.name)] if schema.time else names
+    if order:
+        frame = frame.sort(order, maintain_order=True)
+    first = np.zeros(frame.height, bool)
+    first[0] = True
+    for name in [*schema.id, *apart]:
+        first |= (frame[name] != frame[name].shift()).fill_null(True).to_numpy()
+    return Rows(frame, first, source)

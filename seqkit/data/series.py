@@ -1,0 +1,106 @@
+"""Putting series on their grid of times, so that a step ahead always means the same."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.rows import PART, POSITION, STRAND, Rows
+from seqkit.data.schema import Schema
+from seqkit.errors import UserError, counted, quoted
+from seqkit.notes import note
+
+MOST_ABSENT = 20  # absent rows for each one present; past this a date is wrong, or the data is no series
+
+
+def on_grid(rows: Rows, schema: Schema) -> Rows:
+    if schema.time and schema.spacing:
+        rows = _average_repeats(rows, schema, schema.time.name)
+        if schema.spacing.even:
+            rows = _insert_absent(rows, schema, schema.time.name)
+    return _trim_empty_ends(rows, schema)
+
+
+def _average_repeats(rows: Rows, schema: Schema, time: str) -> Rows:
+    times = rows.frame[time]
+    repeated = (times == times.shift()).fill_null(False).to_numpy() & ~rows.first
+    if not repeated.any():
+        return rows
+    if repeated.mean() > 0.2:
+        _refuse_mixed_series(rows, schema, time)
+    note(f"{rows.source}: averaged {counted(int(repeated.sum()), 'row')} into others with the same time.")
+    numeric = [name for name, kind in (schema.inputs | schema.targets).items() if kind == "number"]
+    frame = (
+        rows.frame.group_by(pl.Series("#step", np.cumsum(~repeated)), maintain_order=True)
+        .agg(pl.col(numeric).mean(), pl.exclude(*numeric, "#step").first())
+        .select(rows.frame.columns)
+    )
+    return replace(rows, frame=frame, first=rows.first[~repeated])
+
+
+def _refuse_mixed_series(rows: Rows, schema: Schema, time: str) -> None:
+    for name in [*schema.inputs, *schema.targets]:
+        values = rows.frame[name].n_unique()
+        few = values * rows.frame.select(*schema.id, time).n_unique() <= 2 * len(rows)
+        if few and rows.frame.select(*schema.id, name, time).n_unique() > 0.95 * len(rows):
+            raise UserError(
+                f"times repeat in {rows.source}, once for each value of {quoted(name)}. "
+                f"If each is a series of its own, set `id: [{', '.join([*schema.id, name])}]`.",
+                key="data.id",
+            )
+
+
+def _insert_absent(rows: Rows, schema: Schema, time: str) -> Rows:
+    assert schema.spacing
+    times = rows.frame[time]
+    strides = np.where(rows.last, 1, np.diff(schema.spacing.ticks(times), append=0))
+    if (strides < 1).any():
+        at = int(np.argmin(strides))
+        raise UserError(
+            f"{times[at]} and {times[at + 1]} fall in the same step, but the run was trained on "
+            f"rows that are {schema.spacing.describe()}. Give it data with that spacing.",
+            rows.source,
+        )
+    absent = int(strides.sum()) - len(rows)
+    if not absent:
+        return rows
+    if absent > max(MOST_ABSENT * len(rows), 10_000):
+        at = int(np.argmax(strides))
+        problem = (
+            f"rows are {schema.spacing.describe()}, but there is none from {times[at]} to {times[at + 1]}."
+        )
+        raise UserError(f"{problem} Check these times.", rows.source)
+    note(f"{rows.source}: {counted(absent, 'absent row')} ({schema.spacing.describe()}) taken as missing.")
+    before = np.repeat(np.arange(len(rows)), strides)
+    ahead = np.arange(len(before)) - np.repeat(np.cumsum(strides) - strides, strides)
+    frame = rows.frame[before]
+    kept = [name for name in (*schema.id, time, POSITION, PART, STRAND) if name in frame.columns]
+    present = pl.Series(ahead == 0)
+    frame = frame.with_columns(
+        pl.when(present).then(pl.exclude(kept)).name.keep(),
+        frame[time].zip_with(present, schema.spacing.shift(frame[time], ahead)),
+    )
+    return replace(rows, frame=frame, first=rows.first[before] & (ahead == 0))
+
+
+def _trim_empty_ends(rows: Rows, schema: Schema) -> Rows:
+    """A series runs from its first value to its last, so empty rows at the end are what gets forecast."""
+    if not any(rows.frame[name].has_nulls() for name in schema.targets):
+        return rows
+    valued = (
+        rows.frame.select(pl.any_horizontal(pl.col(*schema.targets).is_not_null())).to_series().to_numpy()
+    )
+    seen = np.cumsum(valued)
+    begun = seen > (seen - valued)[rows.start]
+    unfinished = seen - valued < seen[rows.last][rows.sequence]
+    kept = begun & unfinished
+    if not kept.any():
+        raise UserError("the target is empty in every row, and a forecast needs its past.", rows.source)
+    if not kept.all():
+        lost = int(rows.first.sum()) - len(np.unique(rows.sequence[kept]))
+        note(
+            f"{rows.source}: left out {counted(int((~kept).sum()), 'row')} with no target before a series' "
+            "first value or after its last."
+            + (f" {counted(lost, 'series', 'series')} had none." if lost else "")
+        )
+    return rows.where(kept)

@@ -1,0 +1,186 @@
+"""Cutting validation and test rows from the training file."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, VALIDATION, Rows
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array
+from seqkit.errors import UserError, counted, quoted
+from seqkit.recipe.keys import Data
+
+SPELLINGS = {
+    **dict.fromkeys(["train", "training"], TRAIN),
+    **dict.fromkeys(["validation", "validate", "valid", "val", "dev"], VALIDATION),
+    **dict.fromkeys(["test", "testing"], TEST),
+}
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """How much to cut: a count if an int, else a share."""
+
+    validation: int | float
+    test: int | float
+    least: int = 1  # a share is never cut smaller than this
+
+    def sizes(self, total: Array | int) -> tuple[Array, Array]:
+        return self._size(self.validation, total), self._size(self.test, total)
+
+    def _size(self, cut: int | float, total: Array | int) -> Array:
+        if isinstance(cut, int):
+            return np.full_like(total, cut)
+        return np.asarray(np.maximum(np.rint(np.multiply(total, cut)), self.least), np.int64)
+
+    def parts(self, from_end: Array, total: Array | int) -> Array:
+        """The part of each unit, given how many units come after it."""
+        validation, test = self.sizes(total)
+        return (from_end < test).astype(np.int8) + (from_end < test + validation)
+
+
+def split(rows: Rows, schema: Schema, keys: Data) -> tuple[Rows, str]:
+    """The rows with their parts, and what the parts differ in."""
+    validation, test = (cut if isinstance(cut, int | float) else 0 for cut in (keys.validation, keys.test))
+    cuts = Cuts(validation, test, least=keys.horizon if schema.series else 1)
+    if schema.prose and schema.layout == "steps":
+        return _cut_text(rows, schema, cuts), "time"
+    part = rows.part.copy()
+    rule = keys.split or _default_rule(rows, schema)
+    named = rule
+    if GROUP in rows.frame.columns and (stated := _stated_parts(rows, schema)) is not None:
+        part = np.where(part == TRAIN, stated, part)
+        asked_for_test = "test" in keys.model_fields_set and TEST not in part
+        cuts = replace(
+            cuts, validation=0 if VALIDATION in part else validation, test=test if asked_for_test else 0
+        )
+        rule = _default_rule(rows, schema)
+    if cuts.validation or cuts.test:
+        training = part == TRAIN
+        pool = rows if training.all() else rows.where(training)
+        part[training] = (
+            _by_time(pool, schema, cuts) if rule == "time" else _by_group(pool, schema, cuts, rule)
+        )
+    # No example may reach back into rows that are held out from it.
+    first = rows.first | (np.diff(part, prepend=part[0]) < 0)
+    return replace(rows, frame=rows.frame.with_columns(pl.Series(PART, part)), first=first), named
+
+
+def _default_rule(rows: Rows, schema: Schema) -> str:
+    lone = rows.first[rows.part == TRAIN].sum() == 1
+    if schema.series or (schema.window and (lone or (schema.time and schema.time.dated))):
+        return "time"
+    return "id" if schema.id else "random"
+
+
+def _stated_parts(rows: Rows, schema: Schema) -> Array | None:
+    words = rows.frame[GROUP].str.strip_chars().str.to_lowercase()
+    stated = words.replace_strict(SPELLINGS, default=None, return_dtype=pl.Int8)
+    if not (stated == TRAIN).any():
+        return None
+    for word in rows.frame[GROUP].filter(stated.is_null()).drop_nulls().head(1):
+        problem = f"the column says {quoted(word)}, where train, validation or test was expected."
+        raise UserError(problem, key="data.split")
+    parts = stated.forward_fill().fill_null(TRAIN).to_numpy()
+    return parts if schema.every_row else parts[rows.last][rows.sequence]
+
+
+def _by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
+    stepwise = schema.layout == "steps" and schema.every_row
+    if stepwise and not (schema.time and schema.time.dated and rows.sequence[-1] > 0):
+        end = np.flatnonzero(rows.last)[rows.sequence]
+        return cuts.parts(end - np.arange(len(rows)), end + 1 - rows.start)
+    # One moment cuts them all, so that no sequence trains on what happened during another's test.
+    times = rows.frame[schema.time.name if schema.time else POSITION].to_physical().to_numpy()
+    if not stepwise:
+        times = times[rows.last]
+    moments, counts = np.unique(times, return_counts=True)
+    later = np.cumsum(counts[::-1])  # how many rows the last 1, 2, ... moments hold
+
+    def in_moments(cut: int | float, skipped: int) -> int:
+        if isinstance(cut, int):
+            return cut
+        taken = later[min(skipped, len(later)) - 1] if skipped else 0
+        return max(int(np.searchsorted(later, taken + round(cut * len(times)))) + 1 - skipped, cuts.least)
+
+    test = in_moments(cuts.test, 0)
+    from_end = len(moments) - 1 - np.searchsorted(moments, times)
+    parts = Cuts(in_moments(cuts.validation, test), test).parts(from_end, len(moments))
+    return parts if stepwise else parts[rows.sequence]
+
+
+def _by_group(rows: Rows, schema: Schema, cuts: Cuts, rule: str) -> Array:
+    """Whole groups at random, in an order that spreads each class evenly."""
+    group = _groups(rows, schema, rule)
+    count = int(group.max()) + 1
+    if count < 1 + bool(cuts.validation) + bool(cuts.test):
+        problem = f"there {'is' if count == 1 else 'are'} only {counted(count, 'group')} to split by {rule}"
+        raise UserError(f"{problem}, too few for training, validation and test. Add data.", key="data.split")
+    ends = rows.last | (group != np.roll(group, -1))
+    size = np.bincount(group[ends], minlength=count)
+    label = np.zeros(count, np.int64)
+    for name, kind in schema.targets.items():
+        if kind == "category":
+            ranks = rows.frame[name].rank("dense").fill_null(0).to_numpy()
+            np.maximum.at(label, group, ranks)
+    chance = np.random.default_rng(0).random(count)  # not `train.seed`, which must not move the split
+    by_class = np.lexsort((chance, label))
+    classmates = np.bincount(label)
+    place = np.empty(count)
+    place[by_class] = np.arange(count) - (np.cumsum(classmates) - classmates)[label[by_class]]
+    order = np.lexsort((chance, (place + 0.5) / classmates[label] + (classmates[label] == 1)))
+    validation, test = cuts.sizes(int(size.sum()))
+    taken = np.cumsum(size[order])
+    spare = count - 1 - bool(cuts.validation)  # groups that the test may take
+    tested = min(int(np.searchsorted(taken, test)) + 1, spare) if test else 0
+    reached = validation + (taken[tested - 1] if tested else 0)
+    held = min(int(np.searchsorted(taken, reached)) + 1, count - 1) if validation else tested
+    if validation + test >= taken[-1]:
+        problem = f"cutting {int(validation + test):,} of {counted(int(taken[-1]), 'example')} leaves none"
+        raise UserError(f"{problem} to train on. Make data.validation or data.test smaller.", key="data.test")
+    parts = np.full(count, TRAIN, np.int8)
+    parts[order[:held]], parts[order[:tested]] = VALIDATION, TEST
+    chosen: Array = parts[group]
+    return chosen
+
+
+def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
+    """For each row, a number from 0 that the rows which must stay together share."""
+    if rule == "id" and not schema.id:
+        raise UserError("splitting by id needs data.id.", key="data.split")
+    if rule not in ("id", "random"):
+        ranks = rows.frame[GROUP].fill_null("").rank("dense").to_numpy()
+        ranks = ranks if schema.every_row else ranks[rows.last][rows.sequence]
+    elif schema.layout == "steps":
+        if rule == "random" and schema.every_row:
+            problem = "windows overlap, so a random split would test on what was trained on."
+            raise UserError(f"{problem} Split by time, id or a column.", key="data.split")
+        return rows.sequence
+    else:
+        alike = schema.id if rule == "id" else list(schema.inputs)
+        prints = rows.frame.select(alike).hash_rows().to_numpy()
+        _, first_seen, same_as = np.unique(prints, return_index=True, return_inverse=True)
+        ranks = first_seen[same_as]
+    return np.unique(ranks, return_inverse=True)[1]
+
+
+def _cut_text(rows: Rows, schema: Schema, cuts: Cuts) -> Rows:
+    """Running text is one row, whose end becomes a row of validation and one of test."""
+    [name] = schema.inputs
+    training = rows.frame.filter(pl.col(PART) == TRAIN)
+    text = "\n".join(training[name])
+    validation, test = map(int, cuts.sizes(len(text)))
+    bounds = [0, max(len(text) - validation - test, 0), max(len(text) - test, 0), len(text)]
+    for index in (1, 2):  # cut between words, where there is a space nearby
+        near = text[bounds[index] : bounds[index] + 30]
+        bounds[index] += next((offset for offset, letter in enumerate(near) if letter.isspace()), 0)
+    pieces = pl.DataFrame(
+        {
+            name: [text[bounds[part] : bounds[part + 1]] for part in range(3)],
+            PART: np.arange(3, dtype=np.int8),
+        }
+    )
+    frame = pl.concat([pieces, rows.frame.filter(pl.col(PART) != TRAIN).select(name, PART)])
+    frame = frame.filter(pl.col(name) != "").with_row_index(POSITION)
+    return Rows(frame, np.ones(frame.height, bool), rows.source)

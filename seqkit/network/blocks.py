@@ -1,0 +1,162 @@
+"""A builder for each layer of the notation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import singledispatch
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from seqkit.network import steps
+from seqkit.network.recurrence import Recur, Recurrence
+from seqkit.network.steps import Tensor
+from seqkit.recipe import layers
+
+
+@dataclass
+class Flow:
+    """What passes down the chain. Each block changes it in place."""
+
+    values: Tensor  # (batch, steps, features), or (batch, features) after a pool
+    lengths: Tensor  # (batch,), at least 1
+    training: bool | None
+    recur: Recur
+    state: list[Tensor]  # a block's own while it runs; empty at the start of a sequence
+
+
+@dataclass(frozen=True)
+class Place:
+    """What a builder knows of where its layer stands."""
+
+    name: str
+    features: int
+    vocabulary: int
+    causal: bool
+    before_last_step: bool
+    seeds: Iterator[int]
+
+
+@dataclass(frozen=True)
+class Block:
+    apply: Callable[[Flow], None]
+    features: int
+    layers: list[Any] = field(default_factory=list)
+    state_shapes: list[tuple[int, ...]] = field(default_factory=list)  # without the batch
+
+
+@singledispatch
+def build(declared: layers.Layer, place: Place) -> Block:
+    raise NotImplementedError(f"{declared} has no builder")
+
+
+@build.register
+def _recurrent(declared: layers.Recurrent, place: Place) -> Block:
+    recurrence = Recurrence.build(declared, place.name, place.features, place.before_last_step, place.seeds)
+    # One mask for all steps, as Keras's own `dropout=` has, but outside the layer for every path to share.
+    dropout = keras.layers.Dropout(
+        declared.dropout, (None, 1, None), next(place.seeds), name=f"{place.name}_dropout"
+    )
+
+    def apply(flow: Flow) -> None:
+        values = dropout(flow.values, training=flow.training) if declared.dropout else flow.values
+        flow.values, flow.state = flow.recur(recurrence, values, flow.lengths, flow.state, flow.training)
+
+    features = declared.units * declared.directions
+    return Block(apply, features, [*recurrence.directions, dropout], [(declared.units,)] * recurrence.states)
+
+
+@build.register
+def _embedding(declared: layers.Embedding, place: Place) -> Block:
+    initializer = keras.initializers.RandomNormal(stddev=0.1, seed=next(place.seeds))
+    layer = keras.layers.Embedding(place.vocabulary, declared.size, initializer, name=place.name)
+    return _stepwise(layer, declared.size)
+
+
+@build.register
+def _conv(declared: layers.Conv, place: Place) -> Block:
+    layer = keras.layers.Conv1D(
+        declared.filters,
+        declared.width,
+        activation=declared.activation,
+        kernel_initializer=keras.initializers.GlorotUniform(next(place.seeds)),
+        name=place.name,
+    )
+    reach = declared.width - 1
+
+    def apply(flow: Flow) -> None:
+        if flow.state:
+            padded = ops.concatenate([*flow.state, flow.values], axis=1)
+            flow.state = [padded[:, -reach:]]
+        elif place.causal:
+            padded = ops.pad(flow.values, ((0, 0), (reach, 0), (0, 0)))
+        else:
+            around = (reach // 2, reach - reach // 2)
+            padded = ops.pad(steps.zero_padding(flow.values, flow.lengths), ((0, 0), around, (0, 0)))
+        flow.values = layer(padded)
+
+    return Block(apply, declared.filters, [layer], [(reach, place.features)] if reach else [])
+
+
+@build.register
+def _patch(declared: layers.Patch, place: Place) -> Block:
+    size, features = declared.size, declared.size * place.features
+    join = keras.layers.Reshape((-1, features), name=place.name)
+
+    def apply(flow: Flow) -> None:
+        patches = ops.floor_divide(flow.lengths + (size - 1), size)
+        shortfall = patches * size - flow.lengths  # the oldest patch is filled up with zeros
+        firsts = steps.positions(flow.values)[:, ::size] + ops.expand_dims(size - shortfall, 1)
+        padded = ops.pad(flow.values, ((0, 0), (size, size), (0, 0)))
+        picked = steps.pick(padded, ops.expand_dims(firsts, 2) + np.arange(size, dtype="int32"))
+        flow.values, flow.lengths = join(picked), patches
+
+    return Block(apply, features)
+
+
+@build.register
+def _pool(declared: layers.Pool, place: Place) -> Block:
+    def apply(flow: Flow) -> None:
+        values, lengths = flow.values, flow.lengths
+        if declared.how == "mean":
+            flow.values = steps.mean_over_steps(values, lengths)
+        elif declared.how == "max":
+            flow.values = ops.max(ops.where(steps.is_real(values, lengths), values, -1e30), axis=1)
+        elif len(values.shape) == 3:  # a recurrent layer has taken its last step itself
+            flow.values = steps.last_step(values, lengths)
+
+    return Block(apply, place.features)
+
+
+@build.register
+def _layer_norm(declared: layers.LayerNorm, place: Place) -> Block:
+    return _stepwise(keras.layers.LayerNormalization(name=place.name), place.features)
+
+
+@build.register
+def _dropout(declared: layers.Dropout, place: Place) -> Block:
+    layer = keras.layers.Dropout(declared.rate, seed=next(place.seeds), name=place.name)
+
+    def apply(flow: Flow) -> None:
+        flow.values = layer(flow.values, training=flow.training)
+
+    return Block(apply, place.features, [layer])
+
+
+@build.register
+def _dense(declared: layers.Dense, place: Place) -> Block:
+    assert declared.units
+    return _stepwise(dense(declared.units, place.name, place.seeds, declared.activation), declared.units)
+
+
+def dense(units: int, name: str, seeds: Iterator[int], activation: str = "linear") -> Any:
+    initializer = keras.initializers.GlorotUniform(next(seeds))
+    return keras.layers.Dense(units, activation, kernel_initializer=initializer, name=name)
+
+
+def _stepwise(layer: Any, features: int) -> Block:
+    def apply(flow: Flow) -> None:
+        flow.values = layer(flow.values)
+
+    return Block(apply, features, [layer])

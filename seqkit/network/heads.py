@@ -1,0 +1,133 @@
+"""For each head: how wide the output layer is, what the network answers, and the loss."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from keras import ops
+
+from seqkit.network import steps
+from seqkit.network.adapter import Adapted, fitted_units, floats
+from seqkit.network.steps import Tensor
+from seqkit.tasks import heads
+
+
+@dataclass(frozen=True)
+class Output:
+    raw: Tensor  # the output layer's values
+    inputs: Tensor
+    adapted: Adapted
+
+
+class Head(ABC):
+    width: int
+    causal = False  # it answers at every step, from the steps so far
+    window: int | None = None  # the one length that inputs are padded to
+
+    @abstractmethod
+    def answer(self, output: Output) -> Tensor: ...
+
+    @abstractmethod
+    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss of each target, and whether it counts. `targets` is (batch, steps, ...)."""
+
+
+class Labels(Head):
+    def __init__(self, asked: heads.Labels, blueprint: heads.Blueprint) -> None:
+        self.width = asked.count
+
+    def answer(self, output: Output) -> Tensor:
+        return ops.softmax(output.raw)
+
+    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
+        labels = targets[:, 0]  # negative for one that training never saw
+        return _cross_entropy(ops.maximum(labels, 0), output.raw), labels >= 0
+
+
+class Numbers(Head):
+    def __init__(self, asked: heads.Numbers, blueprint: heads.Blueprint) -> None:
+        self.width, self.units, self.loss = asked.scaling.features, fitted_units(asked.scaling), asked.loss
+
+    def answer(self, output: Output) -> Tensor:
+        return self.units.unscale(output.raw)
+
+    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
+        scaled, present = _present(self.units.scale(targets[:, 0]))
+        return _distance(scaled - output.raw, self.loss), present
+
+
+class Quantiles(Head):
+    """The whole horizon at once. The interval's ends are distances from the forecast, so never cross it."""
+
+    def __init__(self, asked: heads.Quantiles, blueprint: heads.Blueprint) -> None:
+        self.asked, self.window, self.channels = asked, asked.window, len(asked.least_spread)
+        self.width = 3 * asked.horizon * (1 if blueprint.adapter.shared_channels else self.channels)
+
+    def answer(self, output: Output) -> Tensor:
+        forecast, below, above = self._parts(output)
+        widening, units = self.asked.widening, output.adapted.units
+        assert units
+        answers = [
+            units.unscale(end) for end in (forecast, forecast - below * widening, forecast + above * widening)
+        ]
+        if any(self.asked.never_negative):
+            lowest = ops.min(output.inputs[:, :, : self.channels], axis=1, keepdims=True)
+            floors = floats(
+                [0.0 if bound else -np.finfo("float32").max for bound in self.asked.never_negative]
+            )
+            floor = ops.where(ops.less(lowest, 0.0), float(-np.finfo("float32").max), floors)
+            answers = [ops.maximum(answer, floor) for answer in answers]
+        return ops.concatenate([ops.expand_dims(answer, 3) for answer in answers], axis=3)
+
+    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
+        forecast, below, above = self._parts(output)
+        assert output.adapted.units
+        scaled, present = _present(output.adapted.units.scale(targets))
+        error = scaled - forecast
+        miss = ops.stop_gradient(error)  # the interval follows the forecast, and does not pull on it
+        tail = (1 - heads.INTERVAL) / 2
+        pinball = tail * (below + above) + ops.relu(miss - above) + ops.relu(-miss - below)
+        return _distance(error, self.asked.loss) + pinball, present
+
+    def _parts(self, output: Output) -> tuple[Tensor, Tensor, Tensor]:
+        """Each (batch, horizon, channels), in scaled units."""
+        raw = ops.transpose(ops.reshape(output.raw, (-1, self.channels, 3, self.asked.horizon)), (0, 2, 3, 1))
+        return raw[:, 0], ops.softplus(raw[:, 1]), ops.softplus(raw[:, 2])
+
+
+class NextToken(Head):
+    causal = True
+
+    def __init__(self, asked: heads.NextToken, blueprint: heads.Blueprint) -> None:
+        self.width = asked.size
+
+    def answer(self, output: Output) -> Tensor:
+        return ops.log_softmax(output.raw)
+
+    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return _cross_entropy(targets, output.raw), steps.is_real(output.raw, output.adapted.lengths)[:, :, 0]
+
+
+def build_head(blueprint: heads.Blueprint) -> Head:
+    match asked := blueprint.head:
+        case heads.Labels():
+            return Labels(asked, blueprint)
+        case heads.Numbers():
+            return Numbers(asked, blueprint)
+        case heads.Quantiles():
+            return Quantiles(asked, blueprint)
+        case heads.NextToken():
+            return NextToken(asked, blueprint)
+
+
+def _cross_entropy(labels: Tensor, logits: Tensor) -> Tensor:
+    return ops.sparse_categorical_crossentropy(labels, logits, from_logits=True)
+
+
+def _present(targets: Tensor) -> tuple[Tensor, Tensor]:
+    missing = ops.isnan(targets)
+    return ops.where(missing, 0.0, targets), ops.logical_not(missing)
+
+
+def _distance(error: Tensor, loss: str) -> Tensor:
+    return ops.square(error) if loss == "squared" else ops.abs(error)

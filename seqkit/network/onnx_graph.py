@@ -1,0 +1,83 @@
+"""Writing a network as an ONNX graph, by following its symbolic Keras operations.
+
+Keras's own exporter takes over a second, and turns a GRU, or an LSTM with lengths, into a slow loop.
+"""
+
+from typing import Any
+
+import keras
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from seqkit.network.model import Network
+from seqkit.network.onnx_ops import OPS, Writer
+from seqkit.network.onnx_recurrence import FusedRecurrence, recur_fused
+from seqkit.network.steps import Tensor
+
+OPSET = 20
+IR_VERSION = 9  # the oldest that has this opset, for older runtimes
+
+
+def to_onnx(network: Network) -> bytes:
+    inputs, outputs = network.trace(recur_fused)
+    writer = _GraphWriter(inputs)
+    for name, tensor in outputs.items():
+        writer.nodes.append(helper.make_node("Identity", [writer.name_of(tensor)], [name]))
+    graph = helper.make_graph(
+        writer.nodes,
+        "seqkit",
+        [_described(name, tensor) for name, tensor in inputs.items()],
+        [_described(name, tensor) for name, tensor in outputs.items()],
+        writer.constants,
+    )
+    opsets = [helper.make_opsetid("", OPSET)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="seqkit")
+    return bytes(model.SerializeToString())
+
+
+class _GraphWriter(Writer):
+    def __init__(self, inputs: dict[str, Tensor]) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+        self.names = {id(tensor): name for name, tensor in inputs.items()}
+
+    def name_of(self, value: Any, dtype: str = "float32") -> str:
+        if isinstance(value, str):
+            return value
+        if not isinstance(value, keras.KerasTensor):
+            self.constants.append(
+                numpy_helper.from_array(np.asarray(value, dtype), f"c{len(self.constants)}")
+            )
+            return str(self.constants[-1].name)
+        if id(value) not in self.names:
+            self._write_source_of(value)
+        return self.names[id(value)]
+
+    def nodes_of(self, op: str, inputs: list[Any], outputs: int, **attributes: Any) -> list[str]:
+        read = [self.name_of(value) for value in inputs]
+        written = [f"{op}{len(self.nodes)}_{number}" for number in range(outputs)]
+        self.nodes.append(helper.make_node(op, read, written, **attributes))
+        return written
+
+    def _write_source_of(self, tensor: Tensor) -> None:
+        # Inputs first, from a stack: a deep chain would exceed Python's limit on recursion.
+        pending = [tensor]
+        while pending:
+            operation, index, _ = pending[-1]._keras_history
+            call = operation._inbound_nodes[index]
+            if unwritten := [value for value in call.input_tensors if id(value) not in self.names]:
+                pending.append(unwritten[0])
+                continue
+            pending.pop()
+            write = (
+                operation.write if isinstance(operation, FusedRecurrence) else OPS[type(operation).__name__]
+            )
+            written = write(self, operation, *call.arguments.args)
+            names = [written] if isinstance(written, str) else written
+            self.names |= {id(output): name for output, name in zip(call.outputs, names, strict=True)}
+
+
+def _described(name: str, tensor: Tensor) -> onnx.ValueInfoProto:
+    shape = ["batch", *(size or "steps" for size in tensor.shape[1:])]
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype)), shape)

@@ -1,0 +1,123 @@
+"""The ONNX form of each Keras operation that networks are made of, by the name of its class."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+from onnx import helper
+
+from seqkit.network.steps import Tensor
+
+ACTIVATIONS = {"relu": "Relu", "tanh": "Tanh", "sigmoid": "Sigmoid", "gelu": "Gelu"}
+
+
+class Writer(ABC):
+    @abstractmethod
+    def name_of(self, value: Any, dtype: str = "float32") -> str:
+        """The name in the graph of a symbolic tensor, or of a constant, which takes this type."""
+
+    @abstractmethod
+    def nodes_of(self, op: str, inputs: list[Any], outputs: int, **attributes: Any) -> list[str]: ...
+
+    def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
+        return self.nodes_of(op, list(inputs), 1, **attributes)[0]
+
+    def ints(self, values: Any) -> str:
+        return self.name_of(values, "int64")
+
+    def alike(self, *values: Any) -> list[str]:
+        """Operands, of which the constants take the type of the tensors."""
+        dtype = next((value.dtype for value in values if isinstance(value, keras.KerasTensor)), "float32")
+        return [self.name_of(value, dtype) for value in values]
+
+
+Op = Callable[..., str | list[str]]  # (writer, the operation, *its arguments) → the names of its outputs
+
+
+def _same(name: str) -> Op:
+    return lambda w, op, *values: w.node(name, *w.alike(*values))
+
+
+def _reduce(name: str) -> Op:
+    return lambda w, op, x: w.node(name, x, w.ints(np.atleast_1d(op.axis)), keepdims=int(op.keepdims))
+
+
+def _type(dtype: str) -> int:
+    return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+
+def _ones_like(w: Writer, op: Any, x: Tensor) -> str:
+    return w.node("Expand", w.name_of(1, op.dtype or x.dtype), w.node("Shape", x))
+
+
+def _get_item(w: Writer, op: Any, x: Tensor, key: tuple[int | slice, ...]) -> str:
+    name = w.name_of(x)
+    for axis, part in reversed(list(enumerate(key))):
+        if isinstance(part, int):
+            name = w.node("Gather", name, w.ints(part), axis=axis)
+        elif part != slice(None):
+            bounds = part.start or 0, 2**62 if part.stop is None else part.stop, axis, part.step or 1
+            name = w.node("Slice", name, *(w.ints([bound]) for bound in bounds))
+    return name
+
+
+def _reshape(w: Writer, op: Any, x: Tensor) -> str:
+    # As a layer it keeps the batch, which ONNX writes as 0.
+    return w.node("Reshape", x, w.ints((0, *op.target_shape) if isinstance(op, keras.Layer) else op.newshape))
+
+
+def _activated(w: Writer, layer: Any, name: str) -> str:
+    activation = layer.activation.__name__
+    return name if activation == "linear" else w.node(ACTIVATIONS[activation], name)
+
+
+def _dense(w: Writer, layer: Any, x: Tensor) -> str:
+    kernel, bias = layer.get_weights()
+    return _activated(w, layer, w.node("Add", w.node("MatMul", x, kernel), bias))
+
+
+def _conv(w: Writer, layer: Any, x: Tensor) -> str:
+    kernel, bias = layer.get_weights()  # ONNX puts channels before steps
+    convolved = w.node("Conv", w.node("Transpose", x, perm=[0, 2, 1]), kernel.transpose(2, 1, 0), bias)
+    return w.node("Transpose", _activated(w, layer, convolved), perm=[0, 2, 1])
+
+
+OPS: dict[str, Op] = {
+    **{name: _same(name) for name in ("Less", "Sinh", "Softplus")},
+    "Absolute": _same("Abs"),
+    "Add": _same("Add"),
+    "Arcsinh": _same("Asinh"),
+    "Cast": lambda w, op, x: w.node("Cast", x, to=_type(op.dtype)),
+    "Clip": lambda w, op, x: w.node("Clip", x, op.x_min, op.x_max),
+    "Concatenate": lambda w, op, values: w.node("Concat", *values, axis=op.axis),
+    "Conv1D": _conv,
+    "Cumsum": lambda w, op, x: w.node("CumSum", x, w.ints(op.axis)),
+    "Dense": _dense,
+    "Dropout": lambda w, op, x: w.name_of(x),
+    "Embedding": lambda w, op, x: w.node("Gather", op.get_weights()[0], x),
+    "ExpandDims": lambda w, op, x: w.node("Unsqueeze", x, w.ints([op.axis])),
+    "FloorDivide": _same("Div"),  # only ever of whole numbers that are not negative
+    "GetItem": _get_item,
+    "LayerNormalization": lambda w, op, x: w.node(
+        "LayerNormalization", x, *op.get_weights(), epsilon=op.epsilon
+    ),
+    "LogSoftmax": lambda w, op, x: w.node("LogSoftmax", x, axis=op.axis),
+    "Max": _reduce("ReduceMax"),
+    "Maximum": _same("Max"),
+    "Min": _reduce("ReduceMin"),
+    "Multiply": _same("Mul"),
+    "OnesLike": _ones_like,
+    "Pad": lambda w, op, x: w.node("Pad", x, w.ints(np.transpose(op.pad_width).ravel())),
+    "Reshape": _reshape,
+    "Softmax": lambda w, op, x: w.node("Softmax", x, axis=op.axis),
+    "Subtract": _same("Sub"),
+    "Sum": _reduce("ReduceSum"),
+    "Take": lambda w, op, x, indices: w.node("Gather", x, indices, axis=op.axis),
+    "Tile": lambda w, op, x: w.node("Tile", x, w.ints(op.repeats)),
+    "Transpose": lambda w, op, x: w.node("Transpose", x, perm=list(op.axes)),
+    "TrueDivide": _same("Div"),
+    "Divide": _same("Div"),
+    "Where": lambda w, op, condition, x, y: w.node("Where", w.name_of(condition, "bool"), *w.alike(x, y)),
+}

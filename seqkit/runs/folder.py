@@ -1,0 +1,102 @@
+"""The files of a run folder. None is a pickle or code, so opening a stranger's run executes nothing."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+from pydantic import TypeAdapter
+
+from seqkit.errors import UserError
+from seqkit.runs.graph import OnnxGraph
+from seqkit.runs.places import MANIFEST, find_run
+from seqkit.tasks.base import Task
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.baselines.storage import load_baseline
+from seqkit.tasks.registry import task_named
+from seqkit.version import __version__
+
+FORMAT = 1
+
+RECIPE = "recipe.yaml"
+KERAS_MODEL = "model.keras"
+ONNX_MODEL = "model.onnx"
+BASELINE = "baseline.npz"
+METRICS = "metrics.json"
+HISTORY = "history.csv"
+LAST_ROWS = "last_rows.parquet"
+SEALED = (KERAS_MODEL, ONNX_MODEL, BASELINE, METRICS, LAST_ROWS)  # they only make sense together
+FILES = (*SEALED, MANIFEST, RECIPE, HISTORY)
+
+
+def seal(folder: Path, task: Task, **facts: Any) -> None:
+    """Writes the manifest, which ties the vocabularies and labels to these very weights."""
+    manifest = {
+        "format": FORMAT,
+        "seqkit": __version__,
+        "task": task.name,
+        **facts,
+        "graphs": [ONNX_MODEL],
+        "sha256": {name: _digest(folder / name) for name in SEALED if (folder / name).exists()},
+        "fitted": TypeAdapter(type(task)).dump_python(task, mode="json"),
+    }
+    write_json(folder / MANIFEST, manifest)
+
+
+def write_json(path: Path, content: Any) -> None:
+    path.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+    task: Task
+    manifest: dict[str, Any]
+
+    @classmethod
+    def open(cls, run: Path) -> Self:
+        path = find_run(run)
+        try:
+            manifest = json.loads((path / MANIFEST).read_bytes())
+            if manifest["format"] > FORMAT:
+                problem = f"this run is in format {manifest['format']}, and this seqkit reads up to {FORMAT}."
+                raise UserError(f"{problem} Upgrade seqkit.", str(path))
+            task = TypeAdapter(task_named(manifest["task"])).validate_python(manifest["fitted"])
+            digests = {name: manifest["sha256"][name] for name in SEALED if name in manifest["sha256"]}
+        except (ValueError, KeyError, TypeError):
+            raise _damaged(path / MANIFEST, "cut short or edited") from None
+        for name, digest in digests.items():
+            if not (path / name).is_file():
+                raise _damaged(path / name, "missing")
+            if _digest(path / name) != digest:
+                raise _damaged(path / name, "not the one that this run was trained with")
+        return cls(path, task, manifest)
+
+    @cached_property
+    def graph(self) -> OnnxGraph:
+        return OnnxGraph((self.path / ONNX_MODEL).read_bytes())
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        return load_baseline(self.path / BASELINE)
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return {"run": str(self.path), **json.loads((self.path / METRICS).read_bytes())}
+
+    @property
+    def last_rows(self) -> pl.DataFrame | None:
+        kept = LAST_ROWS in self.manifest["sha256"]
+        return pl.read_parquet((self.path / LAST_ROWS).read_bytes()) if kept else None
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _damaged(file: Path, how: str) -> UserError:
+    return UserError(f"this file of the run is {how}. Restore the whole folder, or train again.", str(file))

@@ -1,0 +1,31 @@
+"""A run's network on ONNX Runtime."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnxruntime
+
+from seqkit.data.spans import Array
+
+
+class OnnxGraph:
+    def __init__(self, model: bytes) -> None:
+        """From bytes, so that a stranger's model has no folder from which to name other files."""
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        self.session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        shapes = {node.name: node.shape for node in self.session.get_inputs()}
+        self.steps: int | None = shapes["inputs"][1] if isinstance(shapes["inputs"][1], int) else None
+        self.takes_lengths = "lengths" in shapes
+        self.state_shapes = {name: shape[1:] for name, shape in shapes.items() if name.startswith("state_")}
+        self.outputs = [node.name for node in self.session.get_outputs()]
+
+    def __call__(
+        self, inputs: Array, lengths: Array, state: Sequence[Array] = ()
+    ) -> tuple[Array, list[Array]]:
+        state = state or [np.zeros((len(inputs), *shape), np.float32) for shape in self.state_shapes.values()]
+        feed = dict(zip(self.state_shapes, state, strict=True), inputs=inputs)
+        if self.takes_lengths:
+            feed["lengths"] = lengths.astype(np.int32)
+        outputs, *next_state = self.session.run(self.outputs, feed)
+        return outputs, next_state

@@ -1,0 +1,120 @@
+"""What every task is."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import polars as pl
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoding import Encoding
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Needs, Schema
+from seqkit.data.spans import Array, Examples
+from seqkit.data.text import TextEncoding
+from seqkit.errors import UserError
+from seqkit.recipe.chain import complete
+from seqkit.recipe.keys import Recipe
+from seqkit.recipe.notation import parse_chain
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.heads import Blueprint, Graph, Head, Model, NextToken, in_batches
+from seqkit.tasks.scores import Scores
+
+OPTION_RANGES = {
+    "length": (0, 10_000_000),
+    "temperature": (0, 100),
+    "top_k": (1, 10_000_000),
+    "top_p": (0.001, 1),
+    "samples": (1, 1_000_000),
+    "seed": (0, 2**64),
+}
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    length: int | None = None
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    samples: int | None = None
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in OPTION_RANGES.items():
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
+                raise UserError(
+                    f"--{name.replace('_', '-')} is {value}, but must be from {least} to {most:,}."
+                )
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    """An instance holds all that was fitted besides the weights, and is stored in `run.json`."""
+
+    name: ClassVar[str]
+    needs: ClassVar[Needs]
+    data_keys: ClassVar[frozenset[str]]  # those that it takes besides the files and the layout
+    predict_options: ClassVar[frozenset[str]] = frozenset()
+
+    schema: Schema
+    encoding: Encoding
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        """The task as fitted on the training rows, and the recipe with its data, adapter and head settled."""
+
+    @abstractmethod
+    def head(self, recipe: Recipe) -> Head: ...
+
+    @abstractmethod
+    def examples(self, rows: Rows) -> tuple[Examples, Array]:
+        """All that can be learned from or scored, and the part that each belongs to."""
+
+    @abstractmethod
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        """The recipe with its layers and its training settled."""
+
+    @abstractmethod
+    def baselines(self, train: Examples) -> list[Baseline]: ...
+
+    @abstractmethod
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores: ...
+
+    @abstractmethod
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame: ...
+
+    def model(self, graph: Graph) -> Model:
+        """The network, answering in the same form as the baselines."""
+        return lambda examples: in_batches(graph, examples)
+
+    def calibrated(self, model: Model, validation: Examples) -> Self:
+        """The task with whatever its head takes from the trained network's validation answers."""
+        return self
+
+    def example_needs(self) -> str:
+        """What to tell someone whose file has nothing to score."""
+        return "An example needs a target."
+
+    def kept_rows(self, rows: Rows) -> pl.DataFrame | None:
+        """The rows that `predict` reads when it is given no file."""
+        return None
+
+    def blueprint(self, recipe: Recipe) -> Blueprint:
+        assert recipe.layers
+        head = self.head(recipe)
+        reads = (
+            self.encoding.vocabulary.size
+            if isinstance(self.encoding, TextEncoding)
+            else self.encoding.scaling
+        )
+        chain = complete(
+            parse_chain(recipe.layers),
+            tokens=isinstance(reads, int),
+            causal=isinstance(head, NextToken),
+            embedding=recipe.adapter.embedding,
+        )
+        return Blueprint(reads, recipe.adapter, chain, head, recipe.train.seed)

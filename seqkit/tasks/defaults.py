@@ -1,0 +1,55 @@
+"""Filling in what a recipe leaves unsaid. Every rule reads the shape of the training rows alone."""
+
+from typing import Any
+
+from seqkit.errors import UserError
+from seqkit.recipe.keys import Recipe, Section
+
+SHORTEST_PATIENCE = 3
+
+
+def settled(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
+    """Fills in a section. The keys given here are all that apply, so setting another is a mistake."""
+    keys: Section = getattr(recipe, section)
+    refuse_others(keys, section, set(defaults), f"{recipe.task} on this data")
+    return filled(recipe, section, **defaults)
+
+
+def filled(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
+    keys: Section = getattr(recipe, section)
+    blank = {
+        key: value for key, value in defaults.items() if getattr(keys, key) is None and section != "train"
+    }
+    return recipe.model_copy(update={section: keys.with_defaults(**defaults).model_copy(update=blank)})
+
+
+def refuse_others(keys: Section, section: str, applicable: set[str], use: str) -> None:
+    for key in sorted(keys.model_fields_set - applicable):
+        if getattr(keys, key) != type(keys).model_fields[key].default:
+            raise UserError(f"this key has no meaning for {use}. Remove it.", key=f"{section}.{key}")
+
+
+def with_layers(recipe: Recipe, layers: str) -> Recipe:
+    return recipe.model_copy(update={"layers": recipe.layers or layers})
+
+
+def with_schedule(
+    recipe: Recipe, examples: int, *, steps: int, most_epochs: int, batch_size: int, **train: Any
+) -> Recipe:
+    """Trains for about `steps` batches, in at most `most_epochs` passes over the examples.
+
+    Where that is only a few passes, an epoch is a sample of the examples, so that progress is still
+    checked often. An epoch is always a whole pass when the user counts them.
+    """
+    keys = recipe.train.with_defaults(batch_size=batch_size)
+    budget = steps * batch_size
+    fewest = min(8, most_epochs)
+    counted = "epochs" in keys.model_fields_set
+    size = keys.epoch_size or (examples if counted else min(examples, budget // fewest))
+    keys = keys.with_defaults(epochs=max(min(round(budget / size), most_epochs), 1))
+    keys = keys.with_defaults(
+        epoch_size=size if size < examples else None,
+        patience=max(keys.epochs // 3, SHORTEST_PATIENCE),
+        **train,
+    )
+    return recipe.model_copy(update={"train": keys.with_defaults(**dict(keys))})

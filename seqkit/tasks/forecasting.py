@@ -1,0 +1,222 @@
+"""A series in, its next steps out, each with a 90% interval."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.numeric import StepEncoding
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Needs, Schema
+from seqkit.data.seasons import find_seasons
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.errors import UserError, counted
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.answers import joined
+from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.baselines.base import Baseline, subsample
+from seqkit.tasks.baselines.series import forecasters
+from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.forecast_scores import score_forecasts
+from seqkit.tasks.heads import INTERVAL, Graph, Model, Quantiles
+from seqkit.tasks.scores import Scores
+
+SAMPLED_SERIES = 200
+CALIBRATION_VALUES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Forecasting(Task):
+    name = "forecasting"
+    needs = Needs(target="number", series=True)
+    data_keys = frozenset({"id", "time", "target", "inputs", "window", "horizon"})
+
+    window: int
+    horizon: int
+    seasons: list[int]
+    least_spread: list[float]
+    never_negative: list[bool]
+    widening: float = 1.0
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, rows, horizon = dataset.schema, dataset.rows, recipe.data.horizon
+        training = rows.where(rows.part == TRAIN)
+        values = _values(training, schema)
+        lengths = np.bincount(training.sequence)
+        _check_enough_rows(values, lengths, dataset, horizon)
+        starts = np.flatnonzero(training.first)
+        series = [
+            values[starts[at] : starts[at] + lengths[at]] for at in subsample(len(starts), SAMPLED_SERIES)
+        ]
+        seasons = (schema.spacing and schema.spacing.seasons()) or find_seasons(
+            [channel for one in series for channel in one.T][:SAMPLED_SERIES]
+        )
+        recipe = filled(
+            recipe, "data", window=_window(horizon, seasons, int(np.median(lengths))), horizon=horizon
+        )
+        recipe = settled(recipe, "adapter", scaling="window", log=[], shared_channels=len(schema.targets) > 1)
+        encoding = StepEncoding.fit(rows, schema, recipe.adapter)
+        assert recipe.data.window
+        task = cls(
+            schema,
+            encoding,
+            recipe.data.window,
+            horizon,
+            seasons,
+            least_spread=_least_spread(series, encoding),
+            never_negative=(np.nanmin(values, axis=0) >= 0).tolist(),
+        )
+        return task, settled(recipe, "head", loss="absolute")
+
+    def head(self, recipe: Recipe) -> Quantiles:
+        assert recipe.head.loss
+        return Quantiles(
+            self.window, self.horizon, recipe.head.loss, self.least_spread, self.never_negative, self.widening
+        )
+
+    def examples(self, rows: Rows) -> tuple[Examples, Array]:
+        """An origin is the last row that a forecast reads. Its whole horizon lies in one part."""
+        values = _values(rows, self.schema)
+        origins = np.arange(max(len(rows) - self.horizon, 0))
+        near, far = origins + 1, origins + self.horizon
+        known = np.cumsum(~np.isnan(values).all(axis=1))
+        whole = (rows.sequence[far] == rows.sequence[origins]) & (rows.part[near] == rows.part[far])
+        origins = origins[whole & (known[far] > known[origins])]
+        part, seen = rows.part[origins + 1], origins + 1 - rows.start[origins]
+        # A short series is learned from as soon as half of it is seen, and scored from wherever it stands.
+        trained = np.bincount(rows.sequence, rows.part == TRAIN)[rows.sequence[origins]]
+        enough = np.where(trained > 0, np.minimum(self.window, (trained - self.horizon) // 2), self.window)
+        origins, part = origins[seen >= enough], part[seen >= enough]
+        targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
+        return Examples(self.encoding.encode(rows)[origins].last(self.window), targets), part
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        patch = _patch(self.window, self.seasons)
+        layers = (f"patch({patch}) → " if patch > 1 else "") + "lstm(128) → dropout(0.1) → dense"
+        batch_size = 32 if len(train) < 20_000 else 128
+        return with_schedule(
+            with_layers(recipe, layers), len(train), steps=4000, most_epochs=100, batch_size=batch_size
+        )
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return forecasters(train, self.seasons)
+
+    def calibrated(self, model: Model, validation: Examples) -> Self:
+        """Stretches the intervals until they hold the share of validation values that they promise."""
+        most = max(CALIBRATION_VALUES // (self.horizon * len(self.schema.targets)), 1)
+        sample = validation[subsample(len(validation), most)]
+        forecast, lower, upper = np.moveaxis(model(sample), -1, 0)
+        errors = sample.targets.padded() - forecast
+        reach = np.where(errors > 0, upper - forecast, forecast - lower)
+        needed = (np.abs(errors) / np.maximum(reach, 1e-30))[~np.isnan(errors)]
+        share = min(INTERVAL * (1 + 1 / len(needed)), 1)
+        return replace(self, widening=float(np.clip(np.quantile(needed, share), 0.25, 20)))
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        season = self.seasons[0] if self.seasons else 1
+        return score_forecasts(model, examples, rows, list(self.schema.targets), season)
+
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+        origins = examples.targets.starts - 1
+        order = np.argsort(rows.first_position()[origins], kind="stable")
+        examples, origins = examples[order], np.repeat(origins[order], self.horizon)
+        ahead = np.tile(np.arange(1, self.horizon + 1), len(examples))
+        keys = [rows.frame[name][origins + ahead] for name in self.schema.keys]
+        time = self.schema.time
+        origin = rows.frame[time.name][origins] if time else pl.Series(origins + 1 - rows.start[origins])
+        truth = [rows.frame[name][origins + ahead].alias(f"{name}_true") for name in self.schema.targets]
+        steps = [origin.alias("origin"), pl.Series("step", ahead)]
+        return joined(keys, steps + truth + self._columns(model(examples)))
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        assert rows is not None
+        ends = np.flatnonzero(rows.last)
+        ends = ends[np.argsort(rows.first_position()[ends], kind="stable")]
+        windows = self.encoding.encode(rows)[ends].last(self.window)
+        if short := int((windows.lengths < self.window).sum()):
+            note(
+                f"{rows.source}: {counted(short, 'series', 'series')} with less history than the window of "
+                f"{self.window} steps, which makes the forecast and its interval less sure."
+            )
+        origins, ahead = np.repeat(ends, self.horizon), np.tile(np.arange(1, self.horizon + 1), len(ends))
+        keys = [rows.frame[name][origins] for name in self.schema.id]
+        if self.schema.time and self.schema.spacing:
+            time = self.schema.time.name
+            keys.append(self.schema.spacing.shift(rows.frame[time][origins], ahead).alias(time))
+        else:
+            keys.append(pl.Series("step", ahead))
+        return joined(keys, self._columns(self.model(graph)(Examples(windows, windows))))
+
+    def example_needs(self) -> str:
+        return f"A series needs {self.window} rows for the window, and {self.horizon} more for the horizon."
+
+    def kept_rows(self, rows: Rows) -> pl.DataFrame:
+        """The last window of each series, and one row more for the time since it."""
+        schema = self.schema
+        numbers = [name for name, kind in (schema.targets | schema.inputs).items() if kind == "number"]
+        frame = rows.frame.with_columns(
+            pl.Series("#sequence", rows.sequence), pl.Series("#appears", rows.first_position())
+        ).with_columns(pl.col(numbers).forward_fill().over("#sequence"))
+        ends = frame.filter(rows.last).sort(
+            schema.time.name if schema.time else "#sequence", maintain_order=True
+        )
+        newest = ends.unique(schema.id, keep="last") if schema.id else ends.tail(1)
+        near_end = np.flatnonzero(rows.last)[rows.sequence] - np.arange(len(rows)) <= self.window
+        kept = frame.filter(near_end & np.isin(rows.sequence, newest["#sequence"].to_numpy()))
+        return kept.sort("#appears", maintain_order=True).select(
+            *schema.keys, *schema.targets, *schema.inputs
+        )
+
+    def _columns(self, outputs: Array) -> list[pl.Series]:
+        return [
+            pl.Series(name + suffix, outputs[:, :, channel, which].ravel())
+            for channel, name in enumerate(self.schema.targets)
+            for which, suffix in enumerate(("", "_lower", "_upper"))
+        ]
+
+
+def _values(rows: Rows, schema: Schema) -> Array:
+    return rows.frame.select(*schema.targets).to_numpy(order="c")
+
+
+def _check_enough_rows(values: Array, lengths: Array, dataset: Dataset, horizon: int) -> None:
+    if lengths.max(initial=0) < horizon + 2:
+        raise UserError(
+            f"too few rows: the longest series has {lengths.max(initial=0):,} to train on once validation "
+            f"and test rows are set aside, and a horizon of {horizon} needs at least {horizon + 2}. "
+            "Add rows, shorten data.horizon, or set data.test to 0.",
+            dataset.rows.source,
+        )
+    for name, channel in zip(dataset.schema.targets, values.T, strict=True):
+        if np.isnan(channel).all():
+            raise UserError("the target is empty in every training row.", dataset.rows.source, column=name)
+
+
+def _window(horizon: int, seasons: list[int], length: int) -> int:
+    """Two of the longest season that fits, or twice the horizon, within half of a series."""
+    room = max((length - horizon) // 2, 1)
+    season = max((season for season in seasons if season <= room), default=1)
+    wanted = max(2 * season, 2 * horizon, 24)
+    return max(min(-(-wanted // season), room // season), 1) * season
+
+
+def _patch(window: int, seasons: list[int]) -> int:
+    """Brings a long window down to a few dozen steps, each a whole season if it can be."""
+    if window <= 32:
+        return 1
+    return next((season for season in seasons if 6 <= window / season <= 32), -(-window // 16))
+
+
+def _least_spread(series: list[Array], encoding: StepEncoding) -> list[float]:
+    """Per channel, a small share of how much its calmer series move."""
+    least = []
+    for channel in range(series[0].shape[1]):
+        compressed = [encoding.scaling.compress(one[:, channel], channel) for one in series]
+        spreads = [np.nanstd(one) for one in compressed if not np.isnan(one).all()]
+        moving = [spread for spread in spreads if spread > 0]
+        least.append(0.02 * float(np.quantile(moving, 0.1)) if moving else 1e-6)
+    return least

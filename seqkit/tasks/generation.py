@@ -1,0 +1,126 @@
+"""Text in, more text out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Needs
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.text import NEWLINE, TextEncoding
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.baselines.ngrams import language_models
+from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.heads import STEPS_AT_ONCE, Graph, Model, NextToken, in_batches
+from seqkit.tasks.sampling import Sampler, continue_from
+from seqkit.tasks.scores import Scores, defined, less_of
+
+SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
+OUTPUTS_AT_ONCE = 8_000_000
+DEFAULT_LENGTH = {"characters": 400, "words": 80}
+
+
+@dataclass(frozen=True)
+class TextGeneration(Task):
+    name = "text-generation"
+    needs = Needs(target=None, prose=True)
+    data_keys = frozenset({"inputs", "window", "tokens"})
+    predict_options = frozenset({"length", "temperature", "top_k", "top_p", "samples", "seed"})
+
+    encoding: TextEncoding
+    window: int
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, rows = dataset.schema, dataset.rows
+        recipe = filled(recipe, "data", tokens="characters")
+        words = recipe.data.tokens == "words"
+        recipe = filled(recipe, "data", window=32 if words else 64)
+        texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
+        recipe = settled(
+            recipe,
+            "adapter",
+            embedding=128 if words else 64,
+            lowercase=False,
+            split_punctuation=False,
+            # Rare words stand in for unseen ones, where the text is long enough to spare them.
+            min_count=2 if words and texts.str.len_chars().sum() > 100_000 else 1,
+            max_vocabulary=10_000,
+        )
+        assert recipe.data.tokens and recipe.data.window
+        encoding = TextEncoding.fit(rows, schema, recipe.adapter, recipe.data.tokens)
+        return cls(schema, encoding, recipe.data.window), settled(recipe, "head")
+
+    def head(self, recipe: Recipe) -> NextToken:
+        return NextToken(self.encoding.vocabulary.size)
+
+    def examples(self, rows: Rows) -> tuple[Examples, Array]:
+        """Each text cut into blocks, and beside each block the same tokens one step on."""
+        texts = self.encoding.encode(rows)
+        short = (rows.part == TRAIN) & (not self.encoding.framed)
+        block, steps = np.where(short, self.window, SCORED_BLOCK), np.maximum(texts.lengths - 1, 0)
+        counts = -(-steps // block)
+        row = np.repeat(np.arange(len(rows)), counts)
+        offsets = (np.arange(len(row)) - (np.cumsum(counts) - counts)[row]) * block[row]
+        starts, lengths = texts.starts[row] + offsets, np.minimum(block[row], steps[row] - offsets)
+        examples = Examples(Spans(texts.values, starts, lengths), Spans(texts.values, starts + 1, lengths))
+        return examples, rows.part[row]
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        tokens = int(train.inputs.lengths.sum())
+        units = 128 if tokens < 100_000 else 256
+        layers = f"embedding({recipe.adapter.embedding}) → lstm({units}) → dropout(0.1) → dense"
+        batch_size = 8 if len(train) < 1000 else 32
+        return with_schedule(
+            with_layers(recipe, layers), len(train), steps=4000, most_epochs=30, batch_size=batch_size
+        )
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return language_models(train, self.encoding.vocabulary.size)
+
+    def model(self, graph: Graph) -> Model:
+        most_steps = min(OUTPUTS_AT_ONCE // self.encoding.vocabulary.size, STEPS_AT_ONCE)
+        return lambda examples: in_batches(graph, examples, _surprise, most_steps)
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        surprise = model(examples)
+        loss = surprise.sum() / examples.targets.lengths.sum()
+        metrics = {"loss": defined(loss), "perplexity": defined(np.exp(loss))}
+        return Scores(metrics, "loss", less_of(surprise), np.arange(len(examples)))
+
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+        spans = examples.targets
+        texts = [
+            self.encoding.extend("", spans.values[start : start + length].tolist())
+            for start, length in zip(spans.starts, spans.lengths, strict=True)
+        ]
+        return pl.DataFrame({"text": texts, "tokens": spans.lengths, "loss": model(examples) / spans.lengths})
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        encoding, entries = self.encoding, self.encoding.vocabulary.entries
+        newline = entries.index(NEWLINE) + 1 if NEWLINE in entries else None
+        prompts = [""] if rows is None else rows.frame[encoding.column].to_list()
+        length = DEFAULT_LENGTH[encoding.tokens] if options.length is None else options.length
+        opening = NEWLINE if encoding.framed else ""
+        encoded = encoding.encode_texts(pl.Series([opening + prompt for prompt in prompts]), "The prompt")
+        texts = []
+        for prompt, start, count in zip(prompts, encoded.starts, encoded.lengths, strict=True):
+            read = encoded.values[start : start + count] if count else np.array([newline or 1], np.int32)
+            stop = newline if encoding.framed else None
+            continuations = continue_from(graph, read, Sampler(options), options.samples or 1, length, stop)
+            texts += [encoding.extend(prompt, tokens) for tokens in continuations]
+        return pl.DataFrame({"text": texts})
+
+
+def _surprise(log_probabilities: Array, batch: Examples) -> Array:
+    """Each example's summed negative log likelihood."""
+    targets = batch.targets.padded()
+    chosen = np.take_along_axis(log_probabilities, targets[..., None], axis=2)[..., 0]
+    real = np.arange(targets.shape[1]) < batch.targets.lengths[:, None]
+    surprise: Array = -np.sum(chosen, axis=1, where=real, dtype=np.float64)
+    return surprise

@@ -1,0 +1,98 @@
+"""What a task asks of a network, as plain data, and the `Graph` that it is handed back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from seqkit.data.batches import by_length
+from seqkit.data.scaling import Scaling
+from seqkit.data.spans import Array, Examples
+from seqkit.recipe.keys import Adapter
+from seqkit.recipe.layers import Layer
+
+INTERVAL = 0.9
+STEPS_AT_ONCE = 16_384  # keeps a batch's states near the processor's cache
+
+
+@dataclass(frozen=True)
+class Labels:
+    """(examples, labels) probabilities."""
+
+    count: int
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """(examples, targets), in the user's units."""
+
+    scaling: Scaling
+    loss: str
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    """(examples, horizon, channels, 3): the forecast, and its interval's lower and upper end.
+
+    The channels are the first features of the input.
+    """
+
+    window: int
+    horizon: int
+    loss: str
+    least_spread: list[float]  # per channel: what a flat window is scaled by
+    never_negative: list[bool]
+    widening: float
+
+
+@dataclass(frozen=True)
+class NextToken:
+    """(examples, steps, vocabulary) log probabilities of the token after each step."""
+
+    size: int
+
+
+Head = Labels | Numbers | Quantiles | NextToken
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that it takes to build a network."""
+
+    reads: Scaling | int  # numeric features, or the size of a vocabulary
+    adapter: Adapter
+    chain: list[Layer]
+    head: Head
+    seed: int
+
+
+class Graph(Protocol):
+    """A trained network. A whole sequence is one call without a state."""
+
+    steps: int | None  # what every input is padded to, if that is fixed
+
+    def __call__(
+        self, inputs: Array, lengths: Array, state: Sequence[Array] = ()
+    ) -> tuple[Array, list[Array]]: ...
+
+
+Model = Callable[[Examples], Array]  # a network or a baseline: one answer for each example
+
+
+def in_batches(
+    graph: Graph,
+    examples: Examples,
+    reduce: Callable[[Array, Examples], Array] = lambda outputs, _: outputs,
+    most_steps: int = STEPS_AT_ONCE,
+) -> Array:
+    """The graph's outputs in the examples' order. `reduce` shrinks each batch's before they are kept."""
+    lengths = examples.inputs.lengths
+    answers = np.empty(0)
+    for rows in by_length(np.maximum(lengths, graph.steps or 0), most_steps):
+        batch = examples[rows]
+        outputs = reduce(graph(batch.inputs.padded(graph.steps), batch.inputs.lengths)[0], batch)
+        if not answers.size:
+            answers = np.empty((len(examples), *outputs.shape[1:]), outputs.dtype)
+        answers[rows] = outputs
+    return answers

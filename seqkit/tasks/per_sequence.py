@@ -1,0 +1,122 @@
+"""What classification and regression share: one answer for each sequence or window."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoding import Encoding, fit_encoding
+from seqkit.data.rows import POSITION, TRAIN, Rows
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.text import TextEncoding, has_spaces
+from seqkit.errors import UserError, counted
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.answers import joined
+from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
+from seqkit.tasks.heads import Graph, Model
+from seqkit.tasks.scores import runs_of
+
+
+@dataclass(frozen=True)
+class PerSequence(Task):
+    data_keys = frozenset({"id", "time", "target", "inputs", "window", "tokens"})
+
+    @abstractmethod
+    def targets(self, rows: Rows) -> tuple[Array, Array]:
+        """Each row's target, and whether it has one."""
+
+    @abstractmethod
+    def columns(self, outputs: Array) -> list[pl.Series]:
+        """A model's outputs as the columns of an answer."""
+
+    def truth(self, rows: Rows) -> list[pl.Series]:
+        return [rows.target(name, self.schema) for name in self.schema.targets]
+
+    @staticmethod
+    def fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
+        schema, rows = dataset.schema, dataset.rows
+        if "text" in schema.inputs.values():
+            texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
+            recipe = filled(recipe, "data", tokens="words" if has_spaces(texts) else "characters")
+            words = recipe.data.tokens == "words"
+            recipe = settled(
+                recipe,
+                "adapter",
+                embedding=64 if words else 32,
+                lowercase=words,
+                split_punctuation=words,
+                min_count=1,
+                max_vocabulary=30_000,
+            )
+        else:
+            others = set(type(recipe.data).model_fields) - {"tokens"}
+            refuse_others(recipe.data, "data", others, "inputs that are numbers")
+            recipe = settled(recipe, "adapter", scaling="standard", log=[])
+        return fit_encoding(rows, schema, recipe), recipe
+
+    def examples(self, rows: Rows) -> tuple[Examples, Array]:
+        ends = self._ends(rows)
+        values, present = self.targets(rows)
+        if (missing := int((~present[ends]).sum())) and not self.schema.window:
+            note(f"{rows.source}: left out {counted(missing, 'example')} with no target.")
+        elif missing:
+            note(f"{rows.source}: {counted(missing, 'row')} with no target served only as history.")
+        ends = ends[present[ends]]
+        return Examples(self._inputs(rows)[ends], Spans.of_rows(values)[ends]), rows.part[ends]
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        batch_size = 16 if len(train) < 1000 else 64
+        if isinstance(self.encoding, TextEncoding):
+            size = recipe.adapter.embedding
+            layers = f"embedding({size}) → dropout(0.3) → bilstm(64) → pool(max) → dropout(0.3) → dense"
+            steps, most_epochs = 3000, 30
+        elif self.schema.window:
+            layers, steps, most_epochs = "lstm(64) → dropout(0.1) → dense", 4000, 40
+        else:
+            layers, steps, most_epochs = (
+                "conv(64, 5) → bilstm(64) → pool(max) → dropout(0.2) → dense",
+                3000,
+                100,
+            )
+        return with_schedule(
+            with_layers(recipe, layers),
+            len(train),
+            steps=steps,
+            most_epochs=most_epochs,
+            batch_size=batch_size,
+        )
+
+    def blocks(self, examples: Examples, rows: Rows) -> Array:
+        if self.schema.window:
+            return runs_of(rows.sequence[examples.targets.starts], self.schema.window)
+        return np.arange(len(examples))
+
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+        ends = examples.targets.starts
+        truth = [column[ends] for column in self.truth(rows)]
+        return self._answers(rows, ends, truth + self.columns(model(examples)))
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        if rows is None:
+            text = ', or --text "..."' if isinstance(self.encoding, TextEncoding) else ""
+            raise UserError(f"there is nothing to predict for. Give a file after the run{text}.")
+        ends = self._ends(rows)
+        inputs = self._inputs(rows)[ends]
+        return self._answers(rows, ends, self.columns(self.model(graph)(Examples(inputs, inputs))))
+
+    def _ends(self, rows: Rows) -> Array:
+        """The rows at which an example ends."""
+        return np.arange(len(rows)) if self.schema.every_row else np.flatnonzero(rows.last)
+
+    def _inputs(self, rows: Rows) -> Spans:
+        history = self.encoding.encode(rows)
+        return history.last(self.schema.window) if self.schema.window else history
+
+    def _answers(self, rows: Rows, ends: Array, columns: list[pl.Series]) -> pl.DataFrame:
+        position = rows.frame[POSITION].to_numpy() if self.schema.every_row else rows.first_position()
+        keys = [rows.frame[name][ends] for name in self.schema.keys]
+        return joined(keys, columns)[np.argsort(position[ends], kind="stable")]

@@ -1,0 +1,110 @@
+"""A sequence in, numbers out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.columns import flatten
+from seqkit.data.dataset import Dataset
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.scaling import Scaling
+from seqkit.data.schema import Needs, Schema
+from seqkit.data.spans import Array, Examples
+from seqkit.errors import UserError, counted
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.baselines.linear import regressors
+from seqkit.tasks.defaults import settled
+from seqkit.tasks.heads import Model, Numbers
+from seqkit.tasks.per_sequence import PerSequence
+from seqkit.tasks.scores import Scores, defined, less_of
+
+
+@dataclass(frozen=True)
+class Regression(PerSequence):
+    name = "regression"
+    needs = Needs(target="number")
+
+    names: list[str]
+    scaling: Scaling
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, rows = dataset.schema, dataset.rows
+        targets = _target_columns(schema, rows)
+        training = (rows.part == TRAIN) & (schema.every_row | rows.last)
+        scaling = Scaling()
+        for name, values in targets.items():
+            if np.isnan(values[training]).all():
+                raise UserError("the target is empty in every training row.", rows.source, column=name)
+            scaling.add(values[training])
+        encoding, recipe = cls.fit_encoding(recipe, dataset)
+        return cls(schema, encoding, list(targets), scaling), settled(recipe, "head", loss="squared")
+
+    def head(self, recipe: Recipe) -> Numbers:
+        assert recipe.head.loss
+        return Numbers(self.scaling, recipe.head.loss)
+
+    def targets(self, rows: Rows) -> tuple[Array, Array]:
+        values = np.column_stack(list(_target_columns(self.schema, rows).values()))
+        if values.shape[1] != len(self.names):
+            found = counted(values.shape[1], "target")
+            raise UserError(
+                f"found {found} in each row, but the run predicts {len(self.names)}.", rows.source
+            )
+        return values, ~np.isnan(values).all(axis=1)
+
+    def truth(self, rows: Rows) -> list[pl.Series]:
+        return [
+            pl.Series(name, values, nan_to_null=True)
+            for name, values in _target_columns(self.schema, rows).items()
+        ]
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return regressors(train)
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        truth = examples.targets.values[examples.targets.starts]
+        errors = model(examples) - truth
+        by_target = {name: _metrics(errors[:, [at]], truth[:, [at]]) for at, name in enumerate(self.names)}
+        return Scores(
+            _metrics(errors, truth),
+            "rmse",
+            less_of(np.nansum(errors**2, axis=1)),
+            self.blocks(examples, rows),
+            {"by_target": by_target} if len(self.names) > 1 else {},
+        )
+
+    def columns(self, outputs: Array) -> list[pl.Series]:
+        if len(self.names) == 1:
+            return [pl.Series("prediction", outputs[:, 0])]
+        return [pl.Series(f"prediction_{name}", outputs[:, at]) for at, name in enumerate(self.names)]
+
+
+def _target_columns(schema: Schema, rows: Rows) -> dict[str, Array]:
+    """A column that holds several numbers in each row is as many targets, numbered from 1."""
+    columns = {}
+    for name, kind in schema.targets.items():
+        if kind == "number":
+            columns[name] = rows.target(name, schema).to_numpy()
+            continue
+        values, lengths = flatten(rows.frame[name])
+        if lengths.min() != lengths.max() or not len(values):
+            raise UserError("every row needs the same number of targets.", rows.source, column=name)
+        table = values.reshape(len(rows), -1).astype(np.float64)
+        columns |= {f"{name}{at}": column for at, column in enumerate(table.T, 1)}
+    return columns
+
+
+def _metrics(errors: Array, truth: Array) -> dict[str, float | None]:
+    present = ~np.isnan(truth)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        squared = np.nansum(errors**2)
+        variation = np.nansum((truth - np.nansum(truth, axis=0) / present.sum(axis=0)) ** 2)
+        return {
+            "rmse": defined(np.sqrt(squared / present.sum())),
+            "mae": defined(np.nansum(np.abs(errors)) / present.sum()),
+            "r2": defined(1 - squared / variation),
+        }

@@ -1,0 +1,66 @@
+"""Scores, and whether one model's are really better than another's."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from seqkit.data.spans import Array
+
+DRAWS = 1000
+MOST_BLOCKS = 1000
+FEWEST_BLOCKS = 3
+FEWEST_UNANIMOUS = 6  # with fewer, winning every block alike happens by chance too often
+
+Gain = Callable[[Array, Array], Array]
+
+
+@dataclass(frozen=True)
+class Scores:
+    metrics: Mapping[str, float | None]
+    metric: str  # the one that decides
+    # Given each example's block, and (draws, blocks) counts of how often each is drawn: a measure
+    # for each draw that rises as the deciding metric gets better.
+    gain: Gain
+    blocks: Array  # examples of one block are not independent of each other
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    def overall(self) -> float:
+        return float(self.gain(np.zeros(len(self.blocks), np.int64), np.ones((1, 1)))[0])
+
+
+def less_of(losses: Array) -> Gain:
+    """The gain of a metric that grows with the sum of the examples' losses."""
+    return lambda blocks, draws: -(draws @ np.bincount(blocks, losses, draws.shape[1]))
+
+
+def defined(value: Any) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def runs_of(sequence: Array, overlap: int) -> Array:
+    """Blocks of neighbouring examples within each sequence, where `overlap` of them share their steps."""
+    first = np.diff(sequence, prepend=-1) != 0
+    place = np.arange(len(sequence)) - np.flatnonzero(first)[np.cumsum(first) - 1]
+    length = max(overlap, round(len(sequence) ** (1 / 3)))
+    blocks: Array = np.cumsum(place % length == 0) - 1
+    return blocks
+
+
+def beats(network: Scores, baseline: Scores) -> bool | None:
+    """A paired block bootstrap at 95%. None means too close to tell."""
+    from scipy.special import stdtrit
+
+    count = int(network.blocks.max()) + 1
+    if count < FEWEST_BLOCKS:
+        return None
+    blocks = network.blocks * min(count, MOST_BLOCKS) // count
+    count = min(count, MOST_BLOCKS)
+    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), DRAWS)
+    draws = np.vstack([np.ones(count), draws])  # the first is the data as it is
+    lead = network.gain(blocks, draws) - baseline.gain(blocks, draws)
+    margin = stdtrit(count - 1, 0.975) * np.nanstd(lead[1:]) * np.sqrt(count / (count - 1))
+    if margin < 1e-9 * abs(lead[0]) and count < FEWEST_UNANIMOUS:
+        return None
+    return bool(lead[0] > 0) if abs(lead[0]) > margin else None

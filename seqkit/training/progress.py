@@ -1,0 +1,25 @@
+"""What training tells whoever is watching. It needs no TensorFlow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Epoch:
+    number: int
+    loss: float
+    validation_loss: float | None
+    learning_rate: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Progress:
+    epoch: int
+    epochs: int
+    done: float  # the share of the training, from 0 to 1
+    seconds_left: float  # if it does not stop early
+    finished: Epoch | None = None  # set once for each epoch, when it ends
+
+
+Watcher = Callable[[Progress], None]

@@ -1,0 +1,68 @@
+"""Training and validation steps, compiled, with many of them to one call into TensorFlow."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from seqkit.data.spans import Array, Examples
+from seqkit.network.model import Network
+from seqkit.network.recurrence import recur_in_keras
+from seqkit.recipe.keys import Train
+from seqkit.training.optimizers import Optimizer
+
+Feed = Callable[[int], tuple[Examples, float]]  # step number → its batch and its learning rate
+
+
+class Steps:
+    """Runs a range of steps, and gives their summed loss and the number of targets in it."""
+
+    def __init__(self, network: Network, like: Examples, feed: Feed, settings: Train | None) -> None:
+        """Without `settings`, nothing is learned."""
+        self.network, self.feed = network, feed
+        self.weights = [weight.value for weight in network.weights]
+        self.optimizer = Optimizer(self.weights, settings) if settings else None
+        inputs, lengths, targets = self._arrays(like[:1])
+        self.specs = [
+            tf.TensorSpec((None, network.head.window, *inputs.shape[2:]), inputs.dtype),
+            tf.TensorSpec((None,), lengths.dtype),
+            tf.TensorSpec((None, None, *targets.shape[2:]), targets.dtype),
+            tf.TensorSpec((), tf.float32),
+        ]
+        self.compiled = tf.function(self._run, [tf.TensorSpec((), tf.int32)] * 2, autograph=False)
+
+    def __call__(self, begin: int, end: int) -> Array:
+        totals: Array = self.compiled(begin, end).numpy()
+        return totals.astype(np.float64)
+
+    def _run(self, begin: Any, end: Any) -> Any:
+        def body(step: Any, totals: Any) -> tuple[Any, Any]:
+            return step + 1, totals + self._step(step)
+
+        return tf.while_loop(lambda step, _: step < end, body, (begin, tf.zeros(2)), parallel_iterations=1)[1]
+
+    def _step(self, step: Any) -> Any:
+        fed = tf.numpy_function(self._fetch, [step], [spec.dtype for spec in self.specs])
+        for tensor, spec in zip(fed, self.specs, strict=True):
+            tensor.set_shape(spec.shape)
+        inputs, lengths, targets, rate = fed
+        if self.optimizer is None:
+            return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_in_keras))
+        with tf.GradientTape() as tape:
+            total, count = self.network.loss(inputs, lengths, targets, True, recur_in_keras)
+            loss = total / tf.maximum(count, 1.0)
+        self.optimizer.apply(tape.gradient(loss, self.weights), rate, tf.cast(step + 1, tf.float32))
+        return tf.stack([total, count])
+
+    def _fetch(self, step: Array) -> tuple[Any, ...]:
+        batch, rate = self.feed(int(step))
+        return *self._arrays(batch), np.float32(rate)
+
+    def _arrays(self, batch: Examples) -> tuple[Array, Array, Array]:
+        targets = batch.targets.padded()
+        return (
+            batch.inputs.padded(self.network.head.window),
+            batch.inputs.lengths.astype(np.int32),
+            targets.astype(np.float32 if targets.dtype.kind == "f" else np.int32, copy=False),
+        )

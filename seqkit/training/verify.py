@@ -1,0 +1,32 @@
+"""Checking that the exported graph gives the answers of the Keras model that is saved."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from seqkit.data.spans import Spans
+from seqkit.tasks.baselines.base import subsample
+from seqkit.tasks.heads import Graph
+
+EXAMPLES = 8
+STEPS = 128  # over thousands of steps, rounding alone can part two correct networks
+TOLERANCE = 1e-3  # of the largest output
+
+
+def verify(model: Any, graph: Graph, inputs: Spans) -> None:
+    sample = inputs[subsample(len(inputs), EXAMPLES)].last(STEPS)
+    values, lengths = sample.padded(graph.steps), sample.lengths.astype(np.int32)
+    _, state = graph(values, lengths)  # any state but zero shows that it is carried
+    outputs, next_state = graph(values, lengths, state)
+    given = [values, *state] if state else [values, lengths][: len(model.inputs)]
+    was_rounding = tf.config.experimental.tensor_float_32_execution_enabled()
+    tf.config.experimental.enable_tensor_float_32_execution(False)  # a GPU's shortcut, good to 3 digits
+    try:
+        expected = tf.nest.flatten(tf.function(model, autograph=False)(given if given[1:] else values))
+    finally:
+        tf.config.experimental.enable_tensor_float_32_execution(was_rounding)
+    for found, wanted in zip([outputs, *next_state], expected, strict=True):
+        gap, size = np.abs(found - wanted.numpy()).max(), np.abs(wanted.numpy()).max()
+        if not gap <= TOLERANCE * size + 1e-6:
+            raise RuntimeError(f"the ONNX model differs from Keras by {gap:.3g}, on values up to {size:.3g}")

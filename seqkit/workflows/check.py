@@ -1,0 +1,74 @@
+"""What a recipe is understood to mean, without training."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from seqkit.data.rows import PART_NAMES
+from seqkit.data.schema import Schema
+from seqkit.notes import collecting
+from seqkit.recipe.layers import Pool, Recurrent
+from seqkit.recipe.loading import load_recipe
+from seqkit.workflows.framework import load_framework
+from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
+
+
+def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict[str, Any]:
+    with collecting() as notes:
+        written = load_recipe(source, overrides)
+        with written.locating():
+            prepared = prepare(written.recipe)
+    load_framework(verbose)
+    from seqkit.training.devices import has_gpu
+
+    schema, layers = prepared.task.schema, _layers(prepared)
+    return {
+        "task": prepared.task.name,
+        "columns": _columns(schema),
+        "input": prepared.task.encoding.describe(),
+        "rows": len(prepared.rows),
+        "splits": {
+            name: {
+                "examples": len(part),
+                "shortest": int(part.inputs.lengths.min()) if len(part) else None,
+                "longest": int(part.inputs.lengths.max()) if len(part) else None,
+            }
+            for name, part in zip(PART_NAMES, prepared.parts, strict=True)
+        },
+        "layers": layers,
+        "parameters": sum(layer["parameters"] for layer in layers),
+        "device": "GPU" if has_gpu() else "CPU",
+        "recipe": prepared.recipe.model_dump(mode="json", exclude_unset=True),
+        "warnings": notes,
+    }
+
+
+def _columns(schema: Schema) -> list[dict[str, str]]:
+    columns = [(name, "id", "text") for name in schema.id]
+    if schema.time:
+        spacing = f"; {schema.spacing.describe()}" if schema.spacing else ""
+        columns.append((", ".join(schema.time.columns), "time", schema.time.describe() + spacing))
+    columns += [(name, "input", kind) for name, kind in schema.inputs.items()]
+    columns += [(name, "target", kind) for name, kind in schema.targets.items()]
+    return [{"name": name, "role": role, "type": kind} for name, role, kind in columns]
+
+
+def _layers(prepared: Prepared) -> list[dict[str, Any]]:
+    from seqkit.network.model import Network, count_parameters
+    from seqkit.training.devices import path_of
+
+    network = Network(prepared.blueprint)
+    steps: list[str] = ["steps"]
+    described = []
+    for layer, block in zip(prepared.blueprint.chain, network.blocks, strict=True):
+        steps = [] if isinstance(layer, Pool) else steps
+        row = {
+            "layer": str(layer),
+            "shape": [*steps, block.features],
+            "parameters": count_parameters(block.layers),
+        }
+        if isinstance(layer, Recurrent):
+            why_not = layer.why_not_cudnn()
+            row |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path_of(layer)}
+        described.append(row)
+    output = {"layer": "dense", "shape": [*steps, network.head.width]}
+    return [*described, output | {"parameters": count_parameters([network.output_layer])}]

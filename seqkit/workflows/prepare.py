@@ -1,0 +1,61 @@
+"""From a recipe to examples and a blueprint: all that can be wrong before TensorFlow is needed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seqkit.data.dataset import load_dataset
+from seqkit.data.rows import PART_NAMES, TEST, TRAIN, VALIDATION, Rows
+from seqkit.data.spans import Examples
+from seqkit.errors import UserError, counted
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.base import Task
+from seqkit.tasks.defaults import refuse_others
+from seqkit.tasks.heads import Blueprint
+from seqkit.tasks.registry import task_named
+
+RecipeSource = str | Path | Mapping[str, Any]
+
+COMMON_KEYS = {"train", "validation", "test", "split", "layout"}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    recipe: Recipe  # with every default filled in
+    task: Task
+    rows: Rows
+    parts: list[Examples]  # by TRAIN, VALIDATION and TEST
+    blueprint: Blueprint
+
+    @property
+    def scored_part(self) -> int:
+        return next(part for part in (TEST, VALIDATION, TRAIN) if len(self.parts[part]))
+
+
+def prepare(recipe: Recipe) -> Prepared:
+    kind = task_named(recipe.task)
+    refuse_others(recipe.data, "data", COMMON_KEYS | kind.data_keys, kind.name)
+    dataset = load_dataset(recipe.data, kind.needs)
+    if not (dataset.rows.part == TRAIN).any():
+        raise _too_few(dataset.rows, recipe, TRAIN)
+    task, recipe = kind.fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
+    examples, part_of = task.examples(dataset.rows)
+    parts = [examples[part_of == part] for part in (TRAIN, VALIDATION, TEST)]
+    for part, asked in enumerate((True, recipe.data.validation, recipe.data.test)):
+        if asked and not len(parts[part]):
+            raise _too_few(dataset.rows, recipe, part)
+    recipe = task.with_defaults(recipe, parts[TRAIN])
+    return Prepared(recipe, task, dataset.rows, parts, task.blueprint(recipe))
+
+
+def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:
+    found = counted(int((rows.part == part).sum()), "row")
+    problem = (
+        f"too few rows: the {PART_NAMES[part]} part has {found}, which make no whole example with a target."
+    )
+    if recipe.data.horizon > 1:
+        problem += f" A forecast needs {recipe.data.horizon} in a row, after some history."
+    if part == TRAIN:
+        return UserError(f"{problem} Add data, or make data.validation and data.test smaller.", rows.source)
+    return UserError(f"{problem} Give it more, or set it to 0.", key=f"data.{PART_NAMES[part]}")

@@ -1,0 +1,57 @@
+"""A network's scores beside its baseline's."""
+
+from typing import Any
+
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Examples
+from seqkit.tasks.base import Task
+from seqkit.tasks.baselines.base import Baseline, subsample
+from seqkit.tasks.heads import Graph
+from seqkit.tasks.scores import beats
+
+MOST_TO_CHOOSE_ON = 20_000
+
+Result = dict[str, Any]  # what `--json` prints
+
+
+def best_baseline(task: Task, train: Examples, validation: Examples, rows: Rows) -> Baseline:
+    sample = validation[subsample(len(validation), MOST_TO_CHOOSE_ON)]
+    return max(task.baselines(train), key=lambda baseline: task.score(baseline, sample, rows).overall())
+
+
+def compare(
+    task: Task, graph: Graph, baseline: Baseline, examples: Examples, rows: Rows, split: str, parameters: int
+) -> Result:
+    ours, theirs = (task.score(model, examples, rows) for model in (task.model(graph), baseline))
+    return {
+        "task": task.name,
+        "split": split,
+        "examples": len(examples),
+        "parameters": parameters,
+        "metrics": ours.metrics,
+        **ours.details,
+        "baseline": {"name": baseline.name, "metrics": theirs.metrics},
+        "metric": ours.metric,
+        "beats_baseline": None if split == "train" else beats(ours, theirs),
+    }
+
+
+def verdict(result: Result) -> str:
+    metric, baseline = result["metric"], result["baseline"]
+    figures = f"{metric} {figure(result['metrics'][metric])} against {figure(baseline['metrics'][metric])}"
+    if result["split"] == "train":
+        return "Nothing was held out. These scores are on the training rows, and say nothing about new data."
+    if result["beats_baseline"] is None:
+        return (
+            f"Too close to tell from the baseline, {baseline['name']}: {figures}. "
+            "With this little held-out data, the difference could be chance."
+        )
+    if result["beats_baseline"]:
+        return f"The network beats the baseline, {baseline['name']}: {figures}."
+    return f"The network loses to the baseline, {baseline['name']}: {figures}. The simpler method is better here."
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"

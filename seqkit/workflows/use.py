@@ -1,0 +1,93 @@
+"""Predicting with a finished run, and scoring it. Neither loads TensorFlow."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import polars as pl
+
+from seqkit.data.dataset import load_dataset, load_rows
+from seqkit.data.rows import PART_NAMES, Rows
+from seqkit.data.spans import Examples
+from seqkit.errors import UserError, counted
+from seqkit.formats.reading import read
+from seqkit.formats.table import Table
+from seqkit.formats.writing import check_writable
+from seqkit.notes import collecting
+from seqkit.runs import folder
+from seqkit.runs.folder import RunFolder
+from seqkit.tasks.base import PredictOptions
+from seqkit.workflows.scoring import Result, compare
+
+
+def predict(run: RunFolder, data: object, text: str | None, options: PredictOptions) -> pl.DataFrame:
+    task, schema = run.task, run.task.schema
+    for name, value in asdict(options).items():
+        if value is not None and name not in task.predict_options:
+            raise UserError(f"--{name.replace('_', '-')} has no meaning for {task.name}. Leave it out.")
+    if text is not None:
+        if data is not None:
+            raise UserError("give a file or --text, not both.")
+        if "text" not in schema.inputs.values():
+            raise UserError("this run reads numbers, so it takes a file and not --text.", str(run.path))
+        texts = pl.DataFrame(dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text))
+        table: Table | None = Table(texts, "The text")
+    elif data is not None:
+        table = read(data, schema.read_options())
+    else:
+        table = None if (kept := run.last_rows) is None else Table(kept, folder.LAST_ROWS)
+    return task.predict(run.graph, table and load_rows(table, schema, with_targets=False), options)
+
+
+def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:
+    """Refuses, before any work is done, to write over the user's data or into the run."""
+    if output is None:
+        return
+    check_writable(output)
+    sources = [Path(name) for name in [*run.manifest["sources"], *([file] if file else [])]]
+    if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
+        raise UserError("this is an input file, which is never overwritten. Choose another.", str(output))
+    if output.exists() and output.resolve().parent == run.path.resolve() and output.name in folder.FILES:
+        raise UserError("this file is part of the run. Choose another name.", str(output))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    result: Result
+    answers: pl.DataFrame | None  # each beside the true value
+
+
+def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
+    task, stored = run.task, run.metrics
+    if data is None and not with_answers:
+        return Evaluation(stored, None)
+    with collecting() as notes:
+        rows, examples = _held_out(run) if data is None else _examples_in(run, data)
+        answers = task.beside_truth(task.model(run.graph), examples, rows) if with_answers else None
+        split = stored["split"] if data is None else "file"
+        result = compare(task, run.graph, run.baseline, examples, rows, split, stored["parameters"])
+    return Evaluation({"run": stored["run"], **result, "warnings": notes}, answers)
+
+
+def _examples_in(run: RunFolder, data: object) -> tuple[Rows, Examples]:
+    schema = run.task.schema
+    rows = load_rows(read(data, schema.read_options()), schema, with_targets=True)
+    examples, _ = run.task.examples(rows)
+    if not len(examples):
+        raise UserError(
+            f"{counted(len(rows), 'row')} make no example to score. {run.task.example_needs()}", rows.source
+        )
+    return rows, examples
+
+
+def _held_out(run: RunFolder) -> tuple[Rows, Examples]:
+    """A run keeps none of its held-out rows, so they are cut again from the recipe's files."""
+    from seqkit.recipe.loading import load_recipe
+
+    recipe, stored = load_recipe(run.path / folder.RECIPE).recipe, run.metrics
+    rows = load_dataset(recipe.data, run.task.needs).rows
+    examples, parts = run.task.examples(rows)
+    examples = examples[parts == PART_NAMES.index(stored["split"])]
+    if len(examples) != stored["examples"]:
+        problem = "this file has changed since training, so the held-out rows cannot be found again."
+        raise UserError(f"{problem} Name the file to score.", rows.source)
+    return rows, examples
