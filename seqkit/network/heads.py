@@ -11,6 +11,8 @@ from seqkit.network.adapter import Adapted, fitted_units, floats
 from seqkit.network.steps import Tensor
 from seqkit.tasks import heads
 
+NO_FLOOR = float(np.finfo("float32").min)
+
 
 @dataclass(frozen=True)
 class Output:
@@ -72,10 +74,8 @@ class Quantiles(Head):
         ]
         if any(self.asked.never_negative):
             lowest = ops.min(output.inputs[:, :, : self.channels], axis=1, keepdims=True)
-            floors = floats(
-                [0.0 if bound else -np.finfo("float32").max for bound in self.asked.never_negative]
-            )
-            floor = ops.where(ops.less(lowest, 0.0), float(-np.finfo("float32").max), floors)
+            floors = floats([0.0 if bound else NO_FLOOR for bound in self.asked.never_negative])
+            floor = ops.where(ops.less(lowest, 0.0), NO_FLOOR, floors)
             answers = [ops.maximum(answer, floor) for answer in answers]
         return ops.concatenate([ops.expand_dims(answer, 3) for answer in answers], axis=3)
 

@@ -77,9 +77,9 @@ class Network:
         return {tensor.name: tensor for tensor in taken}, {"outputs": self.head.answer(output), **given}
 
     def keras_model(self) -> Any:
-        inputs, outputs = self.trace()
-        answers = list(outputs.values())
-        return keras.Model(list(inputs.values()), answers if answers[1:] else answers[0], name="seqkit")
+        """A lone input or output is a tensor, and several are a list."""
+        taken, given = (list(tensors.values()) for tensors in self.trace())
+        return keras.Model(taken if taken[1:] else taken[0], given if given[1:] else given[0], name="seqkit")
 
     def _forward(
         self, inputs: Tensor, lengths: Tensor, state: list[Tensor], training: bool | None, recur: Recur

@@ -118,6 +118,5 @@ OPS: dict[str, Op] = {
     "Tile": lambda w, op, x: w.node("Tile", x, w.ints(op.repeats)),
     "Transpose": lambda w, op, x: w.node("Transpose", x, perm=list(op.axes)),
     "TrueDivide": _same("Div"),
-    "Divide": _same("Div"),
     "Where": lambda w, op, condition, x, y: w.node("Where", w.name_of(condition, "bool"), *w.alike(x, y)),
 }

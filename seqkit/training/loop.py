@@ -77,7 +77,8 @@ class Trainer:
             called, count = time.perf_counter(), min(self.steps_at_once, end - state.step)
             totals += self.learn(state.step, state.step + count)
             state.step += count
-            self.steps_at_once = max(int(count * CALL_SECONDS / (time.perf_counter() - called)), 1)
+            seconds = max(time.perf_counter() - called, 1e-6)  # a coarse clock may not have moved
+            self.steps_at_once = max(int(count * CALL_SECONDS / seconds), 1)
             self._report()
         validation = self.validate(0, len(self.checks)) if self.checks else np.zeros(2)
         validation_loss = float(validation[0] / validation[1]) if validation[1] else None

@@ -6,12 +6,8 @@ import tensorflow as tf
 
 from seqkit.recipe.keys import Train
 
-MOMENTUM, SECOND_MOMENTUM, RMS_DECAY, EPSILON = (
-    0.9,
-    0.999,
-    0.9,
-    1e-7,
-)  # Keras's defaults, and SGD with momentum
+# Keras's defaults, except that SGD has momentum too.
+MOMENTUM, SECOND_MOMENTUM, RMS_DECAY, EPSILON = 0.9, 0.999, 0.9, 1e-7
 
 
 class Optimizer:

@@ -34,13 +34,15 @@ class Steps:
 
     def __call__(self, begin: int, end: int) -> Array:
         totals: Array = self.compiled(begin, end).numpy()
-        return totals.astype(np.float64)
+        return totals
 
     def _run(self, begin: Any, end: Any) -> Any:
         def body(step: Any, totals: Any) -> tuple[Any, Any]:
-            return step + 1, totals + self._step(step)
+            return step + 1, totals + tf.cast(self._step(step), tf.float64)
 
-        return tf.while_loop(lambda step, _: step < end, body, (begin, tf.zeros(2)), parallel_iterations=1)[1]
+        # In 32 bits, the sum would depend on how the steps are divided among calls, and so on the clock.
+        start = begin, tf.zeros(2, tf.float64)
+        return tf.while_loop(lambda step, _: step < end, body, start, parallel_iterations=1)[1]
 
     def _step(self, step: Any) -> Any:
         fed = tf.numpy_function(self._fetch, [step], [spec.dtype for spec in self.specs])

@@ -11,7 +11,8 @@ from seqkit.tasks.heads import Graph
 
 EXAMPLES = 8
 STEPS = 128  # over thousands of steps, rounding alone can part two correct networks
-TOLERANCE = 1e-3  # of the largest output
+TOLERANCE = 1e-3  # of the outputs' range, so that a high level does not hide a difference
+ROUNDING = 1e-4  # of the largest output
 
 
 def verify(model: Any, graph: Graph, inputs: Spans) -> None:
@@ -28,5 +29,5 @@ def verify(model: Any, graph: Graph, inputs: Spans) -> None:
         tf.config.experimental.enable_tensor_float_32_execution(was_rounding)
     for found, wanted in zip([outputs, *next_state], expected, strict=True):
         gap, size = np.abs(found - wanted.numpy()).max(), np.abs(wanted.numpy()).max()
-        if not gap <= TOLERANCE * size + 1e-6:
+        if not gap <= TOLERANCE * np.ptp(wanted.numpy()) + ROUNDING * size + 1e-6:
             raise RuntimeError(f"the ONNX model differs from Keras by {gap:.3g}, on values up to {size:.3g}")

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from seqkit.data.scaling import Scaling
+from seqkit.network.model import Network
+from seqkit.recipe.chain import complete
+from seqkit.recipe.keys import Adapter
+from seqkit.recipe.notation import parse_chain
+from seqkit.tasks.heads import Blueprint, Labels, NextToken
+
+
+@pytest.fixture(scope="session")
+def build():
+    """Makes a network from a chain without its output layer.
+
+    `reads` is a `Scaling`, a vocabulary's size, or a range of unscaled features.
+    """
+
+    def build(chain, reads=range(3), head=None, *, fresh=False, seed=0, **adapter):
+        if isinstance(reads, range):
+            reads = Scaling(knee=[0] * len(reads), mean=[0] * len(reads), spread=[1] * len(reads))
+        layers = complete(
+            parse_chain(f"{chain} → dense" if chain else "dense"),
+            tokens=isinstance(reads, int),
+            causal=isinstance(head, NextToken),
+            embedding=3,
+        )
+        network = Network(Blueprint(reads, Adapter(**adapter), layers, head or Labels(3), seed))
+        if not fresh:  # fresh biases are zero, which would hide any mistake in them
+            random = np.random.default_rng(seed)
+            for weight in network.weights:
+                weight.assign(random.uniform(-0.7, 0.7, weight.shape))
+        return network
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def in_keras():
+    """Calls a Keras model as an ONNX graph is called."""
+
+    def in_keras(model, inputs, lengths, state=()):
+        feed = {"inputs": inputs, "lengths": np.array(lengths, "int32")}
+        for number, tensor in enumerate(model.inputs[1:]):
+            feed[f"state_{number}"] = state[number] if state else np.zeros((len(inputs), *tensor.shape[1:]))
+        given = [feed[tensor.name] for tensor in model.inputs]
+        answers = model(given if given[1:] else given[0])
+        outputs, *next_state = answers if isinstance(answers, list) else [answers]
+        return outputs.numpy(), [tensor.numpy() for tensor in next_state]
+
+    return in_keras

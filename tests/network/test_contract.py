@@ -1,0 +1,236 @@
+"""What every layer, adapter and head must do. A new one needs only a line in `CASES`."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Any, get_args
+
+import keras
+import numpy as np
+import onnx
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from seqkit.data.scaling import Scaling
+from seqkit.data.spans import Spans
+from seqkit.network.model import Network
+from seqkit.network.onnx_graph import to_onnx
+from seqkit.network.onnx_ops import ACTIVATIONS, OPS
+from seqkit.recipe.layers import LAYERS, Pool, Pooling, Recurrent
+from seqkit.recipe.notation import parse_chain
+from seqkit.runs.graph import OnnxGraph
+from seqkit.tasks.heads import Head, Labels, NextToken, Numbers, Quantiles
+
+pytestmark = pytest.mark.filterwarnings("error:The structure of `inputs`")
+
+LENGTHS = np.array([5, 0, 1, 7, 2, 6])
+PLAIN = Scaling(knee=[0, 0, 0], mean=[1, -1, 2], spread=[2, 3, 1.5])
+LOGGED = Scaling(knee=[0.5, 0, 2], mean=[1, -1, 0.5], spread=[2, 3, 1.5])
+NUMBERS = Numbers(Scaling(knee=[0, 0], mean=[3, -2], spread=[2, 0.5]), "squared")
+LOGGED_NUMBERS = Numbers(Scaling(knee=[0, 0.5], mean=[3, 1], spread=[2, 0.5]), "absolute")
+TOKENS = 6
+NEXT = NextToken(TOKENS)
+
+
+def forecasts(*never_negative):
+    return Quantiles(7, 2, "absolute", [0.1] * len(never_negative), list(never_negative), 1.5)
+
+
+def case(chain, reads=PLAIN, head=NUMBERS, **adapter):
+    return {"chain": chain, "reads": reads, "head": head, **adapter}
+
+
+CAUSAL = {
+    "next token, stacked": case("lstm(3) → conv(4, 3) → gru(2) → layernorm → rnn(3)", TOKENS, NEXT),
+    "next token, narrow convs": case("conv(4, 1) → conv(3, 2, activation=tanh)", TOKENS, NEXT),
+    "next token, no state": case("embedding(4) → dense(3, gelu)", TOKENS, NEXT),
+}
+CASES = {
+    **{
+        chain: case(chain)
+        for chain in (
+            "lstm(4) → dropout(0.2)",
+            "lstm(4, activation=relu, dropout=0.2, recurrent_dropout=0.2) → pool(mean)",
+            "bilstm(3)",
+            "bilstm(3, activation=sigmoid, dropout=0.2, recurrent_dropout=0.2) → conv(4, 2)",
+            "gru(4, activation=relu, dropout=0.2, recurrent_dropout=0.2) → gru(3)",
+            "bigru(3) → bigru(2, activation=sigmoid, dropout=0.2, recurrent_dropout=0.2)",
+            "rnn(4, activation=relu, dropout=0.2, recurrent_dropout=0.2) → rnn(3)",
+            "conv(4, 3) → conv(4, 4, activation=gelu) → conv(3, 9, activation=linear) → pool(max)",
+            "patch(2) → dense(4, tanh) → patch(3) → layernorm → pool(mean) → dense(4, sigmoid)",
+            "patch(9)",
+        )
+    },
+    "labels of tokens": case("embedding(4) → conv(4, 3) → pool(max)", TOKENS, Labels(3)),
+    "labels of patched tokens": case("patch(2) → gru(3)", TOKENS, Labels(2)),
+    "logarithms": case("pool(mean)", LOGGED, LOGGED_NUMBERS),
+    "scaled by the window": case("pool(last)", LOGGED, scaling="window"),
+    "not scaled": case("pool(max)", scaling="none"),
+    "forecast": case("lstm(3)", head=forecasts(False, False, False)),
+    "forecast, other inputs": case("patch(2)", LOGGED, forecasts(True, False), scaling="window"),
+    "forecast, not scaled": case("pool(mean)", LOGGED, forecasts(True), scaling="none"),
+    "forecast, shared": case("patch(3) → gru(3)", head=forecasts(True, True, True), shared_channels=True),
+    "forecast, shared, other inputs": case(
+        "conv(3, 2) → pool(mean)", LOGGED, forecasts(False, True), scaling="window", shared_channels=True
+    ),
+    **CAUSAL,
+}
+every_case = pytest.mark.parametrize("name", CASES)
+
+
+@dataclass
+class Built:
+    network: Network
+    model: Any
+    exported: bytes
+    graph: OnnxGraph
+    examples: Spans
+
+    @classmethod
+    def of(cls, network):
+        random, reads, exported = np.random.default_rng(1), network.blueprint.reads, to_onnx(network)
+        if isinstance(reads, int):
+            values = random.integers(reads, size=LENGTHS.sum(), dtype="int32")
+        else:
+            values = random.normal(2, 2, (LENGTHS.sum(), reads.features)).astype("float32")
+        examples = Spans(values, np.cumsum(LENGTHS) - LENGTHS, LENGTHS)
+        return cls(network, network.keras_model(), exported, OnnxGraph(exported), examples)
+
+    @property
+    def batch(self):
+        return self.examples.padded(self.graph.steps), LENGTHS
+
+
+@pytest.fixture(scope="module")
+def built(build):
+    return cache(lambda name: Built.of(build(**CASES[name])))
+
+
+def assert_same(found, expected):
+    assert np.isfinite(expected).all()
+    assert_allclose(found, expected, rtol=1e-4, atol=2e-5, strict=True)
+
+
+def assert_onnx_equals_keras(one, in_keras):
+    state = []
+    for _ in range(2 if one.graph.state_shapes else 1):
+        expected, expected_state = in_keras(one.model, *one.batch, state)
+        found, state = one.graph(*one.batch, state)
+        for pair in zip([found, *state], [expected, *expected_state], strict=True):
+            assert_same(*pair)
+
+
+def assert_same_alone_as_in_a_batch(one):
+    together, _ = one.graph(*one.batch)
+    for row, length in enumerate(LENGTHS):
+        example = one.examples[row : row + 1]
+        real = slice(length if one.network.head.causal else None)
+        for width in [one.graph.steps] if one.graph.steps else [None, 11]:
+            alone, _ = one.graph(example.padded(width), example.lengths)
+            assert_same(alone[0, real], together[row, real])
+
+
+def test_the_cases_cover_every_layer_option_and_head():
+    layers = [layer for one in CASES.values() for layer in parse_chain(one["chain"])]
+    for name, kind in LAYERS.items():
+        used = [layer for layer in layers if type(layer) is kind]
+        assert used, f"no case has {name}"
+        for field in fields(kind):
+            assert any(getattr(layer, field.name) != field.default for layer in used), (name, field.name)
+    assert {getattr(layer, "activation", "linear") for layer in layers} == {"linear", *ACTIVATIONS}
+    assert {layer.how for layer in layers if isinstance(layer, Pool)} == set(get_args(Pooling))
+    assert {type(one["head"]) for one in CASES.values()} == set(get_args(Head))
+
+
+def test_the_cases_use_every_onnx_translation(built):
+    used = {type(operation).__name__ for name in CASES for operation in built(name).model.operations}
+    assert set(OPS) - used == set()
+
+
+@every_case
+def test_onnx_gives_the_answers_of_keras(built, in_keras, name):
+    assert_onnx_equals_keras(built(name), in_keras)
+
+
+@every_case
+def test_an_answer_is_the_same_alone_as_in_a_padded_batch(built, name):
+    assert_same_alone_as_in_a_batch(built(name))
+
+
+@every_case
+def test_a_saved_model_is_stock_keras_and_answers_the_same_at_any_batch_size(built, in_keras, name, tmp_path):
+    one = built(name)
+    one.model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
+    assert {type(operation).__module__.split(".")[0] for operation in loaded.operations} == {"keras"}
+    inputs, lengths = one.batch
+    expected, _ = one.graph(inputs, lengths)
+    for rows in ([0], [1, 2, 3]):
+        assert_same(in_keras(loaded, inputs[rows], lengths[rows])[0], expected[rows])
+
+
+@every_case
+def test_the_onnx_model_is_valid_and_each_recurrence_is_one_fused_op(built, name):
+    one = built(name)
+    model = onnx.load_from_string(one.exported)
+    onnx.checker.check_model(model, full_check=True)
+    cells = [layer.cell.upper() for layer in one.network.blueprint.chain if isinstance(layer, Recurrent)]
+    ops = [node.op_type for node in model.graph.node]
+    assert [op for op in ops if op in ("LSTM", "GRU", "RNN", "Loop", "Scan")] == cells
+
+
+@pytest.mark.parametrize("name", CAUSAL)
+def test_stepping_with_the_state_equals_the_whole_sequence(built, name):
+    one = built(name)
+    tokens = one.batch[0]
+    whole, _ = one.graph(tokens, LENGTHS)
+    state, parts = [], []
+    for part in np.split(tokens, [1, 2, 5, 6], axis=1):
+        outputs, state = one.graph(part, np.full(len(part), part.shape[1]), state)
+        parts.append(outputs)
+    assert_same(np.concatenate(parts, axis=1), whole)
+
+
+def test_a_saved_model_answers_where_seqkit_is_not_installed(built, tmp_path):
+    one = built("forecast, shared")
+    one.model.save(tmp_path / "model.keras")
+    np.savez(tmp_path / "batch.npz", *one.batch)
+    script = (
+        "import sys; sys.modules['seqkit'] = None; import keras, numpy;"
+        "print(keras.saving.load_model('model.keras')([*numpy.load('batch.npz').values()]).numpy().tolist())"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert_same(np.array(json.loads(done.stdout), "float32"), one.graph(*one.batch)[0])
+
+
+STEPWISE = ["layernorm", "dropout(0.3)", "dense(3, tanh)"]
+FORWARD = ["lstm(2)", "gru(3)", "rnn(2)", "conv(3, 2)", "conv(2, 5, activation=tanh)", *STEPWISE]
+ANY = ["bilstm(2)", "bigru(1)", "patch(1)", "patch(2)", "patch(3)", *FORWARD]
+PER_SEQUENCE = [
+    case(None),
+    case(None, TOKENS, Labels(3)),
+    case(None, head=forecasts(True, False), scaling="window", shared_channels=True),
+]
+
+
+@st.composite
+def random_cases(draw):
+    around = draw(st.sampled_from([*PER_SEQUENCE, case(None, TOKENS, NEXT)]))
+    causal = around["head"] == NEXT
+    chain = draw(st.lists(st.sampled_from(FORWARD if causal else ANY), min_size=1, max_size=4))
+    if not causal:
+        chain.append(f"pool({draw(st.sampled_from(get_args(Pooling)))})")
+    return around | {"chain": " → ".join(chain + draw(st.lists(st.sampled_from(STEPWISE), max_size=1)))}
+
+
+@settings(derandomize=True, max_examples=15, deadline=None, database=None)
+@given(random_cases())
+def test_any_chain_exports_and_ignores_its_padding(build, in_keras, drawn):
+    one = Built.of(build(**drawn))
+    assert_onnx_equals_keras(one, in_keras)
+    assert_same_alone_as_in_a_batch(one)

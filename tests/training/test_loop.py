@@ -1,0 +1,148 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from seqkit.data.spans import Spans
+from seqkit.errors import UserError
+from seqkit.notes import collecting
+from seqkit.recipe.keys import Train
+from seqkit.training import loop
+from seqkit.training.loop import Trainer
+
+RANDOM = "lstm(3, dropout=0.2, recurrent_dropout=0.2) → dropout(0.2)"
+
+
+def weights_of(network):
+    return np.concatenate([weight.numpy().ravel() for weight in network.weights])
+
+
+@pytest.fixture
+def train(build, examples):
+    """Trains at six steps to an epoch, and gives the state, the weights and all that was reported."""
+
+    def train(chain="dense", validation=examples, after_epoch=lambda _: None, **keys):
+        settings = Train(**{"batch_size": 4, "learning_rate": 0.1, **keys})
+        network, run = build(chain, seed=settings.seed), SimpleNamespace(reports=[], by_epoch={})
+
+        def watch(progress):
+            run.reports.append(progress)
+            if progress.finished:
+                run.by_epoch[progress.epoch] = weights_of(network)
+                after_epoch(progress.epoch)
+
+        run.state = Trainer(network, examples, validation, settings, watch).run()
+        run.weights = weights_of(network)
+        return run
+
+    return train
+
+
+@pytest.fixture
+def contrary(examples):
+    """Validation examples on which a network gets worse once it has learned a third of its task."""
+    return replace(examples, targets=Spans.of_rows(examples.targets.values / 3))
+
+
+def test_training_finds_the_rule_behind_the_targets(train):
+    run = train(epochs=40, patience=None)
+    np.testing.assert_allclose(run.weights, [3, 0, 0, 3, 0, 0], atol=0.02)
+    assert run.state.history[-1].validation_loss < 1e-3
+
+
+def test_early_stopping_keeps_the_best_weights(train, contrary):
+    run = train(validation=contrary, epochs=50, patience=3, learning_rate=0.05)
+    best = min(run.state.history, key=lambda epoch: epoch.validation_loss).number
+    assert (run.state.stopped, run.state.kept_epoch) == ("stopped improving", best)
+    assert 1 < best == len(run.state.history) - 3
+    assert run.weights.tolist() == run.by_epoch[best].tolist() != run.by_epoch[best + 3].tolist()
+
+
+def test_no_patience_runs_every_epoch_and_keeps_the_last_weights(train, contrary):
+    run = train(validation=contrary, epochs=15, patience=None)
+    losses = [epoch.validation_loss for epoch in run.state.history]
+    assert losses[-1] > min(losses)
+    assert (len(losses), run.state.step, run.state.kept_epoch) == (15, 90, 15)
+    assert run.weights.tolist() == run.by_epoch[15].tolist()
+
+
+def test_without_validation_examples_the_last_weights_are_kept(train, examples):
+    run = train(validation=examples[:0], epochs=4, patience=1)
+    assert [epoch.validation_loss for epoch in run.state.history] == [None] * 4
+    assert run.weights.tolist() == run.by_epoch[4].tolist()
+
+
+def test_progress_rises_to_the_whole_and_names_each_epoch_once(train):
+    reports = train(epochs=3, epoch_size=8).reports
+    done = [report.done for report in reports]
+    assert done == sorted(done) and (done[-1], reports[-1].seconds_left) == (1, 0)
+    assert [report.finished.number for report in reports if report.finished] == [1, 2, 3]
+
+
+@pytest.fixture
+def seconds_per_step(monkeypatch):
+    """Sets a clock that moves only when a training step is taken."""
+
+    def set_clock(seconds):
+        clock, feed = SimpleNamespace(now=0.0), Trainer._feed
+
+        def timed_feed(trainer, step):
+            clock.now += seconds
+            return feed(trainer, step)
+
+        monkeypatch.setattr(Trainer, "_feed", timed_feed)
+        monkeypatch.setattr(loop, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+
+    return set_clock
+
+
+def test_the_time_limit_stops_within_an_epoch_with_the_rate_run_down(train, seconds_per_step):
+    seconds_per_step(1.0)
+    state = train(epochs=1000, time_limit=20).state
+    assert (state.stopped, state.step, len(state.history)) == ("reached its time limit", 20, 4)
+    assert state.history[-1].learning_rate == pytest.approx(0.1 * loop.FINAL_RATE)
+
+
+def test_a_time_limit_shorter_than_a_step_still_leaves_a_model(train, seconds_per_step):
+    seconds_per_step(1.0)
+    state = train(time_limit=0.01).state
+    assert (state.step, state.kept_epoch) == (1, 1)
+
+
+def test_a_clock_too_coarse_to_see_a_step_does_no_harm(train, seconds_per_step):
+    seconds_per_step(0.0)
+    assert train(epochs=2).state.step == 12
+
+
+def test_a_seed_repeats_exactly_however_many_steps_go_to_a_call(train, monkeypatch):
+    monkeypatch.setattr(loop, "CALL_SECONDS", 0)
+    singly = train(RANDOM, epochs=3, seed=1)
+    monkeypatch.setattr(loop, "CALL_SECONDS", 1000)
+    together = train(RANDOM, epochs=3, seed=1)
+    assert len(together.reports) < len(singly.reports)
+    assert together.weights.tolist() == singly.weights.tolist()
+    assert [epoch.loss for epoch in together.state.history] == [epoch.loss for epoch in singly.state.history]
+
+
+def test_another_seed_starts_and_ends_elsewhere(build, train):
+    assert not np.allclose(weights_of(build(RANDOM, seed=1)), weights_of(build(RANDOM, seed=2)))
+    assert not np.allclose(train(epochs=1, seed=1).weights, train(epochs=1, seed=2).weights)
+
+
+def test_diverging_at_once_blames_the_learning_rate(train):
+    with pytest.raises(UserError, match=r"train\.learning_rate: .* epoch 1.* try 1e\+19"):
+        train(optimizer="sgd", clip_norm=None, learning_rate=1e20)
+
+
+@pytest.mark.parametrize("patience", [None, 5])
+def test_diverging_later_keeps_the_last_good_weights_and_says_so(train, examples, patience):
+    def spoil(epoch):
+        if epoch == 2:
+            examples.targets.values[:] = np.inf
+
+    with collecting() as notes:
+        run = train(after_epoch=spoil, patience=patience)
+    assert (run.state.stopped, len(run.state.history)) == ("diverged", 3)
+    assert run.weights.tolist() == run.by_epoch[2].tolist()
+    assert "epoch 3" in notes[0] and "epoch 2 were kept" in notes[0]
