@@ -5,13 +5,14 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from seqkit.errors import listed, quoted, suggestion
+from seqkit.errors import counted, listed, quoted, suggestion
 from seqkit.formats.table import Table
 
 Kind = Literal["number", "category", "text", "sequence"]
 
 SAMPLE = 1000
 LARGEST = 1e30  # sums of such numbers still fit in 32 bits
+LIST = r"^\[(?:[\[\]\d\s,.eE+-]|null)*\]$"
 
 
 def find(table: Table, name: str) -> str | None:
@@ -50,7 +51,7 @@ def kind_of(column: pl.Series, text: Kind) -> Kind:
     sample = column.drop_nulls().head(SAMPLE).cast(pl.String)
     if sample.is_empty():
         return "number"
-    if sample.str.contains(r"^\[[\[\]\d\s,.eE+-]*\]$").all():
+    if sample.str.contains(LIST).sum() > len(sample) / 2:
         return "sequence"
     parsed = sample.cast(pl.Float64, strict=False).count()
     coded = sample.str.contains(r"^0\d+$").any()
@@ -85,7 +86,7 @@ def numbers(table: Table, name: str) -> pl.Series:
         row = int((values.is_null() & column.is_not_null()).arg_true()[0])
         advice = "Correct it, or leave the cell empty to mark it as missing."
         raise table.error(f"{quoted(column[row])} is not a number. {advice}", row, name)
-    if not abs(values.sum()) < LARGEST or values.abs().sum() > LARGEST:  # one quick pass clears most columns
+    if not float(values.abs().sum()) <= LARGEST:  # one quick pass clears most columns
         values = values.fill_nan(None)
         for row in (values.abs() > LARGEST).arg_true().head(1):
             advice = "Correct it, or leave the cell empty to mark it as missing."
@@ -100,7 +101,7 @@ def labels(table: Table, name: str) -> pl.Series:
         raise table.error("expected one label in each row, found a list.", column=name)
     if column.dtype.is_float():
         column = column.fill_nan(None)
-        if (column == column.round()).all():
+        if ((column == column.round()) & (column.abs() < 2**63)).all():
             column = column.cast(pl.Int64, strict=False)
     return column.cast(pl.String).replace("", None)
 
@@ -116,6 +117,9 @@ def _sequences(table: Table, name: str) -> pl.Series:
     column = table.frame[name]
     try:
         if column.dtype == pl.String:
+            for row in (~column.str.contains(LIST)).arg_true().head(1):
+                problem = f"{quoted(column[row])} is not a list of numbers, such as [1.5, 2]. Correct it."
+                raise table.error(problem, row, name)
             column = column.str.json_decode(
                 pl.List(pl.List(pl.Float32) if column.str.contains(r"^\[\s*\[").any() else pl.Float32)
             )
@@ -147,6 +151,18 @@ def flatten(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     lengths = column.list.len().fill_null(0).to_numpy().astype(np.int64)
     steps = column.explode(empty_as_null=False, keep_nulls=False)
     return steps.to_numpy().reshape(len(steps), width_of(column)), lengths
+
+
+def wrong_shape(column: pl.Series, longest: int, features: int) -> str:
+    """Says how a column of sequences differs from training's."""
+    values, lengths = flatten(column)
+    swapped = " Steps and features look swapped." if (lengths == features).all() else ""
+    return (
+        f"found {counted(len(lengths), 'example')} of up to {counted(int(lengths.max()), 'step')} "
+        f"with {counted(values.shape[1], 'feature')} each, but training has up to "
+        f"{counted(longest, 'step')} with {counted(features, 'feature')}.{swapped} "
+        "An array should be [examples, steps, features]."
+    )
 
 
 def width_of(column: pl.Series) -> int:

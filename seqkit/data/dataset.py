@@ -7,11 +7,11 @@ import polars as pl
 
 from seqkit.data import columns
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
-from seqkit.data.schema import Needs, Schema
+from seqkit.data.schema import RULES, Needs, Schema
 from seqkit.data.series import on_grid
 from seqkit.data.spacing import Spacing
-from seqkit.data.splits import split
-from seqkit.errors import UserError, counted
+from seqkit.data.splits import check_stated, split
+from seqkit.errors import UserError
 from seqkit.formats.reading import read
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
@@ -26,16 +26,12 @@ class Dataset:
 
 
 def load_dataset(keys: Data, needs: Needs) -> Dataset:
-    table = read(keys.train, _first_reading(keys, needs))
+    table = _training_table(keys, needs)
     if table.frame.is_empty():
         raise table.error("there are no rows.")
-    if keys.split and columns.find(table, keys.split) in [
-        columns.find(table, name) or "" for name in keys.id
-    ]:
-        keys = keys.model_copy(update={"split": "id"}) if len(keys.id) == 1 else keys
-    elif keys.split and [keys.split] == keys.time:
-        keys = keys.model_copy(update={"split": "time"})
     schema = Schema.infer(table, keys, needs)
+    if keys.split not in (None, *RULES):
+        keys = keys.model_copy(update={"split": _rule_or_column(table, schema, str(keys.split))})
     frame = _training_frame(table, schema, keys)
     for part, source in ((VALIDATION, keys.validation), (TEST, keys.test)):
         if isinstance(source, Path):
@@ -71,23 +67,34 @@ def _regular(rows: Rows, schema: Schema) -> Rows:
     return on_grid(rows, schema) if schema.series else rows
 
 
-def _first_reading(keys: Data, needs: Needs) -> ReadOptions:
+def _training_table(keys: Data, needs: Needs) -> Table:
     spelled = [
         *keys.id,
         *([keys.split] if keys.split else []),
         *(keys.target if needs.target == "category" else []),
+        *(keys.inputs if keys.tokens else []),
     ]
-    return ReadOptions(
-        as_text=frozenset([*spelled, *(keys.inputs if keys.tokens else [])]), prose=needs.prose
-    )
+    table = read(keys.train, ReadOptions(frozenset(spelled), needs.prose))
+    found = frozenset(columns.find(table, name) or name for name in spelled)
+    # Where the recipe spells a name another way, its cells were read as numbers and lost their spelling.
+    return table if found == set(spelled) else read(keys.train, ReadOptions(found, needs.prose))
+
+
+def _rule_or_column(table: Table, schema: Schema, name: str) -> str:
+    """Naming the time column or the id column means the rule of that name."""
+    named = [columns.find(table, name)]
+    if schema.time and named == schema.time.columns:
+        return "time"
+    return "id" if named == schema.id else name
 
 
 def _training_frame(table: Table, schema: Schema, keys: Data) -> pl.DataFrame:
     frame = clean(table, schema, with_targets=True).with_columns(pl.lit(TRAIN, pl.Int8).alias(PART))
-    if keys.split in (None, "time", "id", "random"):
+    if keys.split in (None, *RULES):
         return frame
-    group = columns.labels(table, columns.require(table, str(keys.split), "data.split"))
-    return frame.with_columns(group.alias(GROUP))
+    name = columns.require(table, str(keys.split), "data.split")
+    check_stated(table, name)
+    return frame.with_columns(columns.labels(table, name).alias(GROUP))
 
 
 def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int) -> pl.DataFrame:
@@ -95,8 +102,8 @@ def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int
         frame = frame.with_columns(pl.lit(TRAIN, pl.Int8).alias(STRAND))
     for name, kind in schema.inputs.items():
         if kind == "sequence" and frame[name].dtype != held_out[name].dtype:
-            found, expected = (columns.width_of(file[name]) for file in (held_out, frame))
-            problem = f"its steps have {counted(found, 'feature')}, but the training file's have {expected}."
+            longest = int(frame[name].list.len().fill_null(0).to_numpy().max())
+            problem = columns.wrong_shape(held_out[name], longest, columns.width_of(frame[name]))
             raise UserError(problem, key=f"data.{PART_NAMES[part]}")
     continues = schema.series and not _overlaps(frame.filter(pl.col(STRAND) == TRAIN), held_out, schema)
     if schema.series and not continues:
@@ -110,8 +117,8 @@ def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int
 def _overlaps(earlier: pl.DataFrame, later: pl.DataFrame, schema: Schema) -> bool:
     if not schema.time:
         return False
-    series = [pl.col(name).cast(pl.String) for name in schema.id] or [pl.lit(0).alias("#all")]
-    ends = earlier.group_by(series).agg(pl.col(schema.time.name).max().alias("#end"))
-    begins = later.group_by(series).agg(pl.col(schema.time.name).min().alias("#begin"))
-    both = ends.join(begins, on=schema.id or "#all")
-    return bool((both["#begin"] <= both["#end"]).any())
+    series = [pl.col(name).cast(pl.String) for name in schema.id] or [pl.lit(0).alias(" all")]
+    ends = earlier.group_by(series).agg(pl.col(schema.time.name).max().alias(" end"))
+    begins = later.group_by(series).agg(pl.col(schema.time.name).min().alias(" begin"))
+    both = ends.join(begins, on=schema.id or " all")
+    return bool((both[" begin"] <= both[" end"]).any())

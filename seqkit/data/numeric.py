@@ -112,26 +112,16 @@ class SequenceEncoding(BaseModel):
         return f"{counted(self.scaling.features, 'feature')} a step"
 
     def encode(self, rows: Rows) -> Spans:
-        values, lengths = columns.flatten(rows.frame[self.column])
-        self._check_shape(values, lengths, rows.source)
+        column = rows.frame[self.column]
+        if columns.width_of(column) != self.scaling.features:
+            raise UserError(columns.wrong_shape(column, self.longest, self.scaling.features), rows.source)
+        values, lengths = columns.flatten(column)
         starts = np.cumsum(lengths) - lengths
         if np.isnan(values.sum()):
             values, first = values.copy(), np.zeros(len(values), bool)
             first[starts[lengths > 0]] = True
             fill_from_past(values, first, self.scaling, rows.source)
         return Spans(values, starts, lengths)
-
-    def _check_shape(self, values: Array, lengths: Array, source: str) -> None:
-        features = self.scaling.features
-        if values.shape[1] != features:
-            swapped = " Steps and features look swapped." if (lengths == features).all() else ""
-            raise UserError(
-                f"found {counted(len(lengths), 'example')} of up to {counted(int(lengths.max()), 'step')} "
-                f"with {counted(values.shape[1], 'feature')} each, but the run was trained on up to "
-                f"{counted(self.longest, 'step')} with {counted(features, 'feature')}.{swapped} "
-                "An array should be [examples, steps, features].",
-                source,
-            )
 
 
 def fill_from_past(values: Array, first: Array, scaling: Scaling, source: str) -> None:

@@ -13,11 +13,11 @@ from seqkit.data.spans import Array
 from seqkit.errors import counted
 from seqkit.formats.table import Table
 
-# Columns of our own, beside the user's.
-POSITION = "#position"  # in the file, so that answers come back in its order
-PART = "#part"
-STRAND = "#strand"  # rows of different strands are never one sequence, whatever their id
-GROUP = "#group"  # the column that `data.split` names
+# Columns of our own. The user's have no leading space, so the two cannot collide.
+POSITION = " position"  # in the file, so that answers come back in its order
+PART = " part"
+STRAND = " strand"  # rows of different strands are never one sequence, whatever their id
+GROUP = " group"  # the column that `data.split` names
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 PART_NAMES = ("train", "validation", "test")
@@ -36,7 +36,7 @@ class Rows:
 
     @cached_property
     def sequence(self) -> Array:
-        return np.cumsum(self.first) - 1
+        return np.asarray(np.cumsum(self.first) - 1)
 
     @cached_property
     def start(self) -> Array:

@@ -15,6 +15,8 @@ from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data, Layout
 
+RULES = ("time", "id", "random")  # any other `data.split` is a column
+
 
 @dataclass(frozen=True)
 class Needs:
@@ -56,9 +58,11 @@ class Schema(BaseModel):
 
     @classmethod
     def infer(cls, table: Table, keys: Data, needs: Needs) -> Self:
+        _refuse_patterns(table)
         ids, time, targets, inputs = (_named(table, keys, key) for key in ("id", "time", "target", "inputs"))
-        split = [] if keys.split in (None, "time", "id", "random") else _named(table, keys, "split")
+        split = [] if keys.split in (None, *RULES) else _named(table, keys, "split")
         layout = keys.layout or _default_layout(table, keys, needs, ids)
+        _check_layout(layout, keys, needs)
         if layout == "steps" and not needs.prose and "time" not in keys.model_fields_set:
             time = _date_column(table, [*ids, *targets, *inputs])
         taken = [*ids, *time, *split]
@@ -67,8 +71,12 @@ class Schema(BaseModel):
         if needs.series:
             inputs = [name for name in inputs if name not in targets]
         _refuse_two_roles({"id": ids, "time": time, "target": targets, "inputs": inputs})
+        _refuse_two_roles({"target": targets, "inputs": inputs, "split": split})
         if "inputs" not in keys.model_fields_set:
             inputs = _other_columns(table, [*taken, *targets], may_be_none=needs.series)
+        if len(time) > 1 and "time" in (*ids, *targets, *inputs):
+            problem = 'the columns under data.time are joined into one called "time". Rename this one.'
+            raise table.error(problem, column="time")
         by_step = layout == "steps" and not needs.prose
         return cls(
             layout=layout,
@@ -80,6 +88,13 @@ class Schema(BaseModel):
             series=needs.series,
             prose=needs.prose,
         )
+
+
+def _refuse_patterns(table: Table) -> None:
+    """Polars takes these names to mean other columns."""
+    for name in table.frame.columns:
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            raise table.error("a name that is * or looks like ^...$ cannot be used. Rename it.", column=name)
 
 
 def _named(table: Table, keys: Data, key: str) -> list[str]:
@@ -98,6 +113,21 @@ def _default_layout(table: Table, keys: Data, needs: Needs, ids: list[str]) -> L
     return "steps" if repeats else "examples"
 
 
+def _check_layout(layout: Layout, keys: Data, needs: Needs) -> None:
+    if needs.prose:
+        if layout == "steps" and keys.split not in (None, "time"):
+            problem = "running text is split by time: its end is held out. Remove this key"
+            raise UserError(
+                f"{problem}, or set `layout: lines` if each line is an example.", key="data.split"
+            )
+    elif layout != "steps" and (needs.series or keys.window):
+        reader = "a forecast" if needs.series else "data.window"
+        problem = f"{reader} reads each row as a step. Set `layout: steps`, or remove this key."
+        raise UserError(problem, key="data.layout")
+    elif layout == "lines":
+        raise UserError("`lines` is for generating text. Use `examples` or `steps`.", key="data.layout")
+
+
 def _date_column(table: Table, taken: list[str]) -> list[str]:
     dated = [column.name for column in table.frame if column.name not in taken and holds_dates(column)]
     if len(dated) > 1:
@@ -112,7 +142,9 @@ def _default_targets(table: Table, needs: Needs, taken: list[str]) -> list[str]:
     if table.label:
         return [table.label]
     if needs.series:
-        others = _other_columns(table, taken, may_be_none=False)
+        others = [
+            name for name in _other_columns(table, taken, may_be_none=False) if table.frame[name].count()
+        ]
         if numeric := [name for name in others if columns.kind_of(table.frame[name], "text") == "number"]:
             return numeric
         raise table.error(f"there is no column of numbers to forecast among {listed(table.frame.columns)}.")
@@ -122,7 +154,8 @@ def _default_targets(table: Table, needs: Needs, taken: list[str]) -> list[str]:
 
 def _target_kind(column: pl.Series, needs: Needs) -> Kind:
     assert needs.target
-    return "sequence" if needs.target == "number" and column.dtype.is_nested() else needs.target
+    several = needs.target == "number" and not needs.series and column.dtype.is_nested()
+    return "sequence" if several else needs.target
 
 
 def _refuse_two_roles(roles: dict[str, list[str]]) -> None:

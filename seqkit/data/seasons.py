@@ -6,49 +6,64 @@ from seqkit.data.spans import Array
 
 LONGEST = 400  # steps
 RECENT = 4096  # steps of each series that are looked at
+MOST_STEPS = 20_000  # of all series together
+FEWEST_CYCLES = 4
+SURE = 3.5  # standard errors, so that any of several hundred lengths seldom passes by chance
+LEAST_SHARE = 0.1  # of the movement within a cycle, for a pattern to be worth a longer window
 
 
 def find_seasons(series: list[Array]) -> list[int]:
-    """Up to two cycle lengths, shortest first, from the autocorrelation of the series' changes."""
-    usable = [np.nan_to_num(np.diff(values[-RECENT:])) for values in series if len(values) >= 12]
-    usable = [changes - changes.mean() for changes in usable if changes.std() > 0]
+    """Up to two cycle lengths, the second a multiple of the first."""
+    usable = [_standardised(values[-RECENT:]) for values in series if _moves(values[-RECENT:])]
     if not usable:
         return []
-    lags = min(int(np.median([len(changes) for changes in usable])) // 3, LONGEST) + 2
-    correlation = np.mean([_autocorrelation(changes, lags) for changes in usable], axis=0)
-    noise = 4 / np.sqrt(sum(len(changes) for changes in usable))
-    lag = np.arange(2, lags - 1)
-    trough = np.minimum.accumulate(correlation)[lag]  # a smooth series is like itself at every short lag
-    is_peak = (correlation[lag] > correlation[lag - 1]) & (correlation[lag] >= correlation[lag + 1])
-    peaks = lag[is_peak & (correlation[lag] > max(noise, 0.15)) & (trough < correlation[lag] - 0.1)]
-    if not len(peaks):
-        return _cycle_in_levels(series, lags)
-    best = int(peaks[np.argmax(correlation[peaks])])
-    # Every multiple of a cycle is a peak too. It is a cycle of its own only if it stands above the first.
-    shortest = next(
-        int(peak) for peak in peaks if best % peak == 0 and correlation[peak] > 0.6 * correlation[best]
-    )
-    return [shortest, best] if correlation[best] > correlation[shortest] + 0.02 else [shortest]
-
-
-def _cycle_in_levels(series: list[Array], lags: int) -> list[int]:
-    """A slow cycle under noise does not show in the changes, but swings the values themselves."""
-    curves = []
-    for values in (values[-RECENT:] for values in series if len(values) >= 12):
-        steps = np.flatnonzero(~np.isnan(values))
-        if len(steps) >= 12:
-            trend = np.polyval(np.polyfit(steps, values[steps], 1), np.arange(len(values)))
-            curves.append(_autocorrelation(np.nan_to_num(values - trend), lags))
-    correlation = np.mean(curves, axis=0) if curves else np.zeros(lags)
-    negative = np.flatnonzero(correlation < -0.3)
-    if not len(negative):
+    typical = int(np.median([len(values) for values in usable]))
+    usable = [values for values in usable if len(values) >= typical][: MOST_STEPS // typical]
+    longest = min(typical // FEWEST_CYCLES, LONGEST)
+    first = _clearest(usable, range(2, longest + 1))
+    if not first:
         return []
-    after = correlation[negative[0] : 4 * negative[0] + 2]
-    return [int(negative[0] + np.argmax(after))] if after.max() > 0.5 else []
+    rest = [values - np.resize(_cycles(values, first).mean(axis=0), len(values)) for values in usable]
+    second = _clearest(rest, range(2 * first, longest + 1, first))
+    return [first, second] if second else [first]
 
 
-def _autocorrelation(centred: Array, lags: int) -> Array:
-    size = len(centred) + lags
-    covariance = np.fft.irfft(np.abs(np.fft.rfft(centred, size)) ** 2, size)[:lags]
-    unbiased: Array = covariance / np.maximum(len(centred) - np.arange(lags), len(centred) / 2)
-    return unbiased / max(unbiased[0], 1e-300)
+def _moves(values: Array) -> bool:
+    return bool(np.count_nonzero(~np.isnan(values)) >= 12 and np.nanmin(values) < np.nanmax(values))
+
+
+def _standardised(values: Array) -> Array:
+    steps = np.flatnonzero(~np.isnan(values))
+    whole: Array = np.interp(np.arange(len(values)), steps, values[steps])
+    return np.asarray((whole - np.mean(whole)) / max(float(np.std(whole)), 1e-300))
+
+
+def _clearest(series: list[Array], lengths: range) -> int | None:
+    """A multiple of a cycle fits as well as the cycle, but with more phases, and so has a lower ratio."""
+    ratios = {length: _f_ratio(series, length) for length in lengths}
+    return max((length for length in lengths if ratios[length]), key=ratios.__getitem__, default=None)
+
+
+def _f_ratio(series: list[Array], length: int) -> float:
+    """How much more the phases differ than chance would make them, or 0 if that may be chance."""
+    tables = [_cycles(values, length) for values in series]
+    pattern = np.mean([table.mean(axis=0).var() for table in tables])
+    rest = np.concatenate([(table - table.mean(axis=0)).ravel() for table in tables])
+    noise = rest.var() + 1e-9  # rounding errors have patterns too
+    if pattern <= LEAST_SHARE * (pattern + noise):
+        return 0
+    repeats = len(rest) / len(tables) / length - 1
+    # Neighbouring steps that move together, as a random walk's do, are fewer witnesses. So are sister series.
+    alike = abs(np.mean(rest[1:] * rest[:-1])) / noise
+    witnesses = max((length - 1) * (1 - alike) / (1 + alike), 1) * np.sqrt(len(tables))
+    ratio = float(repeats * pattern / noise)
+    return ratio if np.log(ratio) > SURE * np.sqrt(2 / witnesses * (1 + 1 / repeats)) else 0
+
+
+def _cycles(values: Array, length: int) -> Array:
+    """(cycles, phases) of the values less their moving average, which takes the trend away."""
+    sums = np.concatenate([[0], np.cumsum(values)])
+    average = (sums[length:] - sums[:-length]) / length
+    swings = values[length // 2 :][: len(average)] - average
+    table: Array = swings[: len(swings) // length * length].reshape(-1, length)
+    return np.roll(table, length // 2, axis=1)  # so that phase 0 is the first value's

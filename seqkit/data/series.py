@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from seqkit.data.rows import PART, POSITION, STRAND, Rows
+from seqkit.data.rows import GROUP, PART, POSITION, STRAND, Rows
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError, counted, quoted
 from seqkit.notes import note
@@ -31,8 +31,8 @@ def _average_repeats(rows: Rows, schema: Schema, time: str) -> Rows:
     note(f"{rows.source}: averaged {counted(int(repeated.sum()), 'row')} into others with the same time.")
     numeric = [name for name, kind in (schema.inputs | schema.targets).items() if kind == "number"]
     frame = (
-        rows.frame.group_by(pl.Series("#step", np.cumsum(~repeated)), maintain_order=True)
-        .agg(pl.col(numeric).mean(), pl.exclude(*numeric, "#step").first())
+        rows.frame.group_by(pl.Series(" step", np.cumsum(~repeated)), maintain_order=True)
+        .agg(pl.col(numeric).mean(), pl.exclude(*numeric, " step").first())
         .select(rows.frame.columns)
     )
     return replace(rows, frame=frame, first=rows.first[~repeated])
@@ -74,7 +74,7 @@ def _insert_absent(rows: Rows, schema: Schema, time: str) -> Rows:
     before = np.repeat(np.arange(len(rows)), strides)
     ahead = np.arange(len(before)) - np.repeat(np.cumsum(strides) - strides, strides)
     frame = rows.frame[before]
-    kept = [name for name in (*schema.id, time, POSITION, PART, STRAND) if name in frame.columns]
+    kept = [name for name in (*schema.id, time, POSITION, PART, STRAND, GROUP) if name in frame.columns]
     present = pl.Series(ahead == 0)
     frame = frame.with_columns(
         pl.when(present).then(pl.exclude(kept)).name.keep(),

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from seqkit.data import columns
 from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, VALIDATION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, counted, quoted
+from seqkit.formats.table import Table
 from seqkit.recipe.keys import Data
 
 SPELLINGS = {
@@ -30,7 +32,7 @@ class Cuts:
         return self._size(self.validation, total), self._size(self.test, total)
 
     def _size(self, cut: int | float, total: Array | int) -> Array:
-        if isinstance(cut, int):
+        if isinstance(cut, int) or not cut:
             return np.full_like(total, cut)
         return np.asarray(np.maximum(np.rint(np.multiply(total, cut)), self.least), np.int64)
 
@@ -56,8 +58,8 @@ def split(rows: Rows, schema: Schema, keys: Data) -> tuple[Rows, str]:
             cuts, validation=0 if VALIDATION in part else validation, test=test if asked_for_test else 0
         )
         rule = _default_rule(rows, schema)
-    if cuts.validation or cuts.test:
-        training = part == TRAIN
+    training = part == TRAIN
+    if (cuts.validation or cuts.test) and training.any():
         pool = rows if training.all() else rows.where(training)
         part[training] = (
             _by_time(pool, schema, cuts) if rule == "time" else _by_group(pool, schema, cuts, rule)
@@ -74,15 +76,28 @@ def _default_rule(rows: Rows, schema: Schema) -> str:
     return "id" if schema.id else "random"
 
 
+def check_stated(table: Table, name: str) -> None:
+    """A column that states the parts must do so in every row."""
+    words = columns.labels(table, name)
+    stated = _parts_of(words)
+    if stated.count() <= words.count() / 2:  # groups, of which one may happen to be called "dev"
+        return
+    for row in stated.is_null().arg_true().head(1):
+        found = "an empty cell" if words[row] is None else quoted(words[row])
+        problem = f"found {found}, where other rows say train, validation or test. Write one of these."
+        raise table.error(problem, row, name)
+
+
+def _parts_of(words: pl.Series) -> pl.Series:
+    plain = words.str.strip_chars().str.to_lowercase()
+    return plain.replace_strict(SPELLINGS, default=None, return_dtype=pl.Int8)
+
+
 def _stated_parts(rows: Rows, schema: Schema) -> Array | None:
-    words = rows.frame[GROUP].str.strip_chars().str.to_lowercase()
-    stated = words.replace_strict(SPELLINGS, default=None, return_dtype=pl.Int8)
-    if not (stated == TRAIN).any():
+    stated = _parts_of(rows.frame[GROUP])
+    if not stated.count() or stated.count() < rows.frame[GROUP].count():
         return None
-    for word in rows.frame[GROUP].filter(stated.is_null()).drop_nulls().head(1):
-        problem = f"the column says {quoted(word)}, where train, validation or test was expected."
-        raise UserError(problem, key="data.split")
-    parts = stated.forward_fill().fill_null(TRAIN).to_numpy()
+    parts = stated.fill_null(TRAIN).to_numpy()  # the rows of other files, which have their parts already
     return parts if schema.every_row else parts[rows.last][rows.sequence]
 
 
@@ -99,10 +114,11 @@ def _by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
     later = np.cumsum(counts[::-1])  # how many rows the last 1, 2, ... moments hold
 
     def in_moments(cut: int | float, skipped: int) -> int:
-        if isinstance(cut, int):
-            return cut
+        if not cut or (stepwise and isinstance(cut, int)):
+            return int(cut)
+        wanted = cut if isinstance(cut, int) else round(cut * len(times))
         taken = later[min(skipped, len(later)) - 1] if skipped else 0
-        return max(int(np.searchsorted(later, taken + round(cut * len(times)))) + 1 - skipped, cuts.least)
+        return max(int(np.searchsorted(later, taken + wanted)) + 1 - skipped, cuts.least)
 
     test = in_moments(cuts.test, 0)
     from_end = len(moments) - 1 - np.searchsorted(moments, times)
