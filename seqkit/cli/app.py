@@ -21,9 +21,7 @@ app = typer.Typer(
 
 RecipePath = Annotated[Path, typer.Argument(metavar="RECIPE", help="A YAML recipe.")]
 RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe for its newest run.")]
-DataPath = Annotated[
-    str | None, typer.Argument(metavar="[FILE]", help="A data file, or - for standard input.")
-]
+DataPath = Annotated[str | None, typer.Argument(metavar="FILE", help="A data file, or - for standard input.")]
 Overrides = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in train.epochs=2.")
 ]
@@ -144,10 +142,10 @@ def predict(
         answers = use.predict(
             folder, file, text, PredictOptions(length, temperature, top_k, top_p, samples, seed)
         )
-        if as_json and not output:
-            show.as_json({"run": str(folder.path), "answers": show.as_records(answers), "warnings": notes})
-        else:
+        if output or not as_json:
             show.answers(answers, output, prose=folder.task.needs.prose)
+    if as_json:
+        show.as_json({"run": str(folder.path), "answers": show.as_records(answers), "warnings": notes})
 
 
 @contextmanager

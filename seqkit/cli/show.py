@@ -1,7 +1,10 @@
 """Results on standard output, and all else on standard error."""
 
 import json
+import math
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,7 @@ from seqkit.formats.display import iso_times
 from seqkit.formats.writing import as_prose, as_text, to_csv, write
 from seqkit.workflows.scoring import Result, figure, verdict
 
-MOST_ROWS_SHOWN = 200  # on a terminal
+MOST_ROWS_SHOWN = 100  # on a terminal
 CONTROLS = {code: "�" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
 
@@ -23,6 +26,9 @@ def harmless(text: str) -> str:
 
 
 def say(message: str) -> None:
+    if sys.stderr.isatty():  # left to itself, a terminal breaks lines in the middle of a number
+        width = shutil.get_terminal_size().columns
+        message = textwrap.fill(message, width, break_long_words=False, break_on_hyphens=False)
     print(harmless(message), file=sys.stderr, flush=True)
 
 
@@ -84,12 +90,19 @@ def answers(frame: pl.DataFrame, output: Path | None, prose: bool = False) -> No
         print(harmless(text) if sys.stdout.isatty() else text, end="")
     elif sys.stdout.isatty():
         shown = frame.head(MOST_ROWS_SHOWN)
-        floats = [column for column in shown if column.dtype == pl.Float32]
         shown = as_text(
-            shown.with_columns(pl.Series(column.name, [*map(figure, column)]) for column in floats)
+            shown.with_columns(_aligned(column) for column in shown if column.dtype == pl.Float32)
         )
         table(frame.columns, shown.iter_rows(), [dtype.is_numeric() for dtype in frame.dtypes])
         if frame.height > MOST_ROWS_SHOWN:
             say(f"The first {MOST_ROWS_SHOWN} of {frame.height:,} rows. For all, use -o FILE or a pipe.")
     else:
         print(to_csv(frame), end="")
+
+
+def _aligned(column: pl.Series) -> pl.Series:
+    """One number of decimals for the whole column, which gives its largest value four or five digits."""
+    largest = max((abs(value) for value in column.drop_nulls() if math.isfinite(value)), default=0)
+    power = math.floor(math.log10(largest)) if largest else 0
+    decimals = max(4 - power, 0) if power >= 0 else min(3 - power, 12)
+    return pl.Series(column.name, ["" if value is None else f"{value:,.{decimals}f}" for value in column])

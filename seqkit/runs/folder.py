@@ -34,14 +34,16 @@ FILES = (*SEALED, MANIFEST, RECIPE, HISTORY)
 
 def seal(folder: Path, task: Task, **facts: Any) -> None:
     """Writes the manifest, which ties the vocabularies and labels to these very weights."""
+    fitted = TypeAdapter(type(task)).dump_python(task, mode="json")
+    digests = {name: _digest(folder / name) for name in SEALED if (folder / name).exists()}
     manifest = {
         "format": FORMAT,
         "seqkit": __version__,
         "task": task.name,
         **facts,
         "graphs": [ONNX_MODEL],
-        "sha256": {name: _digest(folder / name) for name in SEALED if (folder / name).exists()},
-        "fitted": TypeAdapter(type(task)).dump_python(task, mode="json"),
+        "sha256": digests | {"fitted": _json_digest(fitted)},
+        "fitted": fitted,
     }
     write_json(folder / MANIFEST, manifest)
 
@@ -65,14 +67,17 @@ class RunFolder:
                 problem = f"this run is in format {manifest['format']}, and this seqkit reads up to {FORMAT}."
                 raise UserError(f"{problem} Upgrade seqkit.", str(path))
             task = TypeAdapter(task_named(manifest["task"])).validate_python(manifest["fitted"])
-            digests = {name: manifest["sha256"][name] for name in SEALED if name in manifest["sha256"]}
+            listed = manifest["sha256"]
+            digests = {name: listed[name] for name in SEALED if name in listed or name != LAST_ROWS}
+            if listed["fitted"] != _json_digest(manifest["fitted"]):
+                raise _damaged(path / MANIFEST, "edited")
         except (ValueError, KeyError, TypeError):
             raise _damaged(path / MANIFEST, "cut short or edited") from None
         for name, digest in digests.items():
             if not (path / name).is_file():
                 raise _damaged(path / name, "missing")
             if _digest(path / name) != digest:
-                raise _damaged(path / name, "not the one that this run was trained with")
+                raise _damaged(path / name, f"not the one that its {MANIFEST} was written for")
         return cls(path, task, manifest)
 
     @cached_property
@@ -96,6 +101,11 @@ class RunFolder:
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _json_digest(content: Any) -> str:
+    """Of the values, so that an editor or git may change the file's spacing and line ends."""
+    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
 def _damaged(file: Path, how: str) -> UserError:

@@ -64,11 +64,12 @@ def _draw(
 ) -> list[list[int]]:
     tokens = np.zeros((length, len(scores), 1), np.int32)
     lengths, ended = np.ones(len(scores), np.int32), np.zeros(len(scores), bool)
-    for step in tokens:
+    for count, step in enumerate(tokens, 1):
         step[:, 0] = sampler(scores)
         if stop is not None:
             ended |= step[:, 0] == stop
             if ended.all():
+                tokens = tokens[:count]
                 break
         outputs, state = graph(step, lengths, state)
         scores = outputs[:, 0]

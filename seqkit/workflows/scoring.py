@@ -42,16 +42,13 @@ def verdict(result: Result) -> str:
     if result["split"] == "train":
         return "Nothing was held out. These scores are on the training rows, and say nothing about new data."
     if result["beats_baseline"] is None:
-        return (
-            f"Too close to tell from the baseline, {baseline['name']}: {figures}. "
-            "With this little held-out data, the difference could be chance."
-        )
+        return f"Too close to tell from the baseline, {baseline['name']}: {figures}. Any gap could be chance."
     if result["beats_baseline"]:
         return f"The network beats the baseline, {baseline['name']}: {figures}."
-    return f"The network loses to the baseline, {baseline['name']}: {figures}. The simpler method is better here."
+    return f"The network loses to the baseline, {baseline['name']}: {figures}. The simpler method wins here."
 
 
 def figure(value: float | None) -> str:
     if value is None:
         return "–"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"
+    return f"{value:,.0f}" if abs(value) >= 999.95 else f"{value:#.4g}"

@@ -1,5 +1,6 @@
 """Predicting with a finished run, and scoring it. Neither loads TensorFlow."""
 
+import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -35,7 +36,8 @@ def predict(run: RunFolder, data: object, text: str | None, options: PredictOpti
         table = read(data, schema.read_options())
     else:
         table = None if (kept := run.last_rows) is None else Table(kept, folder.LAST_ROWS)
-    return task.predict(run.graph, table and load_rows(table, schema, with_targets=False), options)
+    rows = None if table is None else load_rows(table, schema, with_targets=False)
+    return task.predict(run.graph, rows, options)
 
 
 def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:
@@ -63,8 +65,9 @@ def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
     with collecting() as notes:
         rows, examples = _held_out(run) if data is None else _examples_in(run, data)
         answers = task.beside_truth(task.model(run.graph), examples, rows) if with_answers else None
-        split = stored["split"] if data is None else "file"
-        result = compare(task, run.graph, run.baseline, examples, rows, split, stored["parameters"])
+        if data is None:
+            return Evaluation(stored, answers)
+        result = compare(task, run.graph, run.baseline, examples, rows, "file", stored["parameters"])
     return Evaluation({"run": stored["run"], **result, "warnings": notes}, answers)
 
 
@@ -83,11 +86,23 @@ def _held_out(run: RunFolder) -> tuple[Rows, Examples]:
     """A run keeps none of its held-out rows, so they are cut again from the recipe's files."""
     from seqkit.recipe.loading import load_recipe
 
-    recipe, stored = load_recipe(run.path / folder.RECIPE).recipe, run.metrics
-    rows = load_dataset(recipe.data, run.task.needs).rows
-    examples, parts = run.task.examples(rows)
+    task, stored = run.task, run.metrics
+    recipe = load_recipe(run.path / folder.RECIPE).recipe
+    try:
+        rows = load_dataset(recipe.data, task.needs).rows
+    except UserError as error:
+        raise _lost(error.file or str(recipe.data.train)) from None
+    examples, parts = task.examples(rows)
     examples = examples[parts == PART_NAMES.index(stored["split"])]
     if len(examples) != stored["examples"]:
-        problem = "this file has changed since training, so the held-out rows cannot be found again."
-        raise UserError(f"{problem} Name the file to score.", rows.source)
+        raise _lost(rows.source)
+    scores = task.score(task.model(run.graph), examples, rows)
+    now, then = (metrics[scores.metric] or 0 for metrics in (scores.metrics, stored["metrics"]))
+    if not math.isclose(now, then, rel_tol=1e-3, abs_tol=1e-6):  # another machine may round differently
+        raise _lost(rows.source)
     return rows, examples
+
+
+def _lost(file: str) -> UserError:
+    problem = "this data has changed or gone since training, so the held-out rows cannot be found again."
+    return UserError(f"{problem} Name the file to score.", file)

@@ -1,0 +1,129 @@
+"""Metrics against values worked by hand, and the verdict that is drawn from them."""
+
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+
+from seqkit.recipe.loading import load_recipe
+from seqkit.tasks.scores import Scores, beats, less_of, runs_of
+from seqkit.workflows.prepare import prepare
+
+pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
+
+
+@pytest.fixture
+def score(tmp_path):
+    """Scores the given outputs on the last `test` rows of a table, as if a network had given them."""
+
+    def scored(task, columns, test, outputs, **data):
+        rows = pl.DataFrame(columns)
+        rows[:-test].write_csv(tmp_path / "train.csv")
+        rows[-test:].write_csv(tmp_path / "test.csv")
+        data |= {"train": tmp_path / "train.csv", "validation": 0, "test": tmp_path / "test.csv"}
+        prepared = prepare(load_recipe({"task": task, "data": data}).recipe)
+        return prepared.task.score(lambda _: np.array(outputs, float), prepared.parts[-1], prepared.rows)
+
+    return scored
+
+
+def test_classification_metrics_take_the_rarer_class_as_positive(score):
+    columns = {
+        "text": list("abcdefgh"),
+        "label": ["ill", "well", "well", "ill", "well", "ill", "well", "well"],
+    }
+    outputs = [[chance, 1 - chance] for chance in (0.9, 0.6, 0.4, 0.2, 0.1)]
+    assert score("classification", columns, 5, outputs, target="label").metrics == pytest.approx(
+        {
+            "accuracy": 3 / 5,
+            "macro_f1": (1 / 2 + 2 / 3) / 2,
+            "auc": 5 / 6,
+            "average_precision": (1 + 2 / 3) / 2,
+        }
+    )
+
+
+def test_auc_is_undefined_when_only_one_class_is_scored(score):
+    columns = {"text": list("abcd"), "label": ["ill", "well", "well", "well"]}
+    metrics = score("classification", columns, 2, [[0.1, 0.9], [0.8, 0.2]], target="label").metrics
+    assert (metrics["accuracy"], metrics["auc"], metrics["average_precision"]) == (0.5, None, None)
+
+
+def test_a_label_that_training_never_saw_counts_as_wrong(score):
+    columns = {"text": list("abcd"), "label": ["ill", "well", "well", "new"]}
+    assert score("classification", columns, 2, [[0, 1], [0, 1]], target="label").metrics["accuracy"] == 0.5
+
+
+def test_regression_metrics(score):
+    scores = score(
+        "regression", {"text": list("abcde"), "y": [9, 7, 1, 2, 6]}, 3, [[2], [2], [3]], target="y"
+    )
+    assert scores.metrics == pytest.approx({"rmse": math.sqrt(10 / 3), "mae": 4 / 3, "r2": 1 - 10 / 14})
+
+
+def test_several_targets_are_pooled_and_missing_ones_left_out(score):
+    columns = {"text": list("abcd"), "y": [9, 7, 1, 3], "z": [5, 8, 4, None]}
+    scores = score("regression", columns, 2, [[2, 8], [4, 100]], target=["y", "z"])
+    assert scores.metrics["mae"] == pytest.approx((1 + 1 + 4) / 3)
+    assert scores.details["by_target"] == {
+        "y": {"rmse": 1, "mae": 1, "r2": 0},
+        "z": {"rmse": 4, "mae": 4, "r2": None},
+    }
+
+
+def test_forecast_metrics(score):
+    history = [0, 2, 4, 6, 8, 10]  # the naive forecast has been off by 2
+    outputs = [[[[9, 8, 13]], [[20, 17, 21]]]]  # each step's forecast, lower end and upper end
+    scores = score("forecasting", {"y": [*history, 12, 16]}, 2, outputs, horizon=2, window=2)
+    assert scores.metrics == pytest.approx(
+        {"mae": 3.5, "rmse": math.sqrt(12.5), "smape": 100 * (3 / 21 + 4 / 36), "mase": 1.75, "coverage": 0.5}
+    )
+
+
+def test_a_flat_history_has_no_mase_and_zero_for_zero_is_no_error(score):
+    metrics = score("forecasting", {"y": [0.0] * 8}, 1, [[[0]]], window=2).metrics
+    assert metrics == {"mae": 0, "rmse": 0, "smape": 0, "mase": None, "coverage": None}
+
+
+def test_text_loss_is_per_token_and_counts_the_end_of_each_line(score):
+    scores = score("text-generation", {"text": ["abc", "cab", "a", "bc"]}, 2, [4, 6], tokens="characters")
+    assert scores.metrics == pytest.approx({"loss": 10 / 5, "perplexity": math.exp(2)})
+
+
+def losing(losses, blocks=None):
+    blocks = np.arange(len(losses)) if blocks is None else blocks
+    return Scores({}, "mae", less_of(np.array(losses, float)), blocks)
+
+
+def test_a_small_but_steady_lead_is_a_win_for_one_and_a_loss_for_the_other():
+    random = np.random.default_rng(0)
+    worse = random.uniform(1, 100, 5000)
+    better = worse - random.normal(0.1, 0.5, 5000)
+    assert beats(losing(better), losing(worse)) is True
+    assert beats(losing(worse), losing(better)) is False
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ([0, 1] * 24 + [0, 0], [1, 0] * 25),
+        ([0] * 50, [0] * 50),
+        ([0], [9]),
+        ([0] * 4, [1] * 4),
+    ],
+    ids=["a slight lead", "a tie", "one example", "four examples"],
+)
+def test_what_chance_could_give_is_too_close_to_tell(ours, theirs):
+    assert beats(losing(ours), losing(theirs)) is None
+
+
+def test_overlapping_windows_are_not_counted_as_independent():
+    ours, theirs = np.repeat([0, 3, 0, 3, 0, 3], 50), np.full(300, 2)
+    blocks = runs_of(np.zeros(300, int), overlap=50)
+    assert beats(losing(ours), losing(theirs)) is True
+    assert beats(losing(ours, blocks), losing(theirs, blocks)) is None
+
+
+def test_no_block_spans_two_sequences():
+    assert runs_of(np.array([0, 0, 0, 1, 1]), overlap=2).tolist() == [0, 0, 1, 2, 2]
