@@ -81,9 +81,9 @@ def train(
     with watching() as watch:
         run = train(recipe, out, overrides or [], watch, verbose)
     training = run.manifest["training"]
-    show.say(
-        f"Training {training['stopped']}, and kept epoch {training['kept_epoch']} of {training['epochs']}."
-    )
+    kept = f"kept epoch {training['kept_epoch']} of {training['epochs']}"
+    more = f" It went on for {n} more with the validation rows." if (n := training["last_fit_epochs"]) else ""
+    show.say(f"Training {training['stopped']}, and {kept}.{more}")
     show.scores(run.metrics, as_json)
     show.say(f"Saved in {run.path}")
 

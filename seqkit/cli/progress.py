@@ -30,9 +30,7 @@ def watching() -> Iterator[Watcher]:
             nonlocal losses
             losses = _losses(now.finished) + "  " if now.finished else losses
             rest = f"{losses}{_clock(now.seconds_left)} left"
-            display.update(
-                bar, description=f"Epoch {now.epoch}/{now.epochs}", total=1, completed=now.done, rest=rest
-            )
+            display.update(bar, description=_epoch(now).capitalize(), total=1, completed=now.done, rest=rest)
 
         yield update
 
@@ -40,9 +38,11 @@ def watching() -> Iterator[Watcher]:
 def _print_line(now: Progress) -> None:
     if now.finished:
         times = f"{now.finished.seconds:.2f} s  {_clock(now.seconds_left)} left"
-        print(
-            f"epoch {now.epoch}/{now.epochs}  {_losses(now.finished)}  {times}", file=sys.stderr, flush=True
-        )
+        print(f"{_epoch(now)}  {_losses(now.finished)}  {times}", file=sys.stderr, flush=True)
+
+
+def _epoch(now: Progress) -> str:
+    return f"epoch {now.epoch}/{now.epochs}" + (" (last fit)" if now.last_fit else "")
 
 
 def _losses(epoch: Epoch) -> str:

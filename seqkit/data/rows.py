@@ -62,7 +62,7 @@ class Rows:
         column = self.frame[name]
         if schema.every_row or not column.has_nulls():
             return column
-        return pl.select(pl.lit(column).forward_fill().over(pl.Series(self.sequence))).to_series()
+        return self.frame.select(pl.col(name).forward_fill().over(pl.Series(self.sequence))).to_series()
 
     def where(self, kept: Array) -> Self:
         first = np.diff(self.sequence[kept], prepend=-1) != 0

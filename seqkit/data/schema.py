@@ -58,7 +58,6 @@ class Schema(BaseModel):
 
     @classmethod
     def infer(cls, table: Table, keys: Data, needs: Needs) -> Self:
-        _refuse_patterns(table)
         ids, time, targets, inputs = (_named(table, keys, key) for key in ("id", "time", "target", "inputs"))
         split = [] if keys.split in (None, *RULES) else _named(table, keys, "split")
         layout = keys.layout or _default_layout(table, keys, needs, ids)
@@ -81,20 +80,13 @@ class Schema(BaseModel):
         return cls(
             layout=layout,
             id=ids,
-            time=TimeFormat.infer(table, time) if time else None,
+            time=TimeFormat.infer(table, time, keys.date_format) if time else None,
             inputs=_step_inputs(table, inputs, needs) if by_step else _example_input(table, inputs, needs),
             targets={name: _target_kind(table.frame[name], needs) for name in targets},
             window=None if needs.prose else keys.window,
             series=needs.series,
             prose=needs.prose,
         )
-
-
-def _refuse_patterns(table: Table) -> None:
-    """Polars takes these names to mean other columns."""
-    for name in table.frame.columns:
-        if name == "*" or (name.startswith("^") and name.endswith("$")):
-            raise table.error("a name that is * or looks like ^...$ cannot be used. Rename it.", column=name)
 
 
 def _named(table: Table, keys: Data, key: str) -> list[str]:

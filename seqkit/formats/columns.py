@@ -20,6 +20,9 @@ def column_names(header: Iterable[object], source: str, line: int | None = None)
         if count > 1:
             problem = f"{counted(count, 'column')} are named {quoted(name)}. Give each a name of its own."
             raise UserError(problem, source, line=line)
+        if name == "*" or (name.startswith("^") and name.endswith("$")):  # Polars takes these as patterns
+            problem = "a name that is * or looks like ^...$ cannot be used. Rename it."
+            raise UserError(problem, source, line=line, column=name)
     return names
 
 

@@ -21,7 +21,9 @@ WRITERS: dict[str, Callable[[pl.DataFrame, BufferedWriter], object]] = {
     ".json": lambda frame, file: iso_times(frame).write_json(file),
     ".jsonl": lambda frame, file: iso_times(frame).write_ndjson(file),
     ".parquet": lambda frame, file: frame.write_parquet(file),
-    ".txt": lambda frame, file: file.write((as_prose(frame) if frame.width == 1 else to_csv(frame)).encode()),
+    ".txt": lambda frame, file: (
+        file.write(as_prose(frame).encode()) if frame.columns == ["text"] else WRITERS[".tsv"](frame, file)
+    ),
 }
 
 _FORMULA = r"^[=+\-@\t\r]"

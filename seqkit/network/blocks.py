@@ -69,7 +69,8 @@ def _recurrent(declared: layers.Recurrent, place: Place) -> Block:
 
 @build.register
 def _embedding(declared: layers.Embedding, place: Place) -> Block:
-    initializer = keras.initializers.RandomNormal(stddev=0.1, seed=next(place.seeds))
+    # Predicting every token learns fastest from a strong signal. A few labels would learn its noise.
+    initializer = keras.initializers.RandomNormal(stddev=1.0 if place.causal else 0.1, seed=next(place.seeds))
     layer = keras.layers.Embedding(place.vocabulary, declared.size, initializer, name=place.name)
     return _stepwise(layer, declared.size)
 

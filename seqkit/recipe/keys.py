@@ -35,6 +35,7 @@ class Data(Section):
     window: Count | None = None
     horizon: Count = 1
     tokens: Tokens | None = None
+    date_format: str | None = None
 
     @property
     def files(self) -> list[Path]:
@@ -69,6 +70,7 @@ class Train(Section):
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     clip_norm: Positive | None = 1.0
     patience: Count | None = 10
+    last_fit: Annotated[float, Field(ge=0, le=10)] = 0.0
     time_limit: Positive | None = None
     seed: Annotated[int, Field(ge=0)] = 0
 

@@ -6,6 +6,7 @@ from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe, Section
 
 SHORTEST_PATIENCE = 3
+LAST_FIT = 0.3
 
 
 def settled(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
@@ -46,6 +47,8 @@ def with_schedule(
     fewest = min(8, most_epochs)
     counted = "epochs" in keys.model_fields_set
     size = keys.epoch_size or (examples if counted else min(examples, budget // fewest))
+    if not counted and "patience" not in keys.model_fields_set:
+        keys = keys.with_defaults(last_fit=LAST_FIT)
     keys = keys.with_defaults(epochs=max(min(round(budget / size), most_epochs), 1))
     keys = keys.with_defaults(
         epoch_size=size if size < examples else None,

@@ -159,15 +159,15 @@ class Forecasting(Task):
         schema = self.schema
         numbers = [name for name, kind in (schema.targets | schema.inputs).items() if kind == "number"]
         frame = rows.frame.with_columns(
-            pl.Series("#sequence", rows.sequence), pl.Series("#appears", rows.first_position())
-        ).with_columns(pl.col(numbers).forward_fill().over("#sequence"))
+            pl.Series(" sequence", rows.sequence), pl.Series(" appears", rows.first_position())
+        ).with_columns(pl.col(numbers).forward_fill().over(" sequence"))
         ends = frame.filter(rows.last).sort(
-            schema.time.name if schema.time else "#sequence", maintain_order=True
+            schema.time.name if schema.time else " sequence", maintain_order=True
         )
         newest = ends.unique(schema.id, keep="last") if schema.id else ends.tail(1)
         near_end = np.flatnonzero(rows.last)[rows.sequence] - np.arange(len(rows)) <= self.window
-        kept = frame.filter(near_end & np.isin(rows.sequence, newest["#sequence"].to_numpy()))
-        return kept.sort("#appears", maintain_order=True).select(
+        kept = frame.filter(near_end & np.isin(rows.sequence, newest[" sequence"].to_numpy()))
+        return kept.sort(" appears", maintain_order=True).select(
             *schema.keys, *schema.targets, *schema.inputs
         )
 

@@ -77,7 +77,13 @@ class TextGeneration(Task):
         layers = f"embedding({recipe.adapter.embedding}) → lstm({units}) → dropout(0.1) → dense"
         batch_size = 8 if len(train) < 1000 else 32
         return with_schedule(
-            with_layers(recipe, layers), len(train), steps=4000, most_epochs=30, batch_size=batch_size
+            with_layers(recipe, layers),
+            len(train),
+            steps=3000,
+            most_epochs=30,
+            batch_size=batch_size,
+            learning_rate=0.006,
+            weight_decay=0.1,
         )
 
     def baselines(self, train: Examples) -> list[Baseline]:
@@ -122,5 +128,4 @@ def _surprise(log_probabilities: Array, batch: Examples) -> Array:
     targets = batch.targets.padded()
     chosen = np.take_along_axis(log_probabilities, targets[..., None], axis=2)[..., 0]
     real = np.arange(targets.shape[1]) < batch.targets.lengths[:, None]
-    surprise: Array = -np.sum(chosen, axis=1, where=real, dtype=np.float64)
-    return surprise
+    return np.asarray(-np.sum(chosen, axis=1, where=real, dtype=np.float64))

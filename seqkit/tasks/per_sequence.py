@@ -75,7 +75,7 @@ class PerSequence(Task):
             layers = f"embedding({size}) → dropout(0.3) → bilstm(64) → pool(max) → dropout(0.3) → dense"
             steps, most_epochs = 3000, 30
         elif self.schema.window:
-            layers, steps, most_epochs = "lstm(64) → dropout(0.1) → dense", 4000, 40
+            layers, steps, most_epochs = "dropout(0.1) → lstm(64) → dropout(0.2) → dense", 2500, 40
         else:
             layers, steps, most_epochs = (
                 "conv(64, 5) → bilstm(64) → pool(max) → dropout(0.2) → dense",
@@ -88,6 +88,7 @@ class PerSequence(Task):
             steps=steps,
             most_epochs=most_epochs,
             batch_size=batch_size,
+            weight_decay=1.0 if self.schema.window else 0.0,
         )
 
     def blocks(self, examples: Examples, rows: Rows) -> Array:

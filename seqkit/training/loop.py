@@ -1,4 +1,4 @@
-"""The training loop: epochs, the learning rate, early stopping and the time limit."""
+"""The training loop: epochs, early stopping, the time limit and the last fit."""
 
 import math
 import time
@@ -14,13 +14,13 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Train
 from seqkit.tasks.baselines.base import subsample
 from seqkit.training.progress import Epoch, Progress, Watcher
+from seqkit.training.schedule import Schedule
 from seqkit.training.steps import Steps
 
-WARM_UP = 0.03  # the share of training over which the learning rate rises
-FINAL_RATE = 0.02  # as a share of the highest
 CALL_SECONDS = 0.2  # Ctrl-C, the clock and the display are heeded between calls
 VALIDATION_STEPS = 8192  # in one batch
 MOST_VALIDATION = 10_000  # examples that each epoch is judged on
+LAST_FIT_RATE = 0.5  # as a share of `train.learning_rate`
 
 
 @dataclass
@@ -33,6 +33,7 @@ class State:
     kept_loss: float = math.inf
     kept_weights: list[Array] = field(default_factory=list)
     stopped: str = "finished its epochs"
+    last_fit_epochs: int = 0
 
 
 class Trainer:
@@ -51,88 +52,95 @@ class Trainer:
 
     def run(self) -> State:
         """Leaves the network with the weights that are kept."""
-        state, settings = self.state, self.settings
+        settings = self.settings
         self.learn(0, 0)  # compiles, off the clock
         if self.checks:
             self.validate(0, 0)
-        self.started = time.perf_counter()
-        for number in range(1, settings.epochs + 1):
-            epoch = self._epoch(number)
-            state.history.append(epoch)
+        seconds = (settings.time_limit or math.inf) / (1 + settings.last_fit)
+        epochs = range(1, settings.epochs + 1)
+        schedule = Schedule(self.train, epochs, settings.learning_rate, time.perf_counter(), seconds)
+        self.state.stopped = self._follow(schedule, validating=bool(self.checks))
+        return self.state
+
+    def last_fit(self, examples: Examples) -> None:
+        """Goes on from the kept weights with more examples, when none are left to judge it by."""
+        settings, state = self.settings, self.state
+        first = len(state.history) + 1
+        epochs = range(first, first + math.ceil(settings.last_fit * state.kept_epoch))
+        seconds = self.schedule.seconds * settings.last_fit
+        rate = settings.learning_rate * LAST_FIT_RATE
+        self._follow(Schedule(examples, epochs, rate, time.perf_counter(), seconds), validating=False)
+        state.last_fit_epochs = len(state.history) + 1 - first
+
+    def _follow(self, schedule: Schedule, validating: bool) -> str:
+        """Gives the reason for stopping."""
+        self.schedule, stopped = schedule, None
+        for number in schedule.epochs:
+            epoch = self._epoch(number, validating)
+            self.state.history.append(epoch)
             self._report(epoch)
             if stopped := self._judge(epoch):
-                state.stopped = stopped
                 break
-        for weight, kept in zip(self.network.weights, state.kept_weights, strict=True):
+        for weight, kept in zip(self.network.weights, self.state.kept_weights, strict=True):
             weight.assign(kept)
-        return state
+        return stopped or "finished its epochs"
 
-    def _epoch(self, number: int) -> Epoch:
+    def _epoch(self, number: int, validating: bool) -> Epoch:
         began, state, settings = time.perf_counter(), self.state, self.settings
-        size = min(settings.epoch_size or len(self.train), len(self.train))
-        self.batches = shuffled(self.train.inputs.lengths, settings.batch_size, size, settings.seed, number)
+        lengths = self.schedule.examples.inputs.lengths
+        size = min(settings.epoch_size or len(lengths), len(lengths))
+        self.batches = shuffled(lengths, settings.batch_size, size, settings.seed, number)
         self.epoch_start, end = state.step, state.step + len(self.batches)
         totals = np.zeros(2)
-        while state.step < end and (state.step == self.epoch_start or not self._out_of_time()):
+        while state.step < end:
             called, count = time.perf_counter(), min(self.steps_at_once, end - state.step)
             totals += self.learn(state.step, state.step + count)
             state.step += count
-            seconds = max(time.perf_counter() - called, 1e-6)  # a coarse clock may not have moved
-            self.steps_at_once = max(int(count * CALL_SECONDS / seconds), 1)
+            now = time.perf_counter()
+            self.steps_at_once = max(int(count * CALL_SECONDS / max(now - called, 1e-6)), 1)
             self._report()
-        validation = self.validate(0, len(self.checks)) if self.checks else np.zeros(2)
+            if self.schedule.out_of_time(now):
+                break
+        validation = self.validate(0, len(self.checks)) if validating else np.zeros(2)
         validation_loss = float(validation[0] / validation[1]) if validation[1] else None
-        return Epoch(
-            number,
-            float(totals[0] / max(totals[1], 1)),
-            validation_loss,
-            self.rate,
-            time.perf_counter() - began,
-        )
+        loss = float(totals[0] / max(totals[1], 1))
+        return Epoch(number, loss, validation_loss, self.rate, time.perf_counter() - began)
 
     def _judge(self, epoch: Epoch) -> str | None:
         """Keeps the weights if they are the best so far, and gives the reason to stop, if there is one."""
         state, patience = self.state, self.settings.patience
         weights = [weight.numpy() for weight in self.network.weights]
-        if not (
-            math.isfinite(epoch.loss + (epoch.validation_loss or 0))
-            and all(np.isfinite(w).all() for w in weights)
-        ):
-            problem = f"the loss was not a number in epoch {epoch.number}, likely from too high a rate"
-            if not state.kept_weights:
-                raise UserError(
-                    f"{problem}: try {self.settings.learning_rate / 10:g}.", key="train.learning_rate"
-                )
-            note(f"Training stopped early: {problem}. The weights of epoch {state.kept_epoch} were kept.")
-            return "diverged"
+        losses = epoch.loss + (epoch.validation_loss or 0)
+        if not (math.isfinite(losses) and all(np.isfinite(weight).all() for weight in weights)):
+            return self._diverged(epoch)
         if patience is None or epoch.validation_loss is None or epoch.validation_loss < state.kept_loss:
             state.kept_epoch, state.kept_weights = epoch.number, weights
             state.kept_loss = math.inf if epoch.validation_loss is None else epoch.validation_loss
-        if self._out_of_time():
+        if self.schedule.out_of_time(time.perf_counter()):
             return "reached its time limit"
         if patience and epoch.number - state.kept_epoch >= patience:
             return "stopped improving"
         return None
 
+    def _diverged(self, epoch: Epoch) -> str:
+        problem = f"the loss was not a number in epoch {epoch.number}, likely from too high a rate"
+        if not self.state.kept_weights:
+            advice = f"try {self.settings.learning_rate / 10:g}"
+            raise UserError(f"{problem}: {advice}.", key="train.learning_rate")
+        note(f"Training stopped early: {problem}. The weights of epoch {self.state.kept_epoch} were kept.")
+        return "diverged"
+
     def _feed(self, step: int) -> tuple[Examples, float]:
-        done = self._done(step + 1)
-        falling = (1 + math.cos(math.pi * min(done, 1))) / 2
-        self.rate = self.settings.learning_rate * min(done / WARM_UP, FINAL_RATE + (1 - FINAL_RATE) * falling)
-        return self.train[self.batches[step - self.epoch_start]], self.rate
+        self.rate = self.schedule.rate(self._done(step + 1))
+        return self.schedule.examples[self.batches[step - self.epoch_start]], self.rate
 
     def _done(self, step: int) -> float:
-        """By steps, or by the clock where that is further on."""
-        settings = self.settings
-        by_steps = (len(self.state.history) + (step - self.epoch_start) / len(self.batches)) / settings.epochs
-        return max(by_steps, self._seconds() / settings.time_limit) if settings.time_limit else by_steps
-
-    def _seconds(self) -> float:
-        return time.perf_counter() - self.started
-
-    def _out_of_time(self) -> bool:
-        return self._seconds() >= (self.settings.time_limit or math.inf)
+        epochs = len(self.state.history) + (step - self.epoch_start) / len(self.batches)
+        return self.schedule.done(epochs, time.perf_counter())
 
     def _report(self, finished: Epoch | None = None) -> None:
-        done = min(self._done(self.epoch_start if finished else self.state.step), 1)
+        done = self._done(self.epoch_start if finished else self.state.step)
+        left = (time.perf_counter() - self.schedule.began) * (1 - done) / done
         epoch = finished.number if finished else len(self.state.history) + 1
-        self.watch(Progress(epoch, self.settings.epochs, done, self._seconds() * (1 - done) / done, finished))
+        last_fit = self.schedule.examples is not self.train
+        self.watch(Progress(epoch, self.schedule.epochs[-1], done, left, last_fit, finished))

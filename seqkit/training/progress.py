@@ -19,6 +19,7 @@ class Progress:
     epochs: int
     done: float  # the share of the training, from 0 to 1
     seconds_left: float  # if it does not stop early
+    last_fit: bool
     finished: Epoch | None = None  # set once for each epoch, when it ends
 
 

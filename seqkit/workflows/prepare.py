@@ -1,14 +1,17 @@
 """From a recipe to examples and a blueprint: all that can be wrong before TensorFlow is needed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from seqkit.data.dataset import load_dataset
-from seqkit.data.rows import PART_NAMES, TEST, TRAIN, VALIDATION, Rows
+from seqkit.data.rows import PART, PART_NAMES, TEST, TRAIN, VALIDATION, Rows
 from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
+from seqkit.notes import collecting
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_others
@@ -17,7 +20,7 @@ from seqkit.tasks.registry import task_named
 
 RecipeSource = str | Path | Mapping[str, Any]
 
-COMMON_KEYS = {"train", "validation", "test", "split", "layout"}
+COMMON_KEYS = {"train", "validation", "test", "split", "layout", "date_format"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Prepared:
     @property
     def scored_part(self) -> int:
         return next(part for part in (TEST, VALIDATION, TRAIN) if len(self.parts[part]))
+
+    def with_validation(self) -> Examples:
+        """The training examples, had the validation rows been training rows."""
+        frame = self.rows.frame.with_columns(pl.col(PART).replace(VALIDATION, TRAIN))
+        with collecting():  # all that can be noted about these rows has been
+            examples, part_of = self.task.examples(replace(self.rows, frame=frame))
+        return examples[part_of == TRAIN]
 
 
 def prepare(recipe: Recipe) -> Prepared:
@@ -46,6 +56,10 @@ def prepare(recipe: Recipe) -> Prepared:
         if asked and not len(parts[part]):
             raise _too_few(dataset.rows, recipe, part)
     recipe = task.with_defaults(recipe, parts[TRAIN])
+    # Only a test set of its own can score a network that has learned from the validation rows.
+    one_file = isinstance(recipe.data.test, Path) and recipe.data.test == recipe.data.validation
+    if one_file or not (len(parts[VALIDATION]) and len(parts[TEST])):
+        recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     return Prepared(recipe, task, dataset.rows, parts, task.blueprint(recipe))
 
 

@@ -14,9 +14,15 @@ MOST_TO_CHOOSE_ON = 20_000
 Result = dict[str, Any]  # what `--json` prints
 
 
-def best_baseline(task: Task, train: Examples, validation: Examples, rows: Rows) -> Baseline:
+def best_baseline(
+    task: Task, train: Examples, validation: Examples, learned_from: Examples, rows: Rows
+) -> Baseline:
+    """Chosen on the validation rows, then fitted on all that the network learned from, to be fair to it."""
     sample = validation[subsample(len(validation), MOST_TO_CHOOSE_ON)]
-    return max(task.baselines(train), key=lambda baseline: task.score(baseline, sample, rows).overall())
+    candidates = task.baselines(train)
+    best = max(range(len(candidates)), key=lambda at: task.score(candidates[at], sample, rows).overall())
+    refitted = candidates if learned_from is train else task.baselines(learned_from)
+    return (refitted if len(refitted) == len(candidates) else candidates)[best]
 
 
 def compare(

@@ -1,9 +1,10 @@
 """From a recipe to a finished run folder."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -15,11 +16,24 @@ from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.places import Destination
+from seqkit.tasks.base import Task
+from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.storage import save_baseline
-from seqkit.training.progress import Watcher
+from seqkit.training.progress import Epoch, Watcher
 from seqkit.workflows.framework import load_framework
 from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
-from seqkit.workflows.scoring import best_baseline, compare
+from seqkit.workflows.scoring import Result, best_baseline, compare
+
+
+@dataclass(frozen=True)
+class Trained:
+    task: Task
+    keras_model: Any
+    onnx_model: bytes
+    baseline: Baseline
+    result: Result
+    history: list[Epoch]
+    facts: dict[str, Any]  # for the manifest
 
 
 def train(
@@ -32,11 +46,12 @@ def train(
             prepared = prepare(written.recipe)
             with destination.drafting() as draft:
                 load_framework(verbose)
-                _write_run(prepared, draft, written.path.stem if written.path else None, watch, notes)
+                trained = _fit(prepared, watch)
+                _write(draft, prepared, trained, written.path.stem if written.path else None, notes)
                 return RunFolder.open(destination.publish(draft))
 
 
-def _write_run(prepared: Prepared, draft: Path, name: str | None, watch: Watcher, notes: list[str]) -> None:
+def _fit(prepared: Prepared, watch: Watcher) -> Trained:
     from seqkit.network.model import Network
     from seqkit.network.onnx_graph import to_onnx
     from seqkit.training import devices
@@ -45,45 +60,56 @@ def _write_run(prepared: Prepared, draft: Path, name: str | None, watch: Watcher
 
     recipe, task, rows, parts = prepared.recipe, prepared.task, prepared.rows, prepared.parts
     network = Network(prepared.blueprint)
-    state = Trainer(network, parts[TRAIN], parts[VALIDATION], recipe.train, watch).run()
+    trainer = Trainer(network, parts[TRAIN], parts[VALIDATION], recipe.train, watch)
+    state = trainer.run()
+    kept_epoch, learned_from = state.kept_epoch, parts[TRAIN]
 
     if not len(parts[VALIDATION]):
         note("With no validation rows, the last weights are kept, and the training rows stand in for them.")
     tuning = parts[VALIDATION] if len(parts[VALIDATION]) else parts[TRAIN]
-    task = task.calibrated(task.model(OnnxGraph(to_onnx(network))), tuning)
+    task = task.calibrated(
+        lambda examples: prepared.task.model(OnnxGraph(to_onnx(network)))(examples), tuning
+    )
     network.set_head(task.head(recipe))
+    if recipe.train.last_fit and state.stopped != "diverged":
+        learned_from = prepared.with_validation()
+        trainer.last_fit(learned_from)
+
     model, exported = network.keras_model(), to_onnx(network)
     graph = OnnxGraph(exported)
     verify(model, graph, tuning.inputs)
 
-    baseline = best_baseline(task, parts[TRAIN], tuning, rows)
+    baseline = best_baseline(task, parts[TRAIN], tuning, learned_from, rows)
     part = prepared.scored_part
     if part == VALIDATION:
         note("There is no test set. These scores are from the validation rows, which also steered training.")
     result = compare(task, graph, baseline, parts[part], rows, PART_NAMES[part], network.parameters)
 
-    model.save(draft / folder.KERAS_MODEL)
-    (draft / folder.ONNX_MODEL).write_bytes(exported)
-    (draft / folder.RECIPE).write_text(dump_recipe(recipe), encoding="utf-8")
-    save_baseline(baseline, draft / folder.BASELINE)
-    history = pl.DataFrame([asdict(epoch) for epoch in state.history]).rename({"number": "epoch"})
-    history.write_csv(draft / folder.HISTORY)
-    if (kept := task.kept_rows(rows)) is not None:
-        kept.write_parquet(draft / folder.LAST_ROWS)
-    folder.write_json(draft / folder.METRICS, result | {"warnings": notes})
     recurrent = [layer for layer in prepared.blueprint.chain if isinstance(layer, Recurrent)]
-    folder.seal(
-        draft,
-        task,
-        recipe=name,
-        sources=[str(file) for file in recipe.data.files],
-        libraries=devices.versions() | {library: version(library) for library in ("onnxruntime", "polars")},
-        training={
+    facts = {
+        "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
+        "training": {
             "device": "GPU" if devices.has_gpu() else "CPU",
             "paths": [{"layer": str(layer), "path": devices.path_of(layer)} for layer in recurrent],
-            "epochs": len(state.history),
-            "kept_epoch": state.kept_epoch,
+            "epochs": len(state.history) - state.last_fit_epochs,
+            "kept_epoch": kept_epoch,
+            "last_fit_epochs": state.last_fit_epochs,
             "stopped": state.stopped,
-            "seconds": round(history["seconds"].sum(), 2),
+            "seconds": round(sum(epoch.seconds for epoch in state.history), 2),
         },
-    )
+    }
+    return Trained(task, model, exported, baseline, result, state.history, facts)
+
+
+def _write(draft: Path, prepared: Prepared, trained: Trained, name: str | None, notes: list[str]) -> None:
+    trained.keras_model.save(draft / folder.KERAS_MODEL)
+    (draft / folder.ONNX_MODEL).write_bytes(trained.onnx_model)
+    (draft / folder.RECIPE).write_text(dump_recipe(prepared.recipe), encoding="utf-8")
+    save_baseline(trained.baseline, draft / folder.BASELINE)
+    history = pl.DataFrame([asdict(epoch) for epoch in trained.history], infer_schema_length=None)
+    history.rename({"number": "epoch"}).write_csv(draft / folder.HISTORY)
+    if (kept := trained.task.kept_rows(prepared.rows)) is not None:
+        kept.write_parquet(draft / folder.LAST_ROWS)
+    folder.write_json(draft / folder.METRICS, trained.result | {"warnings": notes})
+    sources = [str(file) for file in prepared.recipe.data.files]
+    folder.seal(draft, trained.task, recipe=name, sources=sources, **trained.facts)

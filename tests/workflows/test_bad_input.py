@@ -140,6 +140,7 @@ def test_an_empty_target_is_refused(spoiled, task, phrase):
         ("regression", {}, {"inputs": "v", "split": "v"}, "only one role"),
         ("regression", {}, {"split": "random"}, "windows overlap"),
         ("regression", {"*": VALUES}, {}, 'column "*"'),
+        ("regression", {"^a$": VALUES}, {}, 'column "^a$"'),
         ("forecasting", {}, {"layout": "examples"}, "data.layout"),
         ("forecasting", {"a": ["2024-01-31"] * 40, "b": ["2024-02-28"] * 40}, {}, "data.time"),
         ("forecasting", {"t": sorted([*range(20)] * 2), "shop": LABELS}, {"time": "t"}, "`id: [shop]`"),
