@@ -178,10 +178,11 @@ def test_a_later_error_is_placed_where_its_key_was_written(error, place):
     assert str(caught.value) == f"{place}: wrong"
 
 
-def test_a_dumped_recipe_shows_every_key_and_reads_back():
+def test_a_dumped_recipe_shows_the_keys_that_are_set_and_reads_back():
     recipe = load(START + "  test: 0\nlayers: lstm(8) -> dense", "train.learning_rate=1e-5").recipe
     text = dump_recipe(recipe)
-    assert {"layers: lstm(8) → dense", "  window: null", "  inputs: []"} <= set(text.splitlines())
+    assert {"layers: lstm(8) → dense", "  test: 0"} <= set(text.splitlines())
+    assert "window" not in text
     assert load(text).recipe == recipe
 
 
