@@ -2,9 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+TORCH := .venv-torch
 DEMO := recipes/stress.yaml
 
-.PHONY: help install demo test lint smoke accuracy check-install
+.PHONY: help install demo test lint smoke accuracy bench check-install
 
 help:
 	@echo "make demo           train a network to find the stress in a word, and try it on new ones"
@@ -13,6 +14,7 @@ help:
 	@echo "make lint           check style, types and the direction of imports"
 	@echo "make smoke          train every recipe for one epoch, then evaluate and predict"
 	@echo "make accuracy       measure accuracy on public data sets (ARGS='--data DIR sst2')"
+	@echo "make bench          measure speed beside PyTorch and stock Keras (ARGS='--rounds 5 lstm')"
 	@echo "make check-install  install from a wheel and from git, outside the checkout, and use each"
 
 install: $(INSTALLED)
@@ -46,6 +48,15 @@ smoke: $(INSTALLED)
 
 accuracy: $(INSTALLED)
 	$(BIN)/python benchmarks/accuracy.py $(ARGS)
+
+# PyTorch is only a peer to measure against, so it stays out of seqkit's environment.
+$(TORCH)/installed:
+	$(PYTHON) -m venv $(TORCH)
+	$(TORCH)/bin/pip install --quiet --disable-pip-version-check torch==2.13.0 numpy
+	@touch $@
+
+bench: $(INSTALLED) $(TORCH)/installed
+	$(BIN)/python benchmarks/speed.py --torch-python $(TORCH)/bin/python $(ARGS)
 
 check-install: $(INSTALLED)
 	scripts/check_install.sh $(BIN)/python
