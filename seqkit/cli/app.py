@@ -1,5 +1,7 @@
 """The commands. Each imports its workflow when it runs, so that the others cost it no time."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -158,6 +160,10 @@ def _warning() -> Iterator[list[str]]:
 
 
 def main() -> None:
+    # Libraries make millions of lasting objects as they load. Searching them for garbage, then and at
+    # exit, would take a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:

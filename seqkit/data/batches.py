@@ -7,6 +7,7 @@ import numpy as np
 from seqkit.data.spans import Array
 
 POOL = 32  # batches whose examples are sorted by length together
+ENOUGH_ROWS = 16
 
 
 def shuffled(lengths: Array, batch_size: int, size: int, seed: int, epoch: int) -> list[Array]:
@@ -35,13 +36,17 @@ def _apart(batch: Array, lengths: Array) -> list[Array]:
     return [batch[long], *_apart(batch[~long], lengths)]
 
 
-def by_length(lengths: Array, most_steps: int) -> Iterator[Array]:
-    """Every example once, the longest first, in batches of at most `most_steps` with their padding."""
+def by_length(lengths: Array, most_steps: int, enough_steps: int | None = None) -> Iterator[Array]:
+    """Every example once, the longest first, in batches of at most `most_steps` with their padding.
+
+    A batch ends sooner once it has `enough_steps`, and enough rows to share the cost of reading weights.
+    """
     order = np.argsort(-lengths, kind="stable")
     begin = 0
     while begin < len(order):
         longest = max(int(lengths[order[begin]]), 1)
-        batch = order[begin : begin + max(most_steps // longest, 1)]
+        rows = min(most_steps // longest, max((enough_steps or most_steps) // longest, ENOUGH_ROWS))
+        batch = order[begin : begin + max(rows, 1)]
         if longest > 256:
             batch = batch[lengths[batch] > longest // 2]
         yield batch

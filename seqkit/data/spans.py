@@ -26,7 +26,7 @@ class Spans:
         return len(self.starts)
 
     def __getitem__(self, rows: Array | slice) -> Self:
-        return replace(self, starts=self.starts[rows], lengths=self.lengths[rows])
+        return type(self)(self.values, self.starts[rows], self.lengths[rows])
 
     def last(self, steps: int) -> Self:
         """At most the last `steps` of each span."""
@@ -35,12 +35,17 @@ class Spans:
 
     def padded(self, width: int | None = None) -> Array:
         """(spans, width, ...), zero after each span's end. Never narrower than one step."""
-        steps = np.arange(width or max(self.lengths.max(initial=0), 1))
-        if not len(self.values):
-            return np.zeros((len(self), len(steps), *self.values.shape[1:]), self.values.dtype)
-        batch: Array = self.values.take(self.starts[:, None] + steps, axis=0, mode="clip")
-        if (self.lengths < len(steps)).any():
-            batch[steps >= self.lengths[:, None]] = 0
+        values, width = self.values, width or max(int(self.lengths.max(initial=0)), 1)
+        if not len(values):
+            return np.zeros((len(self), width, *values.shape[1:]), values.dtype)
+        batch: Array
+        if values.flags.c_contiguous and self.starts.max(initial=0) + width <= len(values):
+            shape, strides = (len(values) - width + 1, width, *values.shape[1:]), values.strides
+            batch = np.ndarray(shape, values.dtype, values, 0, (strides[0], *strides))[self.starts]
+        else:  # step by step, which is slower than window by window
+            batch = values.take(self.starts[:, None] + np.arange(width), axis=0, mode="clip")
+        if self.lengths.min(initial=width) < width:
+            batch[np.arange(width) >= self.lengths[:, None]] = 0
         return batch
 
     def covered(self) -> Array:
@@ -62,4 +67,4 @@ class Examples:
         return len(self.inputs)
 
     def __getitem__(self, rows: Array | slice) -> Self:
-        return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
+        return type(self)(self.inputs[rows], self.targets[rows])

@@ -75,7 +75,8 @@ def adapt(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapted:
         parts.append(fitted_units(scaling, slice(channels, None)).scale(inputs[:, :, channels:]))
     if blueprint.adapter.scaling != "none":
         parts = [ops.clip(part, -FURTHEST, FURTHEST) for part in parts]
-    parts = [steps.zero_padding(part, lengths) for part in parts]
+    filled = ops.reshape(ops.cast(ops.clip(lengths, 0, 1), "float32"), (-1, 1, 1))
+    parts = [part * filled for part in parts]
     if blueprint.adapter.shared_channels:
         return Adapted(_row_per_channel(parts), _repeat_rows(at_least_one, channels), units)
     return Adapted(ops.concatenate(parts, axis=2) if parts[1:] else parts[0], at_least_one, units)

@@ -35,6 +35,7 @@ class Place:
     vocabulary: int
     causal: bool
     before_last_step: bool
+    after_weights: bool
     seeds: Iterator[int]
 
 
@@ -45,6 +46,10 @@ class Block:
     layers: list[Any] = field(default_factory=list)
     state_shapes: list[tuple[int, ...]] = field(default_factory=list)  # without the batch
 
+    @property
+    def learns(self) -> bool:
+        return not all(isinstance(layer, keras.layers.Dropout) for layer in self.layers)
+
 
 @singledispatch
 def build(declared: layers.Layer, place: Place) -> Block:
@@ -53,7 +58,9 @@ def build(declared: layers.Layer, place: Place) -> Block:
 
 @build.register
 def _recurrent(declared: layers.Recurrent, place: Place) -> Block:
-    recurrence = Recurrence.build(declared, place.name, place.features, place.before_last_step, place.seeds)
+    recurrence = Recurrence.build(
+        declared, place.name, place.features, place.before_last_step, place.after_weights, place.seeds
+    )
     # One mask for all steps, as Keras's own `dropout=` has, but outside the layer for every path to share.
     dropout = keras.layers.Dropout(
         declared.dropout, (None, 1, None), next(place.seeds), name=f"{place.name}_dropout"
@@ -123,7 +130,7 @@ def _pool(declared: layers.Pool, place: Place) -> Block:
         if declared.how == "mean":
             flow.values = steps.mean_over_steps(values, lengths)
         elif declared.how == "max":
-            flow.values = ops.max(ops.where(steps.is_real(values, lengths), values, -1e30), axis=1)
+            flow.values = ops.max(values + ops.where(steps.is_real(values, lengths), 0.0, -1e30), axis=1)
         elif len(values.shape) == 3:  # a recurrent layer has taken its last step itself
             flow.values = steps.last_step(values, lengths)
 

@@ -31,7 +31,10 @@ class Network:
         self.blocks: list[Block] = []
         for number, (layer, following) in enumerate(zip_longest(blueprint.chain, blueprint.chain[1:]), 1):
             name, before_last_step = f"{layer.name}_{number}", following == Pool("last")
-            place = Place(name, features, vocabulary, self.head.causal, before_last_step, seeds)
+            after_weights = any(block.learns for block in self.blocks)
+            place = Place(
+                name, features, vocabulary, self.head.causal, before_last_step, after_weights, seeds
+            )
             self.blocks.append(build(layer, place))
             features = self.blocks[-1].features
         self.output_layer = dense(self.head.width, "output", seeds)

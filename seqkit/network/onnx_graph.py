@@ -54,9 +54,9 @@ class _GraphWriter(Writer):
             self._write_source_of(value)
         return self.names[id(value)]
 
-    def nodes_of(self, op: str, inputs: list[Any], outputs: int, **attributes: Any) -> list[str]:
+    def nodes_of(self, op: str, inputs: list[Any], wanted: list[bool], **attributes: Any) -> list[str]:
         read = [self.name_of(value) for value in inputs]
-        written = [f"{op}{len(self.nodes)}_{number}" for number in range(outputs)]
+        written = [f"{op}{len(self.nodes)}_{number}" if used else "" for number, used in enumerate(wanted)]
         self.nodes.append(helper.make_node(op, read, written, **attributes))
         return written
 

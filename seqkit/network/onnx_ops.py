@@ -19,10 +19,11 @@ class Writer(ABC):
         """The name in the graph of a symbolic tensor, or of a constant, which takes this type."""
 
     @abstractmethod
-    def nodes_of(self, op: str, inputs: list[Any], outputs: int, **attributes: Any) -> list[str]: ...
+    def nodes_of(self, op: str, inputs: list[Any], wanted: list[bool], **attributes: Any) -> list[str]:
+        """A node with several outputs. One that is not wanted is not computed."""
 
     def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
-        return self.nodes_of(op, list(inputs), 1, **attributes)[0]
+        return self.nodes_of(op, list(inputs), [True], **attributes)[0]
 
     def ints(self, values: Any) -> str:
         return self.name_of(values, "int64")
@@ -90,7 +91,7 @@ OPS: dict[str, Op] = {
     "Add": _same("Add"),
     "Arcsinh": _same("Asinh"),
     "Cast": lambda w, op, x: w.node("Cast", x, to=_type(op.dtype)),
-    "Clip": lambda w, op, x: w.node("Clip", x, op.x_min, op.x_max),
+    "Clip": lambda w, op, x: w.node("Clip", *w.alike(x, op.x_min, op.x_max)),
     "Concatenate": lambda w, op, values: w.node("Concat", *values, axis=op.axis),
     "Conv1D": _conv,
     "Cumsum": lambda w, op, x: w.node("CumSum", x, w.ints(op.axis)),

@@ -48,7 +48,7 @@ class FusedRecurrence(keras.Operation):  # type: ignore[misc]
                 "" if lengths is None else lengths,
                 *(w.node("Unsqueeze", tensor, w.ints([0])) for tensor in state),
             ],
-            outputs=1 + recurrence.states,
+            wanted=[not recurrence.only_last] + [True] * recurrence.states,
             hidden_size=declared.units,
             direction="bidirectional" if declared.directions == 2 else "forward",
             activations=activations.get(declared.cell, [activation]) * declared.directions,

@@ -18,10 +18,17 @@ class Recurrence:
     declared: Recurrent
     directions: list[Any]  # the forward layer, then the backward one
     only_last: bool  # answers with each direction's own final state, and not with every step
+    after_weights: bool  # some earlier layer learns from the gradient of its input
 
     @classmethod
     def build(
-        cls, declared: Recurrent, name: str, features: int, only_last: bool, seeds: Iterator[int]
+        cls,
+        declared: Recurrent,
+        name: str,
+        features: int,
+        only_last: bool,
+        after_weights: bool,
+        seeds: Iterator[int],
     ) -> Self:
         directions = [
             STOCK[declared.cell](  # an LSTM's forget bias starts at 1 by Keras's default
@@ -39,7 +46,7 @@ class Recurrence:
         ]
         for layer in directions:
             layer.build((None, None, features))
-        return cls(declared, directions, only_last)
+        return cls(declared, directions, only_last, after_weights)
 
     @property
     def states(self) -> int:

@@ -22,7 +22,7 @@ def is_real(values: Tensor, lengths: Tensor) -> Tensor:
 
 
 def zero_padding(values: Tensor, lengths: Tensor) -> Tensor:
-    return ops.where(is_real(values, lengths), values, 0.0)
+    return values * ops.cast(is_real(values, lengths), "float32")  # several times faster than `where`
 
 
 def mean_over_steps(values: Tensor, lengths: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ class OnnxGraph:
         """From bytes, so that a stranger's model has no folder from which to name other files."""
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
+        options.intra_op_num_threads = 1  # callers run batches side by side
         self.session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         shapes = {node.name: node.shape for node in self.session.get_inputs()}
         self.steps: int | None = shapes["inputs"][1] if isinstance(shapes["inputs"][1], int) else None

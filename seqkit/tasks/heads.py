@@ -1,11 +1,13 @@
 """What a task asks of a network, as plain data, and the `Graph` that it is handed back."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
+from seqkit.cores import usable_cores
 from seqkit.data.batches import by_length
 from seqkit.data.scaling import Scaling
 from seqkit.data.spans import Array, Examples
@@ -13,7 +15,8 @@ from seqkit.recipe.keys import Adapter
 from seqkit.recipe.layers import Layer
 
 INTERVAL = 0.9
-STEPS_AT_ONCE = 16_384  # keeps a batch's states near the processor's cache
+STEPS_AT_ONCE = 32_768  # bounds a batch's memory
+ENOUGH_STEPS = 1536  # a batch this small stays in a core's cache
 
 
 @dataclass(frozen=True)
@@ -87,12 +90,19 @@ def in_batches(
     most_steps: int = STEPS_AT_ONCE,
 ) -> Array:
     """The graph's outputs in the examples' order. `reduce` shrinks each batch's before they are kept."""
-    lengths = examples.inputs.lengths
-    answers = np.empty(0)
-    for rows in by_length(np.maximum(lengths, graph.steps or 0), most_steps):
+    lengths = np.maximum(examples.inputs.lengths, graph.steps or 0)
+    first, *rest = by_length(lengths, most_steps, ENOUGH_STEPS)
+
+    def answer(rows: Array) -> Array:
         batch = examples[rows]
-        outputs = reduce(graph(batch.inputs.padded(graph.steps), batch.inputs.lengths)[0], batch)
-        if not answers.size:
-            answers = np.empty((len(examples), *outputs.shape[1:]), outputs.dtype)
-        answers[rows] = outputs
+        return reduce(graph(batch.inputs.padded(graph.steps), batch.inputs.lengths)[0], batch)
+
+    def fill(rows: Array) -> None:
+        answers[rows] = answer(rows)
+
+    opening = answer(first)
+    answers = np.empty((len(examples), *opening.shape[1:]), opening.dtype)
+    answers[first] = opening
+    with ThreadPoolExecutor(usable_cores()) as pool:  # a batch to each core beats all cores on each batch
+        list(pool.map(fill, rest))
     return answers

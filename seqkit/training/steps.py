@@ -8,8 +8,8 @@ import tensorflow as tf
 
 from seqkit.data.spans import Array, Examples
 from seqkit.network.model import Network
-from seqkit.network.recurrence import recur_in_keras
 from seqkit.recipe.keys import Train
+from seqkit.training.fused import recur_fastest
 from seqkit.training.optimizers import Optimizer
 
 Feed = Callable[[int], tuple[Examples, float]]  # step number → its batch and its learning rate
@@ -50,9 +50,9 @@ class Steps:
             tensor.set_shape(spec.shape)
         inputs, lengths, targets, rate = fed
         if self.optimizer is None:
-            return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_in_keras))
+            return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_fastest))
         with tf.GradientTape() as tape:
-            total, count = self.network.loss(inputs, lengths, targets, True, recur_in_keras)
+            total, count = self.network.loss(inputs, lengths, targets, True, recur_fastest)
             loss = total / tf.maximum(count, 1.0)
         self.optimizer.apply(tape.gradient(loss, self.weights), rate, tf.cast(step + 1, tf.float32))
         return tf.stack([total, count])

@@ -10,6 +10,7 @@ from pathlib import Path
 def load_framework(verbose: bool) -> None:
     """Call this before importing `seqkit.network` or `seqkit.training`, and after the input is checked."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it plans anew for each length of batch
     if not verbose:
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     with nullcontext() if verbose else _muted():

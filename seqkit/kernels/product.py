@@ -1,0 +1,100 @@
+"""The one matrix product, in tiles that stay in the processor's registers."""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from seqkit.kernels.jit import native
+from seqkit.kernels.vectors import (
+    REGISTERS,
+    WIDTH,
+    Pointer,
+    emit_load,
+    emit_multiply_add,
+    emit_splat,
+    emit_store,
+    pointer,
+)
+
+TILE_ROWS, TILE_VECTORS = (6, 4) if REGISTERS == 32 else (6, 2)
+PANEL = TILE_VECTORS * WIDTH  # the columns of a tile
+
+
+@native
+def add_product(
+    c: Pointer, c_row: int, a: Pointer, a_row: int, a_column: int, b: Pointer, b_row: int, b_panel: int,
+    rows: int, depth: int, columns: int,
+) -> None:  # fmt: skip
+    """c (rows, columns) += a (rows, depth) · b (depth, columns). `columns` is a multiple of WIDTH.
+
+    Each matrix comes with its strides. `b_panel` leads from one PANEL of b's columns to the next.
+    """
+    tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
+    height, taller = rows // tiles, rows % tiles  # even heights, since a low tile is slow
+    for column in range(0, columns, PANEL):
+        vectors, row = min(columns - column, PANEL) // WIDTH, 0
+        for tile in range(tiles):
+            count = height + (tile < taller)
+            _tile(
+                count,
+                vectors,
+                depth,
+                c + (row * c_row + column),
+                c_row,
+                a + row * a_row,
+                a_row,
+                a_column,
+                b,
+                b_row,
+            )
+            row += count
+        b = b + b_panel
+
+
+@intrinsic
+def _tile(
+    _: Any, rows: Any, vectors: Any, depth: Any, c: Any, c_row: Any, a: Any, a_row: Any, a_column: Any,
+    b: Any, b_row: Any,
+) -> Any:  # fmt: skip
+    """Jumps to a loop that is written out for this very size."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        rows, vectors, *operands = arguments
+        done = builder.append_basic_block()
+        size = builder.switch(builder.add(builder.mul(rows, rows.type(TILE_VECTORS)), vectors), done)
+        for height in range(1, TILE_ROWS + 1):
+            for width in range(1, TILE_VECTORS + 1):
+                size.add_case(height * TILE_VECTORS + width, block := builder.append_basic_block())
+                builder.position_at_end(block)
+                _emit_tile(builder, height, width, *operands)
+                builder.branch(done)
+        builder.position_at_end(done)
+
+    whole = types.intp
+    return types.none(whole, whole, whole, pointer, whole, pointer, whole, whole, pointer, whole), emit
+
+
+def _emit_tile(builder: Any, height: int, width: int, *operands: Any) -> None:
+    depth, c, c_row, a, a_row, a_column, b, b_row = operands
+
+    def at(base: Any, count: Any, stride: Any) -> Any:
+        count, stride = (depth.type(value) if isinstance(value, int) else value for value in (count, stride))
+        return builder.gep(base, [builder.mul(count, stride)])
+
+    places = {
+        (row, part): at(at(c, row, c_row), part, WIDTH) for row in range(height) for part in range(width)
+    }
+    sums = {
+        key: cgutils.alloca_once_value(builder, emit_load(builder, place)) for key, place in places.items()
+    }
+    with cgutils.for_range(builder, depth) as loop:
+        right = [emit_load(builder, at(at(b, loop.index, b_row), part, WIDTH)) for part in range(width)]
+        for row in range(height):
+            left = emit_splat(builder, builder.load(at(at(a, loop.index, a_column), row, a_row)))
+            for part in range(width):
+                total = sums[row, part]
+                builder.store(emit_multiply_add(builder, left, right[part], builder.load(total)), total)
+    for key, place in places.items():
+        emit_store(builder, place, builder.load(sums[key]))

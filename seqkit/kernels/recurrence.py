@@ -1,0 +1,93 @@
+"""A recurrent layer on NumPy arrays, shared out among threads by direction and by rows."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from seqkit.kernels import compiled
+from seqkit.kernels.buffers import Array, Buffers, Workspace, aligned
+from seqkit.kernels.cells import CELLS
+from seqkit.kernels.passes import Layer
+from seqkit.kernels.threads import THREADS, run_together
+
+FEWEST_ROWS = 4  # for a thread; with fewer, it mostly reads weights
+LEAST_WORK = 2_000_000  # multiplications that repay waking a thread
+
+
+class Recurrence:
+    """Weights are Keras's kernel, recurrent kernel and bias, for one direction after the other."""
+
+    def __init__(self, cell: str, features: int, units: int, directions: int, only_last: bool) -> None:
+        self.cell, self.features, self.units = CELLS[cell], features, units
+        self.directions, self.only_last = directions, only_last
+        from_state = np.array(self.cell.from_state)
+        self.blocks = np.array([self.cell.from_input, from_state, from_state - from_state[0]])
+        self.workspaces = [Workspace(features, units) for _ in range(max(THREADS, directions))]
+        self.shares: list[tuple[Layer, slice, Buffers]] = []
+
+    def forward(self, values: Array, lengths: Array, weights: Sequence[Array], for_backward: bool) -> Array:
+        """(batch, steps, directions × units), zero past a row's length; or each direction's final state."""
+        batch, steps, _ = self.shape = values.shape
+        outputs = aligned(batch, 1 if self.only_last else steps, self.directions * self.units)
+        if lengths.min() < (1 if self.only_last else steps):
+            outputs.fill(0)
+        work = batch * steps * 4 * self.units * (self.units + self.features)
+        slices = max(min(THREADS // self.directions, batch // FEWEST_ROWS, work // LEAST_WORK), 1)
+        self.lengths, self.weight_shapes, self.shares = lengths, [weight.shape for weight in weights], []
+        for layer in self._layers(weights):
+            for index in range(slices):
+                rows = slice(batch * index // slices, batch * (index + 1) // slices)
+                buffers = self.workspaces[len(self.shares)].buffers(
+                    rows.stop - rows.start, steps, for_backward
+                )
+                self.shares.append((layer, rows, buffers))
+        self._run(compiled.forward, [values] * self.directions, outputs)
+        return outputs[:, 0] if self.only_last else outputs
+
+    def backward(self, d_outputs: Array, of_values: bool) -> list[Array]:
+        """The gradients of the last `forward`'s values (empty unless asked for) and weights. Works once."""
+        batch, steps, features = self.shape
+        d_values = [aligned(batch, steps if of_values else 0, features) for _ in range(self.directions)]
+        if self.lengths.min() < steps:
+            for array in d_values:
+                array.fill(0)
+        self._run(compiled.backward, d_values, d_outputs[:, None] if self.only_last else d_outputs)
+        for other in d_values[1:]:
+            d_values[0] += other
+        gradients = [aligned(*shape) for shape in self.weight_shapes]
+        for gradient in gradients:
+            gradient.fill(0)
+        totals = self._layers(gradients)
+        for layer, _, buffers in self.shares:
+            compiled.add_gradients(totals[layer.direction], buffers)
+        return [d_values[0], *gradients]
+
+    def _layers(self, weights: Sequence[Array]) -> list[Layer]:
+        return [
+            Layer(
+                kernel,
+                recurrent,
+                bias.reshape(-1, kernel.shape[1]),
+                self.blocks,
+                self.cell.is_lstm,
+                direction,
+            )
+            for direction, (kernel, recurrent, bias) in enumerate(zip(*[iter(weights)] * 3, strict=True))
+        ]
+
+    def _run(self, kernel: Callable[..., int], values: list[Array], outputs: Array) -> None:
+        run_together(
+            [
+                partial(
+                    kernel,
+                    layer,
+                    values[layer.direction][rows],
+                    self.lengths[rows],
+                    outputs[rows],
+                    self.only_last,
+                    buffers,
+                )
+                for layer, rows, buffers in self.shares
+            ]
+        )

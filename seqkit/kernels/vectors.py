@@ -1,0 +1,147 @@
+"""The processor's vector of floats as a Numba type, and pointers to load it from."""
+
+import operator
+import platform
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+Vector = Any  # in compiled code, WIDTH floats
+Pointer = Any  # in compiled code, the address of a float
+
+_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDTH = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+REGISTERS = 16 if _IS_X86 and WIDTH < 16 else 32
+
+LANES = ir.VectorType(ir.FloatType(), WIDTH)
+_INT = ir.IntType(32)
+_FUSABLE = ["contract"]  # a multiplication and an addition may become one instruction
+_FLUSH_DENORMALS = 0x8040  # in x86's control register, for results and for operands
+
+
+class VectorType(types.Type):
+    pass
+
+
+pointer = types.CPointer(types.float32)
+vector = VectorType(f"float32x{WIDTH}")
+register_model(VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, LANES))
+
+
+def emit_splat(builder: Any, scalar: Any) -> Any:
+    one = builder.insert_element(LANES(ir.Undefined), scalar, _INT(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_INT, WIDTH)(None))
+
+
+def emit_load(builder: Any, address: Any) -> Any:
+    return builder.load(builder.bitcast(address, LANES.as_pointer()), align=4)
+
+
+def emit_store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(address, LANES.as_pointer()), align=4)
+
+
+def emit_multiply_add(builder: Any, left: Any, right: Any, addend: Any) -> Any:
+    return builder.fadd(builder.fmul(left, right, flags=_FUSABLE), addend, flags=_FUSABLE)
+
+
+@intrinsic
+def start(_: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return pointer(array), emit
+
+
+@intrinsic
+def load(_: Any, address: Any) -> Any:
+    return vector(pointer), lambda context, builder, signature, arguments: emit_load(builder, *arguments)
+
+
+@intrinsic
+def store(_: Any, address: Any, value: Any) -> Any:
+    return types.none(pointer, vector), lambda context, builder, signature, arguments: emit_store(
+        builder, *arguments
+    )
+
+
+@intrinsic
+def clip(_: Any, value: Any, limit: Any) -> Any:
+    """To within the limit on either side of zero. NaN stays NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, high = arguments[0], emit_splat(builder, arguments[1])
+        value = builder.select(builder.fcmp_ordered("<", high, value), high, value)
+        low = builder.fneg(high)
+        return builder.select(builder.fcmp_ordered(">", low, value), low, value)
+
+    return vector(vector, types.float32), emit
+
+
+@intrinsic
+def _ahead(_: Any, address: Any, floats: Any) -> Any:
+    return pointer(pointer, types.intp), lambda context, builder, signature, given: builder.gep(
+        given[0], given[1:]
+    )
+
+
+@overload(operator.add, strict=False)
+def _pointer_add(left: Any, right: Any) -> Any:
+    return (lambda left, right: _ahead(left, right)) if left == pointer else None
+
+
+def _define_arithmetic(function: Callable[..., Any], instruction: str) -> None:
+    """For two vectors, or a vector and a number."""
+
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            operands = (value if value.type == LANES else emit_splat(builder, value) for value in arguments)
+            return getattr(builder, instruction)(*operands, flags=_FUSABLE)
+
+        return vector(*(vector if kind == vector else types.float32 for kind in (left, right))), emit
+
+    @overload(function, strict=False)
+    def on_vectors(left: Any, right: Any) -> Any:
+        return (lambda left, right: apply(left, right)) if vector in (left, right) else None
+
+
+_define_arithmetic(operator.add, "fadd")
+_define_arithmetic(operator.sub, "fsub")
+_define_arithmetic(operator.mul, "fmul")
+_define_arithmetic(operator.truediv, "fdiv")
+
+
+@intrinsic
+def flush_denormals(_: Any) -> Any:
+    """Vanishing gradients become denormal numbers, which x86 is very slow on. Gives the mode to restore."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        mode = _control_register(builder, "stmxcsr", _INT(0))
+        _control_register(builder, "ldmxcsr", builder.or_(mode, _INT(_FLUSH_DENORMALS)))
+        return mode
+
+    return types.int32(), emit
+
+
+@intrinsic
+def restore_mode(_: Any, mode: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _control_register(builder, "ldmxcsr", arguments[0])
+
+    return types.int32(types.int32), emit
+
+
+def _control_register(builder: Any, instruction: str, value: Any) -> Any:
+    slot = cgutils.alloca_once_value(builder, value)
+    if _IS_X86:
+        kind = ir.FunctionType(ir.VoidType(), [slot.type])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.sse.{instruction}"), [slot]
+        )
+    return builder.load(slot)
