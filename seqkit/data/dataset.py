@@ -37,7 +37,7 @@ def load_dataset(keys: Data, needs: Needs) -> Dataset:
         if isinstance(source, Path):
             held_out = clean(read(source, schema.read_options()), schema, with_targets=True)
             frame = _join(frame, held_out, schema, part)
-    rows = arrange(frame, schema, " and ".join(dict.fromkeys(file.name for file in keys.files)))
+    rows = arrange(frame, schema, " and ".join(dict.fromkeys(map(str, keys.files))))
     if schema.time and schema.layout == "steps":
         training = rows if frame[PART].max() == TRAIN else rows.where(rows.part == TRAIN)
         spacing = Spacing.infer(training.frame[schema.time.name], training.first)

@@ -12,6 +12,13 @@ from seqkit.errors import UserError
 class ReadOptions:
     as_text: frozenset[str] = frozenset()  # columns kept as they are spelled: ids, labels, categories
     prose: bool = False  # a file of no known table format is plain text, one row to a line
+    # The recipe's keys of the same names. Each is found from the file when it is not given.
+    columns: tuple[str, ...] = ()
+    separator: str | None = None
+    decimal: str | None = None
+    skip_rows: int | None = None
+    encoding: str | None = None
+    layout: str | None = None  # says which way a list of lists runs
 
 
 @dataclass(frozen=True)

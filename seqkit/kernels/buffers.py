@@ -27,8 +27,8 @@ class Buffers(NamedTuple):
     bias: Array  # (4 × size,)
     from_input: Array  # the weights in panels; on the way back, transposed
     from_state: Array
-    d_from_input: Array  # (features + 1, 4 × size + a line)
-    d_from_state: Array  # (units, 4 × size + a line)
+    d_from_input: Array  # (1, features + 1, 4 × size + a line)
+    d_from_state: Array  # (1, units, 4 × size + a line)
 
 
 def rounded_up(count: int, multiple: int) -> int:
@@ -70,8 +70,8 @@ class Workspace:
             (4 * size,),
             (rounded_up(features, PANEL) * panels,),
             (rounded_up(units, PANEL) * panels,),
-            (features + 1, wide),
-            (units, wide),
+            (1, features + 1, wide),
+            (1, units, wide),
         ]
         ends = np.cumsum([0] + [rounded_up(prod(shape), LINE) for shape in shapes])
         if ends[-1] > len(self.block) or len(self.carved) > 1000:

@@ -6,7 +6,7 @@ from seqkit.kernels.buffers import Array, Buffers
 from seqkit.kernels.cells import gru_backward, gru_forward, lstm_backward, lstm_forward
 from seqkit.kernels.jit import inlined, native
 from seqkit.kernels.packing import add, add_unpacked, copy, pack, pack_transposed, zero
-from seqkit.kernels.product import PANEL, add_product
+from seqkit.kernels.product import PANEL, Matrix, add_product
 from seqkit.kernels.vectors import WIDTH, Pointer, load, start, store
 
 
@@ -25,75 +25,34 @@ class Layer(NamedTuple):
 def forward(
     layer: Layer, values: Array, lengths: Array, outputs: Array, only_last: bool, buffers: Buffers
 ) -> None:
-    """`outputs` is (rows, steps or 1, directions × units), and is zero where there is no step."""
-    inputs, gates, states, memories = buffers.inputs, buffers.gates, buffers.states, buffers.memories
-    (kept, rows, wide), size, chunk = gates.shape, memories.shape[2], len(buffers.d_inputs)
-    features, units, held = values.shape[2], len(layer.recurrent_kernel), states.shape[2]
-    columns, first = layer.blocks.shape[1] * size, layer.blocks[1, 0] * size  # of the state's product
-    pack(layer.kernel, layer.blocks[0], size, start(buffers.from_input))
-    pack(layer.recurrent_kernel, layer.blocks[2], size, start(buffers.from_state))
-    zero(start(buffers.bias), 4 * size)
-    for side in range(len(layer.bias)):
-        for gate in range(layer.blocks.shape[1]):
-            given = start(layer.bias) + (side * layer.bias.shape[1] + gate * units)
-            add(start(buffers.bias) + layer.blocks[side, gate] * size, given, units)
-    zero(start(states), rows * held)
-    zero(start(memories), rows * size)
+    """`outputs` is (rows, steps or 1, directions × units). Where there is no step it is left alone."""
+    gates, states, memories = buffers.gates, buffers.states, buffers.memories
+    kept, (chunk, rows, _), size = len(gates), buffers.d_inputs.shape, memories.shape[2]
+    features, units = len(layer.kernel), len(layer.recurrent_kernel)
+    columns, offset = layer.blocks.shape[1] * size, layer.blocks[1, 0] * size  # of the state's product
+    from_input, from_state = _panels(buffers.from_input, features), _panels(buffers.from_state, units)
+    _pack_weights(layer, buffers, size)
+    zero(start(states), states[0].size)
+    zero(start(memories), memories[0].size)
     steps = _longest(lengths)
     for begin in range(0, steps, chunk):
         slot, count = begin % kept, min(chunk, steps - begin)
-        if begin and not slot:
-            copy(start(states), start(states) + kept * rows * held, rows * held)
-            copy(start(memories), start(memories) + kept * rows * size, rows * size)
-        read, sums = start(inputs) + slot * rows * (features + 1), start(gates) + slot * rows * wide
-        for at in range(count * rows):
-            step, row, into = begin + at // rows, at % rows, read + at * (features + 1)
-            if step < lengths[row]:
-                copy(into, _step_of(values, row, step, lengths, layer.direction), features)
-            else:
-                zero(into, features)
-            into[features] = 1
-            copy(sums + at * wide, start(buffers.bias), 4 * size)
-        weights = start(buffers.from_input)
+        if begin and not slot:  # the buffers start over
+            copy(start(states), _at(states, kept, 0), states[0].size)
+            copy(start(memories), _at(memories, kept, 0), memories[0].size)
+        for step in range(count):
+            _read_step(values, lengths, begin + step, layer.direction, buffers, slot + step)
         add_product(
-            sums,
-            wide,
-            read,
-            features + 1,
-            1,
-            weights,
-            PANEL,
-            features * PANEL,
-            count * rows,
-            features,
-            columns,
+            _left(gates, slot), _left(buffers.inputs, slot), from_input, count * rows, features, columns
         )
         for step in range(begin, begin + count):
-            at, weights = (slot + step - begin) * rows, start(buffers.from_state)
-            sums, state, memory = (
-                start(gates) + at * wide,
-                start(states) + at * held,
-                start(memories) + at * size,
-            )
-            add_product(
-                sums + first, wide, state, held, 1, weights, PANEL, units * PANEL, rows, units, columns
-            )
+            now = slot + step - begin
+            add_product(_left(gates, now, offset), _left(states, now), from_state, rows, units, columns)
             for row in range(rows):
-                _step_forward(
-                    layer.is_lstm,
-                    sums + row * wide,
-                    size,
-                    state + row * held,
-                    rows * held,
-                    memory + row * size,
-                    rows * size,
-                )
-                if step == lengths[row] - 1 if only_last else step < lengths[row]:
-                    copy(
-                        _output_of(outputs, row, step, lengths, layer, only_last),
-                        state + (rows + row) * held,
-                        units,
-                    )
+                _step_forward(layer.is_lstm, buffers, now, row)
+                if _is_output(step, lengths[row], only_last):
+                    output = _output_at(outputs, row, step, lengths, layer, only_last)
+                    copy(output, _at(states, now + 1, row), units)
 
 
 @native
@@ -101,127 +60,155 @@ def backward(
     layer: Layer, d_values: Array, lengths: Array, d_outputs: Array, only_last: bool, buffers: Buffers
 ) -> None:
     """Leaves the weights' gradients in the buffers. An empty `d_values` asks for none of the input."""
-    inputs, gates, states, memories = buffers.inputs, buffers.gates, buffers.states, buffers.memories
-    (_, rows, wide), size, (chunk, _, spread) = gates.shape, memories.shape[2], buffers.d_inputs.shape
-    features, units, held = len(layer.kernel), len(layer.recurrent_kernel), states.shape[2]
-    columns, first = layer.blocks.shape[1] * size, layer.blocks[1, 0] * size
-    pack_transposed(layer.recurrent_kernel, layer.blocks[2], size, start(buffers.from_state))
+    gates, states, d_state = buffers.gates, buffers.states, _left(buffers.carried, 0)
+    (chunk, rows, _), size = buffers.d_inputs.shape, buffers.memories.shape[2]
+    features, units = len(layer.kernel), len(layer.recurrent_kernel)
+    columns, offset = layer.blocks.shape[1] * size, layer.blocks[1, 0] * size
+    to_state = _panels(buffers.from_state, columns)
+    pack_transposed(layer.recurrent_kernel, layer.blocks[2], size, to_state.first)
     if d_values.size:
         pack_transposed(layer.kernel, layer.blocks[0], size, start(buffers.from_input))
-    d_state, d_memory = start(buffers.carried), start(buffers.carried) + rows * size
-    d_input_weights, d_state_weights = start(buffers.d_from_input), start(buffers.d_from_state)
-    zero(d_state, buffers.carried.size)
-    zero(d_input_weights, buffers.d_from_input.size)
-    zero(d_state_weights, buffers.d_from_state.size)
+    for sums in (buffers.carried, buffers.d_from_input, buffers.d_from_state):
+        zero(start(sums), sums.size)
+    d_from_input, d_from_state = _left(buffers.d_from_input, 0), _left(buffers.d_from_state, 0, offset)
     for end in range(_longest(lengths), 0, -chunk):
         begin = max(end - chunk, 0)
         for step in range(end - 1, begin - 1, -1):
-            at, weights = step * rows, start(buffers.from_state)
-            sums, state, memory = (
-                start(gates) + at * wide,
-                start(states) + at * held,
-                start(memories) + at * size,
-            )
             for row in range(rows):
-                if step == lengths[row] - 1 if only_last else step < lengths[row]:
-                    add(
-                        d_state + row * size,
-                        _output_of(d_outputs, row, step, lengths, layer, only_last),
-                        units,
-                    )
-                _step_backward(
-                    layer.is_lstm, sums + row * wide, size, state + row * held, memory + row * size, rows * size,
-                    d_state + row * size, d_memory + row * size,
-                )  # fmt: skip
-            add_product(
-                d_state, size, sums + first, wide, 1, weights, PANEL, columns * PANEL, rows, columns, size
-            )
-        at, count = begin * rows, (end - begin) * rows
-        sums, state, read = (
-            start(gates) + at * wide,
-            start(states) + at * held,
-            start(inputs) + at * (features + 1),
-        )
+                if _is_output(step, lengths[row], only_last):
+                    d_output = _output_at(d_outputs, row, step, lengths, layer, only_last)
+                    add(_at(buffers.carried, 0, row), d_output, units)
+                _step_backward(layer.is_lstm, buffers, step, row)
+            add_product(d_state, _left(gates, step, offset), to_state, rows, columns, size)
+        count, read = (end - begin) * rows, _transposed(buffers.inputs, begin)
         add_product(
-            d_state_weights + first, wide, state, 1, held, sums + first, wide, PANEL, units, count, columns
+            d_from_state, _transposed(states, begin), _right(gates, begin, offset), units, count, columns
         )
-        add_product(
-            d_input_weights, wide, read, 1, features + 1, sums, wide, PANEL, features + 1, count, 4 * size
-        )
+        add_product(d_from_input, read, _right(gates, begin, 0), features + 1, count, 4 * size)
         if d_values.size:
-            d_read, weights = start(buffers.d_inputs), start(buffers.from_input)
-            zero(d_read, count * spread)
-            add_product(
-                d_read, spread, sums, wide, 1, weights, PANEL, columns * PANEL, count, columns, spread
-            )
-            for at in range(count):
-                step, row = begin + at // rows, at % rows
-                if step < lengths[row]:
-                    copy(
-                        _step_of(d_values, row, step, lengths, layer.direction),
-                        d_read + at * spread,
-                        features,
-                    )
+            _pass_back(d_values, lengths, begin, end, layer.direction, buffers, columns)
 
 
 @inlined
 def add_gradients(layer: Layer, buffers: Buffers) -> None:
     """Adds what `backward` left in the buffers to `layer`, whose arrays here hold gradients."""
-    wide, size, from_input = buffers.gates.shape[2], buffers.memories.shape[2], start(buffers.d_from_input)
-    add_unpacked(layer.kernel, from_input, wide, layer.blocks[0], size)
+    wide, size = buffers.gates.shape[2], buffers.memories.shape[2]
+    add_unpacked(layer.kernel, start(buffers.d_from_input), wide, layer.blocks[0], size)
     add_unpacked(layer.recurrent_kernel, start(buffers.d_from_state), wide, layer.blocks[1], size)
+    d_bias = _at(buffers.d_from_input, 0, len(layer.kernel))
     for side in range(len(layer.bias)):
-        add_unpacked(
-            layer.bias[side : side + 1], from_input + len(layer.kernel) * wide, wide, layer.blocks[side], size
-        )
+        add_unpacked(layer.bias[side : side + 1], d_bias, wide, layer.blocks[side], size)
+
+
+@native
+def _pack_weights(layer: Layer, buffers: Buffers, size: int) -> None:
+    pack(layer.kernel, layer.blocks[0], size, start(buffers.from_input))
+    pack(layer.recurrent_kernel, layer.blocks[2], size, start(buffers.from_state))
+    zero(start(buffers.bias), 4 * size)
+    units = len(layer.recurrent_kernel)
+    for side in range(len(layer.bias)):
+        for gate in range(layer.blocks.shape[1]):
+            given = start(layer.bias) + (side * layer.bias.shape[1] + gate * units)
+            add(start(buffers.bias) + layer.blocks[side, gate] * size, given, units)
 
 
 @inlined
-def _step_forward(
-    is_lstm: bool,
-    gates: Pointer,
-    size: int,
-    state: Pointer,
-    state_step: int,
-    memory: Pointer,
-    memory_step: int,
+def _read_step(values: Array, lengths: Array, step: int, direction: int, buffers: Buffers, slot: int) -> None:
+    """Takes in a step's inputs, and starts its gates' sums at the bias."""
+    features = values.shape[2]
+    for row in range(len(lengths)):
+        into = _at(buffers.inputs, slot, row)
+        if step < lengths[row]:
+            copy(into, _step_at(values, row, step, lengths, direction), features)
+        else:
+            zero(into, features)
+        into[features] = 1
+        copy(_at(buffers.gates, slot, row), start(buffers.bias), len(buffers.bias))
+
+
+@inlined
+def _pass_back(
+    d_values: Array, lengths: Array, begin: int, end: int, direction: int, buffers: Buffers, columns: int
 ) -> None:
+    """The gradient of a chunk's inputs."""
+    d_inputs, rows, to_input = buffers.d_inputs, len(lengths), _panels(buffers.from_input, columns)
+    zero(start(d_inputs), d_inputs.size)
+    count = (end - begin) * rows
+    add_product(_left(d_inputs, 0), _left(buffers.gates, begin), to_input, count, columns, d_inputs.shape[2])
+    for row in range(rows):
+        for step in range(begin, min(end, lengths[row])):
+            into = _step_at(d_values, row, step, lengths, direction)
+            copy(into, _at(d_inputs, step - begin, row), d_values.shape[2])
+
+
+@inlined
+def _step_forward(is_lstm: bool, buffers: Buffers, step: int, row: int) -> None:
+    gates, size = _at(buffers.gates, step, row), buffers.memories.shape[2]
+    state, next_state = _at(buffers.states, step, row), _at(buffers.states, step + 1, row)
+    memory, next_memory = _at(buffers.memories, step, row), _at(buffers.memories, step + 1, row)
     for unit in range(0, size, WIDTH):
         if is_lstm:
-            new = lstm_forward(gates + unit, size, memory + unit, memory + (memory_step + unit))
+            store(next_state + unit, lstm_forward(gates + unit, size, memory + unit, next_memory + unit))
         else:
-            new = gru_forward(gates + unit, size, load(state + unit))
-        store(state + (state_step + unit), new)
+            store(next_state + unit, gru_forward(gates + unit, size, load(state + unit)))
 
 
 @inlined
-def _step_backward(
-    is_lstm: bool, gates: Pointer, size: int, state: Pointer, memory: Pointer, memory_step: int,
-    d_state: Pointer, d_memory: Pointer,
-) -> None:  # fmt: skip
+def _step_backward(is_lstm: bool, buffers: Buffers, step: int, row: int) -> None:
+    gates, size = _at(buffers.gates, step, row), buffers.memories.shape[2]
+    memory, next_memory = _at(buffers.memories, step, row), _at(buffers.memories, step + 1, row)
+    d_state, d_memory = _at(buffers.carried, 0, row), _at(buffers.carried, 1, row)
     for unit in range(0, size, WIDTH):
         given = load(d_state + unit)
         if is_lstm:
             direct = lstm_backward(
-                gates + unit, size, memory + unit, memory + (memory_step + unit), given, d_memory + unit
+                gates + unit, size, memory + unit, next_memory + unit, given, d_memory + unit
             )
         else:
-            direct = gru_backward(gates + unit, size, load(state + unit), given)
+            direct = gru_backward(gates + unit, size, load(_at(buffers.states, step, row) + unit), given)
         store(d_state + unit, direct)
 
 
 @inlined
-def _step_of(array: Array, row: int, step: int, lengths: Array, direction: int) -> Pointer:
-    place = lengths[row] - 1 - step if direction else step
-    return start(array) + (row * array.shape[1] + place) * array.shape[2]
+def _at(array: Array, outer: int, inner: int) -> Pointer:
+    return start(array) + (outer * array.shape[1] + inner) * array.shape[2]
 
 
 @inlined
-def _output_of(outputs: Array, row: int, step: int, lengths: Array, layer: Layer, only_last: bool) -> Pointer:
-    own = layer.direction * len(layer.recurrent_kernel)
-    if only_last:
-        return start(outputs) + (row * outputs.shape[2] + own)
-    return _step_of(outputs, row, step, lengths, layer.direction) + own
+def _step_at(array: Array, row: int, step: int, lengths: Array, direction: int) -> Pointer:
+    return _at(array, row, lengths[row] - 1 - step if direction else step)
+
+
+@inlined
+def _output_at(outputs: Array, row: int, step: int, lengths: Array, layer: Layer, only_last: bool) -> Pointer:
+    both = _at(outputs, row, 0) if only_last else _step_at(outputs, row, step, lengths, layer.direction)
+    return both + layer.direction * len(layer.recurrent_kernel)
+
+
+@inlined
+def _is_output(step: int, length: int, only_last: bool) -> bool:
+    return step == length - 1 if only_last else step < length
+
+
+@inlined
+def _left(buffer: Array, step: int, column: int = 0) -> Matrix:
+    """The rows from this step on, as the result of a product or its left side."""
+    return Matrix(_at(buffer, step, 0) + column, buffer.shape[2], 1)
+
+
+@inlined
+def _transposed(buffer: Array, step: int) -> Matrix:
+    return Matrix(_at(buffer, step, 0), 1, buffer.shape[2])
+
+
+@inlined
+def _right(buffer: Array, step: int, column: int) -> Matrix:
+    return Matrix(_at(buffer, step, 0) + column, buffer.shape[2], PANEL)
+
+
+@inlined
+def _panels(packed: Array, depth: int) -> Matrix:
+    return Matrix(start(packed), PANEL, depth * PANEL)
 
 
 @inlined

@@ -1,6 +1,6 @@
 """The one matrix product, in tiles that stay in the processor's registers."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba import types
 from numba.core import cgutils
@@ -15,53 +15,39 @@ from seqkit.kernels.vectors import (
     emit_multiply_add,
     emit_splat,
     emit_store,
-    pointer,
 )
 
 TILE_ROWS, TILE_VECTORS = (6, 4) if REGISTERS == 32 else (6, 2)
 PANEL = TILE_VECTORS * WIDTH  # the columns of a tile
 
 
-@native
-def add_product(
-    c: Pointer, c_row: int, a: Pointer, a_row: int, a_column: int, b: Pointer, b_row: int, b_panel: int,
-    rows: int, depth: int, columns: int,
-) -> None:  # fmt: skip
-    """c (rows, columns) += a (rows, depth) · b (depth, columns). `columns` is a multiple of WIDTH.
+class Matrix(NamedTuple):
+    first: Pointer
+    down: int  # floats from one row to the next
+    across: int  # from one column to the next or, right of a product, from one PANEL of them to the next
 
-    Each matrix comes with its strides. `b_panel` leads from one PANEL of b's columns to the next.
-    """
+
+@native
+def add_product(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, columns: int) -> None:
+    """c (rows, columns) += a (rows, depth) · b (depth, columns). `columns` is a multiple of WIDTH."""
     tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
     height, taller = rows // tiles, rows % tiles  # even heights, since a low tile is slow
     for column in range(0, columns, PANEL):
-        vectors, row = min(columns - column, PANEL) // WIDTH, 0
+        vectors, panel, row = min(columns - column, PANEL) // WIDTH, b.first + column // PANEL * b.across, 0
         for tile in range(tiles):
             count = height + (tile < taller)
-            _tile(
-                count,
-                vectors,
-                depth,
-                c + (row * c_row + column),
-                c_row,
-                a + row * a_row,
-                a_row,
-                a_column,
-                b,
-                b_row,
-            )
+            into, left = c.first + (row * c.down + column), a.first + row * a.down
+            _tile(count, vectors, depth, (into, left, panel), (c.down, a.down, a.across, b.down))
             row += count
-        b = b + b_panel
 
 
 @intrinsic
-def _tile(
-    _: Any, rows: Any, vectors: Any, depth: Any, c: Any, c_row: Any, a: Any, a_row: Any, a_column: Any,
-    b: Any, b_row: Any,
-) -> Any:  # fmt: skip
+def _tile(_: Any, rows: Any, vectors: Any, depth: Any, matrices: Any, strides: Any) -> Any:
     """Jumps to a loop that is written out for this very size."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        rows, vectors, *operands = arguments
+        rows, vectors, depth, *groups = arguments
+        operands = [depth, *(value for group in groups for value in cgutils.unpack_tuple(builder, group))]
         done = builder.append_basic_block()
         size = builder.switch(builder.add(builder.mul(rows, rows.type(TILE_VECTORS)), vectors), done)
         for height in range(1, TILE_ROWS + 1):
@@ -72,12 +58,11 @@ def _tile(
                 builder.branch(done)
         builder.position_at_end(done)
 
-    whole = types.intp
-    return types.none(whole, whole, whole, pointer, whole, pointer, whole, whole, pointer, whole), emit
+    return types.none(types.intp, types.intp, types.intp, matrices, strides), emit
 
 
 def _emit_tile(builder: Any, height: int, width: int, *operands: Any) -> None:
-    depth, c, c_row, a, a_row, a_column, b, b_row = operands
+    depth, c, a, b, c_row, a_row, a_column, b_row = operands
 
     def at(base: Any, count: Any, stride: Any) -> Any:
         count, stride = (depth.type(value) if isinstance(value, int) else value for value in (count, stride))

@@ -1,7 +1,7 @@
 """A recurrent layer on NumPy arrays, shared out among threads by direction and by rows."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -91,3 +91,11 @@ class Recurrence:
                 for layer, rows, buffers in self.shares
             ]
         )
+
+
+@cache
+def load_kernels() -> None:
+    """Compiles them, or reads them from the cache, so that no training step has to."""
+    layer, ones = Recurrence("lstm", 1, 1, 1, only_last=False), np.ones((1, 4), np.float32)
+    outputs = layer.forward(ones[None, :, :1].copy(), np.ones(1, np.int32), [ones] * 3, for_backward=True)
+    layer.backward(outputs, of_values=True)

@@ -42,7 +42,8 @@ class _Crew:
             raise errors[0]
 
     def _work(self, inbox: SimpleQueue[Job]) -> None:
-        while job := inbox.get():
+        while True:
+            job = inbox.get()
             try:
                 job()
                 self.outcomes.put(None)

@@ -1,32 +1,47 @@
 """A run's network on ONNX Runtime."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import onnxruntime
 
+from seqkit.cores import usable_cores
 from seqkit.data.spans import Array
+
+MOST_STEPPING_THREADS = 4
+
+
+def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
+    """From bytes, so that a stranger's model has no folder from which to name other files."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 class OnnxGraph:
     def __init__(self, model: bytes) -> None:
-        """From bytes, so that a stranger's model has no folder from which to name other files."""
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.intra_op_num_threads = 1  # callers run batches side by side
-        self.session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self.model = model
+        self.session = _session(model, threads=1)  # callers run batches side by side
         shapes = {node.name: node.shape for node in self.session.get_inputs()}
         self.steps: int | None = shapes["inputs"][1] if isinstance(shapes["inputs"][1], int) else None
         self.takes_lengths = "lengths" in shapes
         self.state_shapes = {name: shape[1:] for name, shape in shapes.items() if name.startswith("state_")}
         self.outputs = [node.name for node in self.session.get_outputs()]
 
+    @cached_property
+    def stepping_session(self) -> onnxruntime.InferenceSession:
+        """Cores share a step, and each one's part of the weights stays in its cache."""
+        return _session(self.model, threads=min(usable_cores(), MOST_STEPPING_THREADS))
+
     def __call__(
         self, inputs: Array, lengths: Array, state: Sequence[Array] = ()
     ) -> tuple[Array, list[Array]]:
+        session = self.stepping_session if state and inputs.shape[1] == 1 else self.session
         state = state or [np.zeros((len(inputs), *shape), np.float32) for shape in self.state_shapes.values()]
         feed = dict(zip(self.state_shapes, state, strict=True), inputs=inputs)
         if self.takes_lengths:
             feed["lengths"] = lengths.astype(np.int32)
-        outputs, *next_state = self.session.run(self.outputs, feed)
+        outputs, *next_state = session.run(self.outputs, feed)
         return outputs, next_state

@@ -26,9 +26,10 @@ class Sampler:
         """One token for each row of (samples, vocabulary)."""
         if not self.noise or self.noise[-1].shape != log_probabilities.shape:
             steps = min(max(NOISE_AT_ONCE // log_probabilities.size, 1), 256)
-            noise = self.random.gumbel(size=(steps, *log_probabilities.shape)) * self.temperature
+            waits = self.random.standard_exponential((steps, *log_probabilities.shape), np.float32)
+            noise = -np.log(waits + 1e-30) * self.temperature  # Gumbel, faster than NumPy's own
             noise[..., UNKNOWN] = -np.inf
-            self.noise = list(noise.astype(np.float32))
+            self.noise = list(noise)
         if self.temperature and (self.top_k or self.top_p):
             log_probabilities = self._likeliest(log_probabilities)
         tokens: Array = (log_probabilities + self.noise.pop()).argmax(axis=1)

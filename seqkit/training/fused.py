@@ -19,10 +19,13 @@ def recur_fastest(
 
 def recur_in_kernels(recurrence: Recurrence, values: Tensor, lengths: Tensor, training: bool) -> Tensor:
     """The kernel keeps what the gradient needs, so each step's gradient is taken before the next step."""
-    from seqkit.kernels.recurrence import Recurrence as Kernel
+    from seqkit.kernels import recurrence as kernels
 
+    kernels.load_kernels()
     declared, only_last = recurrence.declared, recurrence.only_last
-    kernel = Kernel(declared.cell, values.shape[-1], declared.units, declared.directions, only_last)
+    kernel = kernels.Recurrence(
+        declared.cell, values.shape[-1], declared.units, declared.directions, only_last
+    )
     shape = [None, *([] if only_last else [values.shape[1]]), declared.units * declared.directions]
 
     def forward(values: Any, lengths: Any, *weights: Any) -> Any:

@@ -10,6 +10,7 @@ from seqkit.notes import collecting
 from seqkit.recipe.keys import Train
 from seqkit.training import loop
 from seqkit.training.loop import Trainer
+from seqkit.training.schedule import FINAL_RATE
 
 RANDOM = "lstm(3, dropout=0.2, recurrent_dropout=0.2) → dropout(0.2)"
 
@@ -101,7 +102,7 @@ def test_the_time_limit_stops_within_an_epoch_with_the_rate_run_down(train, seco
     seconds_per_step(1.0)
     state = train(epochs=1000, time_limit=20).state
     assert (state.stopped, state.step, len(state.history)) == ("reached its time limit", 20, 4)
-    assert state.history[-1].learning_rate == pytest.approx(0.1 * loop.FINAL_RATE)
+    assert state.history[-1].learning_rate == pytest.approx(0.1 * FINAL_RATE)
 
 
 def test_a_time_limit_shorter_than_a_step_still_leaves_a_model(train, seconds_per_step):
