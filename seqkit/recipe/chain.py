@@ -6,6 +6,8 @@ from seqkit.errors import UserError
 from seqkit.notes import note
 from seqkit.recipe.layers import Dense, Embedding, Layer, Pool
 
+MOST_WEIGHTS = 500_000_000  # with Adam's two copies and the gradient, 8 GB; ONNX holds no more in one file
+
 
 def complete(layers: Sequence[Layer], *, tokens: bool, causal: bool, embedding: int) -> list[Layer]:
     """The layers between the adapter and the head, which adds the output itself.
@@ -19,6 +21,18 @@ def complete(layers: Sequence[Layer], *, tokens: bool, causal: bool, embedding: 
     for layer in chain:
         _check_causal(layer)
     return chain
+
+
+def check_size(chain: Sequence[Layer], features: int, outputs: int) -> None:
+    weights = 0
+    for layer in chain:
+        features, own = layer.size_on(features)
+        weights += own
+    if (weights := weights + features * outputs) > MOST_WEIGHTS:
+        raise _refusal(
+            f"this network would have about {weights:,} weights, and the most is {MOST_WEIGHTS:,}. "
+            "Use smaller layers, or fewer outputs."
+        )
 
 
 def _without_output(layers: Sequence[Layer]) -> list[Layer]:

@@ -38,6 +38,10 @@ class Layer:
             if fault := kind.fault(value):
                 raise UserError(f"the {field.name} of {self.name} {fault}", key="layers")
 
+    def size_on(self, features: int) -> tuple[int, int]:
+        """The features that it gives, and about how many weights it has, before anything is built."""
+        return features, 0
+
     def __str__(self) -> str:
         arguments = []
         for position, field in enumerate(fields(self)):
@@ -59,6 +63,10 @@ class Recurrent(Layer):
     cell: ClassVar[Literal["lstm", "gru", "rnn"]]
     directions: ClassVar[Literal[1, 2]] = 1
     mixes_steps = True
+
+    def size_on(self, features: int) -> tuple[int, int]:
+        width = self.units * self.directions
+        return width, {"lstm": 4, "gru": 3, "rnn": 1}[self.cell] * width * (features + self.units)
 
     def why_not_cudnn(self) -> str | None:
         if self.cell == "rnn":
@@ -103,6 +111,9 @@ class Rnn(Recurrent):
 class Embedding(Layer):
     size: Size
 
+    def size_on(self, features: int) -> tuple[int, int]:
+        return self.size, self.size * features
+
 
 @dataclass(frozen=True)
 class Conv(Layer):
@@ -115,6 +126,9 @@ class Conv(Layer):
     mixes_steps = True
     always_written = 2
 
+    def size_on(self, features: int) -> tuple[int, int]:
+        return self.filters, self.filters * self.width * features
+
 
 @dataclass(frozen=True)
 class Patch(Layer):
@@ -125,6 +139,9 @@ class Patch(Layer):
     sees_future = True
     changes_length = True
     mixes_steps = True
+
+    def size_on(self, features: int) -> tuple[int, int]:
+        return self.size * features, 0
 
 
 @dataclass(frozen=True)
@@ -163,6 +180,9 @@ class Dense(Layer):
                 f"Write a bare `dense`, or dense(64, {self.activation}) for a hidden layer.",
                 key="layers",
             )
+
+    def size_on(self, features: int) -> tuple[int, int]:
+        return self.units or features, (self.units or 0) * features
 
     def __str__(self) -> str:
         if self.units is None:

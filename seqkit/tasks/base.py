@@ -13,7 +13,7 @@ from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.data.text import TextEncoding
 from seqkit.errors import UserError
-from seqkit.recipe.chain import complete
+from seqkit.recipe.chain import check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
@@ -117,4 +117,5 @@ class Task(ABC):
             causal=isinstance(head, NextToken),
             embedding=recipe.adapter.embedding,
         )
+        check_size(chain, reads if isinstance(reads, int) else reads.features, head.outputs)
         return Blueprint(reads, recipe.adapter, chain, head, recipe.train.seed)

@@ -25,6 +25,10 @@ class Labels:
 
     count: int
 
+    @property
+    def outputs(self) -> int:
+        return self.count
+
 
 @dataclass(frozen=True)
 class Numbers:
@@ -32,6 +36,10 @@ class Numbers:
 
     scaling: Scaling
     loss: str
+
+    @property
+    def outputs(self) -> int:
+        return self.scaling.features
 
 
 @dataclass(frozen=True)
@@ -48,12 +56,20 @@ class Quantiles:
     never_negative: list[bool]
     widening: float
 
+    @property
+    def outputs(self) -> int:
+        return 3 * self.horizon * len(self.least_spread)
+
 
 @dataclass(frozen=True)
 class NextToken:
     """(examples, steps, vocabulary) log probabilities of the token after each step."""
 
     size: int
+
+    @property
+    def outputs(self) -> int:
+        return self.size
 
 
 Head = Labels | Numbers | Quantiles | NextToken

@@ -23,7 +23,7 @@ def weights_of(network):
 def train(build, examples):
     """Trains at six steps to an epoch, and gives the state, the weights and all that was reported."""
 
-    def train(chain="dense", validation=examples, after_epoch=lambda _: None, **keys):
+    def train(chain="dense", validation=examples, after_epoch=lambda _: None, more=None, **keys):
         settings = Train(**{"batch_size": 4, "learning_rate": 0.1, **keys})
         network, run = build(chain, seed=settings.seed), SimpleNamespace(reports=[], by_epoch={})
 
@@ -33,7 +33,10 @@ def train(build, examples):
                 run.by_epoch[progress.epoch] = weights_of(network)
                 after_epoch(progress.epoch)
 
-        run.state = Trainer(network, examples, validation, settings, watch).run()
+        trainer = Trainer(network, examples, validation, settings, watch)
+        run.state = trainer.run()
+        if more:
+            trainer.last_fit(more)
         run.weights = weights_of(network)
         return run
 
@@ -44,6 +47,13 @@ def train(build, examples):
 def contrary(examples):
     """Validation examples on which a network gets worse once it has learned a third of its task."""
     return replace(examples, targets=Spans.of_rows(examples.targets.values / 3))
+
+
+def test_a_last_fit_goes_on_for_its_share_of_the_kept_epochs_and_keeps_its_last_weights(train, contrary):
+    run = train(epochs=4, patience=None, last_fit=0.5, more=contrary)
+    assert [epoch.validation_loss is None for epoch in run.state.history] == [False] * 4 + [True] * 2
+    assert np.array_equal(run.weights, run.by_epoch[6])
+    assert not np.array_equal(run.weights, run.by_epoch[4])
 
 
 def test_training_finds_the_rule_behind_the_targets(train):
