@@ -15,6 +15,8 @@ _NUMERIC = "biuf"  # NumPy's kinds: booleans, integers, unsigned integers and fl
 
 def table_of(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
     """Inputs of [examples, steps, features], [examples, steps] or [steps], and their targets."""
+    if y is None and x.dtype.kind in "US" and x.ndim == 1 and x.size:
+        return Table(target_column(x, source).alias("text").to_frame(), source)
     if x.dtype.kind not in _NUMERIC:
         raise UserError(f"the input array holds {x.dtype.name} values. Give real numbers.", source)
     if not 1 <= x.ndim <= 3 or not x.size:
@@ -24,7 +26,9 @@ def table_of(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
             source,
         )
     if x.ndim == 1:
-        inputs = pl.Series("value", x.astype(np.float64), nan_to_null=True)
+        inputs = pl.Series(
+            "value", x.astype(np.int64 if x.dtype.kind in "iu" else np.float64), nan_to_null=True
+        )
     else:
         inputs = pl.Series("x", np.ascontiguousarray(x, np.float32).reshape(*x.shape[:2], -1))
     if y is None:
@@ -41,6 +45,11 @@ def _targets(y: NDArray[Any], inputs: tuple[int, ...], source: str) -> pl.Series
             f"which is {counted(len(y), 'target')}. Expected the same count on the first axis of both.",
             source,
         )
+    return target_column(y, source)
+
+
+def target_column(y: NDArray[Any], source: str) -> pl.Series:
+    """A label, a number or a row of numbers for each example. An empty label is missing."""
     several = y.size > len(y)
     if y.dtype.kind not in (_NUMERIC if several else _NUMERIC + "US"):
         problem = f"y holds {y.dtype.name} values in shape {y.shape}. Give numbers, or one label per example."
@@ -49,6 +58,8 @@ def _targets(y: NDArray[Any], inputs: tuple[int, ...], source: str) -> pl.Series
         return pl.Series("y", np.ascontiguousarray(y, np.float64))
     if y.dtype.kind == "S":
         y = np.strings.decode(y, "utf-8", "backslashreplace")
+    if y.dtype.kind == "U":
+        return pl.Series("y", [label or None for label in y.ravel().tolist()], pl.String)
     return pl.Series("y", y.ravel().astype(y.dtype.newbyteorder("=")), nan_to_null=True)
 
 
@@ -76,7 +87,7 @@ def checked_sequences(examples: Iterable[Any], source: str, column: str | None =
     for row, example in enumerate(examples, 1):
         try:
             values = np.asarray([] if example is None else example, np.float32)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             problem = "this is not a sequence of numbers with equally many at each step."
             raise UserError(problem, source, row=row, column=column) from None
         if values.shape != (0,):  # an empty list suits any number of features

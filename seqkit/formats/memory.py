@@ -22,7 +22,7 @@ def read(source: object, options: ReadOptions) -> Table:
     if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
         source = _from_pandas(source.to_frame() if source.ndim == 1 else source)
     if isinstance(source, pl.DataFrame):
-        return _frame(source, options)
+        return frame_table(source, options, _FRAME)
     if isinstance(source, np.ndarray):
         if source.ndim == 1 and source.dtype.kind in "OUT":  # texts, or sequences of unequal length
             return _examples(source.tolist(), "the array")
@@ -45,25 +45,27 @@ def _examples(examples: Sequence[Any], source: str) -> Table:
     return Table(checked_sequences(examples, source).to_frame(), source)
 
 
-def _frame(frame: pl.DataFrame, options: ReadOptions) -> Table:
+def frame_table(frame: pl.DataFrame, options: ReadOptions, source: str) -> Table:
+    """A frame that has types of its own, with those that the data layer expects."""
     if frame.is_empty():
-        raise UserError("there are no rows. Give at least one.", _FRAME)
+        raise UserError("there are no rows. Give at least one.", source)
+    frame = frame.with_columns(cs.decimal().cast(pl.Float64))
     frame = frame.with_columns(cs.float().fill_nan(None), (cs.categorical() | cs.enum()).cast(pl.String))
     spelled = frame.select(cs.by_name(options.as_text, require_all=False) - cs.nested())
     frame = frame.with_columns(iso_times(spelled).cast(pl.String))
     for name, dtype in frame.schema.items():
         if isinstance(dtype, pl.List) or (isinstance(dtype, pl.Array) and len(dtype.shape) > 1):
-            frame = frame.with_columns(_sequences(frame[name]).alias(name))
-    return Table(frame, _FRAME)
+            frame = frame.with_columns(_sequences(frame[name], source).alias(name))
+    return Table(frame, source)
 
 
-def _sequences(column: pl.Series) -> pl.Series:
+def _sequences(column: pl.Series, source: str) -> pl.Series:
     match column.dtype:
         case pl.Array(shape=(steps, features)):
             return column.cast(pl.Array(pl.Float32, (steps, features)))
         case pl.List(inner=pl.Array(shape=(features,))):
             return column.cast(pl.List(pl.Array(pl.Float32, features)))
-    return checked_sequences(column.to_list(), _FRAME, column.name)
+    return checked_sequences(column.to_list(), source, column.name)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:

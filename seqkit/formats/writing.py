@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from io import BufferedWriter
 from pathlib import Path
 from uuid import uuid4
@@ -11,6 +12,7 @@ import polars.selectors as cs
 
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.display import as_text, iso_times
+from seqkit.formats.workbook import write_workbook
 from seqkit.notes import note
 
 __all__ = ["as_prose", "as_text", "check_writable", "to_csv", "write"]
@@ -21,6 +23,7 @@ WRITERS: dict[str, Callable[[pl.DataFrame, BufferedWriter], object]] = {
     ".json": lambda frame, file: iso_times(frame).write_json(file),
     ".jsonl": lambda frame, file: iso_times(frame).write_ndjson(file),
     ".parquet": lambda frame, file: frame.write_parquet(file),
+    ".xlsx": write_workbook,
     ".txt": lambda frame, file: (
         file.write(as_prose(frame).encode()) if frame.columns == ["text"] else WRITERS[".tsv"](frame, file)
     ),
@@ -53,6 +56,8 @@ def write(frame: pl.DataFrame, path: Path) -> None:
         with partial.open("xb") as file:
             WRITERS[path.suffix.lower()](frame, file)
         partial.replace(path)
+    except UserError as error:
+        raise replace(error, file=str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
 

@@ -1,0 +1,157 @@
+"""JSON and JSON Lines: rows, columns, or the training data of Brain.js."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from seqkit.errors import UserError, counted, quoted
+from seqkit.formats.arrays import checked_sequences
+from seqkit.formats.columns import column_names
+from seqkit.formats.file import File
+from seqkit.formats.memory import frame_table
+from seqkit.formats.table import ReadOptions, Table
+from seqkit.notes import note
+
+_KINDS = {str: "text", int: "a number", float: "a number", bool: "true or false", list: "a list"}
+_SHAPES = "Give a list with an object for each row, or an object with a list for each column."
+
+
+def read(file: File, options: ReadOptions) -> Table:
+    whole = file.text()
+    texts = {line: text for line, text in enumerate(whole.split("\n"), 1) if text.strip()}
+    if file.extension == ".json" or not (file.extension or _are_rows(list(texts.values()))):
+        return _table(file, _parsed(file, whole, 1), options)
+    items, lines = [_parsed(file, text, line) for line, text in texts.items()], list(texts)
+    try:
+        return replace(_table(file, items, options), line_of=lines.__getitem__)
+    except UserError as error:
+        raise replace(error, line=error.row and lines[error.row - 1], row=None) from None
+
+
+def _are_rows(lines: list[str]) -> bool:
+    """Whether standard input, which has no extension to tell, is JSON Lines."""
+    try:
+        first = json.loads(lines[0])
+    except (RecursionError, ValueError):
+        return False
+    is_row = isinstance(first, dict) and not all(isinstance(value, list) for value in first.values())
+    return is_row or len(lines) > 1
+
+
+def _parsed(file: File, text: str, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        remedy = "With a value on each line, name it .jsonl." if error.msg == "Extra data" else "Correct it."
+        problem = f"this is not valid JSON at character {error.colno} ({error.msg}). {remedy}"
+        raise file.error(problem, line + error.lineno - 1) from None
+    except (RecursionError, ValueError):
+        raise file.error(f"this is nested too deeply, or holds an endless number. {_SHAPES}") from None
+
+
+def _table(file: File, items: Any, options: ReadOptions) -> Table:
+    if isinstance(items, dict):
+        columns = _checked_columns(file, items)
+    elif not isinstance(items, list) or not items:
+        raise file.error(f"there are no rows. {_SHAPES}")
+    elif (kind := _kind(file, items)) == "an object":
+        columns = _fields([row or {} for row in items])
+    elif kind == "a list":
+        columns = _lists(file, [row or [] for row in items], options.layout)
+    else:
+        columns = {"text" if kind == "text" else "value": items}
+    label = "output" if "input" in columns and "output" in columns else None
+    if label and _kind(file, columns[label], label) == "an object":
+        columns[label] = [_hot(file, row, output) for row, output in enumerate(columns[label], 1)]
+    series = []
+    for name, values in zip(column_names(columns, file.name), columns.values(), strict=True):
+        series.append(_column(file, name, values, is_label=name == label, as_text=name in options.as_text))
+    return replace(frame_table(pl.DataFrame(series), options, file.name), label=label)
+
+
+def _checked_columns(file: File, columns: dict[str, Any]) -> dict[str, list[Any]]:
+    for name, values in columns.items():
+        if not isinstance(values, list):
+            raise file.error(f"{quoted(name)} does not hold a list. {_SHAPES}")
+    if len(lengths := set(map(len, columns.values()))) > 1:
+        raise file.error(f"the columns have from {min(lengths):,} to {max(lengths):,} values. {_SHAPES}")
+    return columns
+
+
+def _fields(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _lists(file: File, rows: list[list[Any]], layout: str | None) -> dict[str, list[Any]]:
+    widths = set(map(len, rows))
+    if layout == "examples" or any(isinstance(cell, list) for row in rows for cell in row[:1]):
+        return {"x": rows}
+    if layout is None and len(widths) > 1:
+        note(f"{file.name}: the lists differ in length, so each was read as a sequence.")
+        return {"x": rows}
+    if layout is None and widths != {1}:
+        raise file.error(
+            f"this can be one series of {counted(len(rows), 'step')} with {counted(max(widths), 'value')} "
+            f"at each, or {counted(len(rows), 'sequence')} of {counted(max(widths), 'step')}. "
+            "Set data.layout to steps for the first, or to wide for the second."
+        )
+    if layout == "steps" and len(widths) > 1:
+        row = next(row for row, step in enumerate(rows, 1) if len(step) != len(rows[0]))
+        problem = (
+            "this step is not as long as the first. If each list is a sequence, set data.layout to wide."
+        )
+        raise UserError(problem, file.name, row=row)
+    return _fields([{f"value_{place}": cell for place, cell in enumerate(row, 1)} for row in rows])
+
+
+def _hot(file: File, row: int, output: dict[str, Any] | None) -> str | None:
+    """{"happy": 1} is the label "happy"."""
+    if output is None:
+        return None
+    hot = [name for name, value in output.items() if value != 0]
+    if len(hot) != 1 or output[hot[0]] != 1:
+        problem = 'expected one label set to 1, such as {"happy": 1}. Give other numbers as a list.'
+        raise UserError(problem, file.name, row=row, column="output")
+    return hot[0]
+
+
+def _kind(file: File, values: list[Any], column: str | None = None) -> str | None:
+    """What all the values are, nulls aside."""
+    first = None
+    for row, value in enumerate(values, 1):
+        if value is not None:
+            kind = _KINDS.get(type(value), "an object")
+            first = first or kind
+            if kind != first:
+                problem = f"this is {kind}, but an earlier one is {first}. Make them alike, or write null."
+                raise UserError(problem, file.name, row=row, column=column)
+    return first
+
+
+def _column(file: File, name: str, values: list[Any], is_label: bool, as_text: bool) -> pl.Series:
+    if as_text:  # the ids 7 and "7b" can share a column
+        values = [str(value) if type(value) in (int, float) else value for value in values]
+    kind = _kind(file, values, name)
+    if kind == "an object":
+        problem = "this holds objects. Give text, numbers or lists, with each field as a column of its own."
+        raise UserError(problem, file.name, column=name)
+    if kind == "a list":
+        sequences = checked_sequences(values, file.name, name).alias(name)
+        return _targets(file, name, values) if is_label else sequences
+    try:
+        return pl.Series(name, values, pl.String if kind is None else None, strict=kind != "a number")
+    except UnicodeError:
+        raise UserError("this holds a broken \\u escape. Correct it.", file.name, column=name) from None
+
+
+def _targets(file: File, name: str, lists: list[list[Any] | None]) -> pl.Series:
+    width = len(next(filter(None, lists), [0]))
+    for row, numbers in enumerate(lists, 1):
+        if numbers is not None and (len(numbers) != width or any(isinstance(n, list | str) for n in numbers)):
+            problem = f"expected a list of {counted(width, 'number')} in every row."
+            raise UserError(problem, file.name, row=row, column=name)
+    targets = pl.Series(name, lists, pl.List(pl.Float64), strict=False)
+    return targets.list.first() if width == 1 else targets.list.to_array(width)

@@ -1,0 +1,25 @@
+"""Parquet tables. A column of lists holds sequences."""
+
+import polars as pl
+import polars.selectors as cs
+
+from seqkit.errors import listed
+from seqkit.formats.file import File
+from seqkit.formats.guards import check_size, refusing_damage
+from seqkit.formats.memory import frame_table
+from seqkit.formats.table import ReadOptions, Table
+from seqkit.notes import note
+
+_CELL_BYTES = 8
+
+
+def read(file: File, options: ReadOptions) -> Table:
+    with refusing_damage(file, "Copy or save it again."):
+        scan = pl.scan_parquet(file.data)
+        rows = scan.select(pl.len()).collect().item()  # from the footer, with no row read
+        check_size(file, rows * len(scan.collect_schema()) * _CELL_BYTES)
+        frame = scan.collect()
+    unusable = frame.select(cs.struct() | cs.binary() | cs.list(cs.string() | cs.struct())).columns
+    if unusable:
+        note(f"{file.name}: left out {listed(unusable)}. Bytes, records and lists of text are not read.")
+    return frame_table(frame.drop(unusable), options, file.name)

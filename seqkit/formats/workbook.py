@@ -1,0 +1,52 @@
+"""Answers as an Excel workbook, in which text stays text whatever it looks like."""
+
+from datetime import date
+from io import BufferedWriter
+
+import polars as pl
+import polars.selectors as cs
+
+from seqkit.errors import UserError
+from seqkit.formats.display import iso_times
+
+_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's own limits
+_MOST_EXACT = 10**15  # Excel keeps 15 digits of a number
+_FIRST_DAY = date(1900, 3, 1)  # Excel's calendar is wrong or absent before it
+
+
+def write_workbook(frame: pl.DataFrame, file: BufferedWriter) -> None:
+    from xlsxwriter import Workbook  # only this format pays for the import
+
+    frame = pl.DataFrame([_storable(column) for column in frame])
+    longest = frame.select(cs.string().str.len_chars().max().fill_null(0))
+    for found, most, what in (
+        (frame.height, _MOST_ROWS, "rows below the header"),
+        (frame.width, _MOST_COLUMNS, "columns"),
+        (max((column.item() for column in longest), default=0), _MOST_CHARACTERS, "characters in a cell"),
+    ):
+        if found > most:
+            raise UserError(f"Excel holds {most:,} {what}, but there are {found:,}. Use .csv or .parquet.")
+
+    with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.add_write_handler(str, type(sheet).write_string)  # never a formula or a link
+        dates = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
+        for place, dtype in enumerate(frame.dtypes):
+            if spelling := dates.get(dtype.base_type()):
+                sheet.set_column(place, place, len(spelling) + 2, book.add_format({"num_format": spelling}))
+        sheet.write_row(0, 0, frame.columns)
+        for place, row in enumerate(frame.iter_rows(), 1):
+            sheet.write_row(place, 0, row)
+
+
+def _storable(column: pl.Series) -> pl.Series:
+    """The column itself if Excel can hold it exactly, and otherwise its text."""
+    dtype = column.dtype
+    if dtype == pl.Float32:
+        return column.cast(pl.String).cast(pl.Float64)  # 0.1, and not 0.100000001
+    if dtype.is_integer() and (column.cast(pl.Float64).abs() >= _MOST_EXACT).any():
+        return column.cast(pl.String)
+    is_date = dtype == pl.Date or (isinstance(dtype, pl.Datetime) and dtype.time_zone is None)
+    if is_date and (column.cast(pl.Date) >= _FIRST_DAY).all():
+        return column
+    return iso_times(column.to_frame()).to_series()
