@@ -1,15 +1,13 @@
 """The names and types of a table's columns."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
 from seqkit.errors import UserError, counted, quoted
-
-_LEADING_ZERO = r"^[+-]?0[0-9]"  # 007 is a code, and would lose its spelling as a number
-_SAMPLE = 100  # enough rows to rule out most types without a pass over the whole column
+from seqkit.formats import numerals
 
 
 def column_names(header: Iterable[object], source: str, line: int | None = None) -> list[str]:
@@ -26,36 +24,35 @@ def column_names(header: Iterable[object], source: str, line: int | None = None)
     return names
 
 
-def typed(cells: pl.DataFrame, as_text: frozenset[str]) -> pl.DataFrame:
-    """Text cells as numbers, in each column that holds nothing else. Empty cells and NaN become null."""
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:  # Polars releases the GIL
-        columns = pool.map(lambda text: _stripped(text) if text.name in as_text else _typed(text), cells)
-        return pl.DataFrame(list(columns))
+def folded(name: str) -> str:
+    """What is left of a name when case, spaces and underscores are ignored."""
+    return re.sub(r"[\s_]", "", name).casefold()
 
 
-def _typed(text: pl.Series) -> pl.Series:
-    numbers = _numbers(text)  # most columns of numbers need no stripping, which costs as much as parsing
-    if numbers is None:
-        text = _stripped(text)
-        numbers = _numbers(text)
-    return text if numbers is None else numbers
+def typed(
+    cells: pl.DataFrame,
+    as_text: frozenset[str],
+    decimal: str | None = None,
+    source: str | None = None,
+    points_seen: bool = False,
+) -> pl.DataFrame:
+    """Text cells as numbers, in each column that holds nothing else. Empty cells become null.
+
+    `points_seen` says that other columns of the table have decimal points.
+    """
+    spelled = set(map(folded, as_text))
+    texts = [stripped(text) for text in cells]
+    found = numerals.numbers(
+        [text for text in texts if folded(text.name) not in spelled], decimal, source, points_seen
+    )
+    return pl.DataFrame([found.get(text.name, text) for text in texts])
 
 
-def _stripped(text: pl.Series) -> pl.Series:
-    text = text.str.strip_chars()
+def stripped(text: pl.Series) -> pl.Series:
+    """Without surrounding spaces, and null where nothing is left."""
+    head = text.head(numerals.SAMPLE)
+    padded = (head != head.str.strip_chars()).any()
+    if padded or text.str.starts_with(" ").any() or text.str.ends_with(" ").any():  # cheaper than stripping
+        text = text.str.strip_chars()
     empty = text == ""
     return text.set(empty, None) if empty.any() else text
-
-
-def _numbers(text: pl.Series) -> pl.Series | None:
-    for dtype in (pl.Int64, pl.Float64):
-        if _parsed(text.head(_SAMPLE), dtype) is not None and (numbers := _parsed(text, dtype)) is not None:
-            if text.str.contains(_LEADING_ZERO).any():
-                return None
-            return numbers.fill_nan(None) if dtype.is_float() else numbers
-    return None
-
-
-def _parsed(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
-    numbers = text.cast(dtype, strict=False)
-    return numbers if numbers.null_count() == text.null_count() else None

@@ -1,119 +1,145 @@
-"""CSV and TSV. Polars reads every cell as text, so that no cell, however late, can fail the read."""
+"""Tables in text files, with any separator."""
 
-import csv
-import io
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+import polars.selectors as cs
 
-from seqkit.errors import UserError, counted
-from seqkit.formats.columns import column_names, typed
+from seqkit.errors import counted, listed
+from seqkit.formats import numerals, prose, ucr
+from seqkit.formats.body import Body
+from seqkit.formats.columns import folded, stripped, typed
+from seqkit.formats.dialect import Dialect, sniff
 from seqkit.formats.file import File
 from seqkit.formats.table import ReadOptions, Table
+from seqkit.notes import note
 
-_QUOTE_HELP = 'Put the whole cell in double quotes, and write each quote inside it twice ("").'
+_CHUNK = 1 << 18  # bytes that stay in the processor's cache
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    file.refuse_binary()
-    records = _Records.of(file)
-    names = column_names(records.cells.row(0), file.name, line=records.first_line)
-    kept = ~records.blank()
-    kept[0] = False  # the header
-    if not kept.any():
+    file = replace(file, data=_with_newlines(file.utf8()), encoding=None)
+    if (dialect := sniff(file, options)) is None:
+        return prose.read(file, options)
+    if not dialect.body:
         raise file.error("there is a header but no rows. Add the data below it.")
-    cells = records.cells.slice(1) if kept[1:].all() else records.cells.filter(kept)
-    frame = typed(cells.rename(dict(zip(cells.columns, names, strict=True))), options.as_text)
-    return Table(frame, file.name, line_of=lambda row: records.first_line + int(records.lines[kept][row]))
+    if titles := [" ".join(row.filled) for row in dialect.titles]:
+        note(f"{file.name}: left out {counted(len(titles), 'line')} above the table: {listed(titles, 3)}.")
+    body = Body.of(file, dialect)
+    # Spreadsheets that write 1.234 for a thousand and more do not separate with commas.
+    decimal = options.decimal or (None if dialect.separator in ";\t" else numerals.POINT_FIRST)
+
+    cells = _cells(body, options, decimal)
+    blank = _blank(cells)
+    if _may_have_short_rows(body, cells, blank) and (fault := body.fault(options.layout == "wide")):
+        raise fault
+    if blank.any():
+        first = blank.arg_true()[0]
+        cells = cells.head(first) if blank[first:].all() else cells.filter(~blank)
+    frame = _without_empty_end(_typed(cells, options, decimal, file.name))
+
+    label = None
+    if not dialect.header and not options.columns:
+        if file.extension == ".tsv" and options.layout in (None, "examples") and ucr.fits(frame):
+            frame, label = ucr.examples(frame), "y"
+            note(f'{file.name} has no header: each row was read as a class "y" and then a sequence "x".')
+        else:
+            note(
+                f"{file.name} has no header, so its columns are {listed(frame.columns, 3)}. "
+                "Name them with data.columns."
+            )
+    return Table(frame, file.name, label, line_of=lambda row: body.line_of((~blank).arg_true()[row]))
 
 
-@dataclass(frozen=True)
-class _Records:
-    """The file as Polars splits it, with the header and any blank lines as rows."""
-
-    file: File
-    data: bytes  # from the header on
-    first_line: int
-    separator: str
-    cells: pl.DataFrame
-
-    @classmethod
-    def of(cls, file: File) -> "_Records":
-        data = file.data.lstrip(b"\r\n")
-        first_line = file.data.count(b"\n", 0, len(file.data) - len(data)) + 1
-        separator = _separator(file.extension, header=io.BytesIO(data).readline())
-        try:
-            cells = pl.read_csv(data, has_header=False, separator=separator, infer_schema=False)
-        except pl.exceptions.PolarsError:
-            raise _first_fault(file, separator) from None
-        return cls(file, data, first_line, separator, cells)
-
-    @cached_property
-    def lines(self) -> NDArray[np.int64]:
-        """How many lines below the header's each record starts."""
-        spans = self._inside_cells("\n") + 1
-        return np.asarray(np.cumsum(spans) - spans)
-
-    def blank(self) -> NDArray[np.bool_]:
-        """Which records are blank lines. Polars pads these and short rows alike, so short ones fail here."""
-        cells = self.cells
-        if not cells[:, -1].has_nulls():
-            return np.zeros(cells.height, bool)
-        if cells.width == 1:  # a blank line between values is an empty cell
-            last = int(np.flatnonzero(cells[:, 0].is_not_null()).max(initial=0))
-            return np.arange(cells.height) > last
-        widths = self._widths()
-        blank = (widths == 1) & (cells[:, 0].str.strip_chars().fill_null("") == "").to_numpy()
-        short = (widths < cells.width) & ~blank
-        if short.any():
-            row = short.argmax()
-            raise _ragged(self.file, self.first_line + int(self.lines[row]), int(widths[row]), cells.width)
-        return np.asarray(blank)
-
-    def _widths(self) -> NDArray[np.int64]:
-        """How many cells each record has in the file."""
-        codes = np.frombuffer(self.data, np.uint8)
-        starts = np.r_[0, np.flatnonzero(codes == ord("\n")) + 1][self.lines]
-        separators = np.flatnonzero(codes == ord(self.separator))
-        counts = np.diff(np.searchsorted(separators, starts), append=len(separators))
-        return np.asarray(counts - self._inside_cells(self.separator) + 1)
-
-    def _inside_cells(self, character: str) -> NDArray[np.int64]:
-        if b'"' not in self.data:
-            return np.zeros(self.cells.height, np.int64)
-        counts = pl.sum_horizontal(pl.all().str.count_matches(character, literal=True))
-        return self.cells.select(counts).to_series().to_numpy().astype(np.int64)
-
-
-def _separator(extension: str, header: bytes) -> str:
-    return {".csv": ",", ".tsv": "\t"}.get(extension, "\t" if b"\t" in header else ",")
-
-
-def _ragged(file: File, line: int, found: int, expected: int) -> UserError:
-    remedy = "Quote any cell that holds the separator" if found > expected else "Add the missing cells"
-    return file.error(
-        f"this row has {counted(found, 'cell')}, but the header has {expected:,}. "
-        f"{remedy}, or remove the row.",
-        line,
+def _with_newlines(data: bytes) -> bytes:
+    start = data[:_CHUNK].rstrip()
+    return (
+        data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in start and b"\n" not in start else data
     )
 
 
-def _first_fault(file: File, separator: str) -> UserError:
-    """Polars does not say on which line it failed, so the slower standard reader looks for it."""
-    lines = io.StringIO(file.text()).readlines()
-    rows = csv.reader(lines, delimiter=separator, strict=True)
-    width, start = 0, 0
-    try:
-        for row in rows:
-            width = width or len(row)
-            if len(row) > width:
-                return _ragged(file, start + 1, len(row), width)
-            if sum(line.count('"') for line in lines[start : rows.line_num]) % 2:
-                return file.error(f"a double quote has no partner. {_QUOTE_HELP}", start + 1)
-            start = rows.line_num
-    except csv.Error:
-        return file.error(f"a quoted cell does not end where it should. {_QUOTE_HELP}", start + 1)
-    return file.error("this cannot be read as a table. Check its separators and its quotes.")
+def _cells(body: Body, options: ReadOptions, decimal: str | None) -> pl.DataFrame:
+    """Plain numbers are parsed as the file is read. If a late cell is not one, all are read as text."""
+    dialect = body.dialect
+    for types, missing in (_plain_columns(dialect, options, decimal), ({}, {})):
+        with suppress(pl.exceptions.PolarsError):
+            cells = pl.read_csv(
+                body.data,
+                has_header=False,
+                skip_lines=dialect.start,
+                separator=dialect.separator,
+                quote_char='"' if dialect.quotes else None,
+                schema={name: types.get(name, pl.String()) for name in dialect.names},
+                null_values=missing or None,
+                missing_columns="insert",
+            )
+            return pl.DataFrame([stripped(cell) if cell.dtype == pl.String else cell for cell in cells])
+    unknown = body.file.error("this cannot be read as a table. Check its separators and its quotes.")
+    raise body.fault(options.layout == "wide") or unknown
+
+
+def _plain_columns(
+    dialect: Dialect, options: ReadOptions, decimal: str | None
+) -> tuple[dict[str, pl.DataType], dict[str, str]]:
+    """The types of the sample's columns of plain numbers, and the word that each has for a missing one."""
+    spelled = set(map(folded, options.as_text))
+    rows = [row.cells for row in dialect.body if len(row.cells) == len(dialect.names)]
+    types: dict[str, pl.DataType] = {}
+    missing = {}
+    for name, cells in zip(dialect.names, zip(*rows, strict=True), strict=False):
+        words = {cell for cell in cells if cell.lower() in numerals.MISSING}
+        values = numerals.plain(pl.Series([cell for cell in cells if cell not in words], dtype=pl.String))
+        if values is None or folded(name) in spelled or len(words - {""}) > 1:
+            continue
+        # With a point in doubt, only the whole column can tell whether 1.234 is a fraction.
+        pointed = any("." in cell and len(cell.rpartition(".")[2]) != 3 for cell in cells)
+        if values.dtype.is_integer() or decimal in (".", numerals.POINT_FIRST) or (pointed and not decimal):
+            types[name] = values.dtype
+            missing.update({name: word for word in words if word})
+    # A row of nothing but NA is data, and must not come to look like an empty one.
+    return ({}, {}) if len(missing) == len(dialect.names) else (types, missing)
+
+
+def _typed(cells: pl.DataFrame, options: ReadOptions, decimal: str | None, source: str) -> pl.DataFrame:
+    floats = cells.select(cs.float())
+    texts = cells.select(cs.string())
+    numbers = typed(texts, options.as_text, decimal, source, points_seen=floats.width > 0)
+    return cells.with_columns(
+        *numbers, *(values.fill_nan(None) for values in floats if values.is_nan().any())
+    )
+
+
+def _blank(cells: pl.DataFrame) -> pl.Series:
+    """Which rows hold nothing. Between the values of a lone column, such a row is a missing value."""
+    if not all(values.has_nulls() for values in cells):
+        return pl.repeat(False, cells.height, eager=True)
+    blank = cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
+    return blank.cum_min(reverse=True) if cells.width == 1 else blank
+
+
+def _may_have_short_rows(body: Body, cells: pl.DataFrame, blank: pl.Series) -> bool:
+    """Polars pads a short row without a word, which only the count of separators gives away."""
+    if cells.width == 1 or cells[:, -1].null_count() == blank.sum():
+        return False
+    mark, codes = body.dialect.separator, np.frombuffer(body.data, np.uint8)
+    start = 0
+    for _ in range(body.dialect.start):
+        start = body.data.index(b"\n", start) + 1
+    found = sum(
+        np.count_nonzero(codes[at : at + _CHUNK] == ord(mark)) for at in range(start, len(codes), _CHUNK)
+    )
+    if body.dialect.quotes and body.data.find(b'"', start) >= 0:
+        found -= sum(
+            int(text.str.count_matches(mark, literal=True).sum()) for text in cells.select(cs.string())
+        )
+    return found / (cells.width - 1) not in (cells.height, cells.height - int(blank.sum()))
+
+
+def _without_empty_end(frame: pl.DataFrame) -> pl.DataFrame:
+    """Spreadsheets save columns that were once used, with no name and no cells."""
+    names = frame.columns
+    while len(names) > 1 and names[-1] == f"column_{len(names)}" and frame[names[-1]].count() == 0:
+        names.pop()
+    return frame.select(names)

@@ -2,13 +2,18 @@
 
 import codecs
 import gzip
+import io
 import sys
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
 from seqkit.errors import UserError, quoted
+from seqkit.notes import note
+
+MOST_BYTES = 2 << 30  # what a compressed file may expand to
 
 
 @dataclass(frozen=True)
@@ -17,28 +22,40 @@ class File:
     data: bytes  # unzipped, and with no byte order mark
     extension: str = ""  # in lower case, and without .gz
     part: str | None = None  # the NAME of FILE#NAME
+    encoding: str | None = None  # as the recipe states it
 
     def error(self, problem: str, line: int | None = None) -> UserError:
         return UserError(problem, self.name, line=line)
 
-    def refuse_binary(self) -> None:
-        if b"\0" in self.data:
-            raise self.error("this is not UTF-8 text: it holds binary data. Save it as UTF-8 text.")
+    def utf8(self) -> bytes:
+        """The text as UTF-8, which is the very same bytes for most files."""
+        plain = not self.encoding and self.data.isascii() and b"\0" not in self.data
+        return self.data if plain else self.text().encode()
 
     def text(self) -> str:
-        self.refuse_binary()
-        try:
-            return self.data.decode("utf-8")
-        except UnicodeDecodeError as error:
-            line = self.data.count(b"\n", 0, error.start) + 1
-            raise self.error("this is not UTF-8 text. Save the file as UTF-8.", line) from None
+        if self.encoding:
+            try:
+                return self.data.decode(self.encoding).removeprefix("\ufeff")
+            except (UnicodeError, LookupError):
+                problem = f"this cannot be read as {quoted(self.encoding)} text. Correct data.encoding."
+                raise self.error(problem) from None
+        if b"\0" not in self.data:
+            with suppress(UnicodeDecodeError):
+                return self.data.decode()
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(self.data).best()
+        if match is None or "\0" in str(match):
+            raise self.error("this holds binary data, in no format that is known. Save it as CSV or text.")
+        note(f"{self.name} is not UTF-8, and was read as {match.encoding}. If it is not, set data.encoding.")
+        return str(match).removeprefix("\ufeff")
 
 
 def load(source: Path) -> File:
     path, part = _path_and_part(source)
     zipped = path.suffix.lower() == ".gz"
     try:
-        data = gzip.decompress(path.read_bytes()) if zipped else path.read_bytes()
+        data = _unzipped(path) if zipped else path.read_bytes()
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise UserError("this is not a whole gzip file. Copy or compress it again.", str(path)) from None
     except (FileNotFoundError, NotADirectoryError):
@@ -49,6 +66,17 @@ def load(source: Path) -> File:
         raise UserError(f"the file cannot be read: {error.strerror}.", str(path)) from None
     extension = Path(path.stem if zipped else path.name).suffix.lower()
     return _file(str(path), data, extension, part)
+
+
+def _unzipped(path: Path) -> bytes:
+    data = io.BytesIO()
+    with gzip.open(path) as stream:
+        while chunk := stream.read(1 << 20):
+            if data.tell() + len(chunk) > MOST_BYTES:
+                problem = f"this expands to over {MOST_BYTES / 2**30:g} GiB. If that is right, unzip it."
+                raise UserError(problem, str(path))
+            data.write(chunk)
+    return data.getvalue()
 
 
 def standard_input() -> File:

@@ -7,5 +7,6 @@ from seqkit.formats.table import ReadOptions, Table
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    lines = file.text().replace("\r\n", "\n").split("\n")  # splitlines would also split at U+0085
+    text = file.text().replace("\r\n", "\n")
+    lines = text.split("\n" if "\n" in text else "\r")  # splitlines would also split at U+0085
     return Table(pl.DataFrame({"text": lines}), file.name, prose=True, line_of=lambda row: row + 1)

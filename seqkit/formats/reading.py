@@ -1,9 +1,11 @@
 """Whatever the user has, as a table."""
 
+import re
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from seqkit.errors import listed, quoted
+from seqkit.errors import quoted
 from seqkit.formats.file import File, load, standard_input
 from seqkit.formats.table import ReadOptions, Table
 
@@ -11,11 +13,19 @@ from seqkit.formats.table import ReadOptions, Table
 READERS = {
     ".csv": "delimited",
     ".tsv": "delimited",
-    ".txt": "prose",
     ".ts": "ts",
     ".npz": "npz",
+    ".npy": "npy",
+    ".mat": "matlab",
+    ".arff": "arff",
+    ".parquet": "parquet",
+    **dict.fromkeys([".xlsx", ".xls"], "excel"),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
+    **dict.fromkeys([".fasta", ".fa", ".fna", ".faa"], "fasta"),
 }
-WITH_PARTS = {".npz"}  # the formats that FILE#NAME can choose from
+WITH_PARTS = {".npz", ".mat", ".xlsx", ".xls"}  # the formats that FILE#NAME can choose from
+
+_JSON = re.compile(rb'\s*(\{\s*"|\[\s*([\[{"]|[-0-9.e\s]+(,|\]\s*$)))')  # unlike "[Enter Hamlet]"
 
 
 def read(source: object, options: ReadOptions) -> Table:
@@ -24,11 +34,9 @@ def read(source: object, options: ReadOptions) -> Table:
         from seqkit.formats import memory
 
         return memory.read(source, options)
-    if str(source) == "-":
-        file, reader = standard_input(), "prose" if options.prose else "delimited"
-    else:
-        file = load(Path(source))
-        reader = _reader_of(file, options)
+    piped = str(source) == "-"
+    file = replace(standard_input() if piped else load(Path(source)), encoding=options.encoding)
+    reader = "json" if piped and _JSON.match(file.data) else _reader_of(file, options)
     table: Table = import_module(f"seqkit.formats.{reader}").read(file, options)
     return table
 
@@ -38,7 +46,4 @@ def _reader_of(file: File, options: ReadOptions) -> str:
         raise file.error(f"this kind of file has no named parts. Remove {quoted('#' + file.part)}.")
     if file.extension in READERS:
         return READERS[file.extension]
-    if options.prose:
-        return "prose"
-    found = f"the extension {quoted(file.extension)}" if file.extension else "a name with no extension"
-    raise file.error(f"the format is not known from {found}. Use one of {listed(READERS, most=24)}.")
+    return "prose" if options.prose and not options.columns else "delimited"

@@ -1,5 +1,6 @@
 """The .ts format of sktime and aeon: tags, then an example to a line, with colons between channels."""
 
+import io
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,7 +14,7 @@ from seqkit.formats.table import ReadOptions, Table
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    stripped = enumerate((text.strip() for text in file.text().split("\n")), 1)
+    stripped = enumerate((text.strip() for text in io.StringIO(file.text(), newline=None)), 1)
     content = ((line, text) for line, text in stripped if text and not text.startswith(("#", "%")))
     tags = _tags(file, content)
     rows = list(content)

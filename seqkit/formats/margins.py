@@ -1,0 +1,100 @@
+"""Which of a table's rows are not data: titles, the header, comments and a footer."""
+
+import re
+from itertools import pairwise
+
+from seqkit.formats.columns import folded
+from seqkit.formats.numerals import is_number, is_word
+from seqkit.formats.records import Record, column, numeric_places
+
+_TOTAL = r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average|mean)"
+_CLOSING = rf"{_TOTAL}\b|(sources?|notes?|quelle|generated|exported|copyright|end of)\b|[©*#]"
+_MOST_TITLES = 50
+
+
+def title_count(rows: list[Record], width: int) -> int:
+    """How many of these rows, none of them blank, stand above the table."""
+    numeric = numeric_places(rows[len(rows) // 2 :])
+    for count, (row, below) in enumerate(pairwise(rows[:_MOST_TITLES])):
+        lead = row.cells[0]
+        comment = lead.startswith("#") and (len(row.cells) != width or below.cells[0].startswith("#"))
+        like_data = not is_word(lead) or _shape(lead) == _shape(below.cells[0]) != lead
+        lone = width > 1 and row.filled == [lead] and (len(row.cells) == 1 or bool(numeric)) and not like_data
+        apart = below.start > row.end or len(row.cells) != width or len(row.filled) < len(below.filled)
+        above_header = (apart or width == 1 or lead.startswith("#")) and names_numbers(below, numeric)
+        if not (comment or lone or (above_header and not like_data)):
+            return count
+    return 0
+
+
+def names_numbers(row: Record, numeric: list[int]) -> bool:
+    """Whether the row has a word over every column of numbers."""
+    cells = [row.cells[place] for place in numeric if place < len(row.cells)]
+    return bool(cells) and len(cells) == len(numeric) and all(map(is_word, cells))
+
+
+def is_header(first: Record, body: list[Record], expected: frozenset[str]) -> bool:
+    """A first row is a header unless it looks like the rows below it."""
+    if set(map(folded, first.filled)) & set(map(folded, expected)):
+        return True
+    body = [row for row in body if row.cells != first.cells]
+    if not body:
+        return not any(map(is_number, first.cells))
+    numeric = [place for place in numeric_places(body) if place < len(first.cells)]
+    above = [first.cells[place] for place in numeric]
+    if any(map(is_word, above)):
+        return True
+    if any(map(is_number, above)):
+        return _numbers_as_names(first, body, numeric)
+    unnamed = any(re.fullmatch(r"column_[0-9]+", name) for name in expected)
+    sentences = all(cell.endswith((".", "!", "?")) for cell in first.cells)
+    belongs = any(_belongs(cell, column(body, place)) for place, cell in enumerate(first.cells))
+    return not (belongs or sentences or (unnamed and all(first.cells)))
+
+
+def _numbers_as_names(first: Record, body: list[Record], numeric: list[int]) -> bool:
+    """Headers such as `id,1,2,3` and `store,2023,2024`."""
+    years = [place for place in numeric if _is_year(first.cells[place])]
+    if years == numeric and not any(_is_year(cell) for place in years for cell in column(body, place)):
+        return is_word(first.cells[0])
+    return _counts_up(first) and not any(map(_counts_up, body[:3]))
+
+
+def _is_year(cell: str) -> bool:
+    return bool(re.fullmatch(r"(19|20)[0-9]{2}", cell))
+
+
+def _counts_up(row: Record) -> bool:
+    cells = [cell for cell in row.cells if is_number(cell)]
+    if len(cells) < 3 or not all(map(str.isdecimal, cells)):
+        return False
+    named = len(cells) < len(row.cells) or cells[0] == "0" or len(cells) > 5
+    return named and all(int(after) - int(before) == 1 for before, after in pairwise(cells))
+
+
+def _belongs(cell: str, below: list[str]) -> bool:
+    """Whether the cell is one of a few labels, or is shaped like all the dates or codes below it."""
+    label = cell in below and len(set(below)) * 2 <= len(below) + 1
+    shaped = _shape(cell) != cell and set(map(_shape, below)) == {_shape(cell)}
+    return label or shaped or (len(cell) >= 20 and set(map(len, below)) == {len(cell)})
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"[0-9]+", "\0", cell)
+
+
+def is_footer(row: Record, body: list[Record], width: int, set_apart: bool) -> bool:
+    """Whether one of the last rows is a total or a remark. In doubt it is data."""
+    lead, firsts = row.filled[0], column(body, 0)
+    if lead[0].isdigit() or not is_word(lead) or firsts.count(lead) > 1:
+        return False
+    keyed = sum(is_number(cell) or cell[0].isdigit() for cell in firsts) * 2 > len(firsts)
+    closing = bool(re.match(_CLOSING, lead, re.IGNORECASE))
+    padded = len(row.cells) > 1  # as a spreadsheet saves a remark, but also a row whose other cells are empty
+    lone = width > 1 and row.filled == row.cells[:1] and (not padded or closing or any(numeric_places(body)))
+    if keyed and row.cells[0]:
+        return closing or lone or (set_apart and len(row.cells) != width)
+    if len(row.cells) < width or lone:
+        return (set_apart and len(row.cells) < width) or (closing and (set_apart or ":" in lead))
+    total = re.fullmatch(f"{_TOTAL}:?", lead, re.IGNORECASE) and lead[0].isupper()
+    return bool(total) and any(map(is_number, row.cells)) and not any(" " in cell for cell in firsts)
