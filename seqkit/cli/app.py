@@ -52,6 +52,36 @@ def _seqkit(
 
 
 @app.command()
+def init(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A data file.")],
+    task: Annotated[
+        str | None, typer.Option(metavar="T", help="The task, if the file does not tell.")
+    ] = None,
+    target: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
+    horizon: Annotated[int | None, typer.Option(metavar="N", min=1, help="Steps to forecast.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="RECIPE", help="Write the recipe here.")
+    ] = None,
+) -> None:
+    """Look at a data file, and write a recipe that trains as it stands."""
+    import shlex
+
+    from seqkit.cli import show
+    from seqkit.workflows.init import init
+
+    draft = init(file, task, target, horizon, output)
+    show.warnings(draft.notes)
+    show.say("Guessed:")
+    for guessed in draft.guesses:
+        show.say(f"  {guessed}")
+    if output:
+        show.say(f"Wrote {output}. Next: seqkit train {shlex.quote(str(output))}")
+    else:
+        print(draft.text, end="")
+        show.say("Next: save it with -o recipe.yaml, then run seqkit train recipe.yaml")
+
+
+@app.command()
 def check(
     recipe: RecipePath, overrides: Overrides = None, as_json: AsJson = False, verbose: Verbose = False
 ) -> None:

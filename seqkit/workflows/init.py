@@ -1,0 +1,135 @@
+"""From a data file to a recipe that is known to train."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from seqkit.data import clues
+from seqkit.errors import UserError
+from seqkit.formats.reading import read
+from seqkit.formats.table import ReadOptions, Table
+from seqkit.notes import collecting
+from seqkit.recipe.commented import Entry, as_yaml, commented_recipe
+from seqkit.recipe.document import Document
+from seqkit.recipe.loading import load_recipe
+from seqkit.tasks.guess import Guess, Hints, guess
+from seqkit.tasks.registry import TASKS, task_named
+from seqkit.workflows.prepare import Prepared, prepare
+
+SAMPLED_LINES = 2000
+KEY_ORDER = (
+    "columns",
+    "separator",
+    "layout",
+    "id",
+    "time",
+    "target",
+    "inputs",
+    "split",
+    "tokens",
+    "window",
+    "horizon",
+)
+TEST_NAMES = {"train": "test", "Train": "Test", "TRAIN": "TEST", "tra": "tes"}
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    guesses: list[str]
+    notes: list[str]
+
+
+def init(file: Path, task: str | None, target: str | None, horizon: int | None, output: Path | None) -> Draft:
+    """Writes the recipe to `output`, if there is one."""
+    if output and os.path.lexists(output):
+        raise UserError("this file exists, and is never overwritten. Give -o another name.", str(output))
+    if output and not output.parent.is_dir():
+        raise UserError("its folder does not exist. Make it, or give -o another place.", str(output))
+    if task and task not in TASKS:
+        raise UserError(f"--task must be one of {', '.join(TASKS)}, but is {task}.")
+    hints = Hints(task_named(task) if task else None, target, horizon)
+    with collecting():  # whatever matters is noted again when the recipe is tried
+        table, reading = _read(file, hints)
+        found = guess(table, hints)
+    found.data |= reading
+    files, prepared, notes = _tried_with_test(found, file)
+    settled = prepared.recipe.data
+    found.add("tokens", settled.tokens, "a step of the text: `characters` or `words`")
+    if settled.layout != "lines" and "window" not in found.data:
+        found.add("window", settled.window, "past steps that the network sees")
+
+    text = _text(found, files, output.parent if output else Path())
+    if output:
+        with output.open("x", encoding="utf-8") as recipe:
+            recipe.write(text)
+    return Draft(text, _in_words(found, files), notes)
+
+
+def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
+    """The file as text or as a table, and the keys that it takes to read it so."""
+    if str(file) == "-":
+        raise UserError("a recipe names a file, so standard input will not do. Save the data first.")
+    table = read(file, ReadOptions(prose=True))
+    if not table.prose or (hints.task and hints.task.needs.prose):
+        return table, {}
+    lines = table.frame["text"].head(SAMPLED_LINES).str.strip_chars()
+    lines = lines.filter(lines != "")
+    if not clues.is_table(lines) and clues.begins_with_label(lines):
+        keys: dict[str, Entry] = {
+            "columns": (["label", "text"], "the file has no header"),
+            "separator": (" ", "the text takes the rest of the line"),
+        }
+        return read(file, ReadOptions(columns=("label", "text"), separator=" ")), keys
+    if clues.is_table(lines) or hints != Hints():
+        table = read(file, ReadOptions())
+    return table, {}
+
+
+def _tried_with_test(found: Guess, file: Path) -> tuple[dict[str, Path], Prepared, list[str]]:
+    """Takes a neighbouring test file where the recipe works with it."""
+    left_out = []
+    if "split" not in found.data and (test := _test_beside(file)):
+        files = {"train": file, "test": test}
+        try:
+            return files, *_tried(found, files)
+        except UserError as error:
+            left_out.append(f"Left out {test}, which looks like a test file but cannot be used: {error}")
+    prepared, notes = _tried(found, {"train": file})
+    return {"train": file}, prepared, left_out + notes
+
+
+def _test_beside(file: Path) -> Path | None:
+    name = re.sub(rf"(?:{'|'.join(TEST_NAMES)})(?![a-z])", lambda word: TEST_NAMES[word[0]], file.name)
+    names = (name, name.removesuffix(".gz"), f"{name}.gz") if name != file.name else ()
+    return next((path for path in map(file.with_name, names) if path.is_file()), None)
+
+
+def _tried(found: Guess, files: dict[str, Path]) -> tuple[Prepared, list[str]]:
+    """Prepares the very text that will be written, so that its quoting is proved too."""
+    with collecting() as notes:
+        written = Document(_text(found, files, Path()), "the guessed recipe").value
+        return prepare(load_recipe(written).recipe), notes
+
+
+def _text(found: Guess, files: dict[str, Path], folder: Path) -> str:
+    meanings = {"train": "paths are relative to this recipe", "test": "scored on, and never trained on"}
+    data: dict[str, Entry] = {key: (_relative(path, folder), meanings[key]) for key, path in files.items()}
+    data |= {key: found.data[key] for key in KEY_ORDER if key in found.data}
+    return commented_recipe((found.task.name, found.reason), data)
+
+
+def _relative(path: Path, folder: Path) -> str:
+    whole = path.parent.resolve() / path.name  # ".." leads out of a link's target, not out of the link
+    try:
+        relative = Path(os.path.relpath(whole, folder.resolve())).as_posix()
+    except ValueError:  # another drive, on Windows
+        return whole.as_posix()
+    return f"./{relative}" if relative.startswith("~") else relative
+
+
+def _in_words(found: Guess, files: dict[str, Path]) -> list[str]:
+    keys = [f"{key}: {as_yaml(found.data[key][0])}" for key in KEY_ORDER if key in found.data]
+    test = [f"test: {files['test']}"] if "test" in files else []
+    return [f"task: {found.task.name} ({found.reason})", *keys, *test]

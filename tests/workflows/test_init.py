@@ -1,0 +1,150 @@
+"""`seqkit init`: what it guesses, what it asks, and what it writes."""
+
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+import yaml
+
+from seqkit.recipe.commented import commented_recipe
+
+NOISE = np.random.default_rng(0).normal(size=2000).round(3)
+DAYS = [date(2024, 1, 1) + timedelta(day) for day in range(120)]
+MONTHS = [date(2000 + month // 12, month % 12 + 1, 1) for month in range(120)]
+HOURS = [datetime(2024, 1, 1) + timedelta(hours=hour) for hour in range(400)]
+REVIEWS = [f"{'a fine' if n % 2 else 'an awful'} film, number {n}" for n in range(60)]
+LABELS = ["bad", "good"] * 30
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def guessed(cli, tmp_path):
+    """The task and the data keys, in one dict, for a table given as columns or a file given as text."""
+
+    def call(content, *options, name="data.csv"):
+        text = content if isinstance(content, str) else pl.DataFrame(content).write_csv()
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        done = cli("init", name, *options)
+        assert done.status == 0, done.err
+        recipe = yaml.safe_load(done.out)
+        assert recipe["data"].pop("train") == name
+        return {"task": recipe["task"], **recipe["data"]}
+
+    return call
+
+
+def weather():
+    return {"day": DAYS, "wind": NOISE[:120], "heat": NOISE[120:240], "sky": ["wet", "dry", "dry"] * 40}
+
+
+@pytest.mark.parametrize(("times", "horizon"), [(HOURS, 24), (DAYS, 7), (MONTHS, 12), (MONTHS[:36], 4)])
+def test_the_horizon_is_the_calendars_cycle_shortened_to_fit(guessed, times, horizon):
+    keys = guessed({"when": times, "sales": NOISE[: len(times)]})
+    assert 1 < keys.pop("window") < len(times)
+    assert keys == {"task": "forecasting", "time": "when", "target": "sales", "horizon": horizon}
+
+
+@pytest.mark.parametrize("shops", [["east", "west"], [7, 9]])
+def test_the_column_that_tells_repeated_dates_apart_is_the_id(guessed, shops):
+    keys = guessed({"shop": shops * 120, "date": sorted(DAYS * 2), "units": NOISE[:240]}, "--horizon", 3)
+    assert (keys["id"], keys["time"], keys["target"], keys["horizon"]) == ("shop", "date", "units", 3)
+
+
+def test_a_label_that_is_steady_within_each_id_is_the_target(guessed):
+    rows = [(f"c{n}", t, NOISE[5 * n + t], LABELS[n]) for n in range(60) for t in range(5)]
+    keys = guessed(pl.DataFrame(rows, ["case", "t", "level", "verdict"], orient="row"))
+    assert keys == {"task": "classification", "id": "case", "time": "t", "target": "verdict"}
+
+
+def test_text_beside_a_label_is_classified_and_a_split_column_is_obeyed(guessed):
+    parts = ["train"] * 40 + ["dev"] * 10 + ["test"] * 10
+    keys = guessed({"mood": LABELS, "code": [f"r{n}" for n in range(60)], "review": REVIEWS, "part": parts})
+    expected = {"id": "code", "target": "mood", "inputs": "review", "split": "part", "tokens": "words"}
+    assert keys == {"task": "classification", **expected}
+
+
+def test_text_beside_an_amount_is_regression(guessed):
+    assert guessed({"review": REVIEWS, "score": NOISE[:60]})["task"] == "regression"
+
+
+def test_a_text_file_of_sentences_tabs_and_labels_is_a_table(guessed):
+    keys = guessed("".join(f"{text}\t{n % 2}\n" for n, text in enumerate(REVIEWS)), name="data.txt")
+    assert (keys["task"], keys["inputs"], keys["target"]) == ("classification", "column_1", "column_2")
+
+
+def test_numbered_columns_are_a_sequence_across_the_row(guessed):
+    keys = guessed({f"t{step}": NOISE[60 * step :][:60] for step in range(10)} | {"kind": LABELS})
+    assert keys == {"task": "classification", "layout": "wide", "target": "kind"}
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"),
+    [
+        ("anna\nbob\ncarla\n" * 40, "lines"),
+        ("ANNA:\nWell, who goes there?\n\nBOB:\nA friend.\n\n" * 60, "steps"),
+    ],
+    ids=["list", "play"],
+)
+def test_a_list_is_read_by_lines_and_prose_as_running_text(guessed, text, layout):
+    keys = guessed(text, name="data.txt")
+    assert (keys["task"], keys["layout"]) == ("text-generation", layout)
+
+
+def test_an_unclear_file_is_answered_with_the_candidates(cli, tmp_path):
+    pl.DataFrame(weather()).write_csv("weather.csv")
+    done = cli("init", "weather.csv", "-o", "weather.yaml")
+    assert (done.status, done.out) == (2, "")
+    assert '--target with one of "wind", "heat", "sky"' in done.err
+    assert not (tmp_path / "weather.yaml").exists()
+
+
+def test_the_named_target_settles_the_task(guessed):
+    keys = guessed(weather(), "--target", "sky")
+    assert keys == {"task": "classification", "time": "day", "target": "sky", "window": 16}
+    assert guessed(weather(), "--target", "wind")["task"] == "forecasting"
+    assert guessed(weather(), "--task", "forecasting")["target"] == ["wind", "heat"]
+
+
+def test_a_horizon_is_refused_where_it_means_nothing_or_cannot_train(cli):
+    pl.DataFrame(weather()).write_csv("weather.csv")
+    assert "Leave out --horizon" in cli("init", "weather.csv", "--task", "classification", "--horizon", 3).err
+    assert cli("init", "weather.csv", "--horizon", 500).status == 2
+
+
+def test_a_neighbouring_test_file_is_used_and_declared_classes_stay_classes(guessed, tmp_path):
+    cases = "@classLabel true 1 2\n@data\n" + "".join(f"{n},1,2:{n % 2 + 1}\n" for n in range(30))
+    (tmp_path / "Moves_TEST.ts").write_text(cases)
+    keys = guessed(cases, name="Moves_TRAIN.ts")
+    assert (keys["task"], keys["test"]) == ("classification", "Moves_TEST.ts")
+
+
+def test_a_written_recipe_finds_its_data_and_is_never_overwritten(cli, tmp_path):
+    pl.DataFrame({"day": DAYS, "units": NOISE[:120]}).write_csv("my sales.csv")
+    recipe = tmp_path / "recipes" / "sales.yaml"
+    recipe.parent.mkdir()
+    done = cli("init", "my sales.csv", "-o", "recipes/sales.yaml")
+    assert (done.status, done.out) == (0, "")
+    assert "horizon: 7" in done.err
+    assert "seqkit train recipes/sales.yaml" in done.err
+    assert yaml.safe_load(recipe.read_text())["data"]["train"] == "../my sales.csv"
+    recipe.write_text("mine")
+    assert cli("init", "my sales.csv", "-o", recipe).status == 2
+    assert recipe.read_text() == "mine"
+
+
+def test_init_needs_no_tensorflow(shell):
+    pl.DataFrame({"day": DAYS, "units": NOISE[:120]}).write_csv("sales.csv")
+    assert shell("init", "sales.csv", tensorflow=False).status == 0
+
+
+@pytest.mark.parametrize(
+    "name", ["no", "null", "2019", "a: b # c", "[x, y]", 'a"b\\', "a\nlayers: b", "a\u2028b: c"]
+)
+def test_any_name_survives_as_a_value_and_stays_inside_a_comment(name):
+    text = commented_recipe(("regression", name), {"target": (name, name), "id": ([name, "b"], name)})
+    assert yaml.safe_load(text) == {"task": "regression", "data": {"target": name, "id": [name, "b"]}}
