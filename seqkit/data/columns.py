@@ -103,7 +103,7 @@ def labels(table: Table, name: str) -> pl.Series:
         column = column.fill_nan(None)
         if ((column == column.round()) & (column.abs() < 2**63)).all():
             column = column.cast(pl.Int64, strict=False)
-    return column.cast(pl.String).replace("", None)
+    return column.cast(pl.String).str.strip_chars().replace("", None)
 
 
 def _text(table: Table, name: str) -> pl.Series:

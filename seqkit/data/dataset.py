@@ -1,21 +1,23 @@
 """From a recipe's files, or a file to predict for, to rows that are ready to encode."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.derived import Derived
+from seqkit.data.later_files import read_like
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
 from seqkit.data.schema import RULES, Needs, Schema
 from seqkit.data.series import on_grid
+from seqkit.data.sources import FILE, each_table, joined, named_by_file, training_table
 from seqkit.data.spacing import Spacing
 from seqkit.data.splits import check_stated, split
-from seqkit.errors import UserError
-from seqkit.formats.reading import read
-from seqkit.formats.table import ReadOptions, Table
+from seqkit.errors import UserError, quoted
+from seqkit.formats.table import Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
+from seqkit.recipe.sources import Pair, Source, paths_in
 
 
 @dataclass(frozen=True)
@@ -25,30 +27,32 @@ class Dataset:
     keys: Data  # the recipe's, with what was worked out filled in
 
 
-def load_dataset(keys: Data, needs: Needs) -> Dataset:
-    table = _training_table(keys, needs)
-    if table.frame.is_empty():
-        raise table.error("there are no rows.")
-    schema = Schema.infer(table, keys, needs)
-    if keys.split not in (None, *RULES):
-        keys = keys.model_copy(update={"split": _rule_or_column(table, schema, str(keys.split))})
-    frame = _training_frame(table, schema, keys)
+def load_dataset(written: Data, needs: Needs) -> Dataset:
+    _check_keys(written)
+    table, keys, schema = _understand(written, needs)
+    frame, sources = _training_frame(table, schema, keys), [table.source]
     for part, source in ((VALIDATION, keys.validation), (TEST, keys.test)):
-        if isinstance(source, Path):
-            held_out = clean(read(source, schema.read_options()), schema, with_targets=True)
-            frame = _join(frame, held_out, schema, part)
-    rows = arrange(frame, schema, " and ".join(dict.fromkeys(map(str, keys.files))))
+        if not isinstance(source, int | float):
+            held_out = _held_out(source, schema, keys)
+            frame = _join(frame, clean(held_out, schema, with_targets=True), schema, part)
+            sources.append(held_out.source)
+    rows = _with_remaining(arrange(frame, schema, " and ".join(dict.fromkeys(sources))), schema)
     if schema.time and schema.layout == "steps":
         training = rows if frame[PART].max() == TRAIN else rows.where(rows.part == TRAIN)
-        spacing = Spacing.infer(training.frame[schema.time.name], training.first)
-        schema = schema.model_copy(update={"spacing": spacing})
+        schema.spacing = Spacing.infer(training.frame[schema.time.name], training.first, keys.gaps == "zero")
+        if keys.gaps == "zero" and not schema.spacing.even:
+            raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")
     rows, rule = split(_regular(rows, schema), schema, keys)
+    rows = _with_rises(rows, schema)
+    if keys.columns and needs.target == "category":
+        labels = rows.frame[next(iter(schema.targets))].filter(rows.part == TRAIN)
+        schema.labels = labels.drop_nulls().unique().sort().to_list()
     stated_without_test = rule == keys.split and "test" not in keys.model_fields_set and TEST not in rows.part
     understood = {
-        "layout": schema.layout,
+        "layout": "wide" if schema.wide else schema.layout,
         "id": schema.id,
         "time": schema.time.columns if schema.time else [],
-        "target": list(schema.targets),
+        "target": written.target if schema.derived else list(schema.targets),
         "inputs": list(schema.inputs),
         "split": rule,
         "validation": keys.validation,
@@ -57,27 +61,88 @@ def load_dataset(keys: Data, needs: Needs) -> Dataset:
     return Dataset(schema, rows, keys.model_copy(update=understood))
 
 
+def read_rows(source: object, schema: Schema, with_targets: bool) -> Rows:
+    """A file or a frame alone, to predict for or to score."""
+    table = read_like(source, schema, with_targets)
+    return load_rows(named_by_file([table])[0] if schema.id == [FILE] else table, schema, with_targets)
+
+
 def load_rows(table: Table, schema: Schema, with_targets: bool) -> Rows:
-    """A file alone, to predict for or to score."""
     frame = clean(table, schema, with_targets).with_columns(pl.lit(TEST, pl.Int8).alias(PART))
-    return _regular(arrange(frame, schema, table.source), schema)
+    rows = _regular(arrange(frame, schema, table.source), schema)
+    return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
+
+
+def _check_keys(keys: Data) -> None:
+    if keys.features > 1 and keys.layout != "wide":
+        raise UserError("this key is for `layout: wide`. Set that, or remove it.", key="data.features")
+    training = paths_in(keys.train)
+    for path in paths_in(keys.validation) + paths_in(keys.test):
+        if path in training and isinstance(keys.train, list):
+            problem = (
+                f"this includes {quoted(path.name)}, which is held out. Leave it out of the training files."
+            )
+            raise UserError(problem, key="data.train")
+
+
+def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
+    """The training table, the keys as they apply to it, and its schema."""
+    table, keys, wide = training_table(written, needs)
+    derived = Derived.named_in(keys, table.frame.columns)
+    if derived:
+        table, keys = _with_empty_target(table, keys, needs, derived)
+    if keys.horizon > 1 and not needs.series and not (derived and derived.name == "rises"):
+        raise UserError(
+            "this key has no meaning without `target: rises(COL)`. Remove it.", key="data.horizon"
+        )
+    schema = Schema.infer(table, keys, needs)
+    schema.wide, schema.derived = wide, derived
+    if derived and derived.name == "rises":
+        derived.column = columns.require(table, derived.column, "data.target")
+        schema.inputs[derived.column] = "number"
+    if keys.split not in (None, *RULES):
+        keys = keys.model_copy(update={"split": _rule_or_column(table, schema, str(keys.split))})
+    return table, keys, schema
+
+
+def _with_empty_target(table: Table, keys: Data, needs: Needs, derived: Derived) -> tuple[Table, Data]:
+    """A derived target is filled in once the rows are in order."""
+    kind, use = ("category", "labels") if derived.name == "rises" else ("number", "a number")
+    if needs.series or needs.target != kind:
+        raise UserError(
+            f"{derived.name}(...) gives each row {use}, which this task does not predict.", key="data.target"
+        )
+    if not keys.window:
+        problem = f"{derived.name}(...) makes each row an example. Set data.window to the rows that it reads."
+        raise UserError(problem, key="data.target")
+    frame = table.frame.with_columns(pl.lit(None, pl.Float64).alias(derived.name))
+    return replace(table, frame=frame), keys.model_copy(update={"target": [derived.name]})
+
+
+def _held_out(source: Source, schema: Schema, keys: Data) -> Table:
+    tables = each_table(source, lambda path: read_like(path, schema, not isinstance(source, Pair)))
+    times = schema.time.columns if schema.time else []
+    keys = keys.model_copy(update={"id": schema.id, "time": times, "target": list(schema.targets)})
+    return joined(source, tables, keys, labels="category" in schema.targets.values())
+
+
+def _with_remaining(rows: Rows, schema: Schema) -> Rows:
+    """Before the split, when the training part is still the whole training file."""
+    if not schema.derived or schema.derived.name != "remaining":
+        return rows
+    target = schema.derived.remaining(rows.frame["remaining"], rows.steps_left, rows.part == TRAIN)
+    return replace(rows, frame=rows.frame.with_columns(target))
+
+
+def _with_rises(rows: Rows, schema: Schema) -> Rows:
+    if not schema.derived or schema.derived.name != "rises":
+        return rows
+    target = schema.derived.rises(rows.frame[schema.derived.column], rows.steps_left, rows.part)
+    return replace(rows, frame=rows.frame.with_columns(target))
 
 
 def _regular(rows: Rows, schema: Schema) -> Rows:
     return on_grid(rows, schema) if schema.series else rows
-
-
-def _training_table(keys: Data, needs: Needs) -> Table:
-    spelled = [
-        *keys.id,
-        *([keys.split] if keys.split else []),
-        *(keys.target if needs.target == "category" else []),
-        *(keys.inputs if keys.tokens else []),
-    ]
-    table = read(keys.train, ReadOptions(frozenset(spelled), needs.prose))
-    found = frozenset(columns.find(table, name) or name for name in spelled)
-    # Where the recipe spells a name another way, its cells were read as numbers and lost their spelling.
-    return table if found == set(spelled) else read(keys.train, ReadOptions(found, needs.prose))
 
 
 def _rule_or_column(table: Table, schema: Schema, name: str) -> str:

@@ -10,6 +10,7 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
+from seqkit.data.times import TimeFormat
 from seqkit.errors import counted
 from seqkit.formats.table import Table
 
@@ -52,6 +53,11 @@ class Rows:
     def part(self) -> Array:
         return self.frame[PART].to_numpy()
 
+    @property
+    def steps_left(self) -> Array:
+        """For each row, how many come after it in its sequence."""
+        return np.asarray(np.flatnonzero(self.last)[self.sequence] - np.arange(len(self)))
+
     def first_position(self) -> Array:
         """For each row, where in the file its sequence first appears."""
         positions: Array = np.minimum.reduceat(self.frame[POSITION].to_numpy(), np.flatnonzero(self.first))
@@ -76,23 +82,42 @@ def clean(table: Table, schema: Schema, with_targets: bool) -> pl.DataFrame:
     if schema.prose and schema.layout == "steps":
         [name] = schema.inputs
         return pl.DataFrame({name: ["\n".join(_input(table, schema, name))]})
-    series = [_id(table, name) for name in schema.id]
+    series = [_id(table, name, schema) for name in schema.id]
     if schema.time and (with_targets or schema.layout == "steps"):
-        found = {columns.require(table, name, "the time"): name for name in schema.time.columns}
-        series.append(schema.time.parse(replace(table, frame=table.frame.select(*found).rename(found))))
-    series += [_input(table, schema, name) for name in schema.inputs]
+        series.append(_times(table, schema.time))
+    taken = [column.name for column in series]  # a numeric time may be an input too
+    series += [_input(table, schema, name) for name in schema.inputs if name not in taken]
     if with_targets or schema.series:
-        for name, kind in schema.targets.items():
-            found_name = table.label or "" if columns.find(table, name) is None else name
-            found_name = columns.require(table, found_name or name, "the target")
-            series.append(columns.read(table, found_name, kind).alias(name))
+        series += [_target(table, schema, name) for name in schema.targets]
     frame = pl.DataFrame(series)
     if table.prose and (schema.prose or frame[-1, 0] == ""):  # a final newline begins no example
         frame = frame.filter(pl.first().str.strip_chars() != "") if schema.prose else frame[:-1]
     return frame
 
 
-def _id(table: Table, name: str) -> pl.Series:
+def _times(table: Table, time: TimeFormat) -> pl.Series:
+    if columns.find(table, time.name) and not all(columns.find(table, name) for name in time.columns):
+        time = time.model_copy(update={"columns": [time.name]})  # joined already, as in an answer
+    found = {columns.require(table, name, "the time"): name for name in time.columns}
+    return time.parse(replace(table, frame=table.frame.select(*found).rename(found)))
+
+
+def _target(table: Table, schema: Schema, name: str) -> pl.Series:
+    if schema.derived and name == "rises":  # filled in once the rows are in order
+        return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True).alias(name)
+    found = columns.find(table, name) or table.label
+    if schema.derived and not found:
+        raise table.error(
+            "only the training sequences are known to run to their end. Add a column "
+            '"remaining" with the true values, or in a recipe name them as {inputs: FILE, target: FILE}.'
+        )
+    found = columns.require(table, found or name, "the target")
+    return columns.read(table, found, schema.targets[name]).alias(name)
+
+
+def _id(table: Table, name: str, schema: Schema) -> pl.Series:
+    if schema.implied_id and not columns.find(table, name):
+        return pl.int_range(1, table.frame.height + 1, eager=True).cast(pl.String).alias(name)
     column = table.frame[found := columns.require(table, name, "the id")]
     if column.has_nulls():
         problem = f"the id is empty in {counted(column.null_count(), 'row')}. Every row needs one."
@@ -116,10 +141,17 @@ def arrange(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:
     # Ids sort as text, so that neither the file's order nor its format changes what is learned.
     names = [pl.col(name).cast(pl.String) for name in schema.id] + [pl.col(name) for name in apart]
     order = [*names, pl.col(schema.time.name)] if schema.time else names
-    if order:
+    if order and not _in_order(frame, order):
         frame = frame.sort(order, maintain_order=True)
     first = np.zeros(frame.height, bool)
     first[0] = True
     for name in [*schema.id, *apart]:
-        first |= (frame[name] != frame[name].shift()).fill_null(True).to_numpy()
+        first[1:] |= (frame[name][1:] != frame[name][:-1]).to_numpy()
     return Rows(frame, first, source)
+
+
+def _in_order(frame: pl.DataFrame, order: list[pl.Expr]) -> bool:
+    rising = pl.lit(True)
+    for key in reversed(order):
+        rising = (key > key.shift()) | ((key == key.shift()) & rising)
+    return all(rows.select(rising.all()).item() for rows in (frame.head(10_000), frame))

@@ -1,15 +1,17 @@
 """What a table's columns mean, worked out once from the training file and stored in the run."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import polars as pl
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from seqkit.data import columns
 from seqkit.data.columns import Kind
+from seqkit.data.derived import Derived
 from seqkit.data.spacing import Spacing
 from seqkit.data.times import TimeFormat, holds_dates
+from seqkit.data.wide import Wide
 from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
@@ -37,6 +39,17 @@ class Schema(BaseModel):
     window: int | None = None
     series: bool = False
     prose: bool = False
+    gaps: Literal["missing", "zero"] = "missing"
+    derived: Derived | None = None
+    wide: Wide | None = None  # `layout` is what the rows are once they have been gathered
+    implied_id: bool = False  # the recipe named no id, so a later file need not have one
+    dialect: dict[str, Any] = {}  # see `Data.dialect`
+    labels: list[str] = []  # with `columns`, they tell whether a later file has the target
+
+    @field_validator("dialect")
+    @classmethod
+    def _names_as_tuple(cls, dialect: dict[str, Any]) -> dict[str, Any]:
+        return {key: tuple(value) if key == "columns" else value for key, value in dialect.items()}
 
     @property
     def every_row(self) -> bool:
@@ -54,13 +67,17 @@ class Schema(BaseModel):
             name for name, kind in (self.inputs | self.targets).items() if kind in ("category", "text")
         ]
         lines = self.prose or list(self.inputs.values()) == ["text"]
-        return ReadOptions(as_text=frozenset([*self.id, *spelled]), prose=lines)
+        return ReadOptions(
+            as_text=frozenset([*self.id, *spelled]), prose=lines, layout=self.dialect.get("layout")
+        )
 
     @classmethod
     def infer(cls, table: Table, keys: Data, needs: Needs) -> Self:
         ids, time, targets, inputs = (_named(table, keys, key) for key in ("id", "time", "target", "inputs"))
         split = [] if keys.split in (None, *RULES) else _named(table, keys, "split")
         layout = keys.layout or _default_layout(table, keys, needs, ids)
+        if layout == "wide" and not needs.prose:
+            layout = "steps" if needs.series else "examples"
         _check_layout(layout, keys, needs)
         if layout == "steps" and not needs.prose and "time" not in keys.model_fields_set:
             time = _date_column(table, [*ids, *targets, *inputs])
@@ -69,23 +86,44 @@ class Schema(BaseModel):
             targets = _default_targets(table, needs, [*taken, *inputs])
         if needs.series:
             inputs = [name for name in inputs if name not in targets]
-        _refuse_two_roles({"id": ids, "time": time, "target": targets, "inputs": inputs})
+        times = TimeFormat.infer(table, time, keys.date_format) if time else None
+        counts = times is not None and (len(time) > 1 or not times.dated)  # a number can be an input too
+        _refuse_two_roles({"id": ids, "time": time, "target": targets})
+        _refuse_two_roles({"id": ids, "time": [] if counts else time, "target": targets, "inputs": inputs})
         _refuse_two_roles({"target": targets, "inputs": inputs, "split": split})
+        implied_id = (
+            layout == "examples" and not ids and _names_the_examples(table, [*taken, *targets], inputs)
+        )
+        if implied_id:
+            ids, taken = ["id"], [*taken, "id"]
         if "inputs" not in keys.model_fields_set:
             inputs = _other_columns(table, [*taken, *targets], may_be_none=needs.series)
         if len(time) > 1 and "time" in (*ids, *targets, *inputs):
             problem = 'the columns under data.time are joined into one called "time". Rename this one.'
             raise table.error(problem, column="time")
         by_step = layout == "steps" and not needs.prose
+        kinds = _step_inputs(table, inputs, needs) if by_step else _example_input(table, inputs, needs)
+        for name in _named(table, keys, "categories"):
+            if name not in kinds or not by_step:
+                problem = (
+                    f"{quoted(name)} is not an input of rows that are steps, so it cannot be a category."
+                )
+                raise UserError(problem, key="data.categories")
+            kinds[name] = "category"
+        if keys.gaps == "zero" and not time:
+            raise UserError("absent rows are found by their times. Set data.time.", key="data.gaps")
         return cls(
             layout=layout,
             id=ids,
-            time=TimeFormat.infer(table, time, keys.date_format) if time else None,
-            inputs=_step_inputs(table, inputs, needs) if by_step else _example_input(table, inputs, needs),
+            time=times,
+            inputs=kinds,
             targets={name: _target_kind(table.frame[name], needs) for name in targets},
             window=None if needs.prose else keys.window,
             series=needs.series,
             prose=needs.prose,
+            gaps=keys.gaps,
+            implied_id=implied_id,
+            dialect=keys.dialect,
         )
 
 
@@ -93,6 +131,14 @@ def _named(table: Table, keys: Data, key: str) -> list[str]:
     names = getattr(keys, key)
     found = [columns.require(table, name, f"data.{key}") for name in ([names] if key == "split" else names)]
     return list(dict.fromkeys(found))
+
+
+def _names_the_examples(table: Table, taken: list[str], inputs: list[str]) -> bool:
+    """Whether a column called "id" only names each row of a lone other column, as in FASTA."""
+    others = [name for name in table.frame.columns if name not in taken]
+    if len(others) != 2 or "id" not in others or inputs:
+        return False
+    return not table.frame["id"].has_nulls() and table.frame["id"].is_unique().all()
 
 
 def _default_layout(table: Table, keys: Data, needs: Needs, ids: list[str]) -> Layout:
@@ -107,6 +153,8 @@ def _default_layout(table: Table, keys: Data, needs: Needs, ids: list[str]) -> L
 
 def _check_layout(layout: Layout, keys: Data, needs: Needs) -> None:
     if needs.prose:
+        if layout == "wide":
+            raise UserError("`wide` is for numbers. Use `lines`, or remove this key.", key="data.layout")
         if layout == "steps" and keys.split not in (None, "time"):
             problem = "running text is split by time: its end is held out. Remove this key"
             raise UserError(
@@ -197,6 +245,7 @@ def _example_input(table: Table, names: list[str], needs: Needs) -> dict[str, Ki
     if needs.prose:
         raise table.error(f"there is no column of text among {listed(table.frame.columns)}.")
     raise table.error(
-        "no column holds a sequence (text, or a list of numbers). If each row is one step, set data.id to "
+        "no column holds a sequence (text, or a list of numbers). If the numbers run across each row, set "
+        "`layout: wide`. If each row is one step, set data.id to "
         "the column that tells the sequences apart, or data.window to the number of rows in an example."
     )

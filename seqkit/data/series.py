@@ -29,7 +29,9 @@ def _average_repeats(rows: Rows, schema: Schema, time: str) -> Rows:
     if repeated.mean() > 0.2:
         _refuse_mixed_series(rows, schema, time)
     note(f"{rows.source}: averaged {counted(int(repeated.sum()), 'row')} into others with the same time.")
-    numeric = [name for name, kind in (schema.inputs | schema.targets).items() if kind == "number"]
+    numeric = [
+        name for name, kind in (schema.inputs | schema.targets).items() if kind == "number" and name != time
+    ]
     frame = (
         rows.frame.group_by(pl.Series(" step", np.cumsum(~repeated)), maintain_order=True)
         .agg(pl.col(numeric).mean(), pl.exclude(*numeric, " step").first())
@@ -64,13 +66,14 @@ def _insert_absent(rows: Rows, schema: Schema, time: str) -> Rows:
     absent = int(strides.sum()) - len(rows)
     if not absent:
         return rows
-    if absent > max(MOST_ABSENT * len(rows), 10_000):
+    if absent > max(MOST_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000):
         at = int(np.argmax(strides))
         problem = (
             f"rows are {schema.spacing.describe()}, but there is none from {times[at]} to {times[at + 1]}."
         )
         raise UserError(f"{problem} Check these times.", rows.source)
-    note(f"{rows.source}: {counted(absent, 'absent row')} ({schema.spacing.describe()}) taken as missing.")
+    found = f"{counted(absent, 'absent row')} ({schema.spacing.describe()})"
+    note(f"{rows.source}: {found} taken as {schema.gaps}.")
     before = np.repeat(np.arange(len(rows)), strides)
     ahead = np.arange(len(before)) - np.repeat(np.cumsum(strides) - strides, strides)
     frame = rows.frame[before]
@@ -80,6 +83,10 @@ def _insert_absent(rows: Rows, schema: Schema, time: str) -> Rows:
         pl.when(present).then(pl.exclude(kept)).name.keep(),
         frame[time].zip_with(present, schema.spacing.shift(frame[time], ahead)),
     )
+    if schema.gaps == "zero":
+        frame = frame.with_columns(
+            pl.when(present).then(name).otherwise(0.0).alias(name) for name in schema.targets
+        )
     return replace(rows, frame=frame, first=rows.first[before] & (ahead == 0))
 
 

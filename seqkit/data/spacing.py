@@ -36,8 +36,11 @@ class Spacing(BaseModel):
     day: int | Literal["first weekday", "last weekday"] = 31  # the day that a month's end stands for
 
     @classmethod
-    def infer(cls, times: pl.Series, first: Array) -> Self:
-        """`times` is sorted within each series, and `first` marks the row at which each one starts."""
+    def infer(cls, times: pl.Series, first: Array, sparse: bool = False) -> Self:
+        """`times` is sorted within each series, and `first` marks the row at which each one starts.
+
+        With `sparse`, a grid counts however few of its times have a row.
+        """
         plain: Unit = "instant" if times.dtype.is_temporal() else "number"
         gaps = _gaps(_positions(times, plain), first)
         if not len(gaps):
@@ -47,7 +50,7 @@ class Spacing(BaseModel):
                 else cls(even=True, unit="wall", size=DAY)
             )
         for grid in cls._grids(times, first, gaps):
-            if grid._fits(times, first):
+            if grid._fits(times, first, sparse):
                 return grid
         return cls(even=False, unit=plain, size=np.quantile(gaps, 0.5, method="lower").item())
 
@@ -75,7 +78,7 @@ class Spacing(BaseModel):
             if len(gaps := _gaps(_positions(times, unit), first)):
                 yield cls(even=True, unit=unit, size=gaps.min().item())
 
-    def _fits(self, times: pl.Series, first: Array) -> bool:
+    def _fits(self, times: pl.Series, first: Array, may_be_sparse: bool) -> bool:
         """Whether the times lie on this grid and fill most of it."""
         within = ~first[1:]
         gaps = np.diff(_positions(times, self.unit))[within]
@@ -86,6 +89,8 @@ class Spacing(BaseModel):
             astray = np.abs(gaps / self.size - steps) > 0.02  # leaves room for times that were rounded
         else:
             steps, astray = np.divmod(gaps, self.size)
+        if may_be_sparse:
+            return not astray.any()
         moves = np.count_nonzero(steps)
         sparse = 2 * (moves + 1) <= steps.sum() + 1 or 2 * np.count_nonzero(steps == 1) < moves
         if astray.any() or not moves or sparse:

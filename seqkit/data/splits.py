@@ -71,9 +71,11 @@ def split(rows: Rows, schema: Schema, keys: Data) -> tuple[Rows, str]:
 
 def _default_rule(rows: Rows, schema: Schema) -> str:
     lone = rows.first[rows.part == TRAIN].sum() == 1
+    if schema.derived and schema.derived.name == "remaining" and not lone:
+        return "id"  # a label tells when its sequence ends, so a sequence stays on one side
     if schema.series or (schema.window and (lone or (schema.time and schema.time.dated))):
         return "time"
-    return "id" if schema.id else "random"
+    return "id" if schema.id and not (schema.implied_id and schema.layout == "examples") else "random"
 
 
 def check_stated(table: Table, name: str) -> None:
@@ -105,7 +107,7 @@ def _by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
     stepwise = schema.layout == "steps" and schema.every_row
     if stepwise and not (schema.time and schema.time.dated and rows.sequence[-1] > 0):
         end = np.flatnonzero(rows.last)[rows.sequence]
-        return cuts.parts(end - np.arange(len(rows)), end + 1 - rows.start)
+        return cuts.parts(rows.steps_left, end + 1 - rows.start)
     # One moment cuts them all, so that no sequence trains on what happened during another's test.
     times = rows.frame[schema.time.name if schema.time else POSITION].to_physical().to_numpy()
     if not stepwise:

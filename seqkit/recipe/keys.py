@@ -5,11 +5,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from seqkit.recipe.sources import Source, paths_in, without_part
+
 Names = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
-Layout = Literal["examples", "steps", "lines"]
+Layout = Literal["examples", "steps", "wide", "lines"]
 Tokens = Literal["characters", "words"]
 
 
@@ -23,23 +25,40 @@ class Section(BaseModel):
 
 
 class Data(Section):
-    train: Path
-    validation: Path | int | float = 0.15  # a file, or a count or a share to cut from `train`
-    test: Path | int | float = 0.15
+    train: Source
+    validation: Source | int | float = 0.15  # files, or a count or a share to cut from `train`
+    test: Source | int | float = 0.15
     split: str | None = None
     layout: Layout | None = None
     id: Names = []
     time: Names = []
     target: Names = []
     inputs: Names = []
+    categories: Names = []
+    features: Count = 1
     window: Count | None = None
     horizon: Count = 1
+    gaps: Literal["missing", "zero"] = "missing"
     tokens: Tokens | None = None
+    columns: Names = []
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    skip_rows: Annotated[int, Field(ge=0)] | None = None
+    encoding: str | None = None
     date_format: str | None = None
 
     @property
     def files(self) -> list[Path]:
-        return [source for source in (self.train, self.validation, self.test) if isinstance(source, Path)]
+        """Every input file, once."""
+        sources = (self.train, self.validation, self.test)
+        return list(dict.fromkeys(without_part(path) for source in sources for path in paths_in(source)))
+
+    @property
+    def dialect(self) -> dict[str, Any]:
+        """The keys that tell a reader how the files were saved, where they are set."""
+        names = ("separator", "decimal", "skip_rows", "encoding", "layout")
+        keys = {"columns": tuple(self.columns) or None} | {name: getattr(self, name) for name in names}
+        return {name: value for name, value in keys.items() if value is not None}
 
 
 class Adapter(Section):

@@ -13,6 +13,7 @@ from seqkit.errors import UserError, quoted, suggestion
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.numerals import number_or_text
 from seqkit.recipe.schema import FIELDS, SECTIONS, accepted
+from seqkit.recipe.sources import source_of
 
 _KINDS = {
     Path: "a file's path",
@@ -32,6 +33,8 @@ def interpret(key: str, value: Any, folder: Path) -> Any:
     takes_number = int in kinds or float in kinds
     if (isinstance(value, bool) and bool not in kinds) or (value is None and NoneType not in kinds):
         raise _unexpected(key, value)
+    if Path in kinds and isinstance(value, Mapping | list | tuple):
+        return source_of(key, value, folder)
     if isinstance(value, tuple):
         return list(value)
     if isinstance(value, str) and takes_number:
@@ -41,7 +44,9 @@ def interpret(key: str, value: Any, folder: Path) -> Any:
     if Path in kinds and takes_number and (isinstance(value, Real) or _is_percentage(value)):
         return _cut(key, value)
     if Path in kinds and isinstance(value, str | PathLike):
-        return _absolute(key, value, folder)
+        if not str(value).strip():
+            raise _unexpected(key, None)
+        return source_of(key, value, folder)
     return value
 
 
@@ -85,16 +90,6 @@ def _cut(key: str, value: Any) -> int | float:
     raise _unexpected(key, value)
 
 
-def _absolute(key: str, value: str | PathLike[str], folder: Path) -> Path:
-    if not str(value).strip():
-        raise _unexpected(key, None)
-    try:
-        path = folder / Path(value).expanduser()
-        return path.parent.resolve() / path.name  # a link keeps its own name, which tells its format
-    except (OSError, RuntimeError, ValueError):
-        raise UserError(f"cannot follow the path {quoted(value)}. Check its spelling.", key=key) from None
-
-
 def _unexpected(key: str, value: Any) -> UserError:
     kinds = accepted(key)
     words = [kind for kind in kinds if isinstance(kind, str)]
@@ -102,6 +97,8 @@ def _unexpected(key: str, value: Any) -> UserError:
         return UserError(f"{quoted(value)} is not a choice here. {suggestion(value, words)}", key=key)
     if Path in kinds and float in kinds:
         expected = "a file, a share between 0 and 1 such as 0.15, a whole count, or 0 for none"
+    elif Path in kinds:
+        expected = _KINDS[Path]
     else:
         expected = " or ".join(_KINDS.get(kind) or quoted(kind) for kind in kinds)
     found = described(value)

@@ -32,7 +32,7 @@ CALIBRATION_VALUES = 2_000_000
 class Forecasting(Task):
     name = "forecasting"
     needs = Needs(target="number", series=True)
-    data_keys = frozenset({"id", "time", "target", "inputs", "window", "horizon"})
+    data_keys = frozenset({"id", "time", "target", "inputs", "window", "horizon", "categories", "features", "gaps"})
 
     window: int
     horizon: int
@@ -168,7 +168,7 @@ class Forecasting(Task):
         near_end = np.flatnonzero(rows.last)[rows.sequence] - np.arange(len(rows)) <= self.window
         kept = frame.filter(near_end & np.isin(rows.sequence, newest[" sequence"].to_numpy()))
         return kept.sort(" appears", maintain_order=True).select(
-            *schema.keys, *schema.targets, *schema.inputs
+            *dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
         )
 
     def _columns(self, outputs: Array) -> list[pl.Series]:

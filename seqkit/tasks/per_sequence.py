@@ -23,7 +23,9 @@ from seqkit.tasks.scores import runs_of
 
 @dataclass(frozen=True)
 class PerSequence(Task):
-    data_keys = frozenset({"id", "time", "target", "inputs", "window", "tokens"})
+    data_keys = frozenset(
+        {"id", "time", "target", "inputs", "window", "tokens", "categories", "features", "horizon"}
+    )
 
     @abstractmethod
     def targets(self, rows: Rows) -> tuple[Array, Array]:

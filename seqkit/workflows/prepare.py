@@ -20,7 +20,13 @@ from seqkit.tasks.registry import task_named
 
 RecipeSource = str | Path | Mapping[str, Any]
 
-COMMON_KEYS = {"train", "validation", "test", "split", "layout", "date_format"}
+COMMON_KEYS = {"train", "validation", "test", "split", "layout", "date_format"} | {
+    "columns",
+    "separator",
+    "decimal",
+    "skip_rows",
+    "encoding",
+}
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,7 @@ def prepare(recipe: Recipe) -> Prepared:
             raise _too_few(dataset.rows, recipe, part)
     recipe = task.with_defaults(recipe, parts[TRAIN])
     # Only a test set of its own can score a network that has learned from the validation rows.
-    one_file = isinstance(recipe.data.test, Path) and recipe.data.test == recipe.data.validation
+    one_file = not isinstance(recipe.data.test, int | float) and recipe.data.test == recipe.data.validation
     if one_file or not (len(parts[VALIDATION]) and len(parts[TEST])):
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     return Prepared(recipe, task, dataset.rows, parts, task.blueprint(recipe))
@@ -69,7 +75,7 @@ def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:
         f"too few rows: the {PART_NAMES[part]} part has {found}, which make no whole example with a target."
     )
     if recipe.data.horizon > 1:
-        problem += f" A forecast needs {recipe.data.horizon} in a row, after some history."
+        problem += f" The horizon needs {recipe.data.horizon} in a row, after some history."
     if part == TRAIN:
         return UserError(f"{problem} Add data, or make data.validation and data.test smaller.", rows.source)
     return UserError(f"{problem} Give it more, or set it to 0.", key=f"data.{PART_NAMES[part]}")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import polars as pl
 
-from seqkit.data.dataset import load_dataset, load_rows
+from seqkit.data.dataset import load_dataset, load_rows, read_rows
 from seqkit.data.rows import PART_NAMES, Rows
 from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
-from seqkit.formats.reading import read
 from seqkit.formats.table import Table
 from seqkit.formats.writing import check_writable
 from seqkit.notes import collecting
+from seqkit.recipe.sources import without_part
 from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import PredictOptions
@@ -31,12 +31,13 @@ def predict(run: RunFolder, data: object, text: str | None, options: PredictOpti
         if "text" not in schema.inputs.values():
             raise UserError("this run reads numbers, so it takes a file and not --text.", str(run.path))
         texts = pl.DataFrame(dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text))
-        table: Table | None = Table(texts, "The text")
+        rows: Rows | None = load_rows(Table(texts, "The text"), schema, with_targets=False)
     elif data is not None:
-        table = read(data, schema.read_options())
+        rows = read_rows(data, schema, with_targets=False)
+    elif (kept := run.last_rows) is not None:
+        rows = load_rows(Table(kept, folder.LAST_ROWS), schema, with_targets=False)
     else:
-        table = None if (kept := run.last_rows) is None else Table(kept, folder.LAST_ROWS)
-    rows = None if table is None else load_rows(table, schema, with_targets=False)
+        rows = None
     return task.predict(run.graph, rows, options)
 
 
@@ -45,7 +46,9 @@ def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:
     if output is None:
         return
     check_writable(output)
-    sources = [Path(name) for name in [*run.manifest["sources"], *([file] if file else [])]]
+    sources = [
+        Path(name) for name in [*run.manifest["sources"], *([without_part(Path(file))] if file else [])]
+    ]
     if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
         raise UserError("this is an input file, which is never overwritten. Choose another.", str(output))
     if output.exists() and output.resolve().parent == run.path.resolve() and output.name in folder.FILES:
@@ -72,8 +75,7 @@ def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
 
 
 def _examples_in(run: RunFolder, data: object) -> tuple[Rows, Examples]:
-    schema = run.task.schema
-    rows = load_rows(read(data, schema.read_options()), schema, with_targets=True)
+    rows = read_rows(data, run.task.schema, with_targets=True)
     examples, _ = run.task.examples(rows)
     if not len(examples):
         raise UserError(
@@ -91,7 +93,7 @@ def _held_out(run: RunFolder) -> tuple[Rows, Examples]:
     try:
         rows = load_dataset(recipe.data, task.needs).rows
     except UserError as error:
-        raise _lost(error.file or str(recipe.data.train)) from None
+        raise _lost(error.file or str(recipe.data.files[0])) from None
     examples, parts = task.examples(rows)
     examples = examples[parts == PART_NAMES.index(stored["split"])]
     if len(examples) != stored["examples"]:

@@ -72,7 +72,7 @@ def test_held_out_data_may_be_a_share_or_a_count(text, value):
     assert (test, type(test)) == (value, type(value))
 
 
-@pytest.mark.parametrize("text", ["-1", "-0.2", "1.5", "1.0", "20%", "null", "[a]"])
+@pytest.mark.parametrize("text", ["-1", "-0.2", "1.5", "1.0", "20%", "null"])
 def test_an_impossible_share_is_refused(text):
     assert refusal(f"{START}  test: {text}").startswith(
         "sales.yaml, line 4, data.test: expected a file, a share"

@@ -1,0 +1,101 @@
+"""`{inputs: FILE, target: FILE}`: setting the targets beside their inputs."""
+
+import numpy as np
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.reshaped import Reshaped
+from seqkit.data.spans import Array
+from seqkit.data.times import TimeFormat, holds_dates
+from seqkit.errors import UserError, counted, listed, quoted
+from seqkit.formats.table import Table
+from seqkit.notes import collecting
+from seqkit.recipe.keys import Data
+
+
+def paired(inputs: Table, targets: Table, keys: Data) -> Table:
+    names = _target_columns(inputs, targets, keys)
+    origins = _origins(inputs, targets, keys)
+    picked = pl.Series(origins).replace(-1, None)
+    frame = inputs.frame.with_columns(
+        targets.frame[own].gather(picked).alias(name) for name, own in names.items()
+    )
+
+    def locate(problem: str, row: int, column: str | None) -> UserError:
+        if column in names and origins[row] >= 0:
+            return targets.error(problem, int(origins[row]), names[column])
+        return inputs.error(problem, row, column)
+
+    return Reshaped(frame, inputs.source, next(iter(names)) if len(names) == 1 else None, locate=locate)
+
+
+def _target_columns(inputs: Table, targets: Table, keys: Data) -> dict[str, str]:
+    """From each target's name to the target file's name for it."""
+    shared = {columns.find(targets, name) for name in (*keys.id, *keys.time)}
+    offered = [name for name in targets.frame.columns if name not in shared or targets.frame.width == 1]
+    offered = [targets.label] if targets.label else offered
+    if len(offered) == 1 >= len(keys.target):
+        nameless = offered[0] in ("column_1", "x", *inputs.frame.columns)
+        return {(keys.target or ["target" if nameless else offered[0]])[0]: offered[0]}
+    if not keys.target:
+        problem = f"name the column to predict. {targets.source} has {listed(targets.frame.columns)}."
+        raise UserError(problem, key="data.target")
+    return {name: columns.require(targets, name, "data.target") for name in keys.target}
+
+
+def _origins(inputs: Table, targets: Table, keys: Data) -> Array:
+    """For each input row, the row that holds its target, or -1."""
+    rows, given = inputs.frame.height, targets.frame.height
+    by_id = 0 < len(keys.id) < targets.frame.width and all(columns.find(targets, name) for name in keys.id)
+    if rows == given and not by_id:
+        return np.arange(rows)
+    found = f"{counted(given, 'target')}, but {inputs.source} has {counted(rows, 'row')}"
+    if not keys.id:
+        raise targets.error(f"found {found}. Give one for each row, or set data.id to give one for each id.")
+    ids = _keys(inputs, keys.id)
+    if by_id and _keys(targets, keys.id).is_duplicated().any():  # a target for each step
+        names = [*keys.id, *(name for name in keys.time if columns.find(targets, name))]
+        return _matched(_numbered(_keys(inputs, names)), _numbered(_keys(targets, names)), inputs, targets)
+    steps = ids.with_columns(_times(inputs, keys).alias(" time")).with_row_index(" row")
+    last = pl.col(" row").sort_by(" time", " row").last()
+    ends = steps.group_by(keys.id, maintain_order=True).agg(last)
+    if not by_id and ends.height != given:
+        raise targets.error(f"found {found} of {counted(ends.height, 'id')}. Give one for each row or id.")
+    origins = np.full(rows, -1)
+    origins[ends[" row"].to_numpy()] = (
+        _matched(ends.drop(" row"), _keys(targets, keys.id), inputs, targets) if by_id else np.arange(given)
+    )
+    return origins
+
+
+def _keys(table: Table, names: list[str]) -> pl.DataFrame:
+    return pl.DataFrame(
+        {name: columns.labels(table, columns.require(table, name, "the id")) for name in names}
+    )
+
+
+def _numbered(keys: pl.DataFrame) -> pl.DataFrame:
+    return keys.with_columns(pl.int_range(pl.len()).over(keys.columns).alias(" repeat"))
+
+
+def _matched(wanted: pl.DataFrame, given: pl.DataFrame, inputs: Table, targets: Table) -> Array:
+    on = wanted.columns
+    if len(absent := wanted.join(given, on=on, how="anti", maintain_order="left")):
+        problem = f"{counted(len(absent), 'target')} missing for {inputs.source}"
+        raise targets.error(f"{problem}, the first for the id {quoted(absent[0, 0])}. Add them.")
+    given = given.with_row_index(" row")
+    if len(spare := given.join(wanted, on=on, how="anti", maintain_order="left")):
+        problem = f"{counted(len(spare), 'target')} with no row in {inputs.source}, and this is the first."
+        raise targets.error(f"{problem} Remove them.", spare[0, " row"])
+    return wanted.join(given, on=on, maintain_order="left")[" row"].cast(pl.Int64).to_numpy()
+
+
+def _times(table: Table, keys: Data) -> pl.Series:
+    """What orders the rows, since an id's last row is its latest."""
+    names = [columns.require(table, name, "data.time") for name in keys.time]
+    if "time" not in keys.model_fields_set:
+        names = [one.name for one in table.frame if one.name not in keys.id and holds_dates(one)][:1]
+    if not names:
+        return pl.zeros(table.frame.height, eager=True)
+    with collecting():  # the times are read again later, and noted then
+        return TimeFormat.infer(table, names, keys.date_format).parse(table)

@@ -1,0 +1,81 @@
+"""Tables made from other tables, whose errors still name the file and line that the user wrote."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.spans import Array
+from seqkit.errors import UserError, counted, listed
+from seqkit.formats.table import Table
+from seqkit.notes import note
+
+Locate = Callable[[str, int, str | None], UserError]
+
+
+@dataclass(frozen=True)
+class Reshaped(Table):
+    locate: Locate | None = None
+
+    def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
+        if row is None or self.locate is None:
+            return super().error(problem, row, column)
+        return self.locate(problem, row, column)
+
+
+def reshaped(table: Table, frame: pl.DataFrame, origins: Array) -> Table:
+    """`origins` gives the row of `table` that each row of `frame` came from."""
+
+    def locate(problem: str, row: int, column: str | None) -> UserError:
+        return table.error(problem, int(origins[row]), column)
+
+    return Reshaped(frame, table.source, table.label, table.prose, locate=locate)
+
+
+def without_empty_rows(table: Table) -> Table:
+    """In a lone column an empty row is a missing value, and stays."""
+    frame = table.frame
+    if frame.width < 2 or not all(column.has_nulls() for column in frame):
+        return table
+    kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    if kept.all():
+        return table
+    note(f"{table.source}: left out {counted(int((~kept).sum()), 'empty row')}.")
+    return reshaped(table, frame.filter(kept), np.flatnonzero(kept))
+
+
+def stacked(tables: list[Table]) -> Table:
+    """One below the other, under the first one's columns."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    frames = [_aligned(table, first) for table in tables]
+    if first.prose:  # a final newline begins no line
+        frames[:-1] = [frame[:-1] if frame[-1, 0] == "" else frame for frame in frames[:-1]]
+    starts = np.cumsum([0, *(frame.height for frame in frames)])
+
+    def locate(problem: str, row: int, column: str | None) -> UserError:
+        at = int(np.searchsorted(starts, row, side="right")) - 1
+        return tables[at].error(problem, row - int(starts[at]), column)
+
+    source = f"{first.source} and {counted(len(tables) - 1, 'more file')}"
+    frame = pl.concat(frames, how="vertical_relaxed")
+    return Reshaped(frame, source, first.label, first.prose, locate=locate)
+
+
+def _aligned(table: Table, first: Table) -> pl.DataFrame:
+    found = {columns.require(table, name, f"as in {first.source}"): name for name in first.frame.columns}
+    if extra := [name for name in table.frame.columns if name not in found]:
+        note(f"{table.source}: left out {listed(extra)}, which {first.source} does not have.")
+    aligned = []
+    for own, name in found.items():
+        column = table.frame[own]
+        if column.dtype.is_nested() or first.frame[name].dtype.is_nested():
+            column, model = columns.read(table, own, "sequence"), columns.read(first, name, "sequence")
+            if column.dtype != model.dtype:
+                problem = f"expected {counted(columns.width_of(model), 'feature')}, as in {first.source}"
+                raise table.error(f"{problem}, but found {columns.width_of(column)}.", column=own)
+        aligned.append(column.alias(name))
+    return pl.DataFrame(aligned)

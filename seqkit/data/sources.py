@@ -1,0 +1,98 @@
+"""A recipe's files as one table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.pairs import paired
+from seqkit.data.reshaped import stacked, without_empty_rows
+from seqkit.data.schema import Needs
+from seqkit.data.times import holds_dates
+from seqkit.data.wide import Wide
+from seqkit.formats.reading import read
+from seqkit.formats.table import ReadOptions, Table
+from seqkit.recipe.keys import Data
+from seqkit.recipe.sources import Pair, Source, paths_in
+
+FILE = "file"  # an id of this name that is no column is the file's name
+
+
+def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
+    """The table, and the keys with any id that the files imply."""
+    tables = each_table(keys.train, lambda path: _spelled(path, keys, needs))
+    wide = None
+    if keys.layout == "wide" and not needs.prose:
+        wide = Wide.infer(tables[0], keys, needs.series)
+        tables, keys = [wide.gather(table) for table in tables], keys.model_copy(update={"id": wide.id})
+    elif len(tables) > 1 and not keys.id and _each_is_a_sequence(tables[0], keys, needs):
+        keys = keys.model_copy(update={"id": [FILE]})
+    return joined(keys.train, tables, keys, needs.target == "category"), keys, wide
+
+
+def each_table(source: Source, reader: Callable[[Path], Table]) -> list[Table]:
+    return [reader(path) for path in paths_in(source.inputs if isinstance(source, Pair) else source)]
+
+
+def joined(source: Source, tables: list[Table], keys: Data, labels: bool) -> Table:
+    table = stacked(named_by_file(tables) if keys.id == [FILE] else tables)
+    if not isinstance(source, Pair):
+        return table
+    options = ReadOptions(frozenset(keys.id), decimal=keys.decimal, encoding=keys.encoding)
+    return paired(table, stacked([_targets(path, options, labels) for path in paths_in(source.target)]), keys)
+
+
+def named_by_file(tables: list[Table]) -> list[Table]:
+    names = [Path(table.source).name for table in tables]
+    if len(set(names)) < len(names):
+        names = [table.source for table in tables]
+    return [
+        table
+        if columns.find(table, FILE)
+        else replace(table, frame=table.frame.with_columns(file=pl.lit(name)))
+        for table, name in zip(tables, names, strict=True)
+    ]
+
+
+def _targets(path: Path, options: ReadOptions, labels: bool) -> Table:
+    table = read(path, options)
+    lone = table.frame.width == 1 and table.frame.dtypes[0] == pl.String
+    if lone and table.frame.columns[0] in table.frame.to_series():  # the "header" is the first label
+        options = replace(options, columns=("column_1",))
+    elif not labels:
+        return without_empty_rows(table)
+    spelled = options.as_text | {*table.frame.columns, *options.columns} if labels else options.as_text
+    return without_empty_rows(read(path, replace(options, as_text=frozenset(spelled))))
+
+
+def _spelled(path: Path, keys: Data, needs: Needs) -> Table:
+    spelled = {
+        *keys.id,
+        *keys.categories,
+        *([keys.split] if keys.split else []),
+        *(keys.target if needs.target == "category" else []),
+        *(keys.inputs if keys.tokens else []),
+    }
+    prose = needs.prose and not (keys.columns or keys.separator)
+    options = ReadOptions(frozenset(spelled), prose, **keys.dialect)
+    table = read(path, options)
+    found = frozenset(columns.find(table, name) or name for name in spelled)
+    if found != spelled:  # the recipe spells a name another way, so its cells were read as numbers
+        table = read(path, replace(options, as_text=found))
+    if table.frame.is_empty():
+        raise table.error("there are no rows.")
+    return without_empty_rows(table)
+
+
+def _each_is_a_sequence(table: Table, keys: Data, needs: Needs) -> bool:
+    """Whether files hold steps, with no dates to join them by."""
+    if needs.prose or keys.layout not in (None, "steps") or columns.find(table, FILE):
+        return False
+    if len(keys.time) > 1 or keys.date_format or any(holds_dates(column) for column in table.frame):
+        return False
+    if needs.series or keys.window or keys.layout:
+        return True
+    roles = {table.label, *(columns.find(table, name) for name in (*keys.target, keys.split or ""))}
+    return all(columns.kind_of(one, "text") == "number" for one in table.frame if one.name not in roles)

@@ -1,0 +1,74 @@
+"""What `data.train`, `data.validation` and `data.test` may name."""
+
+import glob
+import re
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from seqkit.errors import UserError, listed, quoted
+
+Files = Path | list[Path]
+
+
+class Pair(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    inputs: Files
+    target: Files
+
+
+Source = Files | Pair
+
+
+def paths_in(source: Source | float) -> list[Path]:
+    """Every path as it is read, `#NAME` included. A share or a count has none."""
+    if isinstance(source, Pair):
+        return paths_in(source.inputs) + paths_in(source.target)
+    if isinstance(source, Path):
+        return [source]
+    return source if isinstance(source, list) else []
+
+
+def without_part(path: Path) -> Path:
+    name = path.name.rpartition("#")[0]
+    return path.with_name(name) if Path(name).suffix and not path.exists() else path
+
+
+def source_of(key: str, value: Any, folder: Path) -> Source:
+    """Globs are expanded here, so that a run's recipe names the very files that it was trained on."""
+    if not isinstance(value, Mapping):
+        return _files(key, value, folder)
+    if set(value) != {"inputs", "target"}:
+        problem = f"expected {{inputs: FILE, target: FILE}}, but found {listed(value) or 'no keys'}."
+        raise UserError(problem, key=key)
+    return Pair(inputs=_files(key, value["inputs"], folder), target=_files(key, value["target"], folder))
+
+
+def _files(key: str, value: Any, folder: Path) -> Files:
+    names = value if isinstance(value, list | tuple) else [value]
+    if not names or not all(isinstance(name, str | PathLike) and str(name).strip() for name in names):
+        raise UserError("expected a file's path, or a list of paths such as [a.csv, b.csv].", key=key)
+    paths = []
+    for name in names:
+        try:
+            for path in _matches(Path(name).expanduser(), folder):
+                paths.append(path.parent.resolve() / path.name)  # a link's own name tells its format
+        except (OSError, RuntimeError, ValueError):
+            raise UserError(f"cannot follow the path {quoted(name)}. Check its spelling.", key=key) from None
+    paths = list(dict.fromkeys(paths))
+    return paths if len(paths) > 1 else paths[0]
+
+
+def _matches(pattern: Path, folder: Path) -> list[Path]:
+    """In the order of their numbers (2 before 10). A pattern that matches nothing stands for itself."""
+    file = without_part(folder / pattern)
+    if file.exists() or not re.search(r"[*?[]", str(pattern)):
+        return [folder / pattern]
+    part = pattern.name.removeprefix(file.name)
+    names = glob.glob(str(pattern.with_name(file.name)), root_dir=folder, recursive=True)  # noqa: PTH207
+    names.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+    return [folder / (name + part) for name in names if (folder / name).is_file()] or [folder / pattern]
