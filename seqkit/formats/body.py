@@ -56,9 +56,10 @@ class Body:
             short = found < width and any(row.cells) and not (short_rows or (unnamed and self.dialect.header))
             if found > width or short:
                 remedy = "Add the missing cells" if short else "Quote any cell that holds the separator"
+                whole = "header" if self.dialect.header else "table"
                 return self.file.error(
                     f"this row has {counted(found, 'cell')}, but the "
-                    f"{'header' if self.dialect.header else 'table'} has {width:,}. {remedy}, or remove the row.",
+                    f"{whole} has {width:,}. {remedy}, or remove the row.",
                     self._line(row),
                 )
         return None

@@ -30,22 +30,22 @@ def folded(name: str) -> str:
 
 
 def typed(
-    cells: pl.DataFrame,
-    as_text: frozenset[str],
-    decimal: str | None = None,
-    source: str | None = None,
-    points_seen: bool = False,
+    cells: pl.DataFrame, as_text: frozenset[str], decimal: str | None = None, source: str | None = None
 ) -> pl.DataFrame:
-    """Text cells as numbers, in each column that holds nothing else. Empty cells become null.
+    """Text cells as numbers, in each column that holds nothing else. Empty cells become null."""
+    return with_numbers(pl.DataFrame([stripped(text) for text in cells]), as_text, decimal, source)
 
-    `points_seen` says that other columns of the table have decimal points.
-    """
+
+def with_numbers(
+    cells: pl.DataFrame, as_text: frozenset[str], decimal: str | None, source: str | None
+) -> pl.DataFrame:
+    """`typed`, for cells that are stripped already, and of which some may be numbers already."""
     spelled = set(map(folded, as_text))
-    texts = [stripped(text) for text in cells]
-    found = numerals.numbers(
-        [text for text in texts if folded(text.name) not in spelled], decimal, source, points_seen
-    )
-    return pl.DataFrame([found.get(text.name, text) for text in texts])
+    texts = [text for text in cells if text.dtype == pl.String and folded(text.name) not in spelled]
+    floats = [values for values in cells if values.dtype.is_float()]
+    found = numerals.numbers(texts, decimal, source, points_seen=bool(floats))
+    found |= {values.name: values.fill_nan(None) for values in floats if values.is_nan().any()}
+    return pl.DataFrame([found.get(values.name, values) for values in cells])
 
 
 def stripped(text: pl.Series) -> pl.Series:

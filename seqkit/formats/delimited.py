@@ -10,7 +10,7 @@ import polars.selectors as cs
 from seqkit.errors import counted, listed
 from seqkit.formats import numerals, prose, ucr
 from seqkit.formats.body import Body
-from seqkit.formats.columns import folded, stripped, typed
+from seqkit.formats.columns import folded, stripped, with_numbers
 from seqkit.formats.dialect import Dialect, sniff
 from seqkit.formats.file import File
 from seqkit.formats.table import ReadOptions, Table
@@ -27,6 +27,8 @@ def read(file: File, options: ReadOptions) -> Table:
         raise file.error("there is a header but no rows. Add the data below it.")
     if titles := [" ".join(row.filled) for row in dialect.titles]:
         note(f"{file.name}: left out {counted(len(titles), 'line')} above the table: {listed(titles, 3)}.")
+    if units := dialect.units:
+        note(f"{file.name}: left out line {units.start + 1}, which holds units: {listed(units.filled, 3)}.")
     body = Body.of(file, dialect)
     # Spreadsheets that write 1.234 for a thousand and more do not separate with commas.
     decimal = options.decimal or (None if dialect.separator in ";\t" else numerals.POINT_FIRST)
@@ -38,7 +40,7 @@ def read(file: File, options: ReadOptions) -> Table:
     if blank.any():
         first = blank.arg_true()[0]
         cells = cells.head(first) if blank[first:].all() else cells.filter(~blank)
-    frame = _without_empty_end(_typed(cells, options, decimal, file.name))
+    frame = _without_empty_end(with_numbers(cells, options.as_text, decimal, file.name))
 
     label = None
     if not dialect.header and not options.columns:
@@ -64,7 +66,7 @@ def _cells(body: Body, options: ReadOptions, decimal: str | None) -> pl.DataFram
     """Plain numbers are parsed as the file is read. If a late cell is not one, all are read as text."""
     dialect = body.dialect
     for types, missing in (_plain_columns(dialect, options, decimal), ({}, {})):
-        with suppress(pl.exceptions.PolarsError):
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):  # at a lone quote
             cells = pl.read_csv(
                 body.data,
                 has_header=False,
@@ -97,18 +99,10 @@ def _plain_columns(
         pointed = any("." in cell and len(cell.rpartition(".")[2]) != 3 for cell in cells)
         if values.dtype.is_integer() or decimal in (".", numerals.POINT_FIRST) or (pointed and not decimal):
             types[name] = values.dtype
-            missing.update({name: word for word in words if word})
+            if any(words):
+                missing[name] = max(words)
     # A row of nothing but NA is data, and must not come to look like an empty one.
     return ({}, {}) if len(missing) == len(dialect.names) else (types, missing)
-
-
-def _typed(cells: pl.DataFrame, options: ReadOptions, decimal: str | None, source: str) -> pl.DataFrame:
-    floats = cells.select(cs.float())
-    texts = cells.select(cs.string())
-    numbers = typed(texts, options.as_text, decimal, source, points_seen=floats.width > 0)
-    return cells.with_columns(
-        *numbers, *(values.fill_nan(None) for values in floats if values.is_nan().any())
-    )
 
 
 def _blank(cells: pl.DataFrame) -> pl.Series:
@@ -127,8 +121,8 @@ def _may_have_short_rows(body: Body, cells: pl.DataFrame, blank: pl.Series) -> b
     start = 0
     for _ in range(body.dialect.start):
         start = body.data.index(b"\n", start) + 1
-    found = sum(
-        np.count_nonzero(codes[at : at + _CHUNK] == ord(mark)) for at in range(start, len(codes), _CHUNK)
+    found: int = sum(
+        int(np.count_nonzero(codes[at : at + _CHUNK] == ord(mark))) for at in range(start, len(codes), _CHUNK)
     )
     if body.dialect.quotes and body.data.find(b'"', start) >= 0:
         found -= sum(

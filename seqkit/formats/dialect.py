@@ -30,6 +30,7 @@ class Dialect:
     body: list[Record]  # the first rows of data
     start: int  # how many lines stand above the data
     rest: bool  # the last column takes the rest of the line
+    units: Record | None = None  # a second header row
 
 
 def sniff(file: File, options: ReadOptions) -> Dialect | None:
@@ -66,7 +67,9 @@ def sniff(file: File, options: ReadOptions) -> Dialect | None:
         names = column_names(first.cells, file.name, line=first.start + 1)
         rest = bool(options.columns) and separator == SPACES and _usual_width(below or rows) > len(names)
         names += _unnamed(names, below)
-        return Dialect(separator, quotes and not rest, names, first, titles, below, first.end, rest)
+        units = below.pop(0) if margins.starts_with_units(below) else None
+        start = (units or first).end
+        return Dialect(separator, quotes and not rest, names, first, titles, below, start, rest, units)
     if options.layout == "wide" and separator != SPACES:  # the longest row may be anywhere
         width = max(line.count(separator.encode()) for line in io.BytesIO(file.data)) + 1
     names = column_names([None] * width, file.name)

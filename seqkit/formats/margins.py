@@ -8,18 +8,20 @@ from seqkit.formats.numerals import is_number, is_word
 from seqkit.formats.records import Record, column, numeric_places
 
 _TOTAL = r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average|mean)"
-_CLOSING = rf"{_TOTAL}\b|(sources?|notes?|quelle|generated|exported|copyright|end of)\b|[©*#]"
+_CLOSING = rf"{_TOTAL}\b|(sources?|notes?|quelle|generated|exported|copyright|end of)\b|[©*#`]"
 _MOST_TITLES = 50
 
 
 def title_count(rows: list[Record], width: int) -> int:
     """How many of these rows, none of them blank, stand above the table."""
     numeric = numeric_places(rows[len(rows) // 2 :])
+    # Above free text with no header, a lone cell is as likely a row whose other cells are empty.
+    telling = 0 in numeric or any(names_numbers(row, numeric) for row in rows[:_MOST_TITLES])
     for count, (row, below) in enumerate(pairwise(rows[:_MOST_TITLES])):
         lead = row.cells[0]
         comment = lead.startswith("#") and (len(row.cells) != width or below.cells[0].startswith("#"))
         like_data = not is_word(lead) or _shape(lead) == _shape(below.cells[0]) != lead
-        lone = width > 1 and row.filled == [lead] and (len(row.cells) == 1 or bool(numeric)) and not like_data
+        lone = width > 1 and row.filled == [lead] and (len(row.cells) == 1 or telling) and not like_data
         apart = below.start > row.end or len(row.cells) != width or len(row.filled) < len(below.filled)
         above_header = (apart or width == 1 or lead.startswith("#")) and names_numbers(below, numeric)
         if not (comment or lone or (above_header and not like_data)):
@@ -46,10 +48,21 @@ def is_header(first: Record, body: list[Record], expected: frozenset[str]) -> bo
         return True
     if any(map(is_number, above)):
         return _numbers_as_names(first, body, numeric)
+    if any(above):  # NA is no name
+        return False
     unnamed = any(re.fullmatch(r"column_[0-9]+", name) for name in expected)
-    sentences = all(cell.endswith((".", "!", "?")) for cell in first.cells)
+    sentences = all(cell.endswith((".", "!", "?")) for cell in first.filled)
     belongs = any(_belongs(cell, column(body, place)) for place, cell in enumerate(first.cells))
     return not (belongs or sentences or (unnamed and all(first.cells)))
+
+
+def starts_with_units(body: list[Record]) -> bool:
+    """Whether the first row is like `,kg,°C`: no digits, not even in the first column of dates or numbers."""
+    numeric, firsts = numeric_places(body[1:]), column(body[1:], 0)
+    if not numeric or len(body) < 3 or len(body[0].cells) < 2 or re.search("[0-9]", "".join(body[0].cells)):
+        return False
+    keyed = bool(firsts) and all(cell[0].isdigit() for cell in firsts[:30])
+    return keyed and any(is_word(cell) for place in numeric for cell in column(body[:1], place))
 
 
 def _numbers_as_names(first: Record, body: list[Record], numeric: list[int]) -> bool:
@@ -97,4 +110,5 @@ def is_footer(row: Record, body: list[Record], width: int, set_apart: bool) -> b
     if len(row.cells) < width or lone:
         return (set_apart and len(row.cells) < width) or (closing and (set_apart or ":" in lead))
     total = re.fullmatch(f"{_TOTAL}:?", lead, re.IGNORECASE) and lead[0].isupper()
-    return bool(total) and any(map(is_number, row.cells)) and not any(" " in cell for cell in firsts)
+    review = "total" not in lead.lower() and any(" " in cell for cell in firsts)  # "Average", with its stars
+    return bool(total) and any(map(is_number, row.cells)) and not review

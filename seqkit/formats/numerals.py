@@ -23,7 +23,7 @@ _NUMBER = re.compile(f"(?=[^eE]*[0-9])({'|'.join(_SPELLINGS.values())})")
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.match(cell))
+    return bool(_NUMBER.match(cell)) or cell.lower() in ("inf", "-inf")
 
 
 def is_word(cell: str) -> bool:

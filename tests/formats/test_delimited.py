@@ -68,10 +68,11 @@ def test_a_broken_table_is_refused_at_its_line(text, message):
 
 
 cells = st.text('a7é, "\n', max_size=5)
+filled = cells.filter(str.strip)
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(st.lists(st.tuples(st.integers(0, 2), cells, cells), min_size=1), st.sampled_from(["\n", "\r\n"]))
+@given(st.lists(st.tuples(st.integers(0, 2), cells, filled), min_size=1), st.sampled_from(["\n", "\r\n"]))
 def test_any_rows_come_back_with_their_true_lines(rows, newline):
     file = io.StringIO()
     writer = csv.writer(file, lineterminator=newline)

@@ -44,6 +44,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text, extension):
         ("Sales,\n,\n" + CLEAN, 'above the table: "Sales"'),
         ("Sales, by day\n\n" + CLEAN, "1 line above"),
         (CLEAN.replace("7\n", "7\nTotal,1241.5\n"), 'below the table: "Total,1241.5"'),
+        (CLEAN.replace("units\n", "units\n,kg\n"), 'holds units: "kg"'),
         (CLEAN + "\nSource: the till\n", "1 line below"),
         (CLEAN.replace(",\n", ",\n# shut, for a day, or so\n"), "1 comment line"),
     ],
@@ -84,6 +85,8 @@ def test_a_name_in_as_text_may_be_spelled_another_way():
         ('"Odd\x85 one\t0\nfine\t1\nends"\t0\n', [('"Odd\x85 one', 0), ("fine", 1), ('ends"', 0)]),
         ("1 1 0.5  \n1 2 0.25  \n", [(1, 1, 0.5), (1, 2, 0.25)]),
         ("EI,  a,  AC\nEI,  b,  GT\n", [("EI", "a", "AC"), ("EI", "b", "GT")]),
+        ("Fine.\t\nBad\t0\nGood\t1\n", [("Fine.", None), ("Bad", 0), ("Good", 1)]),
+        ("Fine\tNA\nBad\t0\nGood\t1\n", [("Fine", None), ("Bad", 0), ("Good", 1)]),
         ("112 \n98 \n", [(112,), (98,)]),
     ],
 )
