@@ -37,6 +37,8 @@ def read(file: File, options: ReadOptions) -> Table:
     blank = _blank(cells)
     if _may_have_short_rows(body, cells, blank) and (fault := body.fault(options.layout == "wide")):
         raise fault
+    if blank.all():
+        raise file.error("there are no rows of data. Add some.")
     if blank.any():
         first = blank.arg_true()[0]
         cells = cells.head(first) if blank[first:].all() else cells.filter(~blank)

@@ -59,6 +59,7 @@ def test_a_column_with_no_name_is_named_by_its_place():
         ("a,b, a\n1,2,3\n", 'line 1: 2 columns are named "a"'),
         ('a,b\n1,2\n"x,2\n3,4\n', "line 3: a quoted cell does not end"),
         ('a,b\n5" nail,2\n3,4\n', "line 2: a double quote has no partner"),
+        ("a,b\n#\n", "no rows"),
         ("a,b\n\n", "a header but no rows"),
     ],
 )
