@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.ordering import in_sequences
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.data.times import TimeFormat
@@ -138,20 +139,5 @@ def arrange(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:
     if schema.layout != "steps" or schema.prose:
         return Rows(frame, np.ones(frame.height, bool), source)
     apart = [STRAND] if STRAND in frame.columns else []
-    # Ids sort as text, so that neither the file's order nor its format changes what is learned.
-    names = [pl.col(name).cast(pl.String) for name in schema.id] + [pl.col(name) for name in apart]
-    order = [*names, pl.col(schema.time.name)] if schema.time else names
-    if order and not _in_order(frame, order):
-        frame = frame.sort(order, maintain_order=True)
-    first = np.zeros(frame.height, bool)
-    first[0] = True
-    for name in [*schema.id, *apart]:
-        first[1:] |= (frame[name][1:] != frame[name][:-1]).to_numpy()
+    frame, first = in_sequences(frame, [*schema.id, *apart], schema.time.name if schema.time else None)
     return Rows(frame, first, source)
-
-
-def _in_order(frame: pl.DataFrame, order: list[pl.Expr]) -> bool:
-    rising = pl.lit(True)
-    for key in reversed(order):
-        rising = (key > key.shift()) | ((key == key.shift()) & rising)
-    return all(rows.select(rising.all()).item() for rows in (frame.head(10_000), frame))
