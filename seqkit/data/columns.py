@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from seqkit.errors import counted, listed, quoted, suggestion
+from seqkit.errors import UserError, counted, listed, quoted, suggestion
+from seqkit.formats import amounts, numerals
 from seqkit.formats.table import Table
 
 Kind = Literal["number", "category", "text", "sequence"]
@@ -53,7 +54,9 @@ def kind_of(column: pl.Series, text: Kind) -> Kind:
         return "number"
     if sample.str.contains(LIST).sum() > len(sample) / 2:
         return "sequence"
-    parsed = sample.cast(pl.Float64, strict=False).count()
+    marked = sample.str.contains(amounts.AMOUNT) & amounts.is_marked(sample)
+    spelled = pl.Series([numerals.is_number(cell) and " " not in cell for cell in sample])
+    parsed = (sample.cast(pl.Float64, strict=False).is_not_null() | marked | spelled).sum()
     coded = sample.str.contains(r"^0\d+$").any()
     return "number" if parsed > len(sample) / 2 and not coded else text
 
@@ -83,15 +86,30 @@ def numbers(table: Table, name: str) -> pl.Series:
         column = column.cast(pl.String).str.strip_chars().replace("", None)
     values = column.cast(pl.Float64, strict=False)
     if values.null_count() > column.null_count():
-        row = int((values.is_null() & column.is_not_null()).arg_true()[0])
-        advice = "Correct it, or leave the cell empty to mark it as missing."
-        raise table.error(f"{quoted(column[row])} is not a number. {advice}", row, name)
+        raise _not_a_number(table, column, values.is_null() & column.is_not_null())
     if not float(values.abs().sum()) <= LARGEST:  # one quick pass clears most columns
         values = values.fill_nan(None)
         for row in (values.abs() > LARGEST).arg_true().head(1):
             advice = "Correct it, or leave the cell empty to mark it as missing."
             raise table.error(f"{quoted(column[row])} is too large to compute with. {advice}", row, name)
     return values
+
+
+def _not_a_number(table: Table, text: pl.Series, unread: pl.Series) -> UserError:
+    """Names the cell that spoils the column, rather than a "$5" or an "NA" that would have been read."""
+    cells = numerals.without_missing(text)
+    words = (unread & ~cells.str.contains(amounts.AMOUNT)).arg_true()
+    units = amounts.units(cells).fill_null("")
+    if words.is_empty() and (units != "").any():
+        first = int(cells.is_not_null().arg_true()[0])
+        for row in (cells.is_not_null() & (units != units[first])).arg_true().head(1):
+            problem = (
+                f"{quoted(text[row])} is not in the unit of {quoted(text[first])}. Write all in one unit."
+            )
+            return table.error(problem, row, text.name)
+    row = int((unread.arg_true() if words.is_empty() else words)[0])
+    advice = "Correct it, or leave the cell empty to mark it as missing."
+    return table.error(f"{quoted(text[row])} is not a number. {advice}", row, text.name)
 
 
 def labels(table: Table, name: str) -> pl.Series:
@@ -103,13 +121,18 @@ def labels(table: Table, name: str) -> pl.Series:
         column = column.fill_nan(None)
         if ((column == column.round()) & (column.abs() < 2**63)).all():
             column = column.cast(pl.Int64, strict=False)
-    return column.cast(pl.String).str.strip_chars().replace("", None)
+    return _composed(column.cast(pl.String)).str.strip_chars().replace("", None)
 
 
 def _text(table: Table, name: str) -> pl.Series:
     if table.frame[name].dtype.is_nested():
         raise table.error("expected text in each row, found lists of numbers.", column=name)
     return table.frame[name].cast(pl.String).fill_null("")
+
+
+def _composed(text: pl.Series) -> pl.Series:
+    """macOS stores an accent apart from its letter, which would make two labels of one."""
+    return text.str.normalize("NFC") if text.str.contains(r"\p{M}").any() else text
 
 
 def _sequences(table: Table, name: str) -> pl.Series:

@@ -32,7 +32,7 @@ class _Attribute:
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    stripped = enumerate((text.strip() for text in file.text().split("\n")), 1)
+    stripped = enumerate((text.strip() for text in file.lines()), 1)
     content = ((line, text) for line, text in stripped if text and not text.startswith("%"))
     attributes = _attributes(file, content)
     rows = {line: _row(file, line, text, attributes) for line, text in content}

@@ -16,6 +16,7 @@ from seqkit.formats.table import ReadOptions
 
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)  # a tie goes to the one that is rarer inside a cell
 _WORDS = {"tab": "\t", "\\t": "\t", "space": SPACES}
+_TABLES = (".csv", ".tsv")
 _SAMPLE_LINES = 200
 _TAB_QUOTED = re.compile(rb'(?<![^\t\n])"(?:(?:[^"\t]|"")*+|(?:[^"\n]|"")*+)"(?![^\t\r\n])')
 
@@ -53,9 +54,11 @@ def sniff(file: File, options: ReadOptions) -> Dialect | None:
         raise file.error("every cell is empty. Give a file that holds data.")
     width = len(options.columns) or _usual_width(rows)
     count = 0 if options.skip_rows is not None else margins.title_count(rows, width)
+    if options.skip_rows is None and not options.columns:
+        count += margins.above_names(rows[count:], options.as_text)
     titles, (first, *below) = rows[:count], rows[count:]
 
-    known = stated or options.columns or file.extension in (".csv", ".tsv")
+    known = stated or options.columns or file.extension in _TABLES
     if not known and not _is_table(rows[count:], separator, options):
         return None
     if options.columns and not set(map(folded, first.filled)) <= set(map(folded, options.columns)):
@@ -110,10 +113,17 @@ def _separator(sample: bytes, file: File, options: ReadOptions) -> str:
         if len(marked) > 0.9 * (len(lines) - 1):  # one named column, whose commas are in its numbers
             return UNIT
     scores = {mark: _agreement(rows, mark, options) for mark, rows in readings.items()}
-    if any(score for mark, score in scores.items() if mark != SPACES):
+    sentences = file.extension in _TABLES and _holds_words(readings.get(SPACES, [])[1:])
+    if sentences or any(score for mark, score in scores.items() if mark != SPACES):
         scores.pop(SPACES, None)
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else "\t" if file.extension == ".tsv" else _lone_column(readings)
+
+
+def _holds_words(rows: list[Record]) -> bool:
+    """Whether many rows have more than numbers and dates in them."""
+    wordy = [row for row in rows if any(is_word(cell) and not cell[0].isdigit() for cell in row.filled)]
+    return len(wordy) * 2 >= len(rows)
 
 
 def _lone_column(readings: dict[str, list[Record]]) -> str:

@@ -9,6 +9,7 @@ from seqkit.errors import UserError, listed, quoted, suggestion
 from seqkit.formats import delimited
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_zip, refusing_damage
+from seqkit.formats.sheet_size import check_extent
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.formats.variables import named
 from seqkit.notes import note
@@ -22,6 +23,7 @@ def read(file: File, options: ReadOptions) -> Table:
         check_zip(file)
         book = fastexcel.read_excel(file.data)
         sheet = _sheet_name(file, book)
+        check_extent(file, sheet)
         cells = _cells(book, sheet, options.decimal or ".")
     source = f"{file.name}#{sheet}" if len(book.sheet_names) > 1 else file.name
     if cells.is_empty():
@@ -39,7 +41,7 @@ def read(file: File, options: ReadOptions) -> Table:
     except UserError as error:
         raise replace(error, line=None, row=row_of(error.line) if error.line else error.row) from None
     line_of = table.line_of
-    return replace(table, line_of=(lambda row: row_of(line_of(row))) if line_of else None)
+    return replace(table, line_of=(lambda row: row_of(line_of(row))) if line_of else None, sheet=True)
 
 
 def _sheet_name(file: File, book: fastexcel.ExcelReader) -> str:
@@ -50,12 +52,17 @@ def _sheet_name(file: File, book: fastexcel.ExcelReader) -> str:
         raise file.error(f"there is no sheet {quoted(file.part)}. {suggestion(file.part, names)}")
     if len(names) == 1:
         return names[0]
-    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
-    first = next((sheet.name for sheet in sheets if sheet.height and sheet.visible == "visible"), names[0])
+    first = next((name for name in names if _shows_data(file, book, name)), names[0])
     note(
         f"{file.name}: read the sheet {quoted(first)} of {listed(names)}. Add #SHEET to the path for another."
     )
     return first
+
+
+def _shows_data(file: File, book: fastexcel.ExcelReader, name: str) -> bool:
+    check_extent(file, name)
+    sheet = book.load_sheet(name, header_row=None, dtypes="string")
+    return sheet.height > 0 and sheet.visible == "visible"
 
 
 def _cells(book: fastexcel.ExcelReader, sheet: str, decimal: str) -> pl.DataFrame:

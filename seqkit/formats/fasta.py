@@ -11,7 +11,7 @@ def read(file: File, options: ReadOptions) -> Table:
     ids: list[str | None] = []
     lines: list[int] = []
     pieces: list[list[str]] = []
-    for line, text in enumerate(map(str.strip, file.text().split("\n")), 1):
+    for line, text in enumerate(map(str.strip, file.lines()), 1):
         if text.startswith(">"):
             ids.append(next(iter(text[1:].split()), None))  # the rest is a description
             lines.append(line)

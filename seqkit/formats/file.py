@@ -14,6 +14,8 @@ from seqkit.errors import UserError, quoted
 from seqkit.notes import note
 
 MOST_BYTES = 2 << 30  # what a compressed file may expand to
+_MOST_RATIO = 200  # tables shrink some 10 times, and one line repeated without end up to 1,000 times
+_ANY_RATIO_BYTES = 128 << 20  # up to this size, the ratio does not matter
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class File:
         """The text as UTF-8, which is the very same bytes for most files."""
         plain = not self.encoding and self.data.isascii() and b"\0" not in self.data
         return self.data if plain else self.text().encode()
+
+    def lines(self) -> list[str]:
+        text = self.text().replace("\r\n", "\n")
+        return text.split("\n" if "\n" in text else "\r")  # splitlines would also split at U+0085
 
     def text(self) -> str:
         if self.encoding:
@@ -70,10 +76,13 @@ def load(source: Path) -> File:
 
 def _unzipped(path: Path) -> bytes:
     data = io.BytesIO()
-    with gzip.open(path) as stream:
+    with path.open("rb") as packed, gzip.open(packed) as stream:
         while chunk := stream.read(1 << 20):
             if data.tell() + len(chunk) > MOST_BYTES:
                 problem = f"this expands to over {MOST_BYTES / 2**30:g} GiB. If that is right, unzip it."
+                raise UserError(problem, str(path))
+            if data.tell() > max(_ANY_RATIO_BYTES, _MOST_RATIO * packed.tell()):
+                problem = f"this expands to over {_MOST_RATIO} times its size. If that is right, unzip it."
                 raise UserError(problem, str(path))
             data.write(chunk)
     return data.getvalue()

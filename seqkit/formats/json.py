@@ -1,6 +1,7 @@
 """JSON and JSON Lines: rows, columns, or the training data of Brain.js."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +16,16 @@ from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
 
 _KINDS = {str: "text", int: "a number", float: "a number", bool: "true or false", list: "a list"}
+_LIST_OF_ROWS = re.compile(r"\s*\[\s*\{")  # not JSON Lines, whatever the file is called
 _SHAPES = "Give a list with an object for each row, or an object with a list for each column."
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    whole = file.text()
-    texts = {line: text for line, text in enumerate(whole.split("\n"), 1) if text.strip()}
-    if file.extension == ".json" or not (file.extension or _are_rows(list(texts.values()))):
+    every_line = file.lines()
+    whole = "\n".join(every_line)
+    texts = {line: text for line, text in enumerate(every_line, 1) if text.strip()}
+    one_value = file.extension == ".json" or _LIST_OF_ROWS.match(whole)
+    if one_value or not (file.extension or _are_rows(list(texts.values()))):
         return _table(file, _parsed(file, whole, 1), options)
     items, lines = [_parsed(file, text, line) for line, text in texts.items()], list(texts)
     try:
@@ -141,6 +145,12 @@ def _column(file: File, name: str, values: list[Any], is_label: bool, as_text: b
     if kind == "a list":
         sequences = checked_sequences(values, file.name, name).alias(name)
         return _targets(file, name, values) if is_label else sequences
+    for row, value in enumerate(values if kind == "a number" else [], 1):
+        if type(value) is int and value.bit_length() > 127:  # Polars would make it null
+            problem = (
+                f"{quoted(value)} is too large to compute with. Correct it, or put it in quotes as text."
+            )
+            raise UserError(problem, file.name, row=row, column=name)
     try:
         return pl.Series(name, values, pl.String if kind is None else None, strict=kind != "a number")
     except UnicodeError:

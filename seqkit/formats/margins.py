@@ -29,6 +29,15 @@ def title_count(rows: list[Record], width: int) -> int:
     return 0
 
 
+def above_names(rows: list[Record], expected: frozenset[str]) -> int:
+    """How many sparse rows stand above one that names an expected column. No numbers need tell them apart."""
+    names = set(map(folded, expected))
+    for count, row in enumerate(rows[:_MOST_TITLES]):
+        if names & set(map(folded, row.filled)):
+            return count if all(len(title.filled) < len(row.filled) for title in rows[:count]) else 0
+    return 0
+
+
 def names_numbers(row: Record, numeric: list[int]) -> bool:
     """Whether the row has a word over every column of numbers."""
     cells = [row.cells[place] for place in numeric if place < len(row.cells)]
@@ -45,7 +54,7 @@ def is_header(first: Record, body: list[Record], expected: frozenset[str]) -> bo
     numeric = [place for place in numeric_places(body) if place < len(first.cells)]
     above = [first.cells[place] for place in numeric]
     if any(map(is_word, above)):
-        return True
+        return not _has_stray_word(first, body, numeric)
     if any(map(is_number, above)):
         return _numbers_as_names(first, body, numeric)
     if any(above):  # NA is no name
@@ -54,6 +63,21 @@ def is_header(first: Record, body: list[Record], expected: frozenset[str]) -> bo
     sentences = all(cell.endswith((".", "!", "?")) for cell in first.filled)
     belongs = any(_belongs(cell, column(body, place)) for place, cell in enumerate(first.cells))
     return not (belongs or sentences or (unnamed and all(first.cells)))
+
+
+def _has_stray_word(first: Record, body: list[Record], numeric: list[int]) -> bool:
+    """Whether a first row with a word over numbers is, by its other cells, a row of data."""
+    alike = sum(
+        is_number(cell) if place in numeric else _belongs(cell, column(body, place))
+        for place, cell in enumerate(first.cells)
+    )
+    scale = is_word(first.cells[0]) and _rises(first) and not all(map(_rises, body[:5]))  # id,400,410,420
+    return alike * 2 >= len(first.filled) and not (scale or _counts_up(first))
+
+
+def _rises(row: Record) -> bool:
+    values = [float(cell) for cell in row.cells[1:] if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", cell)]
+    return len(values) > 1 and all(before < after for before, after in pairwise(values))
 
 
 def starts_with_units(body: list[Record]) -> bool:

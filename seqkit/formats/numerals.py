@@ -4,7 +4,9 @@ import re
 
 import polars as pl
 
-from seqkit.errors import UserError, quoted
+from seqkit.errors import UserError, counted, quoted
+from seqkit.formats import amounts
+from seqkit.notes import note
 
 SAMPLE = 100  # enough rows to rule out most types without a pass over the whole column
 MISSING = frozenset(
@@ -37,6 +39,10 @@ def numbers(
     """The columns that hold only numbers. One that reads two ways follows the table's other columns."""
     marks = [decimal] if decimal in _SPELLINGS else list(_SPELLINGS)
     readings = [(text, _readings(text, marks)) for text in texts]
+    marked = {
+        text.name: found for text, plainly in readings if not plainly and (found := _amounts(text, marks))
+    }
+    readings = [(text, marked.get(text.name, found)) for text, found in readings]
     settled = {mark for _, found in readings if len(found) == 1 for mark in found}
     settled |= {"."} if points_seen else set()
     columns = {}
@@ -48,6 +54,8 @@ def numbers(
                 raise _ambiguous(text, found, source)
         if found:
             columns[text.name] = next(iter(found.values()))
+        if text.name in marked:
+            _note_amounts(text, columns[text.name], source)
     return columns
 
 
@@ -77,6 +85,23 @@ def _readings(text: pl.Series, marks: list[str]) -> dict[str, pl.Series]:
         return dict.fromkeys(marks, values)
     found = {mark: values if mark == "." and values is not None else _spelled(text, mark) for mark in marks}
     return {mark: column for mark, column in found.items() if column is not None}
+
+
+def _amounts(text: pl.Series, marks: list[str]) -> dict[str, pl.Series]:
+    """`_readings`, for money and percentages."""
+    if amounts.bare(without_missing(text.head(SAMPLE))) is None or not amounts.is_marked(text).any():
+        return {}
+    bare = amounts.bare(without_missing(text))
+    return {} if bare is None else _readings(bare, marks)
+
+
+def _note_amounts(text: pl.Series, values: pl.Series, source: str | None) -> None:
+    rows = amounts.is_marked(text).arg_true()
+    row = next(iter(text.str.ends_with(")").arg_true()), rows[0])  # a change of sign is the bigger news
+    note(
+        f"{source or 'The data'}: read {counted(len(rows), 'cell')} of {quoted(text.name)} as plain numbers, "
+        f"such as {quoted(text[row])} as {values[row]}."
+    )
 
 
 def _spelled(text: pl.Series, mark: str) -> pl.Series | None:

@@ -34,9 +34,13 @@ class Table:
     label: str | None = None  # the column that the format itself marks as the target
     prose: bool = False  # the rows are the lines of a text, empty ones too, in a column "text"
     line_of: Callable[[int], int] | None = None  # row index to line number; called only for an error
+    sheet: bool = False  # what `line_of` gives is a spreadsheet's row
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
         """An error at the row with this index, named by its line where the format has lines."""
         if row is not None and self.line_of:
-            return UserError(problem, self.source, line=self.line_of(row), column=column)
+            line = self.line_of(row)
+            if self.sheet:
+                return UserError(problem, self.source, row=line, column=column)
+            return UserError(problem, self.source, line=line, column=column)
         return UserError(problem, self.source, row=None if row is None else row + 1, column=column)
