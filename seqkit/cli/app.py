@@ -145,6 +145,9 @@ def predict(
         str | None, typer.Option("--text", "--prompt", help="One text, in place of a file.")
     ] = None,
     as_json: AsJson = False,
+    threshold: Annotated[
+        float | None, typer.Option(help="The probability from which the rare label is predicted.")
+    ] = None,
     length: Annotated[int | None, typer.Option(help="Tokens to write.", rich_help_panel=GENERATION)] = None,
     temperature: Annotated[
         float | None,
@@ -172,7 +175,7 @@ def predict(
     use.check_output(folder, file, output)
     with _warning() as notes:
         answers = use.predict(
-            folder, file, text, PredictOptions(length, temperature, top_k, top_p, samples, seed)
+            folder, file, text, PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold)
         )
         if output or not as_json:
             show.answers(answers, output, prose=folder.task.needs.prose)

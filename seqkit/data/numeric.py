@@ -18,6 +18,7 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Adapter
 
 MOST_CATEGORIES = 64  # each is a feature of its own
+MOST_SKEW = 2
 
 
 class StepEncoding(BaseModel):
@@ -122,6 +123,16 @@ class SequenceEncoding(BaseModel):
             first[starts[lengths > 0]] = True
             fill_from_past(values, first, self.scaling, rows.source)
         return Spans(values, starts, lengths)
+
+
+def skewed(training: Rows, schema: Schema) -> list[str]:
+    """The inputs, such as amounts of money, whose few huge values would flatten all the others."""
+    numbers = [training.frame[name] for name, kind in schema.inputs.items() if kind == "number"]
+    return [
+        column.name
+        for column in numbers
+        if (column.skew() or 0) > MOST_SKEW and (column >= 0).all() and column.head(10_000).n_unique() > 20
+    ]
 
 
 def fill_from_past(values: Array, first: Array, scaling: Scaling, source: str) -> None:

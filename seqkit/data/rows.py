@@ -32,6 +32,7 @@ class Rows:
     frame: pl.DataFrame
     first: Array  # whether each row begins a sequence
     source: str
+    ahead: pl.DataFrame | None = None  # the rows after each series' last value, which hold its known future
 
     def __len__(self) -> int:
         return len(self.first)

@@ -36,6 +36,7 @@ class Schema(BaseModel):
     spacing: Spacing | None = None
     inputs: dict[str, Kind]
     targets: dict[str, Kind] = {}
+    known: list[str] = []  # among the inputs
     window: int | None = None
     series: bool = False
     prose: bool = False
@@ -75,6 +76,7 @@ class Schema(BaseModel):
     def infer(cls, table: Table, keys: Data, needs: Needs) -> Self:
         ids, time, targets, inputs = (_named(table, keys, key) for key in ("id", "time", "target", "inputs"))
         split = [] if keys.split in (None, *RULES) else _named(table, keys, "split")
+        known = _named(table, keys, "known")
         layout = keys.layout or _default_layout(table, keys, needs, ids)
         if layout == "wide" and not needs.prose:
             layout = "steps" if needs.series else "examples"
@@ -83,7 +85,7 @@ class Schema(BaseModel):
             time = _date_column(table, [*ids, *targets, *inputs])
         taken = [*ids, *time, *split]
         if needs.target and not targets:
-            targets = _default_targets(table, needs, [*taken, *inputs])
+            targets = _default_targets(table, needs, [*taken, *inputs, *known])
         if needs.series:
             inputs = [name for name in inputs if name not in targets]
         times = TimeFormat.infer(table, time, keys.date_format) if time else None
@@ -91,6 +93,7 @@ class Schema(BaseModel):
         _refuse_two_roles({"id": ids, "time": time, "target": targets})
         _refuse_two_roles({"id": ids, "time": [] if counts else time, "target": targets, "inputs": inputs})
         _refuse_two_roles({"target": targets, "inputs": inputs, "split": split})
+        _refuse_two_roles({"id": ids, "time": time, "target": targets, "known": known})
         implied_id = (
             layout == "examples" and not ids and _names_the_examples(table, [*taken, *targets], inputs)
         )
@@ -98,6 +101,7 @@ class Schema(BaseModel):
             ids, taken = ["id"], [*taken, "id"]
         if "inputs" not in keys.model_fields_set:
             inputs = _other_columns(table, [*taken, *targets], may_be_none=needs.series)
+        inputs = list(dict.fromkeys([*inputs, *known]))  # their past is read like any other input's
         if len(time) > 1 and "time" in (*ids, *targets, *inputs):
             problem = 'the columns under data.time are joined into one called "time". Rename this one.'
             raise table.error(problem, column="time")
@@ -118,6 +122,7 @@ class Schema(BaseModel):
             time=times,
             inputs=kinds,
             targets={name: _target_kind(table.frame[name], needs) for name in targets},
+            known=known,
             window=None if needs.prose else keys.window,
             series=needs.series,
             prose=needs.prose,

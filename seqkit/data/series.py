@@ -103,11 +103,12 @@ def _trim_empty_ends(rows: Rows, schema: Schema) -> Rows:
     kept = begun & unfinished
     if not kept.any():
         raise UserError("the target is empty in every row, and a forecast needs its past.", rows.source)
-    if not kept.all():
+    ahead = begun & ~unfinished & bool(schema.known)
+    if left_out := int((~kept & ~ahead).sum()):
         lost = int(rows.first.sum()) - len(np.unique(rows.sequence[kept]))
         note(
-            f"{rows.source}: left out {counted(int((~kept).sum()), 'row')} with no target before a series' "
+            f"{rows.source}: left out {counted(left_out, 'row')} with no target before a series' "
             "first value or after its last."
             + (f" {counted(lost, 'series', 'series')} had none." if lost else "")
         )
-    return rows.where(kept)
+    return replace(rows.where(kept), ahead=rows.frame.filter(ahead))

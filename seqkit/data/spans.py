@@ -62,9 +62,12 @@ class Examples:
 
     inputs: Spans
     targets: Spans
+    future: Spans | None = None  # what is known in advance of the targets' steps
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def __getitem__(self, rows: Array | slice) -> Self:
-        return type(self)(self.inputs[rows], self.targets[rows])
+        return type(self)(
+            self.inputs[rows], self.targets[rows], None if self.future is None else self.future[rows]
+        )

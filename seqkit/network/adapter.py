@@ -78,7 +78,7 @@ def adapt(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapted:
     filled = ops.reshape(ops.cast(ops.clip(lengths, 0, 1), "float32"), (-1, 1, 1))
     parts = [part * filled for part in parts]
     if blueprint.adapter.shared_channels:
-        return Adapted(_row_per_channel(parts), _repeat_rows(at_least_one, channels), units)
+        return Adapted(_row_per_channel(parts), repeat_rows(at_least_one, channels), units)
     return Adapted(ops.concatenate(parts, axis=2) if parts[1:] else parts[0], at_least_one, units)
 
 
@@ -112,9 +112,11 @@ def _row_per_channel(parts: list[Tensor]) -> Tensor:
     own, *others = parts
     _, window, channels = own.shape
     rows = ops.reshape(ops.transpose(own, (0, 2, 1)), (-1, window, 1))
-    return ops.concatenate([rows, _repeat_rows(others[0], channels)], axis=2) if others else rows
+    return ops.concatenate([rows, repeat_rows(others[0], channels)], axis=2) if others else rows
 
 
-def _repeat_rows(values: Tensor, times: int) -> Tensor:
+def repeat_rows(values: Tensor, times: int) -> Tensor:
+    if times == 1:
+        return values
     rest = tuple(values.shape[1:])
     return ops.reshape(ops.tile(ops.expand_dims(values, 1), (1, times) + (1,) * len(rest)), (-1, *rest))

@@ -1,6 +1,7 @@
-"""For each head: how wide the output layer is, what the network answers, and the loss."""
+"""For each head: its output layer, what the network answers, and the loss."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from keras import ops
 
 from seqkit.network import steps
 from seqkit.network.adapter import Adapted, fitted_units, floats
+from seqkit.network.outputs import ForecastLayer, OutputLayer
 from seqkit.network.steps import Tensor
 from seqkit.tasks import heads
 
@@ -19,12 +21,17 @@ class Output:
     raw: Tensor  # the output layer's values
     inputs: Tensor
     adapted: Adapted
+    training: bool
 
 
 class Head(ABC):
     width: int
     causal = False  # it answers at every step, from the steps so far
     window: int | None = None  # the one length that inputs are padded to
+    future_shape: tuple[int, int] | None = None
+
+    def output_layer(self, name: str, seeds: Iterator[int]) -> OutputLayer:
+        return OutputLayer(self.width, name, seeds)
 
     @abstractmethod
     def answer(self, output: Output) -> Tensor: ...
@@ -36,14 +43,19 @@ class Head(ABC):
 
 class Labels(Head):
     def __init__(self, asked: heads.Labels, blueprint: heads.Blueprint) -> None:
-        self.width = asked.count
+        self.asked, self.width = asked, asked.count
 
     def answer(self, output: Output) -> Tensor:
-        return ops.softmax(output.raw)
+        return ops.softmax(output.raw / self.asked.temperature)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
         labels = targets[:, 0]  # negative for one that training never saw
-        return _cross_entropy(ops.maximum(labels, 0), output.raw), labels >= 0
+        logits = output.raw
+        if (
+            output.training and self.asked.repeats
+        ):  # so that repeating examples does not bend the probabilities
+            logits += np.log(self.asked.repeats, dtype="float32")
+        return _cross_entropy(ops.maximum(labels, 0), logits), labels >= 0
 
 
 class Numbers(Head):
@@ -63,7 +75,11 @@ class Quantiles(Head):
 
     def __init__(self, asked: heads.Quantiles, blueprint: heads.Blueprint) -> None:
         self.asked, self.window, self.channels = asked, asked.window, len(asked.least_spread)
-        self.width = 3 * asked.horizon * (1 if blueprint.adapter.shared_channels else self.channels)
+        self.width, self.shared = asked.outputs, blueprint.adapter.shared_channels
+        self.future_shape = (asked.horizon, asked.future.features) if asked.future else None
+
+    def output_layer(self, name: str, seeds: Iterator[int]) -> OutputLayer:
+        return ForecastLayer(self.asked, self.shared, name, seeds)
 
     def answer(self, output: Output) -> Tensor:
         forecast, below, above = self._parts(output)
@@ -91,7 +107,7 @@ class Quantiles(Head):
 
     def _parts(self, output: Output) -> tuple[Tensor, Tensor, Tensor]:
         """Each (batch, horizon, channels), in scaled units."""
-        raw = ops.transpose(ops.reshape(output.raw, (-1, self.channels, 3, self.asked.horizon)), (0, 2, 3, 1))
+        raw = output.raw
         return raw[:, 0], ops.softplus(raw[:, 1]), ops.softplus(raw[:, 2])
 
 

@@ -86,7 +86,7 @@ def _conv(w: Writer, layer: Any, x: Tensor) -> str:
 
 
 OPS: dict[str, Op] = {
-    **{name: _same(name) for name in ("Less", "Sinh", "Softplus")},
+    **{name: _same(name) for name in ("Less", "Relu", "Sinh", "Softplus")},
     "Absolute": _same("Abs"),
     "Add": _same("Add"),
     "Arcsinh": _same("Asinh"),

@@ -12,6 +12,7 @@ Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Layout = Literal["examples", "steps", "wide", "lines"]
+Cycle = Literal["day", "week", "year"]
 Tokens = Literal["characters", "words"]
 
 
@@ -34,10 +35,11 @@ class Data(Section):
     time: Names = []
     target: Names = []
     inputs: Names = []
+    known: Names = []
     categories: Names = []
     features: Count = 1
-    window: Count | None = None
-    horizon: Count = 1
+    window: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    horizon: Annotated[int, Field(ge=1, le=100_000)] = 1
     gaps: Literal["missing", "zero"] = "missing"
     tokens: Tokens | None = None
     columns: Names = []
@@ -66,6 +68,7 @@ class Adapter(Section):
 
     scaling: Literal["standard", "window", "none"] = "standard"
     log: Names = []
+    calendar: list[Cycle] = []
     shared_channels: bool = False
     embedding: Count = 64
     lowercase: bool = False
@@ -78,6 +81,9 @@ class Head(Section):
     """What happens after the chain."""
 
     loss: Literal["squared", "absolute"] | None = None
+    shortcut: bool = False
+    balance: bool = False
+    ensemble: Annotated[int, Field(ge=1, le=32)] = 1
 
 
 class Train(Section):
@@ -89,6 +95,7 @@ class Train(Section):
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     clip_norm: Positive | None = 1.0
     patience: Count | None = 10
+    tolerance: Annotated[float, Field(ge=0)] = 0.0
     last_fit: Annotated[float, Field(ge=0, le=10)] = 0.0
     time_limit: Positive | None = None
     seed: Annotated[int, Field(ge=0)] = 0

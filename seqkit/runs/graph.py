@@ -36,11 +36,13 @@ class OnnxGraph:
         return _session(self.model, threads=min(usable_cores(), MOST_STEPPING_THREADS))
 
     def __call__(
-        self, inputs: Array, lengths: Array, state: Sequence[Array] = ()
+        self, inputs: Array, lengths: Array, state: Sequence[Array] = (), future: Array | None = None
     ) -> tuple[Array, list[Array]]:
         session = self.stepping_session if state and inputs.shape[1] == 1 else self.session
         state = state or [np.zeros((len(inputs), *shape), np.float32) for shape in self.state_shapes.values()]
         feed = dict(zip(self.state_shapes, state, strict=True), inputs=inputs)
+        if future is not None:
+            feed["future"] = future
         if self.takes_lengths:
             feed["lengths"] = lengths.astype(np.int32)
         outputs, *next_state = session.run(self.outputs, feed)

@@ -26,6 +26,7 @@ OPTION_RANGES = {
     "top_k": (1, 10_000_000),
     "top_p": (0.001, 1),
     "samples": (1, 1_000_000),
+    "threshold": (0, 1),
     "seed": (0, 2**64),
 }
 
@@ -38,6 +39,7 @@ class PredictOptions:
     top_p: float | None = None
     samples: int | None = None
     seed: int | None = None
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
         for name, (least, most) in OPTION_RANGES.items():
@@ -91,6 +93,10 @@ class Task(ABC):
         """The network, answering in the same form as the baselines."""
         return lambda examples: in_batches(graph, examples)
 
+    def shown(self, train: Examples) -> Examples:
+        """The examples of an epoch, in which some may stand more than once."""
+        return train
+
     def calibrated(self, model: Model, validation: Examples) -> Self:
         """The task with whatever its head takes from the trained network's validation answers."""
         return self
@@ -118,4 +124,4 @@ class Task(ABC):
             embedding=recipe.adapter.embedding,
         )
         check_size(chain, reads if isinstance(reads, int) else reads.features, head.outputs)
-        return Blueprint(reads, recipe.adapter, chain, head, recipe.train.seed)
+        return Blueprint(reads, recipe.adapter, chain, head, recipe.train.seed, recipe.head.ensemble)

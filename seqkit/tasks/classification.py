@@ -1,6 +1,6 @@
 """A sequence in, one label out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,24 +14,42 @@ from seqkit.data.vocabulary import Vocabulary
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.baselines.base import Baseline, subsample
 from seqkit.tasks.baselines.linear import classifiers
 from seqkit.tasks.defaults import settled
-from seqkit.tasks.heads import Labels, Model
+from seqkit.tasks.heads import Graph, Labels, Model
+from seqkit.tasks.label_scores import macro_f1, score_labels
 from seqkit.tasks.per_sequence import PerSequence
-from seqkit.tasks.scores import Scores, less_of
+from seqkit.tasks.scores import Scores
 
 MOST_PROBABILITY_COLUMNS = 20
 UNSEEN = -1
+RARE = 0.2  # a label with less than this share of the commonest one's examples
+MOST_REPEATS = 20
+CALIBRATION_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)
 class Classification(PerSequence):
     name = "classification"
     needs = Needs(target="category")
+    predict_options = frozenset({"threshold"})
 
     labels: list[str]
     counts: list[int]  # in training
+    repeats: list[int] | None = None
+    temperature: float = 1.0
+    threshold: float | None = None
+
+    @property
+    def rare(self) -> list[int]:
+        most = max(self.counts)
+        return [label for label, count in enumerate(self.counts) if count < RARE * most]
+
+    @property
+    def rarest(self) -> int:
+        return len(self.counts) - 1 - int(np.argmin(self.counts[::-1]))
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
@@ -46,10 +64,14 @@ class Classification(PerSequence):
         _check_labels(seen["label"], column.count(), rows.source, target)
         encoding, recipe = cls.fit_encoding(recipe, dataset)
         task = cls(schema, encoding, seen["label"].to_list(), seen["count"].to_list())
-        return task, settled(recipe, "head")
+        recipe = settled(recipe, "head", balance=bool(task.rare), ensemble=None)
+        if recipe.head.balance:  # halfway to equal, on a scale of ratios
+            repeats = np.minimum(np.sqrt(max(task.counts) / np.array(task.counts)), MOST_REPEATS)
+            task = replace(task, repeats=np.rint(repeats).astype(int).tolist())
+        return task, recipe
 
     def head(self, recipe: Recipe) -> Labels:
-        return Labels(len(self.labels))
+        return Labels(len(self.labels), self.repeats, self.temperature)
 
     def targets(self, rows: Rows) -> tuple[Array, Array]:
         [column] = self.truth(rows)
@@ -64,34 +86,84 @@ class Classification(PerSequence):
     def baselines(self, train: Examples) -> list[Baseline]:
         return classifiers(train, len(self.labels))
 
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
-        from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+    def shown(self, train: Examples) -> Examples:
+        if not self.repeats:
+            return train
+        return train[np.repeat(np.arange(len(train)), np.array(self.repeats)[_truth(train)])]
 
-        probabilities, truth = model(examples), examples.targets.values[examples.targets.starts]
-        predicted = probabilities.argmax(axis=1)
-        metrics: dict[str, float | None] = {
-            "accuracy": float(np.mean(predicted == truth)),
-            "macro_f1": float(f1_score(truth, predicted, average="macro", zero_division=0)),
-        }
-        if len(self.labels) == 2:
-            rarer = int(self.counts[1] <= self.counts[0])
-            positive, chance = truth == rarer, probabilities[:, rarer]
-            both = positive.any() and not positive.all()
-            metrics["auc"] = float(roc_auc_score(positive, chance)) if both else None
-            metrics["average_precision"] = float(average_precision_score(positive, chance)) if both else None
-        return Scores(metrics, "accuracy", less_of(predicted != truth), self.blocks(examples, rows))
+    def calibrated(self, model: Model, validation: Examples) -> Self:
+        """A temperature that makes `confidence` true and, for rare labels, the threshold of the best F1."""
+        sample = validation[subsample(len(validation), CALIBRATION_VALUES // len(self.labels))]
+        truth, logits = _truth(sample), np.log(np.maximum(model(sample), 1e-30))
+        task = replace(self, temperature=_temperature(logits[truth >= 0], truth[truth >= 0]))
+        is_rare = np.isin(truth, self.rare)
+        if not is_rare.any():
+            return task
+        probabilities = np.exp(_log_softmax(logits / task.temperature))
+        chances = np.quantile(probabilities[is_rare][:, self.rare].max(axis=1), np.linspace(0, 0.9, 19))
+        # Of thresholds that do equally well, the first is kept: none, and then the highest.
+        choices = [
+            replace(task, threshold=cut) for cut in [None, *(0.99 * float(at) for at in chances[::-1])]
+        ]
+        return max(choices, key=lambda choice: macro_f1(choice._decide(probabilities), truth) or 0)
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        probabilities, blocks = model(examples), self.blocks(examples, rows)
+        predicted, truth = self._decide(probabilities), _truth(examples)
+        scores = score_labels(
+            probabilities, predicted, truth, self.labels, self.rarest, bool(self.rare), blocks
+        )
+        return (
+            replace(scores, details={**scores.details, "threshold": self.threshold}) if self.rare else scores
+        )
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        if options.threshold is None:
+            return super().predict(graph, rows, options)
+        if len(self.labels) > 2 and not self.rare:
+            raise UserError("--threshold needs two labels, or some that are rare. This run has neither.")
+        return replace(self, threshold=options.threshold).predict(graph, rows, PredictOptions())
+
+    def _decide(self, probabilities: Array) -> Array:
+        """The likeliest rare label if it reaches the threshold, and otherwise the likeliest of the others."""
+        if self.threshold is None:
+            return np.asarray(probabilities.argmax(axis=1))
+        is_rare = np.isin(np.arange(len(self.labels)), self.rare or [self.rarest])
+        reaches = probabilities[:, is_rare].max(axis=1, keepdims=True) >= self.threshold
+        return np.asarray(np.where(reaches == is_rare, probabilities, -1).argmax(axis=1))
 
     def columns(self, outputs: Array) -> list[pl.Series]:
         labels = pl.Series("prediction", self.labels)
         whole = labels.cast(pl.Int64, strict=False)
         if whole.cast(pl.String).equals(labels):
             labels = whole
-        columns = [labels[outputs.argmax(axis=1)], pl.Series("confidence", outputs.max(axis=1))]
+        predicted = self._decide(outputs)
+        columns = [labels[predicted], pl.Series("confidence", outputs[np.arange(len(outputs)), predicted])]
         if len(self.labels) <= MOST_PROBABILITY_COLUMNS:
             columns += [
                 pl.Series(f"probability_{name}", outputs[:, at]) for at, name in enumerate(self.labels)
             ]
         return columns
+
+
+def _truth(examples: Examples) -> Array:
+    return np.asarray(examples.targets.values[examples.targets.starts], np.int64)
+
+
+def _log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
+
+
+def _temperature(logits: Array, truth: Array) -> float:
+    """The one with the least loss, near 1 unless the examples say otherwise: a few that are all right must
+    not make the network certain."""
+
+    def loss(temperature: float) -> float:
+        surprise = -_log_softmax(logits / temperature)[np.arange(len(truth)), truth].sum()
+        return float(surprise + 2 * np.log(temperature) ** 2)
+
+    return float(min(np.geomspace(0.25, 8, 41), key=loss))
 
 
 def _check_labels(labels: pl.Series, examples: int, source: str, target: str) -> None:

@@ -10,10 +10,13 @@ LAST_FIT = 0.3
 
 
 def settled(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
-    """Fills in a section. The keys given here are all that apply, so setting another is a mistake."""
+    """Fills in a section. The keys given here are all that apply, so setting another is a mistake.
+
+    A key given as None applies, and is filled in later.
+    """
     keys: Section = getattr(recipe, section)
     refuse_others(keys, section, set(defaults), f"{recipe.task} on this data")
-    return filled(recipe, section, **defaults)
+    return filled(recipe, section, **{key: value for key, value in defaults.items() if value is not None})
 
 
 def filled(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
@@ -30,12 +33,23 @@ def refuse_others(keys: Section, section: str, applicable: set[str], use: str) -
             raise UserError(f"this key has no meaning for {use}. Remove it.", key=f"{section}.{key}")
 
 
-def with_layers(recipe: Recipe, layers: str) -> Recipe:
+def with_layers(recipe: Recipe, layers: str, ensemble: int | None = None) -> Recipe:
+    """Several networks are averaged only where both the chain and the length of training are left to us."""
+    if ensemble:
+        chosen = recipe.layers or recipe.train.model_fields_set & {"epochs", "patience"}
+        recipe = filled(recipe, "head", ensemble=1 if chosen else ensemble)
     return recipe.model_copy(update={"layers": recipe.layers or layers})
 
 
 def with_schedule(
-    recipe: Recipe, examples: int, *, steps: int, most_epochs: int, batch_size: int, **train: Any
+    recipe: Recipe,
+    examples: int,
+    *,
+    steps: int,
+    most_epochs: int,
+    batch_size: int,
+    tolerance: float = 0.0,
+    **train: Any,
 ) -> Recipe:
     """Trains for about `steps` batches, in at most `most_epochs` passes over the examples.
 
@@ -48,7 +62,7 @@ def with_schedule(
     counted = "epochs" in keys.model_fields_set
     size = keys.epoch_size or (examples if counted else min(examples, budget // fewest))
     if not counted and "patience" not in keys.model_fields_set:
-        keys = keys.with_defaults(last_fit=LAST_FIT)
+        keys = keys.with_defaults(last_fit=LAST_FIT, tolerance=tolerance)
     keys = keys.with_defaults(epochs=max(min(round(budget / size), most_epochs), 1))
     keys = keys.with_defaults(
         epoch_size=size if size < examples else None,

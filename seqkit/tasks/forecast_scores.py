@@ -1,5 +1,7 @@
 """How far forecasts are from what happened."""
 
+from typing import Any
+
 import numpy as np
 
 from seqkit.data.rows import Rows
@@ -8,6 +10,7 @@ from seqkit.tasks.heads import Model
 from seqkit.tasks.scores import Scores, defined, less_of, runs_of
 
 VALUES_AT_ONCE = 1_000_000
+COPYING = 0.4  # forecasts this near the last value, as a share of its error, add nothing to it
 MEASURES = ("mae", "rmse", "smape", "mase", "coverage")
 
 
@@ -16,21 +19,35 @@ def score_forecasts(model: Model, examples: Examples, rows: Rows, names: list[st
     naive_errors = _naive_errors(examples.targets.values, rows, origins, season)
     sums, counts = np.zeros((2, len(MEASURES), horizon, len(names)))
     losses = np.zeros(len(examples))
+    staying = moved = 0.0  # the naive forecast's error, and the distance from it
     size = max(VALUES_AT_ONCE // (horizon * len(names)), 1)
     for begin in range(0, len(examples), size):
         batch = slice(begin, begin + size)
-        measured = _measure(model(examples[batch]), examples.targets[batch].padded(), naive_errors[batch])
+        outputs, truth = model(examples[batch]), examples.targets[batch].padded()
+        measured = _measure(outputs, truth, naive_errors[batch])
+        latest = examples.inputs[batch].last(1).padded()[..., : len(names)]
+        staying += np.nansum(np.abs(truth - latest))
+        moved += np.abs((outputs if outputs.ndim == 3 else outputs[..., 0]) - latest).sum()
         for index, values in enumerate(measured):
             sums[index] += np.nansum(values, axis=0)
             counts[index] += np.count_nonzero(values == values, axis=0)
         losses[batch] = np.nansum(measured[0], axis=(1, 2))
     by_target = {name: _metrics(sums[..., at], counts[..., at]) for at, name in enumerate(names)}
+    details: dict[str, Any] = {"by_target": by_target} if len(names) > 1 else {}
+    details["by_step"] = [{"step": at + 1, **_metrics(sums[:, at], counts[:, at])} for at in range(horizon)]
+    details["naive_mae"] = defined(staying / counts[0].sum())
+    copies = moved < COPYING * staying and losses.sum() > 0.95 * staying
+    remark = (
+        "The forecasts merely repeat the last value, so on a plot they look good and are one step late. "
+        f"Repeating it has an MAE of {details['naive_mae']:.4g}."
+    )
     return Scores(
         _metrics(sums, counts),
         "mae",
         less_of(losses),
         runs_of(rows.sequence[origins], horizon),
-        {"by_target": by_target} if len(names) > 1 else {},
+        details,
+        [remark] if copies else [],
     )
 
 

@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from seqkit.data.calendar import cycles_in
 from seqkit.data.dataset import Dataset
-from seqkit.data.numeric import StepEncoding
+from seqkit.data.future import FutureEncoding
+from seqkit.data.numeric import StepEncoding, skewed
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.seasons import find_seasons
@@ -32,13 +34,16 @@ CALIBRATION_VALUES = 2_000_000
 class Forecasting(Task):
     name = "forecasting"
     needs = Needs(target="number", series=True)
-    data_keys = frozenset({"id", "time", "target", "inputs", "window", "horizon", "categories", "features", "gaps"})
+    data_keys = frozenset(
+        {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features", "gaps"}
+    )
 
     window: int
     horizon: int
     seasons: list[int]
     least_spread: list[float]
     never_negative: list[bool]
+    future: FutureEncoding
     widening: float = 1.0
 
     @classmethod
@@ -55,10 +60,19 @@ class Forecasting(Task):
         seasons = (schema.spacing and schema.spacing.seasons()) or find_seasons(
             [channel for one in series for channel in one.T][:SAMPLED_SERIES]
         )
-        recipe = filled(
-            recipe, "data", window=_window(horizon, seasons, int(np.median(lengths))), horizon=horizon
+        recipe = filled(recipe, "data", window=_window(horizon, seasons, lengths), horizon=horizon)
+        dated = schema.time is not None and schema.time.dated
+        recipe = settled(
+            recipe,
+            "adapter",
+            scaling="window",
+            log=[name for at, name in enumerate(schema.targets) if np.nanmin(values[:, at]) > 0]
+            + skewed(training, schema),
+            calendar=cycles_in(training.frame[schema.time.name]) if schema.time and dated else [],
+            shared_channels=len(schema.targets) > 1,
         )
-        recipe = settled(recipe, "adapter", scaling="window", log=[], shared_channels=len(schema.targets) > 1)
+        if recipe.adapter.calendar and not dated:
+            raise UserError("a calendar needs a column of dates.", key="adapter.calendar")
         encoding = StepEncoding.fit(rows, schema, recipe.adapter)
         assert recipe.data.window
         task = cls(
@@ -68,14 +82,23 @@ class Forecasting(Task):
             horizon,
             seasons,
             least_spread=_least_spread(series, encoding),
-            never_negative=(np.nanmin(values, axis=0) >= 0).tolist(),
+            never_negative=(np.fmin.reduceat(values, starts) >= 0).any(axis=0).tolist(),
+            future=FutureEncoding.fit(rows, schema, recipe.adapter),
         )
-        return task, settled(recipe, "head", loss="absolute")
+        return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def head(self, recipe: Recipe) -> Quantiles:
         assert recipe.head.loss
+        future = self.future.scaling
         return Quantiles(
-            self.window, self.horizon, recipe.head.loss, self.least_spread, self.never_negative, self.widening
+            self.window,
+            self.horizon,
+            recipe.head.loss,
+            self.least_spread,
+            self.never_negative,
+            self.widening,
+            recipe.head.shortcut,
+            future if future.features else None,
         )
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
@@ -92,14 +115,15 @@ class Forecasting(Task):
         enough = np.where(trained > 0, np.minimum(self.window, (trained - self.horizon) // 2), self.window)
         origins, part = origins[seen >= enough], part[seen >= enough]
         targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
-        return Examples(self.encoding.encode(rows)[origins].last(self.window), targets), part
+        future = self.future.within(rows, self.schema, origins, self.horizon)
+        return Examples(self.encoding.encode(rows)[origins].last(self.window), targets, future), part
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         patch = _patch(self.window, self.seasons)
         layers = (f"patch({patch}) → " if patch > 1 else "") + "lstm(128) → dropout(0.1) → dense"
         batch_size = 32 if len(train) < 20_000 else 128
         return with_schedule(
-            with_layers(recipe, layers), len(train), steps=4000, most_epochs=100, batch_size=batch_size
+            with_layers(recipe, layers, 1), len(train), steps=4000, most_epochs=100, batch_size=batch_size
         )
 
     def baselines(self, train: Examples) -> list[Baseline]:
@@ -107,14 +131,18 @@ class Forecasting(Task):
 
     def calibrated(self, model: Model, validation: Examples) -> Self:
         """Stretches the intervals until they hold the share of validation values that they promise."""
+        from scipy.special import ndtri, stdtrit
+
         most = max(CALIBRATION_VALUES // (self.horizon * len(self.schema.targets)), 1)
         sample = validation[subsample(len(validation), most)]
         forecast, lower, upper = np.moveaxis(model(sample), -1, 0)
         errors = sample.targets.padded() - forecast
         reach = np.where(errors > 0, upper - forecast, forecast - lower)
         needed = (np.abs(errors) / np.maximum(reach, 1e-30))[~np.isnan(errors)]
-        share = min(INTERVAL * (1 + 1 / len(needed)), 1)
-        return replace(self, widening=float(np.clip(np.quantile(needed, share), 0.25, 20)))
+        # A few forecasts that do not overlap say little about the next, so allow for that as Student's t does.
+        apart = 2 * validation.targets.covered().sum() / self.horizon
+        doubt = stdtrit(max(apart, 2), (1 + INTERVAL) / 2) / ndtri((1 + INTERVAL) / 2)
+        return replace(self, widening=float(np.clip(np.quantile(needed, INTERVAL) * doubt, 0.25, 20)))
 
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
         season = self.seasons[0] if self.seasons else 1
@@ -144,18 +172,21 @@ class Forecasting(Task):
             )
         origins, ahead = np.repeat(ends, self.horizon), np.tile(np.arange(1, self.horizon + 1), len(ends))
         keys = [rows.frame[name][origins] for name in self.schema.id]
-        if self.schema.time and self.schema.spacing:
-            time = self.schema.time.name
-            keys.append(self.schema.spacing.shift(rows.frame[time][origins], ahead).alias(time))
-        else:
-            keys.append(pl.Series("step", ahead))
-        return joined(keys, self._columns(self.model(graph)(Examples(windows, windows))))
+        time, spacing = self.schema.time, self.schema.spacing
+        times = (
+            spacing.shift(rows.frame[time.name][origins], ahead).alias(time.name)
+            if time and spacing
+            else None
+        )
+        future = self.future.beyond(rows, self.schema, ends, times, self.horizon)
+        outputs = self.model(graph)(Examples(windows, windows, future))
+        return joined([*keys, pl.Series("step", ahead) if times is None else times], self._columns(outputs))
 
     def example_needs(self) -> str:
         return f"A series needs {self.window} rows for the window, and {self.horizon} more for the horizon."
 
     def kept_rows(self, rows: Rows) -> pl.DataFrame:
-        """The last window of each series, and one row more for the time since it."""
+        """The last window of each series, one row more for the time since it, and its known future."""
         schema = self.schema
         numbers = [name for name, kind in (schema.targets | schema.inputs).items() if kind == "number"]
         frame = rows.frame.with_columns(
@@ -167,9 +198,9 @@ class Forecasting(Task):
         newest = ends.unique(schema.id, keep="last") if schema.id else ends.tail(1)
         near_end = np.flatnonzero(rows.last)[rows.sequence] - np.arange(len(rows)) <= self.window
         kept = frame.filter(near_end & np.isin(rows.sequence, newest[" sequence"].to_numpy()))
-        return kept.sort(" appears", maintain_order=True).select(
-            *dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
-        )
+        columns = dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
+        pieces = [kept.sort(" appears", maintain_order=True), *([] if rows.ahead is None else [rows.ahead])]
+        return pl.concat([piece.select(*columns) for piece in pieces])
 
     def _columns(self, outputs: Array) -> list[pl.Series]:
         return [
@@ -196,11 +227,16 @@ def _check_enough_rows(values: Array, lengths: Array, dataset: Dataset, horizon:
             raise UserError("the target is empty in every training row.", dataset.rows.source, column=name)
 
 
-def _window(horizon: int, seasons: list[int], length: int) -> int:
-    """Two of the longest season that fits, or twice the horizon, within half of a series."""
+def _window(horizon: int, seasons: list[int], lengths: Array) -> int:
+    """Two seasons, twice the horizon or up to 96 steps, whichever is most, within half of a series.
+
+    A long season counts only if the data holds many of it. The calendar teaches it better otherwise.
+    """
+    length = int(np.median(lengths))
     room = max((length - horizon) // 2, 1)
-    season = max((season for season in seasons if season <= room), default=1)
-    wanted = max(2 * season, 2 * horizon, 24)
+    usable = [season for season in seasons if season == seasons[0] or 20 * season <= lengths.sum()]
+    season = max((season for season in usable if season <= room), default=1)
+    wanted = max(2 * season, 2 * horizon, min(length // 20, 96), 24)
     return max(min(-(-wanted // season), room // season), 1) * season
 
 

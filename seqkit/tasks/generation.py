@@ -20,6 +20,7 @@ from seqkit.tasks.heads import STEPS_AT_ONCE, Graph, Model, NextToken, in_batche
 from seqkit.tasks.sampling import Sampler, continue_from
 from seqkit.tasks.scores import Scores, defined, less_of
 
+CUTS = 8
 SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
 OUTPUTS_AT_ONCE = 8_000_000
 DEFAULT_LENGTH = {"characters": 400, "words": 80}
@@ -64,18 +65,22 @@ class TextGeneration(Task):
         texts = self.encoding.encode(rows)
         short = (rows.part == TRAIN) & (not self.encoding.framed)
         block, steps = np.where(short, self.window, SCORED_BLOCK), np.maximum(texts.lengths - 1, 0)
-        counts = -(-steps // block)
+        # Training blocks overlap, and an epoch draws among them, so that the text is cut anew each time.
+        stride = np.where(short, max(self.window // CUTS, 1), block)
+        counts = np.where(steps > 0, -(-np.maximum(steps - block, 0) // stride) + 1, 0)
         row = np.repeat(np.arange(len(rows)), counts)
-        offsets = (np.arange(len(row)) - (np.cumsum(counts) - counts)[row]) * block[row]
+        offsets = (np.arange(len(row)) - (np.cumsum(counts) - counts)[row]) * stride[row]
         starts, lengths = texts.starts[row] + offsets, np.minimum(block[row], steps[row] - offsets)
         examples = Examples(Spans(texts.values, starts, lengths), Spans(texts.values, starts + 1, lengths))
         return examples, rows.part[row]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        tokens = int(train.inputs.lengths.sum())
+        tokens = int(train.inputs.covered().sum())
+        blocks = len(train) if self.encoding.framed else -(-tokens // self.window)
+        recipe = filled(recipe, "train", epoch_size=blocks) if blocks < len(train) else recipe
         units = 128 if tokens < 100_000 else 256
         layers = f"embedding({recipe.adapter.embedding}) → lstm({units}) → dropout(0.1) → dense"
-        batch_size = 8 if len(train) < 1000 else 32
+        batch_size = 8 if blocks < 1000 else 32
         return with_schedule(
             with_layers(recipe, layers),
             len(train),

@@ -24,6 +24,8 @@ class Labels:
     """(examples, labels) probabilities."""
 
     count: int
+    repeats: list[int] | None = None  # how often training shows each label's examples
+    temperature: float = 1.0
 
     @property
     def outputs(self) -> int:
@@ -55,6 +57,8 @@ class Quantiles:
     least_spread: list[float]  # per channel: what a flat window is scaled by
     never_negative: list[bool]
     widening: float
+    shortcut: bool = False
+    future: Scaling | None = None  # of the features that are known for the steps ahead
 
     @property
     def outputs(self) -> int:
@@ -84,6 +88,7 @@ class Blueprint:
     chain: list[Layer]
     head: Head
     seed: int
+    members: int = 1
 
 
 class Graph(Protocol):
@@ -92,7 +97,7 @@ class Graph(Protocol):
     steps: int | None  # what every input is padded to, if that is fixed
 
     def __call__(
-        self, inputs: Array, lengths: Array, state: Sequence[Array] = ()
+        self, inputs: Array, lengths: Array, state: Sequence[Array] = (), future: Array | None = None
     ) -> tuple[Array, list[Array]]: ...
 
 
@@ -111,7 +116,8 @@ def in_batches(
 
     def answer(rows: Array) -> Array:
         batch = examples[rows]
-        return reduce(graph(batch.inputs.padded(graph.steps), batch.inputs.lengths)[0], batch)
+        future = None if batch.future is None else batch.future.padded()
+        return reduce(graph(batch.inputs.padded(graph.steps), batch.inputs.lengths, (), future)[0], batch)
 
     def fill(rows: Array) -> None:
         answers[rows] = answer(rows)

@@ -8,6 +8,7 @@ import polars as pl
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoding import Encoding, fit_encoding
+from seqkit.data.numeric import skewed
 from seqkit.data.rows import POSITION, TRAIN, Rows
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.text import TextEncoding, has_spaces
@@ -19,6 +20,10 @@ from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
 from seqkit.tasks.heads import Graph, Model
 from seqkit.tasks.scores import runs_of
+
+FEW_EXAMPLES = 1000
+SHORT = 48  # steps
+ENSEMBLE_WORK = 10_000_000  # steps of sequences that all members together read in training
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,9 @@ class PerSequence(Task):
         else:
             others = set(type(recipe.data).model_fields) - {"tokens"}
             refuse_others(recipe.data, "data", others, "inputs that are numbers")
-            recipe = settled(recipe, "adapter", scaling="standard", log=[])
+            recipe = settled(
+                recipe, "adapter", scaling="standard", log=skewed(rows.where(rows.part == TRAIN), schema)
+            )
         return fit_encoding(rows, schema, recipe), recipe
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
@@ -71,26 +78,35 @@ class PerSequence(Task):
         return Examples(self._inputs(rows)[ends], Spans.of_rows(values)[ends]), rows.part[ends]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        batch_size = 16 if len(train) < 1000 else 64
+        count, lengths = len(train), train.inputs.lengths
+        few, typical = count < FEW_EXAMPLES, max(int(np.median(lengths)), 1)
+        patch = -(-typical // 32) if typical > SHORT else 1
+        patched = f"patch({patch}) → " if patch > 1 else ""
+        # In short sequences of one length, where a thing happens matters. Pooling would forget that.
+        pool = "last" if lengths.min() == lengths.max() <= SHORT else "max"
         if isinstance(self.encoding, TextEncoding):
-            size = recipe.adapter.embedding
-            layers = f"embedding({size}) → dropout(0.3) → bilstm(64) → pool(max) → dropout(0.3) → dense"
-            steps, most_epochs = 3000, 30
+            embedding, words = f"embedding({recipe.adapter.embedding})", self.encoding.tokens == "words"
+            reading = "dropout(0.5)" if words else "conv(64, 5) → dropout(0.2)"
+            pool = "last" if lengths.min() == lengths.max() <= 4 * SHORT and not words else "max"
+            layers = f"{embedding} → {reading} → bilstm(64) → pool({pool}) → dropout(0.3) → dense"
+            steps, most_epochs, decay, read = 3000, 10 if words and not few else 30, 0.1, typical
         elif self.schema.window:
-            layers, steps, most_epochs = "dropout(0.1) → lstm(64) → dropout(0.2) → dense", 2500, 40
+            layers = f"dropout(0.1) → {patched}lstm(64) → dropout(0.2) → dense"
+            steps, most_epochs, decay, read = 2500, 40, 1.0, typical / patch / 3
         else:
-            layers, steps, most_epochs = (
-                "conv(64, 5) → bilstm(64) → pool(max) → dropout(0.2) → dense",
-                3000,
-                100,
-            )
+            reading = f"dropout(0.1) → {patched}conv(64, 5) → layernorm"
+            layers = f"{reading} → bilstm(64) → pool({pool}) → dropout(0.3) → dense"
+            steps, most_epochs, decay, read = 3000, 100, 0.3 if few else 0.1, typical / patch
+        batch_size = 16 if few else 64
+        work = min(steps * batch_size, most_epochs * count) * read
         return with_schedule(
-            with_layers(recipe, layers),
-            len(train),
+            with_layers(recipe, layers, ensemble=int(np.clip(ENSEMBLE_WORK // work, 1, 5))),
+            count,
             steps=steps,
             most_epochs=most_epochs,
             batch_size=batch_size,
-            weight_decay=1.0 if self.schema.window else 0.0,
+            tolerance=round(2 / count**0.5, 2) if few and self.needs.target == "category" else 0.0,
+            weight_decay=decay,
         )
 
     def blocks(self, examples: Examples, rows: Rows) -> Array:

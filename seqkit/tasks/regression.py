@@ -41,7 +41,9 @@ class Regression(PerSequence):
                 raise UserError("the target is empty in every training row.", rows.source, column=name)
             scaling.add(values[training])
         encoding, recipe = cls.fit_encoding(recipe, dataset)
-        return cls(schema, encoding, list(targets), scaling), settled(recipe, "head", loss="squared")
+        return cls(schema, encoding, list(targets), scaling), settled(
+            recipe, "head", loss="squared", ensemble=None
+        )
 
     def head(self, recipe: Recipe) -> Numbers:
         assert recipe.head.loss

@@ -1,6 +1,6 @@
 """Scores, and whether one model's are really better than another's."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +25,7 @@ class Scores:
     gain: Gain
     blocks: Array  # examples of one block are not independent of each other
     details: Mapping[str, Any] = field(default_factory=dict)
+    remarks: Sequence[str] = ()  # what a user should be told if these are the network's scores
 
     def overall(self) -> float:
         return float(self.gain(np.zeros(len(self.blocks), np.int64), np.ones((1, 1)))[0])

@@ -30,7 +30,7 @@ class State:
     step: int = 0
     history: list[Epoch] = field(default_factory=list)
     kept_epoch: int = 0
-    kept_loss: float = math.inf
+    best_loss: float = math.inf
     kept_weights: list[Array] = field(default_factory=list)
     stopped: str = "finished its epochs"
     last_fit_epochs: int = 0
@@ -113,9 +113,10 @@ class Trainer:
         losses = epoch.loss + (epoch.validation_loss or 0)
         if not (math.isfinite(losses) and all(np.isfinite(weight).all() for weight in weights)):
             return self._diverged(epoch)
-        if patience is None or epoch.validation_loss is None or epoch.validation_loss < state.kept_loss:
+        loss = epoch.validation_loss
+        if patience is None or loss is None or loss < state.best_loss + self.settings.tolerance:
             state.kept_epoch, state.kept_weights = epoch.number, weights
-            state.kept_loss = math.inf if epoch.validation_loss is None else epoch.validation_loss
+            state.best_loss = min(state.best_loss, math.inf if loss is None else loss)
         if self.schedule.out_of_time(time.perf_counter()):
             return "reached its time limit"
         if patience and epoch.number - state.kept_epoch >= patience:

@@ -23,11 +23,12 @@ class Steps:
         self.network, self.feed = network, feed
         self.weights = [weight.value for weight in network.weights]
         self.optimizer = Optimizer(self.weights, settings) if settings else None
-        inputs, lengths, targets = self._arrays(like[:1])
+        inputs, lengths, targets, *future = self._arrays(like[:1])
         self.specs = [
             tf.TensorSpec((None, network.head.window, *inputs.shape[2:]), inputs.dtype),
             tf.TensorSpec((None,), lengths.dtype),
             tf.TensorSpec((None, None, *targets.shape[2:]), targets.dtype),
+            *(tf.TensorSpec((None, *array.shape[1:]), array.dtype) for array in future),
             tf.TensorSpec((), tf.float32),
         ]
         self.compiled = tf.function(self._run, [tf.TensorSpec((), tf.int32)] * 2, autograph=False)
@@ -48,11 +49,11 @@ class Steps:
         fed = tf.numpy_function(self._fetch, [step], [spec.dtype for spec in self.specs])
         for tensor, spec in zip(fed, self.specs, strict=True):
             tensor.set_shape(spec.shape)
-        inputs, lengths, targets, rate = fed
+        inputs, lengths, targets, *future, rate = fed
         if self.optimizer is None:
-            return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_fastest))
+            return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_fastest, *future))
         with tf.GradientTape() as tape:
-            total, count = self.network.loss(inputs, lengths, targets, True, recur_fastest)
+            total, count = self.network.loss(inputs, lengths, targets, True, recur_fastest, *future)
             loss = total / tf.maximum(count, 1.0)
         self.optimizer.apply(tape.gradient(loss, self.weights), rate, tf.cast(step + 1, tf.float32))
         return tf.stack([total, count])
@@ -61,10 +62,11 @@ class Steps:
         batch, rate = self.feed(int(step))
         return *self._arrays(batch), np.float32(rate)
 
-    def _arrays(self, batch: Examples) -> tuple[Array, Array, Array]:
+    def _arrays(self, batch: Examples) -> tuple[Array, ...]:
         targets = batch.targets.padded()
         return (
             batch.inputs.padded(self.network.head.window),
             batch.inputs.lengths.astype(np.int32),
             targets.astype(np.float32 if targets.dtype.kind == "f" else np.int32, copy=False),
+            *([] if batch.future is None else [batch.future.padded()]),
         )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from seqkit.data.spans import Spans
+from seqkit.data.spans import Examples
 from seqkit.tasks.baselines.base import subsample
 from seqkit.tasks.heads import Graph
 
@@ -15,12 +15,16 @@ TOLERANCE = 1e-3  # of the outputs' range, so that a high level does not hide a 
 ROUNDING = 1e-4  # of the largest output
 
 
-def verify(model: Any, graph: Graph, inputs: Spans) -> None:
-    sample = inputs[subsample(len(inputs), EXAMPLES)].last(STEPS)
+def verify(model: Any, graph: Graph, examples: Examples) -> None:
+    examples = examples[subsample(len(examples), EXAMPLES)]
+    sample, future = (
+        examples.inputs.last(STEPS),
+        None if examples.future is None else examples.future.padded(),
+    )
     values, lengths = sample.padded(graph.steps), sample.lengths.astype(np.int32)
-    _, state = graph(values, lengths)  # any state but zero shows that it is carried
-    outputs, next_state = graph(values, lengths, state)
-    given = [values, *state] if state else [values, lengths][: len(model.inputs)]
+    _, state = graph(values, lengths, (), future)  # any state but zero shows that it is carried
+    outputs, next_state = graph(values, lengths, state, future)
+    given = [values, *state] if state else [values, lengths, future][: len(model.inputs)]
     was_rounding = tf.config.experimental.tensor_float_32_execution_enabled()
     tf.config.experimental.enable_tensor_float_32_execution(False)  # a GPU's shortcut, good to 3 digits
     try:

@@ -35,7 +35,7 @@ def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict
             for name, part in zip(PART_NAMES, prepared.parts, strict=True)
         },
         "layers": layers,
-        "parameters": sum(layer["parameters"] for layer in layers),
+        "parameters": sum(layer["parameters"] for layer in layers) * prepared.blueprint.members,
         "device": "GPU" if has_gpu() else "CPU",
         "recipe": prepared.recipe.model_dump(mode="json", exclude_unset=True),
         "warnings": notes,
@@ -57,9 +57,10 @@ def _layers(prepared: Prepared) -> list[dict[str, Any]]:
     from seqkit.training.devices import path_of
 
     network = Network(prepared.blueprint)
+    member = network.members[0]
     steps: list[str] = ["steps"]
     described = []
-    for layer, block in zip(prepared.blueprint.chain, network.blocks, strict=True):
+    for layer, block in zip(prepared.blueprint.chain, member.blocks, strict=True):
         steps = [] if isinstance(layer, Pool) else steps
         row = {
             "layer": str(layer),
@@ -71,4 +72,4 @@ def _layers(prepared: Prepared) -> list[dict[str, Any]]:
             row |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path_of(layer)}
         described.append(row)
     output = {"layer": "dense", "shape": [*steps, network.head.width]}
-    return [*described, output | {"parameters": count_parameters([network.output_layer])}]
+    return [*described, output | {"parameters": count_parameters(member.output.layers)}]

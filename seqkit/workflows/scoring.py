@@ -4,6 +4,7 @@ from typing import Any
 
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
+from seqkit.notes import note
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline, subsample
 from seqkit.tasks.heads import Graph
@@ -29,6 +30,8 @@ def compare(
     task: Task, graph: Graph, baseline: Baseline, examples: Examples, rows: Rows, split: str, parameters: int
 ) -> Result:
     ours, theirs = (task.score(model, examples, rows) for model in (task.model(graph), baseline))
+    for remark in ours.remarks:
+        note(remark)
     return {
         "task": task.name,
         "split": split,
@@ -48,7 +51,7 @@ def verdict(result: Result) -> str:
     if result["split"] == "train":
         return "Nothing was held out. These scores are on the training rows, and say nothing about new data."
     if result["beats_baseline"] is None:
-        return f"Too close to tell from the baseline, {baseline['name']}: {figures}. Any gap could be chance."
+        return f"Too close to tell from the baseline, {baseline['name']}: {figures}. The test is too small."
     if result["beats_baseline"]:
         return f"The network beats the baseline, {baseline['name']}: {figures}."
     return f"The network loses to the baseline, {baseline['name']}: {figures}. The simpler method wins here."

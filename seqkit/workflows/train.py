@@ -60,7 +60,7 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
 
     recipe, task, rows, parts = prepared.recipe, prepared.task, prepared.rows, prepared.parts
     network = Network(prepared.blueprint)
-    trainer = Trainer(network, parts[TRAIN], parts[VALIDATION], recipe.train, watch)
+    trainer = Trainer(network, task.shown(parts[TRAIN]), parts[VALIDATION], recipe.train, watch)
     state = trainer.run()
     kept_epoch, learned_from = state.kept_epoch, parts[TRAIN]
 
@@ -73,11 +73,11 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
     network.set_head(task.head(recipe))
     if recipe.train.last_fit and state.stopped != "diverged":
         learned_from = prepared.with_validation()
-        trainer.last_fit(learned_from)
+        trainer.last_fit(task.shown(learned_from))
 
     model, exported = network.keras_model(), to_onnx(network)
     graph = OnnxGraph(exported)
-    verify(model, graph, tuning.inputs)
+    verify(model, graph, tuning)
 
     baseline = best_baseline(task, parts[TRAIN], tuning, learned_from, rows)
     part = prepared.scored_part

@@ -1,0 +1,42 @@
+"""Where a time falls in its day, week and year, as features."""
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.spans import Array
+from seqkit.recipe.keys import Cycle
+
+WIDTHS: dict[Cycle, int] = {"day": 4, "week": 7, "year": 4}
+DAY = 86_400  # seconds
+
+
+def cycles_in(times: pl.Series) -> list[Cycle]:
+    """The cycles that these times step through, and go round often enough to learn."""
+    moments = times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times
+    distinct = np.unique(moments.dt.epoch("s").to_numpy())
+    if len(distinct) < 2:
+        return []
+    step, span = np.median(np.diff(distinct)) / DAY, (distinct[-1] - distinct[0]) / DAY
+    fits: dict[Cycle, bool] = {
+        "day": step < 0.9 and span >= 7,
+        "week": step < 3 and span >= 28,
+        "year": step < 100 and span >= 2 * 365,
+    }
+    return [cycle for cycle, fit in fits.items() if fit]
+
+
+def calendar_features(times: pl.Series, cycles: list[Cycle]) -> Array:
+    """(times, features), by the wall clock: a flag for each weekday, and two harmonics of the day or year."""
+    features = [np.empty((len(times), 0), np.float32)]
+    for cycle in cycles:
+        if cycle == "week":
+            features.append(np.eye(7, dtype=np.float32)[times.dt.weekday().to_numpy() - 1])
+            continue
+        if cycle == "year":
+            share = times.dt.ordinal_day().to_numpy() / 365.25
+        else:
+            share = times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times
+            share = share.dt.time().to_physical().to_numpy() / (DAY * 1e9)
+        angles = (2 * np.pi * share[:, None] * [1, 2]).astype(np.float32)
+        features += [np.sin(angles), np.cos(angles)]
+    return np.hstack(features)

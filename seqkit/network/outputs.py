@@ -1,0 +1,63 @@
+"""The layers between the chain and a head's answer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+from keras import ops
+
+from seqkit.network import steps
+from seqkit.network.adapter import Adapted, fitted_units, repeat_rows
+from seqkit.network.blocks import dense
+from seqkit.network.steps import Tensor
+from seqkit.tasks.heads import Quantiles
+
+FUTURE_UNITS = 32
+
+
+class OutputLayer:
+    """The bare `dense` that ends a chain."""
+
+    def __init__(self, width: int, name: str, seeds: Iterator[int]) -> None:
+        self.dense = dense(width, name, seeds)
+        self.layers: list[Any] = [self.dense]
+
+    def __call__(self, hidden: Tensor, adapted: Adapted, future: Tensor) -> Tensor:
+        return self.dense(hidden)
+
+
+class ForecastLayer(OutputLayer):
+    """Gives (batch, 3, horizon, channels): the forecast, and how far its interval reaches either way."""
+
+    def __init__(self, asked: Quantiles, shared: bool, name: str, seeds: Iterator[int]) -> None:
+        self.asked, self.channels = asked, len(asked.least_spread)
+        self.rows = self.channels if shared else 1  # of the chain, for each example
+        own = self.channels // self.rows
+        super().__init__(3 * asked.horizon * own, name, seeds)
+        if asked.shortcut:
+            self.shortcut = keras.layers.Dense(
+                asked.horizon, kernel_initializer="zeros", name=f"{name}_shortcut"
+            )
+            self.layers.append(self.shortcut)
+        if asked.future:
+            self.context = dense(FUTURE_UNITS, f"{name}_context", seeds)
+            self.ahead = dense(FUTURE_UNITS, f"{name}_future", seeds)
+            self.effect = keras.layers.Dense(3 * own, kernel_initializer="zeros", name=f"{name}_effect")
+            self.layers += [self.context, self.ahead, self.effect]
+
+    def __call__(self, hidden: Tensor, adapted: Adapted, future: Tensor) -> Tensor:
+        asked, shape = self.asked, (-1, self.channels, 3, self.asked.horizon)
+        raw = ops.reshape(self.dense(hidden), shape)
+        if asked.future:  # each step ahead is adjusted by what is known of it, in the light of the past
+            ahead = repeat_rows(self.ahead(fitted_units(asked.future).scale(future)), self.rows)
+            mixed = ops.relu(ahead + ops.expand_dims(self.context(hidden), 1))
+            raw += ops.reshape(ops.transpose(self.effect(mixed), (0, 2, 1)), shape)
+        if asked.shortcut:  # a linear forecast from the window, which the chain only has to correct
+            window = adapted.values[:, :, : self.channels // self.rows]
+            shortfall = ops.expand_dims(asked.window - adapted.lengths, 1)
+            aligned = steps.pick(window, ops.maximum(steps.positions(window) - shortfall, 0))
+            linear = self.shortcut(ops.reshape(ops.transpose(aligned, (0, 2, 1)), (-1, asked.window)))
+            raw += ops.pad(
+                ops.reshape(linear, (-1, self.channels, 1, asked.horizon)), ((0, 0), (0, 0), (0, 2), (0, 0))
+            )
+        return ops.transpose(raw, (0, 2, 3, 1))

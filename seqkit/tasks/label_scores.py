@@ -1,0 +1,97 @@
+"""How well labels are predicted, also when some are rare."""
+
+from typing import Any
+
+import numpy as np
+
+from seqkit.data.spans import Array
+from seqkit.tasks.scores import Gain, Scores, defined, less_of
+
+MOST_IN_MATRIX = 100  # labels
+MOST_CUTS = 1000
+FEWEST_POSITIVES = 5  # with fewer, a bootstrap says nothing
+
+
+def score_labels(
+    probabilities: Array,
+    predicted: Array,
+    truth: Array,
+    labels: list[str],
+    positive: int,
+    rare: bool,
+    blocks: Array,
+) -> Scores:
+    """`truth` is -1 for a label that training never saw. `positive` is the rarest label."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    metrics = {"accuracy": defined(np.mean(predicted == truth)), "macro_f1": macro_f1(predicted, truth)}
+    metric, gain = (
+        ("macro_f1", _f1_gain(predicted, truth)) if rare else ("accuracy", less_of(predicted != truth))
+    )
+    if len(labels) == 2:
+        is_positive, chance = truth == positive, probabilities[:, positive]
+        both = is_positive.any() and not is_positive.all()
+        metrics["auc"] = float(roc_auc_score(is_positive, chance)) if both else None
+        metrics["average_precision"] = float(average_precision_score(is_positive, chance)) if both else None
+        if rare and both:
+            metric, gain = "average_precision", _precision_gain(chance, is_positive)
+        if rare and is_positive.sum() < FEWEST_POSITIVES:
+            blocks = np.zeros_like(blocks)
+    return Scores(metrics, metric, gain, blocks, _by_label(predicted, truth, labels))
+
+
+def macro_f1(predicted: Array, truth: Array) -> float | None:
+    return defined(_f1_gain(predicted, truth)(np.zeros(len(truth), np.int64), np.ones((1, 1)))[0])
+
+
+def _by_label(predicted: Array, truth: Array, labels: list[str]) -> dict[str, Any]:
+    count, seen = len(labels), truth >= 0
+    hits, said, present = (
+        np.bincount(codes, minlength=count) for codes in (truth[predicted == truth], predicted, truth[seen])
+    )
+    with np.errstate(invalid="ignore"):
+        details: dict[str, Any] = {
+            "by_label": {
+                label: {"precision": defined(precision), "recall": defined(recall), "examples": int(examples)}
+                for label, precision, recall, examples in zip(
+                    labels, hits / said, hits / present, present, strict=True
+                )
+            }
+        }
+    if count <= MOST_IN_MATRIX:
+        counts = np.bincount(truth[seen] * count + predicted[seen], minlength=count**2).reshape(count, count)
+        details["confusion"] = {"labels": labels, "counts": counts.tolist()}  # a row for each true label
+    return details
+
+
+def _drawn(blocks: Array, draws: Array, columns: Array, width: int) -> Array:
+    """(draws, width): how many examples of each column each draw holds."""
+    counts = np.bincount(blocks * width + columns, minlength=draws.shape[1] * width)
+    drawn: Array = draws @ counts.reshape(-1, width).astype(float)
+    return drawn
+
+
+def _f1_gain(predicted: Array, truth: Array) -> Gain:
+    """The mean F1 of the labels that occur or are predicted."""
+    right, width = predicted == truth, int(max(predicted.max(), truth.max())) + 2
+
+    def gain(blocks: Array, draws: Array) -> Array:
+        hits = _drawn(blocks[right], draws, truth[right] + 1, width)
+        both = _drawn(blocks, draws, truth + 1, width) + _drawn(blocks, draws, predicted + 1, width)
+        return np.asarray((2 * hits / np.maximum(both, 1)).sum(axis=1) / (both > 0).sum(axis=1))
+
+    return gain
+
+
+def _precision_gain(chance: Array, is_positive: Array) -> Gain:
+    """Average precision, with the examples grouped by the positives that they rank between."""
+    cuts = np.unique(chance[is_positive])
+    cuts = cuts[:: -(-len(cuts) // MOST_CUTS)]
+    rank, width = len(cuts) - np.searchsorted(cuts, chance, side="right"), len(cuts) + 1
+
+    def gain(blocks: Array, draws: Array) -> Array:
+        found = _drawn(blocks[is_positive], draws, rank[is_positive], width)
+        precision = found.cumsum(axis=1) / np.maximum(_drawn(blocks, draws, rank, width).cumsum(axis=1), 1)
+        return np.asarray((precision * found).sum(axis=1) / np.maximum(found.sum(axis=1), 1))
+
+    return gain
