@@ -41,6 +41,7 @@ GOALS = {
     "first-prediction": [Goal("Keras", 10, 6, "s"), Goal("Keras", 5, None, "MiB")],
     "windows": [Goal("Keras", 4, 2, "s")],
     "generation": [Goal("PyTorch", 3, 2, "s")],
+    "check": [Goal(peer, None, 1 / 3, "s") for peer in ("Polars", "Polars, parsing dates")],
     "whole-train": [Goal("Keras", 1, 1 / 1.7, "s")],
 }
 MEAN_GOALS = [Goal("PyTorch", 2, 1.5), Goal("Keras", 4, 2.5)]

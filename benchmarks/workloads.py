@@ -21,6 +21,8 @@ from shapes import CLASSES, LSTM_SHAPES, SHAPES, TEST_EXAMPLES, Shape, write_exa
 
 import seqkit
 from seqkit.cores import usable_cores
+from seqkit.recipe.loading import load_recipe
+from seqkit.workflows.prepare import prepare
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE / "peers"
@@ -170,7 +172,28 @@ def whole_train(bench: Bench) -> Workload:
     }
 
 
+def checking(bench: Bench) -> Workload:
+    """All that `seqkit check` does with the data. Loading TensorFlow counts as start-up."""
+    random, shops, hours = np.random.default_rng(0), 100, 50_000
+    times = np.datetime64("2020-01-01", "us") + np.arange(hours).astype("timedelta64[h]")
+    columns = {
+        "shop": np.repeat([f"shop {number}" for number in range(shops)], hours),
+        "time": np.tile(times, shops),
+        "price": random.uniform(1, 9, shops * hours).round(2),
+        "units": random.poisson(20, shops * hours),
+    }
+    file = bench.scratch / "large.csv"
+    pl.DataFrame(columns).write_csv(file, datetime_format="%Y-%m-%d %H:%M:%S")
+    keys = {"task": "forecasting", "data": {"train": file, "id": "shop", "target": "units", "horizon": 24}}
+    return lambda: {
+        ("check", "seqkit", "s"): seconds(lambda: prepare(load_recipe(keys).recipe)),
+        ("check", "Polars", "s"): seconds(lambda: pl.read_csv(file)),
+        ("check", "Polars, parsing dates", "s"): seconds(lambda: pl.read_csv(file, try_parse_dates=True)),
+    }
+
+
 WORKLOADS = {
+    "check": checking,
     "first-prediction": first_prediction,
     "windows": windows,
     "generation": generation,

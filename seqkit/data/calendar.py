@@ -8,15 +8,16 @@ from seqkit.recipe.keys import Cycle
 
 WIDTHS: dict[Cycle, int] = {"day": 4, "week": 7, "year": 4}
 DAY = 86_400  # seconds
+SAMPLE = 100_000  # times
 
 
 def cycles_in(times: pl.Series) -> list[Cycle]:
     """The cycles that these times step through, and go round often enough to learn."""
-    moments = times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times
-    distinct = np.unique(moments.dt.epoch("s").to_numpy())
-    if len(distinct) < 2:
+    seconds = times.dt.epoch("s").to_numpy()
+    gaps = np.diff(seconds[:SAMPLE])
+    if not (gaps > 0).any():
         return []
-    step, span = np.median(np.diff(distinct)) / DAY, (distinct[-1] - distinct[0]) / DAY
+    step, span = np.median(gaps[gaps > 0]) / DAY, np.ptp(seconds) / DAY
     fits: dict[Cycle, bool] = {
         "day": step < 0.9 and span >= 7,
         "week": step < 3 and span >= 28,
@@ -27,6 +28,10 @@ def cycles_in(times: pl.Series) -> list[Cycle]:
 
 def calendar_features(times: pl.Series, cycles: list[Cycle]) -> Array:
     """(times, features), by the wall clock: a flag for each weekday, and two harmonics of the day or year."""
+    if len(times) > SAMPLE and times.approx_n_unique() < len(times) / 2:  # series share their times
+        distinct = times.unique().sort()
+        places = np.searchsorted(distinct.to_physical().to_numpy(), times.to_physical().to_numpy())
+        return calendar_features(distinct, cycles).take(places, axis=0)
     features = [np.empty((len(times), 0), np.float32)]
     for cycle in cycles:
         if cycle == "week":

@@ -52,8 +52,10 @@ class FutureEncoding(BaseModel):
         return Spans(values, np.flatnonzero(first), np.full(len(ends), horizon))
 
     def _encode(self, rows: Rows, times: pl.Series | None) -> Array:
-        known = self.known.encode(rows).values
-        return known if times is None else np.hstack([known, calendar_features(times, self.cycles)])
+        parts = [self.known.encode(rows).values] if self.known.scaling.features else []
+        if times is not None and self.cycles:
+            parts.append(calendar_features(times, self.cycles))
+        return np.hstack(parts) if parts[1:] else parts[0]
 
 
 def _rows_ahead(rows: Rows, schema: Schema, ends: Array, horizon: int) -> pl.DataFrame:

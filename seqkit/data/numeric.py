@@ -32,7 +32,7 @@ class StepEncoding(BaseModel):
 
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
-        training = rows.where(rows.part == TRAIN)
+        training = rows.training
         read = (schema.targets if schema.series else {}) | schema.inputs
         numbers = [name for name, kind in read.items() if kind == "number"]
         for name in adapter.log:
@@ -131,14 +131,16 @@ def skewed(training: Rows, schema: Schema) -> list[str]:
     return [
         column.name
         for column in numbers
-        if (column.skew() or 0) > MOST_SKEW and (column >= 0).all() and column.head(10_000).n_unique() > 20
+        if (column.head(100_000).skew() or 0) > MOST_SKEW
+        and (column >= 0).all()
+        and column.head(10_000).n_unique() > 20
     ]
 
 
 def fill_from_past(values: Array, first: Array, scaling: Scaling, source: str) -> None:
     """Fills each NaN in place with the value before it in its sequence, or else with a typical one."""
     filled = 0
-    for index in np.flatnonzero(np.isnan(values.sum(axis=0))):
+    for index in np.flatnonzero(np.isnan(values).any(axis=0)) if np.isnan(values).any() else ():
         column = values[:, index]
         missing = np.isnan(column)
         filled += int(missing.sum())

@@ -38,14 +38,22 @@ class Rows:
         return len(self.first)
 
     @cached_property
+    def lengths(self) -> Array:
+        """Of each sequence."""
+        return np.diff(np.flatnonzero(self.first), append=len(self))
+
+    @cached_property
+    def training(self) -> Self:
+        return self.where(self.part == TRAIN)
+
+    @cached_property
     def sequence(self) -> Array:
-        return np.asarray(np.cumsum(self.first) - 1)
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
     @cached_property
     def start(self) -> Array:
         """For each row, the first row of its sequence."""
-        starts: Array = np.flatnonzero(self.first)[self.sequence]
-        return starts
+        return np.repeat(np.flatnonzero(self.first), self.lengths)
 
     @cached_property
     def last(self) -> Array:
@@ -58,7 +66,7 @@ class Rows:
     @property
     def steps_left(self) -> Array:
         """For each row, how many come after it in its sequence."""
-        return np.asarray(np.flatnonzero(self.last)[self.sequence] - np.arange(len(self)))
+        return np.asarray(np.repeat(np.flatnonzero(self.last), self.lengths) - np.arange(len(self)))
 
     def first_position(self) -> Array:
         """For each row, where in the file its sequence first appears."""
@@ -73,7 +81,9 @@ class Rows:
         return self.frame.select(pl.col(name).forward_fill().over(pl.Series(self.sequence))).to_series()
 
     def where(self, kept: Array) -> Self:
-        first = np.diff(self.sequence[kept], prepend=-1) != 0
+        sizes = np.add.reduceat(kept, np.flatnonzero(self.first), dtype=np.int64)
+        first = np.zeros(sizes.sum(), bool)
+        first[(np.cumsum(sizes) - sizes)[sizes > 0]] = True
         return replace(self, frame=self.frame.filter(kept), first=first)
 
 

@@ -31,7 +31,10 @@ class Scaling(BaseModel):
         return np.arcsinh(values / self.knee[feature]) if self.knee[feature] else values
 
     def add(self, training_values: Array, log: bool = False) -> None:
-        values = training_values[~np.isnan(training_values)].astype(np.float64, copy=False)
+        missing = np.isnan(training_values)
+        values = (training_values[~missing] if missing.any() else training_values).astype(
+            np.float64, copy=False
+        )
         positive = values[values > 0] if log else values[:0]
         self.knee.append(float(np.quantile(positive, 0.001)) if len(positive) else 0.0)
         values = self.compress(values, -1)

@@ -88,6 +88,8 @@ class Spacing(BaseModel):
             steps = np.diff(self.ticks(times))[within]
             astray = np.abs(gaps / self.size - steps) > 0.02  # leaves room for times that were rounded
         else:
+            if (gaps == self.size).all():  # the usual case, without a division
+                return len(gaps) > 0
             steps, astray = np.divmod(gaps, self.size)
         if may_be_sparse:
             return not astray.any()

@@ -123,8 +123,10 @@ def _by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
         return max(int(np.searchsorted(later, taken + wanted)) + 1 - skipped, cuts.least)
 
     test = in_moments(cuts.test, 0)
-    from_end = len(moments) - 1 - np.searchsorted(moments, times)
-    parts = Cuts(in_moments(cuts.validation, test), test).parts(from_end, len(moments))
+    parts = np.zeros(len(times), np.int8)
+    for held in (test, test + in_moments(cuts.validation, test)):
+        if held:
+            parts += times >= moments[max(len(moments) - held, 0)]
     return parts if stepwise else parts[rows.sequence]
 
 

@@ -49,9 +49,9 @@ class Forecasting(Task):
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, rows, horizon = dataset.schema, dataset.rows, recipe.data.horizon
-        training = rows.where(rows.part == TRAIN)
+        training = rows.training
         values = _values(training, schema)
-        lengths = np.bincount(training.sequence)
+        lengths = training.lengths
         _check_enough_rows(values, lengths, dataset, horizon)
         starts = np.flatnonzero(training.first)
         series = [
@@ -104,19 +104,22 @@ class Forecasting(Task):
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         """An origin is the last row that a forecast reads. Its whole horizon lies in one part."""
         values = _values(rows, self.schema)
-        origins = np.arange(max(len(rows) - self.horizon, 0))
-        near, far = origins + 1, origins + self.horizon
-        known = np.cumsum(~np.isnan(values).all(axis=1))
-        whole = (rows.sequence[far] == rows.sequence[origins]) & (rows.part[near] == rows.part[far])
-        origins = origins[whole & (known[far] > known[origins])]
-        part, seen = rows.part[origins + 1], origins + 1 - rows.start[origins]
+        horizon, starts = self.horizon, np.flatnonzero(rows.first)
+        stretch = np.cumsum(rows.first | (np.diff(rows.part, prepend=rows.part[0]) != 0), dtype=np.int32)
+        usable = np.zeros(len(rows), bool)
+        count = max(len(rows) - horizon, 0)
+        usable[:count] = ~rows.first[1 : count + 1] & (stretch[1 : count + 1] == stretch[horizon:])
+        if any(rows.frame[name].has_nulls() for name in self.schema.targets):
+            known = np.cumsum(~np.isnan(values).all(axis=1))
+            usable[:count] &= known[horizon:] > known[:count]
         # A short series is learned from as soon as half of it is seen, and scored from wherever it stands.
-        trained = np.bincount(rows.sequence, rows.part == TRAIN)[rows.sequence[origins]]
-        enough = np.where(trained > 0, np.minimum(self.window, (trained - self.horizon) // 2), self.window)
-        origins, part = origins[seen >= enough], part[seen >= enough]
+        trained = np.add.reduceat(rows.part == TRAIN, starts, dtype=np.int64)
+        enough = np.where(trained > 0, np.minimum(self.window, (trained - horizon) // 2), self.window)
+        history = self.encoding.encode(rows)
+        origins = np.flatnonzero(usable & (history.lengths >= np.repeat(enough, rows.lengths)))
         targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
         future = self.future.within(rows, self.schema, origins, self.horizon)
-        return Examples(self.encoding.encode(rows)[origins].last(self.window), targets, future), part
+        return Examples(history[origins].last(self.window), targets, future), rows.part[origins + 1]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         patch = _patch(self.window, self.seasons)

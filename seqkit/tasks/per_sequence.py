@@ -62,9 +62,7 @@ class PerSequence(Task):
         else:
             others = set(type(recipe.data).model_fields) - {"tokens"}
             refuse_others(recipe.data, "data", others, "inputs that are numbers")
-            recipe = settled(
-                recipe, "adapter", scaling="standard", log=skewed(rows.where(rows.part == TRAIN), schema)
-            )
+            recipe = settled(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
         return fit_encoding(rows, schema, recipe), recipe
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
