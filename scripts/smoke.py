@@ -23,11 +23,15 @@ def seqkit(*arguments: str | Path) -> None:
 
 def smoke(path: Path) -> None:
     recipe = yaml.safe_load(path.read_text(encoding="utf-8"))
-    files = [] if recipe["task"] in PREDICT_WITHOUT_A_FILE else [path.parent / recipe["data"]["train"]]
+    source = recipe["data"]["train"]
+    paired, derived = isinstance(source, dict), "(" in str(recipe["data"].get("target"))
+    inputs = path.parent / (source["inputs"] if paired else source)
+    files = [] if recipe["task"] in PREDICT_WITHOUT_A_FILE else [inputs]
+    with_targets = [] if paired or derived else files  # with no file, `evaluate` shows the held-out scores
     with tempfile.TemporaryDirectory() as scratch:
         run = Path(scratch) / path.stem
         seqkit("train", path, "--set", "train.epochs=1", "--out", run)
-        seqkit("evaluate", run, *files)
+        seqkit("evaluate", run, *with_targets)
         seqkit("predict", run, *files)
 
 
