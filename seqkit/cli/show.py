@@ -17,6 +17,7 @@ from seqkit.formats.writing import as_prose, as_text, to_csv, write
 from seqkit.workflows.scoring import Result, figure, verdict
 
 MOST_ROWS_SHOWN = 100  # on a terminal
+MOST_LABELS_SHOWN = 12
 CONTROLS = {code: "�" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
 
@@ -75,10 +76,29 @@ def scores(result: Result, in_json: bool) -> None:
         shown = [(name, figure(ours), figure(theirs)) for name, ours, theirs in rows]
         title = f"Scores on {counted(result['examples'], where + 'example')}"
         table(["", "network", baseline["name"]], shown, [False, True, True], title)
+        _details(result)
     else:
         header = {"metric": pl.String, "network": pl.Float64, "baseline": pl.Float64}
         print(to_csv(pl.DataFrame(rows, header, orient="row")), end="", flush=True)
     say(verdict(result))
+
+
+def _details(result: Result) -> None:
+    if result.get("naive_mae") is not None:
+        print(f"Repeating the last value has an MAE of {figure(result['naive_mae'])}.")
+    by_label = result.get("by_label", {})
+    if len(by_label) > MOST_LABELS_SHOWN:
+        say(f"For the precision and recall of each of the {len(by_label):,} labels, use --json.")
+    elif by_label:
+        rows = [
+            (label, figure(one["precision"]), figure(one["recall"]), f"{one['examples']:,}")
+            for label, one in by_label.items()
+        ]
+        table(["label", "precision", "recall", "examples"], rows, [False, True, True, True], "By label")
+        labels, counts = result["confusion"]["labels"], result["confusion"]["counts"]
+        matrix = [[label, *(f"{n:,}" for n in row)] for label, row in zip(labels, counts, strict=True)]
+        title = "Confusion matrix: true labels down, predictions across"
+        table(["", *labels], matrix, [False] + [True] * len(labels), title)
 
 
 def answers(frame: pl.DataFrame, output: Path | None, prose: bool = False) -> None:

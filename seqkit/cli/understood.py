@@ -24,7 +24,9 @@ def show_understood(understood: dict[str, Any]) -> None:
         )
         for layer in understood["layers"]
     ]
-    title = f"{understood['parameters']:,} parameters, training on the {understood['device']}"
+    networks = recipe.get("head", {}).get("ensemble", 1)
+    averaged = f" in {networks} such networks, whose outputs are averaged" if networks > 1 else ""
+    title = f"{understood['parameters']:,} parameters{averaged}, training on the {understood['device']}"
     table(
         ["layer", "output", "parameters", "cuDNN on a GPU", "runs here on"],
         layers,

@@ -51,9 +51,7 @@ class Labels(Head):
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
         labels = targets[:, 0]  # negative for one that training never saw
         logits = output.raw
-        if (
-            output.training and self.asked.repeats
-        ):  # so that repeating examples does not bend the probabilities
+        if output.training and self.asked.repeats:  # so that repeats do not bend the probabilities
             logits += np.log(self.asked.repeats, dtype="float32")
         return _cross_entropy(ops.maximum(labels, 0), logits), labels >= 0
 

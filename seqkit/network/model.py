@@ -88,7 +88,7 @@ class Network:
         recur: Recur,
         future: Tensor = None,
     ) -> tuple[Tensor, Tensor]:
-        """The summed loss, and how many targets it is the sum of. Members learn apart, and are judged together."""
+        """The summed loss, and how many targets it sums. Members learn apart, and are judged together."""
         adapted = adapt(self.blueprint, inputs, lengths)
         raws = [member(adapted, future, [], training, recur)[0] for member in self.members]
         totals = []

@@ -47,7 +47,9 @@ def _columns(schema: Schema) -> list[dict[str, str]]:
     if schema.time:
         spacing = f"; {schema.spacing.describe()}" if schema.spacing else ""
         columns.append((", ".join(schema.time.columns), "time", schema.time.describe() + spacing))
-    columns += [(name, "input", kind) for name, kind in schema.inputs.items()]
+    columns += [
+        (name, "known" if name in schema.known else "input", kind) for name, kind in schema.inputs.items()
+    ]
     columns += [(name, "target", kind) for name, kind in schema.targets.items()]
     return [{"name": name, "role": role, "type": kind} for name, role, kind in columns]
 

@@ -61,6 +61,26 @@ def test_scores_on_a_terminal_are_a_table_that_names_the_baseline(trained, on_te
     assert run.evaluate()["baseline"]["name"] in shown
 
 
+def test_a_terminal_shows_each_labels_scores_and_the_confusion_matrix(trained, on_terminal):
+    run, _ = trained("reviews")
+    result, shown = run.evaluate(), on_terminal("evaluate", run.path).out
+    lines = [line.split() for line in shown.splitlines()]
+    for (label, one), counts in zip(result["by_label"].items(), result["confusion"]["counts"], strict=True):
+        assert [label, f"{one['precision']:#.4g}", f"{one['recall']:#.4g}", str(one["examples"])] in lines
+        assert [label, *map(str, counts)] in lines
+
+
+def test_a_terminal_shows_the_naive_forecasts_error(trained, on_terminal):
+    run, _ = trained("forecasting")
+    assert f"an MAE of {run.evaluate()['naive_mae']:#.4g}" in on_terminal("evaluate", run.path).out
+
+
+def test_check_says_when_networks_are_averaged(twelve_features, cli):
+    assert "averaged" not in cli("check", twelve_features).out
+    shown = cli("check", twelve_features, "--set", "head.ensemble=2").out
+    assert "91,006 parameters in 2 such networks, whose outputs are averaged" in shown
+
+
 def test_a_terminal_shows_the_first_answers_and_says_so(trained, on_terminal):
     run, toy = trained("reviews")
     outcome = on_terminal("predict", run.path, toy.data)

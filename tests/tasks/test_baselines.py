@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
 
 from seqkit.data.spans import Examples, Spans
+from seqkit.tasks.baselines import linear
 from seqkit.tasks.baselines.features import count_terms, summaries
 from seqkit.tasks.baselines.linear import classifiers, regressors
 from seqkit.tasks.baselines.ngrams import language_models
@@ -69,6 +70,20 @@ def test_every_kind_answers_the_same_after_storage(fitted, tmp_path):
         loaded = load_baseline(tmp_path / "baseline.npz")
         assert loaded.name == model.name
         np.testing.assert_array_equal(loaded(examples), model(examples))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32], ids=["numbers", "tokens"])
+def test_a_sample_keeps_a_rare_label_whole_and_its_probability_true(dtype, monkeypatch):
+    monkeypatch.setattr(linear, "MOST_EXAMPLES", 400)
+    fit, seen = linear.fit_classes, []
+    monkeypatch.setattr(linear, "fit_classes", lambda x, y, classes: seen.append(y) or fit(x, y, classes))
+    labels, marked = np.arange(20_000) < 60, np.arange(20_000) < 2000
+    values = np.where(marked, 3, 2).astype(dtype)
+    inputs = Spans.of_rows(values if dtype is np.int32 else values[:, None])
+    examples = Examples(inputs, Spans.of_rows(labels.astype(np.int32)))
+    chance = classifiers(examples, 2)[-1](examples)[:, 1]  # the logistic one
+    assert np.bincount(seen[0]).tolist() == [340, 60]
+    assert 0.015 < chance[marked].mean() < 0.06  # 0.03 in all the examples, and about 0.6 in the sample
 
 
 def test_an_unknown_kind_is_refused(tmp_path):

@@ -79,7 +79,13 @@ def classifiers(train: Examples, classes: int) -> list[Baseline]:
     labels = train.targets.values[train.targets.starts]
     constant = Constant("most common label", np.bincount(labels, minlength=classes) / len(labels))
     fit = _bags_of_words if train.inputs.values.ndim == 1 else _summary_models
-    return [constant, *fit(train.inputs, labels, classes, lambda x, y: fit_classes(x, y, classes), True)]
+    counts = np.bincount(labels[train.inputs.lengths > 0], minlength=classes)
+
+    def solve(matrix: Any, sampled: Array) -> list[Fit]:  # a label that was thinned gets its odds back
+        thinning = counts.clip(min=1) / np.bincount(sampled, minlength=classes).clip(min=1)
+        return [(weights, bias + np.log(thinning)) for weights, bias in fit_classes(matrix, sampled, classes)]
+
+    return [constant, *fit(train.inputs, labels, classes, solve, True)]
 
 
 def regressors(train: Examples) -> list[Baseline]:
@@ -101,7 +107,9 @@ def _summary_models(spans: Spans, truth: Array, outputs: int, solve: Solver, sof
     if not spans.lengths.any():
         return []
     width = spans.values.shape[1]
-    sample = _sample(spans, MOST_NUMBERS // width, MOST_FEATURES // (SUMMARIES * width))
+    sample = _sample(
+        spans, truth if softmax else None, MOST_NUMBERS // width, MOST_FEATURES // (SUMMARIES * width)
+    )
     spans, features = spans[sample], np.zeros((len(sample), SUMMARIES, width))
     for rows in batches(spans, width):
         features[rows] = summaries(spans[rows])
@@ -118,7 +126,7 @@ def _bags_of_words(spans: Spans, truth: Array, outputs: int, solve: Solver, soft
 
     if not spans.lengths.any():
         return []
-    sample = _sample(spans, MOST_TOKENS, MOST_EXAMPLES)
+    sample = _sample(spans, truth if softmax else None, MOST_TOKENS, MOST_EXAMPLES)
     spans = spans[sample]
     order = 3 if len(common_terms(spans, 1, SMALL_ALPHABET + 1)[0]) <= SMALL_ALPHABET else 2
     terms, idf = common_terms(spans, order, min(MOST_TERMS, MOST_WEIGHTS // outputs))
@@ -131,11 +139,18 @@ def _bags_of_words(spans: Spans, truth: Array, outputs: int, solve: Solver, soft
     return [BagOfWords(order, terms, idf, w.astype(np.float32), bias, softmax) for w, bias in fits]
 
 
-def _sample(spans: Spans, most_steps: int, most_spans: int) -> Array:
+def _sample(spans: Spans, labels: Array | None, most_steps: int, most_spans: int) -> Array:
     """The rows to fit on. Empty spans have no features to learn from."""
     rows = np.flatnonzero(spans.lengths)
-    most = min(int(most_steps / spans.lengths[rows].mean()), most_spans, MOST_EXAMPLES)
-    return rows[subsample(len(rows), max(most, FEWEST_EXAMPLES))]
+    most = max(min(int(most_steps / spans.lengths[rows].mean()), most_spans, MOST_EXAMPLES), FEWEST_EXAMPLES)
+    if labels is None:
+        return rows[subsample(len(rows), most)]
+    groups = sorted((rows[labels[rows] == label] for label in np.unique(labels[rows])), key=len)
+    kept = []
+    for done, group in enumerate(groups):  # rare labels are kept whole, and the others share what is left
+        kept.append(group[subsample(len(group), max(most // (len(groups) - done), 1))])
+        most -= len(kept[-1])
+    return np.sort(np.concatenate(kept))
 
 
 def _softmax(scores: Array) -> Array:
