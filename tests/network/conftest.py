@@ -16,7 +16,7 @@ def build():
     `reads` is a `Scaling`, a vocabulary's size, or a range of unscaled features.
     """
 
-    def build(chain, reads=range(3), head=None, *, fresh=False, seed=0, **adapter):
+    def build(chain, reads=range(3), head=None, *, fresh=False, seed=0, members=1, **adapter):
         if isinstance(reads, range):
             reads = Scaling(knee=[0] * len(reads), mean=[0] * len(reads), spread=[1] * len(reads))
         layers = complete(
@@ -25,7 +25,7 @@ def build():
             causal=isinstance(head, NextToken),
             embedding=3,
         )
-        network = Network(Blueprint(reads, Adapter(**adapter), layers, head or Labels(3), seed))
+        network = Network(Blueprint(reads, Adapter(**adapter), layers, head or Labels(3), seed, members))
         if not fresh:  # fresh biases are zero, which would hide any mistake in them
             random = np.random.default_rng(seed)
             for weight in network.weights:
@@ -39,8 +39,8 @@ def build():
 def in_keras():
     """Calls a Keras model as an ONNX graph is called."""
 
-    def in_keras(model, inputs, lengths, state=()):
-        feed = {"inputs": inputs, "lengths": np.array(lengths, "int32")}
+    def in_keras(model, inputs, lengths, state=(), future=None):
+        feed = {"inputs": inputs, "lengths": np.array(lengths, "int32"), "future": future}
         for number, tensor in enumerate(model.inputs[1:]):
             feed[f"state_{number}"] = state[number] if state else np.zeros((len(inputs), *tensor.shape[1:]))
         given = [feed[tensor.name] for tensor in model.inputs]

@@ -36,8 +36,8 @@ TOKENS = 6
 NEXT = NextToken(TOKENS)
 
 
-def forecasts(*never_negative):
-    return Quantiles(7, 2, "absolute", [0.1] * len(never_negative), list(never_negative), 1.5)
+def forecasts(*never_negative, **more):
+    return Quantiles(7, 2, "absolute", [0.1] * len(never_negative), list(never_negative), 1.5, **more)
 
 
 def case(chain, reads=PLAIN, head=NUMBERS, **adapter):
@@ -77,6 +77,12 @@ CASES = {
     "forecast, shared, other inputs": case(
         "conv(3, 2) → pool(mean)", LOGGED, forecasts(False, True), scaling="window", shared_channels=True
     ),
+    "ensemble of tempered labels": case("gru(2)", head=Labels(3, [1, 4, 2], 1.7), members=3),
+    "forecast, shortcut": case("pool(mean)", LOGGED, forecasts(False, True, shortcut=True), scaling="window"),
+    "forecast, future": case("pool(last)", head=forecasts(False, False, future=LOGGED)),
+    "forecast, shared ensemble, shortcut, future": case(
+        "rnn(2)", head=forecasts(False, False, shortcut=True, future=PLAIN), shared_channels=True, members=2
+    ),
     **CAUSAL,
 }
 every_case = pytest.mark.parametrize("name", CASES)
@@ -89,6 +95,7 @@ class Built:
     exported: bytes
     graph: OnnxGraph
     examples: Spans
+    future: Any
 
     @classmethod
     def of(cls, network):
@@ -98,7 +105,12 @@ class Built:
         else:
             values = random.normal(2, 2, (LENGTHS.sum(), reads.features)).astype("float32")
         examples = Spans(values, np.cumsum(LENGTHS) - LENGTHS, LENGTHS)
-        return cls(network, network.keras_model(), exported, OnnxGraph(exported), examples)
+        shape = network.head.future_shape
+        future = random.normal(2, 2, (len(LENGTHS), *shape)).astype("float32") if shape else None
+        return cls(network, network.keras_model(), exported, OnnxGraph(exported), examples, future)
+
+    def future_of(self, rows):
+        return None if self.future is None else self.future[rows]
 
     @property
     def batch(self):
@@ -118,19 +130,19 @@ def assert_same(found, expected):
 def assert_onnx_equals_keras(one, in_keras):
     state = []
     for _ in range(2 if one.graph.state_shapes else 1):
-        expected, expected_state = in_keras(one.model, *one.batch, state)
-        found, state = one.graph(*one.batch, state)
+        expected, expected_state = in_keras(one.model, *one.batch, state, one.future)
+        found, state = one.graph(*one.batch, state, one.future)
         for pair in zip([found, *state], [expected, *expected_state], strict=True):
             assert_same(*pair)
 
 
 def assert_same_alone_as_in_a_batch(one):
-    together, _ = one.graph(*one.batch)
+    together, _ = one.graph(*one.batch, (), one.future)
     for row, length in enumerate(LENGTHS):
         example = one.examples[row : row + 1]
         real = slice(length if one.network.head.causal else None)
         for width in [one.graph.steps] if one.graph.steps else [None, 11]:
-            alone, _ = one.graph(example.padded(width), example.lengths)
+            alone, _ = one.graph(example.padded(width), example.lengths, (), one.future_of([row]))
             assert_same(alone[0, real], together[row, real])
 
 
@@ -168,9 +180,9 @@ def test_a_saved_model_is_stock_keras_and_answers_the_same_at_any_batch_size(bui
     loaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
     assert {type(operation).__module__.split(".")[0] for operation in loaded.operations} == {"keras"}
     inputs, lengths = one.batch
-    expected, _ = one.graph(inputs, lengths)
+    expected, _ = one.graph(inputs, lengths, (), one.future)
     for rows in ([0], [1, 2, 3]):
-        assert_same(in_keras(loaded, inputs[rows], lengths[rows])[0], expected[rows])
+        assert_same(in_keras(loaded, inputs[rows], lengths[rows], (), one.future_of(rows))[0], expected[rows])
 
 
 @every_case
@@ -180,7 +192,9 @@ def test_the_onnx_model_is_valid_and_each_recurrence_is_one_fused_op(built, name
     onnx.checker.check_model(model, full_check=True)
     cells = [layer.cell.upper() for layer in one.network.blueprint.chain if isinstance(layer, Recurrent)]
     ops = [node.op_type for node in model.graph.node]
-    assert [op for op in ops if op in ("LSTM", "GRU", "RNN", "Loop", "Scan")] == cells
+    assert [
+        op for op in ops if op in ("LSTM", "GRU", "RNN", "Loop", "Scan")
+    ] == cells * one.network.blueprint.members
 
 
 @pytest.mark.parametrize("name", CAUSAL)
@@ -206,6 +220,32 @@ def test_a_saved_model_answers_where_seqkit_is_not_installed(built, tmp_path):
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert_same(np.array(json.loads(done.stdout), "float32"), one.graph(*one.batch)[0])
+
+
+def test_an_ensemble_answers_with_the_mean_of_members_that_start_apart(build):
+    ensemble = build("gru(2)", PLAIN, NUMBERS, fresh=True, members=2)
+    single, answers = build("gru(2)", PLAIN, NUMBERS), []
+    for member in ensemble.members:
+        for layer, source in zip(single.layers, member.layers, strict=True):
+            layer.set_weights(source.get_weights())
+        one = Built.of(single)
+        answers.append(one.graph(*one.batch)[0])
+    assert not np.allclose(*answers, atol=0.01)
+    assert_same(Built.of(ensemble).graph(*one.batch)[0], np.mean(answers, axis=0))
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_the_shortcut_reads_a_short_history_with_its_newest_step_last(build, shared):
+    head = forecasts(False, False, shortcut=True)
+    network = build("pool(mean)", head=head, scaling="none", shared_channels=shared)
+    for weight in network.weights:
+        weight.assign(np.zeros(weight.shape))
+    network.members[0].output.shortcut.kernel.assign(np.eye(7)[:, [6, 4]])  # the newest step, and two before
+    one = Built.of(network)
+    inputs, lengths = one.batch
+    found = one.graph(inputs, lengths)[0][..., 0]
+    for row in np.flatnonzero(lengths):
+        assert_same(found[row], inputs[row, np.maximum(lengths[row] - [1, 3], 0), :2])
 
 
 STEPWISE = ["layernorm", "dropout(0.3)", "dense(3, tanh)"]

@@ -51,7 +51,7 @@ def states(cell, steps, layer):
 @pytest.fixture
 def assert_chain_gives(in_keras):
     def check(network, vectors):
-        kernel, bias = network.output_layer.get_weights()
+        kernel, bias = network.members[0].output.dense.get_weights()
         answers, _ = in_keras(network.keras_model(), INPUTS, LENGTHS)
         assert_allclose(answers, np.array(vectors) @ kernel + bias, atol=1e-5)
 
@@ -66,7 +66,7 @@ def test_a_recurrent_layer_equals_its_equations(build, assert_chain_gives, cell)
 
 def test_lstm_100_on_12_features_has_45200_parameters(build):
     network = build("lstm(100)", range(12), Labels(9), fresh=True)
-    assert count_parameters(network.blocks[0].layers) == 45_200
+    assert count_parameters(network.members[0].blocks[0].layers) == 45_200
     assert network.parameters == network.keras_model().count_params() == 45_200 + 909
 
 
@@ -84,8 +84,8 @@ def test_the_last_state_of_a_bilstm_is_each_directions_own(build, assert_chain_g
 
 def test_the_two_directions_meet_at_the_same_step(build, assert_chain_gives):
     network = build("bigru(2) → conv(4, 1) → pool(max)", head=UNSCALED)
-    forward, backward = network.blocks[0].layers[:2]
-    kernel, bias = network.blocks[1].layers[0].get_weights()
+    forward, backward = network.members[0].blocks[0].layers[:2]
+    kernel, bias = network.members[0].blocks[1].layers[0].get_weights()
     both = [np.hstack([states(gru, row, forward), states(gru, row[::-1], backward)[::-1]]) for row in ROWS]
     assert_chain_gives(network, [np.maximum(steps @ kernel[0] + bias, 0).max(axis=0) for steps in both])
 
@@ -126,7 +126,7 @@ def test_inputs_are_scaled_and_answers_are_in_the_users_units(build, in_keras):
     network = build("", reads, Numbers(Scaling(knee=[0, 2], mean=[50, 1], spread=[10, 0.5]), "squared"))
     last = np.array([row[-1] for row in ROWS])
     last[:, 1] = np.arcsinh(last[:, 1] / 0.5)
-    kernel, bias = network.output_layer.get_weights()
+    kernel, bias = network.members[0].output.dense.get_weights()
     plain, logged = ((last - reads.mean) / reads.spread @ kernel + bias).T
     answers, _ = in_keras(network.keras_model(), INPUTS, LENGTHS)
     assert_allclose(answers.T, [plain * 10 + 50, 2 * np.sinh(logged * 0.5 + 1)], rtol=1e-5)

@@ -70,6 +70,14 @@ def test_early_stopping_keeps_the_best_weights(train, contrary):
     assert run.weights.tolist() == run.by_epoch[best].tolist() != run.by_epoch[best + 3].tolist()
 
 
+def test_a_tolerance_keeps_the_latest_epoch_that_is_nearly_the_best(train, contrary):
+    run = train(validation=contrary, epochs=50, patience=3, learning_rate=0.05, tolerance=0.3)
+    losses = np.array([epoch.validation_loss for epoch in run.state.history])
+    latest = np.flatnonzero(losses < losses.min() + 0.3)[-1] + 1
+    assert losses.argmin() + 1 < run.state.kept_epoch == latest == len(losses) - 3
+    assert run.weights.tolist() == run.by_epoch[latest].tolist()
+
+
 def test_no_patience_runs_every_epoch_and_keeps_the_last_weights(train, contrary):
     run = train(validation=contrary, epochs=15, patience=None)
     losses = [epoch.validation_loss for epoch in run.state.history]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from seqkit.data.scaling import Scaling
-from seqkit.data.spans import Spans
+from seqkit.data.spans import Examples, Spans
 from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.recipe.keys import Adapter
@@ -11,17 +11,18 @@ from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Blueprint, Labels, NextToken, Numbers, Quantiles
 from seqkit.training.verify import verify
 
-TOKENS = Spans(np.arange(12, dtype="int32") % 5, np.array([0, 4]), np.array([4, 8]))
+TEXTS = Spans(np.arange(12, dtype="int32") % 5, np.array([0, 4]), np.array([4, 8]))
+TOKENS = Examples(TEXTS, TEXTS)
 FAR_FROM_ZERO = Numbers(Scaling(knee=[0], mean=[1000], spread=[1]), "squared")
 
 
-def assert_passes_until_a_weight_differs(network, inputs):
+def assert_passes_until_a_weight_differs(network, examples):
     model, graph = network.keras_model(), OnnxGraph(to_onnx(network))
-    verify(model, graph, inputs)
-    kernel = network.output_layer.kernel
+    verify(model, graph, examples)
+    kernel = network.members[0].output.dense.kernel
     kernel.assign(kernel * 1.5)
     with pytest.raises(RuntimeError, match="differs from Keras"):
-        verify(model, graph, inputs)
+        verify(model, graph, examples)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +31,7 @@ def assert_passes_until_a_weight_differs(network, inputs):
     ids=["labels", "numbers far from zero", "forecasts"],
 )
 def test_a_graph_with_other_weights_is_refused(build, examples, head):
-    assert_passes_until_a_weight_differs(build("gru(3)", head), examples.inputs)
+    assert_passes_until_a_weight_differs(build("gru(3)", head), examples)
 
 
 @pytest.mark.parametrize("chain", [[Embedding(3), Lstm(3)], [Embedding(3)]], ids=["state", "no state"])
@@ -40,7 +41,7 @@ def test_a_causal_graph_with_other_weights_is_refused(chain):
 
 def test_a_graph_that_drops_its_state_is_refused():
     class Forgetful(OnnxGraph):
-        def __call__(self, inputs, lengths, state=()):
+        def __call__(self, inputs, lengths, state=(), future=None):
             return super().__call__(inputs, lengths)
 
     network = Network(Blueprint(5, Adapter(), [Embedding(3), Lstm(3)], NextToken(5), 0))

@@ -22,6 +22,12 @@ def test_the_far_end_of_the_horizon_keeps_the_pattern(trained):
     np.testing.assert_allclose(forecast["units"], [*100 + week, *1000 + week], atol=10)
 
 
+def test_a_real_forecast_is_not_called_a_copy(trained):
+    result = trained("forecasting")[0].evaluate()
+    assert result["metrics"]["mae"] < result["naive_mae"] / 2
+    assert "merely repeat" not in str(result["warnings"])
+
+
 def test_intervals_hold_the_forecast_and_most_of_what_happened(trained):
     run, _ = trained("forecasting")
     assert run.predict().select(pl.col("units").is_between("units_lower", "units_upper").all()).item()
@@ -75,3 +81,37 @@ def test_steps_stand_in_for_a_missing_time_column(train, tmp_path):
     )
     assert run.predict().columns == ["step", "wave", "wave_lower", "wave_upper"]
     assert run.predict()["step"].to_list() == [1, 2, 3]
+
+
+@pytest.fixture(scope="module")
+def drifting(train, tmp_path_factory):
+    """A run on series that climb for ever, stay below zero, and fall to zero and stop there."""
+    folder, steps = tmp_path_factory.mktemp("drifting"), np.arange(200)
+    noise = np.random.default_rng(0).normal(0, 0.3, 200)
+    series = {
+        "up": 5 * steps + noise,
+        "debt": -10 - 2 * steps + noise,
+        "stock": np.maximum(396.0 - 2 * steps, 0),
+    }
+    frames = [pl.DataFrame({"name": name, "y": values}) for name, values in series.items()]
+    pl.concat(frames).write_csv(folder / "series.csv")
+    data = {"train": folder / "series.csv", "id": "name", "horizon": 4, "window": 8}
+    keys = {"epochs": 12, "learning_rate": 0.02, "batch_size": 16}
+    return train({"task": "forecasting", "data": data, "layers": "gru(4)", "train": keys}, folder / "run")
+
+
+def test_a_trend_is_followed_beyond_the_range_of_training(drifting):
+    np.testing.assert_allclose(drifting.predict().filter(name="up")["y"], [1000, 1005, 1010, 1015], atol=3)
+
+
+def test_a_new_id_is_forecast_from_its_own_history(drifting):
+    forecast = drifting.predict(pl.DataFrame({"name": "new", "y": 3000 + 5.0 * np.arange(10)}))
+    assert forecast["name"].to_list() == ["new"] * 4
+    np.testing.assert_allclose(forecast["y"], [3050, 3055, 3060, 3065], atol=3)
+
+
+def test_a_series_that_was_never_negative_stays_so_beside_one_that_was(drifting):
+    forecast = drifting.predict()
+    assert forecast.filter(name="stock")["y_lower"].min() == 0
+    assert forecast.filter(name="stock")["y"].min() >= 0
+    assert forecast.filter(name="debt")["y_upper"].max() < -400
