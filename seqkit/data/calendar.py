@@ -1,5 +1,7 @@
 """Where a time falls in its day, week and year, as features."""
 
+from typing import cast
+
 import numpy as np
 import polars as pl
 
@@ -28,7 +30,7 @@ def cycles_in(times: pl.Series) -> list[Cycle]:
 
 def calendar_features(times: pl.Series, cycles: list[Cycle]) -> Array:
     """(times, features), by the wall clock: a flag for each weekday, and two harmonics of the day or year."""
-    if len(times) > SAMPLE and times.approx_n_unique() < len(times) / 2:  # series share their times
+    if len(times) > SAMPLE and cast(int, times.approx_n_unique()) < len(times) / 2:  # series share times
         distinct = times.unique().sort()
         places = np.searchsorted(distinct.to_physical().to_numpy(), times.to_physical().to_numpy())
         return calendar_features(distinct, cycles).take(places, axis=0)
