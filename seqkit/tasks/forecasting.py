@@ -82,7 +82,7 @@ class Forecasting(Task):
             horizon,
             seasons,
             least_spread=_least_spread(series, encoding),
-            never_negative=(np.fmin.reduceat(values, starts) >= 0).any(axis=0).tolist(),
+            never_negative=[bool((lows >= 0).any()) for lows in np.fmin.reduceat(values, starts).T],
             future=FutureEncoding.fit(rows, schema, recipe.adapter),
         )
         return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)

@@ -87,7 +87,7 @@ class PerSequence(Task):
             reading = "dropout(0.5)" if words else "conv(64, 5) → dropout(0.2)"
             pool = "last" if lengths.min() == lengths.max() <= 4 * SHORT and not words else "max"
             layers = f"{embedding} → {reading} → bilstm(64) → pool({pool}) → dropout(0.3) → dense"
-            steps, most_epochs, decay, read = 3000, 10 if words and not few else 30, 0.1, typical
+            steps, most_epochs, decay, read = 3000, 10 if words and not few else 30, 0.1, float(typical)
         elif self.schema.window:
             layers = f"dropout(0.1) → {patched}lstm(64) → dropout(0.2) → dense"
             steps, most_epochs, decay, read = 2500, 40, 1.0, typical / patch / 3
