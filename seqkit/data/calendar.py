@@ -9,12 +9,13 @@ from seqkit.data.spans import Array
 from seqkit.recipe.keys import Cycle
 
 WIDTHS: dict[Cycle, int] = {"day": 4, "week": 7, "year": 4}
+DAYS: dict[Cycle, int] = {"day": 1, "week": 7, "year": 365}
 DAY = 86_400  # seconds
 SAMPLE = 100_000  # times
 
 
-def cycles_in(times: pl.Series) -> list[Cycle]:
-    """The cycles that these times step through, and go round often enough to learn."""
+def cycles_in(times: pl.Series, window: int = 1) -> list[Cycle]:
+    """The cycles that these times go round often enough to learn, and that a window does not show twice."""
     seconds = times.dt.epoch("s").to_numpy()
     gaps = np.diff(seconds[:SAMPLE])
     if not (gaps > 0).any():
@@ -25,7 +26,7 @@ def cycles_in(times: pl.Series) -> list[Cycle]:
         "week": step < 3 and span >= 28,
         "year": step < 100 and span >= 2 * 365,
     }
-    return [cycle for cycle, fit in fits.items() if fit]
+    return [cycle for cycle, fit in fits.items() if fit and window * step < 1.9 * DAYS[cycle]]
 
 
 def calendar_features(times: pl.Series, cycles: list[Cycle]) -> Array:

@@ -70,7 +70,7 @@ class Adapter(Section):
     log: Names = []
     calendar: list[Cycle] = []
     shared_channels: bool = False
-    embedding: Count = 64
+    embedding: Annotated[int, Field(ge=1, le=8192)] = 64
     lowercase: bool = False
     split_punctuation: bool = False
     min_count: Count = 1

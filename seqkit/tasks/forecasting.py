@@ -22,10 +22,14 @@ from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.base import Baseline, subsample
 from seqkit.tasks.baselines.series import forecasters
 from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.floors import Floors
+from seqkit.tasks.forecast_rules import is_multiplicative, least_spread, patch_for, window_for
 from seqkit.tasks.forecast_scores import score_forecasts
 from seqkit.tasks.heads import INTERVAL, Graph, Model, Quantiles
 from seqkit.tasks.scores import Scores
 
+MANY_WINDOWS = 50_000
+ROWS_AT_ONCE = 256
 SAMPLED_SERIES = 200
 CALIBRATION_VALUES = 2_000_000
 
@@ -42,7 +46,7 @@ class Forecasting(Task):
     horizon: int
     seasons: list[int]
     least_spread: list[float]
-    never_negative: list[bool]
+    floors: Floors
     future: FutureEncoding
     widening: float = 1.0
 
@@ -60,15 +64,22 @@ class Forecasting(Task):
         seasons = (schema.spacing and schema.spacing.seasons()) or find_seasons(
             [channel for one in series for channel in one.T][:SAMPLED_SERIES]
         )
-        recipe = filled(recipe, "data", window=_window(horizon, seasons, lengths), horizon=horizon)
+        recipe = filled(recipe, "data", window=window_for(horizon, seasons, lengths), horizon=horizon)
+        assert recipe.data.window
+        logged = [
+            name
+            for at, name in enumerate(schema.targets)
+            if is_multiplicative([one[:, at] for one in series])
+        ]
         dated = schema.time is not None and schema.time.dated
         recipe = settled(
             recipe,
             "adapter",
             scaling="window",
-            log=[name for at, name in enumerate(schema.targets) if np.nanmin(values[:, at]) > 0]
-            + skewed(training, schema),
-            calendar=cycles_in(training.frame[schema.time.name]) if schema.time and dated else [],
+            log=logged + skewed(training, schema),
+            calendar=cycles_in(training.frame[schema.time.name], recipe.data.window)
+            if schema.time and dated
+            else [],
             shared_channels=len(schema.targets) > 1,
         )
         if recipe.adapter.calendar and not dated:
@@ -81,8 +92,8 @@ class Forecasting(Task):
             recipe.data.window,
             horizon,
             seasons,
-            least_spread=_least_spread(series, encoding),
-            never_negative=[bool((lows >= 0).any()) for lows in np.fmin.reduceat(values, starts).T],
+            least_spread=least_spread(series, encoding),
+            floors=Floors.fit(values, training, schema.id),
             future=FutureEncoding.fit(rows, schema, recipe.adapter),
         )
         return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
@@ -95,7 +106,7 @@ class Forecasting(Task):
             self.horizon,
             recipe.head.loss,
             self.least_spread,
-            self.never_negative,
+            self.floors.everywhere,
             self.widening,
             recipe.head.shortcut,
             future if future.features else None,
@@ -122,11 +133,15 @@ class Forecasting(Task):
         return Examples(history[origins].last(self.window), targets, future), rows.part[origins + 1]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        patch = _patch(self.window, self.seasons)
-        layers = (f"patch({patch}) → " if patch > 1 else "") + "lstm(128) → dropout(0.1) → dense"
-        batch_size = 32 if len(train) < 20_000 else 128
+        patch, channels = patch_for(self.window, self.seasons), len(self.schema.targets)
+        many = len(train) >= MANY_WINDOWS
+        units, batch_size, steps = (256, 128, 8000) if many else (128, 32, 2000)
+        if recipe.adapter.shared_channels:  # each channel is then a row of the batch
+            batch_size = max(min(batch_size, ROWS_AT_ONCE // channels), 2)
+        layers = (f"patch({patch}) → " if patch > 1 else "") + f"lstm({units}) → dropout(0.1) → dense"
+        recipe = with_layers(recipe, layers, ensemble=1 if many else 3)
         return with_schedule(
-            with_layers(recipe, layers, 1), len(train), steps=4000, most_epochs=100, batch_size=batch_size
+            recipe, len(train), steps=steps, most_epochs=100, batch_size=batch_size, weight_decay=0.05
         )
 
     def baselines(self, train: Examples) -> list[Baseline]:
@@ -142,14 +157,14 @@ class Forecasting(Task):
         errors = sample.targets.padded() - forecast
         reach = np.where(errors > 0, upper - forecast, forecast - lower)
         needed = (np.abs(errors) / np.maximum(reach, 1e-30))[~np.isnan(errors)]
-        # A few forecasts that do not overlap say little about the next, so allow for that as Student's t does.
+        # A few separate forecasts say little about the next. Allow for that as Student's t does.
         apart = 2 * validation.targets.covered().sum() / self.horizon
         doubt = stdtrit(max(apart, 2), (1 + INTERVAL) / 2) / ndtri((1 + INTERVAL) / 2)
         return replace(self, widening=float(np.clip(np.quantile(needed, INTERVAL) * doubt, 0.25, 20)))
 
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
         season = self.seasons[0] if self.seasons else 1
-        return score_forecasts(model, examples, rows, list(self.schema.targets), season)
+        return score_forecasts(self._floored(model, rows), examples, rows, list(self.schema.targets), season)
 
     def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         origins = examples.targets.starts - 1
@@ -161,7 +176,7 @@ class Forecasting(Task):
         origin = rows.frame[time.name][origins] if time else pl.Series(origins + 1 - rows.start[origins])
         truth = [rows.frame[name][origins + ahead].alias(f"{name}_true") for name in self.schema.targets]
         steps = [origin.alias("origin"), pl.Series("step", ahead)]
-        return joined(keys, steps + truth + self._columns(model(examples)))
+        return joined(keys, steps + truth + self._columns(self._floored(model, rows)(examples)))
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         assert rows is not None
@@ -182,7 +197,7 @@ class Forecasting(Task):
             else None
         )
         future = self.future.beyond(rows, self.schema, ends, times, self.horizon)
-        outputs = self.model(graph)(Examples(windows, windows, future))
+        outputs = self._floored(self.model(graph), rows)(Examples(windows, windows, future))
         return joined([*keys, pl.Series("step", ahead) if times is None else times], self._columns(outputs))
 
     def example_needs(self) -> str:
@@ -204,6 +219,9 @@ class Forecasting(Task):
         columns = dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
         pieces = [kept.sort(" appears", maintain_order=True), *([] if rows.ahead is None else [rows.ahead])]
         return pl.concat([piece.select(*columns) for piece in pieces])
+
+    def _floored(self, model: Model, rows: Rows) -> Model:
+        return self.floors.apply(model, rows, self.schema)
 
     def _columns(self, outputs: Array) -> list[pl.Series]:
         return [
@@ -228,34 +246,3 @@ def _check_enough_rows(values: Array, lengths: Array, dataset: Dataset, horizon:
     for name, channel in zip(dataset.schema.targets, values.T, strict=True):
         if np.isnan(channel).all():
             raise UserError("the target is empty in every training row.", dataset.rows.source, column=name)
-
-
-def _window(horizon: int, seasons: list[int], lengths: Array) -> int:
-    """Two seasons, twice the horizon or up to 96 steps, whichever is most, within half of a series.
-
-    A long season counts only if the data holds many of it. The calendar teaches it better otherwise.
-    """
-    length = int(np.median(lengths))
-    room = max((length - horizon) // 2, 1)
-    usable = [season for season in seasons if season == seasons[0] or 20 * season <= lengths.sum()]
-    season = max((season for season in usable if season <= room), default=1)
-    wanted = max(2 * season, 2 * horizon, min(length // 20, 96), 24)
-    return max(min(-(-wanted // season), room // season), 1) * season
-
-
-def _patch(window: int, seasons: list[int]) -> int:
-    """Brings a long window down to a few dozen steps, each a whole season if it can be."""
-    if window <= 32:
-        return 1
-    return next((season for season in seasons if 6 <= window / season <= 32), -(-window // 16))
-
-
-def _least_spread(series: list[Array], encoding: StepEncoding) -> list[float]:
-    """Per channel, a small share of how much its calmer series move."""
-    least = []
-    for channel in range(series[0].shape[1]):
-        compressed = [encoding.scaling.compress(one[:, channel], channel) for one in series]
-        spreads = [np.nanstd(one) for one in compressed if not np.isnan(one).all()]
-        moving = [spread for spread in spreads if spread > 0]
-        least.append(0.02 * float(np.quantile(moving, 0.1)) if moving else 1e-6)
-    return least

@@ -84,7 +84,7 @@ class TextGeneration(Task):
         return with_schedule(
             with_layers(recipe, layers),
             len(train),
-            steps=3000,
+            steps=8000 if self.encoding.vocabulary.size < 1000 else 2500,  # a wide output is slow
             most_epochs=30,
             batch_size=batch_size,
             learning_rate=0.006,

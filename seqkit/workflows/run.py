@@ -30,7 +30,8 @@ class Run:
         """The table that `seqkit predict` writes: a pandas frame for a pandas frame, else a Polars one.
 
         `data` is a path, a frame, an array [examples, steps, features], or a list of texts or arrays.
-        `text`, or `prompt`, is one text. Text generation takes the options `length`, `temperature`,
+        `text`, or `prompt`, is one text. Classification takes `threshold`. Text generation takes
+        the options `length`, `temperature`,
         `top_k`, `top_p`, `samples` and `seed`, and answers in a column called "text".
         """
         answers = use.predict(self._folder, data, prompt if text is None else text, PredictOptions(**options))

@@ -35,7 +35,7 @@ def predict(run: RunFolder, data: object, text: str | None, options: PredictOpti
     elif data is not None:
         rows = read_rows(data, schema, with_targets=False)
     elif (kept := run.last_rows) is not None:
-        rows = load_rows(Table(kept, folder.LAST_ROWS), schema, with_targets=False)
+        rows = load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
     else:
         rows = None
     return task.predict(run.graph, rows, options)

@@ -1,0 +1,48 @@
+"""Keeping the forecasts of a series that was never negative at or above zero."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.heads import Model
+
+
+@dataclass(frozen=True)
+class Floors:
+    everywhere: list[bool]  # per target: no series was ever negative, so the network itself has the floor
+    negative_in: dict[int, list[str]]  # for a target that was negative in only some series: those
+
+    @classmethod
+    def fit(cls, values: Array, training: Rows, ids: list[str]) -> Self:
+        negative = np.fmin.reduceat(values, np.flatnonzero(training.first)) < 0  # (series, targets)
+        mixed = np.flatnonzero(negative.any(axis=0) & ~negative.all(axis=0) & bool(ids)).tolist()
+        names = {target: _names(training, ids).filter(negative[:, target]).to_list() for target in mixed}
+        return cls([not column.any() for column in negative.T], names)
+
+    def apply(self, model: Model, rows: Rows, schema: Schema) -> Model:
+        """The network cannot tell series apart, so where they differ the floor is put under its answers."""
+        if not self.negative_in:
+            return model
+        floors = np.full((len(rows), len(schema.targets)), -np.inf, np.float32)
+        for target, names in self.negative_in.items():
+            negative = (rows.frame[list(schema.targets)[target]] < 0).fill_null(False).to_numpy()
+            so_far = np.cumsum(negative)
+            in_training = _names(rows, schema.id).is_in(names).to_numpy()[rows.sequence]
+            floors[(so_far == (so_far - negative)[rows.start]) & ~in_training, target] = 0
+
+        def floored(examples: Examples) -> Array:
+            outputs = model(examples)
+            floor = floors[examples.inputs.starts + examples.inputs.lengths - 1, None]
+            return np.asarray(np.maximum(outputs, floor if outputs.ndim == 3 else floor[..., None]))
+
+        return floored
+
+
+def _names(rows: Rows, ids: list[str]) -> pl.Series:
+    """Of each series."""
+    return rows.frame.filter(rows.first).select(pl.concat_str(ids, separator="\t")).to_series()

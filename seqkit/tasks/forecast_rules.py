@@ -1,0 +1,54 @@
+"""The rules by which a forecast's settings follow from its training series."""
+
+import numpy as np
+
+from seqkit.data.numeric import StepEncoding
+from seqkit.data.spans import Array
+
+STRETCHES = 8  # of each series
+
+
+def is_multiplicative(series: list[Array]) -> bool:
+    """Whether values are positive, and move by more where they are higher. Their logarithms then do not."""
+    levels, moves = [], []
+    for values in (one[~np.isnan(one)] for one in series):
+        if (values <= 0).any():
+            return False
+        for stretch in np.array_split(values, STRETCHES):
+            if len(stretch) > 2 and (move := np.abs(np.diff(stretch)).mean()):
+                levels.append(np.log(stretch.mean()))
+                moves.append(np.log(move))
+    if len(levels) < STRETCHES or np.std(levels) < 0.1:
+        return False
+    return bool(np.polyfit(levels, moves, 1)[0] > 0.5)
+
+
+def window_for(horizon: int, seasons: list[int], lengths: Array) -> int:
+    """Two seasons, twice the horizon or up to 96 steps, whichever is most, within half of a series.
+
+    A long season counts only if the data holds many of it. The calendar teaches it better otherwise.
+    """
+    length = int(np.median(lengths))
+    room = max((length - horizon) // 2, 1)
+    usable = [season for season in seasons if season == seasons[0] or 20 * season <= lengths.sum()]
+    season = max((season for season in usable if season <= room), default=1)
+    wanted = max(2 * season, 2 * horizon, min(length // 20, 96), 24)
+    return max(min(-(-wanted // season), room // season), 1) * season
+
+
+def patch_for(window: int, seasons: list[int]) -> int:
+    """Brings a long window down to a few dozen steps, each a whole season if it can be."""
+    if window <= 32:
+        return 1
+    return next((season for season in seasons if 6 <= window / season <= 32), -(-window // 16))
+
+
+def least_spread(series: list[Array], encoding: StepEncoding) -> list[float]:
+    """Per channel, a small share of how much its calmer series move."""
+    least = []
+    for channel in range(series[0].shape[1]):
+        compressed = [encoding.scaling.compress(one[:, channel], channel) for one in series]
+        spreads = [np.nanstd(one) for one in compressed if not np.isnan(one).all()]
+        moving = [spread for spread in spreads if spread > 0]
+        least.append(0.02 * float(np.quantile(moving, 0.1)) if moving else 1e-6)
+    return least
