@@ -53,7 +53,10 @@ class Labels(Head):
         logits = output.raw
         if output.training and self.asked.repeats:  # so that repeats do not bend the probabilities
             logits += np.log(self.asked.repeats, dtype="float32")
-        return _cross_entropy(ops.maximum(labels, 0), logits), labels >= 0
+        losses = _cross_entropy(ops.maximum(labels, 0), logits)
+        if output.training and (smoothing := self.asked.smoothing):
+            losses = (1 - smoothing) * losses - smoothing * ops.mean(ops.log_softmax(logits), axis=1)
+        return losses, labels >= 0
 
 
 class Numbers(Head):

@@ -83,6 +83,7 @@ class Head(Section):
     loss: Literal["squared", "absolute"] | None = None
     shortcut: bool = False
     balance: bool = False
+    smoothing: Share = 0.0
     ensemble: Annotated[int, Field(ge=1, le=32)] = 1
 
 

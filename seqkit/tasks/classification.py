@@ -17,6 +17,7 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.baselines.base import Baseline, subsample
 from seqkit.tasks.baselines.linear import classifiers
+from seqkit.tasks.chains import FEW_EXAMPLES
 from seqkit.tasks.defaults import settled
 from seqkit.tasks.heads import Graph, Labels, Model
 from seqkit.tasks.label_scores import macro_f1, score_labels
@@ -64,14 +65,21 @@ class Classification(PerSequence):
         _check_labels(seen["label"], column.count(), rows.source, target)
         encoding, recipe = cls.fit_encoding(recipe, dataset)
         task = cls(schema, encoding, seen["label"].to_list(), seen["count"].to_list())
-        recipe = settled(recipe, "head", balance=bool(task.rare), ensemble=None)
+        few = sum(task.counts) < FEW_EXAMPLES
+        recipe = settled(
+            recipe,
+            "head",
+            balance=bool(task.rare),
+            smoothing=0.1 if few and not task.rare else 0.0,
+            ensemble=None,
+        )
         if recipe.head.balance:  # halfway to equal, on a scale of ratios
             repeats = np.minimum(np.sqrt(max(task.counts) / np.array(task.counts)), MOST_REPEATS)
             task = replace(task, repeats=np.rint(repeats).astype(int).tolist())
         return task, recipe
 
     def head(self, recipe: Recipe) -> Labels:
-        return Labels(len(self.labels), self.repeats, self.temperature)
+        return Labels(len(self.labels), self.repeats, self.temperature, recipe.head.smoothing)
 
     def targets(self, rows: Rows) -> tuple[Array, Array]:
         [column] = self.truth(rows)

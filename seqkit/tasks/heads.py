@@ -26,6 +26,7 @@ class Labels:
     count: int
     repeats: list[int] | None = None  # how often training shows each label's examples
     temperature: float = 1.0
+    smoothing: float = 0.0  # the share of each training target that is spread over all labels
 
     @property
     def outputs(self) -> int:

@@ -17,13 +17,19 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.answers import joined
 from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.chains import (
+    FEW_EXAMPLES,
+    MANY_EXAMPLES,
+    for_characters,
+    for_sequences,
+    for_windows,
+    for_words,
+)
 from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
 from seqkit.tasks.heads import Graph, Model
 from seqkit.tasks.scores import runs_of
 
-FEW_EXAMPLES = 1000
-SHORT = 48  # steps
-ENSEMBLE_WORK = 10_000_000  # steps of sequences that all members together read in training
+ENSEMBLE_WORK = 6_000_000  # steps of sequences that all members together read in training
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class PerSequence(Task):
             recipe = settled(
                 recipe,
                 "adapter",
-                embedding=64 if words else 32,
+                embedding=64 if words and len(texts) >= MANY_EXAMPLES else 32,
                 lowercase=words,
                 split_punctuation=words,
                 min_count=1,
@@ -76,35 +82,24 @@ class PerSequence(Task):
         return Examples(self._inputs(rows)[ends], Spans.of_rows(values)[ends]), rows.part[ends]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        count, lengths = len(train), train.inputs.lengths
-        few, typical = count < FEW_EXAMPLES, max(int(np.median(lengths)), 1)
-        patch = -(-typical // 32) if typical > SHORT else 1
-        patched = f"patch({patch}) → " if patch > 1 else ""
-        # In short sequences of one length, where a thing happens matters. Pooling would forget that.
-        pool = "last" if lengths.min() == lengths.max() <= SHORT else "max"
+        count, few = len(train), len(train) < FEW_EXAMPLES
         if isinstance(self.encoding, TextEncoding):
-            embedding, words = f"embedding({recipe.adapter.embedding})", self.encoding.tokens == "words"
-            reading = "dropout(0.5)" if words else "conv(64, 5) → dropout(0.2)"
-            pool = "last" if lengths.min() == lengths.max() <= 4 * SHORT and not words else "max"
-            layers = f"{embedding} → {reading} → bilstm(64) → pool({pool}) → dropout(0.3) → dense"
-            steps, most_epochs, decay, read = 3000, 10 if words and not few else 30, 0.1, float(typical)
-        elif self.schema.window:
-            layers = f"dropout(0.1) → {patched}lstm(64) → dropout(0.2) → dense"
-            steps, most_epochs, decay, read = 2500, 40, 1.0, typical / patch / 3
+            plan = (for_words if self.encoding.tokens == "words" else for_characters)(
+                train.inputs, recipe.adapter
+            )
         else:
-            reading = f"dropout(0.1) → {patched}conv(64, 5) → layernorm"
-            layers = f"{reading} → bilstm(64) → pool({pool}) → dropout(0.3) → dense"
-            steps, most_epochs, decay, read = 3000, 100, 0.3 if few else 0.1, typical / patch
+            plan = (for_windows if self.schema.window else for_sequences)(train.inputs)
         batch_size = 16 if few else 64
-        work = min(steps * batch_size, most_epochs * count) * read
+        work = min(plan.steps * batch_size, plan.most_epochs * count) * plan.cost
         return with_schedule(
-            with_layers(recipe, layers, ensemble=int(np.clip(ENSEMBLE_WORK // work, 1, 5))),
+            with_layers(recipe, plan.layers, ensemble=int(np.clip(ENSEMBLE_WORK // work, 1, 5))),
             count,
-            steps=steps,
-            most_epochs=most_epochs,
+            steps=plan.steps,
+            most_epochs=plan.most_epochs,
             batch_size=batch_size,
+            # So few validation labels give a loss that is mostly noise, and would stop training by chance.
             tolerance=round(2 / count**0.5, 2) if few and self.needs.target == "category" else 0.0,
-            weight_decay=decay,
+            weight_decay=plan.weight_decay,
         )
 
     def blocks(self, examples: Examples, rows: Rows) -> Array:
