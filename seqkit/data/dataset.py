@@ -29,6 +29,7 @@ class Dataset:
 
 def load_dataset(written: Data, needs: Needs) -> Dataset:
     _check_keys(written)
+    written = _with_test_apart(written, needs)
     table, keys, schema = _understand(written, needs)
     frame, sources = _training_frame(table, schema, keys), [table.source]
     for part, source in ((VALIDATION, keys.validation), (TEST, keys.test)):
@@ -38,10 +39,7 @@ def load_dataset(written: Data, needs: Needs) -> Dataset:
             sources.append(held_out.source)
     rows = _with_remaining(arrange(frame, schema, " and ".join(dict.fromkeys(sources))), schema)
     if schema.time and schema.layout == "steps":
-        training = rows if frame[PART].max() == TRAIN else rows.where(rows.part == TRAIN)
-        schema.spacing = Spacing.infer(training.frame[schema.time.name], training.first, keys.gaps == "zero")
-        if keys.gaps == "zero" and not schema.spacing.even:
-            raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")
+        schema.spacing = _spacing(rows, schema, keys)
     rows, rule = split(_regular(rows, schema), schema, keys)
     rows = _with_rises(rows, schema)
     if keys.columns and needs.target == "category":
@@ -83,6 +81,33 @@ def _check_keys(keys: Data) -> None:
                 f"this includes {quoted(path.name)}, which is held out. Leave it out of the training files."
             )
             raise UserError(problem, key="data.train")
+
+
+def _with_test_apart(keys: Data, needs: Needs) -> Data:
+    """The test set is nothing that is trained or validated on, and in a series it comes last."""
+    is_cut = isinstance(keys.test, int | float)
+    if keys.test == keys.train:
+        raise UserError("this is the training data. Name another file, or a share to cut.", key="data.test")
+    if not is_cut and keys.test == keys.validation:
+        return keys.model_copy(update={"test": 0})
+    if needs.series and is_cut and keys.test and not isinstance(keys.validation, int | float):
+        if "test" in keys.model_fields_set:
+            problem = "rows cut from the training file would come before the validation file."
+            raise UserError(f"{problem} Name a test file, or set this to 0.", key="data.test")
+        return keys.model_copy(update={"test": 0})
+    return keys
+
+
+def _spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
+    assert schema.time
+    given = rows if rows.part.max() == TRAIN else rows.training
+    spacing = Spacing.infer(given.frame[schema.time.name], given.first, keys.gaps == "zero")
+    # Held-out rows must neither make it uneven nor move the typical gap.
+    if not spacing.even and len(training := split(rows, schema, keys)[0].training):
+        spacing = Spacing.infer(training.frame[schema.time.name], training.first, keys.gaps == "zero")
+    if keys.gaps == "zero" and not spacing.even:
+        raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")
+    return spacing
 
 
 def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:

@@ -71,7 +71,7 @@ class StepEncoding(BaseModel):
         fill_from_past(values[:, : len(measured)], rows.first, self.scaling, rows.source)
         offset = len(measured)
         for name, vocabulary in self.categories.items():
-            codes = vocabulary.encode(rows.frame[name])
+            codes = vocabulary.encode_labels(rows.frame[name])
             known = np.flatnonzero(codes != UNKNOWN)
             values[known, offset + codes[known] - 1] = 1
             offset += len(vocabulary.entries)

@@ -36,7 +36,10 @@ class Scaling(BaseModel):
             np.float64, copy=False
         )
         positive = values[values > 0] if log else values[:0]
-        self.knee.append(float(np.quantile(positive, 0.001)) if len(positive) else 0.0)
+        knee = float(np.quantile(positive, 0.001)) if len(positive) else 0.0
+        self.knee.append(
+            knee / 10 if len(positive) == len(values) else knee
+        )  # with no zeros, a true logarithm
         values = self.compress(values, -1)
         mean, spread = (float(values.mean()), float(values.std())) if len(values) else (0.0, 0.0)
         constant = spread <= 1e-7 * abs(mean) or spread < 1e-30  # as far as 32 bits can tell

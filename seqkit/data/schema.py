@@ -17,6 +17,7 @@ from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data, Layout
 
+TIME_NAMES = ("date", "datetime", "timestamp", "time", "year")
 RULES = ("time", "id", "random")  # any other `data.split` is a column
 
 
@@ -82,7 +83,8 @@ class Schema(BaseModel):
             layout = "steps" if needs.series else "examples"
         _check_layout(layout, keys, needs)
         if layout == "steps" and not needs.prose and "time" not in keys.model_fields_set:
-            time = _date_column(table, [*ids, *targets, *inputs])
+            named = [*ids, *targets, *inputs, *known]
+            time = _date_column(table, named) or _counted_time(table, named, ids)
         taken = [*ids, *time, *split]
         if needs.target and not targets:
             targets = _default_targets(table, needs, [*taken, *inputs, *known])
@@ -181,6 +183,18 @@ def _date_column(table: Table, taken: list[str]) -> list[str]:
             key="data.time",
         )
     return dated
+
+
+def _counted_time(table: Table, taken: list[str], ids: list[str]) -> list[str]:
+    """Years, Unix times and a spreadsheet's day numbers look like measurements but for their name."""
+    free = [column for column in table.frame if column.name not in taken]
+    for column in free if len(free) > 1 or taken != ids else ():
+        if column.name.casefold() in TIME_NAMES and column.dtype.is_numeric() and not column.has_nulls():
+            rises = pl.col(column.name).diff() > 0
+            if table.frame.select((rises.over(ids) if ids else rises).all()).item():
+                note(f"Took {quoted(column.name)} as the time. Set `time: []` to read it as a measurement.")
+                return [column.name]
+    return []
 
 
 def _default_targets(table: Table, needs: Needs, taken: list[str]) -> list[str]:

@@ -66,6 +66,9 @@ def _insert_absent(rows: Rows, schema: Schema, time: str) -> Rows:
     absent = int(strides.sum()) - len(rows)
     if not absent:
         return rows
+    if schema.gaps == "zero" and schema.known:  # their being empty would give away which rows are zero
+        problem = f"{counted(absent, 'row is', 'rows are')} absent, so data.known has no values there."
+        raise UserError(f"{problem} Add them, with a target of 0 and the known columns filled.", rows.source)
     if absent > max(MOST_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000):
         at = int(np.argmax(strides))
         problem = (

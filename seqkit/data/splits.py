@@ -100,7 +100,10 @@ def _stated_parts(rows: Rows, schema: Schema) -> Array | None:
     if not stated.count() or stated.count() < rows.frame[GROUP].count():
         return None
     parts = stated.fill_null(TRAIN).to_numpy()  # the rows of other files, which have their parts already
-    return parts if schema.every_row else parts[rows.last][rows.sequence]
+    if not schema.every_row and (parts != parts[rows.start]).any():
+        problem = "the column gives the rows of one id to different parts, but each id is one example."
+        raise UserError(f"{problem} Give each id one part, or set data.window.", key="data.split")
+    return parts
 
 
 def _by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
@@ -171,18 +174,33 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
         raise UserError("splitting by id needs data.id.", key="data.split")
     if rule not in ("id", "random"):
         ranks = rows.frame[GROUP].fill_null("").rank("dense").to_numpy()
+        changes = (np.diff(ranks, prepend=ranks[0]) != 0) & ~rows.first
+        if changes.sum() > len(rows) / 4 and changes.sum() > 2 * ranks.max():
+            problem = (
+                f"{quoted(rule)} keeps changing from row to row of a sequence, which a split would shred."
+            )
+            raise UserError(
+                f"{problem} If each of its values has its own sequence, add it to data.id.", key="data.split"
+            )
         ranks = ranks if schema.every_row else ranks[rows.last][rows.sequence]
     elif schema.layout == "steps":
         if rule == "random" and schema.every_row:
             problem = "windows overlap, so a random split would test on what was trained on."
             raise UserError(f"{problem} Split by time, id or a column.", key="data.split")
-        return rows.sequence
+        if rule == "id":
+            return rows.sequence
+        steps = rows.frame.select(*schema.inputs, pl.Series(" left", rows.steps_left)).hash_rows().to_numpy()
+        ranks = _first_alike(np.add.reduceat(steps, np.flatnonzero(rows.first)))[rows.sequence]
     else:
         alike = schema.id if rule == "id" else list(schema.inputs)
-        prints = rows.frame.select(alike).hash_rows().to_numpy()
-        _, first_seen, same_as = np.unique(prints, return_index=True, return_inverse=True)
-        ranks = first_seen[same_as]
+        ranks = _first_alike(rows.frame.select(alike).hash_rows().to_numpy())
     return np.unique(ranks, return_inverse=True)[1]
+
+
+def _first_alike(prints: Array) -> Array:
+    """For each fingerprint, where it first occurs."""
+    _, first_seen, same_as = np.unique(prints, return_index=True, return_inverse=True)
+    return np.asarray(first_seen[same_as])
 
 
 def _cut_text(rows: Rows, schema: Schema, cuts: Cuts) -> Rows:

@@ -1,5 +1,6 @@
 """Numbering words, characters and categories."""
 
+import re
 from typing import Self
 
 import polars as pl
@@ -29,3 +30,18 @@ class Vocabulary(BaseModel):
     def encode(self, values: pl.Series) -> Array:
         codes = values.cast(pl.Enum(self.entries), strict=False).to_physical().cast(pl.Int32) + 1
         return codes.fill_null(UNKNOWN).to_numpy()
+
+    def encode_labels(self, values: pl.Series) -> Array:
+        """Also takes `1.0` for `1` and `true` for `True`, as a frame or a spreadsheet respells them."""
+        codes = self.encode(values)
+        unknown = values.filter(codes == UNKNOWN).drop_nulls().unique(maintain_order=True)
+        entries = {_meaning(entry): entry for entry in self.entries if _meaning(entry) is not None}
+        same = {value: entries[_meaning(value)] for value in unknown if _meaning(value) in entries}
+        return self.encode(values.replace(same)) if same else codes
+
+
+def _meaning(label: str) -> str | None:
+    if label.lower() in ("true", "false"):
+        return label.lower()
+    whole = re.fullmatch(r"(-?(?:0|[1-9][0-9]*))(?:\.0+)?", label)
+    return whole[1] if whole else None

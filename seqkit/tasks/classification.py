@@ -83,7 +83,10 @@ class Classification(PerSequence):
 
     def targets(self, rows: Rows) -> tuple[Array, Array]:
         [column] = self.truth(rows)
-        codes, present = Vocabulary(entries=self.labels).encode(column) - 1, column.is_not_null().to_numpy()
+        codes, present = (
+            Vocabulary(entries=self.labels).encode_labels(column) - 1,
+            column.is_not_null().to_numpy(),
+        )
         if len(unseen := column.filter((codes == UNSEEN) & present & (rows.part != TRAIN))):
             note(
                 f"{rows.source}: {counted(len(unseen), 'row')} with a label that training never saw "
@@ -92,7 +95,7 @@ class Classification(PerSequence):
         return codes, present
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return classifiers(train, len(self.labels))
+        return classifiers(train[_truth(train) != UNSEEN], len(self.labels))
 
     def shown(self, train: Examples) -> Examples:
         if not self.repeats:

@@ -127,7 +127,11 @@ class Forecasting(Task):
         trained = np.add.reduceat(rows.part == TRAIN, starts, dtype=np.int64)
         enough = np.where(trained > 0, np.minimum(self.window, (trained - horizon) // 2), self.window)
         history = self.encoding.encode(rows)
-        origins = np.flatnonzero(usable & (history.lengths >= np.repeat(enough, rows.lengths)))
+        usable &= history.lengths >= np.repeat(enough, rows.lengths)
+        origins = np.flatnonzero(usable)
+        if len(origins) and (unused := int((~np.logical_or.reduceat(usable, starts)).sum())):
+            short = counted(unused, "series is", "series are")
+            note(f"{rows.source}: {short} too short to learn from or to score. {self.example_needs()}")
         targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
         future = self.future.within(rows, self.schema, origins, self.horizon)
         return Examples(history[origins].last(self.window), targets, future), rows.part[origins + 1]

@@ -78,6 +78,11 @@ class PerSequence(Task):
             note(f"{rows.source}: left out {counted(missing, 'example')} with no target.")
         elif missing:
             note(f"{rows.source}: {counted(missing, 'row')} with no target served only as history.")
+        if not self.schema.every_row and (mixed := _varying(rows, list(self.schema.targets))):
+            note(
+                f"{rows.source}: the target changes within {counted(mixed, 'sequence')}, and only its last "
+                "value counts. For an answer at every row, set data.window."
+            )
         ends = ends[present[ends]]
         return Examples(self._inputs(rows)[ends], Spans.of_rows(values)[ends]), rows.part[ends]
 
@@ -132,3 +137,11 @@ class PerSequence(Task):
         position = rows.frame[POSITION].to_numpy() if self.schema.every_row else rows.first_position()
         keys = [rows.frame[name][ends] for name in self.schema.keys]
         return joined(keys, columns)[np.argsort(position[ends], kind="stable")]
+
+
+def _varying(rows: Rows, targets: list[str]) -> int:
+    """How many sequences hold more than one value of a target."""
+    kinds = rows.frame.group_by(pl.Series(" sequence", rows.sequence)).agg(
+        pl.col(targets).drop_nulls().n_unique()
+    )
+    return kinds.filter(pl.any_horizontal(pl.col(targets) > 1)).height

@@ -63,8 +63,7 @@ def prepare(recipe: Recipe) -> Prepared:
             raise _too_few(dataset.rows, recipe, part)
     recipe = task.with_defaults(recipe, parts[TRAIN])
     # Only a test set of its own can score a network that has learned from the validation rows.
-    one_file = not isinstance(recipe.data.test, int | float) and recipe.data.test == recipe.data.validation
-    if one_file or not (len(parts[VALIDATION]) and len(parts[TEST])):
+    if not (len(parts[VALIDATION]) and len(parts[TEST])):
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     return Prepared(recipe, task, dataset.rows, parts, task.blueprint(recipe))
 
