@@ -77,6 +77,7 @@ class Quantiles(Head):
     def __init__(self, asked: heads.Quantiles, blueprint: heads.Blueprint) -> None:
         self.asked, self.window, self.channels = asked, asked.window, len(asked.least_spread)
         self.width, self.shared = asked.outputs, blueprint.adapter.shared_channels
+        self.by_window = blueprint.adapter.scaling == "window"
         self.future_shape = (asked.horizon, asked.future.features) if asked.future else None
 
     def output_layer(self, name: str, seeds: Iterator[int]) -> OutputLayer:
@@ -104,7 +105,11 @@ class Quantiles(Head):
         miss = ops.stop_gradient(error)  # the interval follows the forecast, and does not pull on it
         tail = (1 - heads.INTERVAL) / 2
         pinball = tail * (below + above) + ops.relu(miss - above) + ops.relu(-miss - below)
-        return _distance(error, self.asked.loss) + pinball, present
+        losses, units = _distance(error, self.asked.loss) + pinball, output.adapted.units
+        if self.by_window and any(units.knee):  # errors in logarithms already compare across series
+            weights = units.spread / ops.mean(units.spread, axis=0, keepdims=True)
+            losses *= ops.where(floats(units.knee) > 0, weights, 1.0)
+        return losses, present
 
     def _parts(self, output: Output) -> tuple[Tensor, Tensor, Tensor]:
         """Each (batch, horizon, channels), in scaled units."""

@@ -6,11 +6,13 @@ import numpy as np
 
 from seqkit.data.spans import Spans
 from seqkit.recipe.keys import Adapter
+from seqkit.tasks.baselines.base import subsample
 
 FEW_EXAMPLES = 1000
 MANY_EXAMPLES = 50_000
 SHORT = 48  # steps; longer sequences are patched
 PATCHES = 32
+LONGEST_ALIGNED = 400  # characters
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,9 @@ class Plan:
 def for_sequences(inputs: Spans) -> Plan:
     patch, steps = _patched(inputs)
     reading = f"dropout(0.1) → {patch}conv(64, 5) → layernorm → bilstm(64)"
-    layers = f"{reading} → {_pool(inputs, SHORT)} → dropout(0.3) → dense"
+    # In short sequences of one length it matters where a thing happens, which a maximum would forget.
+    pool = "last" if inputs.lengths.min() == inputs.lengths.max() <= SHORT else "max"
+    layers = f"{reading} → pool({pool}) → dropout(0.3) → dense"
     return Plan(layers, 3000, 100, 0.3 if len(inputs) < FEW_EXAMPLES else 0.1, steps)
 
 
@@ -44,8 +48,24 @@ def for_words(inputs: Spans, adapter: Adapter) -> Plan:
 
 
 def for_characters(inputs: Spans, adapter: Adapter) -> Plan:
-    reading = f"embedding({adapter.embedding}) → conv(64, 5) → dropout(0.2) → bilstm(64)"
-    return Plan(f"{reading} → {_pool(inputs, 200)} → dropout(0.3) → dense", 3000, 30, 0.1, _typical(inputs))
+    embedding, length = f"embedding({adapter.embedding})", _typical(inputs)
+    if _is_aligned(inputs):  # a few wide patches give each position weights of its own
+        reading = f"conv(32, 5) → dropout(0.4) → patch({-(-length // 4)}) → bilstm(64)"
+        return Plan(f"{embedding} → {reading} → dropout(0.3) → dense", 3000, 30, 0.5, length / 4)
+    reading = "conv(64, 5) → dropout(0.2) → bilstm(64) → pool(max)"
+    return Plan(f"{embedding} → {reading} → dropout(0.3) → dense", 3000, 30, 0.1, length)
+
+
+def _is_aligned(inputs: Spans) -> bool:
+    """Whether texts of one length favour some token at some position, as DNA around a known site does."""
+    if not 0 < inputs.lengths.min() == inputs.lengths.max() <= LONGEST_ALIGNED:
+        return False
+    tokens = inputs[subsample(len(inputs), 5000)].padded()
+    for token in np.argsort(-np.bincount(tokens.ravel()))[:8]:
+        shares = (tokens == token).mean(axis=0)
+        if shares.max() - shares.mean() > 6 * np.sqrt(shares.mean() / len(tokens)):  # standard errors
+            return True
+    return False
 
 
 def _typical(inputs: Spans) -> int:
@@ -57,8 +77,3 @@ def _patched(inputs: Spans) -> tuple[str, float]:
     typical = _typical(inputs)
     size = -(-typical // PATCHES)
     return (f"patch({size}) → ", typical / size) if typical > SHORT else ("", typical)
-
-
-def _pool(inputs: Spans, longest: int) -> str:
-    """In short sequences of one length it matters where a thing happens, which a maximum would forget."""
-    return "pool(last)" if inputs.lengths.min() == inputs.lengths.max() <= longest else "pool(max)"
