@@ -18,7 +18,8 @@ def find_seasons(series: list[Array]) -> list[int]:
     if not usable:
         return []
     typical = int(np.median([len(values) for values in usable]))
-    usable = [values for values in usable if len(values) >= typical][: MOST_STEPS // typical]
+    usable = [values for values in usable if len(values) >= typical]
+    usable = usable[:: -(-len(usable) * typical // MOST_STEPS)]  # from all over, as neighbours are alike
     longest = min(typical // FEWEST_CYCLES, LONGEST)
     first = _clearest(usable, range(2, longest + 1))
     if not first:

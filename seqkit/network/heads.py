@@ -106,8 +106,9 @@ class Quantiles(Head):
         tail = (1 - heads.INTERVAL) / 2
         pinball = tail * (below + above) + ops.relu(miss - above) + ops.relu(-miss - below)
         losses, units = _distance(error, self.asked.loss) + pinball, output.adapted.units
-        if self.by_window and any(units.knee):  # errors in logarithms already compare across series
-            weights = units.spread / ops.mean(units.spread, axis=0, keepdims=True)
+        # In logarithms, errors also compare across series unscaled. Weigh them halfway between the two.
+        if self.by_window and any(units.knee):
+            weights = ops.sqrt(units.spread) / ops.mean(ops.sqrt(units.spread), axis=0, keepdims=True)
             losses *= ops.where(floats(units.knee) > 0, weights, 1.0)
         return losses, present
 

@@ -5,6 +5,7 @@ import numpy as np
 from seqkit.data.numeric import StepEncoding
 from seqkit.data.spans import Array
 
+MANY_ROWS = 50_000
 STRETCHES = 8  # of each series
 
 
@@ -33,6 +34,8 @@ def window_for(horizon: int, seasons: list[int], lengths: Array) -> int:
     usable = [season for season in seasons if season == seasons[0] or 20 * season <= lengths.sum()]
     season = max((season for season in usable if season <= room), default=1)
     wanted = max(2 * season, 2 * horizon, min(length // 20, 96), 24)
+    if seasons and lengths.sum() >= MANY_ROWS:  # enough to learn what varies from one season to the next
+        wanted = max(wanted, 14 * seasons[0])
     return max(min(-(-wanted // season), room // season), 1) * season
 
 
