@@ -105,6 +105,7 @@ class PerSequence(Task):
             # So few validation labels give a loss that is mostly noise, and would stop training by chance.
             tolerance=round(2 / count**0.5, 2) if few and self.needs.target == "category" else 0.0,
             weight_decay=plan.weight_decay,
+            learning_rate=plan.learning_rate,
         )
 
     def blocks(self, examples: Examples, rows: Rows) -> Array:
