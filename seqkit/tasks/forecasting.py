@@ -162,7 +162,7 @@ class Forecasting(Task):
         reach = np.where(errors > 0, upper - forecast, forecast - lower)
         needed = (np.abs(errors) / np.maximum(reach, 1e-30))[~np.isnan(errors)]
         # A few separate forecasts say little about the next. Allow for that as Student's t does.
-        apart = 2 * validation.targets.covered().sum() / self.horizon
+        apart = validation.targets.covered().sum() / self.horizon
         doubt = stdtrit(max(apart, 2), (1 + INTERVAL) / 2) / ndtri((1 + INTERVAL) / 2)
         return replace(self, widening=float(np.clip(np.quantile(needed, INTERVAL) * doubt, 0.25, 20)))
 
