@@ -10,6 +10,13 @@ POOL = 32  # batches whose examples are sorted by length together
 ENOUGH_ROWS = 16
 
 
+def subsample(count: int, most: int) -> Array:
+    """At most `most` of the numbers below `count`, in order, and the same every time."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
 def shuffled(lengths: Array, batch_size: int, size: int, seed: int, epoch: int) -> list[Array]:
     """An epoch's batches of `size` examples in all, which depend on nothing but these arguments.
 

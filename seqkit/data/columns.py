@@ -7,6 +7,7 @@ import polars as pl
 
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.formats import amounts, numerals
+from seqkit.formats.columns import folded
 from seqkit.formats.table import Table
 
 Kind = Literal["number", "category", "text", "sequence"]
@@ -20,7 +21,7 @@ def find(table: Table, name: str) -> str | None:
     """The table's spelling of a column's name. Letter case and spacing do not count."""
     if name in table.frame.columns:
         return name
-    alike = [column for column in table.frame.columns if _plain(column) == _plain(name)]
+    alike = [column for column in table.frame.columns if folded(column) == folded(name)]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -34,10 +35,6 @@ def require(table: Table, name: str, role: str) -> str:
             + (hint if hint.startswith("Did") else f"The file has {listed(columns)}.")
         )
     return found
-
-
-def _plain(name: str) -> str:
-    return "".join(name.casefold().replace("_", " ").split())
 
 
 def kind_of(column: pl.Series, text: Kind) -> Kind:

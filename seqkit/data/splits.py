@@ -109,8 +109,7 @@ def _stated_parts(rows: Rows, schema: Schema) -> Array | None:
 def _by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
     stepwise = schema.layout == "steps" and schema.every_row
     if stepwise and not (schema.time and schema.time.dated and rows.sequence[-1] > 0):
-        end = np.flatnonzero(rows.last)[rows.sequence]
-        return cuts.parts(rows.steps_left, end + 1 - rows.start)
+        return cuts.parts(rows.steps_left, rows.lengths[rows.sequence])
     # One moment cuts them all, so that no sequence trains on what happened during another's test.
     times = rows.frame[schema.time.name if schema.time else POSITION].to_physical().to_numpy()
     if not stepwise:

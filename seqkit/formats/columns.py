@@ -29,17 +29,10 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_]", "", name).casefold()
 
 
-def typed(
-    cells: pl.DataFrame, as_text: frozenset[str], decimal: str | None = None, source: str | None = None
-) -> pl.DataFrame:
-    """Text cells as numbers, in each column that holds nothing else. Empty cells become null."""
-    return with_numbers(pl.DataFrame([stripped(text) for text in cells]), as_text, decimal, source)
-
-
 def with_numbers(
     cells: pl.DataFrame, as_text: frozenset[str], decimal: str | None, source: str | None
 ) -> pl.DataFrame:
-    """`typed`, for cells that are stripped already, and of which some may be numbers already."""
+    """Stripped text cells as numbers, in each column that holds nothing else. NaN becomes null."""
     spelled = set(map(folded, as_text))
     texts = [text for text in cells if text.dtype == pl.String and folded(text.name) not in spelled]
     floats = [values for values in cells if values.dtype.is_float()]

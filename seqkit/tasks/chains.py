@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seqkit.data.batches import subsample
 from seqkit.data.spans import Spans
 from seqkit.recipe.keys import Adapter
-from seqkit.tasks.baselines.base import subsample
 
 FEW_EXAMPLES = 1000
 MANY_EXAMPLES = 50_000

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
@@ -15,7 +16,7 @@ from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import PredictOptions
-from seqkit.tasks.baselines.base import Baseline, subsample
+from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import classifiers
 from seqkit.tasks.chains import FEW_EXAMPLES
 from seqkit.tasks.defaults import settled

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from seqkit.data.batches import subsample
 from seqkit.data.calendar import cycles_in
 from seqkit.data.dataset import Dataset
 from seqkit.data.future import FutureEncoding
@@ -19,7 +20,7 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.answers import joined
 from seqkit.tasks.base import PredictOptions, Task
-from seqkit.tasks.baselines.base import Baseline, subsample
+from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.series import forecasters
 from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
 from seqkit.tasks.floors import Floors
@@ -218,7 +219,7 @@ class Forecasting(Task):
             schema.time.name if schema.time else " sequence", maintain_order=True
         )
         newest = ends.unique(schema.id, keep="last") if schema.id else ends.tail(1)
-        near_end = np.flatnonzero(rows.last)[rows.sequence] - np.arange(len(rows)) <= self.window
+        near_end = rows.steps_left <= self.window
         kept = frame.filter(near_end & np.isin(rows.sequence, newest[" sequence"].to_numpy()))
         columns = dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
         pieces = [kept.sort(" appears", maintain_order=True), *([] if rows.ahead is None else [rows.ahead])]

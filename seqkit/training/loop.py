@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from seqkit.data.batches import by_length, shuffled
+from seqkit.data.batches import by_length, shuffled, subsample
 from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError
 from seqkit.network.model import Network
 from seqkit.notes import note
 from seqkit.recipe.keys import Train
-from seqkit.tasks.baselines.base import subsample
 from seqkit.training.progress import Epoch, Progress, Watcher
 from seqkit.training.schedule import Schedule
 from seqkit.training.steps import Steps

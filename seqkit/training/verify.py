@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from seqkit.data.batches import subsample
 from seqkit.data.spans import Examples
-from seqkit.tasks.baselines.base import subsample
 from seqkit.tasks.heads import Graph
 
 EXAMPLES = 8

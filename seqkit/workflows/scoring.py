@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from seqkit.data.batches import subsample
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
 from seqkit.notes import note
 from seqkit.tasks.base import Task
-from seqkit.tasks.baselines.base import Baseline, subsample
+from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.heads import Graph
 from seqkit.tasks.scores import beats
 

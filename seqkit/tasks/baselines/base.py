@@ -23,13 +23,6 @@ class Baseline(ABC):
         """One answer per example."""
 
 
-def subsample(count: int, most: int) -> Array:
-    """At most `most` of the numbers below `count`, in order, and the same every time."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
-
-
 def batches(spans: Spans, numbers_per_step: int = 1) -> Iterator[Array]:
     """The rows of the spans that are not empty, in small batches of one length, which need no padding."""
     order = np.argsort(spans.lengths, kind="stable")

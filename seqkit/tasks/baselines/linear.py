@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from seqkit.data.batches import subsample
 from seqkit.data.spans import Array, Examples, Spans
-from seqkit.tasks.baselines.base import Baseline, batches, subsample
+from seqkit.tasks.baselines.base import Baseline, batches
 from seqkit.tasks.baselines.features import SUMMARIES, common_terms, summaries, tf_idf
 from seqkit.tasks.baselines.solvers import Fit, fit_classes, fit_numbers
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seqkit.data.batches import subsample
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.baselines.base import Baseline, batches, find, subsample
+from seqkit.tasks.baselines.base import Baseline, batches, find
 
 SMALL_ALPHABET = 256
 BLOCK, MOST_BLOCKS = 1000, 1200  # a longer text is sampled in blocks of tokens

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seqkit.data.batches import subsample
 from seqkit.data.spans import Array, Examples, Spans
-from seqkit.tasks.baselines.base import BATCH_NUMBERS, Baseline, subsample
+from seqkit.tasks.baselines.base import BATCH_NUMBERS, Baseline
 
 MOST_LAGS = 1024
 MOST_WINDOWS, MOST_NUMBERS = 50_000, 5_000_000  # in one fit
