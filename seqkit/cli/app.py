@@ -148,6 +148,7 @@ def predict(
     threshold: Annotated[
         float | None, typer.Option(help="The probability from which the rare label is predicted.")
     ] = None,
+    beam: Annotated[int | None, typer.Option(help="Translations to keep in the search.")] = None,
     length: Annotated[int | None, typer.Option(help="Tokens to write.", rich_help_panel=GENERATION)] = None,
     temperature: Annotated[
         float | None,
@@ -174,9 +175,8 @@ def predict(
     folder = RunFolder.open(run)
     use.check_output(folder, file, output)
     with _warning() as notes:
-        answers = use.predict(
-            folder, file, text, PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold)
-        )
+        options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
+        answers = use.predict(folder, file, text, options)
         if output or not as_json:
             show.answers(answers, output, prose=folder.task.needs.prose)
     if as_json:

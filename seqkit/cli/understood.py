@@ -34,7 +34,12 @@ def show_understood(understood: dict[str, Any]) -> None:
         title,
     )
 
-    shown = {"data": ("window", "horizon", "tokens"), "adapter": None, "head": None, "train": None}
+    shown = {
+        "data": ("window", "horizon", "tokens", "target_tokens"),
+        "adapter": None,
+        "head": None,
+        "train": None,
+    }
     settings = [
         (f"{section}.{key}", _value(value))
         for section, keys in shown.items()

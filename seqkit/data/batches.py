@@ -34,6 +34,14 @@ def shuffled(lengths: Array, batch_size: int, size: int, seed: int, epoch: int) 
     return [batches[index] for index in random.permutation(len(batches))]
 
 
+def in_streams(count: int, batch_size: int, size: int, seed: int, epoch: int) -> list[Array]:
+    """Like `shuffled`, but each row of a batch goes on with the example after its last."""
+    starts = (
+        np.random.default_rng([seed, epoch]).integers(count) + np.arange(batch_size) * count // batch_size
+    )
+    return [(starts + step) % count for step in range(-(-size // batch_size))]
+
+
 def _apart(batch: Array, lengths: Array) -> list[Array]:
     """Takes the longest examples out of a batch where they would make it mostly padding."""
     own = lengths[batch]

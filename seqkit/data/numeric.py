@@ -57,6 +57,10 @@ class StepEncoding(BaseModel):
         encoding.scaling.add_flags(sum(len(known.entries) for known in encoding.categories.values()))
         return encoding
 
+    @property
+    def reads(self) -> Scaling:
+        return self.scaling
+
     def describe(self) -> str:
         return f"{counted(self.scaling.features, 'feature')} a step"
 
@@ -80,7 +84,7 @@ class StepEncoding(BaseModel):
                     f"{rows.source}: read {quoted(name)} as unknown in {counted(unknown, 'row')}, where it "
                     f"is empty, or not among the {len(vocabulary.entries)} most common in training."
                 )
-        return Spans(values, rows.start, np.arange(len(rows)) + 1 - rows.start)
+        return rows.histories(values)
 
     def _measured(self, rows: Rows) -> list[Array]:
         measured = [rows.frame[name].to_numpy() for name in self.numbers]
@@ -108,6 +112,10 @@ class SequenceEncoding(BaseModel):
         for feature in values.T:
             scaling.add(feature[steps], log=column in adapter.log)
         return cls(column=column, scaling=scaling, longest=int(lengths[training].max(initial=0)))
+
+    @property
+    def reads(self) -> Scaling:
+        return self.scaling
 
     def describe(self) -> str:
         return f"{counted(self.scaling.features, 'feature')} a step"

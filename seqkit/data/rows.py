@@ -10,7 +10,7 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.ordering import in_sequences
 from seqkit.data.schema import Schema
-from seqkit.data.spans import Array
+from seqkit.data.spans import Array, Spans
 from seqkit.data.times import TimeFormat
 from seqkit.errors import counted
 from seqkit.formats.table import Table
@@ -67,6 +67,10 @@ class Rows:
     def steps_left(self) -> Array:
         """For each row, how many come after it in its sequence."""
         return np.asarray(np.repeat(np.flatnonzero(self.last), self.lengths) - np.arange(len(self)))
+
+    def histories(self, values: Array) -> Spans:
+        """Given a step for each row: for each row, its sequence up to and including it."""
+        return Spans(values, self.start, np.arange(len(self)) + 1 - self.start)
 
     def first_position(self) -> Array:
         """For each row, where in the file its sequence first appears."""

@@ -25,9 +25,11 @@ RULES = ("time", "id", "random")  # any other `data.split` is a column
 class Needs:
     """What a task asks of its data."""
 
-    target: Literal["category", "number"] | None
+    target: Literal["category", "number", "text"] | None
     series: bool = False  # rows lie on a grid of times, and the targets' past is read too
     prose: bool = False  # the data is text that is its own target
+    stepwise: bool = False  # every row is a step that gets an answer, with no grid of times
+    unsupervised: bool = False  # a target only scores the answers, so there need be none
 
 
 class Schema(BaseModel):
@@ -41,6 +43,7 @@ class Schema(BaseModel):
     window: int | None = None
     series: bool = False
     prose: bool = False
+    stepwise: bool = False
     gaps: Literal["missing", "zero"] = "missing"
     derived: Derived | None = None
     wide: Wide | None = None  # `layout` is what the rows are once they have been gathered
@@ -56,7 +59,7 @@ class Schema(BaseModel):
     @property
     def every_row(self) -> bool:
         """Whether an example ends at each row, and not just at the last of each sequence."""
-        return self.layout != "steps" or self.series or self.window is not None
+        return self.layout != "steps" or self.series or self.stepwise or self.window is not None
 
     @property
     def keys(self) -> list[str]:
@@ -86,7 +89,7 @@ class Schema(BaseModel):
             named = [*ids, *targets, *inputs, *known]
             time = _date_column(table, named) or _counted_time(table, named, ids)
         taken = [*ids, *time, *split]
-        if needs.target and not targets:
+        if needs.target and not targets and not needs.unsupervised:
             targets = _default_targets(table, needs, [*taken, *inputs, *known])
         if needs.series:
             inputs = [name for name in inputs if name not in targets]
@@ -128,6 +131,7 @@ class Schema(BaseModel):
             window=None if needs.prose else keys.window,
             series=needs.series,
             prose=needs.prose,
+            stepwise=needs.stepwise,
             gaps=keys.gaps,
             implied_id=implied_id,
             dialect=keys.dialect,
@@ -151,8 +155,10 @@ def _names_the_examples(table: Table, taken: list[str], inputs: list[str]) -> bo
 def _default_layout(table: Table, keys: Data, needs: Needs, ids: list[str]) -> Layout:
     if needs.prose:
         return "steps" if table.prose else "lines"
-    if needs.series or keys.window:
+    if needs.series or needs.stepwise or keys.window:
         return "steps"
+    if needs.target == "text" and not any(dtype.is_numeric() for dtype in table.frame.drop(ids).dtypes):
+        return "examples"  # an id may repeat, with another way to say the same
     whole_sequences = any(dtype.is_nested() for dtype in table.frame.dtypes)
     repeats = ids and not whole_sequences and table.frame.select(ids).n_unique() < table.frame.height
     return "steps" if repeats else "examples"
@@ -167,8 +173,8 @@ def _check_layout(layout: Layout, keys: Data, needs: Needs) -> None:
             raise UserError(
                 f"{problem}, or set `layout: lines` if each line is an example.", key="data.split"
             )
-    elif layout != "steps" and (needs.series or keys.window):
-        reader = "a forecast" if needs.series else "data.window"
+    elif layout != "steps" and (needs.series or needs.stepwise or keys.window):
+        reader = "a forecast" if needs.series else "this task" if needs.stepwise else "data.window"
         problem = f"{reader} reads each row as a step. Set `layout: steps`, or remove this key."
         raise UserError(problem, key="data.layout")
     elif layout == "lines":

@@ -92,7 +92,7 @@ def _each_is_a_sequence(table: Table, keys: Data, needs: Needs) -> bool:
         return False
     if len(keys.time) > 1 or keys.date_format or any(holds_dates(column) for column in table.frame):
         return False
-    if needs.series or keys.window or keys.layout:
+    if needs.series or needs.stepwise or keys.window or keys.layout:
         return True
     roles = {table.label, *(columns.find(table, name) for name in (*keys.target, keys.split or ""))}
     return all(columns.kind_of(one, "text") == "number" for one in table.frame if one.name not in roles)

@@ -33,11 +33,11 @@ class Spans:
         lengths = np.minimum(self.lengths, steps)
         return replace(self, starts=self.starts + self.lengths - lengths, lengths=lengths)
 
-    def padded(self, width: int | None = None) -> Array:
-        """(spans, width, ...), zero after each span's end. Never narrower than one step."""
+    def padded(self, width: int | None = None, fill: int = 0) -> Array:
+        """(spans, width, ...), with `fill` after each span's end. Never narrower than one step."""
         values, width = self.values, width or max(int(self.lengths.max(initial=0)), 1)
         if not len(values):
-            return np.zeros((len(self), width, *values.shape[1:]), values.dtype)
+            return np.full((len(self), width, *values.shape[1:]), fill, values.dtype)
         batch: Array
         if values.flags.c_contiguous and self.starts.max(initial=0) + width <= len(values):
             shape, strides = (len(values) - width + 1, width, *values.shape[1:]), values.strides
@@ -45,8 +45,13 @@ class Spans:
         else:  # step by step, which is slower than window by window
             batch = values.take(self.starts[:, None] + np.arange(width), axis=0, mode="clip")
         if self.lengths.min(initial=width) < width:
-            batch[np.arange(width) >= self.lengths[:, None]] = 0
+            batch[np.arange(width) >= self.lengths[:, None]] = fill
         return batch
+
+    def steps(self) -> Array:
+        """Where in the flat array each step lies, span after span."""
+        begins = np.cumsum(self.lengths) - self.lengths
+        return np.asarray(np.repeat(self.starts - begins, self.lengths) + np.arange(self.lengths.sum()))
 
     def covered(self) -> Array:
         """For each step of the flat array, whether any span holds it."""
@@ -63,11 +68,20 @@ class Examples:
     inputs: Spans
     targets: Spans
     future: Spans | None = None  # what is known in advance of the targets' steps
+    origins: Array | None = None  # the row that each stands for, where its spans do not tell
 
     def __len__(self) -> int:
         return len(self.inputs)
 
+    @property
+    def sizes(self) -> Array:
+        """The steps of each one's longer side, by which batches are made."""
+        return np.asarray(np.maximum(self.inputs.lengths, self.targets.lengths))
+
     def __getitem__(self, rows: Array | slice) -> Self:
         return type(self)(
-            self.inputs[rows], self.targets[rows], None if self.future is None else self.future[rows]
+            self.inputs[rows],
+            self.targets[rows],
+            None if self.future is None else self.future[rows],
+            None if self.origins is None else self.origins[rows],
         )

@@ -73,7 +73,9 @@ def _default_rule(rows: Rows, schema: Schema) -> str:
     lone = rows.first[rows.part == TRAIN].sum() == 1
     if schema.derived and schema.derived.name == "remaining" and not lone:
         return "id"  # a label tells when its sequence ends, so a sequence stays on one side
-    if schema.series or (schema.window and (lone or (schema.time and schema.time.dated))):
+    if schema.series or (
+        (schema.window or schema.stepwise) and (lone or (schema.time and schema.time.dated))
+    ):
         return "time"
     return "id" if schema.id and not (schema.implied_id and schema.layout == "examples") else "random"
 

@@ -10,6 +10,7 @@ from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Spans
 from seqkit.data.vocabulary import UNKNOWN, Vocabulary
+from seqkit.data.word_pieces import PIECES, pieces_of
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
 from seqkit.recipe.keys import Adapter, Tokens
@@ -17,6 +18,7 @@ from seqkit.recipe.keys import Adapter, Tokens
 NEWLINE = "\n"
 BETWEEN_SPACES = r"\n|\S+"
 WORDS_AND_MARKS = r"\n|\w+(?:['’]\w+)*|\S"
+WITH_THEIR_SPACES = r"\n|[^\S\n]?(?:\w+|\S)"
 
 
 def has_spaces(texts: pl.Series) -> bool:
@@ -31,42 +33,69 @@ class TextEncoding(BaseModel):
     lowercase: bool
     split_punctuation: bool
     framed: bool  # a newline before and after each text marks where it begins and ends
+    spelling: bool = False  # a word is the ids of its pieces, of which the whole word is the first
+    spaced: bool = False  # a word holds the space before it, so that words join into the very text again
+    by_row: bool = False  # each row is one token
     vocabulary: Vocabulary = Vocabulary(entries=[])
 
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, adapter: Adapter, tokens: Tokens) -> Self:
         [column] = schema.inputs
+        if adapter.spelling and tokens != "words":
+            raise UserError("only words have a spelling. Remove this key.", key="adapter.spelling")
         encoding = cls(
             column=column,
             tokens=tokens,
             lowercase=adapter.lowercase,
             split_punctuation=adapter.split_punctuation,
             framed=schema.layout == "lines",
+            spelling=adapter.spelling,
+            by_row=schema.stepwise,
         )
-        seen = _flat(encoding._split(encoding._frame(rows.frame[column].filter(rows.part == TRAIN))))
-        encoding.vocabulary = Vocabulary.fit(seen, adapter.max_vocabulary, adapter.min_count)
-        if not encoding.vocabulary.entries:
-            raise UserError(f"the training text has no {tokens} to learn from.", rows.source)
-        return encoding
+        return encoding.with_vocabulary(rows, adapter.max_vocabulary, adapter.min_count)
+
+    def with_vocabulary(self, rows: Rows, most: int, min_count: int) -> Self:
+        seen = _flat(self._split(self._frame(rows.frame[self.column].filter(rows.part == TRAIN))))
+        vocabulary = Vocabulary.fit(pieces_of(seen) if self.spelling else seen, most, min_count)
+        if not vocabulary.entries:
+            problem = f"the training text has no {self.tokens} to learn from."
+            raise UserError(problem, rows.source, column=None if self.column == "text" else self.column)
+        return self.model_copy(update={"vocabulary": vocabulary})
+
+    @property
+    def reads(self) -> int:
+        return self.vocabulary.size
 
     def describe(self) -> str:
-        return f"{self.tokens}, {len(self.vocabulary.entries):,} in the vocabulary"
+        spelled = " and their spelling" if self.spelling else ""
+        return f"{self.tokens}{spelled}, {len(self.vocabulary.entries):,} in the vocabulary"
 
     def encode(self, rows: Rows) -> Spans:
-        return self.encode_texts(self._frame(rows.frame[self.column]), rows.source)
+        """For each row, its text or, where it is one token, its sequence up to and including it."""
+        texts = self.encode_texts(self._frame(rows.frame[self.column]), rows.source)
+        return rows.histories(texts.values) if self.by_row else texts
 
     def encode_texts(self, texts: pl.Series, source: str) -> Spans:
         split = self._split(texts)
         lengths = split.list.len().to_numpy().astype(np.int64)
         tokens = _flat(split)
-        ids = self.vocabulary.encode(tokens)
-        if len(unknown := tokens.filter(ids == UNKNOWN)):
+        if self.spelling:
+            ids = self.vocabulary.encode(pieces_of(tokens)).reshape(PIECES, -1).T.copy()
+        else:
+            ids = self.vocabulary.encode(tokens)
+        if len(unknown := tokens.filter((ids[:, 0] if self.spelling else ids) == UNKNOWN)):
             some = unknown.unique(maintain_order=True).head(3)
+            some = some.str.strip_chars() if self.spaced else some
+            how = "by spelling alone" if self.spelling else "as unknown"
             note(
-                f"{source}: read {counted(len(unknown), self.tokens[:-1])} of {len(tokens):,} as unknown, "
+                f"{source}: read {counted(len(unknown), self.tokens[:-1])} of {len(tokens):,} {how}, "
                 f"being rare or unseen in training, such as {listed(some)}."
             )
         return Spans(ids, np.cumsum(lengths) - lengths, lengths)
+
+    def decode(self, ids: list[int]) -> str:
+        """The text of tokens that hold their own spaces."""
+        return "".join(self.vocabulary.entries[number - 1] for number in ids if number != UNKNOWN).strip()
 
     def extend(self, text: str, ids: list[int]) -> str:
         """The text with these tokens written after it."""
@@ -77,14 +106,21 @@ class TextEncoding(BaseModel):
         return "".join(pieces)
 
     def _frame(self, texts: pl.Series) -> pl.Series:
+        if self.spaced:
+            texts = texts.str.strip_chars().str.replace_all(r"\s{2,}|\n", " ")
+            texts = " " + texts if self.tokens == "words" else texts
         return NEWLINE + texts + NEWLINE if self.framed else texts
 
     def _split(self, texts: pl.Series) -> pl.Series:
         texts = texts.str.normalize("NFC")  # é is one token, however it was typed
         if self.lowercase:
             texts = texts.str.to_lowercase()
+        if self.by_row:
+            return texts.str.strip_chars().reshape((-1, 1)).arr.to_list()
         if self.tokens == "characters":
             return texts.str.split("")
+        if self.spaced:
+            return texts.str.extract_all(WITH_THEIR_SPACES)
         return texts.str.extract_all(WORDS_AND_MARKS if self.split_punctuation else BETWEEN_SPACES)
 
 

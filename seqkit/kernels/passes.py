@@ -25,15 +25,16 @@ class Layer(NamedTuple):
 def forward(
     layer: Layer, values: Array, lengths: Array, outputs: Array, only_last: bool, buffers: Buffers
 ) -> None:
-    """`outputs` is (rows, steps or 1, directions × units). Where there is no step it is left alone."""
+    """`outputs` is (rows, steps or 1, directions × units). Where there is no step it is left alone.
+
+    The state to start from is in the buffers' first step.
+    """
     gates, states, memories = buffers.gates, buffers.states, buffers.memories
     kept, (chunk, rows, _), size = len(gates), buffers.d_inputs.shape, memories.shape[2]
     features, units = len(layer.kernel), len(layer.recurrent_kernel)
     columns, offset = layer.blocks.shape[1] * size, layer.blocks[1, 0] * size  # of the state's product
     from_input, from_state = _panels(buffers.from_input, features), _panels(buffers.from_state, units)
     _pack_weights(layer, buffers, size)
-    zero(start(states), states[0].size)
-    zero(start(memories), memories[0].size)
     steps = _longest(lengths)
     for begin in range(0, steps, chunk):
         slot, count = begin % kept, min(chunk, steps - begin)

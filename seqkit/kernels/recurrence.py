@@ -26,7 +26,14 @@ class Recurrence:
         self.workspaces = [Workspace(features, units) for _ in range(max(THREADS, directions))]
         self.shares: list[tuple[Layer, slice, Buffers]] = []
 
-    def forward(self, values: Array, lengths: Array, weights: Sequence[Array], for_backward: bool) -> Array:
+    def forward(
+        self,
+        values: Array,
+        lengths: Array,
+        weights: Sequence[Array],
+        for_backward: bool,
+        state: Sequence[Array] = (),
+    ) -> Array:
         """(batch, steps, directions × units), zero past a row's length; or each direction's final state."""
         batch, steps, _ = self.shape = values.shape
         outputs = aligned(batch, 1 if self.only_last else steps, self.directions * self.units)
@@ -41,9 +48,20 @@ class Recurrence:
                 buffers = self.workspaces[len(self.shares)].buffers(
                     rows.stop - rows.start, steps, for_backward
                 )
+                buffers.states[0] = buffers.memories[0] = 0
+                for kept, given in zip((buffers.states, buffers.memories), state, strict=False):
+                    kept[0, :, : self.units] = given[rows]
                 self.shares.append((layer, rows, buffers))
         self._run(compiled.forward, [values] * self.directions, outputs)
         return outputs[:, 0] if self.only_last else outputs
+
+    def final_state(self) -> list[Array]:
+        """After a `forward` in one direction, over rows that all fill the batch."""
+        parts = []
+        for _, _, buffers in self.shares:
+            last = (self.shape[1] - 1) % len(buffers.gates) + 1
+            parts.append([kept[last, :, : self.units] for kept in (buffers.states, buffers.memories)])
+        return [np.concatenate(rows) for rows in zip(*parts, strict=True)][: 1 + self.cell.is_lstm]
 
     def backward(self, d_outputs: Array, of_values: bool) -> list[Array]:
         """The gradients of the last `forward`'s values (empty unless asked for) and weights. Works once."""

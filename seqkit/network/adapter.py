@@ -56,7 +56,7 @@ class Adapted:
 
 def adapted_features(blueprint: Blueprint) -> int:
     if isinstance(blueprint.reads, int):
-        return 0
+        return blueprint.reads
     shared = _channels(blueprint) - 1 if blueprint.adapter.shared_channels else 0
     return blueprint.reads.features - shared
 

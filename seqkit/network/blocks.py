@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import singledispatch
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -15,6 +15,13 @@ from seqkit.network.steps import Tensor
 from seqkit.recipe import layers
 
 
+class Memory(NamedTuple):
+    """The encoder's frames, which a decoder attends to."""
+
+    values: Tensor
+    lengths: Tensor
+
+
 @dataclass
 class Flow:
     """What passes down the chain. Each block changes it in place."""
@@ -23,7 +30,8 @@ class Flow:
     lengths: Tensor  # (batch,), at least 1
     training: bool | None
     recur: Recur
-    state: list[Tensor]  # a block's own while it runs; empty at the start of a sequence
+    state: list[Tensor] = field(default_factory=list)  # a block's own while it runs; none at the start
+    memory: Memory | None = None
 
 
 @dataclass(frozen=True)
@@ -31,12 +39,14 @@ class Place:
     """What a builder knows of where its layer stands."""
 
     name: str
-    features: int
-    vocabulary: int
-    causal: bool
-    before_last_step: bool
-    after_weights: bool
+    features: int  # before an embedding, the size of the vocabulary
     seeds: Iterator[int]
+    causal: bool = False
+    tied: bool = False  # the embedding is also the output layer
+    memory: int = 0  # in a decoder, the features of the encoder's frames
+    pooled: bool = False
+    before_last_step: bool = False
+    after_weights: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,9 +87,36 @@ def _recurrent(declared: layers.Recurrent, place: Place) -> Block:
 @build.register
 def _embedding(declared: layers.Embedding, place: Place) -> Block:
     # Predicting every token learns fastest from a strong signal. A few labels would learn its noise.
-    initializer = keras.initializers.RandomNormal(stddev=1.0 if place.causal else 0.1, seed=next(place.seeds))
-    layer = keras.layers.Embedding(place.vocabulary, declared.size, initializer, name=place.name)
-    return _stepwise(layer, declared.size)
+    gain = declared.size**0.5 if place.tied else 1.0  # as an output layer, it needs small weights
+    initializer = keras.initializers.RandomNormal(0, 1 / gain if place.causal else 0.1, next(place.seeds))
+    kind = keras.layers.ReversibleEmbedding if place.tied else keras.layers.Embedding
+    layer = kind(place.features, declared.size, embeddings_initializer=initializer, name=place.name)
+    own = [layer]
+    if declared.dropout:
+        own.append(
+            dropout := keras.layers.Dropout(
+                declared.dropout, seed=next(place.seeds), name=f"{place.name}_dropout"
+            )
+        )
+    if place.memory:  # a decoder sees the gist of its input at every step, attention or none
+        own.append(gist := dense(declared.size, f"{place.name}_gist", place.seeds))
+
+    def apply(flow: Flow) -> None:
+        ids, vectors = flow.values, layer(flow.values)
+        spelled = len(ids.shape) == 3  # (batch, steps, pieces)
+        if spelled or declared.dropout or place.tied:
+            # An unknown piece adds nothing, just as one that was dropped.
+            weights = ops.cast(ops.clip(ids, int(not spelled), 1), "float32") * gain
+            weights = dropout(weights, training=flow.training) if declared.dropout else weights
+            if spelled:
+                vectors = ops.matmul(ops.expand_dims(weights, 2), vectors)[:, :, 0]
+            else:
+                vectors *= ops.expand_dims(weights, 2)
+        if flow.memory:
+            vectors += ops.expand_dims(gist(steps.mean_over_steps(*flow.memory)), 1)
+        flow.values = vectors
+
+    return Block(apply, declared.size, own)
 
 
 @build.register
@@ -130,11 +167,38 @@ def _pool(declared: layers.Pool, place: Place) -> Block:
         if declared.how == "mean":
             flow.values = steps.mean_over_steps(values, lengths)
         elif declared.how == "max":
-            flow.values = ops.max(values + ops.where(steps.is_real(values, lengths), 0.0, -1e30), axis=1)
+            flow.values = ops.max(values + steps.padding_penalty(values, lengths), axis=1)
         elif len(values.shape) == 3:  # a recurrent layer has taken its last step itself
             flow.values = steps.last_step(values, lengths)
 
     return Block(apply, place.features)
+
+
+@build.register
+def _attention(declared: layers.Attention, place: Place) -> Block:
+    if place.memory:
+        query = dense(place.memory, place.name, place.seeds)
+
+        def read_encoder(flow: Flow) -> None:
+            assert flow.memory
+            queries = query(flow.values) * place.memory**-0.5
+            scores = ops.matmul(flow.memory.values, ops.transpose(queries, (0, 2, 1)))
+            flow.values = ops.concatenate([flow.values, _attended(scores, *flow.memory)], axis=2)
+
+        return Block(read_encoder, place.features + place.memory, [query])
+    keys = dense(place.features, place.name, place.seeds, "tanh")
+    score = dense(1, f"{place.name}_score", place.seeds)
+
+    def pool(flow: Flow) -> None:
+        flow.values = _attended(score(keys(flow.values)), flow.values, flow.lengths)[:, 0]
+
+    return Block(pool, place.features, [keys, score])
+
+
+def _attended(scores: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
+    """(batch, steps, queries) scores give (batch, queries, features) weighted means of the real steps."""
+    weights = ops.softmax(ops.transpose(scores + steps.padding_penalty(values, lengths), (0, 2, 1)))
+    return ops.matmul(weights, values)
 
 
 @build.register
@@ -144,7 +208,8 @@ def _layer_norm(declared: layers.LayerNorm, place: Place) -> Block:
 
 @build.register
 def _dropout(declared: layers.Dropout, place: Place) -> Block:
-    layer = keras.layers.Dropout(declared.rate, seed=next(place.seeds), name=place.name)
+    shape = (None, 1, None) if declared.locked and not place.pooled else None
+    layer = keras.layers.Dropout(declared.rate, shape, next(place.seeds), name=place.name)
 
     def apply(flow: Flow) -> None:
         flow.values = layer(flow.values, training=flow.training)

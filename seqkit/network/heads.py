@@ -1,16 +1,19 @@
 """For each head: its output layer, what the network answers, and the loss."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from keras import ops
 
 from seqkit.network import steps
 from seqkit.network.adapter import Adapted, fitted_units, floats
+from seqkit.network.chain import Chain
 from seqkit.network.outputs import ForecastLayer, OutputLayer
 from seqkit.network.steps import Tensor
+from seqkit.network.tokens import DecoderLayer, TokenLayer
 from seqkit.tasks import heads
 
 NO_FLOOR = float(np.finfo("float32").min)
@@ -21,16 +24,18 @@ class Output:
     raw: Tensor  # the output layer's values
     inputs: Tensor
     adapted: Adapted
+    lengths: Tensor  # after the chain
     training: bool
 
 
 class Head(ABC):
     width: int
-    causal = False  # it answers at every step, from the steps so far
+    tied = False  # its output layer is the chain's embedding
+    carries_state = False  # from each training batch to the next
     window: int | None = None  # the one length that inputs are padded to
     future_shape: tuple[int, int] | None = None
 
-    def output_layer(self, name: str, seeds: Iterator[int]) -> OutputLayer:
+    def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
         return OutputLayer(self.width, name, seeds)
 
     @abstractmethod
@@ -38,7 +43,7 @@ class Head(ABC):
 
     @abstractmethod
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """The loss of each target, and whether it counts. `targets` is (batch, steps, ...)."""
+        """The loss of each target, and whether it counts. A whole number is -1 where there is no target."""
 
 
 class Labels(Head):
@@ -53,10 +58,7 @@ class Labels(Head):
         logits = output.raw
         if output.training and self.asked.repeats:  # so that repeats do not bend the probabilities
             logits += np.log(self.asked.repeats, dtype="float32")
-        losses = _cross_entropy(ops.maximum(labels, 0), logits)
-        if output.training and (smoothing := self.asked.smoothing):
-            losses = (1 - smoothing) * losses - smoothing * ops.mean(ops.log_softmax(logits), axis=1)
-        return losses, labels >= 0
+        return _cross_entropy(labels, logits, self.asked.smoothing * output.training)
 
 
 class Numbers(Head):
@@ -80,7 +82,7 @@ class Quantiles(Head):
         self.by_window = blueprint.adapter.scaling == "window"
         self.future_shape = (asked.horizon, asked.future.features) if asked.future else None
 
-    def output_layer(self, name: str, seeds: Iterator[int]) -> OutputLayer:
+    def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
         return ForecastLayer(self.asked, self.shared, name, seeds)
 
     def answer(self, output: Output) -> Tensor:
@@ -118,33 +120,62 @@ class Quantiles(Head):
         return raw[:, 0], ops.softplus(raw[:, 1]), ops.softplus(raw[:, 2])
 
 
-class NextToken(Head):
-    causal = True
+class StepLabels(Head):
+    def __init__(self, asked: heads.StepLabels | heads.NextToken, blueprint: heads.Blueprint) -> None:
+        self.width, self.smoothing = asked.outputs, asked.smoothing
 
+    def answer(self, output: Output) -> Tensor:
+        return steps.zero_padding(ops.log_softmax(output.raw), output.lengths)
+
+    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return _cross_entropy(targets, output.raw, self.smoothing * output.training)
+
+
+class NextToken(StepLabels):
     def __init__(self, asked: heads.NextToken, blueprint: heads.Blueprint) -> None:
-        self.width = asked.size
+        super().__init__(asked, blueprint)
+        self.asked, self.tied, self.carries_state = asked, asked.tied, asked.carry_state
+
+    def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
+        return TokenLayer(self.asked, chain, name, seeds)
 
     def answer(self, output: Output) -> Tensor:
         return ops.log_softmax(output.raw)
 
-    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
-        return _cross_entropy(targets, output.raw), steps.is_real(output.raw, output.adapted.lengths)[:, :, 0]
+
+class Decoded(StepLabels):
+    def __init__(self, asked: heads.Decoded, blueprint: heads.Blueprint) -> None:
+        super().__init__(asked.tokens, blueprint)
+        self.asked, self.width = asked, asked.outputs
+
+    def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
+        return DecoderLayer(self.asked, name, seeds)
+
+    def answer(self, output: Output) -> Tensor:
+        return steps.zero_padding(output.raw, output.lengths)
+
+
+HEADS: dict[type, Callable[[Any, heads.Blueprint], Head]] = {
+    heads.Labels: Labels,
+    heads.Numbers: Numbers,
+    heads.Quantiles: Quantiles,
+    heads.StepLabels: StepLabels,
+    heads.NextToken: NextToken,
+    heads.Decoded: Decoded,
+}
 
 
 def build_head(blueprint: heads.Blueprint) -> Head:
-    match asked := blueprint.head:
-        case heads.Labels():
-            return Labels(asked, blueprint)
-        case heads.Numbers():
-            return Numbers(asked, blueprint)
-        case heads.Quantiles():
-            return Quantiles(asked, blueprint)
-        case heads.NextToken():
-            return NextToken(asked, blueprint)
+    return HEADS[type(blueprint.head)](blueprint.head, blueprint)
 
 
-def _cross_entropy(labels: Tensor, logits: Tensor) -> Tensor:
-    return ops.sparse_categorical_crossentropy(labels, logits, from_logits=True)
+def _cross_entropy(labels: Tensor, logits: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+    known = ops.maximum(labels, 0)
+    if not smoothing:
+        return ops.sparse_categorical_crossentropy(known, logits, from_logits=True), labels >= 0
+    count = ops.shape(logits)[-1]
+    wanted = ops.one_hot(known, count) * (1 - smoothing) + smoothing / ops.cast(count, "float32")
+    return ops.categorical_crossentropy(wanted, logits, from_logits=True), labels >= 0
 
 
 def _present(targets: Tensor) -> tuple[Tensor, Tensor]:

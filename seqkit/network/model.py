@@ -4,54 +4,48 @@ It is one function of `keras.ops`. Called on a backend's tensors it trains; call
 it gives the stock Keras model that is saved, and the graph that is exported.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, zip_longest
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 from keras import ops
 
-from seqkit.network.adapter import Adapted, adapt, adapted_features
-from seqkit.network.blocks import Block, Flow, Place, build
+from seqkit.data.word_pieces import PIECES
+from seqkit.network.adapter import adapt, adapted_features
+from seqkit.network.blocks import Flow, Memory, Place
+from seqkit.network.chain import Chain
 from seqkit.network.heads import Head, Output, build_head
 from seqkit.network.recurrence import Recur, recur_in_keras
 from seqkit.network.steps import Tensor
-from seqkit.recipe.layers import Pool
+from seqkit.network.tokens import DecoderLayer
+from seqkit.recipe.chain import Form
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
+
+
+class Traced(NamedTuple):
+    """Symbolic tensors, by name."""
+
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
 
 
 class Member:
     """One copy of the chain, with its output layer. An ensemble has several."""
 
     def __init__(self, blueprint: Blueprint, head: Head, prefix: str, seeds: Iterator[int]) -> None:
-        vocabulary = blueprint.reads if isinstance(blueprint.reads, int) else 0
-        features = adapted_features(blueprint)
-        self.blocks: list[Block] = []
-        for number, (layer, following) in enumerate(zip_longest(blueprint.chain, blueprint.chain[1:]), 1):
-            name, before_last_step = f"{prefix}{layer.name}_{number}", following == Pool("last")
-            after_weights = any(block.learns for block in self.blocks)
-            place = Place(name, features, vocabulary, head.causal, before_last_step, after_weights, seeds)
-            self.blocks.append(build(layer, place))
-            features = self.blocks[-1].features
-        self.output = head.output_layer(f"{prefix}output", seeds)
+        causal = blueprint.head.form is Form.CAUSAL
+        self.chain = Chain(
+            blueprint.chain, Place(prefix, adapted_features(blueprint), seeds, causal, head.tied)
+        )
+        self.output = head.output_layer(self.chain, f"{prefix}output", seeds)
 
     @property
     def layers(self) -> list[Any]:
-        return [layer for block in self.blocks for layer in block.layers] + self.output.layers
-
-    def __call__(
-        self, adapted: Adapted, future: Tensor, state: list[Tensor], training: bool | None, recur: Recur
-    ) -> tuple[Tensor, list[Tensor]]:
-        flow = Flow(adapted.values, adapted.lengths, training, recur, [])
-        next_state: list[Tensor] = []
-        for block in self.blocks:
-            flow.state = state[len(next_state) :][: len(block.state_shapes)]
-            block.apply(flow)
-            next_state += flow.state if state else []
-        return self.output(flow.values, adapted, future), next_state
+        return self.chain.layers + self.output.layers
 
 
 class Network:
@@ -60,7 +54,7 @@ class Network:
         seeds = count(int(np.random.default_rng(blueprint.seed).integers(1, 2**30)))
         prefixes = ["", *(f"member_{number}_" for number in range(2, blueprint.members + 1))]
         self.members = [Member(blueprint, self.head, prefix, seeds) for prefix in prefixes]
-        self.trace()  # builds the weights
+        self.whole()  # builds the weights
 
     @property
     def layers(self) -> list[Any]:
@@ -74,10 +68,25 @@ class Network:
     def parameters(self) -> int:
         return count_parameters(self.layers)
 
+    @property
+    def widest(self) -> int:
+        """The most outputs that it gives for one step."""
+        asked = self.blueprint.head
+        return (
+            1
+            if asked.form is Form.POOLED
+            else (asked.tokens if isinstance(asked, heads.Decoded) else asked).outputs
+        )
+
     def set_head(self, asked: heads.Head) -> None:
         """Takes a head of the same shape with other constants, as calibration gives."""
         self.blueprint = replace(self.blueprint, head=asked)
         self.head = build_head(self.blueprint)
+
+    @property
+    def decoder(self) -> DecoderLayer | None:
+        output = self.members[0].output
+        return output if isinstance(output, DecoderLayer) else None
 
     def loss(
         self,
@@ -87,38 +96,84 @@ class Network:
         training: bool,
         recur: Recur,
         future: Tensor = None,
-    ) -> tuple[Tensor, Tensor]:
-        """The summed loss, and how many targets it sums. Members learn apart, and are judged together."""
-        adapted = adapt(self.blueprint, inputs, lengths)
-        raws = [member(adapted, future, [], training, recur)[0] for member in self.members]
-        totals = []
-        for raw in raws if training else [_mean(raws)]:
-            losses, counts = self.head.losses(Output(raw, inputs, adapted, training), targets)
-            totals.append(ops.sum(ops.where(counts, losses, 0.0)))
-        return _mean(totals), ops.sum(ops.cast(counts, "float32"))
+        state: Sequence[Tensor] = (),
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """The summed loss, how many targets it sums, and the next state.
 
-    def trace(self, recur: Recur = recur_in_keras) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-        """The symbolic inputs and outputs, by name. A causal network takes a state, and needs no lengths."""
-        reads, head = self.blueprint.reads, self.head
+        Members learn apart, and are judged together.
+        """
+        adapted, raws, totals = adapt(self.blueprint, inputs, lengths), [], []
+        for member in self.members:
+            flow = member.chain(Flow(adapted.values, adapted.lengths, training, recur, list(state)))
+            raw, wanted = member.output.for_loss(flow, adapted, future, targets)
+            raws.append(raw)
+        for raw in raws if training else [_mean(raws)]:
+            losses, counts = self.head.losses(Output(raw, inputs, adapted, flow.lengths, training), wanted)
+            totals.append(ops.sum(ops.where(counts, losses, 0.0)))
+        return _mean(totals), ops.sum(ops.cast(counts, "float32")), flow.state
+
+    def trace(self, recur: Recur = recur_in_keras) -> Traced:
+        """All but a decoder. A causal network takes a state, and needs no lengths."""
+        reads, head, form = self.blueprint.reads, self.head, self.blueprint.head.form
         if isinstance(reads, int):
-            inputs = keras.Input((None,), dtype="int32", name="inputs")
+            shape = (None, PIECES) if self.blueprint.adapter.spelling else (None,)
+            inputs = keras.Input(shape, dtype="int32", name="inputs")
         else:
             inputs = keras.Input((head.window, reads.features), name="inputs")
         lengths = keras.Input((), dtype="int32", name="lengths")
         future = keras.Input(head.future_shape, name="future") if head.future_shape else None
-        shapes = [shape for block in self.members[0].blocks for shape in block.state_shapes if head.causal]
-        state = [keras.Input(shape, name=f"state_{number}") for number, shape in enumerate(shapes)]
-        adapted = adapt(self.blueprint, inputs, lengths)
-        results = [member(adapted, future, state, None, recur) for member in self.members]
-        answer = head.answer(Output(_mean([raw for raw, _ in results]), inputs, adapted, training=False))
-        taken = [inputs, *(state if head.causal else [lengths]), *([] if future is None else [future])]
-        given = {f"next_state_{number}": tensor for number, tensor in enumerate(results[0][1])}
-        return {tensor.name: tensor for tensor in taken}, {"outputs": answer, **given}
+        state = _state_inputs(self.members[0].chain) if form is Form.CAUSAL else []
+        adapted, raws = adapt(self.blueprint, inputs, lengths), []
+        for member in self.members:
+            flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, state))
+            raws.append(member.output(flow.values, adapted, future))
+        answer = head.answer(Output(_mean(raws), inputs, adapted, flow.lengths, training=False))
+        taken = [
+            inputs,
+            *(state if form is Form.CAUSAL else [lengths]),
+            *([] if future is None else [future]),
+        ]
+        frames = {"frames": flow.lengths} if form is Form.FRAMES else {}
+        return Traced(_by_name(taken), {"outputs": answer, **frames, **_next(flow.state)})
+
+    def trace_decoder(self, recur: Recur = recur_in_keras) -> Traced:
+        """From the tokens since its state, and the encoder's frames, to the tokens that follow each."""
+        tokens = keras.Input((None,), dtype="int32", name="inputs")
+        lengths = keras.Input((), dtype="int32", name="lengths")
+        frames = keras.Input((None, self.head.width), name="memory")
+        state, outputs = self._decode(tokens, Memory(frames, lengths), recur)
+        return Traced(_by_name([tokens, lengths, frames, *state]), outputs)
+
+    def whole(self) -> Traced:
+        traced = self.trace()
+        if self.decoder is None:
+            return traced
+        tokens = keras.Input((None,), dtype="int32", name="tokens")
+        state, outputs = self._decode(tokens, Memory(*traced.outputs.values()), recur_in_keras)
+        return Traced(traced.inputs | _by_name([tokens, *state]), outputs)
 
     def keras_model(self) -> Any:
         """A lone input or output is a tensor, and several are a list."""
-        taken, given = (list(tensors.values()) for tensors in self.trace())
+        taken, given = (list(tensors.values()) for tensors in self.whole())
         return keras.Model(taken if taken[1:] else taken[0], given if given[1:] else given[0], name="seqkit")
+
+    def _decode(self, tokens: Tensor, memory: Memory, recur: Recur) -> tuple[list[Tensor], dict[str, Tensor]]:
+        assert self.decoder
+        state = _state_inputs(self.decoder.chain)
+        flow = self.decoder.chain(Flow(tokens, None, None, recur, state, memory))
+        return state, {"outputs": ops.log_softmax(self.decoder.output(flow.values)), **_next(flow.state)}
+
+
+def _state_inputs(chain: Chain) -> list[Tensor]:
+    return [keras.Input(shape, name=f"state_{number}") for number, shape in enumerate(chain.state_shapes)]
+
+
+def _next(state: list[Tensor]) -> dict[str, Tensor]:
+    return {f"next_state_{number}": tensor for number, tensor in enumerate(state)}
+
+
+def _by_name(tensors: list[Tensor]) -> dict[str, Tensor]:
+    return {tensor.name: tensor for tensor in tensors}
 
 
 def count_parameters(layers: list[Any]) -> int:

@@ -19,8 +19,15 @@ OPSET = 20
 IR_VERSION = 9  # the oldest that has this opset, for older runtimes
 
 
-def to_onnx(network: Network) -> bytes:
-    inputs, outputs = network.trace(recur_fused)
+def to_onnx(network: Network) -> dict[str, bytes]:
+    """Each of the network's graphs, by name."""
+    graphs = {"model": _written(*network.trace(recur_fused))}
+    if network.decoder:
+        graphs["decoder"] = _written(*network.trace_decoder(recur_fused))
+    return graphs
+
+
+def _written(inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> bytes:
     writer = _GraphWriter(inputs)
     for name, tensor in outputs.items():
         writer.nodes.append(helper.make_node("Identity", [writer.name_of(tensor)], [name]))
@@ -73,11 +80,12 @@ class _GraphWriter(Writer):
             write = (
                 operation.write if isinstance(operation, FusedRecurrence) else OPS[type(operation).__name__]
             )
-            written = write(self, operation, *call.arguments.args)
+            reverse = {"reverse": True} if call.arguments.kwargs.get("reverse") else {}
+            written = write(self, operation, *call.arguments.args, **reverse)
             names = [written] if isinstance(written, str) else written
             self.names |= {id(output): name for output, name in zip(call.outputs, names, strict=True)}
 
 
 def _described(name: str, tensor: Tensor) -> onnx.ValueInfoProto:
-    shape = ["batch", *(size or "steps" for size in tensor.shape[1:])]
+    shape = ["batch", *(size or f"{name}_steps" for size in tensor.shape[1:])]
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype)), shape)

@@ -79,6 +79,11 @@ def _dense(w: Writer, layer: Any, x: Tensor) -> str:
     return _activated(w, layer, w.node("Add", w.node("MatMul", x, kernel), bias))
 
 
+def _embedding(w: Writer, layer: Any, x: Tensor, reverse: bool = False) -> str:
+    [table] = layer.get_weights()
+    return w.node("MatMul", x, table.T) if reverse else w.node("Gather", table, x)
+
+
 def _conv(w: Writer, layer: Any, x: Tensor) -> str:
     kernel, bias = layer.get_weights()  # ONNX puts channels before steps
     convolved = w.node("Conv", w.node("Transpose", x, perm=[0, 2, 1]), kernel.transpose(2, 1, 0), bias)
@@ -97,7 +102,7 @@ OPS: dict[str, Op] = {
     "Cumsum": lambda w, op, x: w.node("CumSum", x, w.ints(op.axis)),
     "Dense": _dense,
     "Dropout": lambda w, op, x: w.name_of(x),
-    "Embedding": lambda w, op, x: w.node("Gather", op.get_weights()[0], x),
+    "Embedding": _embedding,
     "ExpandDims": lambda w, op, x: w.node("Unsqueeze", x, w.ints([op.axis])),
     "FloorDivide": _same("Div"),  # only ever of whole numbers that are not negative
     "GetItem": _get_item,
@@ -105,6 +110,7 @@ OPS: dict[str, Op] = {
         "LayerNormalization", x, *op.get_weights(), epsilon=op.epsilon
     ),
     "LogSoftmax": lambda w, op, x: w.node("LogSoftmax", x, axis=op.axis),
+    "Matmul": _same("MatMul"),
     "Max": _reduce("ReduceMax"),
     "Maximum": _same("Max"),
     "Min": _reduce("ReduceMin"),
@@ -112,6 +118,7 @@ OPS: dict[str, Op] = {
     "OnesLike": _ones_like,
     "Pad": lambda w, op, x: w.node("Pad", x, w.ints(np.transpose(op.pad_width).ravel())),
     "Reshape": _reshape,
+    "ReversibleEmbedding": _embedding,
     "Softmax": lambda w, op, x: w.node("Softmax", x, axis=op.axis),
     "Subtract": _same("Sub"),
     "Sum": _reduce("ReduceSum"),

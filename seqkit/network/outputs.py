@@ -8,7 +8,7 @@ from keras import ops
 
 from seqkit.network import steps
 from seqkit.network.adapter import Adapted, fitted_units, repeat_rows
-from seqkit.network.blocks import dense
+from seqkit.network.blocks import Flow, dense
 from seqkit.network.steps import Tensor
 from seqkit.tasks.heads import Quantiles
 
@@ -24,6 +24,12 @@ class OutputLayer:
 
     def __call__(self, hidden: Tensor, adapted: Adapted, future: Tensor) -> Tensor:
         return self.dense(hidden)
+
+    def for_loss(
+        self, flow: Flow, adapted: Adapted, future: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Its values and the targets, in whatever form makes the loss cheapest."""
+        return self(flow.values, adapted, future), targets
 
 
 class ForecastLayer(OutputLayer):

@@ -25,6 +25,11 @@ def zero_padding(values: Tensor, lengths: Tensor) -> Tensor:
     return values * ops.cast(is_real(values, lengths), "float32")  # several times faster than `where`
 
 
+def padding_penalty(values: Tensor, lengths: Tensor) -> Tensor:
+    """(batch, steps, 1): added to the steps, it keeps padding out of a maximum or a softmax."""
+    return ops.where(is_real(values, lengths), 0.0, -1e30)
+
+
 def mean_over_steps(values: Tensor, lengths: Tensor) -> Tensor:
     return ops.sum(zero_padding(values, lengths), axis=1) / ops.expand_dims(ops.cast(lengths, "float32"), 1)
 

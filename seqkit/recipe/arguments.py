@@ -12,7 +12,7 @@ class Whole:
     most: int
 
     def fault(self, value: object) -> str | None:
-        if isinstance(value, int) and 1 <= value <= self.most:
+        if type(value) is int and 1 <= value <= self.most:
             return None
         return f"must be a whole number from 1 to {self.most:,}, not {quoted(value)}."
 
@@ -23,6 +23,12 @@ class Fraction:
         if isinstance(value, int | float) and 0 <= value < 1:
             return None
         return f"must be at least 0 and below 1, such as 0.2, not {quoted(value)}."
+
+
+@dataclass(frozen=True)
+class TrueOrFalse:
+    def fault(self, value: object) -> str | None:
+        return None if isinstance(value, bool) else f"must be true or false, not {quoted(value)}."
 
 
 @dataclass(frozen=True)

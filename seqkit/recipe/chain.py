@@ -1,25 +1,36 @@
 """Checks the order of a chain, and adds what it leaves unsaid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from enum import Enum, auto
 
 from seqkit.errors import UserError
 from seqkit.notes import note
-from seqkit.recipe.layers import Dense, Embedding, Layer, Pool
+from seqkit.recipe.layers import Attention, Dense, Embedding, Layer, Pool
 
 MOST_WEIGHTS = 500_000_000  # with Adam's two copies and the gradient, 8 GB; ONNX holds no more in one file
 
 
-def complete(layers: Sequence[Layer], *, tokens: bool, causal: bool, embedding: int) -> list[Layer]:
+class Form(Enum):
+    """What a head needs of its chain."""
+
+    POOLED = auto()  # one vector for each sequence
+    FRAMES = auto()  # steps, which may be fewer than those that went in
+    STEPS = auto()  # a vector for each step that went in
+    CAUSAL = auto()  # the same, from the steps so far
+    DECODER = auto()  # causal, and `attention` reads the encoder
+
+
+def complete(layers: Sequence[Layer], form: Form, *, tokens: bool, embedding: int) -> list[Layer]:
     """The layers between the adapter and the head, which adds the output itself.
 
-    `tokens`: the inputs are token ids. `causal`: the task answers every step by predicting the next.
-    Otherwise it answers once per sequence, and the result holds exactly one `Pool`.
+    `tokens` says that the inputs are token ids. A pooled chain holds exactly one layer that pools.
     """
     chain = _embedded(_without_output(layers), tokens, embedding)
-    if not causal:
+    if form is Form.POOLED:
         return _pooled(chain)
     for layer in chain:
-        _check_causal(layer)
+        _check_keeps_steps(layer, form)
     return chain
 
 
@@ -60,12 +71,16 @@ def _embedded(chain: list[Layer], tokens: bool, size: int) -> list[Layer]:
     return chain
 
 
-def _check_causal(layer: Layer) -> None:
-    if layer.changes_length:
+def _check_keeps_steps(layer: Layer, form: Form) -> None:
+    if form is Form.DECODER and isinstance(layer, Attention):
+        return
+    if form is Form.FRAMES and layer.pools:
+        raise _refusal(f"{layer} joins all steps into one, but this task reads them one by one. Remove it.")
+    if form is not Form.FRAMES and layer.changes_length:
         raise _refusal(
             f"{layer} joins steps together, but this task needs an answer at every step. Remove it."
         )
-    if layer.sees_future:
+    if form in (Form.CAUSAL, Form.DECODER) and layer.sees_future:
         raise _refusal(
             f"{layer} would see the future: it also reads backwards, from the very steps that this task "
             "predicts. Use a layer that only reads forwards, such as lstm or gru."
@@ -73,13 +88,13 @@ def _check_causal(layer: Layer) -> None:
 
 
 def _pooled(chain: list[Layer]) -> list[Layer]:
-    pool = next((layer for layer in chain if isinstance(layer, Pool)), None)
+    pool = next((layer for layer in chain if layer.pools), None)
     if pool is not None:
         for layer in chain[chain.index(pool) + 1 :]:
             if layer.mixes_steps:
-                advice = "Keep one pool." if isinstance(layer, Pool) else "Move the pool after it."
+                advice = "Keep one pool." if layer.pools else "Move the pool after it."
                 raise _refusal(f"{layer} needs steps, but {pool} has already joined them into one. {advice}")
-        if pool.how != "last":
+        if pool != Pool("last"):
             return chain
     # Later layers treat each step alike, so the last step can be taken before them. That saves their work,
     # and gives each direction of a two-way layer its own final state.
@@ -91,3 +106,13 @@ def _pooled(chain: list[Layer]) -> list[Layer]:
 
 def _refusal(problem: str) -> UserError:
     return UserError(problem, key="layers")
+
+
+@contextmanager
+def about(key: str) -> Iterator[None]:
+    """Layers refuse under the key `layers`. This names another chain in its place."""
+    try:
+        yield
+    except UserError as error:
+        error.key = key if error.key == "layers" else error.key
+        raise

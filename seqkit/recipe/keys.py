@@ -42,6 +42,7 @@ class Data(Section):
     horizon: Annotated[int, Field(ge=1, le=100_000)] = 1
     gaps: Literal["missing", "zero"] = "missing"
     tokens: Tokens | None = None
+    target_tokens: Tokens | None = None
     columns: Names = []
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -73,6 +74,7 @@ class Adapter(Section):
     embedding: Annotated[int, Field(ge=1, le=8192)] = 64
     lowercase: bool = False
     split_punctuation: bool = False
+    spelling: bool = False
     min_count: Count = 1
     max_vocabulary: Count = 50_000
 
@@ -85,6 +87,10 @@ class Head(Section):
     balance: bool = False
     smoothing: Share = 0.0
     ensemble: Annotated[int, Field(ge=1, le=32)] = 1
+    tied: bool = False
+    sampled: bool = False
+    carry_state: bool = False
+    beam: Annotated[int, Field(ge=1, le=64)] = 1
 
 
 class Train(Section):
@@ -106,6 +112,7 @@ class Recipe(Section):
     task: str
     data: Data
     layers: str | None = None  # always in the arrow notation, however the user wrote it
+    decoder: str | None = None
     adapter: Adapter = Adapter()
     head: Head = Head()
     train: Train = Train()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Annotated, ClassVar, Literal, get_args
 
 from seqkit.errors import UserError
-from seqkit.recipe.arguments import SOFTMAX_ADVICE, Fraction, OneOf, Whole
+from seqkit.recipe.arguments import SOFTMAX_ADVICE, Fraction, OneOf, TrueOrFalse, Whole
 
 MOST_LAYERS = 64
 MOST_UNITS = 8192
@@ -12,6 +12,7 @@ MOST_UNITS = 8192
 Size = Annotated[int, Whole(MOST_UNITS)]
 Steps = Annotated[int, Whole(1024)]
 Rate = Annotated[float, Fraction()]
+Flag = Annotated[bool, TrueOrFalse()]
 Activation = Annotated[str, OneOf(("linear", "relu", "tanh", "sigmoid", "gelu"))]
 Pooling = Literal["last", "mean", "max"]
 
@@ -22,6 +23,7 @@ class Layer:
     sees_future: ClassVar[bool] = False
     changes_length: ClassVar[bool] = False
     mixes_steps: ClassVar[bool] = False
+    pools: ClassVar[bool] = False  # it turns the steps of a sequence into one vector
     always_written: ClassVar[int] = 1  # leading arguments that the notation shows, without their names
 
     def __init_subclass__(cls) -> None:
@@ -49,7 +51,7 @@ class Layer:
             if position < self.always_written:
                 arguments.append(str(value))
             elif value != field.default:
-                arguments.append(f"{field.name}={value}")
+                arguments.append(f"{field.name}={str(value).lower()}")
         return f"{self.name}({', '.join(arguments)})" if arguments else self.name
 
 
@@ -110,6 +112,7 @@ class Rnn(Recurrent):
 @dataclass(frozen=True)
 class Embedding(Layer):
     size: Size
+    dropout: Rate = 0.0  # of whole tokens
 
     def size_on(self, features: int) -> tuple[int, int]:
         return self.size, self.size * features
@@ -146,13 +149,25 @@ class Patch(Layer):
 
 @dataclass(frozen=True)
 class Pool(Layer):
-    """Turns the steps of a sequence into one vector."""
-
     how: Annotated[Pooling, OneOf(get_args(Pooling))] = "last"
 
     sees_future = True
     changes_length = True
     mixes_steps = True
+    pools = True
+
+
+@dataclass(frozen=True)
+class Attention(Layer):
+    """Pools the steps by learned weights. In a decoder, it sets what it reads of the encoder beside each."""
+
+    sees_future = True
+    changes_length = True
+    mixes_steps = True
+    pools = True
+
+    def size_on(self, features: int) -> tuple[int, int]:
+        return features, features * features
 
 
 @dataclass(frozen=True)
@@ -163,6 +178,7 @@ class LayerNorm(Layer):
 @dataclass(frozen=True)
 class Dropout(Layer):
     rate: Rate
+    locked: Flag = False  # the same features are dropped at every step
 
 
 @dataclass(frozen=True)
@@ -194,5 +210,8 @@ class Dense(Layer):
 
 LAYERS: dict[str, type[Layer]] = {
     layer.name: layer
-    for layer in (Lstm, BiLstm, Gru, BiGru, Rnn, Embedding, Conv, Patch, Pool, LayerNorm, Dropout, Dense)
+    for layer in (
+        *(Lstm, BiLstm, Gru, BiGru, Rnn),
+        *(Embedding, Conv, Patch, Pool, Attention, LayerNorm, Dropout, Dense),
+    )
 }

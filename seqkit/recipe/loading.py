@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from seqkit.errors import UserError, listed, quoted
+from seqkit.recipe.chain import about
 from seqkit.recipe.document import NULLS, Document, read_document
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import EXAMPLE, format_chain, parse_chain
@@ -17,6 +18,7 @@ from seqkit.recipe.schema import FIELDS, SECTIONS, names_in, namesakes, unknown_
 from seqkit.recipe.values import build_recipe, described, interpret
 
 SET = "--set"
+CHAINS = ("layers", "decoder")
 
 
 @dataclass
@@ -72,8 +74,9 @@ def load_recipe(source: str | Path | Mapping[str, Any], overrides: Sequence[str]
     with origins.locating():
         for key, value in written.items():
             in_file = None if key in origins.overridden else document
-            if key == "layers" and value is not None:
-                values[key] = _chain(value, in_file)
+            if key in CHAINS and value is not None:
+                with about(key):
+                    values[key] = _chain(key, value, in_file)
             else:
                 values[key] = interpret(key, value, path.parent if path and in_file else Path())
         return RecipeFile(build_recipe(values), path, origins)
@@ -135,7 +138,7 @@ def _read_override(override: str) -> dict[str, Any]:
         raise UserError(error.problem, file=SET, key=key) from None
 
 
-def _chain(value: Any, document: Document | None) -> str:
+def _chain(key: str, value: Any, document: Document | None) -> str:
     items = value if isinstance(value, list | tuple) else [value]
     for item in items:
         if not isinstance(item, str):
@@ -144,6 +147,6 @@ def _chain(value: Any, document: Document | None) -> str:
         # Commas also mend `[conv(64, 3), dense]`, which YAML splits inside the brackets.
         return format_chain(parse_chain(",".join(items)))
     try:
-        return format_chain(parse_chain(document.in_place("layers")))
+        return format_chain(parse_chain(document.in_place(key)))
     except UserError as error:
-        raise UserError(error.problem, document.file, error.line or document.lines["layers"]) from None
+        raise UserError(error.problem, document.file, error.line or document.lines[key]) from None

@@ -12,6 +12,7 @@ from seqkit.recipe.numerals import number_or_text
 
 EXAMPLE = "lstm(100) → dropout(0.2) → dense"
 LONGEST_TEXT = 20_000
+TRUTHS = {"true": True, "false": False}
 
 
 def parse_chain(text: str) -> list[Layer]:
@@ -66,4 +67,5 @@ def _arguments(call: Call, layer: type[Layer]) -> dict[str, int | float | str]:
     for field in fields(layer):
         if field.default is MISSING and field.name not in given:
             raise UserError(f"{layer.name} needs its {field.name}, in brackets: {layer.name}({field.name}).")
-    return {name: number_or_text(unquoted(value).lower()) for name, value in given.items()}
+    words = {name: unquoted(value).lower() for name, value in given.items()}
+    return {name: TRUTHS[word] if word in TRUTHS else number_or_text(word) for name, word in words.items()}

@@ -24,11 +24,13 @@ FORMAT = 1
 RECIPE = "recipe.yaml"
 KERAS_MODEL = "model.keras"
 ONNX_MODEL = "model.onnx"
+GRAPHS = (ONNX_MODEL, "decoder.onnx")
 BASELINE = "baseline.npz"
 METRICS = "metrics.json"
 HISTORY = "history.csv"
 LAST_ROWS = "last_rows.parquet"
-SEALED = (KERAS_MODEL, ONNX_MODEL, BASELINE, METRICS, LAST_ROWS)  # they only make sense together
+ALWAYS = (KERAS_MODEL, ONNX_MODEL, BASELINE, METRICS)
+SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, METRICS, LAST_ROWS)  # they only make sense together
 FILES = (*SEALED, MANIFEST, RECIPE, HISTORY)
 
 
@@ -41,7 +43,7 @@ def seal(folder: Path, task: Task, **facts: Any) -> None:
         "seqkit": __version__,
         "task": task.name,
         **facts,
-        "graphs": [ONNX_MODEL],
+        "graphs": [name for name in GRAPHS if name in digests],
         "sha256": digests | {"fitted": _json_digest(fitted)},
         "fitted": fitted,
     }
@@ -68,7 +70,7 @@ class RunFolder:
                 raise UserError(f"{problem} Upgrade seqkit.", str(path))
             task = TypeAdapter(task_named(manifest["task"])).validate_python(manifest["fitted"])
             listed = manifest["sha256"]
-            digests = {name: listed[name] for name in SEALED if name in listed or name != LAST_ROWS}
+            digests = {name: listed[name] for name in SEALED if name in listed or name in ALWAYS}
             if listed["fitted"] != _json_digest(manifest["fitted"]):
                 raise _damaged(path / MANIFEST, "edited")
         except (ValueError, KeyError, TypeError):
@@ -82,7 +84,8 @@ class RunFolder:
 
     @cached_property
     def graph(self) -> OnnxGraph:
-        return OnnxGraph((self.path / ONNX_MODEL).read_bytes())
+        files = [self.path / name for name in GRAPHS if name in self.manifest["sha256"]]
+        return OnnxGraph({file.stem: file.read_bytes() for file in files})
 
     @cached_property
     def baseline(self) -> Baseline:

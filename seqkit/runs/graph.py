@@ -1,6 +1,6 @@
 """A run's network on ONNX Runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -21,28 +21,35 @@ def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
 
 
 class OnnxGraph:
-    def __init__(self, model: bytes) -> None:
-        self.model = model
-        self.session = _session(model, threads=1)  # callers run batches side by side
+    def __init__(self, graphs: Mapping[str, bytes], name: str = "model") -> None:
+        self.graphs, self.name = graphs, name
+        self.session = _session(graphs[name], threads=1)  # callers run batches side by side
         shapes = {node.name: node.shape for node in self.session.get_inputs()}
         self.steps: int | None = shapes["inputs"][1] if isinstance(shapes["inputs"][1], int) else None
         self.takes_lengths = "lengths" in shapes
+        self.context = next((name for name in ("future", "memory") if name in shapes), None)
         self.state_shapes = {name: shape[1:] for name, shape in shapes.items() if name.startswith("state_")}
         self.outputs = [node.name for node in self.session.get_outputs()]
 
     @cached_property
+    def decoder(self) -> "OnnxGraph":
+        return OnnxGraph(self.graphs, "decoder")
+
+    @cached_property
     def stepping_session(self) -> onnxruntime.InferenceSession:
         """Cores share a step, and each one's part of the weights stays in its cache."""
-        return _session(self.model, threads=min(usable_cores(), MOST_STEPPING_THREADS))
+        return _session(self.graphs[self.name], threads=min(usable_cores(), MOST_STEPPING_THREADS))
 
     def __call__(
-        self, inputs: Array, lengths: Array, state: Sequence[Array] = (), future: Array | None = None
+        self, inputs: Array, lengths: Array, state: Sequence[Array] = (), context: Array | None = None
     ) -> tuple[Array, list[Array]]:
-        session = self.stepping_session if state and inputs.shape[1] == 1 else self.session
+        session = (
+            self.stepping_session if state and inputs.shape[1] == 1 and not self.context else self.session
+        )
         state = state or [np.zeros((len(inputs), *shape), np.float32) for shape in self.state_shapes.values()]
         feed = dict(zip(self.state_shapes, state, strict=True), inputs=inputs)
-        if future is not None:
-            feed["future"] = future
+        if self.context and context is not None:
+            feed[self.context] = context
         if self.takes_lengths:
             feed["lengths"] = lengths.astype(np.int32)
         outputs, *next_state = session.run(self.outputs, feed)

@@ -11,13 +11,13 @@ from seqkit.data.encoding import Encoding
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.data.text import TextEncoding
 from seqkit.errors import UserError
 from seqkit.recipe.chain import check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.heads import Blueprint, Graph, Head, Model, NextToken, in_batches
+from seqkit.tasks.graphs import Graph, Model, in_batches
+from seqkit.tasks.heads import Blueprint, Decoded, Head
 from seqkit.tasks.scores import Scores
 
 OPTION_RANGES = {
@@ -27,6 +27,7 @@ OPTION_RANGES = {
     "top_p": (0.001, 1),
     "samples": (1, 1_000_000),
     "threshold": (0, 1),
+    "beam": (1, 64),
     "seed": (0, 2**64),
 }
 
@@ -40,6 +41,7 @@ class PredictOptions:
     samples: int | None = None
     seed: int | None = None
     threshold: float | None = None
+    beam: int | None = None
 
     def __post_init__(self) -> None:
         for name, (least, most) in OPTION_RANGES.items():
@@ -111,17 +113,10 @@ class Task(ABC):
 
     def blueprint(self, recipe: Recipe) -> Blueprint:
         assert recipe.layers
-        head = self.head(recipe)
-        reads = (
-            self.encoding.vocabulary.size
-            if isinstance(self.encoding, TextEncoding)
-            else self.encoding.scaling
-        )
-        chain = complete(
-            parse_chain(recipe.layers),
-            tokens=isinstance(reads, int),
-            causal=isinstance(head, NextToken),
-            embedding=recipe.adapter.embedding,
-        )
+        head, reads = self.head(recipe), self.encoding.reads
+        if recipe.decoder and not isinstance(head, Decoded):
+            raise UserError(f"this key has no meaning for {self.name}. Remove it.", key="decoder")
+        tokens, embedding = isinstance(reads, int), recipe.adapter.embedding
+        chain = complete(parse_chain(recipe.layers), head.form, tokens=tokens, embedding=embedding)
         check_size(chain, reads if isinstance(reads, int) else reads.features, head.outputs)
         return Blueprint(reads, recipe.adapter, chain, head, recipe.train.seed, recipe.head.ensemble)

@@ -20,7 +20,8 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import classifiers
 from seqkit.tasks.chains import FEW_EXAMPLES
 from seqkit.tasks.defaults import settled
-from seqkit.tasks.heads import Graph, Labels, Model
+from seqkit.tasks.graphs import Graph, Model
+from seqkit.tasks.heads import Labels
 from seqkit.tasks.label_scores import macro_f1, score_labels
 from seqkit.tasks.per_sequence import PerSequence
 from seqkit.tasks.scores import Scores

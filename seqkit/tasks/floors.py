@@ -9,7 +9,7 @@ import polars as pl
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.heads import Model
+from seqkit.tasks.graphs import Model
 
 
 @dataclass(frozen=True)

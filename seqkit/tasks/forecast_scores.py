@@ -6,7 +6,7 @@ import numpy as np
 
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.heads import Model
+from seqkit.tasks.graphs import Model
 from seqkit.tasks.scores import Scores, defined, less_of, runs_of
 
 VALUES_AT_ONCE = 1_000_000

@@ -26,7 +26,8 @@ from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
 from seqkit.tasks.floors import Floors
 from seqkit.tasks.forecast_rules import is_multiplicative, least_spread, patch_for, window_for
 from seqkit.tasks.forecast_scores import score_forecasts
-from seqkit.tasks.heads import INTERVAL, Graph, Model, Quantiles
+from seqkit.tasks.graphs import Graph, Model
+from seqkit.tasks.heads import INTERVAL, Quantiles
 from seqkit.tasks.scores import Scores
 
 MANY_WINDOWS = 50_000

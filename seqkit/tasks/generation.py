@@ -16,11 +16,13 @@ from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.ngrams import language_models
 from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
-from seqkit.tasks.heads import STEPS_AT_ONCE, Graph, Model, NextToken, in_batches
+from seqkit.tasks.graphs import STEPS_AT_ONCE, Graph, Model, in_batches
+from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
 from seqkit.tasks.sampling import Sampler, continue_from
 from seqkit.tasks.scores import Scores, defined, less_of
 
 CUTS = 8
+LARGE_TEXT = 2_000_000  # characters
 SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
 OUTPUTS_AT_ONCE = 8_000_000
 DEFAULT_LENGTH = {"characters": 400, "words": 80}
@@ -35,6 +37,7 @@ class TextGeneration(Task):
 
     encoding: TextEncoding
     window: int
+    carry_state: bool = False
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
@@ -43,22 +46,29 @@ class TextGeneration(Task):
         words = recipe.data.tokens == "words"
         recipe = filled(recipe, "data", window=32 if words else 64)
         texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
+        large = words and texts.str.len_chars().sum() > LARGE_TEXT
         recipe = settled(
             recipe,
             "adapter",
-            embedding=128 if words else 64,
+            embedding=(384 if large else 128) if words else 64,
             lowercase=False,
             split_punctuation=False,
             # Rare words stand in for unseen ones, where the text is long enough to spare them.
             min_count=2 if words and texts.str.len_chars().sum() > 100_000 else 1,
-            max_vocabulary=10_000,
+            max_vocabulary=30_000,
         )
         assert recipe.data.tokens and recipe.data.window
         encoding = TextEncoding.fit(rows, schema, recipe.adapter, recipe.data.tokens)
-        return cls(schema, encoding, recipe.data.window), settled(recipe, "head")
+        window, running = recipe.data.window, {} if encoding.framed else {"carry_state": words}
+        recipe = settled(
+            recipe, "head", tied=words, sampled=encoding.vocabulary.size > WIDE_VOCABULARY, **running
+        )
+        return cls(schema, encoding, window, recipe.head.carry_state), recipe
 
     def head(self, recipe: Recipe) -> NextToken:
-        return NextToken(self.encoding.vocabulary.size)
+        return NextToken(
+            self.encoding.vocabulary.size, recipe.head.tied, recipe.head.sampled, carry_state=self.carry_state
+        )
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         """Each text cut into blocks, and beside each block the same tokens one step on."""
@@ -66,7 +76,7 @@ class TextGeneration(Task):
         short = (rows.part == TRAIN) & (not self.encoding.framed)
         block, steps = np.where(short, self.window, SCORED_BLOCK), np.maximum(texts.lengths - 1, 0)
         # Training blocks overlap, and an epoch draws among them, so that the text is cut anew each time.
-        stride = np.where(short, max(self.window // CUTS, 1), block)
+        stride = np.where(short & (not self.carry_state), max(self.window // CUTS, 1), block)
         counts = np.where(steps > 0, -(-np.maximum(steps - block, 0) // stride) + 1, 0)
         row = np.repeat(np.arange(len(rows)), counts)
         offsets = (np.arange(len(row)) - (np.cumsum(counts) - counts)[row]) * stride[row]
@@ -78,6 +88,8 @@ class TextGeneration(Task):
         tokens = int(train.inputs.covered().sum())
         blocks = len(train) if self.encoding.framed else -(-tokens // self.window)
         recipe = filled(recipe, "train", epoch_size=blocks) if blocks < len(train) else recipe
+        if self.encoding.tokens == "words":
+            return _for_words(recipe, len(train), tokens)
         units = 128 if tokens < 100_000 else 256
         layers = f"embedding({recipe.adapter.embedding}) → lstm({units}) → dropout(0.1) → dense"
         batch_size = 8 if blocks < 1000 else 32
@@ -126,6 +138,22 @@ class TextGeneration(Task):
             continuations = continue_from(graph, read, Sampler(options), options.samples or 1, length, stop)
             texts += [encoding.extend(prompt, tokens) for tokens in continuations]
         return pl.DataFrame({"text": texts})
+
+
+def _for_words(recipe: Recipe, examples: int, tokens: int) -> Recipe:
+    """A model of words has millions of weights for few tokens, and needs every kind of dropout."""
+    size = recipe.adapter.embedding
+    dropout = "dropout(0.4, locked=true)"
+    layers = f"embedding({size}, dropout=0.1) → {dropout} → lstm({size}) → {dropout} → dense"
+    return with_schedule(
+        with_layers(recipe, layers),
+        examples,
+        steps=16_000,
+        most_epochs=25,
+        batch_size=8 if tokens < 32_000 else 32 if tokens < 500_000 else 48,
+        learning_rate=0.004,
+        weight_decay=0.1,
+    )
 
 
 def _surprise(log_probabilities: Array, batch: Examples) -> Array:

@@ -1,27 +1,22 @@
-"""What a task asks of a network, as plain data, and the `Graph` that it is handed back."""
+"""What a task asks of a network, as plain data."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar
 
-import numpy as np
-
-from seqkit.cores import usable_cores
-from seqkit.data.batches import by_length
 from seqkit.data.scaling import Scaling
-from seqkit.data.spans import Array, Examples
+from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
 from seqkit.recipe.layers import Layer
 
 INTERVAL = 0.9
-STEPS_AT_ONCE = 32_768  # bounds a batch's memory
-ENOUGH_STEPS = 1536  # a batch this small stays in a core's cache
+WIDE_VOCABULARY = 3000  # from here on, sampling the output in training pays
 
 
 @dataclass(frozen=True)
 class Labels:
     """(examples, labels) probabilities."""
+
+    form: ClassVar = Form.POOLED
 
     count: int
     repeats: list[int] | None = None  # how often training shows each label's examples
@@ -37,6 +32,8 @@ class Labels:
 class Numbers:
     """(examples, targets), in the user's units."""
 
+    form: ClassVar = Form.POOLED
+
     scaling: Scaling
     loss: str
 
@@ -51,6 +48,8 @@ class Quantiles:
 
     The channels are the first features of the input.
     """
+
+    form: ClassVar = Form.POOLED
 
     window: int
     horizon: int
@@ -70,14 +69,49 @@ class Quantiles:
 class NextToken:
     """(examples, steps, vocabulary) log probabilities of the token after each step."""
 
+    form: ClassVar = Form.CAUSAL
+
     size: int
+    tied: bool = False  # the output layer's weights are the embedding's
+    sampled: bool = False  # a training step scores its own targets and a sample of the other tokens
+    smoothing: float = 0.0
+    carry_state: bool = False  # in training, from each batch to the next
 
     @property
     def outputs(self) -> int:
         return self.size
 
 
-Head = Labels | Numbers | Quantiles | NextToken
+@dataclass(frozen=True)
+class StepLabels:
+    """(examples, steps, labels) log probabilities. A negative target is left out of the loss."""
+
+    form: ClassVar = Form.STEPS
+
+    count: int
+    smoothing: float = 0.0
+
+    @property
+    def outputs(self) -> int:
+        return self.count
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """(examples, frames, width): what a decoder attends to as it writes. A target opens with a token to
+    start from."""
+
+    form: ClassVar = Form.FRAMES
+
+    chain: list[Layer]  # the decoder's, which begins with its embedding
+    tokens: NextToken
+
+    @property
+    def outputs(self) -> int:
+        return self.chain[0].size_on(self.tokens.size)[0]
+
+
+Head = Labels | Numbers | Quantiles | NextToken | StepLabels | Decoded
 
 
 @dataclass(frozen=True)
@@ -91,41 +125,7 @@ class Blueprint:
     seed: int
     members: int = 1
 
-
-class Graph(Protocol):
-    """A trained network. A whole sequence is one call without a state."""
-
-    steps: int | None  # what every input is padded to, if that is fixed
-
-    def __call__(
-        self, inputs: Array, lengths: Array, state: Sequence[Array] = (), future: Array | None = None
-    ) -> tuple[Array, list[Array]]: ...
-
-
-Model = Callable[[Examples], Array]  # a network or a baseline: one answer for each example
-
-
-def in_batches(
-    graph: Graph,
-    examples: Examples,
-    reduce: Callable[[Array, Examples], Array] = lambda outputs, _: outputs,
-    most_steps: int = STEPS_AT_ONCE,
-) -> Array:
-    """The graph's outputs in the examples' order. `reduce` shrinks each batch's before they are kept."""
-    lengths = np.maximum(examples.inputs.lengths, graph.steps or 0)
-    first, *rest = by_length(lengths, most_steps, ENOUGH_STEPS)
-
-    def answer(rows: Array) -> Array:
-        batch = examples[rows]
-        future = None if batch.future is None else batch.future.padded()
-        return reduce(graph(batch.inputs.padded(graph.steps), batch.inputs.lengths, (), future)[0], batch)
-
-    def fill(rows: Array) -> None:
-        answers[rows] = answer(rows)
-
-    opening = answer(first)
-    answers = np.empty((len(examples), *opening.shape[1:]), opening.dtype)
-    answers[first] = opening
-    with ThreadPoolExecutor(usable_cores()) as pool:  # a batch to each core beats all cores on each batch
-        list(pool.map(fill, rest))
-    return answers
+    @property
+    def layers(self) -> list[Layer]:
+        """Those of the chain, then a decoder's."""
+        return self.chain + (self.head.chain if isinstance(self.head, Decoded) else [])

@@ -26,7 +26,7 @@ from seqkit.tasks.chains import (
     for_words,
 )
 from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
-from seqkit.tasks.heads import Graph, Model
+from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.scores import runs_of
 
 ENSEMBLE_WORK = 6_000_000  # steps of sequences that all members together read in training

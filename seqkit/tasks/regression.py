@@ -17,7 +17,8 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import regressors
 from seqkit.tasks.defaults import settled
-from seqkit.tasks.heads import Model, Numbers
+from seqkit.tasks.graphs import Model
+from seqkit.tasks.heads import Numbers
 from seqkit.tasks.per_sequence import PerSequence
 from seqkit.tasks.scores import Scores, defined, less_of
 

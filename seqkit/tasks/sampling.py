@@ -5,7 +5,7 @@ import numpy as np
 from seqkit.data.spans import Array
 from seqkit.data.vocabulary import UNKNOWN
 from seqkit.tasks.base import PredictOptions
-from seqkit.tasks.heads import Graph
+from seqkit.tasks.graphs import Graph
 
 DEFAULT_TEMPERATURE = 0.8
 NOISE_AT_ONCE = 65_536

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from seqkit.network.recurrence import Recurrence, recur_in_keras
@@ -12,13 +13,18 @@ from seqkit.training.devices import KERNELS, path_of
 def recur_fastest(
     recurrence: Recurrence, values: Tensor, lengths: Tensor, state: list[Tensor], training: bool | None
 ) -> tuple[Tensor, list[Tensor]]:
-    if state or path_of(recurrence.declared) != KERNELS:
+    if path_of(recurrence.declared) != KERNELS:
         return recur_in_keras(recurrence, values, lengths, state, training)
-    return recur_in_kernels(recurrence, values, lengths, bool(training)), []
+    return recur_in_kernels(recurrence, values, lengths, state, bool(training))
 
 
-def recur_in_kernels(recurrence: Recurrence, values: Tensor, lengths: Tensor, training: bool) -> Tensor:
-    """The kernel keeps what the gradient needs, so each step's gradient is taken before the next step."""
+def recur_in_kernels(
+    recurrence: Recurrence, values: Tensor, lengths: Tensor, state: list[Tensor], training: bool
+) -> tuple[Tensor, list[Tensor]]:
+    """The kernel keeps what the gradient needs, so each step's gradient is taken before the next step.
+
+    No gradient flows into a state that is given.
+    """
     from seqkit.kernels import recurrence as kernels
 
     kernels.load_kernels()
@@ -28,18 +34,25 @@ def recur_in_kernels(recurrence: Recurrence, values: Tensor, lengths: Tensor, tr
     )
     shape = [None, *([] if only_last else [values.shape[1]]), declared.units * declared.directions]
 
-    def forward(values: Any, lengths: Any, *weights: Any) -> Any:
-        return kernel.forward(values, lengths, weights, for_backward=training)
+    def forward(values: Any, lengths: Any, *given: Any) -> Any:
+        if not state:
+            return kernel.forward(values, lengths, given, training)
+        whole = np.full_like(lengths, values.shape[1])  # as in Keras
+        return kernel.forward(
+            values, whole, given[len(state) :], training, given[: len(state)]
+        ), *kernel.final_state()
 
     def backward(d_outputs: Any) -> Any:
         return kernel.backward(d_outputs, of_values=recurrence.after_weights)
 
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def apply(values: Tensor, *weights: Tensor) -> tuple[Tensor, Any]:
-        outputs = tf.numpy_function(forward, [values, lengths, *weights], tf.float32)
-        outputs.set_shape(shape)
+        outputs = tf.nest.flatten(
+            tf.numpy_function(forward, [values, lengths, *state, *weights], [tf.float32] * (1 + len(state)))
+        )
+        outputs[0].set_shape(shape)
 
-        def gradient(d_outputs: Tensor) -> list[Tensor]:
+        def gradient(d_outputs: Tensor, *_: Tensor) -> list[Tensor]:
             d_values, *d_weights = tf.numpy_function(backward, [d_outputs], [tf.float32] * (1 + len(weights)))
             for found, given in zip([d_values, *d_weights], [values, *weights], strict=True):
                 found.set_shape(given.shape)
@@ -48,4 +61,5 @@ def recur_in_kernels(recurrence: Recurrence, values: Tensor, lengths: Tensor, tr
         return outputs, gradient
 
     weights = [weight for layer in recurrence.directions for weight in layer.trainable_weights]
-    return apply(values, *(tf.convert_to_tensor(weight.value) for weight in weights))
+    outputs, *next_state = apply(values, *(tf.convert_to_tensor(weight.value) for weight in weights))
+    return outputs, next_state

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from seqkit.data.batches import by_length, shuffled, subsample
+from seqkit.data.batches import by_length, in_streams, shuffled, subsample
 from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError
 from seqkit.network.model import Network
@@ -18,6 +18,7 @@ from seqkit.training.steps import Steps
 
 CALL_SECONDS = 0.2  # Ctrl-C, the clock and the display are heeded between calls
 VALIDATION_STEPS = 8192  # in one batch
+VALIDATION_OUTPUTS = 30_000_000
 MOST_VALIDATION = 10_000  # examples that each epoch is judged on
 LAST_FIT_RATE = 0.5  # as a share of `train.learning_rate`
 
@@ -46,7 +47,9 @@ class Trainer:
         self.rate, self.steps_at_once = 0.0, 1
         self.learn = Steps(network, train, self._feed, settings)
         sample = validation[subsample(len(validation), MOST_VALIDATION)]
-        self.checks = list(by_length(sample.inputs.lengths, VALIDATION_STEPS))
+        self.checks = list(
+            by_length(sample.sizes, min(VALIDATION_STEPS, VALIDATION_OUTPUTS // network.widest))
+        )
         self.validate = Steps(network, train, lambda step: (sample[self.checks[step]], 0.0), None)
 
     def run(self) -> State:
@@ -86,9 +89,12 @@ class Trainer:
 
     def _epoch(self, number: int, validating: bool) -> Epoch:
         began, state, settings = time.perf_counter(), self.state, self.settings
-        lengths = self.schedule.examples.inputs.lengths
-        size = min(settings.epoch_size or len(lengths), len(lengths))
-        self.batches = shuffled(lengths, settings.batch_size, size, settings.seed, number)
+        examples = self.schedule.examples
+        size = min(settings.epoch_size or len(examples), len(examples))
+        if self.network.head.carries_state:
+            self.batches = in_streams(len(examples), settings.batch_size, size, settings.seed, number)
+        else:
+            self.batches = shuffled(examples.sizes, settings.batch_size, size, settings.seed, number)
         self.epoch_start, end = state.step, state.step + len(self.batches)
         totals = np.zeros(2)
         while state.step < end:

@@ -23,6 +23,10 @@ class Steps:
         self.network, self.feed = network, feed
         self.weights = [weight.value for weight in network.weights]
         self.optimizer = Optimizer(self.weights, settings) if settings else None
+        shapes = network.members[0].chain.state_shapes if network.head.carries_state else []
+        self.carried = (
+            [tf.Variable(tf.zeros((settings.batch_size, *shape))) for shape in shapes] if settings else []
+        )
         inputs, lengths, targets, *future = self._arrays(like[:1])
         self.specs = [
             tf.TensorSpec((None, network.head.window, *inputs.shape[2:]), inputs.dtype),
@@ -49,12 +53,18 @@ class Steps:
         fed = tf.numpy_function(self._fetch, [step], [spec.dtype for spec in self.specs])
         for tensor, spec in zip(fed, self.specs, strict=True):
             tensor.set_shape(spec.shape)
-        inputs, lengths, targets, *future, rate = fed
+        inputs, lengths, targets, *known, rate = fed
+        future = known[0] if known else None
         if self.optimizer is None:
-            return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_fastest, *future))
+            return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_fastest, future)[:2])
+        state = [tf.convert_to_tensor(kept) for kept in self.carried]
         with tf.GradientTape() as tape:
-            total, count = self.network.loss(inputs, lengths, targets, True, recur_fastest, *future)
+            total, count, state = self.network.loss(
+                inputs, lengths, targets, True, recur_fastest, future, state
+            )
             loss = total / tf.maximum(count, 1.0)
+        for kept, tensor in zip(self.carried, state, strict=True):
+            kept.assign(tensor)
         self.optimizer.apply(tape.gradient(loss, self.weights), rate, tf.cast(step + 1, tf.float32))
         return tf.stack([total, count])
 
@@ -63,7 +73,7 @@ class Steps:
         return *self._arrays(batch), np.float32(rate)
 
     def _arrays(self, batch: Examples) -> tuple[Array, ...]:
-        targets = batch.targets.padded()
+        targets = batch.targets.padded(fill=-1)
         return (
             batch.inputs.padded(self.network.head.window),
             batch.inputs.lengths.astype(np.int32),

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from seqkit.data.batches import subsample
 from seqkit.data.spans import Examples
-from seqkit.tasks.heads import Graph
+from seqkit.tasks.graphs import Graph
 
 EXAMPLES = 8
 STEPS = 128  # over thousands of steps, rounding alone can part two correct networks
@@ -22,13 +22,26 @@ def verify(model: Any, graph: Graph, examples: Examples) -> None:
         None if examples.future is None else examples.future.padded(),
     )
     values, lengths = sample.padded(graph.steps), sample.lengths.astype(np.int32)
-    _, state = graph(values, lengths, (), future)  # any state but zero shows that it is carried
-    outputs, next_state = graph(values, lengths, state, future)
-    given = [values, *state] if state else [values, lengths, future][: len(model.inputs)]
+    feed = {"inputs": values, "lengths": lengths, "future": future}
+    outputs, next_state = graph(values, lengths, (), future)
+    names = [tensor.name for tensor in model.inputs]
+    if "tokens" in names:
+        graph, values, lengths, future = (
+            graph.decoder,
+            examples.targets.last(STEPS).padded(),
+            next_state[0],
+            outputs,
+        )
+        feed["tokens"] = values
+        outputs, next_state = graph(values, lengths, (), future)
+    if "state_0" in names:  # any state but zero shows that it is carried
+        feed |= {f"state_{number}": array for number, array in enumerate(next_state)}
+        outputs, next_state = graph(values, lengths, next_state, future)
+    given = [feed[name] for name in names]
     was_rounding = tf.config.experimental.tensor_float_32_execution_enabled()
     tf.config.experimental.enable_tensor_float_32_execution(False)  # a GPU's shortcut, good to 3 digits
     try:
-        expected = tf.nest.flatten(tf.function(model, autograph=False)(given if given[1:] else values))
+        expected = tf.nest.flatten(tf.function(model, autograph=False)(given if given[1:] else given[0]))
     finally:
         tf.config.experimental.enable_tensor_float_32_execution(was_rounding)
     for found, wanted in zip([outputs, *next_state], expected, strict=True):

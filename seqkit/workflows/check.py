@@ -6,7 +6,7 @@ from typing import Any
 from seqkit.data.rows import PART_NAMES
 from seqkit.data.schema import Schema
 from seqkit.notes import collecting
-from seqkit.recipe.layers import Pool, Recurrent
+from seqkit.recipe.layers import Recurrent
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.framework import load_framework
 from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
@@ -59,19 +59,24 @@ def _layers(prepared: Prepared) -> list[dict[str, Any]]:
     from seqkit.training.devices import path_of
 
     network = Network(prepared.blueprint)
-    member = network.members[0]
-    steps: list[str] = ["steps"]
-    described = []
-    for layer, block in zip(prepared.blueprint.chain, member.blocks, strict=True):
-        steps = [] if isinstance(layer, Pool) else steps
-        row = {
-            "layer": str(layer),
-            "shape": [*steps, block.features],
-            "parameters": count_parameters(block.layers),
-        }
-        if isinstance(layer, Recurrent):
-            why_not = layer.why_not_cudnn()
-            row |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path_of(layer)}
-        described.append(row)
-    output = {"layer": "dense", "shape": [*steps, network.head.width]}
-    return [*described, output | {"parameters": count_parameters(member.output.layers)}]
+    member, decoder = network.members[0], network.decoder
+    parts = [("", member.chain, member.output.layers, network.head.width)]
+    if decoder:
+        parts = [
+            ("", member.chain, [decoder.dense], network.head.width),
+            ("decoder: ", decoder.chain, decoder.output.layers, network.widest),
+        ]
+    described: list[dict[str, Any]] = []
+    for prefix, chain, output, width in parts:
+        steps = ["steps"]
+        for layer, block in zip(chain.declared, chain.blocks, strict=True):
+            steps = [] if layer.pools and not prefix else steps
+            size = {"shape": [*steps, block.features], "parameters": count_parameters(block.layers)}
+            described.append({"layer": f"{prefix}{layer}", **size})
+            if isinstance(layer, Recurrent):
+                why_not = layer.why_not_cudnn()
+                described[-1] |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path_of(layer)}
+        described.append(
+            {"layer": f"{prefix}dense", "shape": [*steps, width], "parameters": count_parameters(output)}
+        )
+    return described

@@ -8,7 +8,7 @@ from seqkit.data.spans import Examples
 from seqkit.notes import note
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.heads import Graph
+from seqkit.tasks.graphs import Graph
 from seqkit.tasks.scores import beats
 
 MOST_TO_CHOOSE_ON = 20_000

@@ -29,7 +29,7 @@ from seqkit.workflows.scoring import Result, best_baseline, compare
 class Trained:
     task: Task
     keras_model: Any
-    onnx_model: bytes
+    graphs: dict[str, bytes]
     baseline: Baseline
     result: Result
     history: list[Epoch]
@@ -85,7 +85,7 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
         note("There is no test set. These scores are from the validation rows, which also steered training.")
     result = compare(task, graph, baseline, parts[part], rows, PART_NAMES[part], network.parameters)
 
-    recurrent = [layer for layer in prepared.blueprint.chain if isinstance(layer, Recurrent)]
+    recurrent = [layer for layer in prepared.blueprint.layers if isinstance(layer, Recurrent)]
     facts = {
         "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
         "training": {
@@ -103,7 +103,8 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
 
 def _write(draft: Path, prepared: Prepared, trained: Trained, name: str | None, notes: list[str]) -> None:
     trained.keras_model.save(draft / folder.KERAS_MODEL)
-    (draft / folder.ONNX_MODEL).write_bytes(trained.onnx_model)
+    for graph, content in trained.graphs.items():
+        (draft / f"{graph}.onnx").write_bytes(content)
     (draft / folder.RECIPE).write_text(dump_recipe(prepared.recipe), encoding="utf-8")
     save_baseline(trained.baseline, draft / folder.BASELINE)
     history = pl.DataFrame([asdict(epoch) for epoch in trained.history], infer_schema_length=None)

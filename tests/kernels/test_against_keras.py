@@ -52,7 +52,7 @@ def test_outputs_and_gradients_equal_stock_keras(layer, lengths, features, units
         return recur_in_keras(recurrence, values, tf.maximum(lengths, 1), [], True)[0] * real
 
     def fused(values, lengths, training=True):
-        return recur_in_kernels(recurrence, values, lengths, training)
+        return recur_in_kernels(recurrence, values, lengths, [], training)[0]
 
     expected = outputs_and_gradients(stock, recurrence, values, lengths, pull)
     with pytest.MonkeyPatch.context() as patch:

@@ -6,7 +6,7 @@ from seqkit.network.model import Network
 from seqkit.recipe.chain import complete
 from seqkit.recipe.keys import Adapter
 from seqkit.recipe.notation import parse_chain
-from seqkit.tasks.heads import Blueprint, Labels, NextToken
+from seqkit.tasks.heads import Blueprint, Labels
 
 
 @pytest.fixture(scope="session")
@@ -21,8 +21,8 @@ def build():
             reads = Scaling(knee=[0] * len(reads), mean=[0] * len(reads), spread=[1] * len(reads))
         layers = complete(
             parse_chain(f"{chain} → dense" if chain else "dense"),
+            (head or Labels).form,
             tokens=isinstance(reads, int),
-            causal=isinstance(head, NextToken),
             embedding=3,
         )
         network = Network(Blueprint(reads, Adapter(**adapter), layers, head or Labels(3), seed, members))

@@ -17,13 +17,15 @@ from numpy.testing import assert_allclose
 
 from seqkit.data.scaling import Scaling
 from seqkit.data.spans import Spans
+from seqkit.data.word_pieces import PIECES
 from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.network.onnx_ops import ACTIVATIONS, OPS
+from seqkit.recipe.chain import Form
 from seqkit.recipe.layers import LAYERS, Pool, Pooling, Recurrent
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
-from seqkit.tasks.heads import Head, Labels, NextToken, Numbers, Quantiles
+from seqkit.tasks.heads import Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
 
 pytestmark = pytest.mark.filterwarnings("error:The structure of `inputs`")
 
@@ -47,6 +49,8 @@ def case(chain, reads=PLAIN, head=NUMBERS, **adapter):
 CAUSAL = {
     "next token, stacked": case("lstm(3) → conv(4, 3) → gru(2) → layernorm → rnn(3)", TOKENS, NEXT),
     "next token, narrow convs": case("conv(4, 1) → conv(3, 2, activation=tanh)", TOKENS, NEXT),
+    "next token, tied": case("embedding(4, dropout=0.1) → lstm(4)", TOKENS, NextToken(TOKENS, tied=True)),
+    "next token, tied, narrowed": case("gru(5)", TOKENS, NextToken(TOKENS, tied=True)),
     "next token, no state": case("embedding(4) → dense(3, gelu)", TOKENS, NEXT),
 }
 CASES = {
@@ -63,10 +67,15 @@ CASES = {
             "conv(4, 3) → conv(4, 4, activation=gelu) → conv(3, 9, activation=linear) → pool(max)",
             "patch(2) → dense(4, tanh) → patch(3) → layernorm → pool(mean) → dense(4, sigmoid)",
             "patch(9)",
+            "bigru(2) → dropout(0.2, locked=true) → attention → dropout(0.2, locked=true)",
         )
     },
     "labels of tokens": case("embedding(4) → conv(4, 3) → pool(max)", TOKENS, Labels(3)),
     "labels of patched tokens": case("patch(2) → gru(3)", TOKENS, Labels(2)),
+    "tags": case("conv(3, 3) → bilstm(2)", head=StepLabels(3), members=2),
+    "tags of spelled words": case(
+        "embedding(4, dropout=0.2) → bigru(2)", TOKENS, StepLabels(3), spelling=True
+    ),
     "logarithms": case("pool(mean)", LOGGED, LOGGED_NUMBERS),
     "scaled by the window": case("pool(last)", LOGGED, scaling="window"),
     "not scaled": case("pool(max)", scaling="none"),
@@ -92,7 +101,7 @@ every_case = pytest.mark.parametrize("name", CASES)
 class Built:
     network: Network
     model: Any
-    exported: bytes
+    exported: dict[str, bytes]
     graph: OnnxGraph
     examples: Spans
     future: Any
@@ -101,7 +110,8 @@ class Built:
     def of(cls, network):
         random, reads, exported = np.random.default_rng(1), network.blueprint.reads, to_onnx(network)
         if isinstance(reads, int):
-            values = random.integers(reads, size=LENGTHS.sum(), dtype="int32")
+            pieces = [PIECES] if network.blueprint.adapter.spelling else []
+            values = random.integers(reads, size=(LENGTHS.sum(), *pieces), dtype="int32")
         else:
             values = random.normal(2, 2, (LENGTHS.sum(), reads.features)).astype("float32")
         examples = Spans(values, np.cumsum(LENGTHS) - LENGTHS, LENGTHS)
@@ -140,7 +150,7 @@ def assert_same_alone_as_in_a_batch(one):
     together, _ = one.graph(*one.batch, (), one.future)
     for row, length in enumerate(LENGTHS):
         example = one.examples[row : row + 1]
-        real = slice(length if one.network.head.causal else None)
+        real = slice(None if one.network.blueprint.head.form is Form.POOLED else length)
         for width in [one.graph.steps] if one.graph.steps else [None, 11]:
             alone, _ = one.graph(example.padded(width), example.lengths, (), one.future_of([row]))
             assert_same(alone[0, real], together[row, real])
@@ -155,7 +165,9 @@ def test_the_cases_cover_every_layer_option_and_head():
             assert any(getattr(layer, field.name) != field.default for layer in used), (name, field.name)
     assert {getattr(layer, "activation", "linear") for layer in layers} == {"linear", *ACTIVATIONS}
     assert {layer.how for layer in layers if isinstance(layer, Pool)} == set(get_args(Pooling))
-    assert {type(one["head"]) for one in CASES.values()} == set(get_args(Head))
+    assert {type(one["head"]) for one in CASES.values()} == set(get_args(Head)) - {
+        Decoded
+    }  # see test_decoder.py
 
 
 def test_the_cases_use_every_onnx_translation(built):
@@ -188,7 +200,7 @@ def test_a_saved_model_is_stock_keras_and_answers_the_same_at_any_batch_size(bui
 @every_case
 def test_the_onnx_model_is_valid_and_each_recurrence_is_one_fused_op(built, name):
     one = built(name)
-    model = onnx.load_from_string(one.exported)
+    model = onnx.load_from_string(one.exported["model"])
     onnx.checker.check_model(model, full_check=True)
     cells = [layer.cell.upper() for layer in one.network.blueprint.chain if isinstance(layer, Recurrent)]
     ops = [node.op_type for node in model.graph.node]

@@ -66,7 +66,7 @@ def test_a_recurrent_layer_equals_its_equations(build, assert_chain_gives, cell)
 
 def test_lstm_100_on_12_features_has_45200_parameters(build):
     network = build("lstm(100)", range(12), Labels(9), fresh=True)
-    assert count_parameters(network.members[0].blocks[0].layers) == 45_200
+    assert count_parameters(network.members[0].chain.blocks[0].layers) == 45_200
     assert network.parameters == network.keras_model().count_params() == 45_200 + 909
 
 
@@ -84,8 +84,8 @@ def test_the_last_state_of_a_bilstm_is_each_directions_own(build, assert_chain_g
 
 def test_the_two_directions_meet_at_the_same_step(build, assert_chain_gives):
     network = build("bigru(2) → conv(4, 1) → pool(max)", head=UNSCALED)
-    forward, backward = network.members[0].blocks[0].layers[:2]
-    kernel, bias = network.members[0].blocks[1].layers[0].get_weights()
+    forward, backward = network.members[0].chain.blocks[0].layers[:2]
+    kernel, bias = network.members[0].chain.blocks[1].layers[0].get_weights()
     both = [np.hstack([states(gru, row, forward), states(gru, row[::-1], backward)[::-1]]) for row in ROWS]
     assert_chain_gives(network, [np.maximum(steps @ kernel[0] + bias, 0).max(axis=0) for steps in both])
 
@@ -116,7 +116,9 @@ def test_the_next_token_is_trained_on_the_answers_that_are_saved(build, in_keras
     tokens, targets = np.random.default_rng(0).integers(5, size=(2, 3, 7), dtype="int32")
     answers, _ = in_keras(network.keras_model(), tokens, LENGTHS)
     real = np.arange(7) < np.array(LENGTHS)[:, None]
-    total, count = network.loss(tokens, np.array(LENGTHS, "int32"), targets, False, recur_in_keras)
+    total, count, _ = network.loss(
+        tokens, np.array(LENGTHS, "int32"), np.where(real, targets, -1), False, recur_in_keras
+    )
     assert count == sum(LENGTHS)
     assert_allclose(total, -np.take_along_axis(answers, targets[..., None], 2)[real].sum(), rtol=1e-5)
 

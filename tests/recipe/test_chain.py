@@ -2,12 +2,14 @@ import pytest
 
 from seqkit.errors import UserError
 from seqkit.notes import collecting
-from seqkit.recipe.chain import complete
+from seqkit.recipe.chain import Form, complete
 from seqkit.recipe.notation import format_chain, parse_chain
 
 
 def completed(text, tokens=False, causal=False):
-    return format_chain(complete(parse_chain(text), tokens=tokens, causal=causal, embedding=16))
+    return format_chain(
+        complete(parse_chain(text), Form.CAUSAL if causal else Form.POOLED, tokens=tokens, embedding=16)
+    )
 
 
 @pytest.mark.parametrize(

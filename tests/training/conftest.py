@@ -4,7 +4,7 @@ import pytest
 from seqkit.data.scaling import Scaling
 from seqkit.data.spans import Examples, Spans
 from seqkit.network.model import Network
-from seqkit.recipe.chain import complete
+from seqkit.recipe.chain import Form, complete
 from seqkit.recipe.keys import Adapter
 from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.heads import Blueprint, Numbers
@@ -17,7 +17,7 @@ def build():
     """Makes a network that reads two features and, by default, predicts two numbers."""
 
     def build(chain="dense", head=None, seed=0):
-        layers = complete(parse_chain(chain), tokens=False, causal=False, embedding=0)
+        layers = complete(parse_chain(chain), Form.POOLED, tokens=False, embedding=0)
         return Network(Blueprint(UNSCALED, Adapter(), layers, head or Numbers(UNSCALED, "squared"), seed))
 
     return build

@@ -1,0 +1,80 @@
+"""The trained network as a task is handed it, and running it over many examples."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
+
+import numpy as np
+
+from seqkit.cores import usable_cores
+from seqkit.data.batches import by_length
+from seqkit.data.spans import Array, Examples, Spans
+
+STEPS_AT_ONCE = 32_768  # bounds a batch's memory
+ENOUGH_STEPS = 1536  # a batch this small stays in a core's cache
+
+
+class Graph(Protocol):
+    """A whole sequence is one call without a state.
+
+    `context` is a forecast's known future, or the frames that a decoder attends to, which `lengths` are then
+    of. A graph that gives frames gives their lengths in place of a state.
+    """
+
+    steps: int | None  # what every input is padded to, if that is fixed
+
+    @property
+    def decoder(self) -> "Graph": ...
+
+    def __call__(
+        self, inputs: Array, lengths: Array, state: Sequence[Array] = (), context: Array | None = None
+    ) -> tuple[Array, list[Array]]: ...
+
+
+Model = Callable[[Examples], Array]  # a network or a baseline: one answer for each example, or each step
+
+
+def side_by_side(work: Callable[[Array], None], batches: Iterable[Array]) -> None:
+    """A batch to each core beats all cores on each batch."""
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        list(pool.map(work, batches))
+
+
+def in_batches(
+    graph: Graph,
+    examples: Examples,
+    reduce: Callable[[Array, Examples], Array] = lambda outputs, _: outputs,
+    most_steps: int = STEPS_AT_ONCE,
+) -> Array:
+    """The graph's outputs in the examples' order. `reduce` shrinks each batch's before they are kept."""
+    lengths = np.maximum(examples.inputs.lengths, graph.steps or 0)
+    first, *rest = by_length(lengths, most_steps, ENOUGH_STEPS)
+
+    def answer(rows: Array) -> Array:
+        batch = examples[rows]
+        future = None if batch.future is None else batch.future.padded()
+        return reduce(graph(batch.inputs.padded(graph.steps), batch.inputs.lengths, (), future)[0], batch)
+
+    def fill(rows: Array) -> None:
+        answers[rows] = answer(rows)
+
+    opening = answer(first)
+    answers = np.empty((len(examples), *opening.shape[1:]), opening.dtype)
+    answers[first] = opening
+    side_by_side(fill, rest)
+    return answers
+
+
+def at_each_step(graph: Graph, inputs: Spans, reduce: Callable[[Array, Array], Array]) -> Array:
+    """A whole number for each step, span after span. `reduce` makes them of a batch's outputs and lengths."""
+    answers = Spans(
+        np.empty(inputs.lengths.sum(), np.int32), np.cumsum(inputs.lengths) - inputs.lengths, inputs.lengths
+    )
+
+    def fill(rows: Array) -> None:
+        batch = inputs[rows]
+        reduced = reduce(graph(batch.padded(), batch.lengths)[0], batch.lengths)
+        answers.values[answers[rows].steps()] = reduced[np.arange(reduced.shape[1]) < batch.lengths[:, None]]
+
+    side_by_side(fill, by_length(inputs.lengths, STEPS_AT_ONCE, ENOUGH_STEPS))
+    return answers.values
