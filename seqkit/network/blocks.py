@@ -10,7 +10,7 @@ import numpy as np
 from keras import ops
 
 from seqkit.network import steps
-from seqkit.network.recurrence import Recur, Recurrence
+from seqkit.network.recurrence import Recur, Recurrence, classic_directions, extended_layers
 from seqkit.network.steps import Tensor
 from seqkit.recipe import layers
 
@@ -67,10 +67,14 @@ def build(declared: layers.Layer, place: Place) -> Block:
 
 
 @build.register
-def _recurrent(declared: layers.Recurrent, place: Place) -> Block:
-    recurrence = Recurrence.build(
-        declared, place.name, place.features, place.before_last_step, place.after_weights, place.seeds
-    )
+def _recurrent(declared: layers.Classic | layers.Extended, place: Place) -> Block:
+    before: list[Any] = []
+    if isinstance(declared, layers.Classic):
+        directions = classic_directions(declared, place.name, place.features, place.seeds)
+    else:
+        product, loop = extended_layers(declared, place.name, place.features, place.seeds)
+        before, directions = [product], [loop]
+    recurrence = Recurrence(declared, directions, place.before_last_step, place.after_weights)
     # One mask for all steps, as Keras's own `dropout=` has, but outside the layer for every path to share.
     dropout = keras.layers.Dropout(
         declared.dropout, (None, 1, None), next(place.seeds), name=f"{place.name}_dropout"
@@ -78,10 +82,12 @@ def _recurrent(declared: layers.Recurrent, place: Place) -> Block:
 
     def apply(flow: Flow) -> None:
         values = dropout(flow.values, training=flow.training) if declared.dropout else flow.values
+        for layer in before:
+            values = layer(values)
         flow.values, flow.state = flow.recur(recurrence, values, flow.lengths, flow.state, flow.training)
 
     features = declared.units * declared.directions
-    return Block(apply, features, [*recurrence.directions, dropout], [(declared.units,)] * recurrence.states)
+    return Block(apply, features, [*before, *directions, dropout], recurrence.state_shapes)
 
 
 @build.register

@@ -17,6 +17,7 @@ from seqkit.network.steps import Tensor
 
 OPSET = 20
 IR_VERSION = 9  # the oldest that has this opset, for older runtimes
+KEYWORDS = ("reverse", "initial_state")  # the keyword arguments of a call that bear on its answer
 
 
 def to_onnx(network: Network) -> dict[str, bytes]:
@@ -28,33 +29,38 @@ def to_onnx(network: Network) -> dict[str, bytes]:
 
 
 def _written(inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> bytes:
-    writer = _GraphWriter(inputs)
-    for name, tensor in outputs.items():
-        writer.nodes.append(helper.make_node("Identity", [writer.name_of(tensor)], [name]))
-    graph = helper.make_graph(
-        writer.nodes,
-        "seqkit",
-        [_described(name, tensor) for name, tensor in inputs.items()],
-        [_described(name, tensor) for name, tensor in outputs.items()],
-        writer.constants,
-    )
+    graph = _GraphWriter(inputs).graph(outputs)
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="seqkit")
     return bytes(model.SerializeToString())
 
 
 class _GraphWriter(Writer):
-    def __init__(self, inputs: dict[str, Tensor]) -> None:
+    def __init__(self, inputs: dict[str, Tensor], prefix: str = "") -> None:
+        self.inputs, self.prefix = inputs, prefix  # a body may not repeat a name of the graph around it
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.names = {id(tensor): name for name, tensor in inputs.items()}
+
+    def graph(self, outputs: dict[str, Tensor]) -> onnx.GraphProto:
+        for name, tensor in outputs.items():
+            self.nodes.append(helper.make_node("Identity", [self.name_of(tensor)], [name]))
+        taken, given = (
+            [self._described(*named) for named in side.items()] for side in (self.inputs, outputs)
+        )
+        return helper.make_graph(self.nodes, f"{self.prefix}seqkit", taken, given, self.constants)
+
+    def body(self, inputs: list[Tensor], outputs: list[Tensor]) -> onnx.GraphProto:
+        prefix = f"body{len(self.nodes)}_"
+        writer = _GraphWriter({f"{prefix}in{at}": tensor for at, tensor in enumerate(inputs)}, prefix)
+        return writer.graph({f"{prefix}out{at}": tensor for at, tensor in enumerate(outputs)})
 
     def name_of(self, value: Any, dtype: str = "float32") -> str:
         if isinstance(value, str):
             return value
         if not isinstance(value, keras.KerasTensor):
             self.constants.append(
-                numpy_helper.from_array(np.asarray(value, dtype), f"c{len(self.constants)}")
+                numpy_helper.from_array(np.asarray(value, dtype), f"{self.prefix}c{len(self.constants)}")
             )
             return str(self.constants[-1].name)
         if id(value) not in self.names:
@@ -63,7 +69,8 @@ class _GraphWriter(Writer):
 
     def nodes_of(self, op: str, inputs: list[Any], wanted: list[bool], **attributes: Any) -> list[str]:
         read = [self.name_of(value) for value in inputs]
-        written = [f"{op}{len(self.nodes)}_{number}" if used else "" for number, used in enumerate(wanted)]
+        stem = f"{self.prefix}{op}{len(self.nodes)}"
+        written = [f"{stem}_{number}" if used else "" for number, used in enumerate(wanted)]
         self.nodes.append(helper.make_node(op, read, written, **attributes))
         return written
 
@@ -80,12 +87,12 @@ class _GraphWriter(Writer):
             write = (
                 operation.write if isinstance(operation, FusedRecurrence) else OPS[type(operation).__name__]
             )
-            reverse = {"reverse": True} if call.arguments.kwargs.get("reverse") else {}
-            written = write(self, operation, *call.arguments.args, **reverse)
+            keywords = {key: value for key, value in call.arguments.kwargs.items() if key in KEYWORDS}
+            written = write(self, operation, *call.arguments.args, **keywords)
             names = [written] if isinstance(written, str) else written
             self.names |= {id(output): name for output, name in zip(call.outputs, names, strict=True)}
 
-
-def _described(name: str, tensor: Tensor) -> onnx.ValueInfoProto:
-    shape = ["batch", *(size or f"{name}_steps" for size in tensor.shape[1:])]
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype)), shape)
+    def _described(self, name: str, tensor: Tensor) -> onnx.ValueInfoProto:
+        shape = [f"{self.prefix}batch", *(size or f"{name}_steps" for size in tensor.shape[1:])]
+        dtype = helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype))
+        return helper.make_tensor_value_info(name, dtype, shape)

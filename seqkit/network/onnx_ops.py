@@ -6,7 +6,7 @@ from typing import Any
 
 import keras
 import numpy as np
-from onnx import helper
+from onnx import GraphProto, helper
 
 from seqkit.network.steps import Tensor
 
@@ -21,6 +21,10 @@ class Writer(ABC):
     @abstractmethod
     def nodes_of(self, op: str, inputs: list[Any], wanted: list[bool], **attributes: Any) -> list[str]:
         """A node with several outputs. One that is not wanted is not computed."""
+
+    @abstractmethod
+    def body(self, inputs: list[Tensor], outputs: list[Tensor]) -> GraphProto:
+        """A graph within this one, as a loop needs."""
 
     def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
         return self.nodes_of(op, list(inputs), [True], **attributes)[0]
@@ -90,8 +94,33 @@ def _conv(w: Writer, layer: Any, x: Tensor) -> str:
     return w.node("Transpose", _activated(w, layer, convolved), perm=[0, 2, 1])
 
 
+def _split(w: Writer, op: Any, x: Tensor) -> list[str]:
+    sizes = [part.shape[op.axis] for part in op.compute_output_spec(x)]
+    return w.nodes_of("Split", [x, w.ints(sizes)], [True] * len(sizes), axis=op.axis)
+
+
+def _scan(w: Writer, layer: Any, x: Tensor, initial_state: list[Tensor] | None = None) -> list[str]:
+    """A loop over the steps, whose body is traced from the cell itself."""
+    *state, step = (keras.Input((size,)) for size in (*layer.state_size, x.shape[-1]))
+    output, next_state = layer.cell.call(step, state)
+    *final, outputs = w.nodes_of(
+        "Scan",
+        [*(initial_state or [_zeros(w, x, size) for size in layer.state_size]), x],
+        [True] * (len(state) + 1),
+        body=w.body([*state, step], [*next_state, output]),
+        num_scan_inputs=1,
+        scan_input_axes=[1],
+        scan_output_axes=[1],
+    )
+    return [outputs, *final]
+
+
+def _zeros(w: Writer, x: Tensor, size: int) -> str:
+    return w.node("ConstantOfShape", w.node("Concat", w.node("Shape", x, end=1), w.ints([size]), axis=0))
+
+
 OPS: dict[str, Op] = {
-    **{name: _same(name) for name in ("Less", "Relu", "Sinh", "Softplus")},
+    **{name: _same(name) for name in ("Exp", "Less", "Relu", "Sigmoid", "Sinh", "Softplus", "Tanh")},
     "Absolute": _same("Abs"),
     "Add": _same("Add"),
     "Arcsinh": _same("Asinh"),
@@ -115,11 +144,14 @@ OPS: dict[str, Op] = {
     "Maximum": _same("Max"),
     "Min": _reduce("ReduceMin"),
     "Multiply": _same("Mul"),
+    "Negative": _same("Neg"),
     "OnesLike": _ones_like,
     "Pad": lambda w, op, x: w.node("Pad", x, w.ints(np.transpose(op.pad_width).ravel())),
+    "RNN": _scan,
     "Reshape": _reshape,
     "ReversibleEmbedding": _embedding,
     "Softmax": lambda w, op, x: w.node("Softmax", x, axis=op.axis),
+    "Split": _split,
     "Subtract": _same("Sub"),
     "Sum": _reduce("ReduceSum"),
     "Take": lambda w, op, x, indices: w.node("Gather", x, indices, axis=op.axis),

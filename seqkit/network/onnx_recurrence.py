@@ -7,16 +7,20 @@ import numpy as np
 
 from seqkit.data.spans import Array
 from seqkit.network.onnx_ops import ACTIVATIONS, Writer
-from seqkit.network.recurrence import Recurrence
+from seqkit.network.recurrence import Recurrence, recur_in_keras
 from seqkit.network.steps import Tensor
+from seqkit.recipe.layers import Classic
 
 # Keras orders an LSTM's gates input, forget, cell, output; ONNX has input, output, forget, cell.
 GATE_ORDER = {"lstm": [0, 3, 1, 2], "gru": [0, 1, 2], "rnn": [0]}
+PEEPHOLE_ORDER = [0, 2, 1]
 
 
 def recur_fused(
     recurrence: Recurrence, values: Tensor, lengths: Tensor, state: list[Tensor], training: bool | None
 ) -> tuple[Tensor, list[Tensor]]:
+    if not isinstance(recurrence.declared, Classic):  # ONNX has no such op, so Keras's loop becomes a Scan
+        return recur_in_keras(recurrence, values, lengths, state, training)
     # With a state, every row is read to its end, as in Keras.
     outputs, *next_state = FusedRecurrence(recurrence)(values, None if state else lengths, *state)
     return outputs, next_state
@@ -37,18 +41,22 @@ class FusedRecurrence(keras.Operation):  # type: ignore[misc]
 
     def write(self, w: Writer, _: Any, values: Tensor, lengths: Tensor, *state: Tensor) -> list[str]:
         recurrence, declared = self.recurrence, self.recurrence.declared
-        weights = zip(*(_reordered(layer, declared.cell) for layer in recurrence.directions), strict=True)
+        assert isinstance(declared, Classic)
+        by_weight = zip(*(_reordered(layer, declared.cell) for layer in recurrence.directions), strict=True)
+        weights = [np.stack(by_direction) for by_direction in by_weight]
+        states = len(recurrence.state_shapes)
         activation = ACTIVATIONS[declared.activation]
         activations = {"lstm": ["Sigmoid", activation, activation], "gru": ["Sigmoid", activation]}
         every_step, *final = w.nodes_of(  # (steps, directions, batch, units), (directions, batch, units)
             declared.cell.upper(),
             [
                 w.node("Transpose", values, perm=[1, 0, 2]),
-                *(np.stack(by_direction) for by_direction in weights),
+                *weights[:3],
                 "" if lengths is None else lengths,
-                *(w.node("Unsqueeze", tensor, w.ints([0])) for tensor in state),
+                *([w.node("Unsqueeze", tensor, w.ints([0])) for tensor in state] or [""] * states),
+                *weights[3:],
             ],
-            wanted=[not recurrence.only_last] + [True] * recurrence.states,
+            wanted=[not recurrence.only_last] + [True] * states,
             hidden_size=declared.units,
             direction="bidirectional" if declared.directions == 2 else "forward",
             activations=activations.get(declared.cell, [activation]) * declared.directions,
@@ -63,10 +71,11 @@ class FusedRecurrence(keras.Operation):  # type: ignore[misc]
         return [outputs, *(w.node("Squeeze", name, w.ints([0])) for name in final[: len(state)])]
 
 
-def _reordered(layer: Any, cell: str) -> tuple[Array, Array, Array]:
-    """ONNX's W, R and B: gates down the rows, and a bias for the input and one for the state."""
-    kernel, recurrent_kernel, bias = layer.get_weights()
+def _reordered(layer: Any, cell: str) -> list[Array]:
+    """ONNX's W, R, B and any P: gates down the rows, and a bias for the input and one for the state."""
+    kernel, recurrent_kernel, bias, *peepholes = layer.get_weights()
     order = GATE_ORDER[cell]
     columns = np.arange(kernel.shape[1]).reshape(len(order), -1)[order].ravel()
     biases = bias if bias.ndim == 2 else np.stack([bias, np.zeros_like(bias)])
-    return kernel[:, columns].T, recurrent_kernel[:, columns].T, biases[:, columns].ravel()
+    weights = [kernel[:, columns].T, recurrent_kernel[:, columns].T, biases[:, columns].ravel()]
+    return weights + [rows[PEEPHOLE_ORDER].ravel() for rows in peepholes]

@@ -1,16 +1,19 @@
-"""A recurrent layer in one or two directions, made of stock Keras layers."""
+"""A recurrent layer in one or two directions, in Keras."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
+from seqkit.network.cells import MLstmCell, PeepholeCell, SLstmCell
 from seqkit.network.steps import Tensor, last_step, reverse
-from seqkit.recipe.layers import Recurrent
+from seqkit.recipe.layers import Classic, Extended, Lstm, Recurrent, SLstm
 
 STOCK = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU, "rnn": keras.layers.SimpleRNN}
+EVERYTHING = {"return_sequences": True, "return_state": True}
 
 
 @dataclass(frozen=True)
@@ -20,37 +23,44 @@ class Recurrence:
     only_last: bool  # answers with each direction's own final state, and not with every step
     after_weights: bool  # some earlier layer learns from the gradient of its input
 
-    @classmethod
-    def build(
-        cls,
-        declared: Recurrent,
-        name: str,
-        features: int,
-        only_last: bool,
-        after_weights: bool,
-        seeds: Iterator[int],
-    ) -> Self:
-        directions = [
-            STOCK[declared.cell](  # an LSTM's forget bias starts at 1 by Keras's default
-                declared.units,
-                activation=declared.activation,
-                recurrent_dropout=declared.recurrent_dropout,
-                kernel_initializer=keras.initializers.GlorotUniform(next(seeds)),
-                recurrent_initializer=keras.initializers.Orthogonal(seed=next(seeds)),
-                seed=next(seeds),
-                return_sequences=True,
-                return_state=True,
-                name=name + suffix,
-            )
-            for suffix in ("", "_backward")[: declared.directions]
-        ]
-        for layer in directions:
-            layer.build((None, None, features))
-        return cls(declared, directions, only_last, after_weights)
-
     @property
-    def states(self) -> int:
-        return 2 if self.declared.cell == "lstm" else 1
+    def state_shapes(self) -> list[tuple[int, ...]]:
+        return [(size,) for size in self.directions[0].state_size]
+
+
+def classic_directions(declared: Classic, name: str, features: int, seeds: Iterator[int]) -> list[Any]:
+    directions = []
+    for suffix in ("", "_backward")[: declared.directions]:
+        options = {  # an LSTM's forget bias starts at 1 by Keras's default
+            "units": declared.units,
+            "activation": declared.activation,
+            "recurrent_dropout": declared.recurrent_dropout,
+            "kernel_initializer": keras.initializers.GlorotUniform(next(seeds)),
+            "recurrent_initializer": keras.initializers.Orthogonal(seed=next(seeds)),
+            "seed": next(seeds),
+        }
+        if isinstance(declared, Lstm) and declared.peephole:
+            layer = keras.layers.RNN(PeepholeCell(**options), name=name + suffix, **EVERYTHING)
+        else:
+            layer = STOCK[declared.cell](name=name + suffix, **options, **EVERYTHING)
+        layer.build((None, None, features))
+        directions.append(layer)
+    return directions
+
+
+def extended_layers(declared: Extended, name: str, features: int, seeds: Iterator[int]) -> tuple[Any, Any]:
+    """The product with the input weights, for all steps at once, and the loop that reads it."""
+    cell = (
+        SLstmCell(declared.units, next(seeds)) if isinstance(declared, SLstm) else MLstmCell(declared.units)
+    )
+    width = sum(cell.parts)
+    start = keras.initializers.GlorotUniform(next(seeds))
+    product = keras.layers.Dense(width, kernel_initializer=start, name=f"{name}_input")
+    product.build((None, None, features))
+    product.bias.assign(np.repeat(np.arange(len(cell.parts)) == 1, cell.parts))  # the forget gate's is 1
+    loop = keras.layers.RNN(cell, name=name, **EVERYTHING)
+    loop.build((None, None, width))
+    return product, loop
 
 
 # (recurrence, values, lengths, state or none, training) → (outputs, the state after the last step given)

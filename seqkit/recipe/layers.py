@@ -8,6 +8,7 @@ from seqkit.recipe.arguments import SOFTMAX_ADVICE, Fraction, OneOf, TrueOrFalse
 
 MOST_LAYERS = 64
 MOST_UNITS = 8192
+MOST_MATRIX_UNITS = 256  # training keeps units² numbers for every step of every example in a batch
 
 Size = Annotated[int, Whole(MOST_UNITS)]
 Steps = Annotated[int, Whole(1024)]
@@ -58,17 +59,26 @@ class Layer:
 @dataclass(frozen=True)
 class Recurrent(Layer):
     units: Size
-    activation: Annotated[str, OneOf(("tanh", "relu", "sigmoid"))] = "tanh"
-    dropout: Rate = 0.0  # on the layer's input
-    recurrent_dropout: Rate = 0.0
 
-    cell: ClassVar[Literal["lstm", "gru", "rnn"]]
+    cell: ClassVar[Literal["lstm", "gru", "rnn", "slstm", "mlstm"]]
     directions: ClassVar[Literal[1, 2]] = 1
     mixes_steps = True
 
     def size_on(self, features: int) -> tuple[int, int]:
         width = self.units * self.directions
-        return width, {"lstm": 4, "gru": 3, "rnn": 1}[self.cell] * width * (features + self.units)
+        return width, {"lstm": 4, "gru": 3, "rnn": 1, "slstm": 4}[self.cell] * width * (features + self.units)
+
+    def why_not_cudnn(self) -> str | None:
+        return f"cuDNN has no {self.cell}"
+
+
+@dataclass(frozen=True)
+class Classic(Recurrent):
+    """A layer for which ONNX has a fused op."""
+
+    activation: Annotated[str, OneOf(("tanh", "relu", "sigmoid"))] = "tanh"
+    dropout: Rate = 0.0  # on the layer's input
+    recurrent_dropout: Rate = 0.0
 
     def why_not_cudnn(self) -> str | None:
         if self.cell == "rnn":
@@ -81,32 +91,58 @@ class Recurrent(Layer):
 
 
 @dataclass(frozen=True)
-class Lstm(Recurrent):
+class Lstm(Classic):
+    peephole: Flag = False  # the gates also see the cell state
+
     cell = "lstm"
+
+    def why_not_cudnn(self) -> str | None:
+        return "cuDNN has no peepholes" if self.peephole else super().why_not_cudnn()
 
 
 @dataclass(frozen=True)
-class BiLstm(Recurrent):
-    cell = "lstm"
+class BiLstm(Lstm):
     directions = 2
     sees_future = True
 
 
 @dataclass(frozen=True)
-class Gru(Recurrent):
+class Gru(Classic):
     cell = "gru"
 
 
 @dataclass(frozen=True)
-class BiGru(Recurrent):
+class BiGru(Classic):
     cell = "gru"
     directions = 2
     sees_future = True
 
 
 @dataclass(frozen=True)
-class Rnn(Recurrent):
+class Rnn(Classic):
     cell = "rnn"
+
+
+@dataclass(frozen=True)
+class Extended(Recurrent):
+    """One of xLSTM's layers, which have an exponential input gate."""
+
+    dropout: Rate = 0.0  # on the layer's input
+
+
+@dataclass(frozen=True)
+class SLstm(Extended):
+    cell = "slstm"
+
+
+@dataclass(frozen=True)
+class MLstm(Extended):
+    units: Annotated[int, Whole(MOST_MATRIX_UNITS)]
+
+    cell = "mlstm"
+
+    def size_on(self, features: int) -> tuple[int, int]:
+        return self.units, (4 * self.units + 2) * features
 
 
 @dataclass(frozen=True)
@@ -211,7 +247,7 @@ class Dense(Layer):
 LAYERS: dict[str, type[Layer]] = {
     layer.name: layer
     for layer in (
-        *(Lstm, BiLstm, Gru, BiGru, Rnn),
+        *(Lstm, BiLstm, Gru, BiGru, Rnn, SLstm, MLstm),
         *(Embedding, Conv, Patch, Pool, Attention, LayerNorm, Dropout, Dense),
     )
 }

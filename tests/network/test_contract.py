@@ -18,11 +18,12 @@ from numpy.testing import assert_allclose
 from seqkit.data.scaling import Scaling
 from seqkit.data.spans import Spans
 from seqkit.data.word_pieces import PIECES
+from seqkit.network.cells import MLstmCell, SLstmCell
 from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.network.onnx_ops import ACTIVATIONS, OPS
 from seqkit.recipe.chain import Form
-from seqkit.recipe.layers import LAYERS, Pool, Pooling, Recurrent
+from seqkit.recipe.layers import LAYERS, Classic, Pool, Pooling, Recurrent
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
@@ -51,6 +52,7 @@ CAUSAL = {
     "next token, narrow convs": case("conv(4, 1) → conv(3, 2, activation=tanh)", TOKENS, NEXT),
     "next token, tied": case("embedding(4, dropout=0.1) → lstm(4)", TOKENS, NextToken(TOKENS, tied=True)),
     "next token, tied, narrowed": case("gru(5)", TOKENS, NextToken(TOKENS, tied=True)),
+    "next token, other cells": case("slstm(3) → mlstm(2) → lstm(3, peephole=true)", TOKENS, NEXT),
     "next token, no state": case("embedding(4) → dense(3, gelu)", TOKENS, NEXT),
 }
 CASES = {
@@ -67,6 +69,8 @@ CASES = {
             "conv(4, 3) → conv(4, 4, activation=gelu) → conv(3, 9, activation=linear) → pool(max)",
             "patch(2) → dense(4, tanh) → patch(3) → layernorm → pool(mean) → dense(4, sigmoid)",
             "patch(9)",
+            "bilstm(2, peephole=true) → lstm(3, activation=relu, recurrent_dropout=0.2, peephole=true)",
+            "mlstm(3, dropout=0.2) → slstm(2, dropout=0.2)",
             "bigru(2) → dropout(0.2, locked=true) → attention → dropout(0.2, locked=true)",
         )
     },
@@ -85,6 +89,9 @@ CASES = {
     "forecast, shared": case("patch(3) → gru(3)", head=forecasts(True, True, True), shared_channels=True),
     "forecast, shared, other inputs": case(
         "conv(3, 2) → pool(mean)", LOGGED, forecasts(False, True), scaling="window", shared_channels=True
+    ),
+    "forecast, shared, other cells": case(
+        "slstm(2) → mlstm(3)", head=forecasts(False, False), shared_channels=True, members=2
     ),
     "ensemble of tempered labels": case("gru(2)", head=Labels(3, [1, 4, 2], 1.7), members=3),
     "forecast, shortcut": case("pool(mean)", LOGGED, forecasts(False, True, shortcut=True), scaling="window"),
@@ -172,6 +179,10 @@ def test_the_cases_cover_every_layer_option_and_head():
 
 def test_the_cases_use_every_onnx_translation(built):
     used = {type(operation).__name__ for name in CASES for operation in built(name).model.operations}
+    for cell in (SLstmCell(2, seed=0), MLstmCell(2)):
+        cell.build(None)
+        *state, step = inputs = [keras.Input((size,)) for size in (*cell.state_size, sum(cell.parts))]
+        used |= {type(op).__name__ for op in keras.Model(inputs, cell.call(step, state)[0]).operations}
     assert set(OPS) - used == set()
 
 
@@ -186,7 +197,9 @@ def test_an_answer_is_the_same_alone_as_in_a_padded_batch(built, name):
 
 
 @every_case
-def test_a_saved_model_is_stock_keras_and_answers_the_same_at_any_batch_size(built, in_keras, name, tmp_path):
+def test_a_saved_model_has_keras_layers_and_answers_the_same_at_any_batch_size(
+    built, in_keras, name, tmp_path
+):
     one = built(name)
     one.model.save(tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
@@ -198,11 +211,15 @@ def test_a_saved_model_is_stock_keras_and_answers_the_same_at_any_batch_size(bui
 
 
 @every_case
-def test_the_onnx_model_is_valid_and_each_recurrence_is_one_fused_op(built, name):
+def test_the_onnx_model_is_valid_and_each_recurrence_is_one_op(built, name):
     one = built(name)
     model = onnx.load_from_string(one.exported["model"])
     onnx.checker.check_model(model, full_check=True)
-    cells = [layer.cell.upper() for layer in one.network.blueprint.chain if isinstance(layer, Recurrent)]
+    cells = [
+        layer.cell.upper() if isinstance(layer, Classic) else "Scan"
+        for layer in one.network.blueprint.chain
+        if isinstance(layer, Recurrent)
+    ]
     ops = [node.op_type for node in model.graph.node]
     assert [
         op for op in ops if op in ("LSTM", "GRU", "RNN", "Loop", "Scan")
@@ -234,6 +251,13 @@ def test_a_saved_model_answers_where_seqkit_is_not_installed(built, tmp_path):
     assert_same(np.array(json.loads(done.stdout), "float32"), one.graph(*one.batch)[0])
 
 
+def test_a_model_with_seqkits_own_cells_loads_once_their_module_is_imported(built, tmp_path):
+    built("next token, other cells").model.save(tmp_path / "model.keras")
+    script = "import keras, seqkit.network.cells; keras.saving.load_model('model.keras', safe_mode=True)"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
 def test_an_ensemble_answers_with_the_mean_of_members_that_start_apart(build):
     ensemble = build("gru(2)", PLAIN, NUMBERS, fresh=True, members=2)
     single, answers = build("gru(2)", PLAIN, NUMBERS), []
@@ -262,6 +286,7 @@ def test_the_shortcut_reads_a_short_history_with_its_newest_step_last(build, sha
 
 STEPWISE = ["layernorm", "dropout(0.3)", "dense(3, tanh)"]
 FORWARD = ["lstm(2)", "gru(3)", "rnn(2)", "conv(3, 2)", "conv(2, 5, activation=tanh)", *STEPWISE]
+FORWARD += ["lstm(2, peephole=true)", "slstm(2)", "mlstm(2)"]
 ANY = ["bilstm(2)", "bigru(1)", "patch(1)", "patch(2)", "patch(3)", *FORWARD]
 PER_SEQUENCE = [
     case(None),

@@ -1,12 +1,18 @@
 """Layers, adapters and heads against their definitions, worked in NumPy."""
 
+from functools import partial
+
 import numpy as np
 import pytest
+import tensorflow as tf
 from numpy.testing import assert_allclose
 
 from seqkit.data.scaling import Scaling
+from seqkit.network.blocks import Flow
 from seqkit.network.model import count_parameters
+from seqkit.network.onnx_graph import to_onnx
 from seqkit.network.recurrence import recur_in_keras
+from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Labels, NextToken, Numbers, Quantiles
 
 UNSCALED = Numbers(Scaling(knee=[0] * 4, mean=[0] * 4, spread=[1] * 4), "squared")
@@ -44,16 +50,48 @@ def rnn(steps, kernel, recurrent, bias):
         yield h
 
 
+def peephole_lstm(steps, kernel, recurrent, bias, peepholes):
+    h = c = np.zeros(len(recurrent))
+    for x in steps:
+        i, f, g, o = np.split(x @ kernel + h @ recurrent + bias, 4)
+        c = sigmoid(f + peepholes[1] * c) * c + sigmoid(i + peepholes[0] * c) * np.tanh(g)
+        h = sigmoid(o + peepholes[2] * c) * np.tanh(c)
+        yield h
+
+
+def slstm(steps, kernel, bias, recurrent):
+    """As published, before the stabiliser is brought in."""
+    h = c = n = np.zeros(len(recurrent))
+    for x in steps.astype("float64"):
+        i, f, z, o = np.split(x @ kernel + h @ recurrent + bias, 4)
+        c = sigmoid(f) * c + np.exp(i) * np.tanh(z)
+        n = sigmoid(f) * n + np.exp(i)
+        h = sigmoid(o) * c / n
+        yield h
+
+
+def mlstm(steps, kernel, bias):
+    """As published, before the stabiliser is brought in."""
+    size = len(bias) // 4
+    c, n = np.zeros((size, size)), np.zeros(size)
+    for x in steps.astype("float64"):
+        i, f, *others = x @ kernel + bias
+        q, k, v, o = np.reshape(others, (4, size))
+        c = sigmoid(f) * c + np.exp(i) * np.outer(v, k / np.sqrt(size))
+        n = sigmoid(f) * n + np.exp(i) * k / np.sqrt(size)
+        yield sigmoid(o) * (c @ q) / max(abs(n @ q), 1)
+
+
 def states(cell, steps, layer):
     return np.array(list(cell(steps, *layer.get_weights())))
 
 
 @pytest.fixture
 def assert_chain_gives(in_keras):
-    def check(network, vectors):
+    def check(network, vectors, atol=1e-5):
         kernel, bias = network.members[0].output.dense.get_weights()
         answers, _ = in_keras(network.keras_model(), INPUTS, LENGTHS)
-        assert_allclose(answers, np.array(vectors) @ kernel + bias, atol=1e-5)
+        assert_allclose(answers, np.array(vectors) @ kernel + bias, atol=atol)
 
     return check
 
@@ -62,6 +100,76 @@ def assert_chain_gives(in_keras):
 def test_a_recurrent_layer_equals_its_equations(build, assert_chain_gives, cell):
     network = build(f"{cell.__name__}(4)", head=UNSCALED)
     assert_chain_gives(network, [states(cell, row, network.layers[0])[-1] for row in ROWS])
+
+
+def test_peepholes_equal_their_equations_in_each_direction(build, assert_chain_gives):
+    network = build("bilstm(2, peephole=true)", head=UNSCALED)
+    forward, backward = (partial(states, peephole_lstm, layer=layer) for layer in network.layers[:2])
+    assert_chain_gives(network, [[*forward(row)[-1], *backward(row[::-1])[-1]] for row in ROWS])
+
+
+@pytest.mark.parametrize("input_gate", [0, 3, 120, -120])  # float32 cannot hold exp(120) or exp(-120)
+@pytest.mark.parametrize("cell", [slstm, mlstm])
+def test_an_xlstm_layer_equals_its_unstabilised_equations(build, assert_chain_gives, cell, input_gate):
+    network = build(f"{cell.__name__}(4) → pool(mean)", head=UNSCALED)
+    product, loop = network.layers[:2]
+    product.bias.assign_add(np.repeat([input_gate, *[0] * (len(loop.cell.parts) - 1)], loop.cell.parts))
+    weights = product.get_weights() + loop.get_weights()
+    assert_chain_gives(network, [np.mean(list(cell(row, *weights)), axis=0) for row in ROWS], atol=2e-4)
+
+
+@pytest.mark.parametrize("chain", ["slstm(4)", "mlstm(4)"])
+def test_huge_inputs_and_2000_steps_leave_an_xlstm_layer_finite(build, chain):
+    network = build(f"{chain} → pool(mean)", head=UNSCALED)
+    noise = np.random.default_rng(0).normal(size=(2000, 3))
+    inputs = np.array(
+        [noise * 1e6, np.full_like(noise, 1e6), np.full_like(noise, -1e6), noise * 0], "float32"
+    )
+    lengths = np.full(4, 2000, "int32")
+
+    @tf.function
+    def gradients():
+        loss = network.loss(tf.constant(inputs), lengths, tf.zeros((4, 4)), True, recur_in_keras)[0]
+        return [loss, *tf.gradients(loss, [weight.value for weight in network.weights])]
+
+    assert all(np.isfinite(tensor).all() for tensor in gradients())
+    assert np.isfinite(OnnxGraph(to_onnx(network))(inputs, lengths)[0]).all()
+
+
+def test_attention_is_a_mean_of_the_real_steps_by_learned_weights(build, assert_chain_gives):
+    network = build("attention", head=UNSCALED)
+    (kernel, bias), (vector, _) = (layer.get_weights() for layer in network.layers[:2])
+    weights = [np.exp(np.tanh(row @ kernel + bias) @ vector[:, 0]) for row in ROWS]
+    assert_chain_gives(network, [each @ row / each.sum() for each, row in zip(weights, ROWS, strict=True)])
+
+
+def after_first_layer(network, values, training):
+    flow = Flow(tf.constant(values), None, training, recur_in_keras)
+    network.members[0].chain.blocks[0].apply(flow)
+    return flow.values.numpy()
+
+
+@pytest.mark.parametrize("locked", [True, False])
+def test_locked_dropout_drops_the_same_features_at_every_step(build, locked):
+    network = build(f"dropout(0.25, locked={locked}) → pool(mean)")
+    ones = np.ones((400, 7, 3), "float32")
+    dropped = after_first_layer(network, ones, training=True)
+    assert_allclose(np.unique(dropped), [0, 1 / 0.75])
+    assert (dropped == 0).mean() == pytest.approx(0.25, abs=0.04)
+    assert (dropped == dropped[:, :1]).all() == locked
+    assert (dropped != dropped[:1]).any() and (dropped != dropped[:, :, :1]).any()
+    assert (after_first_layer(network, ones, training=False) == 1).all()
+
+
+def test_an_embeddings_dropout_drops_whole_tokens(build):
+    network = build("embedding(4, dropout=0.25)", 5)
+    tokens = np.random.default_rng(0).integers(5, size=(200, 7), dtype="int32")
+    vectors = network.layers[0].get_weights()[0][tokens]
+    dropped = after_first_layer(network, tokens, training=True)
+    kept = dropped.any(axis=2)
+    assert kept.mean() == pytest.approx(0.75, abs=0.04)
+    assert_allclose(dropped[kept], vectors[kept] / 0.75, rtol=1e-6)
+    assert_allclose(after_first_layer(network, tokens, training=False), vectors)
 
 
 def test_lstm_100_on_12_features_has_45200_parameters(build):
@@ -73,6 +181,8 @@ def test_lstm_100_on_12_features_has_45200_parameters(build):
 def test_the_forget_bias_starts_at_one(build):
     for direction in build("bilstm(2)", fresh=True).layers[:2]:
         assert direction.get_weights()[2].tolist() == [0, 0, 1, 1, 0, 0, 0, 0]
+    assert build("slstm(2)", fresh=True).layers[0].bias.numpy().tolist() == [0, 0, 1, 1, 0, 0, 0, 0]
+    assert build("mlstm(1)", fresh=True).layers[0].bias.numpy().tolist() == [0, 1, 0, 0, 0, 0]
 
 
 def test_the_last_state_of_a_bilstm_is_each_directions_own(build, assert_chain_gives):

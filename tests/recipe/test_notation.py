@@ -16,8 +16,11 @@ any_layer = st.one_of(
     *(
         st.builds(layer, sizes, st.sampled_from(["tanh", "relu", "sigmoid"]), rates, rates)
         for layer in LAYERS.values()
-        if issubclass(layer, declared.Recurrent)
+        if issubclass(layer, declared.Classic)
     ),
+    st.builds(Lstm, sizes, peephole=st.booleans()),
+    st.builds(declared.SLstm, sizes, rates),
+    st.builds(declared.MLstm, st.integers(1, 256), rates),
     st.builds(declared.Embedding, sizes),
     st.builds(Conv, sizes, steps, activations),
     st.builds(declared.Patch, steps),
