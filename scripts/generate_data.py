@@ -144,6 +144,43 @@ def machines() -> None:
     write_table("machines.csv.gz", rows, ["machine", "shift", "load", "temperature", "vibration", "pressure"])
 
 
+def orders() -> None:
+    random = np.random.default_rng(0)
+
+    def pick(choices: str) -> str:
+        return str(random.choice(choices.split("|")))
+
+    def name() -> str:
+        opening = pick("Al|Bran|Cor|Dun|El|Far|Glen|Hal|Kings|Lin|Mar|Nor|Os|Pem|Red|Stan|Thorn|Wes")
+        return opening + pick("||a|e|ing|er") + pick("by|den|field|ford|ham|ley|low|mont|ton|wick|win")
+
+    fillers = {
+        "AMOUNT": lambda: (
+            pick(f"two|three|ten|a dozen|{random.integers(2, 500)}") + pick(" crates| boxes| kg| sacks")
+        ),
+        "GOODS": lambda: (
+            pick("|||dried |fresh |red ") + pick("figs|apples|beans|onions|dates|plums|lentils|peppers")
+        ),
+        "PLACE": lambda: pick("|||Port |East |Upper ") + name(),
+        "DAY": lambda: pick(f"Monday|Tuesday|Friday|{random.integers(1, 29)} {pick('March|May|June')}"),
+    }
+    lines = []
+    for _ in range(1000):
+        template = pick(
+            "Send AMOUNT of GOODS to PLACE on DAY .|Please ship GOODS , AMOUNT , to PLACE .|"
+            "PERSON wants AMOUNT of GOODS by DAY .|Can PERSON bring the GOODS from PLACE ?|"
+            "Our shop in PLACE has no GOODS , says PERSON .|Tell PERSON that PLACE needs AMOUNT before DAY ."
+        )
+        for slot in template.split():
+            if slot in fillers:
+                words = fillers[slot]().split()
+                lines += [f"{word}\t{'I' if at else 'B'}-{slot}" for at, word in enumerate(words)]
+            else:
+                lines.append(f"{name() if slot == 'PERSON' else slot}\tO")
+        lines.append("")
+    (DATA / "orders.conll").write_text("\n".join(lines), encoding="utf-8", newline="\n")
+
+
 if __name__ == "__main__":
-    for generate in (waveforms, payments, customers, machines):
+    for generate in (waveforms, payments, customers, machines, orders):
         generate()

@@ -96,12 +96,31 @@ def sayings(folder, other_test):
     return {"task": "text-generation", "data": data, "layers": "gru(16) → dense", "train": {"epochs": 15}}
 
 
+def travels(folder, other_test):
+    """Who went where, in CoNLL. A name is a person or a place by the word before it alone."""
+    random = np.random.default_rng(0)
+
+    def sentence():
+        who, where = (random.choice(["Ada", "Paris", "Río", "Jordan"], random.integers(1, 3)) for _ in "12")
+        words = [("met", "O"), *zip(who, ["B-PER", "I-PER"], strict=False)]
+        words += [("in", "O"), *zip(where, ["B-LOC", "I-LOC"], strict=False), (".", "O")]
+        return "".join(f"{word}\t{tag}\n" for word, tag in words) + "\n"
+
+    (folder / "travels.conll").write_text("".join(sentence() for _ in range(120)), encoding="utf-8")
+    held_out = "".join(sentence() for _ in range(30))
+    held_out = held_out.replace("Ada", "Bo").replace("LOC", "ORG") if other_test else held_out
+    (folder / "test.txt").write_text(held_out, encoding="utf-8")
+    data = {"train": "travels.conll", "test": "test.txt"}
+    return {"task": "tagging", "data": data, "layers": CHAIN, "train": {"epochs": 6}}
+
+
 # A task in the registry needs a toy under its own name.
 TOYS = {
     "classification": slopes,
     "regression": means,
     "forecasting": sales,
     "text-generation": verse,
+    "tagging": travels,
     "reviews": reviews,
     "sayings": sayings,
 }

@@ -13,6 +13,7 @@ from seqkit.data.series import on_grid
 from seqkit.data.sources import FILE, each_table, joined, named_by_file, training_table
 from seqkit.data.spacing import Spacing
 from seqkit.data.splits import check_stated, split
+from seqkit.data.tagged import numbered_table
 from seqkit.errors import UserError, quoted
 from seqkit.formats.table import Table
 from seqkit.notes import note
@@ -66,6 +67,8 @@ def read_rows(source: object, schema: Schema, with_targets: bool) -> Rows:
 
 
 def load_rows(table: Table, schema: Schema, with_targets: bool) -> Rows:
+    if schema.tokens and table.numbering:  # the words of sentences are in order, and have no times
+        schema = schema.model_copy(update={"time": None})
     frame = clean(table, schema, with_targets).with_columns(pl.lit(TEST, pl.Int8).alias(PART))
     rows = _regular(arrange(frame, schema, table.source), schema)
     return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
@@ -112,7 +115,8 @@ def _spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
 
 def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
     """The training table, the keys as they apply to it, and its schema."""
-    table, keys, wide = training_table(written, needs)
+    numbered = numbered_table(written) if needs.tagged else None
+    table, keys, wide = (*numbered, None) if numbered else training_table(written, needs)
     derived = Derived.named_in(keys, table.frame.columns)
     if derived:
         table, keys = _with_empty_target(table, keys, needs, derived)

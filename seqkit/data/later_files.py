@@ -12,6 +12,7 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.reshaped import without_empty_rows
 from seqkit.data.schema import Schema
+from seqkit.data.tagged import in_steps
 from seqkit.errors import UserError, counted
 from seqkit.formats.reading import read
 from seqkit.formats.table import ReadOptions, Table
@@ -70,6 +71,8 @@ def _nameless(table: Table) -> bool:
 
 def _shaped(table: Table, schema: Schema, with_targets: bool) -> Table:
     table = without_empty_rows(table)
+    if schema.tagged:
+        return in_steps(table, schema)
     return schema.wide.gather(table, with_targets) if schema.wide else table
 
 

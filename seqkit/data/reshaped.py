@@ -31,7 +31,7 @@ def reshaped(table: Table, frame: pl.DataFrame, origins: Array) -> Table:
     def locate(problem: str, row: int, column: str | None) -> UserError:
         return table.error(problem, int(origins[row]), column)
 
-    return Reshaped(frame, table.source, table.label, table.prose, locate=locate)
+    return Reshaped(frame, table.source, table.label, table.prose, numbering=table.numbering, locate=locate)
 
 
 def without_empty_rows(table: Table) -> Table:
@@ -54,6 +54,13 @@ def stacked(tables: list[Table]) -> Table:
     frames = [_aligned(table, first) for table in tables]
     if first.prose:  # a final newline begins no line
         frames[:-1] = [frame[:-1] if frame[-1, 0] == "" else frame for frame in frames[:-1]]
+    if name := first.numbering:  # each file counts from 1
+        if not all(table.numbering for table in tables):
+            raise first.error("this format numbers its own sequences, and cannot be joined to a table.")
+        before = np.cumsum([0, *(frame[-1, name] for frame in frames[:-1])])
+        frames = [
+            frame.with_columns(pl.col(name) + count) for frame, count in zip(frames, before, strict=True)
+        ]
     starts = np.cumsum([0, *(frame.height for frame in frames)])
 
     def locate(problem: str, row: int, column: str | None) -> UserError:
@@ -62,7 +69,7 @@ def stacked(tables: list[Table]) -> Table:
 
     source = f"{first.source} and {counted(len(tables) - 1, 'more file')}"
     frame = pl.concat(frames, how="vertical_relaxed")
-    return Reshaped(frame, source, first.label, first.prose, locate=locate)
+    return Reshaped(frame, source, first.label, first.prose, numbering=first.numbering, locate=locate)
 
 
 def _aligned(table: Table, first: Table) -> pl.DataFrame:

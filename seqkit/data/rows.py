@@ -105,6 +105,8 @@ def clean(table: Table, schema: Schema, with_targets: bool) -> pl.DataFrame:
     series += [_input(table, schema, name) for name in schema.inputs if name not in taken]
     if with_targets or schema.series:
         series += [_target(table, schema, name) for name in schema.targets]
+    if schema.tagged and table.numbering and not schema.id:
+        series.append(table.frame[table.numbering].alias(STRAND))
     frame = pl.DataFrame(series)
     if table.prose and (schema.prose or frame[-1, 0] == ""):  # a final newline begins no example
         frame = frame.filter(pl.first().str.strip_chars() != "") if schema.prose else frame[:-1]

@@ -13,9 +13,9 @@ from seqkit.data.spacing import Spacing
 from seqkit.data.times import TimeFormat, holds_dates
 from seqkit.data.wide import Wide
 from seqkit.errors import UserError, listed, quoted
-from seqkit.formats.table import ReadOptions, Table
+from seqkit.formats.table import TOKEN, ReadOptions, Table
 from seqkit.notes import note
-from seqkit.recipe.keys import Data, Layout
+from seqkit.recipe.keys import Data, Layout, Tokens
 
 TIME_NAMES = ("date", "datetime", "timestamp", "time", "year")
 RULES = ("time", "id", "random")  # any other `data.split` is a column
@@ -30,6 +30,7 @@ class Needs:
     prose: bool = False  # the data is text that is its own target
     stepwise: bool = False  # every row is a step that gets an answer, with no grid of times
     unsupervised: bool = False  # a target only scores the answers, so there need be none
+    tagged: bool = False  # each step has a label, and a lone column of text holds a token in each row
 
 
 class Schema(BaseModel):
@@ -44,6 +45,8 @@ class Schema(BaseModel):
     series: bool = False
     prose: bool = False
     stepwise: bool = False
+    tagged: bool = False
+    tokens: Tokens | None = None  # what each row holds, where text is tagged
     gaps: Literal["missing", "zero"] = "missing"
     derived: Derived | None = None
     wide: Wide | None = None  # `layout` is what the rows are once they have been gathered
@@ -73,7 +76,7 @@ class Schema(BaseModel):
         ]
         lines = self.prose or list(self.inputs.values()) == ["text"]
         return ReadOptions(
-            as_text=frozenset([*self.id, *spelled]), prose=lines, layout=self.dialect.get("layout")
+            frozenset([*self.id, *spelled]), lines, layout=self.dialect.get("layout"), tokens=self.tokens
         )
 
     @classmethod
@@ -119,6 +122,8 @@ class Schema(BaseModel):
                 )
                 raise UserError(problem, key="data.categories")
             kinds[name] = "category"
+        if needs.tagged and _holds_tokens(table, kinds, keys):
+            kinds = dict.fromkeys(kinds, "text")
         if keys.gaps == "zero" and not time:
             raise UserError("absent rows are found by their times. Set data.time.", key="data.gaps")
         return cls(
@@ -132,6 +137,8 @@ class Schema(BaseModel):
             series=needs.series,
             prose=needs.prose,
             stepwise=needs.stepwise,
+            tagged=needs.tagged,
+            tokens=(keys.tokens or "words") if needs.tagged and "text" in kinds.values() else None,
             gaps=keys.gaps,
             implied_id=implied_id,
             dialect=keys.dialect,
@@ -253,6 +260,13 @@ def _step_inputs(table: Table, names: list[str], needs: Needs) -> dict[str, Kind
     if not kinds and not needs.series:
         raise table.error("no column is left for the network to read besides the id, time and target.")
     return kinds
+
+
+def _holds_tokens(table: Table, kinds: dict[str, Kind], keys: Data) -> bool:
+    """Whether the input is a lone column of words, and not of numbers or codes."""
+    if len(kinds) != 1 or keys.categories:
+        return False
+    return bool(keys.tokens) or "category" in kinds.values() or (TOKEN in kinds and bool(table.numbering))
 
 
 def _example_input(table: Table, names: list[str], needs: Needs) -> dict[str, Kind]:

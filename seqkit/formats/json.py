@@ -12,9 +12,10 @@ from seqkit.formats.arrays import checked_sequences
 from seqkit.formats.columns import column_names
 from seqkit.formats.file import File
 from seqkit.formats.memory import frame_table
-from seqkit.formats.table import ReadOptions, Table
+from seqkit.formats.table import SEQUENCE, TOKEN, ReadOptions, Table
 from seqkit.notes import note
 
+_TOKEN_LISTS = ("tokens", "words", "input")
 _KINDS = {str: "text", int: "a number", float: "a number", bool: "true or false", list: "a list"}
 _LIST_OF_ROWS = re.compile(r"\s*\[\s*\{")  # not JSON Lines, whatever the file is called
 _SHAPES = "Give a list with an object for each row, or an object with a list for each column."
@@ -66,6 +67,8 @@ def _table(file: File, items: Any, options: ReadOptions) -> Table:
         columns = _lists(file, [row or [] for row in items], options.layout)
     else:
         columns = {"text" if kind == "text" else "value": items}
+    if options.tokens and any(map(_holds_words, columns.values())):
+        return _sentences(file, columns)
     label = "output" if "input" in columns and "output" in columns else None
     if label and _kind(file, columns[label], label) == "an object":
         columns[label] = [_hot(file, row, output) for row, output in enumerate(columns[label], 1)]
@@ -73,6 +76,30 @@ def _table(file: File, items: Any, options: ReadOptions) -> Table:
     for name, values in zip(column_names(columns, file.name), columns.values(), strict=True):
         series.append(_column(file, name, values, is_label=name == label, as_text=name in options.as_text))
     return replace(frame_table(pl.DataFrame(series), options, file.name), label=label)
+
+
+def _holds_words(values: list[Any]) -> bool:
+    return any(isinstance(value, list) and value and isinstance(value[0], str) for value in values)
+
+
+def _sentences(file: File, columns: dict[str, list[Any]]) -> Table:
+    """A row for each token, from rows of lists: the tokens, and then their tags."""
+    lists = {name: rows for name, rows in columns.items() if any(isinstance(row, list) for row in rows)}
+    words = next(name for name in (*_TOKEN_LISTS, *lists) if _holds_words(lists.get(name, [])))
+    lengths = [len(row) if isinstance(row, list) else 0 for row in lists[words]]
+    for name, rows in lists.items():
+        for row, (cells, length) in enumerate(zip(rows, lengths, strict=True), 1):
+            if not isinstance(cells, list) or len(cells) != length or {list, dict} & set(map(type, cells)):
+                problem = "expected a list with one word or tag for each token of this row."
+                raise UserError(problem, file.name, row=row, column=name)
+    steps = [
+        _column(file, name, [cell for row in rows for cell in row], is_label=False, as_text=True)
+        for name, rows in lists.items()
+    ]
+    numbers = pl.Series(SEQUENCE, [row for row, length in enumerate(lengths, 1) for _ in range(length)])
+    frame = pl.DataFrame(steps).with_columns(pl.col(words).alias(TOKEN), numbers)
+    others = [name for name in lists if name != words]
+    return Table(frame, file.name, others[0] if len(others) == 1 else None, numbering=SEQUENCE)
 
 
 def _checked_columns(file: File, columns: dict[str, Any]) -> dict[str, list[Any]]:

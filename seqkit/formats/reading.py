@@ -8,6 +8,7 @@ from pathlib import Path
 from seqkit.errors import quoted
 from seqkit.formats.file import File, load, standard_input
 from seqkit.formats.table import ReadOptions, Table
+from seqkit.formats.tagged import reader_by_content
 
 # Each module has `read(file, options) -> Table`, and is imported only when its format is read.
 READERS = {
@@ -22,6 +23,8 @@ READERS = {
     **dict.fromkeys([".xlsx", ".xls"], "excel"),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
     **dict.fromkeys([".fasta", ".fa", ".fna", ".faa"], "fasta"),
+    **dict.fromkeys([".conll", ".iob", ".bio"], "conll"),
+    ".conllu": "conllu",
 }
 WITH_PARTS = {".npz", ".mat", ".xlsx", ".xls"}  # the formats that FILE#NAME can choose from
 
@@ -36,14 +39,16 @@ def read(source: object, options: ReadOptions) -> Table:
         return memory.read(source, options)
     piped = str(source) == "-"
     file = replace(standard_input() if piped else load(Path(source)), encoding=options.encoding)
-    reader = "json" if piped and _JSON.match(file.data) else _reader_of(file, options)
+    reader = "json" if piped and _JSON.match(file.data) else reader_of(file, options)
     table: Table = import_module(f"seqkit.formats.{reader}").read(file, options)
     return table
 
 
-def _reader_of(file: File, options: ReadOptions) -> str:
+def reader_of(file: File, options: ReadOptions) -> str:
     if file.part is not None and file.extension not in WITH_PARTS:
         raise file.error(f"this kind of file has no named parts. Remove {quoted('#' + file.part)}.")
     if file.extension in READERS:
         return READERS[file.extension]
+    if options.tokens and not (options.columns or options.separator):
+        return reader_by_content(file, options)
     return "prose" if options.prose and not options.columns else "delimited"

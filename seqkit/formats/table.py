@@ -7,6 +7,8 @@ import polars as pl
 
 from seqkit.errors import UserError
 
+SEQUENCE, TOKEN = "sequence", "token"  # the columns of a format that holds sentences
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -19,6 +21,7 @@ class ReadOptions:
     skip_rows: int | None = None
     encoding: str | None = None
     layout: str | None = None  # says which way a list of lists runs
+    tokens: str | None = None  # a row should be one of these, so a file of no known format may be CoNLL
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Table:
     prose: bool = False  # the rows are the lines of a text, empty ones too, in a column "text"
     line_of: Callable[[int], int] | None = None  # row index to line number; called only for an error
     sheet: bool = False  # what `line_of` gives is a spreadsheet's row
+    numbering: str | None = None  # the column in which the reader numbered the sequences, from 1
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
         """An error at the row with this index, named by its line where the format has lines."""

@@ -6,9 +6,10 @@ from seqkit.tasks.classification import Classification
 from seqkit.tasks.forecasting import Forecasting
 from seqkit.tasks.generation import TextGeneration
 from seqkit.tasks.regression import Regression
+from seqkit.tasks.tagging import Tagging
 
 TASKS: dict[str, type[Task]] = {
-    task.name: task for task in (Classification, Regression, Forecasting, TextGeneration)
+    task.name: task for task in (Classification, Regression, Forecasting, TextGeneration, Tagging)
 }
 
 

@@ -8,7 +8,9 @@ import polars as pl
 
 from seqkit.data.dataset import load_dataset, load_rows, read_rows
 from seqkit.data.rows import PART_NAMES, Rows
+from seqkit.data.schema import Schema
 from seqkit.data.spans import Examples
+from seqkit.data.tagged import in_steps
 from seqkit.errors import UserError, counted
 from seqkit.formats.table import Table
 from seqkit.formats.writing import check_writable
@@ -30,8 +32,7 @@ def predict(run: RunFolder, data: object, text: str | None, options: PredictOpti
             raise UserError("give a file or --text, not both.")
         if "text" not in schema.inputs.values():
             raise UserError("this run reads numbers, so it takes a file and not --text.", str(run.path))
-        texts = pl.DataFrame(dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text))
-        rows: Rows | None = load_rows(Table(texts, "The text"), schema, with_targets=False)
+        rows: Rows | None = load_rows(_table_of(text, schema), schema, with_targets=False)
     elif data is not None:
         rows = read_rows(data, schema, with_targets=False)
     elif (kept := run.last_rows) is not None:
@@ -39,6 +40,12 @@ def predict(run: RunFolder, data: object, text: str | None, options: PredictOpti
     else:
         rows = None
     return task.predict(run.graph, rows, options)
+
+
+def _table_of(text: str, schema: Schema) -> Table:
+    if schema.tagged:
+        return in_steps(Table(pl.DataFrame({"text": text.split("\n")}), "The text", prose=True), schema)
+    return Table(pl.DataFrame(dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text)), "The text")
 
 
 def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:

@@ -18,18 +18,21 @@ METRICS = {
     "regression": {"rmse", "mae", "r2"},
     "forecasting": {"mae", "rmse", "smape", "mase", "coverage"},
     "text-generation": {"loss", "perplexity"},
+    "tagging": {"accuracy", "f1", "precision", "recall"},
 }
 COLUMNS = {
     "classification": ["case", "prediction", "confidence", "probability_Rising ↑", "probability_falling"],
     "regression": ["prediction"],
     "forecasting": ["shop", "day", "units", "units_lower", "units_upper"],
     "text-generation": ["text"],
+    "tagging": ["sequence", "token", "prediction"],
 }
 LEARNED = {
     "classification": lambda metrics: metrics["accuracy"] >= 0.95,
     "regression": lambda metrics: metrics["r2"] > 0.9,
     "forecasting": lambda metrics: metrics["mae"] < 4,  # the weekly pattern spans 80
     "text-generation": lambda metrics: metrics["perplexity"] < 1.3,
+    "tagging": lambda metrics: metrics["f1"] > 0.95,
 }
 MATLAB = """layers = [ ...
     sequenceInputLayer(numFeatures)
@@ -72,8 +75,9 @@ def test_held_out_answers_are_written_beside_the_truth(task, trained, cli, tmp_p
     run, _ = trained(task)
     outcome = cli("evaluate", run.path, "-o", tmp_path / "answers.csv", "--json")
     assert json.loads(outcome.out) == run.evaluate()
+    unit = "steps" if task == "tagging" else "examples"
     each = 7 if task == "forecasting" else 1
-    assert pl.read_csv(tmp_path / "answers.csv").height == each * run.evaluate()["examples"]
+    assert pl.read_csv(tmp_path / "answers.csv").height == each * run.evaluate()[unit]
 
 
 def test_ids_are_answered_in_the_order_in_which_they_first_appear(trained):

@@ -8,6 +8,7 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import BagOfWords, Constant, SummaryModel
 from seqkit.tasks.baselines.ngrams import NGrams
 from seqkit.tasks.baselines.series import SeasonalNaive, WindowRidge
+from seqkit.tasks.baselines.tags import CommonTag, StepModel
 
 # Run folders hold these names and those of the classes' fields, so neither may change.
 KINDS: dict[str, type[Baseline]] = {
@@ -17,6 +18,8 @@ KINDS: dict[str, type[Baseline]] = {
     "seasonal-naive": SeasonalNaive,
     "window-ridge": WindowRidge,
     "ngrams": NGrams,
+    "common-tag": CommonTag,
+    "step-model": StepModel,
 }
 
 

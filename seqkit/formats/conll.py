@@ -1,0 +1,59 @@
+"""CoNLL: a token on each line with its tag last, and an empty line after each sentence."""
+
+import re
+from collections import Counter
+
+import polars as pl
+
+from seqkit.errors import counted
+from seqkit.formats.file import File
+from seqkit.formats.table import SEQUENCE, TOKEN, ReadOptions, Table
+
+COMMENT = re.compile(r"# [\w. ]+ = [^\t]*$")
+
+
+def read(file: File, options: ReadOptions) -> Table:
+    lines = file.lines()
+    rows = list(map(cells_of, lines))
+    width = usual_width(lines, rows)
+    sentences: list[int] = []
+    kept: list[int] = []
+    sentence, opening = 0, True
+    for at, cells in enumerate(rows):
+        if not cells or cells[0] == "-DOCSTART-":
+            opening = True
+        elif not (opening and _is_comment(lines[at], len(cells) == width)):
+            if len(cells) != width:
+                problem = f"found {counted(len(cells), 'column')}, where other lines have {width}."
+                raise file.error(f"{problem} Put one token on each line, with its tag last.", at + 1)
+            sentence, opening = sentence + opening, False
+            sentences.append(sentence)
+            kept.append(at)
+    if not kept:
+        raise file.error("there are no tokens. Put one on each line, with its tag last.")
+    names = [TOKEN, *(f"column_{place}" for place in range(2, width)), "tag"][:width]
+    columns = {name: [rows[at][place] for at in kept] for place, name in enumerate(names)}
+    frame = pl.DataFrame({SEQUENCE: sentences, **columns})
+    label = "tag" if width > 1 else None
+    return Table(frame, file.name, label, line_of=lambda row: kept[row] + 1, numbering=SEQUENCE)
+
+
+def cells_of(line: str) -> list[str]:
+    """Between tabs, a token may hold a space. A no-break space never separates."""
+    line = line.strip(" \t\r")
+    cells = line.split("\t" if "\t" in line else " ") if line.strip() else []
+    return [cell.strip(" ") for cell in cells if cell.strip(" ")]
+
+
+def usual_width(lines: list[str], rows: list[list[str]]) -> int:
+    widths = Counter(
+        len(cells)
+        for line, cells in zip(lines, rows, strict=True)
+        if cells and cells[0] != "-DOCSTART-" and not line.startswith("# ")
+    )
+    return max(widths, key=widths.__getitem__, default=2)
+
+
+def _is_comment(line: str, fits: bool) -> bool:
+    """`#` is a token too."""
+    return bool(COMMENT.match(line)) or (line.startswith("# ") and "\t" not in line and not fits)

@@ -1,0 +1,39 @@
+"""Telling CoNLL from a table and from plain text, where tokens are wanted and the extension says nothing."""
+
+import re
+
+from seqkit.formats import conllu
+from seqkit.formats.columns import folded
+from seqkit.formats.conll import cells_of, usual_width
+from seqkit.formats.file import File
+from seqkit.formats.numerals import is_number
+from seqkit.formats.table import ReadOptions
+
+SAMPLE = 2000  # lines
+TAG = re.compile(r"[A-Z][^a-z]*(-.+)?")
+
+
+def reader_by_content(file: File, options: ReadOptions) -> str:
+    lines = "\n".join(file.lines()[:SAMPLE]).strip().split("\n")
+    rows = list(map(cells_of, lines))
+    width, has_breaks = usual_width(lines, rows), not all(rows)
+    filled = [cells for line, cells in zip(lines, rows, strict=True) if cells and not line.startswith("# ")]
+    alike = [cells for cells in filled if len(cells) == width]
+    even = len(alike) >= 0.75 * len(filled) > 0  # a stray line is for the reader to name
+    numbered = sum(is_number(cells[0]) for cells in alike) > len(alike) / 2
+    header = re.split(r"[,;|\t ]" if even and len(lines) > 1 else r"[,;|\t]", lines[0])
+    named = len({folded(cell.strip('"')) for cell in header} & set(map(folded, options.as_text)))
+    if named > has_breaks:
+        return "delimited"
+    if even and numbered and width == conllu.WIDTH and "\t" in lines[-1]:
+        return "conllu"
+    if width == 1:  # tokens alone, or else sentences that have no spaces
+        tokens = len(alike) == len(filled) and all(
+            len(cells[0]) == 1 or options.tokens == "words" for cells in alike
+        )
+        tokens = tokens and options.prose
+    else:
+        tabbed = sum("\t" in line for line in lines) >= len(alike)
+        tagged = sum(bool(TAG.fullmatch(cells[-1])) for cells in alike) > len(alike) / 2
+        tokens = even and not numbered and (tabbed or tagged or (has_breaks and not options.prose))
+    return "conll" if tokens else "prose" if options.prose else "delimited"

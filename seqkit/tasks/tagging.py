@@ -1,0 +1,285 @@
+"""A sequence in, a label for each of its steps out."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.batches import by_length, subsample
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoding import Encoding, fit_encoding
+from seqkit.data.numeric import MOST_CATEGORIES, skewed
+from seqkit.data.rows import POSITION, TRAIN, Rows
+from seqkit.data.schema import Needs
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.vocabulary import Vocabulary
+from seqkit.errors import UserError, counted, listed, quoted
+from seqkit.formats.columns import folded
+from seqkit.formats.table import SEQUENCE, TOKEN
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.answers import joined
+from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.baselines.tags import taggers
+from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
+from seqkit.tasks.entities import OUTSIDE, Scheme, mark_entities
+from seqkit.tasks.graphs import ENOUGH_STEPS, STEPS_AT_ONCE, Graph, Model, at_each_step, side_by_side
+from seqkit.tasks.heads import StepLabels
+from seqkit.tasks.scores import Scores
+from seqkit.tasks.tag_scores import entity_f1, score_tags, with_entities
+
+NO_TAG, UNSEEN = -1, -2
+BLOCK = 128  # steps; a longer sequence is trained on, and resampled, in blocks
+MOST_LABELS = 2000
+PENALTIES = np.arange(0, 5.5, 0.5)
+MOST_TO_CALIBRATE_ON = 5000  # sequences
+
+
+@dataclass(frozen=True)
+class Tagging(Task):
+    name = "tagging"
+    needs = Needs(target="category", stepwise=True, tagged=True)
+    data_keys = frozenset({"id", "time", "target", "inputs", "tokens", "categories"})
+
+    labels: list[str]
+    entities: bool
+    outside_penalty: float = 0.0  # taken off the log probability of O
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, training = dataset.schema, dataset.rows.training
+        if len(schema.targets) > 1:
+            problem = f"tagging predicts one column, but found {listed(schema.targets)}."
+            raise UserError(f"{problem} Train a run for each.", key="data.target")
+        tags = training.frame[next(iter(schema.targets))]
+        _check_labels(tags, training.source)
+        entities = mark_entities(_distinct(tags))
+        labels = _distinct(_opened(tags, training.first) if entities else tags)
+        encoding, recipe = _fit_encoding(recipe, dataset)
+        schema = schema.model_copy(update={"tokens": recipe.data.tokens})
+        return cls(schema, encoding, labels, entities), settled(recipe, "head", smoothing=0.0, ensemble=None)
+
+    def head(self, recipe: Recipe) -> StepLabels:
+        return StepLabels(len(self.labels), recipe.head.smoothing)
+
+    def examples(self, rows: Rows) -> tuple[Examples, Array]:
+        """Each sequence, or each stretch of it that lies in one part of the split."""
+        tags = self._truth(rows)
+        if opened := int((tags != rows.frame[tags.name]).sum()):
+            note(
+                f"{rows.source}: read I as B in {counted(opened, 'tag')} where it begins an entity, as in "
+                "IOB1. In the answers, every entity begins with B."
+            )
+        codes = Vocabulary(entries=self.labels).encode_labels(tags) - 1
+        if len(unseen := tags.filter(is_unseen := (codes < 0) & tags.is_not_null().to_numpy())):
+            note(
+                f"{rows.source}: {counted(len(unseen), 'step')} with a tag that training never saw "
+                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly."
+            )
+        if missing := tags.null_count():
+            note(f"{rows.source}: {counted(missing, 'step')} with no tag served only as context.")
+        starts = np.flatnonzero(_begins(rows))
+        inputs = Spans(self.encoding.encode(rows).values, starts, np.diff(starts, append=len(rows)))
+        examples = Examples(inputs, replace(inputs, values=np.where(is_unseen, UNSEEN, codes)))
+        examples = examples[_holds(examples.targets, examples.targets.values != NO_TAG)]
+        return examples, rows.part[examples.inputs.starts]
+
+    def shown(self, train: Examples) -> Examples:
+        """Long sequences as blocks that overlap by half, so that each step is seen with context."""
+        whole = train.inputs
+        counts = 1 + -(-np.maximum(whole.lengths - BLOCK, 0) // (BLOCK // 2))
+        owner = np.repeat(np.arange(len(whole)), counts)
+        place = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+        lengths = np.minimum(whole.lengths, BLOCK)[owner]
+        starts = whole.starts[owner] + np.minimum(place * (BLOCK // 2), whole.lengths[owner] - lengths)
+        blocks = Examples(Spans(whole.values, starts, lengths), Spans(train.targets.values, starts, lengths))
+        return blocks[_holds(blocks.targets, blocks.targets.values >= 0)]
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        count = len(self.shown(train))
+        if self.schema.tokens:
+            reading = f"embedding({recipe.adapter.embedding}, dropout=0.3) → dropout(0.3) → bilstm(128)"
+            layers, steps, most_epochs = f"{reading} → dropout(0.3) → dense", 3000, 30
+        else:
+            layers, steps, most_epochs = "conv(32, 5) → bilstm(64) → dropout(0.2) → dense", 1500, 100
+        return with_schedule(
+            with_layers(recipe, layers, ensemble=1),
+            count,
+            steps=steps,
+            most_epochs=most_epochs,
+            batch_size=16 if count < 1000 else 32,
+            learning_rate=0.005,
+            weight_decay=0.1,
+        )
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return taggers(train, len(self.labels), words=bool(self.schema.tokens))
+
+    def model(self, graph: Graph) -> Model:
+        """(steps, labels) log probabilities, example after example."""
+
+        def answer(examples: Examples) -> Array:
+            scores = _packed(np.empty((examples.inputs.lengths.sum(), len(self.labels)), "f4"), examples)
+
+            def fill(rows: Array) -> None:
+                batch = examples.inputs[rows]
+                scores.values[scores[rows].steps()] = _real(graph(batch.padded(), batch.lengths)[0], batch)
+
+            side_by_side(fill, by_length(scores.lengths, STEPS_AT_ONCE, ENOUGH_STEPS))
+            return self._penalised(scores.values)
+
+        return answer
+
+    def calibrated(self, model: Model, validation: Examples) -> Self:
+        """A network that doubts an entity says O, which costs more recall than it gains precision."""
+        if not self.entities or OUTSIDE not in self.labels:
+            return self
+        sample = validation[subsample(len(validation), MOST_TO_CALIBRATE_ON)]
+        scores, scheme, first = model(sample), Scheme.of(self.labels), _places(sample) == 0
+        truth = sample.targets.values[sample.targets.steps()].clip(min=NO_TAG)
+        return max(
+            (replace(self, outside_penalty=float(penalty)) for penalty in PENALTIES),
+            key=lambda task: entity_f1(scheme, task._tags(task._penalised(scores), sample), truth, first),
+        )
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        steps, places = examples.targets.steps(), _places(examples)
+        predicted, truth = self._tags(model(examples), examples), examples.targets.values[steps]
+        unseen = self._truth(rows)[steps[truth == UNSEEN]]
+        labels = self.labels + _distinct(unseen)
+        truth[truth == UNSEEN] = Vocabulary(entries=labels).encode(unseen) - 1
+        scores = score_tags(predicted, truth, labels, np.cumsum(places % BLOCK == 0) - 1)
+        if not self.entities:
+            return scores
+        return with_entities(scores, Scheme.of(labels), predicted, truth, places == 0)
+
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+        steps = examples.targets.steps()
+        return self._answers(rows, steps, self._tags(model(examples), examples), [self._truth(rows)[steps]])
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        if rows is None:
+            text = ', or --text "..."' if self.schema.tokens else ""
+            raise UserError(f"there is nothing to predict for. Give a file after the run{text}.")
+        inputs = self.encoding.encode(rows)[np.flatnonzero(rows.last)]
+        tags = at_each_step(graph, inputs, lambda scores, sizes: self._decide(self._penalised(scores), sizes))
+        return self._answers(rows, np.arange(len(rows)), tags, [])
+
+    def _truth(self, rows: Rows) -> pl.Series:
+        tags = rows.frame[next(iter(self.schema.targets))]
+        return _opened(tags, rows.first) if self.entities else tags
+
+    def _penalised(self, scores: Array) -> Array:
+        return np.asarray(scores - np.float32(self.outside_penalty) * (np.array(self.labels) == OUTSIDE))
+
+    def _decide(self, scores: Array, lengths: Array) -> Array:
+        """(batch, steps, labels) to (batch, steps)."""
+        if self.entities:
+            return Scheme.of(self.labels).best_paths(scores, lengths)
+        return np.asarray(scores.argmax(axis=2))
+
+    def _tags(self, scores: Array, examples: Examples) -> Array:
+        """A model's answer as a label's code for each step."""
+        spans, tags = _packed(scores, examples), np.empty(len(scores), np.int64)
+        for rows in by_length(spans.lengths, STEPS_AT_ONCE, 4 * ENOUGH_STEPS):
+            batch = spans[rows]
+            tags[batch.steps()] = _real(self._decide(batch.padded(), batch.lengths), batch)
+        return tags
+
+    def _answers(self, rows: Rows, steps: Array, tags: Array, truth: list[pl.Series]) -> pl.DataFrame:
+        keys = [rows.frame[name][steps] for name in self.schema.keys if name in rows.frame.columns]
+        if not self.schema.id:
+            keys.insert(0, pl.Series(SEQUENCE, rows.first_position()[steps]).rank("dense").cast(pl.Int64))
+        tokens = [rows.frame[name][steps].alias(TOKEN) for name in self.schema.inputs if self.schema.tokens]
+        labels = pl.Series("prediction", self.labels)
+        whole = labels.cast(pl.Int64, strict=False)
+        labels = whole if whole.cast(pl.String).equals(labels) else labels
+        order = np.argsort(rows.frame[POSITION].to_numpy()[steps], kind="stable")
+        return joined(keys, [*tokens, *truth, labels[tags]])[order]
+
+
+def _fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
+    schema, rows = dataset.schema, dataset.rows
+    if schema.tokens:
+        longest = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN).str.len_chars().max()
+        recipe = filled(recipe, "data", tokens="characters" if longest == 1 else "words")
+        recipe = settled(
+            recipe,
+            "adapter",
+            embedding=128,
+            spelling=recipe.data.tokens == "words",
+            lowercase=False,
+            min_count=1,
+            max_vocabulary=100_000,
+        )
+    else:
+        others = set(type(recipe.data).model_fields) - {"tokens"}
+        refuse_others(recipe.data, "data", others, "inputs that are not one column of words")
+        _check_categories(dataset)
+        recipe = settled(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
+    return fit_encoding(rows, schema, recipe), recipe
+
+
+def _check_categories(dataset: Dataset) -> None:
+    """Words beside other inputs would be cut down to the few that a category can hold."""
+    stated = set(map(folded, dataset.keys.categories))
+    for name, kind in dataset.schema.inputs.items():
+        if kind != "category" or folded(name) in stated:
+            continue
+        if (count := dataset.rows.training.frame[name].n_unique()) > MOST_CATEGORIES:
+            raise UserError(
+                f"{quoted(name)} has {count:,} different values. To read them as words, set "
+                f"`inputs: {name}`. To read only the {MOST_CATEGORIES} most common, beside the other "
+                "inputs, name it under data.categories.",
+                key="data.inputs",
+            )
+
+
+def _check_labels(tags: pl.Series, source: str) -> None:
+    labels = _distinct(tags)
+    if len(labels) < 2:
+        found = f"only the tag {quoted(labels[0])}" if labels else "no tags"
+        problem = f"the training rows have {found}. Tagging needs examples of at least two."
+        raise UserError(problem, source, column=tags.name)
+    if len(labels) > MOST_LABELS or len(labels) > 0.9 * tags.count() >= 45:
+        problem = f"there are {len(labels):,} different tags in {tags.count():,} steps, too many to learn."
+        advice = "To predict a number at each step, use `task: regression` with data.window."
+        raise UserError(f"{problem} {advice}", source, column=tags.name)
+
+
+def _distinct(tags: pl.Series) -> list[str]:
+    return sorted(tags.drop_nulls().unique())
+
+
+def _opened(tags: pl.Series, first: Array) -> pl.Series:
+    """With B for each I that begins an entity."""
+    labels = _distinct(tags)
+    opens = Scheme.of(labels).opens(Vocabulary(entries=labels).encode(tags) - 1, first)
+    return tags.str.replace("^I", "B").zip_with(pl.Series(opens), tags)
+
+
+def _begins(rows: Rows) -> Array:
+    return np.asarray(rows.first | (np.diff(rows.part, prepend=-1) != 0))
+
+
+def _holds(spans: Spans, wanted: Array) -> Array:
+    """Whether each span has a step that is wanted."""
+    before = np.r_[0, np.cumsum(wanted)]
+    return np.asarray(before[spans.starts + spans.lengths] > before[spans.starts])
+
+
+def _packed(values: Array, examples: Examples) -> Spans:
+    """A value for each step of the examples, one after the other, as their spans."""
+    lengths = examples.inputs.lengths
+    return Spans(values, np.cumsum(lengths) - lengths, lengths)
+
+
+def _places(examples: Examples) -> Array:
+    """Each step's place in its example."""
+    return np.asarray(examples.inputs.steps() - np.repeat(examples.inputs.starts, examples.inputs.lengths))
+
+
+def _real(padded: Array, spans: Spans) -> Array:
+    return np.asarray(padded[np.arange(padded.shape[1]) < spans.lengths[:, None]])
