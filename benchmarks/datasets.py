@@ -1,5 +1,6 @@
 """The rows of the accuracy table: each public data set's recipe and bounds."""
 
+import gzip
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -63,6 +64,38 @@ def one_series(file: str, horizon: int, source: Path, scratch: Path) -> Json:
     return {"task": "forecasting", "data": {"train": str(source / file), "horizon": horizon}}
 
 
+def cmudict(source: Path, scratch: Path) -> Json:
+    # The pronunciations of one word stay on one side of the split, and any of them counts as right.
+    lines = pl.Series(
+        "line", gzip.decompress((source / "cmudict.dict.gz").read_bytes()).decode().splitlines()
+    )
+    parts = lines.str.replace(r" #.*", "").str.splitn(" ", 2).struct.rename_fields(["word", "phones"])
+    words = parts.struct.unnest().select(
+        pl.col("word").str.replace(r"\(\d+\)$", ""), pl.col("phones").str.replace_all(r"\d", "")
+    )
+    words.unique(maintain_order=True).write_csv(path := scratch / "cmudict.csv", quote_style="always")
+    return {
+        "task": "translation",
+        "data": {"train": str(path), "target": "phones", "validation": 3000, "test": 0.1},
+    }
+
+
+def multi30k(source: Path, scratch: Path) -> Json:
+    names = {"train": "train", "validation": "val", "test": "test_2016_flickr"}
+    data = {
+        split: {"inputs": str(source / f"{name}.de.gz"), "target": str(source / f"{name}.en.gz")}
+        for split, name in names.items()
+    }
+    return {"task": "translation", "data": data}
+
+
+def ptb(source: Path, scratch: Path) -> Json:
+    # Published figures score all 10,000 words, so the rarest must not be merged into one.
+    names = {"train": "train.txt.gz", "validation": "valid.txt", "test": "test.txt"}
+    data = {split: str(source / f"ptb.{name}") for split, name in names.items()}
+    return {"task": "text-generation", "data": data | {"tokens": "words"}, "adapter": {"min_count": 1}}
+
+
 @dataclass(frozen=True)
 class Row:
     recipe: Recipe
@@ -98,4 +131,7 @@ ROWS = {
     "taxi_rides": Row(
         partial(one_series, "realKnownCause/nyc_taxi.csv", 48), FORECAST, seasons=(48, 336), folder="nab"
     ),
+    "cmudict": Row(cmudict, [Measure("wrong", 32, 23, "23.3")]),
+    "multi30k": Row(multi30k, [Measure("bleu", 30, 36)]),
+    "ptb": Row(ptb, [Measure("perplexity", 110, 90, "116 small, 78 large")]),
 }

@@ -76,6 +76,26 @@ def verse(folder, other_test):
     return {"task": "text-generation", "data": data, "layers": CHAIN, "train": {"epochs": 6}}
 
 
+def digits(folder, other_test):
+    """Digits, read aloud from the last to the first."""
+    random, names = np.random.default_rng(0), {"1": "one", "2": "two", "3": "three", "4": "four"}
+    numbers = ["".join(random.choice(list(names), random.integers(2, 6))) for _ in range(700)]
+    numbers = [number for number in numbers if number != "4411"]
+    said = [" ".join(names[digit] for digit in reversed(number)) + "." for number in numbers]
+    rows = pl.DataFrame({"digits": numbers, "words": said})
+    rows[:-40].write_csv(folder / "digits.csv")
+    rows[-40:].with_columns(pl.all() + "9" * other_test).write_csv(folder / "test.csv")
+    data = {
+        "train": "digits.csv",
+        "test": "test.csv",
+        "target": "words",
+        "inputs": "digits",
+        "tokens": "characters",
+    }
+    decoder = "embedding(32) → lstm(48) → attention → dense"
+    return {"task": "translation", "data": data, "layers": CHAIN, "decoder": decoder, "train": {"epochs": 12}}
+
+
 def reviews(folder, other_test):
     """One word in each text gives its label away. The chain has every way to read padding by mistake."""
     random, rows = np.random.default_rng(0), []
@@ -121,6 +141,7 @@ TOYS = {
     "forecasting": sales,
     "text-generation": verse,
     "tagging": travels,
+    "translation": digits,
     "reviews": reviews,
     "sayings": sayings,
 }

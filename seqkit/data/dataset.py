@@ -152,7 +152,7 @@ def _held_out(source: Source, schema: Schema, keys: Data) -> Table:
     tables = each_table(source, lambda path: read_like(path, schema, not isinstance(source, Pair)))
     times = schema.time.columns if schema.time else []
     keys = keys.model_copy(update={"id": schema.id, "time": times, "target": list(schema.targets)})
-    return joined(source, tables, keys, labels="category" in schema.targets.values())
+    return joined(source, tables, keys, next(iter(schema.targets.values()), None))
 
 
 def _with_remaining(rows: Rows, schema: Schema) -> Rows:

@@ -29,19 +29,30 @@ def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
         tables, keys = [wide.gather(table) for table in tables], keys.model_copy(update={"id": wide.id})
     elif len(tables) > 1 and not keys.id and _each_is_a_sequence(tables[0], keys, needs):
         keys = keys.model_copy(update={"id": [FILE]})
-    return joined(keys.train, tables, keys, needs.target == "category"), keys, wide
+    return joined(keys.train, tables, keys, needs.target), keys, wide
 
 
 def each_table(source: Source, reader: Callable[[Path], Table]) -> list[Table]:
     return [reader(path) for path in paths_in(source.inputs if isinstance(source, Pair) else source)]
 
 
-def joined(source: Source, tables: list[Table], keys: Data, labels: bool) -> Table:
+def joined(source: Source, tables: list[Table], keys: Data, target: str | None) -> Table:
+    """`target` is the kind of what is predicted."""
     table = stacked(named_by_file(tables) if keys.id == [FILE] else tables)
     if not isinstance(source, Pair):
         return table
-    options = ReadOptions(frozenset(keys.id), decimal=keys.decimal, encoding=keys.encoding)
-    return paired(table, stacked([_targets(path, options, labels) for path in paths_in(source.target)]), keys)
+    options = ReadOptions(frozenset(keys.id), target == "text", decimal=keys.decimal, encoding=keys.encoding)
+    targets = stacked(
+        [_targets(path, options, target in ("category", "text")) for path in paths_in(source.target)]
+    )
+    return paired(_lines(table), _lines(targets), keys)
+
+
+def _lines(table: Table) -> Table:
+    """Line-aligned files are matched line by line, empty ones too. A final newline begins none."""
+    if not table.prose:
+        return table
+    return replace(table, frame=table.frame[:-1] if table.frame[-1, 0] == "" else table.frame, prose=False)
 
 
 def named_by_file(tables: list[Table]) -> list[Table]:
@@ -58,6 +69,8 @@ def named_by_file(tables: list[Table]) -> list[Table]:
 
 def _targets(path: Path, options: ReadOptions, labels: bool) -> Table:
     table = read(path, options)
+    if table.prose:
+        return table
     lone = table.frame.width == 1 and table.frame.dtypes[0] == pl.String
     if lone and table.frame.columns[0] in table.frame.to_series():  # the "header" is the first label
         options = replace(options, columns=("column_1",))
@@ -72,10 +85,11 @@ def _spelled(path: Path, keys: Data, needs: Needs) -> Table:
         *keys.id,
         *keys.categories,
         *([keys.split] if keys.split else []),
-        *(keys.target if needs.target == "category" else []),
+        *(keys.target if needs.target in ("category", "text") else []),
         *(keys.inputs if keys.tokens else []),
     }
-    prose = needs.prose and not (keys.columns or keys.separator)
+    aligned = needs.target == "text" and isinstance(keys.train, Pair)
+    prose = (needs.prose or aligned) and not (keys.columns or keys.separator)
     options = ReadOptions(frozenset(spelled), prose, **keys.dialect)
     table = read(path, options)
     found = frozenset(columns.find(table, name) or name for name in spelled)

@@ -72,8 +72,11 @@ class TextEncoding(BaseModel):
 
     def encode(self, rows: Rows) -> Spans:
         """For each row, its text or, where it is one token, its sequence up to and including it."""
-        texts = self.encode_texts(self._frame(rows.frame[self.column]), rows.source)
+        texts = self.encode_column(rows.frame[self.column], rows.source)
         return rows.histories(texts.values) if self.by_row else texts
+
+    def encode_column(self, texts: pl.Series, source: str) -> Spans:
+        return self.encode_texts(self._frame(texts), source)
 
     def encode_texts(self, texts: pl.Series, source: str) -> Spans:
         split = self._split(texts)

@@ -26,7 +26,7 @@ class Plan:
 
 
 def for_sequences(inputs: Spans) -> Plan:
-    patch, steps = _patched(inputs)
+    patch, steps = patched(inputs)
     reading = f"dropout(0.1) → {patch}conv(64, 5) → layernorm → bilstm(64)"
     # In short sequences of one length it matters where a thing happens, which a maximum would forget.
     pool = "last" if inputs.lengths.min() == inputs.lengths.max() <= SHORT else "max"
@@ -36,7 +36,7 @@ def for_sequences(inputs: Spans) -> Plan:
 
 def for_windows(inputs: Spans) -> Plan:
     """Windows overlap, so there is less to learn from than their number suggests."""
-    patch, steps = _patched(inputs)
+    patch, steps = patched(inputs)
     return Plan(f"dropout(0.1) → {patch}lstm(64) → dropout(0.2) → dense", 2500, 40, 1.0, steps / 3)
 
 
@@ -74,7 +74,7 @@ def _typical(inputs: Spans) -> int:
     return max(int(np.median(inputs.lengths)), 1)
 
 
-def _patched(inputs: Spans) -> tuple[str, float]:
+def patched(inputs: Spans) -> tuple[str, float]:
     """The patch layer, if one is needed, and the steps that are left."""
     typical = _typical(inputs)
     size = -(-typical // PATCHES)

@@ -10,7 +10,7 @@ from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
-from seqkit.data.spans import Array, Examples
+from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.vocabulary import Vocabulary
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
@@ -83,7 +83,7 @@ class Classification(PerSequence):
     def head(self, recipe: Recipe) -> Labels:
         return Labels(len(self.labels), self.repeats, self.temperature, recipe.head.smoothing)
 
-    def targets(self, rows: Rows) -> tuple[Array, Array]:
+    def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
         [column] = self.truth(rows)
         codes, present = (
             Vocabulary(entries=self.labels).encode_labels(column) - 1,
@@ -94,7 +94,7 @@ class Classification(PerSequence):
                 f"{rows.source}: {counted(len(unseen), 'row')} with a label that training never saw "
                 f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly."
             )
-        return codes, present
+        return Spans.of_rows(codes)[ends], present[ends]
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return classifiers(train[_truth(train) != UNSEEN], len(self.labels))

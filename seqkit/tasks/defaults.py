@@ -49,6 +49,7 @@ def with_schedule(
     most_epochs: int,
     batch_size: int,
     tolerance: float = 0.0,
+    last_fit: float = LAST_FIT,
     **train: Any,
 ) -> Recipe:
     """Trains for about `steps` batches, in at most `most_epochs` passes over the examples.
@@ -62,7 +63,7 @@ def with_schedule(
     counted = "epochs" in keys.model_fields_set
     size = keys.epoch_size or (examples if counted else min(examples, budget // fewest))
     if not counted and "patience" not in keys.model_fields_set:
-        keys = keys.with_defaults(last_fit=LAST_FIT, tolerance=tolerance)
+        keys = keys.with_defaults(last_fit=last_fit, tolerance=tolerance)
     keys = keys.with_defaults(epochs=max(min(round(budget / size), most_epochs), 1))
     keys = keys.with_defaults(
         epoch_size=size if size < examples else None,

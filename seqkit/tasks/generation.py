@@ -149,9 +149,10 @@ def _for_words(recipe: Recipe, examples: int, tokens: int) -> Recipe:
         with_layers(recipe, layers),
         examples,
         steps=16_000,
-        most_epochs=25,
+        most_epochs=20,
         batch_size=8 if tokens < 32_000 else 32 if tokens < 500_000 else 48,
         learning_rate=0.004,
+        last_fit=0.0,
         weight_decay=0.1,
     )
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -39,8 +40,8 @@ class PerSequence(Task):
     )
 
     @abstractmethod
-    def targets(self, rows: Rows) -> tuple[Array, Array]:
-        """Each row's target, and whether it has one."""
+    def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
+        """The target of the example that ends at each of these rows, and whether it has one."""
 
     @abstractmethod
     def columns(self, outputs: Array) -> list[pl.Series]:
@@ -50,7 +51,12 @@ class PerSequence(Task):
         return [rows.target(name, self.schema) for name in self.schema.targets]
 
     @staticmethod
-    def fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
+    def text_adapter(words: bool, examples: int) -> dict[str, Any]:
+        embedding = 64 if words and examples >= MANY_EXAMPLES else 32
+        return {"embedding": embedding, "lowercase": words, "min_count": 1}
+
+    @classmethod
+    def fit_encoding(cls, recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
         schema, rows = dataset.schema, dataset.rows
         if "text" in schema.inputs.values():
             texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
@@ -59,11 +65,9 @@ class PerSequence(Task):
             recipe = settled(
                 recipe,
                 "adapter",
-                embedding=64 if words and len(texts) >= MANY_EXAMPLES else 32,
-                lowercase=words,
                 split_punctuation=words,
-                min_count=1,
                 max_vocabulary=30_000,
+                **cls.text_adapter(words, len(texts)),
             )
         else:
             others = set(type(recipe.data).model_fields) - {"tokens"}
@@ -73,8 +77,8 @@ class PerSequence(Task):
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         ends = self._ends(rows)
-        values, present = self.targets(rows)
-        if (missing := int((~present[ends]).sum())) and not self.schema.window:
+        targets, present = self.targets(rows, ends)
+        if (missing := int((~present).sum())) and not self.schema.window:
             note(f"{rows.source}: left out {counted(missing, 'example')} with no target.")
         elif missing:
             note(f"{rows.source}: {counted(missing, 'row')} with no target served only as history.")
@@ -83,8 +87,8 @@ class PerSequence(Task):
                 f"{rows.source}: the target changes within {counted(mixed, 'sequence')}, and only its last "
                 "value counts. For an answer at every row, set data.window."
             )
-        ends = ends[present[ends]]
-        return Examples(self._inputs(rows)[ends], Spans.of_rows(values)[ends]), rows.part[ends]
+        ends = ends[present]
+        return Examples(self._inputs(rows)[ends], targets[present], origins=ends), rows.part[ends]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         count, few = len(train), len(train) < FEW_EXAMPLES
@@ -114,7 +118,8 @@ class PerSequence(Task):
         return np.arange(len(examples))
 
     def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
-        ends = examples.targets.starts
+        ends = examples.origins
+        assert ends is not None
         truth = [column[ends] for column in self.truth(rows)]
         return self._answers(rows, ends, truth + self.columns(model(examples)))
 
@@ -142,7 +147,6 @@ class PerSequence(Task):
 
 def _varying(rows: Rows, targets: list[str]) -> int:
     """How many sequences hold more than one value of a target."""
-    kinds = rows.frame.group_by(pl.Series(" sequence", rows.sequence)).agg(
-        pl.col(targets).drop_nulls().n_unique()
-    )
+    given = rows.frame.select(targets).with_columns(pl.col(pl.String).replace("", None))
+    kinds = given.group_by(pl.Series(" sequence", rows.sequence)).agg(pl.col(targets).drop_nulls().n_unique())
     return kinds.filter(pl.any_horizontal(pl.col(targets) > 1)).height

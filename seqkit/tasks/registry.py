@@ -7,9 +7,11 @@ from seqkit.tasks.forecasting import Forecasting
 from seqkit.tasks.generation import TextGeneration
 from seqkit.tasks.regression import Regression
 from seqkit.tasks.tagging import Tagging
+from seqkit.tasks.translation import Translation
 
 TASKS: dict[str, type[Task]] = {
-    task.name: task for task in (Classification, Regression, Forecasting, TextGeneration, Tagging)
+    task.name: task
+    for task in (Classification, Regression, Forecasting, TextGeneration, Tagging, Translation)
 }
 
 

@@ -11,7 +11,7 @@ from seqkit.data.dataset import Dataset
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Needs, Schema
-from seqkit.data.spans import Array, Examples
+from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import UserError, counted
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
@@ -50,14 +50,14 @@ class Regression(PerSequence):
         assert recipe.head.loss
         return Numbers(self.scaling, recipe.head.loss)
 
-    def targets(self, rows: Rows) -> tuple[Array, Array]:
+    def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
         values = np.column_stack(list(_target_columns(self.schema, rows).values()))
         if values.shape[1] != len(self.names):
             found = counted(values.shape[1], "target")
             raise UserError(
                 f"found {found} in each row, but the run predicts {len(self.names)}.", rows.source
             )
-        return values, ~np.isnan(values).all(axis=1)
+        return Spans.of_rows(values)[ends], ~np.isnan(values[ends]).all(axis=1)
 
     def truth(self, rows: Rows) -> list[pl.Series]:
         return [

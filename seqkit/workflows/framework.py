@@ -1,16 +1,21 @@
 """Loading TensorFlow, which takes seconds and talks as it does."""
 
+import ctypes
 import logging
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 def load_framework(verbose: bool) -> None:
     """Call this before importing `seqkit.network` or `seqkit.training`, and after the input is checked."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it plans anew for each length of batch
+    _reuse_memory()
     if not verbose:
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     with nullcontext() if verbose else _muted():
@@ -19,6 +24,18 @@ def load_framework(verbose: bool) -> None:
         prepare_devices()
     if not verbose:
         logging.getLogger("tensorflow").setLevel(logging.ERROR)
+
+
+def _reuse_memory() -> None:
+    """Left to itself, glibc gives each step's large tensors back to the system. Faulting them in again
+    costs a network with a wide vocabulary a third of its time."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in (
+            (M_ARENA_MAX, 1),
+            (M_MMAP_THRESHOLD, 128 << 20),
+            (M_TRIM_THRESHOLD, 512 << 20),
+        ):
+            ctypes.CDLL(None).mallopt(parameter, value)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from seqkit.workflows.check import check
 FIELDS = {"run", "task", "split", "examples", "parameters", "metrics", "baseline", "metric"}
 FIELDS |= {"beats_baseline", "warnings"}
 METRICS = {
+    "translation": {"bleu", "chrf", "exact_match"},
     "classification": {"accuracy", "macro_f1", "auc", "average_precision"},
     "regression": {"rmse", "mae", "r2"},
     "forecasting": {"mae", "rmse", "smape", "mase", "coverage"},
@@ -21,6 +22,7 @@ METRICS = {
     "tagging": {"accuracy", "f1", "precision", "recall"},
 }
 COLUMNS = {
+    "translation": ["prediction"],
     "classification": ["case", "prediction", "confidence", "probability_Rising ↑", "probability_falling"],
     "regression": ["prediction"],
     "forecasting": ["shop", "day", "units", "units_lower", "units_upper"],
@@ -28,6 +30,7 @@ COLUMNS = {
     "tagging": ["sequence", "token", "prediction"],
 }
 LEARNED = {
+    "translation": lambda metrics: metrics["exact_match"] > 0.9,
     "classification": lambda metrics: metrics["accuracy"] >= 0.95,
     "regression": lambda metrics: metrics["r2"] > 0.9,
     "forecasting": lambda metrics: metrics["mae"] < 4,  # the weekly pattern spans 80

@@ -9,6 +9,7 @@ from seqkit.tasks.baselines.linear import BagOfWords, Constant, SummaryModel
 from seqkit.tasks.baselines.ngrams import NGrams
 from seqkit.tasks.baselines.series import SeasonalNaive, WindowRidge
 from seqkit.tasks.baselines.tags import CommonTag, StepModel
+from seqkit.tasks.baselines.texts import TokenForToken, TypicalText
 
 # Run folders hold these names and those of the classes' fields, so neither may change.
 KINDS: dict[str, type[Baseline]] = {
@@ -20,6 +21,8 @@ KINDS: dict[str, type[Baseline]] = {
     "ngrams": NGrams,
     "common-tag": CommonTag,
     "step-model": StepModel,
+    "typical-text": TypicalText,
+    "token-for-token": TokenForToken,
 }
 
 
