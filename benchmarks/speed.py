@@ -14,12 +14,16 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from shapes import LSTM_SHAPES, OTHER_SHAPES, SHAPES
+from task_workloads import TEXT_TASKS
 from workloads import WORKLOADS, Bench, Figures, training
 
 from seqkit.cores import usable_cores
 
 TORCH_PYTHON = Path(__file__).resolve().parents[1] / ".venv-torch" / "bin" / "python"
+TEXT_ROWS = {name: [f"{name}-train", f"{name}-predict"] for name in TEXT_TASKS}
 GROUPS = {
+    **TEXT_ROWS,
+    "text-tasks": [row for rows in TEXT_ROWS.values() for row in rows],
     "lstm": [*LSTM_SHAPES],
     "others": [*OTHER_SHAPES],
     "training": [*SHAPES],
@@ -41,6 +45,7 @@ GOALS = {
     "first-prediction": [Goal("Keras", 10, 6, "s"), Goal("Keras", 5, None, "MiB")],
     "windows": [Goal("Keras", 4, 2, "s")],
     "generation": [Goal("PyTorch", 3, 2, "s")],
+    **{row: [Goal("PyTorch", 2, None, "s")] for row in GROUPS["text-tasks"]},
     "check": [Goal(peer, None, 1 / 3, "s") for peer in ("Polars", "Polars, parsing dates")],
     "whole-train": [Goal("Keras", 1, 1 / 1.7, "s")],
 }
@@ -50,6 +55,7 @@ MEAN_GOALS = [Goal("PyTorch", 2, 1.5), Goal("Keras", 4, 2.5)]
 def measure(names: list[str], rounds: int, bench: Bench) -> Figures:
     """Every round runs every side, so that a slow spell of the machine falls on all alike."""
     workloads = [WORKLOADS[name](bench) for name in names if name in WORKLOADS]
+    workloads += [TEXT_TASKS[name](bench) for name, rows in TEXT_ROWS.items() if set(rows) & set(names)]
     if shapes := [name for name in names if name in SHAPES]:
         workloads.insert(0, training(bench, shapes))
     samples = defaultdict(list)

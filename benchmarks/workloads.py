@@ -61,12 +61,20 @@ class Bench:
     scratch: Path
     torch_python: Path
 
-    def recipe(self, name: str, task: str, data: dict[str, Any], layers: str, **train: Any) -> Path:
+    def recipe(
+        self,
+        name: str,
+        task: str,
+        data: dict[str, Any],
+        layers: str,
+        more: dict[str, Any] | None = None,
+        **train: Any,
+    ) -> Path:
         train |= {"patience": None, "optimizer": "adam", "clip_norm": 1.0, "weight_decay": 0}
         train |= {"learning_rate": 1e-3, "time_limit": None}
         keys = {"task": task, "data": data | {"validation": 0}, "layers": layers, "train": train}
         path = self.scratch / f"{name}.yaml"
-        path.write_text(yaml.safe_dump(keys), encoding="utf-8")
+        path.write_text(yaml.safe_dump(keys | (more or {})), encoding="utf-8")
         return path
 
     def classifier(self, name: str, shape: Shape, epochs: int) -> Path:
