@@ -134,6 +134,27 @@ def travels(folder, other_test):
     return {"task": "tagging", "data": data, "layers": CHAIN, "train": {"epochs": 6}}
 
 
+def pumps(folder, other_test):
+    """Two pumps with a daily cycle at far different scales, of which one jumps for six hours in the test."""
+    random, rows = np.random.default_rng(0), []
+    for hour in range(720):
+        for pump, scale in (("small", 1), ("large", 100)):
+            fault = pump == "small" and 680 <= hour < 686
+            flow = scale * (10 + 3 * np.sin(2 * np.pi * hour / 24) + random.normal(0, 0.2) + 4 * fault)
+            flow *= -50 if other_test and hour >= 620 else 1
+            rows.append((pump, str(np.datetime64("2024-01-01T00:00") + 60 * hour), flow, int(fault)))
+    pl.DataFrame(rows, ["pump", "time", "flow", "fault"], orient="row").write_csv(folder / "pumps.csv")
+    data = {
+        "train": "pumps.csv",
+        "id": "pump",
+        "target": "fault",
+        "window": 24,
+        "validation": 100,
+        "test": 100,
+    }
+    return {"task": "anomaly-detection", "data": data, "layers": CHAIN, "train": {"epochs": 4}}
+
+
 # A task in the registry needs a toy under its own name.
 TOYS = {
     "classification": slopes,
@@ -142,6 +163,7 @@ TOYS = {
     "text-generation": verse,
     "tagging": travels,
     "translation": digits,
+    "anomaly-detection": pumps,
     "reviews": reviews,
     "sayings": sayings,
 }

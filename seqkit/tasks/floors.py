@@ -21,7 +21,9 @@ class Floors:
     def fit(cls, values: Array, training: Rows, ids: list[str]) -> Self:
         negative = np.fmin.reduceat(values, np.flatnonzero(training.first)) < 0  # (series, targets)
         mixed = np.flatnonzero(negative.any(axis=0) & ~negative.all(axis=0) & bool(ids)).tolist()
-        names = {target: _names(training, ids).filter(negative[:, target]).to_list() for target in mixed}
+        names = {
+            target: series_names(training, ids).filter(negative[:, target]).to_list() for target in mixed
+        }
         return cls([not column.any() for column in negative.T], names)
 
     def apply(self, model: Model, rows: Rows, schema: Schema) -> Model:
@@ -32,7 +34,7 @@ class Floors:
         for target, names in self.negative_in.items():
             negative = (rows.frame[list(schema.targets)[target]] < 0).fill_null(False).to_numpy()
             so_far = np.cumsum(negative)
-            in_training = _names(rows, schema.id).is_in(names).to_numpy()[rows.sequence]
+            in_training = series_names(rows, schema.id).is_in(names).to_numpy()[rows.sequence]
             floors[(so_far == (so_far - negative)[rows.start]) & ~in_training, target] = 0
 
         def floored(examples: Examples) -> Array:
@@ -43,6 +45,6 @@ class Floors:
         return floored
 
 
-def _names(rows: Rows, ids: list[str]) -> pl.Series:
+def series_names(rows: Rows, ids: list[str]) -> pl.Series:
     """Of each series."""
     return rows.frame.filter(rows.first).select(pl.concat_str(ids, separator="\t")).to_series()

@@ -2,11 +2,65 @@
 
 import numpy as np
 
+from seqkit.data.batches import subsample
+from seqkit.data.calendar import cycles_in
+from seqkit.data.dataset import Dataset
 from seqkit.data.numeric import StepEncoding
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.data.seasons import find_seasons
 from seqkit.data.spans import Array
+from seqkit.errors import UserError
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.defaults import settled, with_layers, with_schedule
 
 MANY_ROWS = 50_000
+MANY_WINDOWS = 50_000
+ROWS_AT_ONCE = 256
+SAMPLED_SERIES = 200
 STRETCHES = 8  # of each series
+
+
+def some_series(values: Array, rows: Rows) -> list[Array]:
+    """The (steps, channels) values of enough series to stand for all."""
+    starts, lengths = np.flatnonzero(rows.first), rows.lengths
+    return [values[starts[at] : starts[at] + lengths[at]] for at in subsample(len(starts), SAMPLED_SERIES)]
+
+
+def seasons_of(series: list[Array], schema: Schema) -> list[int]:
+    return (schema.spacing and schema.spacing.seasons()) or find_seasons(
+        [channel for one in series for channel in one.T][:SAMPLED_SERIES]
+    )
+
+
+def with_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: list[str]) -> Recipe:
+    assert recipe.data.window
+    time = dataset.schema.time
+    times = dataset.rows.training.frame[time.name] if time and time.dated else None
+    recipe = settled(
+        recipe,
+        "adapter",
+        scaling="window",
+        log=logged,
+        calendar=[] if times is None else cycles_in(times, recipe.data.window),
+        shared_channels=channels > 1,
+    )
+    if recipe.adapter.calendar and times is None:
+        raise UserError("a calendar needs a column of dates.", key="adapter.calendar")
+    return recipe
+
+
+def with_training(recipe: Recipe, windows: int, seasons: list[int], channels: int) -> Recipe:
+    assert recipe.data.window
+    patch, many = patch_for(recipe.data.window, seasons), windows >= MANY_WINDOWS
+    units, batch_size, steps = (256, 128, 8000) if many else (128, 32, 2000)
+    if recipe.adapter.shared_channels:  # each channel is then a row of the batch
+        batch_size = max(min(batch_size, ROWS_AT_ONCE // channels), 2)
+    layers = (f"patch({patch}) → " if patch > 1 else "") + f"lstm({units}) → dropout(0.1) → dense"
+    recipe = with_layers(recipe, layers, ensemble=1 if many else 3)
+    return with_schedule(
+        recipe, windows, steps=steps, most_epochs=100, batch_size=batch_size, weight_decay=0.05
+    )
 
 
 def is_multiplicative(series: list[Array]) -> bool:

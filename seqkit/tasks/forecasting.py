@@ -7,13 +7,11 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.batches import subsample
-from seqkit.data.calendar import cycles_in
 from seqkit.data.dataset import Dataset
 from seqkit.data.future import FutureEncoding
 from seqkit.data.numeric import StepEncoding, skewed
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs, Schema
-from seqkit.data.seasons import find_seasons
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import UserError, counted
 from seqkit.notes import note
@@ -22,17 +20,22 @@ from seqkit.tasks.answers import joined
 from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.series import forecasters
-from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.defaults import filled, settled
 from seqkit.tasks.floors import Floors
-from seqkit.tasks.forecast_rules import is_multiplicative, least_spread, patch_for, window_for
+from seqkit.tasks.forecast_rules import (
+    is_multiplicative,
+    least_spread,
+    seasons_of,
+    some_series,
+    window_for,
+    with_adapter,
+    with_training,
+)
 from seqkit.tasks.forecast_scores import score_forecasts
 from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.heads import INTERVAL, Quantiles
 from seqkit.tasks.scores import Scores
 
-MANY_WINDOWS = 50_000
-ROWS_AT_ONCE = 256
-SAMPLED_SERIES = 200
 CALIBRATION_VALUES = 2_000_000
 
 
@@ -59,13 +62,8 @@ class Forecasting(Task):
         values = _values(training, schema)
         lengths = training.lengths
         _check_enough_rows(values, lengths, dataset, horizon)
-        starts = np.flatnonzero(training.first)
-        series = [
-            values[starts[at] : starts[at] + lengths[at]] for at in subsample(len(starts), SAMPLED_SERIES)
-        ]
-        seasons = (schema.spacing and schema.spacing.seasons()) or find_seasons(
-            [channel for one in series for channel in one.T][:SAMPLED_SERIES]
-        )
+        series = some_series(values, training)
+        seasons = seasons_of(series, schema)
         recipe = filled(recipe, "data", window=window_for(horizon, seasons, lengths), horizon=horizon)
         assert recipe.data.window
         logged = [
@@ -73,19 +71,7 @@ class Forecasting(Task):
             for at, name in enumerate(schema.targets)
             if is_multiplicative([one[:, at] for one in series])
         ]
-        dated = schema.time is not None and schema.time.dated
-        recipe = settled(
-            recipe,
-            "adapter",
-            scaling="window",
-            log=logged + skewed(training, schema),
-            calendar=cycles_in(training.frame[schema.time.name], recipe.data.window)
-            if schema.time and dated
-            else [],
-            shared_channels=len(schema.targets) > 1,
-        )
-        if recipe.adapter.calendar and not dated:
-            raise UserError("a calendar needs a column of dates.", key="adapter.calendar")
+        recipe = with_adapter(recipe, dataset, len(schema.targets), logged + skewed(training, schema))
         encoding = StepEncoding.fit(rows, schema, recipe.adapter)
         assert recipe.data.window
         task = cls(
@@ -139,16 +125,7 @@ class Forecasting(Task):
         return Examples(history[origins].last(self.window), targets, future), rows.part[origins + 1]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        patch, channels = patch_for(self.window, self.seasons), len(self.schema.targets)
-        many = len(train) >= MANY_WINDOWS
-        units, batch_size, steps = (256, 128, 8000) if many else (128, 32, 2000)
-        if recipe.adapter.shared_channels:  # each channel is then a row of the batch
-            batch_size = max(min(batch_size, ROWS_AT_ONCE // channels), 2)
-        layers = (f"patch({patch}) → " if patch > 1 else "") + f"lstm({units}) → dropout(0.1) → dense"
-        recipe = with_layers(recipe, layers, ensemble=1 if many else 3)
-        return with_schedule(
-            recipe, len(train), steps=steps, most_epochs=100, batch_size=batch_size, weight_decay=0.05
-        )
+        return with_training(recipe, len(train), self.seasons, len(self.schema.targets))
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return forecasters(train, self.seasons)

@@ -1,6 +1,7 @@
 """The tasks, by name."""
 
 from seqkit.errors import UserError, quoted, suggestion
+from seqkit.tasks.anomalies import AnomalyDetection
 from seqkit.tasks.base import Task
 from seqkit.tasks.classification import Classification
 from seqkit.tasks.forecasting import Forecasting
@@ -11,7 +12,15 @@ from seqkit.tasks.translation import Translation
 
 TASKS: dict[str, type[Task]] = {
     task.name: task
-    for task in (Classification, Regression, Forecasting, TextGeneration, Tagging, Translation)
+    for task in (
+        Classification,
+        Regression,
+        Forecasting,
+        TextGeneration,
+        Tagging,
+        Translation,
+        AnomalyDetection,
+    )
 }
 
 

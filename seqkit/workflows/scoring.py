@@ -7,6 +7,7 @@ from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
 from seqkit.notes import note
 from seqkit.tasks.base import Task
+from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.graphs import Graph
 from seqkit.tasks.scores import beats
@@ -24,7 +25,10 @@ def best_baseline(
     candidates = task.baselines(train)
     best = max(range(len(candidates)), key=lambda at: task.score(candidates[at], sample, rows).overall())
     refitted = candidates if learned_from is train else task.baselines(learned_from)
-    return (refitted if len(refitted) == len(candidates) else candidates)[best]
+    chosen = (refitted if len(refitted) == len(candidates) else candidates)[best]
+    if isinstance(chosen, RidgeAlarm):  # like the network, it takes its limits before the last fit
+        return chosen.with_limits_of(candidates[best], validation)
+    return chosen
 
 
 def compare(

@@ -17,6 +17,7 @@ METRICS = {
     "translation": {"bleu", "chrf", "exact_match"},
     "classification": {"accuracy", "macro_f1", "auc", "average_precision"},
     "regression": {"rmse", "mae", "r2"},
+    "anomaly-detection": {"precision", "recall", "f1", "mae", "flagged"},
     "forecasting": {"mae", "rmse", "smape", "mase", "coverage"},
     "text-generation": {"loss", "perplexity"},
     "tagging": {"accuracy", "f1", "precision", "recall"},
@@ -25,6 +26,7 @@ COLUMNS = {
     "translation": ["prediction"],
     "classification": ["case", "prediction", "confidence", "probability_Rising ↑", "probability_falling"],
     "regression": ["prediction"],
+    "anomaly-detection": ["pump", "time", "score", "anomaly"],
     "forecasting": ["shop", "day", "units", "units_lower", "units_upper"],
     "text-generation": ["text"],
     "tagging": ["sequence", "token", "prediction"],
@@ -33,6 +35,7 @@ LEARNED = {
     "translation": lambda metrics: metrics["exact_match"] > 0.9,
     "classification": lambda metrics: metrics["accuracy"] >= 0.95,
     "regression": lambda metrics: metrics["r2"] > 0.9,
+    "anomaly-detection": lambda metrics: metrics["f1"] > 0.6,
     "forecasting": lambda metrics: metrics["mae"] < 4,  # the weekly pattern spans 80
     "text-generation": lambda metrics: metrics["perplexity"] < 1.3,
     "tagging": lambda metrics: metrics["f1"] > 0.95,

@@ -60,10 +60,10 @@ def forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
     longest = train.inputs.lengths.max()
     usable = [int(season) for season in dict.fromkeys([1, *seasons]) if 1 <= season <= longest]
     naive = [SeasonalNaive(season, horizon, channels) for season in usable]
-    return [*naive, *_ridges(train, horizon, channels)]
+    return [*naive, *ridges_for(train, horizon, channels)]
 
 
-def _ridges(train: Examples, horizon: int, channels: int) -> list[Baseline]:
+def ridges_for(train: Examples, horizon: int, channels: int) -> list[WindowRidge]:
     # A quantile, so that a rare long history does not widen all the others.
     lags = min(int(np.quantile(train.inputs.lengths, 0.99, method="lower")), MOST_LAGS)
     sample = subsample(len(train) * channels, min(MOST_WINDOWS, MOST_NUMBERS // (lags + horizon)))
@@ -78,7 +78,7 @@ def _ridges(train: Examples, horizon: int, channels: int) -> list[Baseline]:
     scale = np.maximum(spread, np.sqrt(np.square(future).mean(axis=1)) / SURPRISE)[rows, None]
     features, future, missing = features[rows] / scale, future[rows] / scale, missing[rows]
 
-    gram, ridges = features.T @ features, list[Baseline]()
+    gram, ridges = features.T @ features, list[WindowRidge]()
     for penalty in PENALTIES:
         inverse = np.linalg.inv(gram + penalty * len(features) * np.eye(lags + 1))
         weights = inverse @ (features.T @ future)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import BagOfWords, Constant, SummaryModel
 from seqkit.tasks.baselines.ngrams import NGrams
@@ -18,6 +19,7 @@ KINDS: dict[str, type[Baseline]] = {
     "bag-of-words": BagOfWords,
     "seasonal-naive": SeasonalNaive,
     "window-ridge": WindowRidge,
+    "ridge-alarm": RidgeAlarm,
     "ngrams": NGrams,
     "common-tag": CommonTag,
     "step-model": StepModel,

@@ -1,0 +1,170 @@
+"""From forecasts to how unusual each step is. The network and its baseline both go this way.
+
+A step shows several signs on each channel, and each sign has a limit. The worst one makes the score.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.graphs import Model
+from seqkit.tasks.usual import earlier, level, since, staleness, stillness, trailing
+
+THRESHOLD = 0.5  # the score of a sign at its limit
+FALSE_ALARMS = 1e-3  # the share of normal steps that a limit is set to let past
+BRIEF = 5  # steps: the shortest stretch whose median ignores a spike and its echo
+CYCLES = 5  # whose median is what a step is like when nothing is wrong
+VALUES_AT_ONCE = 2_000_000
+# The signs in order: four of forecast errors, in units of noise, then the value, its level and stillness.
+ERROR_SIGNS = 4
+LEAST_LIMITS = (1.0, 1.0, 1.0, 1.0, 2.0, 1.5, 1.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Readings:
+    """All the rows of a file."""
+
+    forecasts: Examples  # for each row, from the rows before it
+    values: Array  # (rows, channels), NaN where missing
+    start: Array  # for each row, where its unbroken stretch of time begins
+    usual: dict[str, Array]
+    window: int
+    horizon: int
+    lag: int  # the season, or 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Steps(Examples):
+    """Some rows' forecasts, with a way back to the earlier rows that their scores depend on."""
+
+    readings: Readings
+    rows: Array
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        future = None if self.future is None else self.future[rows]
+        return replace(
+            self, inputs=self.inputs[rows], targets=self.targets[rows], future=future, rows=self.rows[rows]
+        )
+
+
+def rows_read(window: int, horizon: int, lag: int) -> int:
+    """Before a step: earlier alarms, the lead, the window, and what fills the window's missing values."""
+    return max(_reach(window, horizon) + 2 * window, CYCLES * max(lag, horizon) + max(horizon, BRIEF))
+
+
+def _reach(window: int, horizon: int) -> int:
+    """How far back the forecasts that a score depends on were made."""
+    return window + 2 * horizon + max(horizon, BRIEF)
+
+
+def limits_of(model: Model, validation: Examples) -> Array:
+    """(signs, channels). Validation rows are too few to hold a rare error, so their tail is extended."""
+    assert isinstance(validation, Steps)
+    readings = validation.readings
+    signs = _error_signs(readings, *_errors(model, validation)) + _value_signs(readings)
+    spans = (1, BRIEF, readings.horizon, readings.horizon)
+    limits = np.zeros((len(signs), readings.values.shape[1]))
+    for at, channel in np.ndindex(limits.shape):
+        seen = signs[at][validation.rows, channel]
+        seen = seen[~np.isnan(seen)]
+        if at < ERROR_SIGNS:
+            limits[at, channel] = tail_limit(seen, spans[at]) if len(seen) else np.finfo(np.float32).max
+        elif len(seen):
+            limits[at, channel] = 1.25 * np.quantile(seen, 0.9)
+    return np.asarray(np.maximum(limits, np.array(LEAST_LIMITS)[:, None]))
+
+
+def tail_limit(seen: Array, span: int) -> float:
+    """Where an exponential tail through the median and the ninth decile falls to FALSE_ALARMS.
+
+    A few anomalies move neither. The fewer separate stretches were seen, the further out it goes.
+    """
+    middle, high = np.quantile(seen, [0.5, 0.9])
+    doubt = 1 + np.sqrt(span / len(seen))
+    limit = high + doubt * (high - middle) * np.log(0.1 / FALSE_ALARMS) / np.log(0.5 / 0.1)
+    # Single steps are many enough to show a heavier tail, such as that of a switch or of rain.
+    return float(max(limit, 1.5 * np.quantile(seen, 0.99, method="lower")) if span == 1 else limit)
+
+
+def scores_of(model: Model, steps: Examples, limits: Array) -> tuple[Array, Array]:
+    """Each step's score from 0 to 1, and the (steps, channels) errors of its expected values."""
+    assert isinstance(steps, Steps)
+    readings = steps.readings
+    near, far = _errors(model, steps)
+    plain = _error_signs(readings, near, far)
+    alarmed = _worst(plain, limits[:ERROR_SIGNS]) > 1
+    # Forecasts repeat an anomaly that they have read. After one, a step like earlier cycles is normal.
+    row = np.arange(len(alarmed))[:, None]
+    latest = earlier(np.maximum.accumulate(np.where(alarmed, row, -1)), readings.start, 1)
+    misled = latest >= np.maximum(row - readings.window - readings.horizon, readings.start[:, None])
+    unlike = np.abs(readings.values - _typical(readings))
+    excused = (np.where(unlike < error, unlike, error) for error in (near, far))
+    signs = zip(plain, _error_signs(readings, *excused), strict=True)
+    worst = _worst([np.where(misled, mild, full) for full, mild in signs] + _value_signs(readings), limits)
+    worst = np.where(np.isnan(readings.values), 0, worst)[steps.rows].max(axis=1)
+    return (worst / (1 + worst)).astype(np.float32), near[steps.rows]
+
+
+def _worst(signs: list[Array], limits: Array) -> Array:
+    """(rows, channels), as a share of the sign's limit. A sign is NaN where there is too little to go by."""
+    worst = np.zeros(signs[0].shape)
+    for sign, limit in zip(signs, limits, strict=True):
+        worst = np.fmax(worst, sign / limit)
+    return worst
+
+
+def _error_signs(readings: Readings, near: Array, far: Array) -> list[Array]:
+    near, far, start = near / readings.usual["noise"], far / readings.usual["noise"], readings.start
+    # A spike misleads the next forecast, but not one that was made before it.
+    spike = np.where(np.isnan(near), np.nan, np.fmin(near, far))
+    brief = trailing(far, start, BRIEF)
+    # A long median would stay high well after the errors have ended.
+    lasting = [np.minimum(trailing(one, start, readings.horizon), 1.5 * brief) for one in (far, near)]
+    return [spike, brief, *lasting]
+
+
+def _value_signs(readings: Readings) -> list[Array]:
+    values, start, usual, window = readings.values, readings.start, readings.usual, readings.window
+    return [
+        _outside(values, usual["lowest"], usual["highest"], usual["noise"]),
+        _outside(level(values, start, window), usual["low_level"], usual["high_level"], usual["noise"]),
+        np.minimum(stillness(values, start), 2 * window) / (2 * usual["stillest"] + BRIEF),
+    ]
+
+
+def _typical(readings: Readings) -> Array:
+    """The median of the values at the same point of the last few cycles, of those that there are."""
+    cycle = readings.lag if readings.lag > 1 else readings.horizon
+    past = np.sort(
+        [earlier(readings.values, readings.start, cycle * (at + 1)) for at in range(CYCLES)], axis=0
+    )
+    middle = np.count_nonzero(~np.isnan(past), axis=0, keepdims=True) // 2  # NaN sorts last
+    return np.asarray(np.take_along_axis(past, middle, axis=0)[0])
+
+
+def _outside(values: Array, low: Array, high: Array, noise: Array) -> Array:
+    """The distance from the middle of a range, where its ends are at about 1."""
+    return np.asarray(np.abs(values - (low + high) / 2) / ((high - low + noise) / 2))
+
+
+def _errors(model: Model, steps: Steps) -> tuple[Array, Array]:
+    """For all rows, how far off the forecasts from one step before and from a horizon before were."""
+    readings = steps.readings
+    values, start, window, horizon = readings.values, readings.start, readings.window, readings.horizon
+    wanted = np.zeros((len(values), 1), bool)
+    wanted[steps.rows] = True
+    ahead = np.cumsum(wanted[::-1]) > 0
+    needed = (ahead & (since(wanted[::-1])[:, 0] < _reach(window, horizon)))[::-1]
+    rows = np.flatnonzero(needed & (np.arange(len(values)) - start >= window))
+    expected = np.full((2, *values.shape), np.nan)
+    size = max(VALUES_AT_ONCE // (horizon * values.shape[1]), 1)
+    for begin in range(0, len(rows), size):
+        batch = rows[begin : begin + size]
+        expected[:, batch] = model(readings.forecasts[batch])[:, [0, -1]].swapaxes(0, 1)
+    # A forecast from a window with a long gap, or with its newest value filled in, proves nothing.
+    stale = np.minimum(staleness(values, start), window).astype(float)
+    sound = earlier(trailing(stale, start, window, "mean") + 2 * stale, start, 1) <= 1
+    expected[:, ~sound] = np.nan
+    return np.abs(values - expected[0]), np.abs(values - earlier(expected[1], start, horizon - 1))

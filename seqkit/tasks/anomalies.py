@@ -1,0 +1,214 @@
+"""A series in, how unusual each of its steps is out. The network learns to forecast it, from no labels."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.future import FutureEncoding
+from seqkit.data.numeric import StepEncoding
+from seqkit.data.rows import POSITION, Rows
+from seqkit.data.schema import Needs, Schema
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.errors import UserError, counted, listed
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.alarms import THRESHOLD, Readings, Steps, limits_of, rows_read, scores_of
+from seqkit.tasks.anomaly_scores import known_anomalies, score_alarms
+from seqkit.tasks.answers import joined
+from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.baselines.alarm import RidgeAlarm
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.defaults import filled, settled
+from seqkit.tasks.forecast_rules import (
+    least_spread,
+    seasons_of,
+    some_series,
+    window_for,
+    with_adapter,
+    with_training,
+)
+from seqkit.tasks.graphs import Graph, Model, in_batches
+from seqkit.tasks.heads import Quantiles
+from seqkit.tasks.scores import Scores, runs_of
+from seqkit.tasks.usual import Usual, since, staleness
+
+LONGEST_HORIZON = 48
+BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lead up to the later
+
+
+@dataclass(frozen=True)
+class AnomalyDetection(Task):
+    name = "anomaly-detection"
+    needs = Needs(target="category", stepwise=True, unsupervised=True)
+    data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
+    predict_options = frozenset({"threshold"})
+
+    window: int
+    horizon: int
+    seasons: list[int]
+    least_spread: list[float]
+    future: FutureEncoding
+    usual: Usual
+    limits: list[list[float]] = field(default_factory=list)  # (signs, channels)
+
+    @property
+    def history(self) -> int:
+        """How many earlier rows of its series a step's score can depend on."""
+        return rows_read(self.window, self.horizon, self.usual.lag)
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, rows, training = dataset.schema, dataset.rows, dataset.rows.training
+        _check_columns(rows, schema)
+        values = _values(training, schema)
+        series = some_series(values, training)
+        seasons = seasons_of(series, schema)
+        recipe = filled(recipe, "data", window=window_for(1, seasons, training.lengths))
+        window = recipe.data.window
+        assert window
+        if (longest := training.lengths.max()) < window + 2:
+            raise UserError(
+                f"too few rows: the longest series has {longest:,} to train on, and a window of {window} "
+                f"needs {window + 2}. Add rows, or shorten data.window.",
+                rows.source,
+            )
+        recipe = with_adapter(recipe, dataset, values.shape[1], logged=[])
+        encoding = StepEncoding.fit(rows, schema, recipe.adapter)
+        lag = seasons[0] if seasons and seasons[0] <= window else 1
+        task = cls(
+            schema,
+            encoding,
+            window,
+            min(max(lag, window // 4, 2), LONGEST_HORIZON),
+            seasons,
+            least_spread(series, encoding),
+            FutureEncoding.fit(rows, schema, recipe.adapter),
+            Usual.fit(values, training, schema.id, window, lag),
+        )
+        return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
+
+    def head(self, recipe: Recipe) -> Quantiles:
+        assert recipe.head.loss
+        future = self.future.scaling
+        return Quantiles(
+            self.window,
+            self.horizon,
+            recipe.head.loss,
+            self.least_spread,
+            never_negative=[False] * len(self.least_spread),
+            widening=1.0,
+            shortcut=recipe.head.shortcut,
+            future=future if future.features else None,
+        )
+
+    def examples(self, rows: Rows) -> tuple[Steps, Array]:
+        """For every row, a forecast from the rows before it. Targets end where its part or stretch does."""
+        assert isinstance(self.encoding, StepEncoding)
+        values, row, start = _values(rows, self.schema), np.arange(len(rows)), self._stretch_starts(rows)
+        features, channels = self.encoding.encode(rows).values, values.shape[1]
+        too_old = staleness(values, rows.start) > self.window  # or no history would be long enough
+        np.copyto(features[:, :channels], self.encoding.scaling.typical[:channels], where=too_old)
+        places = row + self.horizon * (np.cumsum((start == row) | (rows.part != np.roll(rows.part, 1))) - 1)
+
+        def ahead(by_row: Array, beyond: float) -> Spans:
+            spaced = np.full((places[-1] + self.horizon, by_row.shape[1]), beyond, np.float32)
+            spaced[places] = by_row
+            return Spans(spaced, places, np.full(len(rows), self.horizon))
+
+        calendar = self.future.within(rows, self.schema, row, self.horizon)
+        inputs, targets = Spans(features, start, row - start).last(self.window), ahead(values, np.nan)
+        future = None if calendar is None else ahead(calendar.values, 0)
+        readings = Readings(
+            forecasts=Examples(inputs, targets, future),
+            values=values,
+            start=start,
+            usual=self.usual.by_row(values, rows, self.schema.id),
+            window=self.window,
+            horizon=self.horizon,
+            lag=self.usual.lag,
+        )
+        return Steps(inputs, targets, future, readings=readings, rows=row), rows.part
+
+    def shown(self, train: Examples) -> Examples:
+        """Only a forecast from a whole window is ever judged."""
+        return train[train.inputs.lengths == train.inputs.lengths.max()]
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        recipe = filled(recipe, "head", ensemble=1)  # an anomaly dwarfs what averaging gains
+        return with_training(recipe, len(self.shown(train)), self.seasons, len(self.least_spread))
+
+    def model(self, graph: Graph) -> Model:
+        return lambda examples: in_batches(graph, examples, lambda outputs, _: outputs[..., 0])
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return [RidgeAlarm.fit(self.shown(train))]
+
+    def calibrated(self, model: Model, validation: Examples) -> Self:
+        if validation.inputs.lengths.max() < self.window:
+            note(
+                f"No validation row has {self.window} rows before it, so forecast errors raise no alarms. "
+                "Shorten data.window."
+            )
+        return replace(self, limits=limits_of(model, validation).tolist())
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        assert isinstance(examples, Steps)
+        scores, errors = self._scores(model, examples)
+        known = known_anomalies(rows, list(self.schema.targets))[examples.rows]
+        blocks = runs_of(rows.sequence[examples.rows], 2 * self.horizon)
+        return score_alarms(scores > THRESHOLD, errors, known, blocks)
+
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+        assert isinstance(examples, Steps)
+        known = known_anomalies(rows, list(self.schema.targets)).alias("anomaly_true")
+        return self._answers(model, examples, rows, THRESHOLD, [known] if self.schema.targets else [])
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        if rows is None:
+            raise UserError("name a file whose steps are to be scored.")
+        steps, _ = self.examples(rows)
+        if short := int((steps.inputs.lengths < self.window).sum()):
+            note(
+                f"{rows.source}: {counted(short, 'row has', 'rows have')} fewer than {self.window} rows "
+                "leading up to them, and can be flagged only for being out of range or stuck."
+            )
+        threshold = THRESHOLD if options.threshold is None else options.threshold
+        return self._answers(self.model(graph), steps, rows, threshold, [])
+
+    def _scores(self, model: Model, steps: Steps) -> tuple[Array, Array]:
+        return scores_of(
+            model, steps, model.limits if isinstance(model, RidgeAlarm) else np.array(self.limits)
+        )
+
+    def _answers(
+        self, model: Model, steps: Steps, rows: Rows, threshold: float, truth: list[pl.Series]
+    ) -> pl.DataFrame:
+        scores, _ = self._scores(model, steps)
+        columns = [pl.Series("score", scores), pl.Series("anomaly", scores > threshold)]
+        keys = [rows.frame[name][steps.rows] for name in self.schema.keys]
+        answers = joined(keys, [column[steps.rows] for column in truth] + columns)
+        return answers[np.argsort(rows.frame[POSITION].to_numpy()[steps.rows], kind="stable")]
+
+    def _stretch_starts(self, rows: Rows) -> Array:
+        """For each row, the first of its series since the last break in time."""
+        time, spacing, first = self.schema.time, self.schema.spacing, rows.first
+        if time and spacing and spacing.even:
+            first = first | (spacing.elapsed(rows.frame[time.name], first) > BREAK)
+        return np.arange(len(rows)) - since(first[:, None])[:, 0]
+
+
+def _values(rows: Rows, schema: Schema) -> Array:
+    """(rows, channels)"""
+    channels = [name for name, kind in schema.inputs.items() if kind == "number"]
+    return rows.frame.select(pl.col(channels).cast(pl.Float64)).to_numpy(order="c")
+
+
+def _check_columns(rows: Rows, schema: Schema) -> None:
+    if "number" not in schema.inputs.values():
+        raise UserError(f"there is no column of numbers to watch among {listed(schema.inputs)}.", rows.source)
+    if len(schema.targets) > 1:
+        raise UserError("name one column of known anomalies, or none.", key="data.target")
+    known_anomalies(rows, list(schema.targets))

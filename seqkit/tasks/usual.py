@@ -1,0 +1,120 @@
+"""What each series' channels were like in training: their range, their noise and their stillness."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Array
+from seqkit.errors import counted
+from seqkit.notes import note
+from seqkit.tasks.floors import series_names
+
+FACTS = ("lowest", "highest", "low_level", "high_level", "noise", "stillest")
+RARE = 0.005  # of the values at each end are left out of a range, since training rows hold anomalies too
+TRENDING = 0.85  # correlation of a level with time, from which it has no usual range
+UNBOUNDED = 1e31  # beyond any value that is read
+
+
+@dataclass(frozen=True)
+class Usual:
+    window: int
+    lag: int  # the season, or 1
+    names: list[str]  # of the series that were long enough to tell
+    facts: list[list[list[float]]]  # (series, FACTS, channels)
+
+    @classmethod
+    def fit(cls, values: Array, training: Rows, ids: list[str], window: int, lag: int) -> Self:
+        starts, lengths = np.flatnonzero(training.first), training.lengths
+        kept = lengths >= min(2 * window, lengths.max())
+        starts, ends = starts[kept], (starts + lengths)[kept]
+        start = training.start
+        measured = values, level(values, start, window), moves(values, start, lag), stillness(values, start)
+        facts = [
+            np.transpose(
+                [
+                    _facts(*(measure[begin:end, channel] for measure in measured))
+                    for channel in range(values.shape[1])
+                ]
+            ).tolist()
+            for begin, end in zip(starts, ends, strict=True)
+        ]
+        return cls(window, lag, _names(training, ids).filter(kept).to_list(), facts)
+
+    def by_row(self, values: Array, rows: Rows, ids: list[str]) -> dict[str, Array]:
+        """Each of FACTS as (rows, channels). A new series may be like any known one."""
+        facts, places = np.array(self.facts), {name: at for at, name in enumerate(self.names)}
+        which = np.array([places.get(name, -1) for name in _names(rows, ids)])
+        least, most = facts.min(axis=0), facts.max(axis=0)
+        widest = np.where([[name.startswith("low")] for name in FACTS], least, most)
+        table = np.concatenate([facts, widest[None]]).astype(np.float32)
+        found = {name: table[which[rows.sequence], at] for at, name in enumerate(FACTS)}
+        if new := int((which < 0).sum()):
+            note(
+                f"{rows.source}: {counted(new, 'series has', 'series have')} few training rows or none, "
+                "and so the usual range of all the others together."
+            )
+            noise = FACTS.index("noise")
+            recent = trailing(moves(values, rows.start, self.lag), rows.start, self.window, "mean")
+            own = np.fmin(most[noise], np.maximum(recent, least[noise]))
+            found["noise"] = np.where((which < 0)[rows.sequence, None], own, found["noise"])
+        return found
+
+
+def earlier(values: Array, start: Array, lag: int) -> Array:
+    """(rows, channels) values from `lag` rows before, and NaN before the row at which a series starts."""
+    return np.where((np.arange(len(values)) - lag >= start)[:, None], np.roll(values, lag, axis=0), np.nan)
+
+
+def trailing(values: Array, start: Array, span: int, kind: str = "median") -> Array:
+    """The median or mean of each row's last `span`, and NaN unless most of them are there."""
+    rolled = getattr(pl.all().fill_nan(None), f"rolling_{kind}")(span, min_samples=span // 2 + 1)
+    result = pl.DataFrame(values, orient="row").select(rolled).to_numpy()
+    return np.where((np.arange(len(values)) + 1 - span >= start)[:, None], result, np.nan)
+
+
+def since(happened: Array) -> Array:
+    """For each row, how many rows ago it last happened."""
+    row = np.arange(len(happened))[:, None]
+    return np.asarray(row - np.maximum.accumulate(np.where(happened, row, 0)))
+
+
+def staleness(values: Array, start: Array) -> Array:
+    """How many rows in a row have lacked a value."""
+    place = np.arange(len(values)) - start
+    return np.where(np.isnan(values), np.minimum(since(~np.isnan(values)), place[:, None]).clip(min=1), 0)
+
+
+def level(values: Array, start: Array, window: int) -> Array:
+    return trailing(values, start, max(window // 2, 1))
+
+
+def moves(values: Array, start: Array, lag: int) -> Array:
+    return np.asarray(np.abs(values - earlier(values, start, lag)))
+
+
+def stillness(values: Array, start: Array) -> Array:
+    """For how many rows a value has stood exactly still."""
+    return since(values != earlier(values, start, 1))
+
+
+def _facts(values: Array, levels: Array, moved: Array, still: Array) -> list[float]:
+    values, levels, moved = (one[~np.isnan(one)] for one in (values, levels, moved))
+    size = float(np.abs(values).mean()) if len(values) else 0
+    noise = float(moved.mean()) if len(moved) else 0
+    # An exact pattern still needs a unit, which must be above rounding.
+    noise = max(noise, float(values.std()) / 20 if len(values) else 0, size * 1e-5) or 1e-5
+    ranges = [-UNBOUNDED, UNBOUNDED] * 2
+    if len(levels) > 2 and not _trends(levels):
+        ranges = [end for one in (values, levels) for end in np.quantile(one, [RARE, 1 - RARE])]
+    return [*ranges, noise, float(still.max())]
+
+
+def _trends(levels: Array) -> bool:
+    return bool(np.ptp(levels) and abs(np.corrcoef(levels, np.arange(len(levels)))[0, 1]) > TRENDING)
+
+
+def _names(rows: Rows, ids: list[str]) -> pl.Series:
+    return series_names(rows, ids) if ids else pl.Series([""] * len(rows.lengths))
