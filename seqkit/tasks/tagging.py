@@ -59,7 +59,8 @@ class Tagging(Task):
         labels = _distinct(_opened(tags, training.first) if entities else tags)
         encoding, recipe = _fit_encoding(recipe, dataset)
         schema = schema.model_copy(update={"tokens": recipe.data.tokens})
-        return cls(schema, encoding, labels, entities), settled(recipe, "head", smoothing=0.0, ensemble=None)
+        recipe = settled(recipe, "head", smoothing=0.1 if schema.tokens else 0.0, ensemble=None)
+        return cls(schema, encoding, labels, entities), recipe
 
     def head(self, recipe: Recipe) -> StepLabels:
         return StepLabels(len(self.labels), recipe.head.smoothing)
@@ -100,8 +101,8 @@ class Tagging(Task):
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         count = len(self.shown(train))
         if self.schema.tokens:
-            reading = f"embedding({recipe.adapter.embedding}, dropout=0.3) → dropout(0.3) → bilstm(128)"
-            layers, steps, most_epochs = f"{reading} → dropout(0.3) → dense", 3000, 30
+            reading = f"embedding({recipe.adapter.embedding}, dropout=0.5) → dropout(0.3) → bilstm(128)"
+            layers, steps, most_epochs = f"{reading} → dropout(0.3) → dense", 2000, 20
         else:
             layers, steps, most_epochs = "conv(32, 5) → bilstm(64) → dropout(0.2) → dense", 1500, 100
         return with_schedule(
@@ -110,6 +111,8 @@ class Tagging(Task):
             steps=steps,
             most_epochs=most_epochs,
             batch_size=16 if count < 1000 else 32,
+            # Words are tagged better and better long after the validation loss has levelled off.
+            tolerance=0.05 if self.schema.tokens else 0.0,
             learning_rate=0.005,
             weight_decay=0.1,
         )
