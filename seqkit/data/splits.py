@@ -109,7 +109,8 @@ def _stated_parts(rows: Rows, schema: Schema) -> Array | None:
 
 
 def _by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
-    stepwise = schema.layout == "steps" and schema.every_row
+    sentences = schema.tokens and not schema.time and rows.sequence[-1] > 0  # the last are held out whole
+    stepwise = schema.layout == "steps" and schema.every_row and not sentences
     if stepwise and not (schema.time and schema.time.dated and rows.sequence[-1] > 0):
         return cuts.parts(rows.steps_left, rows.lengths[rows.sequence])
     # One moment cuts them all, so that no sequence trains on what happened during another's test.
@@ -185,7 +186,7 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
             )
         ranks = ranks if schema.every_row else ranks[rows.last][rows.sequence]
     elif schema.layout == "steps":
-        if rule == "random" and schema.every_row:
+        if rule == "random" and schema.every_row and not (schema.tagged and schema.id):
             problem = "windows overlap, so a random split would test on what was trained on."
             raise UserError(f"{problem} Split by time, id or a column.", key="data.split")
         if rule == "id":

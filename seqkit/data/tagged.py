@@ -25,7 +25,11 @@ def numbered_table(keys: Data) -> tuple[Table, Data] | None:
     paths, names = paths_in(keys.train), frozenset([*keys.id, *keys.inputs, *keys.target])
     options = ReadOptions(names, tokens=keys.tokens or "words", **keys.dialect)
     file = replace(load(paths[0]), encoding=keys.encoding)
-    if reader_of(file, options) not in ("conll", "conllu", "npz", "json"):
+    reader = reader_of(file, options if keys.id else replace(options, columns=(), separator=None))
+    if reader in ("conll", "conllu") and (keys.columns or keys.separator):
+        problem = f"{file.name} is CoNLL, whose columns are found by themselves. Remove this key."
+        raise UserError(problem, key="data.columns" if keys.columns else "data.separator")
+    if reader not in ("conll", "conllu", "npz", "json"):
         return None
     table = stacked([_unnested(read(path, options)) for path in paths])
     if not table.numbering:

@@ -35,5 +35,5 @@ def reader_by_content(file: File, options: ReadOptions) -> str:
     else:
         tabbed = sum("\t" in line for line in lines) >= len(alike)
         tagged = sum(bool(TAG.fullmatch(cells[-1])) for cells in alike) > len(alike) / 2
-        tokens = even and not numbered and (tabbed or tagged or (has_breaks and not options.prose))
+        tokens = even and not numbered and (tabbed or tagged if options.prose else has_breaks)
     return "conll" if tokens else "prose" if options.prose else "delimited"

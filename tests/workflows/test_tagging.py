@@ -60,6 +60,19 @@ def test_the_sentences_of_several_files_stay_apart(tmp_path):
     assert [part.inputs.lengths.tolist() for part in parts] == [[2, 1, 2, 1], [2, 1, 2, 1], []]
 
 
+@pytest.mark.parametrize("rule", ["id", "time", "random"])
+def test_no_split_cuts_a_sentence(tmp_path, rule):
+    (tmp_path / "a.conll").write_text("".join(f"w{n} X\nb Y\nc X\nd Y\n\n" for n in range(20)))
+    parts = prepared(train=tmp_path / "a.conll", split=rule).parts
+    assert [part.inputs.lengths.tolist() for part in parts] == [[4] * 14, [4] * 3, [4] * 3]
+
+
+def test_naming_the_columns_does_not_merge_sentences(tmp_path):
+    (tmp_path / "a.txt").write_text("a X\nb Y\n\n" * 20)
+    with pytest.raises(seqkit.UserError, match="is CoNLL"):
+        prepared(train=tmp_path / "a.txt", columns=["word", "tag"], target="tag")
+
+
 def test_conllu_reads_the_word_alone(tmp_path):
     line = "{}\t{}\tlemma\tU{}\tX{}\t_\t0\troot\t_\t_\n"
     (tmp_path / "a.conllu").write_text((line.format(1, 12, 1, 1) + line.format(2, 34, 2, 2) + "\n") * 9)
