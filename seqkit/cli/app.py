@@ -193,6 +193,8 @@ def _warning() -> Iterator[list[str]]:
 
 
 def main() -> None:
+    from seqkit.cli.progress import showing_files
+
     # Libraries make millions of lasting objects as they load. Searching them for garbage, then and at
     # exit, would take a second.
     gc.set_threshold(200_000)
@@ -200,7 +202,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="seqkit")  # Typer itself turns Ctrl-C into status 130, and a closed pipe into silence
+        with showing_files():
+            app(prog_name="seqkit")  # Typer turns Ctrl-C into status 130, and a closed pipe into silence
     except UserError as error:
         message = str(error)
         print(message if error.file or error.key else message[0].upper() + message[1:], file=sys.stderr)

@@ -1,10 +1,68 @@
-"""Training's progress: a live display on a terminal, a line for each epoch in a pipe."""
+"""The progress of training and of reading media: a live display on a terminal, plain lines in a pipe."""
 
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
 
+from seqkit.media.parallel import Reporter, reporting
 from seqkit.training.progress import Epoch, Progress, Watcher
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+SECONDS_BEFORE_BAR, SECONDS_BEFORE_LINE = 0.3, 2
+
+
+@cache
+def _console() -> "Console":
+    """One for all bars, so that they stack and do not draw over each other."""
+    from rich.console import Console
+
+    return Console(stderr=True)
+
+
+@contextmanager
+def showing_files() -> Iterator[None]:
+    """Shows the work on media files inside the block, unless it is over in a moment."""
+    started = 0.0
+    show: Reporter | None = None
+
+    def report(doing: str, done: int, total: int) -> None:
+        nonlocal started, show
+        if done == 0:
+            started, show = time.monotonic(), None
+        waited = time.monotonic() - started
+        if show:
+            show(doing, done, total)
+        elif sys.stderr.isatty() and waited > SECONDS_BEFORE_BAR and done < total:
+            show = bar.enter_context(_file_bar())
+            show(doing, done, total)
+        elif not sys.stderr.isatty() and waited > SECONDS_BEFORE_LINE:
+            print(f"{doing}: {total:,} in all", file=sys.stderr, flush=True)
+            show = lambda *_: None  # noqa: E731
+        if done == total:
+            bar.close()
+
+    with ExitStack() as bar, reporting(report):
+        yield
+
+
+@contextmanager
+def _file_bar() -> Iterator[Reporter]:
+    from rich import progress
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(20),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(compact=True),
+    )
+    with progress.Progress(*columns, console=_console(), transient=True, refresh_per_second=4) as display:
+        bar = display.add_task("", total=None)
+        yield lambda doing, done, total: display.update(bar, description=doing, completed=done, total=total)
 
 
 @contextmanager
@@ -13,16 +71,13 @@ def watching() -> Iterator[Watcher]:
         yield _print_line
         return
     from rich import progress
-    from rich.console import Console
 
     columns = (
         progress.TextColumn("{task.description}"),
         progress.BarColumn(20),
         progress.TextColumn("{task.fields[rest]}"),
     )
-    with progress.Progress(
-        *columns, console=Console(stderr=True), transient=True, refresh_per_second=4
-    ) as display:
+    with progress.Progress(*columns, console=_console(), transient=True, refresh_per_second=4) as display:
         bar = display.add_task("Getting ready", total=None, rest="")
         losses = ""
 

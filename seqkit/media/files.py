@@ -1,0 +1,71 @@
+"""Opening a media file, and telling whether all of it is there."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from seqkit.errors import UserError
+
+CUT_SHORT = "the file is cut short. Copy or download it again, or leave it out."
+UNKNOWN_RIFF_SIZE = 0x7FFF0000  # programs that write to a pipe put this or more
+LONGEST_OGG_PAGE = 65_307
+
+
+@contextmanager
+def opened(path: Path | str) -> Iterator[BinaryIO]:
+    try:
+        if not Path(path).is_file():
+            raise UserError("there is no such file. Correct the path, or leave it out.", str(path))
+        if not Path(path).stat().st_size:
+            raise UserError("the file is empty. Replace it, or leave it out.", str(path))
+        file = Path(path).open("rb")  # noqa: SIM115 - the caller's own errors must not be caught here
+    except OSError as error:
+        raise UserError(f"the file cannot be opened: {error.strerror}.", str(path)) from None
+    with file:
+        yield file
+
+
+def is_cut(file: BinaryIO) -> bool:
+    """Whether a container promises more bytes than it has. FFmpeg would play what is left in silence."""
+    size = file.seek(0, os.SEEK_END)
+    head = _read(file, 0, 256)
+    if head.startswith(b"RIFF"):
+        return size < int.from_bytes(head[4:8], "little") < UNKNOWN_RIFF_SIZE
+    if head.startswith(b"OggS"):
+        tail = _read(file, max(0, size - LONGEST_OGG_PAGE), LONGEST_OGG_PAGE)
+        page = tail[tail.rfind(b"OggS") :]
+        return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+    if head.startswith(b"\x1aE\xdf\xa3"):
+        return size < _matroska_end(head)
+    return head[4:8] == b"ftyp" and size < _mp4_end(file, size)
+
+
+def _read(file: BinaryIO, start: int, count: int) -> bytes:
+    file.seek(start)
+    return file.read(count)
+
+
+def _matroska_end(head: bytes) -> int:
+    before, _, rest = head.partition(b"\x18S\x80g")  # the segment, which holds all else
+    if not rest:
+        return 0
+    width = 9 - rest[0].bit_length()  # a length's leading zeros tell how many bytes it has
+    unknown = (1 << 7 * width) - 1
+    length = int.from_bytes(rest[:width]) & unknown
+    return 0 if length == unknown else len(before) + 4 + width + length
+
+
+def _mp4_end(file: BinaryIO, size: int) -> int:
+    start = 0
+    while start < size:
+        box = _read(file, start, 16)
+        length = int.from_bytes(box[:4])
+        length = int.from_bytes(box[8:]) if length == 1 else length
+        if length < 8:
+            break
+        start += length
+        if start > size and box[4:8] in (b"mdat", b"moov", b"moof"):  # cameras append data of their own
+            return start
+    return size
