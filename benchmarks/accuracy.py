@@ -16,7 +16,7 @@ import polars as pl
 import yaml
 from commands import Json, seqkit, train
 from datasets import COVERAGE, ROWS
-from measures import PERCENT, Measure, Rival
+from measures import BASELINE, PERCENT, Measure, Rival
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 COLUMNS = ["Data", "Measure", "seqkit", "Baseline", "Published", "Floor", "Target", "Met", "Seconds"]
@@ -33,32 +33,47 @@ def seasonal_naive(file: Path, answers: pl.DataFrame, season: int) -> Rival:
     return Rival(float(np.abs(errors).mean()), f"seasonal naive ({season} steps)")
 
 
+def train_seeds(keys: Json, scratch: Path, seeds: int, settings: list[str]) -> list[Json]:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    (recipe := folder / "recipe.yaml").write_text(yaml.safe_dump(keys, allow_unicode=True), encoding="utf-8")
+    return [train(recipe, folder / str(seed), [f"train.seed={seed}", *settings]) for seed in range(seeds)]
+
+
 def run_row(name: str, source: Path, seeds: int, settings: list[str]) -> list[dict[str, str]]:
-    """A line of the table for each of the row's measures."""
-    row, measures = ROWS[name], list(ROWS[name].measures)
+    """A line of the table for each of the row's measures, and one for its control."""
+    row, [first, *others] = ROWS[name], ROWS[name].measures
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        recipe, keys = scratch / f"{name}.yaml", row.recipe(source, scratch)
-        recipe.write_text(yaml.safe_dump(keys, allow_unicode=True), encoding="utf-8")
-        runs = [scratch / f"run-{seed}" for seed in range(seeds)]
-        each_seed = [[f"train.seed={seed}"] for seed in range(seeds)] if seeds > 1 else [[]]
-        results = [train(recipe, run, settings + seed) for run, seed in zip(runs, each_seed, strict=True)]
+        if row.instead:
+            result = row.instead(source, scratch, settings)
+            return [summarise(name, measure, [result]) for measure in row.measures]
+        results = train_seeds(keys := row.recipe(source, scratch), scratch, seeds, settings)
+        baseline = replace(BASELINE, score=first.of(results[0]["baseline"]["metrics"]))
+        if first.floor is BASELINE:
+            first = replace(first, floor=baseline)
         if row.seasons:  # the seed does not move the split, so one run gives every run's origins
-            seqkit("evaluate", runs[0], "-o", scratch / "answers.parquet")
+            seqkit("evaluate", results[0]["run"], "-o", scratch / "answers.parquet")
             answers = pl.read_parquet(scratch / "answers.parquet")
             naive = [seasonal_naive(Path(keys["data"]["train"]), answers, season) for season in row.seasons]
-            baseline = Rival(results[0]["baseline"]["metrics"]["mae"], "the baseline")
-            measures[0] = replace(measures[0], floor=min(naive, key=lambda one: one.score), target=baseline)
-    return [summarise(name, measure, results) for measure in measures]
+            first = replace(first, floor=min(naive, key=lambda one: one.score), target=baseline)
+        lines = [summarise(name, measure, results) for measure in (first, *others)]
+        if control := row.control:
+            theirs = train_seeds(control.recipe(source, scratch), scratch, 1, settings)
+            rival = Rival(first.of(theirs[0]["metrics"]) * control.by, f"{control.by:g} × {control.name}")
+            against = summarise(f"{name}, against {control.name}", Measure(first.metric, rival), results)
+            lines.append(against | {"Seconds": f"{theirs[0]['seconds']:.0f}"})
+    return lines
 
 
 def summarise(name: str, measure: Measure, results: list[Json]) -> dict[str, str]:
     scores = [measure.of(result["metrics"]) for result in results]
-    score, baseline = mean(scores), results[0]["baseline"]
+    score, baseline = mean(scores), results[0].get("baseline")
     digits = 2 if measure.metric in PERCENT else 3
     # A baseline gives no interval.
     beside = (
-        "" if measure is COVERAGE else f"{measure.of(baseline['metrics']):.{digits}f}, {baseline['name']}"
+        ""
+        if measure is COVERAGE or not baseline
+        else f"{measure.of(baseline['metrics']):.{digits}f}, {baseline['name']}"
     )
     best_met = "target" if measure.meets(score, measure.target) else "floor"
     return {

@@ -1,16 +1,17 @@
 """The rows of the accuracy table: each public data set's recipe and bounds."""
 
 import gzip
-from collections.abc import Callable
-from dataclasses import dataclass
+import json
 from functools import partial
 from pathlib import Path
 
+import nab
 import polars as pl
-from commands import Json
-from measures import Band, Measure
+import yaml
+from commands import Json, seqkit
+from measures import BASELINE, Band, Control, Measure, Rival, Row
 
-Recipe = Callable[[Path, Path], Json]  # from the data set's folder, and one for converted files
+SPLITS = ("train", "validation", "test")
 
 
 def archive(name: str, source: Path, scratch: Path) -> Json:
@@ -64,6 +65,10 @@ def one_series(file: str, horizon: int, source: Path, scratch: Path) -> Json:
     return {"task": "forecasting", "data": {"train": str(source / file), "horizon": horizon}}
 
 
+def treebank(names: dict[str, str], source: Path, scratch: Path) -> Json:
+    return {"task": "tagging", "data": {split: str(source / name) for split, name in names.items()}}
+
+
 def cmudict(source: Path, scratch: Path) -> Json:
     # The pronunciations of one word stay on one side of the split, and any of them counts as right.
     lines = pl.Series(
@@ -96,15 +101,20 @@ def ptb(source: Path, scratch: Path) -> Json:
     return {"task": "text-generation", "data": data | {"tokens": "words"}, "adapter": {"min_count": 1}}
 
 
-@dataclass(frozen=True)
-class Row:
-    recipe: Recipe
-    measures: list[Measure]
-    small: bool = False  # one seed says little about a small set
-    seasons: tuple[int, ...] = ()  # if given, the best seasonal naive forecast sets the floor of `mae`
-    folder: str | None = None  # by default, the row's name
+def ptb_with_rnn(source: Path, scratch: Path) -> Json:
+    """The default network, but for the name of its recurrent layer."""
+    (path := scratch / "lstm.yaml").write_text(yaml.safe_dump(keys := ptb(source, scratch)), encoding="utf-8")
+    return keys | {
+        "layers": json.loads(seqkit("check", path, "--json"))["recipe"]["layers"].replace("lstm", "rnn")
+    }
 
 
+ATIS = {
+    split: f"en_atis-ud-{name}.conllu.gz"
+    for split, name in zip(SPLITS, ("train", "dev", "test"), strict=True)
+}
+EWT = {"train": "en_ewt-ud-dev.conllu.gz", "test": "en_ewt-ud-test.conllu.gz"}
+WNUT = dict(zip(SPLITS, ("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"), strict=True))
 COVERAGE = Measure("coverage", Band(84, 96), Band(88, 92))
 FORECAST = [Measure("mae"), COVERAGE]
 ROWS = {
@@ -131,7 +141,15 @@ ROWS = {
     "taxi_rides": Row(
         partial(one_series, "realKnownCause/nyc_taxi.csv", 48), FORECAST, seasons=(48, 336), folder="nab"
     ),
+    "ud_english_atis": Row(partial(treebank, ATIS), [Measure("accuracy", 98, 99)]),
+    "ud_english_ewt": Row(partial(treebank, EWT), [Measure("accuracy", 88, 91)]),
+    "wnut17": Row(partial(treebank, WNUT), [Measure("f1", BASELINE, 25, "40.8 with pretrained vectors")]),
     "cmudict": Row(cmudict, [Measure("wrong", 32, 23, "23.3")]),
     "multi30k": Row(multi30k, [Measure("bleu", 30, 36)]),
-    "ptb": Row(ptb, [Measure("perplexity", 110, 90, "116 small, 78 large")]),
+    "ptb": Row(
+        ptb, [Measure("perplexity", 110, 90, "116 small, 78 large")], control=Control("rnn", ptb_with_rnn)
+    ),
+    "nab": Row(
+        None, [Measure("windows", 8, 11), Measure("flagged", Rival(1, "the limit"))], instead=nab.measure
+    ),
 }

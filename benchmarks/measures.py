@@ -1,6 +1,8 @@
-"""A score, and the bounds that it is held to."""
+"""What a row of the accuracy table is: its scores, and the bounds that they are held to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from commands import Json
 
@@ -28,6 +30,9 @@ class Rival:
         return f"better than {self.score:.3f}, {self.name}"
 
 
+BASELINE = Rival(float("nan"), "the baseline")  # its score is filled in from the run
+
+Recipe = Callable[[Path, Path], Json]  # from the data set's folder, and one for converted files
 Bound = float | Band | Rival | None
 
 
@@ -54,3 +59,23 @@ class Measure:
         if isinstance(bound, Band):
             return bound.low <= score <= bound.high
         return score >= bound if self.metric in HIGHER_IS_BETTER else score <= bound
+
+
+@dataclass(frozen=True)
+class Control:
+    """Another network, which the row's first measure has to beat."""
+
+    name: str
+    recipe: Recipe
+    by: float = 1.0  # as a ratio of the scores
+
+
+@dataclass(frozen=True)
+class Row:
+    recipe: Recipe | None
+    measures: list[Measure]
+    small: bool = False  # one seed says little about a small set
+    seasons: tuple[int, ...] = ()  # if given, the best seasonal naive forecast sets the floor of `mae`
+    folder: str | None = None  # by default, the row's name
+    control: Control | None = None
+    instead: Callable[[Path, Path, list[str]], Json] | None = None  # of one training, with `--set` values too
