@@ -64,7 +64,7 @@ def limits_of(model: Model, validation: Examples) -> Array:
     assert isinstance(validation, Steps)
     readings = validation.readings
     signs = _error_signs(readings, *_errors(model, validation)) + _value_signs(readings)
-    spans = (1, BRIEF, readings.horizon, readings.horizon)
+    spans = (1, BRIEF + readings.horizon, 2 * readings.horizon, readings.horizon)  # steps that err together
     limits = np.zeros((len(signs), readings.values.shape[1]))
     for at, channel in np.ndindex(limits.shape):
         seen = signs[at][validation.rows, channel]
@@ -82,7 +82,7 @@ def tail_limit(seen: Array, span: int) -> float:
     A few anomalies move neither. The fewer separate stretches were seen, the further out it goes.
     """
     middle, high = np.quantile(seen, [0.5, 0.9])
-    doubt = 1 + np.sqrt(span / len(seen))
+    doubt = 1 + 2 * np.sqrt(span / len(seen))
     limit = high + doubt * (high - middle) * np.log(0.1 / FALSE_ALARMS) / np.log(0.5 / 0.1)
     # Single steps are many enough to show a heavier tail, such as that of a switch or of rain.
     return float(max(limit, 1.5 * np.quantile(seen, 0.99, method="lower")) if span == 1 else limit)
@@ -129,7 +129,12 @@ def _value_signs(readings: Readings) -> list[Array]:
     values, start, usual, window = readings.values, readings.start, readings.usual, readings.window
     return [
         _outside(values, usual["lowest"], usual["highest"], usual["noise"]),
-        _outside(level(values, start, window), usual["low_level"], usual["high_level"], usual["noise"]),
+        _outside(
+            level(values, start, window, readings.lag),
+            usual["low_level"],
+            usual["high_level"],
+            usual["noise"],
+        ),
         np.minimum(stillness(values, start), 2 * window) / (2 * usual["stillest"] + BRIEF),
     ]
 

@@ -36,6 +36,7 @@ from seqkit.tasks.scores import Scores, runs_of
 from seqkit.tasks.usual import Usual, since, staleness
 
 LONGEST_HORIZON = 48
+FEWEST_CYCLES = 8  # in training; with fewer, a window of two leaves little to learn from
 BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lead up to the later
 
 
@@ -65,7 +66,7 @@ class AnomalyDetection(Task):
         _check_columns(rows, schema)
         values = _values(training, schema)
         series = some_series(values, training)
-        seasons = seasons_of(series, schema)
+        seasons = [one for one in seasons_of(series, schema) if FEWEST_CYCLES * one <= len(training)]
         recipe = filled(recipe, "data", window=window_for(1, seasons, training.lengths))
         window = recipe.data.window
         assert window

@@ -15,6 +15,7 @@ from seqkit.tasks.floors import series_names
 FACTS = ("lowest", "highest", "low_level", "high_level", "noise", "stillest")
 RARE = 0.005  # of the values at each end are left out of a range, since training rows hold anomalies too
 TRENDING = 0.85  # correlation of a level with time, from which it has no usual range
+UNSEEN = 1.0  # ranges that may lie beyond each end of a level that has swung only once
 UNBOUNDED = 1e31  # beyond any value that is read
 
 
@@ -31,7 +32,12 @@ class Usual:
         kept = lengths >= min(2 * window, lengths.max())
         starts, ends = starts[kept], (starts + lengths)[kept]
         start = training.start
-        measured = values, level(values, start, window), moves(values, start, lag), stillness(values, start)
+        measured = (
+            values,
+            level(values, start, window, lag),
+            moves(values, start, lag),
+            stillness(values, start),
+        )
         facts = [
             np.transpose(
                 [
@@ -87,8 +93,11 @@ def staleness(values: Array, start: Array) -> Array:
     return np.where(np.isnan(values), np.minimum(since(~np.isnan(values)), place[:, None]).clip(min=1), 0)
 
 
-def level(values: Array, start: Array, window: int) -> Array:
-    return trailing(values, start, max(window // 2, 1))
+def level(values: Array, start: Array, window: int, lag: int) -> Array:
+    """Part of a season has another median than the whole, so a gap is filled from the season before."""
+    values, span = np.where(np.isnan(values), earlier(values, start, lag), values), max(window // 2, lag)
+    whole = (since(np.isnan(values)) >= span) | (lag == 1)
+    return np.where(whole, trailing(values, start, span), np.nan)
 
 
 def moves(values: Array, start: Array, lag: int) -> Array:
@@ -108,8 +117,17 @@ def _facts(values: Array, levels: Array, moved: Array, still: Array) -> list[flo
     noise = max(noise, float(values.std()) / 20 if len(values) else 0, size * 1e-5) or 1e-5
     ranges = [-UNBOUNDED, UNBOUNDED] * 2
     if len(levels) > 2 and not _trends(levels):
-        ranges = [end for one in (values, levels) for end in np.quantile(one, [RARE, 1 - RARE])]
+        ends = np.array([np.quantile(one, [RARE, 1 - RARE]) for one in (values, levels)])
+        unseen = np.ptp(ends[1]) * UNSEEN / _swings(levels)
+        ranges = (ends + np.array([-unseen, unseen])).ravel().tolist()
     return [*ranges, noise, float(still.max())]
+
+
+def _swings(levels: Array) -> int:
+    """How often a level passes between its lowest and its highest quarter, and at least once."""
+    low, high = np.quantile(levels, [0.25, 0.75])
+    sides = (levels >= high)[(levels <= low) | (levels >= high)]
+    return max(int(np.count_nonzero(np.diff(sides))), 1)
 
 
 def _trends(levels: Array) -> bool:

@@ -8,8 +8,10 @@ import polars as pl
 import pytest
 
 import seqkit
+from seqkit.data.rows import Rows
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.alarms import tail_limit
+from seqkit.tasks.usual import FACTS, Usual
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 
@@ -144,3 +146,13 @@ def test_constant_empty_and_text_columns_do_no_harm(train, tmp_path):
     assert answers.columns == ["score", "anomaly"]
     assert answers["anomaly"][400]
     assert answers["anomaly"].mean() < 0.02
+
+
+def test_a_level_that_has_swung_only_a_few_times_gets_a_wider_range():
+    def highest(period):
+        values, first = np.sin(2 * np.pi * HOURS / period)[:, None], HOURS == 0
+        usual = Usual.fit(values, Rows(pl.DataFrame(), first, "rows"), [], window=4, lag=1)
+        return usual.facts[0][FACTS.index("highest")][0]
+
+    assert highest(20) == pytest.approx(1, abs=0.1)
+    assert highest(300) > 1.4
