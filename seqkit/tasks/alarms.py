@@ -127,14 +127,11 @@ def _error_signs(readings: Readings, near: Array, far: Array) -> list[Array]:
 
 def _value_signs(readings: Readings) -> list[Array]:
     values, start, usual, window = readings.values, readings.start, readings.usual, readings.window
+    levels = level(values, start, window, readings.lag)
+    drift = _outside(levels, usual["low_level"], usual["high_level"], usual["noise"])
     return [
         _outside(values, usual["lowest"], usual["highest"], usual["noise"]),
-        _outside(
-            level(values, start, window, readings.lag),
-            usual["low_level"],
-            usual["high_level"],
-            usual["noise"],
-        ),
+        np.minimum(drift, earlier(drift, start, max(window // 2, readings.lag))),  # not a passing burst
         np.minimum(stillness(values, start), 2 * window) / (2 * usual["stillest"] + BRIEF),
     ]
 
