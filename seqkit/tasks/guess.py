@@ -9,11 +9,14 @@ from seqkit.data.spacing import Spacing
 from seqkit.data.times import TimeFormat, holds_dates
 from seqkit.errors import UserError, listed
 from seqkit.formats.table import Table
+from seqkit.tasks.anomalies import AnomalyDetection
 from seqkit.tasks.base import Task
 from seqkit.tasks.classification import Classification
 from seqkit.tasks.forecasting import Forecasting
 from seqkit.tasks.generation import TextGeneration
 from seqkit.tasks.regression import Regression
+from seqkit.tasks.tagging import Tagging
+from seqkit.tasks.translation import Translation
 
 LONGEST_ITEM = 30  # characters in a typical line of a list, as opposed to a line of running text
 HORIZONS_IN_A_SERIES = 8  # leaves a whole horizon for the validation part and one for the test
@@ -47,6 +50,10 @@ def guess(table: Table, hints: Hints) -> Guess:
         raise table.error("there are no rows.")
     target = columns.require(table, hints.target, "--target") if hints.target else table.label
     task = hints.task or (Forecasting if hints.horizon else None)
+    if table.numbering and task in (None, Tagging):
+        found = Guess(Tagging, "each word has a tag")
+        found.add("target", target, "what to predict")
+        return found
     if table.prose and task not in (None, TextGeneration):
         raise table.error(
             f"this is plain text with no columns, which suits only --task {TextGeneration.name}."
@@ -86,17 +93,40 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     sequence = clues.sequence_column(frame.drop(hints.target or []))
     whole = sequence and (frame[sequence].dtype.is_nested() or clues.is_varied(frame[sequence]))
 
-    if wide and not time and not ids:
+    texts = [column.name for column in frame if clues.is_words(column) and clues.is_varied(column)]
+    paired = frame.width == len(texts) == 2 and not any(map(clues.named_as_id, texts))
+    if hints.task is AnomalyDetection:
+        found = _anomalies(ids, time, hints)
+    elif (hints.task and hints.task.needs.target == "text") or (paired and not hints.task):
+        found = _writing(table, frame, hints)
+    elif wide and not time and not ids:
         found = _wide(table, frame, wide, hints)
     elif (
         sequence
-        and hints.task is not Forecasting
+        and hints.task not in (Forecasting, Tagging)
         and (whole or not (time or ids) or hints.task is TextGeneration)
     ):
         found = _examples(table, frame, sequence, hints)
     else:
         found = _steps(table, frame, ids, time, hints)
     found.add("split", split, "says which rows are for training and which are held out")
+    return found
+
+
+def _anomalies(ids: list[str], time: list[str], hints: Hints) -> Guess:
+    found = Guess(AnomalyDetection, "the rows are a series to watch")
+    found.add("target", hints.target, "known anomalies, only to score by")
+    found.add("id", ids, "tells the series apart")
+    found.add("time", time, "orders the rows")
+    return found
+
+
+def _writing(table: Table, frame: pl.DataFrame, hints: Hints) -> Guess:
+    """Of two columns, the first is read and the second is written."""
+    target = hints.target or _only(table, frame.columns[1:], frame.columns)
+    found = Guess(hints.task or Translation, "each row has a text to write")
+    found.add("target", target, "what to write")
+    found.add("inputs", clues.sequence_column(frame.drop(target)), "the sequence that the network reads")
     return found
 
 
@@ -162,7 +192,7 @@ def _steps(table: Table, frame: pl.DataFrame, ids: list[str], time: list[str], h
     else:
         targets = [target]
         found = _predicting(table, target, hints, "each sequence" if target in steady else "each row")
-        if target not in steady:
+        if target not in steady and found.task is not Tagging:
             window = max(min(USUAL_WINDOW, _typical_length(frame, ids) // 4), 2)
             found.add("window", window, "each row is an example: this many steps, ending there")
     found.add("id", ids, "tells the sequences apart")
@@ -183,7 +213,7 @@ def _step_target(
     ]
     classes = [name for name in names if name not in numbers and clues.has_classes(frame[name])]
     if hints.task:
-        by_task = classes if hints.task is Classification else numbers
+        by_task = classes if hints.task in (Classification, Tagging) else numbers
         return _only(table, clues.named_as_labels(names) or steady or by_task, names)
     if len(labels) == 1 and len(names) > 1:
         return labels[0]
@@ -201,7 +231,7 @@ def _predicting(table: Table, name: str, hints: Hints, owner: str) -> Guess:
     declared = name == table.label and target.dtype == pl.String  # the format says that these are classes
     labelled = declared or clues.has_classes(target) or clues.is_words(target)
     task = hints.task or (Classification if labelled else Regression)
-    found = Guess(task, f"{owner} has a {'label' if task is Classification else 'number'} to predict")
+    found = Guess(task, f"{owner} has a {'number' if task is Regression else 'label'} to predict")
     if task is Classification and not hints.task and target.dtype.is_numeric() and target.n_unique() > 2:
         found.reason += "; if its numbers are amounts, use regression"
     found.add("target", target.name, "what to predict")

@@ -83,7 +83,7 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
         }
         return read(file, ReadOptions(columns=("label", "text"), separator=" ")), keys
     if clues.is_table(lines) or hints != Hints():
-        table = read(file, ReadOptions())
+        table = read(file, ReadOptions(tokens="words" if hints.task and hints.task.needs.tagged else None))
     return table, {}
 
 

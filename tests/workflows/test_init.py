@@ -148,3 +148,19 @@ def test_init_needs_no_tensorflow(shell):
 def test_any_name_survives_as_a_value_and_stays_inside_a_comment(name):
     text = commented_recipe(("regression", name), {"target": (name, name), "id": ([name, "b"], name)})
     assert yaml.safe_load(text) == {"task": "regression", "data": {"target": name, "id": [name, "b"]}}
+
+
+def test_two_columns_of_text_are_a_translation(guessed):
+    keys = guessed({"english": REVIEWS, "shouted": [review.upper() for review in REVIEWS]})
+    assert keys == {"task": "translation", "inputs": "english", "target": "shouted", "tokens": "words"}
+
+
+def test_conll_is_tagged(guessed):
+    text = "".join(f"Flight\tO\n{number}\tB-code\n\n" for number in range(30))
+    assert guessed(text, name="flights.conll") == {"task": "tagging", "target": "tag", "tokens": "words"}
+
+
+def test_anomalies_need_no_target(guessed):
+    keys = guessed({"when": HOURS, "load": NOISE[:400]}, "--task", "anomaly-detection")
+    assert keys.pop("window") > 1
+    assert keys == {"task": "anomaly-detection", "time": "when"}
