@@ -146,7 +146,7 @@ def predict(
     ] = None,
     as_json: AsJson = False,
     threshold: Annotated[
-        float | None, typer.Option(help="The probability from which the rare label is predicted.")
+        float | None, typer.Option(help="The rare label's probability, or the anomaly score, to flag from.")
     ] = None,
     beam: Annotated[int | None, typer.Option(help="Translations to keep in the search.")] = None,
     length: Annotated[int | None, typer.Option(help="Tokens to write.", rich_help_panel=GENERATION)] = None,

@@ -12,8 +12,9 @@ from seqkit.data.ordering import in_sequences
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
 from seqkit.data.times import TimeFormat
-from seqkit.errors import counted
+from seqkit.errors import counted, quoted
 from seqkit.formats.table import Table
+from seqkit.notes import note
 
 # Columns of our own. The user's have no leading space, so the two cannot collide.
 POSITION = " position"  # in the file, so that answers come back in its order
@@ -124,6 +125,9 @@ def _target(table: Table, schema: Schema, name: str) -> pl.Series:
     if schema.derived and name == "rises":  # filled in once the rows are in order
         return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True).alias(name)
     found = columns.find(table, name) or table.label
+    if schema.unsupervised and not found:
+        note(f"{table.source} has no column {quoted(name)}, so there is nothing known to score against.")
+        return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True).alias(name)
     if schema.derived and not found:
         raise table.error(
             "only the training sequences are known to run to their end. Add a column "

@@ -45,6 +45,7 @@ class Schema(BaseModel):
     series: bool = False
     prose: bool = False
     stepwise: bool = False
+    unsupervised: bool = False
     tagged: bool = False
     tokens: Tokens | None = None  # what each row holds, where text is tagged
     gaps: Literal["missing", "zero"] = "missing"
@@ -137,6 +138,7 @@ class Schema(BaseModel):
             series=needs.series,
             prose=needs.prose,
             stepwise=needs.stepwise,
+            unsupervised=needs.unsupervised,
             tagged=needs.tagged,
             tokens=(keys.tokens or "words") if needs.tagged and "text" in kinds.values() else None,
             gaps=keys.gaps,

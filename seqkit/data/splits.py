@@ -146,7 +146,7 @@ def _by_group(rows: Rows, schema: Schema, cuts: Cuts, rule: str) -> Array:
     size = np.bincount(group[ends], minlength=count)
     label = np.zeros(count, np.int64)
     for name, kind in schema.targets.items():
-        if kind == "category":
+        if kind == "category" and not schema.unsupervised:
             ranks = rows.frame[name].rank("dense").fill_null(0).to_numpy()
             np.maximum.at(label, group, ranks)
     chance = np.random.default_rng(0).random(count)  # not `train.seed`, which must not move the split

@@ -8,9 +8,12 @@ import polars as pl
 import pytest
 
 import seqkit
+from seqkit.data.dataset import load_dataset
 from seqkit.data.rows import Rows
+from seqkit.recipe.keys import Data
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.alarms import tail_limit
+from seqkit.tasks.anomalies import AnomalyDetection
 from seqkit.tasks.usual import FACTS, Usual
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
@@ -156,3 +159,22 @@ def test_a_level_that_has_swung_only_a_few_times_gets_a_wider_range():
 
     assert highest(20) == pytest.approx(1, abs=0.1)
     assert highest(300) > 1.4
+
+
+def test_known_anomalies_do_not_steer_a_split_by_id(tmp_path):
+    def parts(first_odd):
+        rows = pl.DataFrame({"unit": np.repeat(np.arange(20), 60), "load": np.sin(np.arange(1200))})
+        rows.with_columns(odd=pl.col("unit").is_between(first_odd, first_odd + 6)).write_csv(
+            tmp_path / "units.csv"
+        )
+        keys = Data(train=tmp_path / "units.csv", id="unit", target="odd")
+        return load_dataset(keys, AnomalyDetection.needs).rows.part.tolist()
+
+    assert parts(0) == parts(9)
+
+
+def test_a_file_is_scored_without_its_known_anomalies(trained):
+    run, toy = trained("anomaly-detection")
+    result = run.evaluate(pl.read_csv(toy.data).drop(toy.keys()["data"]["target"]))
+    assert result["metrics"]["f1"] is None
+    assert any("nothing known to score against" in warning for warning in result["warnings"])
