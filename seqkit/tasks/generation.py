@@ -148,7 +148,7 @@ def _for_words(recipe: Recipe, examples: int, tokens: int) -> Recipe:
     return with_schedule(
         with_layers(recipe, layers),
         examples,
-        steps=16_000,
+        steps=9000,
         most_epochs=20,
         batch_size=8 if tokens < 32_000 else 32 if tokens < 500_000 else 48,
         learning_rate=0.004,

@@ -91,7 +91,7 @@ class Translation(Writing):
             with_layers(recipe, format_chain(parse_chain(f"{reading} → layernorm → {dropout} → dense"))),
             len(train),
             steps=16_000 if many else 3000,
-            most_epochs=20 if many else 60,
+            most_epochs=(12 if words else 20) if many else 60,
             batch_size=(64 if words else 128) if many else 32,
             learning_rate=0.002 if many else 0.005,
             weight_decay=0.1,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
+MALLOC_BYTES = {-1: 512 << 20, -2: 128 << 20, -3: 64 << 20}  # M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD
 
 
 def load_framework(verbose: bool) -> None:
@@ -30,11 +30,7 @@ def _reuse_memory() -> None:
     """Left to itself, glibc gives each step's large tensors back to the system. Faulting them in again
     costs a network with a wide vocabulary a third of its time."""
     if platform.libc_ver()[0] == "glibc":
-        for parameter, value in (
-            (M_ARENA_MAX, 1),
-            (M_MMAP_THRESHOLD, 128 << 20),
-            (M_TRIM_THRESHOLD, 512 << 20),
-        ):
+        for parameter, value in MALLOC_BYTES.items():
             ctypes.CDLL(None).mallopt(parameter, value)
 
 
