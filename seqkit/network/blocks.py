@@ -93,8 +93,8 @@ def _recurrent(declared: layers.Classic | layers.Extended, place: Place) -> Bloc
 @build.register
 def _embedding(declared: layers.Embedding, place: Place) -> Block:
     # Predicting every token learns fastest from a strong signal. A few labels would learn its noise.
-    gain = declared.size**0.5 if place.tied else 1.0  # as an output layer, it needs small weights
-    initializer = keras.initializers.RandomNormal(0, 1 / gain if place.causal else 0.1, next(place.seeds))
+    gain = declared.size**0.25 if place.tied else 1.0  # as an output layer, it needs small weights
+    initializer = keras.initializers.RandomNormal(0, gain**-2 if place.causal else 0.1, next(place.seeds))
     kind = keras.layers.ReversibleEmbedding if place.tied else keras.layers.Embedding
     layer = kind(place.features, declared.size, embeddings_initializer=initializer, name=place.name)
     own = [layer]

@@ -22,6 +22,8 @@ class TokenLayer(OutputLayer):
         self.asked, self.layers = asked, []
         if asked.tied:
             self.embedding = chain.layers[0]
+            # An embedding has no bias. Tokens are numbered by frequency, so Zipf's law gives a good one.
+            self.bias = -np.log(np.arange(asked.size, dtype="float32") + 2)
             if chain.features != self.embedding.output_dim:
                 self.layers = [dense(self.embedding.output_dim, name, seeds)]
         else:
@@ -31,7 +33,7 @@ class TokenLayer(OutputLayer):
     def __call__(self, hidden: Tensor, adapted: Adapted | None = None, future: Tensor = None) -> Tensor:
         if not self.asked.tied:
             return self.dense(hidden)
-        return self.embedding(self._narrowed(hidden), reverse=True)
+        return self.embedding(self._narrowed(hidden), reverse=True) + self.bias
 
     def for_loss(
         self, flow: Flow, adapted: Adapted, future: Tensor, targets: Tensor
@@ -61,7 +63,7 @@ class TokenLayer(OutputLayer):
         tokens = ops.nonzero(chosen)[0]
         bias = -ops.log(chances)
         if self.asked.tied:
-            hidden, weights = self._narrowed(hidden), self.embedding.embeddings
+            hidden, weights, bias = self._narrowed(hidden), self.embedding.embeddings, bias + self.bias
         else:
             weights, bias = ops.transpose(self.dense.kernel), bias + self.dense.bias
         logits = ops.matmul(hidden, ops.transpose(ops.take(weights, tokens, axis=0))) + ops.take(bias, tokens)

@@ -151,7 +151,7 @@ def _for_words(recipe: Recipe, examples: int, tokens: int) -> Recipe:
         steps=9000,
         most_epochs=20,
         batch_size=8 if tokens < 32_000 else 32 if tokens < 500_000 else 48,
-        learning_rate=0.004,
+        learning_rate=0.003,
         last_fit=0.0,
         weight_decay=0.1,
     )

@@ -13,6 +13,7 @@ from seqkit.training.fused import recur_fastest
 from seqkit.training.optimizers import Optimizer
 
 Feed = Callable[[int], tuple[Examples, float]]  # step number → its batch and its learning rate
+CARRIED_BLOCKS = 16
 
 
 class Steps:
@@ -57,7 +58,7 @@ class Steps:
         future = known[0] if known else None
         if self.optimizer is None:
             return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_fastest, future)[:2])
-        state = [tf.convert_to_tensor(kept) for kept in self.carried]
+        state = [_some_cleared(kept, step) for kept in self.carried]
         with tf.GradientTape() as tape:
             total, count, state = self.network.loss(
                 inputs, lengths, targets, True, recur_fastest, future, state
@@ -80,3 +81,9 @@ class Steps:
             targets.astype(np.float32 if targets.dtype.kind == "f" else np.int32, copy=False),
             *([] if batch.future is None else [batch.future.padded()]),
         )
+
+
+def _some_cleared(state: Any, step: Any) -> Any:
+    """Rows start afresh in turn. A network that never did would be lost at the start of a prompt."""
+    goes_on = (tf.range(state.shape[0]) + step) % CARRIED_BLOCKS != 0
+    return state * tf.reshape(tf.cast(goes_on, tf.float32), (-1,) + (1,) * (len(state.shape) - 1))

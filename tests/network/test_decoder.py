@@ -108,7 +108,7 @@ def test_blocks_read_with_a_carried_state_score_as_one_long_text(build, chain):
         return Examples(Spans(text, starts, lengths), Spans(text, starts + 1, lengths))
 
     blocks, whole = cut(30), cut(90)
-    carried = Steps(network, blocks, lambda step: (blocks[step::3], 0.0), Train(batch_size=8))(0, 3)
+    carried = Steps(network, blocks, lambda step: (blocks[step - 1 :: 3], 0.0), Train(batch_size=8))(1, 4)
     assert_allclose(carried, Steps(network, whole, lambda _: (whole, 0.0), None)(0, 1), rtol=1e-5)
 
 
