@@ -1,6 +1,7 @@
 """Finding a table's columns, and reading each as what it should hold."""
 
-from typing import Literal
+import os
+from typing import Literal, cast
 
 import numpy as np
 import polars as pl
@@ -9,8 +10,10 @@ from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.formats import amounts, numerals
 from seqkit.formats.columns import folded
 from seqkit.formats.table import Table
+from seqkit.media.kinds import EXTENSIONS
 
-Kind = Literal["number", "category", "text", "sequence"]
+Kind = Literal["number", "category", "text", "sequence", "audio", "image", "video"]
+MEDIA: tuple[Kind, ...] = ("audio", "image", "video")
 
 SAMPLE = 1000
 LARGEST = 1e30  # sums of such numbers still fit in 32 bits
@@ -51,6 +54,10 @@ def kind_of(column: pl.Series, text: Kind) -> Kind:
         return "number"
     if sample.str.contains(LIST).sum() > len(sample) / 2:
         return "sequence"
+    if text == "text":
+        media = _media_of(sample)
+        if media.count() > len(sample) / 2:
+            return cast(Kind, media.drop_nulls().mode().sort()[0])
     marked = sample.str.contains(amounts.AMOUNT) & amounts.is_marked(sample)
     spelled = pl.Series([numerals.is_number(cell) and " " not in cell for cell in sample])
     parsed = (sample.cast(pl.Float64, strict=False).is_not_null() | marked | spelled).sum()
@@ -69,6 +76,8 @@ def is_row_number(column: pl.Series) -> bool:
 
 
 def read(table: Table, name: str, kind: Kind) -> pl.Series:
+    if kind in MEDIA:
+        return _paths(table, name, kind)
     readers = {"number": numbers, "category": labels, "text": _text, "sequence": _sequences}
     return readers[kind](table, name)
 
@@ -125,6 +134,29 @@ def _text(table: Table, name: str) -> pl.Series:
     if table.frame[name].dtype.is_nested():
         raise table.error("expected text in each row, found lists of numbers.", column=name)
     return table.frame[name].cast(pl.String).fill_null("")
+
+
+def _media_of(paths: pl.Series) -> pl.Series:
+    endings = paths.str.extract(r"(\.\w+)\s*$").str.to_lowercase()
+    return endings.replace_strict(EXTENSIONS, default=None, return_dtype=pl.String)
+
+
+def _paths(table: Table, name: str, kind: Kind) -> pl.Series:
+    """Absolute paths, so that two spellings of one file are one input."""
+    if table.folder is None:
+        raise table.error(f"paths are not followed here. Send the {kind} file itself.", column=name)
+    cells = _text(table, name).str.strip_chars()
+    for row in _media_of(cells).ne_missing(kind).arg_true().head(1):
+        endings = listed([ending for ending, medium in EXTENSIONS.items() if medium == kind])
+        found = quoted(cells[row]) if cells[row] else "an empty cell"
+        raise table.error(f"expected the path of {kind} ({endings}), but found {found}.", row, name)
+    folder, paths = table.folder.absolute(), {}
+    for cell in cells.unique(maintain_order=True):
+        paths[cell] = os.path.normpath(folder / cell.replace("\\", "/"))  # as Windows writes it too
+        if not os.path.isfile(paths[cell]):  # noqa: PTH113 (Path's own raises on a name that is too long)
+            problem = f"there is no file {quoted(paths[cell], 200)}. Paths start from the table's folder."
+            raise table.error(problem, cells.index_of(cell), name)
+    return cells.replace_strict(paths)
 
 
 def _composed(text: pl.Series) -> pl.Series:

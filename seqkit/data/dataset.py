@@ -10,12 +10,12 @@ from seqkit.data.later_files import read_like
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
 from seqkit.data.schema import RULES, Needs, Schema
 from seqkit.data.series import on_grid
-from seqkit.data.sources import FILE, each_table, joined, named_by_file, training_table
+from seqkit.data.sources import each_table, joined, named_by_file, training_table
 from seqkit.data.spacing import Spacing
 from seqkit.data.splits import check_stated, split
 from seqkit.data.tagged import numbered_table
 from seqkit.errors import UserError, quoted
-from seqkit.formats.table import Table
+from seqkit.formats.table import FILE, Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
 from seqkit.recipe.sources import Pair, Source, paths_in

@@ -26,7 +26,13 @@ def paired(inputs: Table, targets: Table, keys: Data) -> Table:
             return targets.error(problem, int(origins[row]), names[column])
         return inputs.error(problem, row, column)
 
-    return Reshaped(frame, inputs.source, next(iter(names)) if len(names) == 1 else None, locate=locate)
+    return Reshaped(
+        frame,
+        inputs.source,
+        next(iter(names)) if len(names) == 1 else None,
+        folder=inputs.folder,
+        locate=locate,
+    )
 
 
 def _target_columns(inputs: Table, targets: Table, keys: Data) -> dict[str, str]:

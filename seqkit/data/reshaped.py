@@ -31,7 +31,15 @@ def reshaped(table: Table, frame: pl.DataFrame, origins: Array) -> Table:
     def locate(problem: str, row: int, column: str | None) -> UserError:
         return table.error(problem, int(origins[row]), column)
 
-    return Reshaped(frame, table.source, table.label, table.prose, numbering=table.numbering, locate=locate)
+    return Reshaped(
+        frame,
+        table.source,
+        table.label,
+        table.prose,
+        numbering=table.numbering,
+        folder=table.folder,
+        locate=locate,
+    )
 
 
 def without_empty_rows(table: Table) -> Table:
@@ -69,7 +77,9 @@ def stacked(tables: list[Table]) -> Table:
 
     source = f"{first.source} and {counted(len(tables) - 1, 'more file')}"
     frame = pl.concat(frames, how="vertical_relaxed")
-    return Reshaped(frame, source, first.label, first.prose, numbering=first.numbering, locate=locate)
+    return Reshaped(
+        frame, source, first.label, first.prose, numbering=first.numbering, folder=first.folder, locate=locate
+    )
 
 
 def _aligned(table: Table, first: Table) -> pl.DataFrame:
@@ -84,5 +94,7 @@ def _aligned(table: Table, first: Table) -> pl.DataFrame:
             if column.dtype != model.dtype:
                 problem = f"expected {counted(columns.width_of(model), 'feature')}, as in {first.source}"
                 raise table.error(f"{problem}, but found {columns.width_of(column)}.", column=own)
+        elif table.folder != first.folder and (kind := columns.kind_of(column, "text")) in columns.MEDIA:
+            column = columns.read(table, own, kind)  # its paths start from another folder
         aligned.append(column.alias(name))
     return pl.DataFrame(aligned)

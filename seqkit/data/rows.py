@@ -13,7 +13,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
 from seqkit.data.times import TimeFormat
 from seqkit.errors import counted, quoted
-from seqkit.formats.table import Table
+from seqkit.formats.table import FILE, Table
 from seqkit.notes import note
 
 # Columns of our own. The user's have no leading space, so the two cannot collide.
@@ -150,7 +150,7 @@ def _id(table: Table, name: str, schema: Schema) -> pl.Series:
 def _input(table: Table, schema: Schema, name: str) -> pl.Series:
     """An array or plain text has no names of the user's choosing, so it stands for a lone input."""
     others = [column for column in table.frame.columns if column != table.label]
-    nameless = len(schema.inputs) == len(others) == 1 and others[0] in ("x", "text")
+    nameless = len(schema.inputs) == len(others) == 1 and others[0] in ("x", "text", FILE)
     found = others[0] if nameless else columns.require(table, name, "an input of the network")
     return columns.read(table, found, schema.inputs[name]).alias(name)
 

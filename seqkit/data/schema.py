@@ -66,6 +66,10 @@ class Schema(BaseModel):
         return self.layout != "steps" or self.series or self.stepwise or self.window is not None
 
     @property
+    def reads_media(self) -> bool:
+        return any(kind in columns.MEDIA for kind in self.inputs.values())
+
+    @property
     def keys(self) -> list[str]:
         """The columns that an answer begins with."""
         by_step = self.time and self.layout == "steps" and self.every_row
@@ -77,7 +81,11 @@ class Schema(BaseModel):
         ]
         lines = self.prose or list(self.inputs.values()) == ["text"]
         return ReadOptions(
-            frozenset([*self.id, *spelled]), lines, layout=self.dialect.get("layout"), tokens=self.tokens
+            frozenset([*self.id, *spelled]),
+            lines,
+            layout=self.dialect.get("layout"),
+            tokens=self.tokens,
+            transcribed="text" in self.targets.values(),
         )
 
     @classmethod
@@ -115,7 +123,7 @@ class Schema(BaseModel):
             problem = 'the columns under data.time are joined into one called "time". Rename this one.'
             raise table.error(problem, column="time")
         by_step = layout == "steps" and not needs.prose
-        kinds = _step_inputs(table, inputs, needs) if by_step else _example_input(table, inputs, needs)
+        kinds = _step_inputs(table, inputs, needs) if by_step else _example_input(table, inputs, keys, needs)
         for name in _named(table, keys, "categories"):
             if name not in kinds or not by_step:
                 problem = (
@@ -271,13 +279,16 @@ def _holds_tokens(table: Table, kinds: dict[str, Kind], keys: Data) -> bool:
     return bool(keys.tokens) or "category" in kinds.values() or (TOKEN in kinds and bool(table.numbering))
 
 
-def _example_input(table: Table, names: list[str], needs: Needs) -> dict[str, Kind]:
+def _example_input(table: Table, names: list[str], keys: Data, needs: Needs) -> dict[str, Kind]:
     kinds = {name: columns.kind_of(table.frame[name], "text") for name in names}
     if len(names) == 1 and table.frame[names[0]].dtype == pl.String and kinds[names[0]] == "number":
         kinds[names[0]] = "text"  # strings of digits
-    usable = [
-        name for name, kind in kinds.items() if kind == "text" or (kind == "sequence" and not needs.prose)
-    ]
+    if needs.prose or keys.tokens:  # the names of files are then the text
+        kinds = {name: "text" if kind in columns.MEDIA else kind for name, kind in kinds.items()}
+    readable = ("text",) if needs.prose else ("text", "sequence", *columns.MEDIA)
+    usable = sorted(
+        (name for name in kinds if kinds[name] in readable), key=lambda name: kinds[name] not in columns.MEDIA
+    )
     if len(names) == len(usable) == 1:
         return kinds
     if usable:

@@ -13,11 +13,9 @@ from seqkit.data.schema import Needs
 from seqkit.data.times import holds_dates
 from seqkit.data.wide import Wide
 from seqkit.formats.reading import read
-from seqkit.formats.table import ReadOptions, Table
+from seqkit.formats.table import FILE, ReadOptions, Table
 from seqkit.recipe.keys import Data
 from seqkit.recipe.sources import Pair, Source, paths_in
-
-FILE = "file"  # an id of this name that is no column is the file's name
 
 
 def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
@@ -56,6 +54,7 @@ def _lines(table: Table) -> Table:
 
 
 def named_by_file(tables: list[Table]) -> list[Table]:
+    """An id called "file" that is no column is the file's name."""
     names = [Path(table.source).name for table in tables]
     if len(set(names)) < len(names):
         names = [table.source for table in tables]
@@ -90,7 +89,7 @@ def _spelled(path: Path, keys: Data, needs: Needs) -> Table:
     }
     aligned = needs.target == "text" and isinstance(keys.train, Pair)
     prose = (needs.prose or aligned) and not (keys.columns or keys.separator)
-    options = ReadOptions(frozenset(spelled), prose, **keys.dialect)
+    options = ReadOptions(frozenset(spelled), prose, **keys.dialect, transcribed=needs.target == "text")
     table = read(path, options)
     found = frozenset(columns.find(table, name) or name for name in spelled)
     if found != spelled:  # the recipe spells a name another way, so its cells were read as numbers

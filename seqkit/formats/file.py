@@ -66,8 +66,6 @@ def load(source: Path) -> File:
         raise UserError("this is not a whole gzip file. Copy or compress it again.", str(path)) from None
     except (FileNotFoundError, NotADirectoryError):
         raise UserError(f"there is no such file. {_nearest(path)}", str(path)) from None
-    except IsADirectoryError:
-        raise UserError("this is a folder. Name a file inside it.", str(path)) from None
     except OSError as error:
         raise UserError(f"the file cannot be read: {error.strerror}.", str(path)) from None
     extension = Path(path.stem if zipped else path.name).suffix.lower()

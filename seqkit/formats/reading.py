@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from seqkit.errors import quoted
+from seqkit.formats import media
 from seqkit.formats.file import File, load, standard_input
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.formats.tagged import reader_by_content
@@ -37,11 +38,15 @@ def read(source: object, options: ReadOptions) -> Table:
         from seqkit.formats import memory
 
         return memory.read(source, options)
-    piped = str(source) == "-"
-    file = replace(standard_input() if piped else load(Path(source)), encoding=options.encoding)
+    piped, path = str(source) == "-", Path(source)
+    if not piped and path.is_dir():
+        return media.read_folder(path, options.transcribed)
+    if media.is_media(path) and path.is_file():
+        return media.read_file(path)
+    file = replace(standard_input() if piped else load(path), encoding=options.encoding)
     reader = "json" if piped and _JSON.match(file.data) else reader_of(file, options)
     table: Table = import_module(f"seqkit.formats.{reader}").read(file, options)
-    return table
+    return replace(table, folder=path.parent)
 
 
 def reader_of(file: File, options: ReadOptions) -> str:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
 from seqkit.errors import UserError
 
+FILE = "file"  # the column that names media files, or tells apart files that are joined
 SEQUENCE, TOKEN = "sequence", "token"  # the columns of a format that holds sentences
 
 
@@ -22,6 +24,7 @@ class ReadOptions:
     encoding: str | None = None
     layout: str | None = None  # says which way a list of lists runs
     tokens: str | None = None  # a row should be one of these, so a file of no known format may be CoNLL
+    transcribed: bool = False  # the target is a text, so media in a folder has transcripts and not labels
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Table:
     line_of: Callable[[int], int] | None = None  # row index to line number; called only for an error
     sheet: bool = False  # what `line_of` gives is a spreadsheet's row
     numbering: str | None = None  # the column in which the reader numbered the sequences, from 1
+    folder: Path | None = Path()  # that paths in its cells start from; None if they may not be followed
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
         """An error at the row with this index, named by its line where the format has lines."""

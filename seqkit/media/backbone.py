@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from seqkit.errors import UserError, quoted
 from seqkit.media.runtime import session_of
 
-DEFAULT = "facebook/dinov2-small"
-CHOICES = f"Give a DINOv2 model such as {DEFAULT}, a folder that holds one, or an .onnx file."
+CHOICES = "Give a DINOv2 model such as facebook/dinov2-small, a folder that holds one, or an .onnx file."
 
 
 class Backbone:

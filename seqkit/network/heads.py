@@ -155,6 +155,26 @@ class Decoded(StepLabels):
         return steps.zero_padding(output.raw, output.lengths)
 
 
+class Aligned(Head):
+    def __init__(self, asked: heads.Aligned, blueprint: heads.Blueprint) -> None:
+        self.width, self.ctc = asked.size, ctc_in_keras
+
+    def answer(self, output: Output) -> Tensor:
+        return steps.zero_padding(ops.log_softmax(output.raw), output.lengths)
+
+    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """A text that does not fit in its frames does not count."""
+        repeats = ops.logical_and(targets[:, 1:] == targets[:, :-1], targets[:, 1:] >= 0)
+        needed = ops.count_nonzero(targets >= 0, axis=1) + ops.count_nonzero(repeats, axis=1)
+        return self.ctc(output.raw, output.lengths, targets), needed <= output.lengths
+
+
+def ctc_in_keras(logits: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
+    """The definition that the CPU kernel is tested against."""
+    tokens = ops.count_nonzero(targets >= 0, axis=1)
+    return ops.ctc_loss(ops.maximum(targets, heads.BLANK), logits, tokens, frames, heads.BLANK)
+
+
 HEADS: dict[type, Callable[[Any, heads.Blueprint], Head]] = {
     heads.Labels: Labels,
     heads.Numbers: Numbers,
@@ -162,6 +182,7 @@ HEADS: dict[type, Callable[[Any, heads.Blueprint], Head]] = {
     heads.StepLabels: StepLabels,
     heads.NextToken: NextToken,
     heads.Decoded: Decoded,
+    heads.Aligned: Aligned,
 }
 
 

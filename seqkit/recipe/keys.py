@@ -67,7 +67,7 @@ class Data(Section):
 class Adapter(Section):
     """What happens to the input before the chain."""
 
-    scaling: Literal["standard", "window", "none"] = "standard"
+    scaling: Literal["standard", "window", "centred", "none"] = "standard"
     log: Names = []
     calendar: list[Cycle] = []
     shared_channels: bool = False
@@ -77,6 +77,12 @@ class Adapter(Section):
     spelling: bool = False
     min_count: Count = 1
     max_vocabulary: Count = 50_000
+    sample_rate: Annotated[int, Field(ge=4000, le=96_000)] = 16_000
+    image: Literal["line", "photograph"] = "photograph"
+    size: Annotated[int, Field(ge=8, le=1024)] = 32
+    frames: Annotated[int, Field(ge=1, le=1024)] = 16
+    backbone: str = "facebook/dinov2-small"
+    augment: bool = False
 
 
 class Head(Section):

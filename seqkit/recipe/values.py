@@ -35,6 +35,9 @@ def interpret(key: str, value: Any, folder: Path) -> Any:
         raise _unexpected(key, value)
     if Path in kinds and isinstance(value, Mapping | list | tuple):
         return source_of(key, value, folder)
+    if key == "adapter.backbone" and isinstance(value, str | PathLike):  # a path, or else a name on a hub
+        path = folder / Path(value).expanduser()
+        return str(path.resolve() if path.exists() else value)
     if isinstance(value, tuple):
         return list(value)
     if isinstance(value, str) and takes_number:

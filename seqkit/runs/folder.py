@@ -10,6 +10,7 @@ from typing import Any, Self
 import polars as pl
 from pydantic import TypeAdapter
 
+from seqkit.data.media import MediaEncoding
 from seqkit.errors import UserError
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.places import MANIFEST, find_run
@@ -24,7 +25,9 @@ FORMAT = 1
 RECIPE = "recipe.yaml"
 KERAS_MODEL = "model.keras"
 ONNX_MODEL = "model.onnx"
-GRAPHS = (ONNX_MODEL, "decoder.onnx")
+BACKBONE = "backbone.onnx"
+NETWORKS = (ONNX_MODEL, "decoder.onnx")
+GRAPHS = (*NETWORKS, BACKBONE)
 BASELINE = "baseline.npz"
 METRICS = "metrics.json"
 HISTORY = "history.csv"
@@ -80,11 +83,13 @@ class RunFolder:
                 raise _damaged(path / name, "missing")
             if _digest(path / name) != digest:
                 raise _damaged(path / name, f"not the one that its {MANIFEST} was written for")
+        if isinstance(task.encoding, MediaEncoding) and BACKBONE in digests:
+            task.encoding.use_backbone((path / BACKBONE).read_bytes)
         return cls(path, task, manifest)
 
     @cached_property
     def graph(self) -> OnnxGraph:
-        files = [self.path / name for name in GRAPHS if name in self.manifest["sha256"]]
+        files = [self.path / name for name in NETWORKS if name in self.manifest["sha256"]]
         return OnnxGraph({file.stem: file.read_bytes() for file in files})
 
     @cached_property

@@ -1,13 +1,16 @@
 """What every task is."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+import numpy as np
 import polars as pl
 
+from seqkit.data.augmentation import varied
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoding import Encoding
+from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples
@@ -98,6 +101,14 @@ class Task(ABC):
     def shown(self, train: Examples) -> Examples:
         """The examples of an epoch, in which some may stand more than once."""
         return train
+
+    def check(self, blueprint: Blueprint, train: Examples, rows: Rows) -> None:  # noqa: B027 (optional)
+        """Refuses or notes what this network cannot learn from."""
+
+    def varied(self, batch: Examples, random: np.random.Generator) -> Examples:
+        """A training batch under `adapter.augment`."""
+        assert isinstance(self.encoding, MediaEncoding)
+        return replace(batch, inputs=varied(batch.inputs, self.encoding.medium == "line", random))
 
     def calibrated(self, model: Model, validation: Examples) -> Self:
         """The task with whatever its head takes from the trained network's validation answers."""

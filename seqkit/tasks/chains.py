@@ -40,6 +40,12 @@ def for_windows(inputs: Spans) -> Plan:
     return Plan(f"dropout(0.1) → {patch}lstm(64) → dropout(0.2) → dense", 2500, 40, 1.0, steps / 3)
 
 
+def for_features(inputs: Spans) -> Plan:
+    """A backbone's features are wide, and the examples are usually few."""
+    layers = "dropout(0.5) → dense(128, relu) → bigru(64) → pool(mean) → dropout(0.3) → dense"
+    return Plan(layers, 2000, 60, 0.3, 2 * _typical(inputs), learning_rate=0.002)
+
+
 def for_words(inputs: Spans, adapter: Adapter) -> Plan:
     units = 32 if len(inputs) < MANY_EXAMPLES else 64
     layers = (

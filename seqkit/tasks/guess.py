@@ -16,6 +16,7 @@ from seqkit.tasks.forecasting import Forecasting
 from seqkit.tasks.generation import TextGeneration
 from seqkit.tasks.regression import Regression
 from seqkit.tasks.tagging import Tagging
+from seqkit.tasks.transcription import Transcription
 from seqkit.tasks.translation import Translation
 
 LONGEST_ITEM = 30  # characters in a typical line of a list, as opposed to a line of running text
@@ -95,7 +96,10 @@ def _from_table(table: Table, hints: Hints) -> Guess:
 
     texts = [column.name for column in frame if clues.is_words(column) and clues.is_varied(column)]
     paired = frame.width == len(texts) == 2 and not any(map(clues.named_as_id, texts))
-    if hints.task is AnomalyDetection:
+    media = [column.name for column in frame if columns.kind_of(column, "text") in columns.MEDIA]
+    if media and hints.task is not TextGeneration:
+        found = _from_media(table, frame, media[0], hints)
+    elif hints.task is AnomalyDetection:
         found = _anomalies(ids, time, hints)
     elif (hints.task and hints.task.needs.target == "text") or (paired and not hints.task):
         found = _writing(table, frame, hints)
@@ -127,6 +131,21 @@ def _writing(table: Table, frame: pl.DataFrame, hints: Hints) -> Guess:
     found = Guess(hints.task or Translation, "each row has a text to write")
     found.add("target", target, "what to write")
     found.add("inputs", clues.sequence_column(frame.drop(target)), "the sequence that the network reads")
+    return found
+
+
+def _from_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> Guess:
+    others = [name for name in frame.columns if name != files and frame[name].count()]
+    target = hints.target or _only(table, clues.named_as_labels(others) or others, [])
+    written = clues.is_words(frame[target]) and not clues.has_classes(frame[target])
+    if hints.task.needs.target == "text" if hints.task else written:
+        described = frame[files].n_unique() < frame.height or columns.kind_of(frame[files], "text") == "video"
+        found = Guess(hints.task or (Translation if described else Transcription), "each file has a text")
+        found.reason += "" if hints.task or described else "; for captions, use translation"
+        found.add("target", target, "what to write")
+    else:
+        found = _predicting(table, target, hints, "each file")
+    found.add("inputs", files, "the files that the network reads")
     return found
 
 

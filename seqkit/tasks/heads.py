@@ -9,6 +9,7 @@ from seqkit.recipe.keys import Adapter
 from seqkit.recipe.layers import Layer
 
 INTERVAL = 0.9
+BLANK = 0
 WIDE_VOCABULARY = 3000  # from here on, sampling the output in training pays
 
 
@@ -111,7 +112,20 @@ class Decoded:
         return self.chain[0].size_on(self.tokens.size)[0]
 
 
-Head = Labels | Numbers | Quantiles | NextToken | StepLabels | Decoded
+@dataclass(frozen=True)
+class Aligned:
+    """(examples, frames, tokens) log probabilities, for CTC: a frame says a token, or the blank."""
+
+    form: ClassVar = Form.FRAMES
+
+    size: int
+
+    @property
+    def outputs(self) -> int:
+        return self.size
+
+
+Head = Labels | Numbers | Quantiles | NextToken | StepLabels | Decoded | Aligned
 
 
 @dataclass(frozen=True)

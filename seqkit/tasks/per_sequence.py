@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoding import Encoding, fit_encoding
+from seqkit.data.media import THROUGH_A_BACKBONE, MediaEncoding
 from seqkit.data.numeric import skewed
 from seqkit.data.rows import POSITION, TRAIN, Rows
 from seqkit.data.spans import Array, Examples, Spans
@@ -22,12 +23,14 @@ from seqkit.tasks.chains import (
     FEW_EXAMPLES,
     MANY_EXAMPLES,
     for_characters,
+    for_features,
     for_sequences,
     for_windows,
     for_words,
 )
 from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
 from seqkit.tasks.graphs import Graph, Model
+from seqkit.tasks.media_rules import with_media_adapter
 from seqkit.tasks.scores import runs_of
 
 ENSEMBLE_WORK = 6_000_000  # steps of sequences that all members together read in training
@@ -39,6 +42,8 @@ class PerSequence(Task):
         {"id", "time", "target", "inputs", "window", "tokens", "categories", "features", "horizon"}
     )
 
+    images_are_lines: ClassVar[bool] = False
+
     @abstractmethod
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
         """The target of the example that ends at each of these rows, and whether it has one."""
@@ -46,6 +51,11 @@ class PerSequence(Task):
     @abstractmethod
     def columns(self, outputs: Array) -> list[pl.Series]:
         """A model's outputs as the columns of an answer."""
+
+    @property
+    def reads_features(self) -> bool:
+        """Whether the steps come from a backbone, which has already done the looking."""
+        return isinstance(self.encoding, MediaEncoding) and self.encoding.medium in THROUGH_A_BACKBONE
 
     def truth(self, rows: Rows) -> list[pl.Series]:
         return [rows.target(name, self.schema) for name in self.schema.targets]
@@ -72,7 +82,10 @@ class PerSequence(Task):
         else:
             others = set(type(recipe.data).model_fields) - {"tokens"}
             refuse_others(recipe.data, "data", others, "inputs that are numbers")
-            recipe = settled(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
+            if schema.reads_media:
+                recipe = with_media_adapter(recipe, dataset, cls.images_are_lines)
+            else:
+                recipe = settled(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
         return fit_encoding(rows, schema, recipe), recipe
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
@@ -96,6 +109,8 @@ class PerSequence(Task):
             plan = (for_words if self.encoding.tokens == "words" else for_characters)(
                 train.inputs, recipe.adapter
             )
+        elif self.reads_features:
+            plan = for_features(train.inputs)
         else:
             plan = (for_windows if self.schema.window else for_sequences)(train.inputs)
         batch_size = 16 if few else 64

@@ -8,6 +8,7 @@ from seqkit.tasks.forecasting import Forecasting
 from seqkit.tasks.generation import TextGeneration
 from seqkit.tasks.regression import Regression
 from seqkit.tasks.tagging import Tagging
+from seqkit.tasks.transcription import Transcription
 from seqkit.tasks.translation import Translation
 
 TASKS: dict[str, type[Task]] = {
@@ -19,6 +20,7 @@ TASKS: dict[str, type[Task]] = {
         TextGeneration,
         Tagging,
         Translation,
+        Transcription,
         AnomalyDetection,
     )
 }

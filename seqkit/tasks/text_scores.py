@@ -32,6 +32,21 @@ def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]]
     return Scores(metrics, "bleu", _bleu_gain(statistics), np.arange(len(texts)))
 
 
+def score_transcripts(texts: Sequence[str], references: Sequence[str]) -> Scores:
+    """Edits over all the texts, as a share of the true characters or words."""
+    import jiwer
+
+    metrics, edits = {}, {}
+    for metric, compare in (("cer", jiwer.process_characters), ("wer", jiwer.process_words)):
+        found: list[Any] = [
+            compare(" ".join(true.split()), " ".join(text.split()))
+            for true, text in zip(references, texts, strict=True)
+        ]
+        edits[metric] = np.array([one.substitutions + one.deletions + one.insertions for one in found])
+        metrics[metric] = float(edits[metric].sum() / sum(len(one.references[0]) for one in found))
+    return Scores(metrics, "cer", less_of(edits["cer"]), np.arange(len(texts)))
+
+
 def _plain(text: str) -> list[str]:
     return text.split()
 

@@ -27,6 +27,7 @@ from seqkit.tasks.text_scores import score_translations
 from seqkit.tasks.writing import Writing
 
 MANY_TOKENS = 100_000  # in the training targets
+MANY_WORDS = 1000
 MANY_PAIRS = 10_000
 SPARE_TOKENS = 10
 
@@ -75,13 +76,15 @@ class Translation(Writing):
         return Decoded(chain, NextToken(size, keys.tied, keys.sampled, keys.smoothing))
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        many, words = train.targets.lengths.sum() >= MANY_TOKENS, recipe.head.sampled
+        many, words = train.targets.lengths.sum() >= MANY_TOKENS, self.target.vocabulary.size > MANY_WORDS
         units, width = (256, 256 if words else 128) if many else (64, 64)
         dropout = "dropout(0.3, locked=true)" if words else "dropout(0.15, locked=true)"
         if isinstance(self.encoding, TextEncoding):
             whole = 0.2 if self.encoding.spelling else 0.0
             embedding = f"embedding({recipe.adapter.embedding}, dropout={whole})"
             reading = f"{embedding} → {dropout} → bilstm({units * 3 // 4})"
+        elif self.reads_features:
+            reading = f"{dropout} → dense({units}, relu)"
         else:
             reading = f"{patched(train.inputs)[0]}conv({units}, 3) → {dropout} → bilstm({units // 2})"
         step = f"lstm({units}) → attention → {dropout}"

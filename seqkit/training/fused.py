@@ -63,3 +63,16 @@ def recur_in_kernels(
     weights = [weight for layer in recurrence.directions for weight in layer.trainable_weights]
     outputs, *next_state = apply(values, *(tf.convert_to_tensor(weight.value) for weight in weights))
     return outputs, next_state
+
+
+def ctc_in_kernels(logits: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
+    from seqkit.kernels.alignment import ctc
+
+    @tf.custom_gradient  # type: ignore[untyped-decorator]
+    def apply(scores: Tensor) -> tuple[Tensor, Any]:
+        losses, gradients = tf.numpy_function(ctc, [scores, frames, targets], [tf.float32] * 2)
+        losses.set_shape(frames.shape)
+        gradients.set_shape(scores.shape)
+        return losses, lambda d_losses: gradients * d_losses[:, None, None]
+
+    return apply(tf.nn.log_softmax(logits))

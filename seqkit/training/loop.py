@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +23,8 @@ VALIDATION_OUTPUTS = 30_000_000
 MOST_VALIDATION = 10_000  # examples that each epoch is judged on
 LAST_FIT_RATE = 0.5  # as a share of `train.learning_rate`
 
+Vary = Callable[[Examples, np.random.Generator], Examples]
+
 
 @dataclass
 class State:
@@ -38,10 +41,16 @@ class State:
 
 class Trainer:
     def __init__(
-        self, network: Network, train: Examples, validation: Examples, settings: Train, watch: Watcher
+        self,
+        network: Network,
+        train: Examples,
+        validation: Examples,
+        settings: Train,
+        watch: Watcher,
+        vary: Vary | None = None,
     ) -> None:
         self.network, self.train, self.settings, self.watch = network, train, settings, watch
-        self.state = State()
+        self.state, self.vary = State(), vary
         self.batches: list[Array] = []  # of the epoch under way
         self.epoch_start = 0  # its first step
         self.rate, self.steps_at_once = 0.0, 1
@@ -138,7 +147,10 @@ class Trainer:
 
     def _feed(self, step: int) -> tuple[Examples, float]:
         self.rate = self.schedule.rate(self._done(step + 1))
-        return self.schedule.examples[self.batches[step - self.epoch_start]], self.rate
+        batch = self.schedule.examples[self.batches[step - self.epoch_start]]
+        return self.vary(
+            batch, np.random.default_rng([self.settings.seed, step])
+        ) if self.vary else batch, self.rate
 
     def _done(self, step: int) -> float:
         epochs = len(self.state.history) + (step - self.epoch_start) / len(self.batches)

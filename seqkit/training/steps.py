@@ -7,9 +7,10 @@ import numpy as np
 import tensorflow as tf
 
 from seqkit.data.spans import Array, Examples
+from seqkit.network.heads import Aligned
 from seqkit.network.model import Network
 from seqkit.recipe.keys import Train
-from seqkit.training.fused import recur_fastest
+from seqkit.training.fused import ctc_in_kernels, recur_fastest
 from seqkit.training.optimizers import Optimizer
 
 Feed = Callable[[int], tuple[Examples, float]]  # step number → its batch and its learning rate
@@ -55,6 +56,8 @@ class Steps:
         for tensor, spec in zip(fed, self.specs, strict=True):
             tensor.set_shape(spec.shape)
         inputs, lengths, targets, *known, rate = fed
+        if isinstance(self.network.head, Aligned):
+            self.network.head.ctc = ctc_in_kernels
         future = known[0] if known else None
         if self.optimizer is None:
             return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_fastest, future)[:2])

@@ -65,7 +65,9 @@ def prepare(recipe: Recipe) -> Prepared:
     # Only a test set of its own can score a network that has learned from the validation rows.
     if not (len(parts[VALIDATION]) and len(parts[TEST])):
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
-    return Prepared(recipe, task, dataset.rows, parts, task.blueprint(recipe))
+    blueprint = task.blueprint(recipe)
+    task.check(blueprint, parts[TRAIN], dataset.rows)
+    return Prepared(recipe, task, dataset.rows, parts, blueprint)
 
 
 def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
 from seqkit.notes import collecting, note
 from seqkit.recipe.layers import Recurrent
@@ -60,7 +61,8 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
 
     recipe, task, rows, parts = prepared.recipe, prepared.task, prepared.rows, prepared.parts
     network = Network(prepared.blueprint)
-    trainer = Trainer(network, task.shown(parts[TRAIN]), parts[VALIDATION], recipe.train, watch)
+    vary = task.varied if recipe.adapter.augment else None
+    trainer = Trainer(network, task.shown(parts[TRAIN]), parts[VALIDATION], recipe.train, watch, vary)
     state = trainer.run()
     kept_epoch, learned_from = state.kept_epoch, parts[TRAIN]
 
@@ -98,6 +100,7 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
             "seconds": round(sum(epoch.seconds for epoch in state.history), 2),
         },
     }
+    exported |= task.encoding.graphs if isinstance(task.encoding, MediaEncoding) else {}
     return Trained(task, model, exported, baseline, result, state.history, facts)
 
 

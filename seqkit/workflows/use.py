@@ -1,6 +1,7 @@
 """Predicting with a finished run, and scoring it. Neither loads TensorFlow."""
 
 import math
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Examples
 from seqkit.data.tagged import in_steps
 from seqkit.errors import UserError, counted
-from seqkit.formats.table import Table
+from seqkit.formats.table import FILE, Table
 from seqkit.formats.writing import check_writable
 from seqkit.notes import collecting
 from seqkit.recipe.sources import without_part
@@ -31,7 +32,7 @@ def predict(run: RunFolder, data: object, text: str | None, options: PredictOpti
         if data is not None:
             raise UserError("give a file or --text, not both.")
         if "text" not in schema.inputs.values():
-            raise UserError("this run reads numbers, so it takes a file and not --text.", str(run.path))
+            raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
         rows: Rows | None = load_rows(_table_of(text, schema), schema, with_targets=False)
     elif data is not None:
         rows = read_rows(data, schema, with_targets=False)
@@ -39,7 +40,12 @@ def predict(run: RunFolder, data: object, text: str | None, options: PredictOpti
         rows = load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
     else:
         rows = None
-    return task.predict(run.graph, rows, options)
+    answers = task.predict(run.graph, rows, options)
+    if rows and schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
+        folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the answers beside
+        names = [Path(path).relative_to(folder).as_posix() for path in rows.frame[next(iter(schema.inputs))]]
+        return answers.insert_column(0, pl.Series(FILE, names))
+    return answers
 
 
 def _table_of(text: str, schema: Schema) -> Table:

@@ -1,0 +1,50 @@
+"""An audio, image or video file, or a folder of them, as a table of paths."""
+
+from pathlib import Path
+
+import polars as pl
+
+from seqkit.errors import UserError, counted, listed
+from seqkit.formats.file import load
+from seqkit.formats.table import FILE, Table
+from seqkit.media.kinds import EXTENSIONS
+from seqkit.notes import note
+
+TRANSCRIPTS = (".gt.txt", ".txt")
+
+
+def is_media(path: Path) -> bool:
+    return path.suffix.lower() in EXTENSIONS
+
+
+def read_file(path: Path) -> Table:
+    return Table(pl.DataFrame({FILE: [path.name]}), str(path), folder=path.parent)
+
+
+def read_folder(folder: Path, transcribed: bool) -> Table:
+    """A file's label is the subfolder that it is in, or its text is the transcript beside it."""
+    found = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+    shown = sorted(path for path in found if not any(part.startswith(".") for part in path.parts))
+    files = [path for path in shown if is_media(path)]
+    if not files:
+        raise UserError("this is a folder with no audio, image or video. Name a file inside it.", str(folder))
+    others = [path for path in shown if not is_media(path) and not (transcribed and path.suffix == ".txt")]
+    if others:
+        names = listed([path.as_posix() for path in others], most=3)
+        note(f"{folder}: left out {counted(len(others), 'file')} of no known media format ({names}).")
+    if transcribed:
+        label, targets = "text", [_transcript(folder / path) for path in files]
+    else:
+        label, targets = "label", [path.parts[0] if path.parts[1:] else None for path in files]
+    frame = pl.DataFrame({FILE: [path.as_posix() for path in files]})
+    if not any(targets):
+        return Table(frame, str(folder), folder=folder)
+    return Table(frame.with_columns(pl.Series(label, targets, pl.String)), str(folder), label, folder=folder)
+
+
+def _transcript(media: Path) -> str | None:
+    stems = media.stem, Path(media.stem).stem  # scan.bin.png has scan.gt.txt
+    for path in (media.with_name(stem + ending) for stem in stems for ending in TRANSCRIPTS):
+        if path.is_file():
+            return load(path).text().strip() if path.read_bytes().strip() else None
+    return None

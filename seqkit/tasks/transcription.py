@@ -1,0 +1,125 @@
+"""Speech, pen strokes or a line of writing in, its text out, by CTC."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Self
+
+import numpy as np
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.media import MediaEncoding
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.vocabulary import UNKNOWN
+from seqkit.errors import UserError, counted, quoted
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
+from seqkit.recipe.layers import Patch
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.baselines.texts import writers
+from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.graphs import Graph, Model, in_batches
+from seqkit.tasks.heads import BLANK, Aligned, Blueprint
+from seqkit.tasks.scores import Scores
+from seqkit.tasks.text_scores import score_transcripts
+from seqkit.tasks.writing import Writing
+
+FRAMES_A_TOKEN = 3.2  # that patching leaves a typical example
+MOST_NAMED = 3
+FRAMES_TO_LEARN_FROM = 7_000_000
+
+
+@dataclass(frozen=True)
+class Transcription(Writing):
+    name = "transcription"
+    images_are_lines = True
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        if "text" in dataset.schema.inputs.values():
+            problem = "transcription reads audio, line images or numbers, and this input is text."
+            raise UserError(f"{problem} From text to text, use `task: translation`.", key="task")
+        target, recipe = cls.fit_target(
+            filled(recipe, "data", target_tokens="characters"), dataset, framed=False
+        )
+        encoding, recipe = cls.fit_encoding(recipe, dataset)
+        return cls(dataset.schema, encoding, target), settled(recipe, "head")
+
+    def head(self, recipe: Recipe) -> Aligned:
+        return Aligned(self.target.vocabulary.size)
+
+    def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
+        """The blank has the unknown token's number, so unknown tokens are left out of the loss."""
+        spans, present = super().targets(rows, ends)
+        known = np.append(0, np.cumsum(spans.values != UNKNOWN))
+        starts = known[spans.starts]
+        return Spans(
+            spans.values[spans.values != UNKNOWN], starts, known[spans.starts + spans.lengths] - starts
+        ), present
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        room = train.inputs.lengths / np.maximum(_frames_needed(train.targets), 1)
+        size = int(
+            np.clip(min(round(np.median(room) / FRAMES_A_TOKEN), np.quantile(room, 0.05) / 1.3), 1, 32)
+        )
+        reading = f"patch({size}) → conv(160, 3) → layernorm → conv(160, 3) → layernorm"
+        step = "dropout(0.2, locked=true) → bilstm(96)"
+        frames = max(train.inputs.lengths.mean() / size, 1)
+        batch_size = int(np.clip(2 ** round(np.log2(1000 / frames)), 4, 32))
+        return with_schedule(
+            with_layers(recipe, f"{reading} → {step} → {step} → dropout(0.2, locked=true) → dense"),
+            len(train),
+            steps=int(FRAMES_TO_LEARN_FROM / frames / batch_size),
+            most_epochs=120 if recipe.adapter.augment else 40,
+            batch_size=batch_size,
+            learning_rate=0.003,
+            weight_decay=0.1,
+            last_fit=0.15,
+        )
+
+    def check(self, blueprint: Blueprint, train: Examples, rows: Rows) -> None:
+        frames = train.inputs.lengths
+        for layer in blueprint.chain:
+            frames = -(-frames // layer.size) if isinstance(layer, Patch) else frames
+        needed = _frames_needed(train.targets)
+        if not len(long := np.flatnonzero(needed > frames)):
+            return
+        assert train.origins is not None
+        named = "; ".join(
+            f"{self._named(rows, int(train.origins[at]))} needs {needed[at]:,} frames and has {frames[at]:,}"
+            for at in long[:MOST_NAMED]
+        )
+        advice = "Check the transcripts, or use a smaller `patch` in the layers."
+        if 2 * len(long) > len(train):
+            raise UserError(f"most transcripts are too long for their inputs: {named}. {advice}", rows.source)
+        count = counted(len(long), "transcript is", "transcripts are")
+        note(f"{rows.source}: {count} too long for the input, and left out of training: {named}. {advice}")
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return writers(train, train.targets, None)
+
+    def model(self, graph: Graph) -> Model:
+        return lambda examples: in_batches(graph, examples, _likeliest)
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        assert examples.origins is not None
+        truth = self.truth(rows)[0][examples.origins].str.normalize("NFC")
+        return score_transcripts(self.columns(model(examples))[0].to_list(), truth.to_list())
+
+    def _named(self, rows: Rows, row: int) -> str:
+        text = quoted(self.truth(rows)[0][row])
+        owners = [self.encoding.column] if isinstance(self.encoding, MediaEncoding) else self.schema.id
+        return f"{text} ({rows.frame[row, owners[0]]})" if owners else text
+
+
+def _frames_needed(targets: Spans) -> Array:
+    """One for each token, and a blank between two that are the same."""
+    repeats = np.append(0, np.cumsum(np.diff(targets.values, append=-1) == 0))
+    lasts = targets.starts + np.maximum(targets.lengths - 1, 0)
+    return np.asarray(targets.lengths + repeats[lasts] - repeats[targets.starts])
+
+
+def _likeliest(log_probabilities: Array, batch: Examples) -> Array:
+    """Each frame's likeliest token, without repeats and blanks. Padding is all zeros, and so a blank."""
+    paths = log_probabilities.argmax(axis=2).tolist()
+    return np.fromiter(([token for token, _ in groupby(path) if token != BLANK] for path in paths), object)
