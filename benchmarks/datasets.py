@@ -10,6 +10,7 @@ import polars as pl
 import yaml
 from commands import Json, seqkit
 from measures import BASELINE, Band, Control, Measure, Rival, Row
+from media_datasets import MEDIA_ROWS
 
 SPLITS = ("train", "validation", "test")
 
@@ -152,4 +153,5 @@ ROWS = {
     "nab": Row(
         None, [Measure("windows", 8, 11), Measure("flagged", Rival(1, "the limit"))], instead=nab.measure
     ),
+    **MEDIA_ROWS,
 }
