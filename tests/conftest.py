@@ -96,6 +96,21 @@ def digits(folder, other_test):
     return {"task": "translation", "data": data, "layers": CHAIN, "decoder": decoder, "train": {"epochs": 12}}
 
 
+def strokes(folder, other_test):
+    """Each letter is a few steps of its own feature, with a pause after it."""
+    random, rows = np.random.default_rng(0), []
+    for index in range(200):
+        word = random.integers(3, size=random.integers(1, 5))
+        steps = np.vstack([np.eye(4)[[letter] * random.integers(2, 5) + [3], :3] for letter in word])
+        steps, text = steps + random.normal(0, 0.05, steps.shape), "".join("aßя"[letter] for letter in word)
+        changed = other_test and index >= 170
+        part = "train" if index < 150 else "validation" if index < 170 else "test"
+        rows.append(((steps * (9 if changed else 1)).tolist(), text + "x" * changed, part))
+    pl.DataFrame(rows, ["pen", "word", "part"], orient="row").write_ndjson(folder / "strokes.jsonl")
+    data = {"train": "strokes.jsonl", "target": "word", "split": "part"}
+    return {"task": "transcription", "data": data, "layers": CHAIN, "train": {"epochs": 20}}
+
+
 def reviews(folder, other_test):
     """One word in each text gives its label away. The chain has every way to read padding by mistake."""
     random, rows = np.random.default_rng(0), []
@@ -164,6 +179,7 @@ TOYS = {
     "tagging": travels,
     "translation": digits,
     "anomaly-detection": pumps,
+    "transcription": strokes,
     "reviews": reviews,
     "sayings": sayings,
 }

@@ -16,7 +16,7 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.layers import Patch
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.baselines.texts import writers
+from seqkit.tasks.baselines.texts import TypicalText, writers
 from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
 from seqkit.tasks.graphs import Graph, Model, in_batches
 from seqkit.tasks.heads import BLANK, Aligned, Blueprint
@@ -96,7 +96,7 @@ class Transcription(Writing):
         note(f"{rows.source}: {count} too long for the input, and left out of training: {named}. {advice}")
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return writers(train, train.targets, None)
+        return [*writers(train, train.targets, None), TypicalText(np.zeros(0, np.int32))]
 
     def model(self, graph: Graph) -> Model:
         return lambda examples: in_batches(graph, examples, _likeliest)

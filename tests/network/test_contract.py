@@ -26,7 +26,7 @@ from seqkit.recipe.chain import Form
 from seqkit.recipe.layers import LAYERS, Classic, Pool, Pooling, Recurrent
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
-from seqkit.tasks.heads import Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
+from seqkit.tasks.heads import Aligned, Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
 
 pytestmark = pytest.mark.filterwarnings("error:The structure of `inputs`")
 
@@ -80,6 +80,8 @@ CASES = {
     "tags of spelled words": case(
         "embedding(4, dropout=0.2) → bigru(2)", TOKENS, StepLabels(3), spelling=True
     ),
+    "aligned": case("patch(2) → conv(3, 3) → bilstm(2)", head=Aligned(3)),
+    "centred": case("gru(2)", scaling="centred"),
     "logarithms": case("pool(mean)", LOGGED, LOGGED_NUMBERS),
     "scaled by the window": case("pool(last)", LOGGED, scaling="window"),
     "not scaled": case("pool(max)", scaling="none"),
@@ -154,10 +156,11 @@ def assert_onnx_equals_keras(one, in_keras):
 
 
 def assert_same_alone_as_in_a_batch(one):
-    together, _ = one.graph(*one.batch, (), one.future)
+    together, more = one.graph(*one.batch, (), one.future)
     for row, length in enumerate(LENGTHS):
         example = one.examples[row : row + 1]
-        real = slice(None if one.network.blueprint.head.form is Form.POOLED else length)
+        form = one.network.blueprint.head.form
+        real = slice(None if form is Form.POOLED else more[0][row] if form is Form.FRAMES else length)
         for width in [one.graph.steps] if one.graph.steps else [None, 11]:
             alone, _ = one.graph(example.padded(width), example.lengths, (), one.future_of([row]))
             assert_same(alone[0, real], together[row, real])

@@ -14,6 +14,7 @@ from seqkit.workflows.check import check
 FIELDS = {"run", "task", "split", "examples", "parameters", "metrics", "baseline", "metric"}
 FIELDS |= {"beats_baseline", "warnings"}
 METRICS = {
+    "transcription": {"cer", "wer"},
     "translation": {"bleu", "chrf", "exact_match"},
     "classification": {"accuracy", "macro_f1", "auc", "average_precision"},
     "regression": {"rmse", "mae", "r2"},
@@ -23,6 +24,7 @@ METRICS = {
     "tagging": {"accuracy", "f1", "precision", "recall"},
 }
 COLUMNS = {
+    "transcription": ["prediction"],
     "translation": ["prediction"],
     "classification": ["case", "prediction", "confidence", "probability_Rising ↑", "probability_falling"],
     "regression": ["prediction"],
@@ -32,6 +34,7 @@ COLUMNS = {
     "tagging": ["sequence", "token", "prediction"],
 }
 LEARNED = {
+    "transcription": lambda metrics: metrics["cer"] < 0.05,
     "translation": lambda metrics: metrics["exact_match"] > 0.9,
     "classification": lambda metrics: metrics["accuracy"] >= 0.95,
     "regression": lambda metrics: metrics["r2"] > 0.9,

@@ -19,7 +19,7 @@ class TypicalText(Baseline):
 
     @property
     def name(self) -> str:
-        return "one typical text"
+        return "one typical text" if len(self.tokens) else "no text at all"
 
     def __call__(self, examples: Examples) -> Array:
         return np.fromiter((self.tokens.tolist() for _ in range(len(examples))), object)
