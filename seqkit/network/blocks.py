@@ -1,7 +1,7 @@
 """A builder for each layer of the notation."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ class Flow:
     recur: Recur
     state: list[Tensor] = field(default_factory=list)  # a block's own while it runs; none at the start
     memory: Memory | None = None
+    stepping: bool = False  # a pool answers at every step, for the steps so far
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ def _recurrent(declared: layers.Classic | layers.Extended, place: Place) -> Bloc
         values = dropout(flow.values, training=flow.training) if declared.dropout else flow.values
         for layer in before:
             values = layer(values)
-        flow.values, flow.state = flow.recur(recurrence, values, flow.lengths, flow.state, flow.training)
+        run = replace(recurrence, only_last=False) if flow.stepping else recurrence
+        flow.values, flow.state = flow.recur(run, values, flow.lengths, flow.state, flow.training)
 
     features = declared.units * declared.directions
     return Block(apply, features, [*before, *directions, dropout], recurrence.state_shapes)
@@ -164,47 +166,6 @@ def _patch(declared: layers.Patch, place: Place) -> Block:
         flow.values, flow.lengths = join(picked), patches
 
     return Block(apply, features)
-
-
-@build.register
-def _pool(declared: layers.Pool, place: Place) -> Block:
-    def apply(flow: Flow) -> None:
-        values, lengths = flow.values, flow.lengths
-        if declared.how == "mean":
-            flow.values = steps.mean_over_steps(values, lengths)
-        elif declared.how == "max":
-            flow.values = ops.max(values + steps.padding_penalty(values, lengths), axis=1)
-        elif len(values.shape) == 3:  # a recurrent layer has taken its last step itself
-            flow.values = steps.last_step(values, lengths)
-
-    return Block(apply, place.features)
-
-
-@build.register
-def _attention(declared: layers.Attention, place: Place) -> Block:
-    if place.memory:
-        query = dense(place.memory, place.name, place.seeds)
-
-        def read_encoder(flow: Flow) -> None:
-            assert flow.memory
-            queries = query(flow.values) * place.memory**-0.5
-            scores = ops.matmul(flow.memory.values, ops.transpose(queries, (0, 2, 1)))
-            flow.values = ops.concatenate([flow.values, _attended(scores, *flow.memory)], axis=2)
-
-        return Block(read_encoder, place.features + place.memory, [query])
-    keys = dense(place.features, place.name, place.seeds, "tanh")
-    score = dense(1, f"{place.name}_score", place.seeds)
-
-    def pool(flow: Flow) -> None:
-        flow.values = _attended(score(keys(flow.values)), flow.values, flow.lengths)[:, 0]
-
-    return Block(pool, place.features, [keys, score])
-
-
-def _attended(scores: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
-    """(batch, steps, queries) scores give (batch, queries, features) weighted means of the real steps."""
-    weights = ops.softmax(ops.transpose(scores + steps.padding_penalty(values, lengths), (0, 2, 1)))
-    return ops.matmul(weights, values)
 
 
 @build.register

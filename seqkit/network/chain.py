@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
+from seqkit.network import pooling  # noqa: F401 (it registers its builders)
 from seqkit.network.blocks import Block, Flow, Place, build
 from seqkit.network.steps import Tensor
 from seqkit.recipe.layers import Layer, Pool

@@ -114,15 +114,10 @@ class Network:
 
     def trace(self, recur: Recur = recur_in_keras) -> Traced:
         """All but a decoder. A causal network takes a state, and needs no lengths."""
-        reads, head, form = self.blueprint.reads, self.head, self.blueprint.head.form
-        if isinstance(reads, int):
-            shape = (None, PIECES) if self.blueprint.adapter.spelling else (None,)
-            inputs = keras.Input(shape, dtype="int32", name="inputs")
-        else:
-            inputs = keras.Input((head.window, reads.features), name="inputs")
+        head, form, inputs = self.head, self.blueprint.head.form, self._inputs()
         lengths = keras.Input((), dtype="int32", name="lengths")
         future = keras.Input(head.future_shape, name="future") if head.future_shape else None
-        state = _state_inputs(self.members[0].chain) if form is Form.CAUSAL else []
+        state = _state_inputs(self.members[0].chain.state_shapes) if form is Form.CAUSAL else []
         adapted, raws = adapt(self.blueprint, inputs, lengths), []
         for member in self.members:
             flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, state))
@@ -135,6 +130,22 @@ class Network:
         ]
         frames = {"frames": flow.lengths} if form is Form.FRAMES else {}
         return Traced(_by_name(taken), {"outputs": answer, **frames, **_next(flow.state)})
+
+    def trace_steps(self, recur: Recur = recur_in_keras) -> Traced:
+        """From the steps since its state, to the answer after each. See `Blueprint.why_no_steps`."""
+        inputs, each = self._inputs(), len(shapes := self.members[0].chain.state_shapes)
+        state, raws, next_state = _state_inputs(shapes * len(self.members)), [], []
+        lengths = ops.sum(
+            ops.ones_like(inputs if len(inputs.shape) == 2 else inputs[:, :, 0], "int32"), axis=1
+        )
+        adapted = adapt(self.blueprint, inputs, lengths)
+        for number, member in enumerate(self.members):
+            own = state[number * each :][:each]
+            flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, own, stepping=True))
+            raws.append(member.output(flow.values, adapted, None))
+            next_state += flow.state
+        answer = self.head.answer(Output(_mean(raws), inputs, adapted, lengths, training=False))
+        return Traced(_by_name([inputs, *state]), {"outputs": answer, **_next(next_state)})
 
     def trace_decoder(self, recur: Recur = recur_in_keras) -> Traced:
         """From the tokens since its state, and the encoder's frames, to the tokens that follow each."""
@@ -157,15 +168,22 @@ class Network:
         taken, given = (list(tensors.values()) for tensors in self.whole())
         return keras.Model(taken if taken[1:] else taken[0], given if given[1:] else given[0], name="seqkit")
 
+    def _inputs(self) -> Tensor:
+        if not isinstance(reads := self.blueprint.reads, int):
+            return keras.Input((self.head.window, reads.features), name="inputs")
+        return keras.Input(
+            (None, PIECES) if self.blueprint.adapter.spelling else (None,), dtype="int32", name="inputs"
+        )
+
     def _decode(self, tokens: Tensor, memory: Memory, recur: Recur) -> tuple[list[Tensor], dict[str, Tensor]]:
         assert self.decoder
-        state = _state_inputs(self.decoder.chain)
+        state = _state_inputs(self.decoder.chain.state_shapes)
         flow = self.decoder.chain(Flow(tokens, None, None, recur, state, memory))
         return state, {"outputs": ops.log_softmax(self.decoder.output(flow.values)), **_next(flow.state)}
 
 
-def _state_inputs(chain: Chain) -> list[Tensor]:
-    return [keras.Input(shape, name=f"state_{number}") for number, shape in enumerate(chain.state_shapes)]
+def _state_inputs(shapes: list[tuple[int, ...]]) -> list[Tensor]:
+    return [keras.Input(shape, name=f"state_{number}") for number, shape in enumerate(shapes)]
 
 
 def _next(state: list[Tensor]) -> dict[str, Tensor]:

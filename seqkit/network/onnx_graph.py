@@ -14,6 +14,7 @@ from seqkit.network.model import Network
 from seqkit.network.onnx_ops import OPS, Writer
 from seqkit.network.onnx_recurrence import FusedRecurrence, recur_fused
 from seqkit.network.steps import Tensor
+from seqkit.recipe.chain import Form
 
 OPSET = 20
 IR_VERSION = 9  # the oldest that has this opset, for older runtimes
@@ -25,6 +26,8 @@ def to_onnx(network: Network) -> dict[str, bytes]:
     graphs = {"model": _written(*network.trace(recur_fused))}
     if network.decoder:
         graphs["decoder"] = _written(*network.trace_decoder(recur_fused))
+    if not network.blueprint.why_no_steps and network.blueprint.head.form is not Form.CAUSAL:
+        graphs["step"] = _written(*network.trace_steps(recur_fused))  # a causal model is its own
     return graphs
 
 

@@ -26,7 +26,7 @@ RECIPE = "recipe.yaml"
 KERAS_MODEL = "model.keras"
 ONNX_MODEL = "model.onnx"
 BACKBONE = "backbone.onnx"
-NETWORKS = (ONNX_MODEL, "decoder.onnx")
+NETWORKS = (ONNX_MODEL, "decoder.onnx", "step.onnx")
 GRAPHS = (*NETWORKS, BACKBONE)
 BASELINE = "baseline.npz"
 METRICS = "metrics.json"
@@ -75,14 +75,14 @@ class RunFolder:
             listed = manifest["sha256"]
             digests = {name: listed[name] for name in SEALED if name in listed or name in ALWAYS}
             if listed["fitted"] != _json_digest(manifest["fitted"]):
-                raise _damaged(path / MANIFEST, "edited")
+                raise damaged(path / MANIFEST, "edited")
         except (ValueError, KeyError, TypeError):
-            raise _damaged(path / MANIFEST, "cut short or edited") from None
+            raise damaged(path / MANIFEST, "cut short or edited") from None
         for name, digest in digests.items():
             if not (path / name).is_file():
-                raise _damaged(path / name, "missing")
+                raise damaged(path / name, "missing")
             if _digest(path / name) != digest:
-                raise _damaged(path / name, f"not the one that its {MANIFEST} was written for")
+                raise damaged(path / name, f"not the one that its {MANIFEST} was written for")
         if isinstance(task.encoding, MediaEncoding) and BACKBONE in digests:
             task.encoding.use_backbone((path / BACKBONE).read_bytes)
         return cls(path, task, manifest)
@@ -116,5 +116,5 @@ def _json_digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def _damaged(file: Path, how: str) -> UserError:
+def damaged(file: Path, how: str) -> UserError:
     return UserError(f"this file of the run is {how}. Restore the whole folder, or train again.", str(file))

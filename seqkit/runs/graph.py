@@ -36,6 +36,13 @@ class OnnxGraph:
         return OnnxGraph(self.graphs, "decoder")
 
     @cached_property
+    def step(self) -> "OnnxGraph | None":
+        """The form that carries a state and answers at every step, if the network has one."""
+        return (
+            OnnxGraph(self.graphs, "step") if "step" in self.graphs else None if self.takes_lengths else self
+        )
+
+    @cached_property
     def stepping_session(self) -> onnxruntime.InferenceSession:
         """Cores share a step, and each one's part of the weights stays in its cache."""
         return _session(self.graphs[self.name], threads=min(usable_cores(), MOST_STEPPING_THREADS))

@@ -6,7 +6,7 @@ from typing import ClassVar
 from seqkit.data.scaling import Scaling
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
-from seqkit.recipe.layers import Layer
+from seqkit.recipe.layers import Conv, Layer
 
 INTERVAL = 0.9
 BLANK = 0
@@ -143,3 +143,19 @@ class Blueprint:
     def layers(self) -> list[Layer]:
         """Those of the chain, then a decoder's."""
         return self.chain + (self.head.chain if isinstance(self.head, Decoded) else [])
+
+    @property
+    def why_no_steps(self) -> str | None:
+        """Why it cannot carry a state from step to step, if it cannot."""
+        if isinstance(self.head, Quantiles | Decoded):
+            return (
+                "a forecast reads a whole window"
+                if self.head.form is Form.POOLED
+                else "a decoder reads all its input"
+            )
+        if self.adapter.scaling in ("window", "centred"):
+            return f"`scaling: {self.adapter.scaling}` reads the whole sequence"
+        for layer in self.chain if self.head.form is not Form.CAUSAL else ():
+            if (layer.sees_future and not layer.pools) or (isinstance(layer, Conv) and layer.width > 1):
+                return f"{layer} also reads later steps"
+        return None

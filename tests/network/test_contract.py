@@ -82,6 +82,9 @@ CASES = {
     ),
     "aligned": case("patch(2) → conv(3, 3) → bilstm(2)", head=Aligned(3)),
     "centred": case("gru(2)", scaling="centred"),
+    "forward attention": case("lstm(3) → attention → dense(3, tanh)", members=2),
+    "forward maximum": case("gru(3) → conv(3, 1, activation=linear) → pool(max)", TOKENS, Labels(3)),
+    "forward tags": case("lstm(3) → gru(2)", TOKENS, StepLabels(3), spelling=True),
     "logarithms": case("pool(mean)", LOGGED, LOGGED_NUMBERS),
     "scaled by the window": case("pool(last)", LOGGED, scaling="window"),
     "not scaled": case("pool(max)", scaling="none"),
@@ -239,6 +242,19 @@ def test_stepping_with_the_state_equals_the_whole_sequence(built, name):
         outputs, state = one.graph(part, np.full(len(part), part.shape[1]), state)
         parts.append(outputs)
     assert_same(np.concatenate(parts, axis=1), whole)
+
+
+@every_case
+def test_the_step_graph_answers_as_the_whole_one_does_for_the_steps_so_far(built, name):
+    one = built(name)
+    assert (one.graph.step is None) == bool(one.network.blueprint.why_no_steps)
+    steps, state, parts = one.examples[3:4].padded(), [], []
+    for part in np.split(steps, [1, 2, 5], axis=1) if one.graph.step else ():
+        outputs, state = one.graph.step(part, LENGTHS, state)
+        parts += list(outputs[0])
+    for length, found in enumerate(parts, 1):
+        [whole], _ = one.graph(steps[:, :length], np.array([length]))
+        assert_same(found, whole if one.network.blueprint.head.form is Form.POOLED else whole[-1])
 
 
 def test_a_saved_model_answers_where_seqkit_is_not_installed(built, tmp_path):

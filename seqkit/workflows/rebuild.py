@@ -1,0 +1,41 @@
+"""A finished run's network, in Keras again."""
+
+from typing import TYPE_CHECKING, Any
+
+from seqkit.notes import collecting
+from seqkit.recipe.keys import Recipe
+from seqkit.recipe.loading import load_recipe
+from seqkit.runs import folder
+from seqkit.runs.folder import RunFolder
+from seqkit.workflows.framework import load_framework
+
+if TYPE_CHECKING:
+    from seqkit.network.model import Network
+
+
+def recipe_of(run: RunFolder) -> Recipe:
+    return load_recipe(run.path / folder.RECIPE).recipe
+
+
+def keras_model(run: RunFolder, verbose: bool = False) -> Any:
+    load_framework(verbose)
+    import keras
+
+    import seqkit.network.cells  # noqa: F401 (it registers the cells that Keras lacks)
+
+    return keras.saving.load_model(run.path / folder.KERAS_MODEL, safe_mode=True)
+
+
+def network_of(run: RunFolder, verbose: bool = False) -> "Network":
+    saved = keras_model(run, verbose)
+    from seqkit.network.model import Network
+
+    with collecting():  # all was noted in training
+        network = Network(run.task.blueprint(recipe_of(run)))
+    try:
+        for layer in network.layers:
+            if layer.trainable_weights:
+                layer.set_weights(saved.get_layer(layer.name).get_weights())
+    except ValueError:
+        raise folder.damaged(run.path / folder.RECIPE, "edited, and no longer fits the weights") from None
+    return network
