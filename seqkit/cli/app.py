@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from seqkit.cli.serve import serve
 from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.version import __version__
@@ -181,6 +182,9 @@ def predict(
             show.answers(answers, output, prose=folder.task.needs.prose)
     if as_json:
         show.as_json({"run": str(folder.path), "answers": show.as_records(answers), "warnings": notes})
+
+
+app.command()(serve)
 
 
 @contextmanager

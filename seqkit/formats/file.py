@@ -25,6 +25,11 @@ class File:
     extension: str = ""  # in lower case, and without .gz
     part: str | None = None  # the NAME of FILE#NAME
     encoding: str | None = None  # as the recipe states it
+    most_bytes: int | None = None  # what it may expand to, if that is less than MOST_BYTES
+    most_columns: int | None = None
+
+    def __str__(self) -> str:
+        return self.name
 
     def error(self, problem: str, line: int | None = None) -> UserError:
         return UserError(problem, self.name, line=line)
@@ -48,9 +53,9 @@ class File:
         if b"\0" not in self.data:
             with suppress(UnicodeDecodeError):
                 return self.data.decode()
-        from charset_normalizer import from_bytes
+        import charset_normalizer
 
-        match = from_bytes(self.data).best()
+        match = charset_normalizer.from_bytes(self.data).best()
         if match is None or "\0" in str(match):
             raise self.error("this holds binary data, in no format that is known. Save it as CSV or text.")
         note(f"{self.name} is not UTF-8, and was read as {match.encoding}. If it is not, set data.encoding.")
@@ -69,7 +74,7 @@ def load(source: Path) -> File:
     except OSError as error:
         raise UserError(f"the file cannot be read: {error.strerror}.", str(path)) from None
     extension = Path(path.stem if zipped else path.name).suffix.lower()
-    return _file(str(path), data, extension, part)
+    return from_bytes(str(path), data, extension, part)
 
 
 def _unzipped(path: Path) -> bytes:
@@ -87,10 +92,10 @@ def _unzipped(path: Path) -> bytes:
 
 
 def standard_input() -> File:
-    return _file("standard input", sys.stdin.buffer.read())
+    return from_bytes("standard input", sys.stdin.buffer.read())
 
 
-def _file(name: str, data: bytes, extension: str = "", part: str | None = None) -> File:
+def from_bytes(name: str, data: bytes, extension: str = "", part: str | None = None) -> File:
     data = data.removeprefix(codecs.BOM_UTF8)
     if not data or data.isspace():
         raise UserError("this is empty. Give a file that holds data.", name)

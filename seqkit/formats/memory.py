@@ -49,10 +49,14 @@ def frame_table(frame: pl.DataFrame, options: ReadOptions, source: str) -> Table
     """A frame that has types of its own, with those that the data layer expects."""
     if frame.is_empty():
         raise UserError("there are no rows. Give at least one.", source)
-    frame = frame.with_columns(cs.decimal().cast(pl.Float64))
-    frame = frame.with_columns(cs.float().fill_nan(None), (cs.categorical() | cs.enum()).cast(pl.String))
-    spelled = frame.select(cs.by_name(options.as_text, require_all=False) - cs.nested())
-    frame = frame.with_columns(iso_times(spelled).cast(pl.String))
+    # A query is slow beside the rest of a small request, so none is run that has nothing to change.
+    dtypes = frame.schema
+    if any(dtype.is_float() or dtype in (pl.Decimal, pl.Categorical, pl.Enum) for dtype in dtypes.values()):
+        frame = frame.with_columns(cs.decimal().cast(pl.Float64))
+        frame = frame.with_columns(cs.float().fill_nan(None), (cs.categorical() | cs.enum()).cast(pl.String))
+    if any(dtype != pl.String for name, dtype in dtypes.items() if name in options.as_text):
+        spelled = frame.select(cs.by_name(options.as_text, require_all=False) - cs.nested())
+        frame = frame.with_columns(iso_times(spelled).cast(pl.String))
     for name, dtype in frame.schema.items():
         if isinstance(dtype, pl.List) or (isinstance(dtype, pl.Array) and len(dtype.shape) > 1):
             frame = frame.with_columns(_sequences(frame[name], source).alias(name))
@@ -61,6 +65,8 @@ def frame_table(frame: pl.DataFrame, options: ReadOptions, source: str) -> Table
 
 def _sequences(column: pl.Series, source: str) -> pl.Series:
     match column.dtype:
+        case pl.List(inner=pl.Array(shape=(_,), inner=pl.Float32)):
+            return column
         case pl.Array(shape=(steps, features)):
             return column.cast(pl.Array(pl.Float32, (steps, features)))
         case pl.List(inner=pl.Array(shape=(features,))):

@@ -33,7 +33,10 @@ _JSON = re.compile(rb'\s*(\{\s*"|\[\s*([\[{"]|[-0-9.e\s]+(,|\]\s*$)))')  # unlik
 
 
 def read(source: object, options: ReadOptions) -> Table:
-    """Reads a path (`-` is standard input), a Polars or pandas frame, an array, or a list of examples."""
+    """Reads a path (`-` is standard input), a `File`, a frame, an array, or a list of examples."""
+    if isinstance(source, File):  # it lies in no folder, so paths in its cells are not followed
+        file = replace(source, encoding=options.encoding)
+        return replace(_read_as(reader_of(file, options), file, options), folder=None)
     if not isinstance(source, str | Path):
         from seqkit.formats import memory
 
@@ -45,8 +48,12 @@ def read(source: object, options: ReadOptions) -> Table:
         return media.read_file(path)
     file = replace(standard_input() if piped else load(path), encoding=options.encoding)
     reader = "json" if piped and _JSON.match(file.data) else reader_of(file, options)
+    return replace(_read_as(reader, file, options), folder=path.parent)
+
+
+def _read_as(reader: str, file: File, options: ReadOptions) -> Table:
     table: Table = import_module(f"seqkit.formats.{reader}").read(file, options)
-    return replace(table, folder=path.parent)
+    return table
 
 
 def reader_of(file: File, options: ReadOptions) -> str:

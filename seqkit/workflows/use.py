@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -23,7 +24,14 @@ from seqkit.tasks.base import PredictOptions
 from seqkit.workflows.scoring import Result, compare
 
 
-def predict(run: RunFolder, data: object, text: str | None, options: PredictOptions) -> pl.DataFrame:
+def predict(
+    run: RunFolder,
+    data: object,
+    text: str | None,
+    options: PredictOptions,
+    check: Callable[[Rows | None], None] = lambda rows: None,
+) -> pl.DataFrame:
+    """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
     task, schema = run.task, run.task.schema
     for name, value in asdict(options).items():
         if value is not None and name not in task.predict_options:
@@ -40,6 +48,7 @@ def predict(run: RunFolder, data: object, text: str | None, options: PredictOpti
         rows = load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
     else:
         rows = None
+    check(None if data is None and text is None else rows)
     answers = task.predict(run.graph, rows, options)
     if rows and schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
         folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the answers beside

@@ -1,0 +1,1 @@
+"""A run behind HTTP. Importing any module here needs the `serve` extra."""

@@ -1,0 +1,61 @@
+"""Rows that a run accepts, made from what it has fitted and from no row of its data."""
+
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.numeric import SequenceEncoding, StepEncoding
+from seqkit.data.schema import Schema
+from seqkit.data.text import TextEncoding
+from seqkit.formats.display import iso_times
+from seqkit.tasks.base import Task
+
+STEPS = 3
+FIRST_TIMES = {"date": date(2024, 1, 1), "datetime": datetime(2024, 1, 1), "integer": 0, "float": 0.0}
+
+
+def read_columns(schema: Schema) -> dict[str, str]:
+    """The columns that a request needs, and what each holds."""
+    columns: dict[str, str] = dict.fromkeys([] if schema.implied_id else schema.id, "id")
+    if schema.time and schema.layout == "steps":
+        columns[schema.time.name] = "time" if schema.time.dated else "number"
+    return columns | (schema.targets if schema.series else {}) | schema.inputs
+
+
+def example_rows(task: Task) -> list[dict[str, Any]]:
+    schema = task.schema
+    past = STEPS if schema.layout == "steps" and not schema.prose else 1
+    ahead = getattr(task, "horizon", 0) if schema.known else 0
+    typical = {name: _typical(task, name, kind) for name, kind in read_columns(schema).items()}
+    unknown = dict.fromkeys(name for name in typical if name not in (*schema.id, *schema.known))
+    rows = [typical] * past + [typical | unknown] * ahead
+    if schema.time and schema.time.name in typical:
+        times = _times(schema, len(rows))
+        return [row | {schema.time.name: time} for row, time in zip(rows, times, strict=True)]
+    return rows
+
+
+def _typical(task: Task, name: str, kind: str) -> Any:
+    match task.encoding:
+        case StepEncoding(numbers=numbers, scaling=scaling) if name in numbers:
+            return _short(scaling.typical[numbers.index(name)])
+        case StepEncoding(categories=categories) if name in categories:
+            return next(iter(categories[name].entries), None)
+        case SequenceEncoding(scaling=scaling) if kind == "sequence":
+            return [[_short(value) for value in scaling.typical]] * STEPS
+        case TextEncoding(tokens=tokens, vocabulary=vocabulary) if kind == "text":
+            common = [entry.strip() for entry in vocabulary.entries if len(entry.split()) == 1]
+            return (" " if tokens == "words" else "").join(common[: 1 if task.schema.tagged else STEPS])
+    return "1"
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.4g}")
+
+
+def _times(schema: Schema, count: int) -> list[Any]:
+    assert schema.time and schema.spacing
+    times = schema.spacing.shift(pl.Series([FIRST_TIMES[schema.time.kind]] * count), np.arange(1, count + 1))
+    return iso_times(times.to_frame()).to_series().to_list()

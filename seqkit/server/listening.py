@@ -1,0 +1,63 @@
+"""The socket, and the life of the process."""
+
+import errno
+import gc
+import ipaddress
+import os
+import re
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from seqkit.errors import UserError, quoted
+from seqkit.runs.folder import RunFolder
+from seqkit.server.app import create_app
+
+TOKEN = "SEQKIT_TOKEN"
+GC_THRESHOLD = 2000  # the commands' own is so high that a server would seem to leak
+
+
+def serve(run: RunFolder, host: str, port: int, on_ready: Callable[[str], None]) -> None:
+    """Answers until Ctrl-C or SIGTERM, and then finishes the requests under way. `on_ready` gets the URL."""
+    token = _token()
+    with _listen(host, port, anywhere=bool(token)) as listener:
+        # No access log, since a query string holds the user's text.
+        config = uvicorn.Config(
+            create_app(run, token), log_level="error", access_log=False, ws="none", proxy_headers=False
+        )
+        server = uvicorn.Server(config)
+        signal.signal(signal.SIGTERM, server.handle_exit)  # uvicorn raises it again once it has finished
+        gc.freeze()
+        gc.set_threshold(GC_THRESHOLD)
+        address, port = listener.getsockname()[:2]
+        on_ready(f"http://{f'[{address}]' if ':' in address else address}:{port}")
+        server.run([listener])
+
+
+def _token() -> str | None:
+    token = os.environ.get(TOKEN, "").strip()
+    if not re.fullmatch(r"[ -~]*", token):
+        raise UserError(f"{TOKEN} has characters that a header cannot carry. Use ASCII letters and digits.")
+    return token or None
+
+
+def _listen(host: str, port: int, anywhere: bool) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
+    except (socket.gaierror, UnicodeError):
+        raise UserError(f"--host {quoted(host)} is no known name or address. Try 127.0.0.1.") from None
+    family, kind, protocol, _, address = min(found, key=lambda one: one[0] != socket.AF_INET)
+    if not anywhere and not ipaddress.ip_address(address[0]).is_loopback:
+        problem = f"other machines can reach {quoted(host)}, so it needs a token."
+        raise UserError(f"{problem} Set {TOKEN} to a long random secret, or leave out --host.")
+    try:
+        bound = socket.create_server(address, family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise UserError(f"port {port} is in use. Stop what uses it, or choose another --port.") from None
+        problem = f"cannot listen on {quoted(host)}, port {port}: {os.strerror(error.errno or 0)}."
+        raise UserError(f"{problem} Choose another --host or --port.") from None
+    # Only where a socket names its protocol does asyncio turn off Nagle's delay, of 40 ms a request.
+    return socket.socket(family, kind, protocol, bound.detach())
