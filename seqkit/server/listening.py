@@ -16,6 +16,7 @@ from seqkit.runs.folder import RunFolder
 from seqkit.server.app import create_app
 
 TOKEN = "SEQKIT_TOKEN"
+SHUTDOWN_SECONDS = 300  # a client that never reads its answer must not keep the process alive
 GC_THRESHOLD = 2000  # the commands' own is so high that a server would seem to leak
 
 
@@ -25,7 +26,12 @@ def serve(run: RunFolder, host: str, port: int, on_ready: Callable[[str], None])
     with _listen(host, port, anywhere=bool(token)) as listener:
         # No access log, since a query string holds the user's text.
         config = uvicorn.Config(
-            create_app(run, token), log_level="error", access_log=False, ws="none", proxy_headers=False
+            create_app(run, token),
+            log_level="error",
+            access_log=False,
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )
         server = uvicorn.Server(config)
         signal.signal(signal.SIGTERM, server.handle_exit)  # uvicorn raises it again once it has finished
