@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 TORCH := .venv-torch
+ONNX_WEB := 1.31.1
+NODE := .node/onnxruntime-web-$(ONNX_WEB)
 DEMO := recipes/stress.yaml
 
 .PHONY: help install demo test lint smoke accuracy bench check-install
@@ -34,7 +36,12 @@ demo: $(INSTALLED)
 	@paste -d, data/new_words.csv .venv/demo.csv | LC_ALL=C awk -F, \
 		'NR > 1 { printf "  %-14s syllable %s, %.0f%% sure\n", $$1, $$2, 100 * $$3 }'
 
-test: $(INSTALLED)
+# For the test of the JavaScript example in docs/export.md, which is skipped where there is no npm.
+$(NODE):
+	npm install --prefix .node --no-package-lock --ignore-scripts --no-audit --no-fund onnxruntime-web@$(ONNX_WEB)
+	@touch $@
+
+test: $(INSTALLED) $(if $(shell command -v npm 2> /dev/null),$(NODE))
 	$(BIN)/pytest -n 2
 
 lint: $(INSTALLED)

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from seqkit.cli.export import export
 from seqkit.cli.serve import serve
 from seqkit.errors import UserError
 from seqkit.notes import collecting
@@ -185,6 +186,7 @@ def predict(
 
 
 app.command()(serve)
+app.command()(export)
 
 
 @contextmanager

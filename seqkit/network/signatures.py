@@ -1,0 +1,128 @@
+"""A network's graphs as the signatures of a SavedModel or a LiteRT file, and running those files."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from seqkit.data.spans import Array
+from seqkit.network.model import Network, Traced
+from seqkit.network.steps import Tensor
+
+PIECE = 128  # steps
+
+
+def write_saved_model(
+    network: Network, signatures: dict[str, str], path: Path, batch: int | None = None
+) -> None:
+    """`signatures` gives each graph to write its name in the file. The network is no longer fit to train."""
+    for layer in network.layers:
+        if isinstance(layer, keras.layers.RNN):
+            layer.use_cudnn = False  # Keras would pick it beside a GPU, and the file would then need one
+            layer.cell.recurrent_dropout = 0.0  # Keras draws its mask even outside training
+    traces = {"model": network.trace, "step": network.trace_steps, "decoder": network.trace_decoder}
+    functions = {signature: _concrete(traces[graph](), batch) for graph, signature in signatures.items()}
+    module = tf.Module()
+    module.weights = [weight.value for weight in network.weights]
+    tf.saved_model.save(module, str(path), functions)
+
+
+def write_litert(network: Network, signatures: dict[str, str], path: Path, quantize: bool) -> None:
+    with TemporaryDirectory() as folder:
+        # A loop over a batch of any size would need TensorFlow's own ops.
+        write_saved_model(network, signatures, Path(folder), batch=1)
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+        converter.optimizations = [tf.lite.Optimize.DEFAULT] if quantize else []
+        path.write_bytes(converter.convert())
+
+
+def saved_model_runner(path: Path) -> Callable[[str, dict[str, Array]], dict[str, Array]]:
+    with tf.device("CPU"):  # a GPU multiplies to only three digits
+        loaded = tf.saved_model.load(str(path))
+
+    def run(signature: str, feed: dict[str, Array]) -> dict[str, Array]:
+        with tf.device("CPU"):
+            return {name: tensor.numpy() for name, tensor in loaded.signatures[signature](**feed).items()}
+
+    return run
+
+
+def litert_runner(path: Path) -> Callable[[str, dict[str, Array]], dict[str, Array]]:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model_content=path.read_bytes())
+
+    def run(signature: str, feed: dict[str, Array]) -> dict[str, Array]:
+        one = interpreter.get_signature_runner(signature)
+        rows = [
+            one(**{name: array[row : row + 1] for name, array in feed.items()})
+            for row in range(len(feed["inputs"]))
+        ]
+        return {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+
+    return run
+
+
+def _concrete(traced: Traced, batch: int | None) -> Any:
+    function = keras.Function(list(traced.inputs.values()), list(traced.outputs.values()))
+
+    def portable(operation: Any) -> Any:
+        if batch and isinstance(operation, keras.layers.RNN):
+            return partial(_in_pieces, operation)
+        return PORTABLE.get(type(operation).__name__, operation)
+
+    def call(**given: Tensor) -> dict[str, Tensor]:
+        outputs = function._run_through_graph(
+            [given[name] for name in traced.inputs],
+            operation_fn=portable,
+        )
+        return dict(zip(traced.outputs, outputs, strict=True))
+
+    specs = {
+        name: tf.TensorSpec((batch, *tensor.shape[1:]), tensor.dtype, name)
+        for name, tensor in traced.inputs.items()
+    }
+    return tf.function(call, autograph=False).get_concrete_function(**specs)
+
+
+def _in_pieces(
+    layer: Any, values: Tensor, initial_state: list[Tensor] | None = None, **options: Any
+) -> list[Tensor]:
+    """LiteRT copies all that a loop holds at every turn, so one loop over a long sequence is quadratic."""
+    batch, units = values.shape[0], layer.cell.units
+    state = list(initial_state or [tf.zeros((batch, units)) for _ in layer.state_size])
+
+    def piece(at: Tensor, outputs: Tensor, *state: Tensor) -> list[Tensor]:
+        more, *next_state = layer(values[:, at : at + PIECE], initial_state=list(state), **options)
+        return [at + PIECE, tf.concat([outputs, more], axis=1), *next_state]
+
+    _, outputs, *state = tf.while_loop(
+        lambda at, *_: at < tf.shape(values)[1],
+        piece,
+        [0, tf.zeros((batch, 0, units)), *state],
+        [tf.TensorShape(()), tf.TensorShape((batch, None, units)), *(tensor.shape for tensor in state)],
+    )
+    return [tf.reshape(outputs, (batch, values.shape[1] or -1, units)), *state]
+
+
+def _arcsinh(x: Tensor) -> Tensor:
+    large = tf.maximum(tf.abs(x), 1.0)  # taken out before squaring, which could overflow
+    rest = tf.abs(x) / large
+    size = tf.math.log(large) + tf.math.log(rest + tf.sqrt(tf.square(rest) + tf.square(1 / large)))
+    return tf.where(x < 0, -size, size)
+
+
+# LiteRT's converter fails on the BiasAdd that Keras makes of some sums. It has no hyperbolic sine nor its
+# inverse, and its softplus overflows.
+PORTABLE: dict[str, Callable[..., Tensor]] = {
+    "Add": tf.add,
+    "Arcsinh": _arcsinh,
+    "Sinh": lambda x: (tf.exp(x) - tf.exp(-x)) / 2,
+    "Softplus": lambda x: tf.maximum(x, 0.0) + tf.math.log(1 + tf.exp(-tf.abs(x))),
+}

@@ -1,0 +1,141 @@
+"""From a run to files for another runtime, which are checked there before they appear."""
+
+import json
+from contextlib import nullcontext
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from seqkit.errors import UserError
+from seqkit.notes import collecting, note
+from seqkit.recipe.chain import Form
+from seqkit.recipe.layers import Conv, Gru, Lstm, Recurrent
+from seqkit.runs import folder
+from seqkit.runs.agreement import TOLERANCE, Gap, Runner, gap_between, onnx_runner
+from seqkit.runs.folder import RunFolder
+from seqkit.runs.graph import OnnxGraph
+from seqkit.runs.outlet import Outlet
+from seqkit.tasks.description import described
+from seqkit.tasks.heads import Blueprint, Decoded
+from seqkit.version import __version__
+from seqkit.workflows.framework import _muted
+from seqkit.workflows.rebuild import network_of, recipe_of
+
+Format = Literal["onnx", "litert", "savedmodel"]
+
+SUFFIXES: dict[Format, str] = {"onnx": ".onnx", "litert": ".tflite", "savedmodel": ""}
+SIGNATURES = {"model": "serving_default", "step": "step", "decoder": "decoder"}
+TYPES = {"tensor(float)": "float32", "tensor(int32)": "int32"}
+ABSURD = 0.1  # the typical gap from which 8-bit weights have made another model
+
+
+class Disagreement(RuntimeError):
+    """An export does not give the run's answers."""
+
+
+@dataclass(frozen=True)
+class Exported:
+    files: list[Path]
+    gap: Gap
+
+
+def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbose: bool = False) -> Exported:
+    if quantize and to != "litert":
+        raise UserError("--quantize is for LiteRT alone. Leave it out, or use --to litert.")
+    with collecting():  # all was noted in training
+        blueprint = run.task.blueprint(recipe_of(run))
+    if to == "litert":
+        _check_litert(run, blueprint)
+    outlet = Outlet.choose(path, SUFFIXES[to])
+    graphs = {name: outlet.beside(f".{name}.onnx") for name in run.graph.graphs if name != "model"}
+    beside = {outlet.beside(".json"): _description(run, blueprint, outlet)}
+    if to == "onnx":
+        beside |= {file: run.graph.graphs[name] for name, file in graphs.items()}
+    if folder.BACKBONE in run.manifest["sha256"]:
+        beside[backbone := outlet.beside(f".{folder.BACKBONE}")] = (run.path / folder.BACKBONE).read_bytes()
+        if to != "onnx":
+            note(f"The backbone that turns pictures into the model's inputs stays in ONNX, as {backbone}.")
+    with outlet.publishing(beside) as draft:
+        if to == "onnx":
+            draft.write_bytes(run.graph.graphs["model"])
+            drafts = {"model": draft} | {name: draft.with_name(file.name) for name, file in graphs.items()}
+            runner = onnx_runner({name: file.read_bytes() for name, file in drafts.items()})
+            gap = gap_between(runner, run.graph, blueprint)
+        else:
+            with nullcontext() if verbose else _muted():
+                gap = gap_between(_converted(run, to, draft, quantize, verbose), run.graph, blueprint)
+        _check_gap(gap, quantize, run)
+    return Exported([outlet.path, *beside], gap)
+
+
+def _check_litert(run: RunFolder, blueprint: Blueprint) -> None:
+    instead = "Use --to onnx, whose runtime also runs on phones, or --to savedmodel."
+    for layer in blueprint.chain:
+        other_cell = isinstance(layer, Recurrent) and type(layer) not in (Lstm, Gru)
+        reads_ahead = isinstance(layer, Conv) and layer.width > 1 and blueprint.head.form is not Form.CAUSAL
+        if other_cell or reads_ahead:
+            problem = f"LiteRT takes chains of lstm and gru that only read forwards, and this has {layer}."
+            raise UserError(f"{problem} {instead}", str(run.path))
+    if isinstance(blueprint.head, Decoded):
+        raise UserError(f"LiteRT takes no network with a decoder. {instead}", str(run.path))
+    if not find_spec("ai_edge_litert"):
+        raise UserError(
+            "exporting to LiteRT needs the litert extra. "
+            "In seqkit's folder, run: pip install -c constraints.txt '.[litert]'"
+        )
+
+
+def _converted(run: RunFolder, to: Format, draft: Path, quantize: bool, verbose: bool) -> Runner:
+    """Writes the file, and opens it in its own runtime."""
+    network = network_of(run, verbose)
+    from seqkit.network import signatures
+
+    names = {graph: SIGNATURES[graph] for graph in run.graph.graphs}
+    if to == "litert":
+        signatures.write_litert(network, names, draft, quantize)
+        runner = signatures.litert_runner(draft)
+    else:
+        signatures.write_saved_model(network, names, draft)
+        runner = signatures.saved_model_runner(draft)
+    return lambda name, feed: runner(names[name], feed)
+
+
+def _check_gap(gap: Gap, quantize: bool, run: RunFolder) -> None:
+    if quantize and not gap.typical <= ABSURD:
+        raise UserError(
+            f"8-bit weights move this network's outputs by {gap.typical:.0%} of their range, so nothing "
+            "was written. Leave out --quantize.",
+            str(run.path),
+        )
+    if not quantize and not gap.largest <= TOLERANCE:
+        raise Disagreement(
+            f"The export differs from `predict` by {gap.largest:.2%} of the outputs' range, so nothing was "
+            f"written. If {run.path / folder.RECIPE} was edited, restore it; if not, this is seqkit's fault."
+        )
+
+
+def _description(run: RunFolder, blueprint: Blueprint, outlet: Outlet) -> bytes:
+    """The same for every format, so that exports of one run under one stem can share it."""
+    graphs = {}
+    for name in run.graph.graphs:
+        session = OnnxGraph(run.graph.graphs, name).session
+        graphs[name] = {
+            "onnx_file": outlet.beside(".onnx" if name == "model" else f".{name}.onnx").name,
+            "signature": SIGNATURES[name],
+            "inputs": [_tensor(node) for node in session.get_inputs()],
+            "outputs": [_tensor(node) for node in session.get_outputs()],
+        }
+    content = {
+        "seqkit": __version__,
+        "task": run.task.name,
+        "graphs": graphs,
+        "why_no_step": blueprint.why_no_steps,
+        **described(run.task),
+    }
+    return (json.dumps(content, indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def _tensor(node: Any) -> dict[str, Any]:
+    sizes = [size if isinstance(size, int) else "steps" for size in node.shape[1:]]
+    return {"name": node.name, "type": TYPES[node.type], "shape": ["batch", *sizes]}

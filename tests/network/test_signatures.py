@@ -1,0 +1,44 @@
+"""What the toy runs lack: other cells, pools and scalings, in TensorFlow's formats against ONNX."""
+
+import pytest
+
+from seqkit.data.scaling import Scaling
+from seqkit.network import signatures
+from seqkit.network.onnx_graph import to_onnx
+from seqkit.runs.agreement import gap_between
+from seqkit.runs.graph import OnnxGraph
+from seqkit.tasks.heads import Aligned, NextToken, Quantiles, StepLabels
+
+LOGGED = Scaling(knee=[0.5, 2, 0], mean=[3, 0, -4], spread=[1, 2, 3])
+FORECAST = Quantiles(10, 3, "absolute", [0.1, 0.1], [True, False], 1.2, shortcut=True, future=LOGGED)
+
+
+@pytest.mark.parametrize(
+    ("litert", "chain", "options"),
+    [
+        (False, "slstm(3) → mlstm(3) → lstm(3, peephole=true) → rnn(3) → attention", {}),
+        (False, "conv(3, 2) → bilstm(2, peephole=true) → bigru(2) → pool(max)", {"members": 2}),
+        (
+            True,
+            "patch(4) → lstm(3)",
+            {"reads": LOGGED, "head": FORECAST, "scaling": "window", "shared_channels": True},
+        ),
+        (True, "patch(2) → gru(3, recurrent_dropout=0.2)", {"head": Aligned(4)}),
+        (True, "gru(3) → layernorm → dense(3, gelu) → lstm(3, peephole=true) → pool(max)", {"members": 2}),
+        (True, "gru(3) → attention", {"reads": 9}),
+        (True, "lstm(3)", {"reads": 9, "head": StepLabels(3), "spelling": True}),
+        (True, "conv(3, 2) → lstm(3)", {"reads": 9, "head": NextToken(9, tied=True)}),
+    ],
+)
+def test_signatures_answer_as_onnx_does(build, monkeypatch, tmp_path, litert, chain, options):
+    monkeypatch.setattr(signatures, "PIECE", 5)
+    network, path = build(chain, **options), tmp_path / "model"
+    graphs = to_onnx(network)
+    names = {name: name for name in graphs}
+    if litert:
+        signatures.write_litert(network, names, path, quantize=False)
+        runner = signatures.litert_runner(path)
+    else:
+        signatures.write_saved_model(network, names, path)
+        runner = signatures.saved_model_runner(path)
+    assert gap_between(runner, OnnxGraph(graphs), network.blueprint).largest < 1e-4
