@@ -19,11 +19,9 @@ def recipe_of(run: RunFolder) -> Recipe:
 
 def keras_model(run: RunFolder, verbose: bool = False) -> Any:
     load_framework(verbose)
-    import keras
+    from seqkit.network.saved import load_model
 
-    import seqkit.network.cells  # noqa: F401 (it registers the cells that Keras lacks)
-
-    return keras.saving.load_model(run.path / folder.KERAS_MODEL, safe_mode=True)
+    return load_model(run.path / folder.KERAS_MODEL)
 
 
 def network_of(run: RunFolder, verbose: bool = False) -> "Network":

@@ -109,14 +109,22 @@ def test_the_description_is_enough_to_classify_a_text(trained, tmp_path):
     np.testing.assert_allclose(outputs[0], [answer[f"probability_{x}"] for x in about["labels"]], rtol=1e-3)
 
 
-def test_the_description_is_enough_to_forecast_in_litert(trained, cli, tmp_path):
-    run, toy = trained("forecasting")
+def test_the_description_is_enough_to_forecast_in_litert(toy, train, cli, tmp_path):
+    sales, adapter = toy("forecasting"), {"calendar": ["year", "week"], "log": ["units"]}
+    recipe = sales.keys() | {"layers": "patch(4) → lstm(8)", "adapter": adapter}
+    run = train(recipe | {"train": recipe["train"] | {"epochs": 2}}, tmp_path / "run")
+
+    def known(day, feature):
+        if "weekday" in feature:
+            return f"{day:%A}" == feature["weekday"]
+        return getattr(np, feature["wave"])(2 * np.pi * feature["harmonic"] * int(f"{day:%j}") / 365.25)
+
     assert cli("export", run.path, "--to", "litert", "-o", tmp_path / "model.tflite").status == 0
     about = json.loads((tmp_path / "model.json").read_bytes())
-    rows = pl.read_csv(toy.data, try_parse_dates=True).filter(shop="west")[:-3]
+    rows = pl.read_csv(sales.data, try_parse_dates=True).filter(shop="west")[:-3]
     wanted = run.predict(rows)
     inputs = rows.select(feature["column"] for feature in about["inputs"]["features"]).tail(about["window"])
-    future = [[f"{day:%A}" == feature["weekday"] for feature in about["future"]] for day in wanted["day"]]
+    future = [[known(day, feature) for feature in about["future"]] for day in wanted["day"]]
     found = Interpreter(str(tmp_path / "model.tflite")).get_signature_runner("serving_default")(
         inputs=np.float32([inputs.to_numpy()]), lengths=np.int32([len(inputs)]), future=np.float32([future])
     )
