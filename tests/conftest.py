@@ -216,9 +216,9 @@ def toy(tmp_path_factory):
 def train():
     """`seqkit.train` without its warnings, which the run's scores also hold."""
 
-    def quietly(recipe, out=None):
+    def quietly(recipe, out=None, **options):
         with warnings.catch_warnings(action="ignore", category=seqkit.SeqkitWarning):
-            return seqkit.train(recipe, out)
+            return seqkit.train(recipe, out, **options)
 
     return quietly
 

@@ -103,6 +103,9 @@ def train(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The run folder; by default runs/NAME.")
     ] = None,
+    start: Annotated[
+        Path | None, typer.Option("--from", metavar="RUN", help="Go on from this run's weights.")
+    ] = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -113,7 +116,7 @@ def train(
     from seqkit.workflows.train import train
 
     with watching() as watch:
-        run = train(recipe, out, overrides or [], watch, verbose)
+        run = train(recipe, out, overrides or [], watch, verbose, start)
     training = run.manifest["training"]
     kept = f"kept epoch {training['kept_epoch']} of {training['epochs']}"
     more = f" It went on for {n} more with the validation rows." if (n := training["last_fit_epochs"]) else ""

@@ -6,7 +6,9 @@ import polars as pl
 
 from seqkit.data import columns
 from seqkit.data.derived import Derived
+from seqkit.data.encoding import Encoding, fit_encoding
 from seqkit.data.later_files import read_like
+from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
 from seqkit.data.schema import RULES, Needs, Schema
 from seqkit.data.series import on_grid
@@ -17,7 +19,7 @@ from seqkit.data.tagged import numbered_table
 from seqkit.errors import UserError, quoted
 from seqkit.formats.table import FILE, Table
 from seqkit.notes import note
-from seqkit.recipe.keys import Data
+from seqkit.recipe.keys import Data, Recipe
 from seqkit.recipe.sources import Pair, Source, paths_in
 
 
@@ -26,6 +28,12 @@ class Dataset:
     schema: Schema
     rows: Rows  # all three parts
     keys: Data  # the recipe's, with what was worked out filled in
+    encoding: Encoding | None = None  # an earlier run's, which training goes on from
+
+    def encoded(self, recipe: Recipe) -> Encoding:
+        if isinstance(self.encoding, MediaEncoding):
+            self.encoding.keep(self.rows)
+        return self.encoding or fit_encoding(self.rows, self.schema, recipe)
 
 
 def load_dataset(written: Data, needs: Needs) -> Dataset:

@@ -54,13 +54,17 @@ class MediaEncoding(BaseModel):
 
             graph = backbone_graph(adapter.backbone, size, grid=medium == "photograph")
             encoding.use_backbone(lambda: graph)
-        encoding._decoded = encoding._decode(rows.frame[column])
+        encoding.keep(rows)
         training = encoding.encode(rows)[rows.part == TRAIN]
         steps = np.flatnonzero(training.covered())
         values = training.values[steps[subsample(len(steps), SCALING_STEPS)]]
         for feature in values.T if medium in THROUGH_A_BACKBONE else [values.ravel()] * values.shape[1]:
             encoding.scaling.add(feature)  # bands and pixels are all of one kind, and share a scale
         return encoding
+
+    def keep(self, rows: Rows) -> None:
+        """Decodes these files once, for the whole of training."""
+        self._decoded = self._decode(rows.frame[self.column])
 
     def use_backbone(self, graph: Callable[[], bytes]) -> None:
         self._graph = graph

@@ -15,7 +15,7 @@ from seqkit.data.wide import Wide
 from seqkit.formats.reading import read
 from seqkit.formats.table import FILE, ReadOptions, Table
 from seqkit.recipe.keys import Data
-from seqkit.recipe.sources import Pair, Source, paths_in
+from seqkit.recipe.sources import Pair, Source, each_in
 
 
 def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
@@ -30,8 +30,8 @@ def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
     return joined(keys.train, tables, keys, needs.target), keys, wide
 
 
-def each_table(source: Source, reader: Callable[[Path], Table]) -> list[Table]:
-    return [reader(path) for path in paths_in(source.inputs if isinstance(source, Pair) else source)]
+def each_table(source: Source, reader: Callable[[object], Table]) -> list[Table]:
+    return [reader(path) for path in each_in(source.inputs if isinstance(source, Pair) else source)]
 
 
 def joined(source: Source, tables: list[Table], keys: Data, target: str | None) -> Table:
@@ -41,7 +41,7 @@ def joined(source: Source, tables: list[Table], keys: Data, target: str | None) 
         return table
     options = ReadOptions(frozenset(keys.id), target == "text", decimal=keys.decimal, encoding=keys.encoding)
     targets = stacked(
-        [_targets(path, options, target in ("category", "text")) for path in paths_in(source.target)]
+        [_targets(path, options, target in ("category", "text")) for path in each_in(source.target)]
     )
     return paired(_lines(table), _lines(targets), keys)
 
@@ -66,7 +66,7 @@ def named_by_file(tables: list[Table]) -> list[Table]:
     ]
 
 
-def _targets(path: Path, options: ReadOptions, labels: bool) -> Table:
+def _targets(path: object, options: ReadOptions, labels: bool) -> Table:
     table = read(path, options)
     if table.prose:
         return table
@@ -79,7 +79,7 @@ def _targets(path: Path, options: ReadOptions, labels: bool) -> Table:
     return without_empty_rows(read(path, replace(options, as_text=frozenset(spelled))))
 
 
-def _spelled(path: Path, keys: Data, needs: Needs) -> Table:
+def _spelled(path: object, keys: Data, needs: Needs) -> Table:
     spelled = {
         *keys.id,
         *keys.categories,

@@ -13,14 +13,14 @@ from seqkit.formats.file import load
 from seqkit.formats.reading import read, reader_of
 from seqkit.formats.table import SEQUENCE, TOKEN, ReadOptions, Table
 from seqkit.recipe.keys import Data
-from seqkit.recipe.sources import Pair, paths_in
+from seqkit.recipe.sources import InMemory, Pair, paths_in
 
 WORDS = r"https?://\S*[\w/]|\d+(?:[.,:]\d+)+|[@#]?\w+(?:['’]\w+)*|\.{2,}|\S"
 
 
 def numbered_table(keys: Data) -> tuple[Table, Data] | None:
     """The training files and the keys that they imply, if their format itself tells sequences apart."""
-    if isinstance(keys.train, Pair):
+    if isinstance(keys.train, Pair | InMemory):
         return None
     paths, names = paths_in(keys.train), frozenset([*keys.id, *keys.inputs, *keys.target])
     options = ReadOptions(names, tokens=keys.tokens or "words", **keys.dialect)

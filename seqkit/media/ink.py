@@ -8,6 +8,7 @@ Floats = NDArray[np.float32]
 
 FAINTEST = 0.02  # of the range from black to white
 HAIRLINE = 0.1  # of full ink
+BODY_SPREADS = 5.5  # from the middle of a line to its top
 FEWEST_STROKES = 4  # in a line's height, so that a lone dash stays a dash
 
 
@@ -57,3 +58,13 @@ def trimmed(ink: Floats) -> Floats:
     box = ink[top[kept].min() : bottom[kept].max(), left[kept].min() : right[kept].max()]
     margin = max(0, round((FEWEST_STROKES * stroke - len(box)) / 2))
     return np.pad(box, ((margin, margin), (0, 0)))
+
+
+def centred(ink: Floats) -> Floats:
+    """With the body of the writing in the middle, and at much the same size whether or not any letter
+    rises or hangs from it. Nothing is cut off."""
+    rows, weights = np.arange(len(ink)) + 0.5, ink.sum(axis=1, dtype=np.float64) ** 2
+    middle = np.average(rows, weights=weights)
+    reach = BODY_SPREADS * np.average(np.abs(rows - middle), weights=weights)
+    reach = max(reach, middle, len(ink) - middle)
+    return np.pad(ink, ((round(reach - middle), round(reach + middle - len(ink))), (0, 0)))

@@ -53,7 +53,8 @@ def size_of(path: Path | str) -> tuple[int, int]:
 
 def columns(path: Path | str, height: int) -> NDArray[np.float32]:
     """(width, height), from left to right, with 0 for paper and up to 1 for ink."""
-    from seqkit.media.ink import flattened, ink_of, trimmed  # SciPy loads slowly, and photographs need none
+    # SciPy loads slowly, and photographs need none.
+    from seqkit.media.ink import centred, flattened, ink_of, trimmed
 
     with _picture(path) as file:
         _scaled_width(*_upright_size(file), height, path)
@@ -63,6 +64,7 @@ def columns(path: Path | str, height: int) -> NDArray[np.float32]:
     ink = trimmed(ink_of(flattened(grey, opacity[0]) if opacity else grey))
     if not ink.size:
         return np.zeros((2 * BLANK_COLUMNS, height), np.float32)
+    ink = centred(ink)
     width = _scaled_width(ink.shape[1], ink.shape[0], height, path)
     scaled = np.asarray(Image.fromarray(ink).resize((width, height), Image.Resampling.BILINEAR))
     return np.ascontiguousarray(np.pad(scaled.T.clip(0, 1), ((BLANK_COLUMNS, BLANK_COLUMNS), (0, 0))))

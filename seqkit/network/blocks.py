@@ -45,6 +45,7 @@ class Place:
     causal: bool = False
     tied: bool = False  # the embedding is also the output layer
     memory: int = 0  # in a decoder, the features of the encoder's frames
+    channels: int = 1
     pooled: bool = False
     before_last_step: bool = False
     after_weights: bool = False
@@ -150,6 +151,25 @@ def _conv(declared: layers.Conv, place: Place) -> Block:
         flow.values = layer(padded)
 
     return Block(apply, declared.filters, [layer], [(reach, place.features)] if reach else [])
+
+
+@build.register
+def _conv2d(declared: layers.Conv2d, place: Place) -> Block:
+    height, stride = place.features // place.channels, declared.stride
+    initializer = keras.initializers.HeUniform(next(place.seeds))
+    layer = keras.layers.Conv2D(
+        declared.filters, 3, (stride, 2), activation="relu", kernel_initializer=initializer, name=place.name
+    )
+    features = declared.size_on(height)[0]
+    to_picture = keras.layers.Reshape((-1, height, place.channels), name=f"{place.name}_picture")
+    to_steps = keras.layers.Reshape((-1, features), name=f"{place.name}_steps")
+
+    def apply(flow: Flow) -> None:
+        picture = to_picture(steps.zero_padding(flow.values, flow.lengths))
+        flow.values = to_steps(layer(ops.pad(picture, ((0, 0), (1, 1), (1, 1), (0, 0)))))
+        flow.lengths = ops.floor_divide(flow.lengths + (stride - 1), stride)
+
+    return Block(apply, features, [layer])
 
 
 @build.register

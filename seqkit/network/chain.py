@@ -7,6 +7,7 @@ from typing import Any
 from seqkit.network import pooling  # noqa: F401 (it registers its builders)
 from seqkit.network.blocks import Block, Flow, Place, build
 from seqkit.network.steps import Tensor
+from seqkit.recipe.chain import channels_after
 from seqkit.recipe.layers import Layer, Pool
 
 
@@ -20,6 +21,7 @@ class Chain:
                 start,
                 name=f"{start.name}{layer.name}_{at + 1}",
                 features=self.features,
+                channels=channels_after(declared[:at]),
                 pooled=not start.memory and any(earlier.pools for earlier in declared[:at]),
                 before_last_step=following == Pool("last"),
                 after_weights=any(block.learns for block in self.blocks),

@@ -90,8 +90,10 @@ def _embedding(w: Writer, layer: Any, x: Tensor, reverse: bool = False) -> str:
 
 def _conv(w: Writer, layer: Any, x: Tensor) -> str:
     kernel, bias = layer.get_weights()  # ONNX puts channels before steps
-    convolved = w.node("Conv", w.node("Transpose", x, perm=[0, 2, 1]), kernel.transpose(2, 1, 0), bias)
-    return w.node("Transpose", _activated(w, layer, convolved), perm=[0, 2, 1])
+    axes = list(range(1, kernel.ndim - 1))
+    x, kernel = w.node("Transpose", x, perm=[0, len(axes) + 1, *axes]), np.moveaxis(kernel, (-1, -2), (0, 1))
+    convolved = w.node("Conv", x, kernel, bias, strides=list(layer.strides))
+    return w.node("Transpose", _activated(w, layer, convolved), perm=[0, *(axis + 1 for axis in axes), 1])
 
 
 def _split(w: Writer, op: Any, x: Tensor) -> list[str]:
@@ -128,6 +130,7 @@ OPS: dict[str, Op] = {
     "Clip": lambda w, op, x: w.node("Clip", *w.alike(x, op.x_min, op.x_max)),
     "Concatenate": lambda w, op, values: w.node("Concat", *values, axis=op.axis),
     "Conv1D": _conv,
+    "Conv2D": _conv,
     "Cumsum": lambda w, op, x: w.node("CumSum", x, w.ints(op.axis)),
     "Dense": _dense,
     "Dropout": lambda w, op, x: w.name_of(x),

@@ -41,6 +41,11 @@ class Layer:
             if fault := kind.fault(value):
                 raise UserError(f"the {field.name} of {self.name} {fault}", key="layers")
 
+    @property
+    def shortens(self) -> int:
+        """The steps that it makes into one, short of pooling them all."""
+        return 1
+
     def size_on(self, features: int) -> tuple[int, int]:
         """The features that it gives, and about how many weights it has, before anything is built."""
         return features, 0
@@ -170,6 +175,26 @@ class Conv(Layer):
 
 
 @dataclass(frozen=True)
+class Conv2d(Layer):
+    """Reads steps × features as a picture, through 3 × 3 filters. It halves the height."""
+
+    filters: Annotated[int, Whole(512)]
+    stride: Annotated[int, Whole(3)] = 1  # steps that become one
+
+    sees_future = True
+    changes_length = True
+    mixes_steps = True
+    always_written = 2
+
+    @property
+    def shortens(self) -> int:
+        return self.stride
+
+    def size_on(self, features: int) -> tuple[int, int]:
+        return -(-features // 2) * self.filters, 9 * self.filters  # as the first of its kind
+
+
+@dataclass(frozen=True)
 class Patch(Layer):
     """Joins `size` steps into one, counted back from the newest."""
 
@@ -178,6 +203,10 @@ class Patch(Layer):
     sees_future = True
     changes_length = True
     mixes_steps = True
+
+    @property
+    def shortens(self) -> int:
+        return self.size
 
     def size_on(self, features: int) -> tuple[int, int]:
         return self.size * features, 0
@@ -248,6 +277,6 @@ LAYERS: dict[str, type[Layer]] = {
     layer.name: layer
     for layer in (
         *(Lstm, BiLstm, Gru, BiGru, Rnn, SLstm, MLstm),
-        *(Embedding, Conv, Patch, Pool, Attention, LayerNorm, Dropout, Dense),
+        *(Embedding, Conv, Conv2d, Patch, Pool, Attention, LayerNorm, Dropout, Dense),
     )
 }

@@ -5,13 +5,29 @@ import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, WrapSerializer
 
 from seqkit.errors import UserError, listed, quoted
 
-Files = Path | list[Path]
+
+class InMemory(BaseModel):
+    """A frame or an array that stands for a file. A run's recipe keeps only the fact."""
+
+    model_config = ConfigDict(frozen=True)
+
+    content: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, InMemory) and other.content is self.content
+
+
+def _written(files: Any, usual: SerializerFunctionWrapHandler) -> Any:
+    return "data that was given in Python" if isinstance(files, InMemory) else usual(files)
+
+
+Files = Annotated[Path | list[Path] | InMemory, WrapSerializer(_written)]
 
 
 class Pair(BaseModel):
@@ -33,6 +49,15 @@ def paths_in(source: Source | float) -> list[Path]:
     return source if isinstance(source, list) else []
 
 
+def each_in(files: Files) -> list[object]:
+    """Whatever is to be read."""
+    return [files.content] if isinstance(files, InMemory) else list(paths_in(files))
+
+
+def is_in_memory(value: Any) -> bool:
+    return bool(getattr(value, "shape", None))
+
+
 def without_part(path: Path) -> Path:
     name = path.name.rpartition("#")[0]
     return path.with_name(name) if Path(name).suffix and not path.exists() else path
@@ -49,6 +74,8 @@ def source_of(key: str, value: Any, folder: Path) -> Source:
 
 
 def _files(key: str, value: Any, folder: Path) -> Files:
+    if is_in_memory(value):
+        return InMemory(content=value)
     names = value if isinstance(value, list | tuple) else [value]
     if not names or not all(isinstance(name, str | PathLike) and str(name).strip() for name in names):
         raise UserError("expected a file's path, or a list of paths such as [a.csv, b.csv].", key=key)

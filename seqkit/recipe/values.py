@@ -13,7 +13,7 @@ from seqkit.errors import UserError, quoted, suggestion
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.numerals import number_or_text
 from seqkit.recipe.schema import FIELDS, SECTIONS, accepted
-from seqkit.recipe.sources import source_of
+from seqkit.recipe.sources import is_in_memory, source_of
 
 _KINDS = {
     Path: "a file's path",
@@ -33,7 +33,7 @@ def interpret(key: str, value: Any, folder: Path) -> Any:
     takes_number = int in kinds or float in kinds
     if (isinstance(value, bool) and bool not in kinds) or (value is None and NoneType not in kinds):
         raise _unexpected(key, value)
-    if Path in kinds and isinstance(value, Mapping | list | tuple):
+    if Path in kinds and (isinstance(value, Mapping | list | tuple) or is_in_memory(value)):
         return source_of(key, value, folder)
     if key == "adapter.backbone" and isinstance(value, str | PathLike):  # a path, or else a name on a hub
         path = folder / Path(value).expanduser()

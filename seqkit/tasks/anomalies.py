@@ -77,7 +77,8 @@ class AnomalyDetection(Task):
                 rows.source,
             )
         recipe = with_adapter(recipe, dataset, values.shape[1], logged=[])
-        encoding = StepEncoding.fit(rows, schema, recipe.adapter)
+        encoding = dataset.encoded(recipe)
+        assert isinstance(encoding, StepEncoding)
         lag = seasons[0] if seasons and seasons[0] <= window else 1
         task = cls(
             schema,
@@ -90,6 +91,9 @@ class AnomalyDetection(Task):
             Usual.fit(values, training, schema.id, window, lag),
         )
         return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
+
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        return replace(self, future=earlier.future, horizon=earlier.horizon), True
 
     def head(self, recipe: Recipe) -> Quantiles:
         assert recipe.head.loss

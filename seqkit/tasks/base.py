@@ -102,6 +102,10 @@ class Task(ABC):
         """The examples of an epoch, in which some may stand more than once."""
         return train
 
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        """With what else `earlier`'s weights depend on, and whether its output layer still fits."""
+        return self, True
+
     def check(self, blueprint: Blueprint, train: Examples, rows: Rows) -> None:  # noqa: B027 (optional)
         """Refuses or notes what this network cannot learn from."""
 

@@ -96,6 +96,9 @@ class Classification(PerSequence):
             )
         return Spans.of_rows(codes)[ends], present[ends]
 
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        return self, self.labels == earlier.labels
+
     def baselines(self, train: Examples) -> list[Baseline]:
         return classifiers(train[_truth(train) != UNSEEN], len(self.labels))
 

@@ -72,7 +72,8 @@ class Forecasting(Task):
             if is_multiplicative([one[:, at] for one in series])
         ]
         recipe = with_adapter(recipe, dataset, len(schema.targets), logged + skewed(training, schema))
-        encoding = StepEncoding.fit(rows, schema, recipe.adapter)
+        encoding = dataset.encoded(recipe)
+        assert isinstance(encoding, StepEncoding)
         assert recipe.data.window
         task = cls(
             schema,
@@ -85,6 +86,9 @@ class Forecasting(Task):
             future=FutureEncoding.fit(rows, schema, recipe.adapter),
         )
         return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
+
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        return replace(self, future=earlier.future), True
 
     def head(self, recipe: Recipe) -> Quantiles:
         assert recipe.head.loss

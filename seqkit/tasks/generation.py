@@ -58,7 +58,8 @@ class TextGeneration(Task):
             max_vocabulary=30_000,
         )
         assert recipe.data.tokens and recipe.data.window
-        encoding = TextEncoding.fit(rows, schema, recipe.adapter, recipe.data.tokens)
+        encoding = dataset.encoded(recipe)
+        assert isinstance(encoding, TextEncoding)
         window, running = recipe.data.window, {} if encoding.framed else {"carry_state": words}
         recipe = settled(
             recipe, "head", tied=words, sampled=encoding.vocabulary.size > WIDE_VOCABULARY, **running

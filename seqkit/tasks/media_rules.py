@@ -15,7 +15,7 @@ from seqkit.tasks.defaults import filled, settled
 SAMPLED_FILES = 32
 SPEECH_RATE = 16_000
 LINE_ASPECT = 2.5  # a wider picture is taken for a line of writing
-SIZES = {"line": 32, "photograph": 196, "video": 140}
+SIZES = {"line": 40, "photograph": 196, "video": 140}
 
 
 def with_media_adapter(recipe: Recipe, dataset: Dataset, always_lines: bool) -> Recipe:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoding import Encoding, fit_encoding
+from seqkit.data.encoding import Encoding
 from seqkit.data.media import THROUGH_A_BACKBONE, MediaEncoding
 from seqkit.data.numeric import skewed
 from seqkit.data.rows import POSITION, TRAIN, Rows
@@ -86,7 +86,7 @@ class PerSequence(Task):
                 recipe = with_media_adapter(recipe, dataset, cls.images_are_lines)
             else:
                 recipe = settled(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
-        return fit_encoding(rows, schema, recipe), recipe
+        return dataset.encoded(recipe), recipe
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         ends = self._ends(rows)

@@ -1,6 +1,6 @@
 """A sequence in, numbers out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -45,6 +45,10 @@ class Regression(PerSequence):
         return cls(schema, encoding, list(targets), scaling), settled(
             recipe, "head", loss="squared", ensemble=None
         )
+
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        same = self.names == earlier.names
+        return (replace(self, scaling=earlier.scaling) if same else self), same
 
     def head(self, recipe: Recipe) -> Numbers:
         assert recipe.head.loss

@@ -8,7 +8,7 @@ import polars as pl
 
 from seqkit.data.batches import by_length, subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoding import Encoding, fit_encoding
+from seqkit.data.encoding import Encoding
 from seqkit.data.numeric import MOST_CATEGORIES, skewed
 from seqkit.data.rows import POSITION, TRAIN, Rows
 from seqkit.data.schema import Needs
@@ -117,6 +117,10 @@ class Tagging(Task):
             weight_decay=0.1,
         )
 
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        covered = set(self.labels) <= set(earlier.labels)  # a small set seldom shows every tag
+        return (replace(self, labels=earlier.labels, entities=earlier.entities) if covered else self), covered
+
     def baselines(self, train: Examples) -> list[Baseline]:
         return taggers(train, len(self.labels), words=bool(self.schema.tokens))
 
@@ -222,7 +226,7 @@ def _fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
         refuse_others(recipe.data, "data", others, "inputs that are not one column of words")
         _check_categories(dataset)
         recipe = settled(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
-    return fit_encoding(rows, schema, recipe), recipe
+    return dataset.encoded(recipe), recipe
 
 
 def _check_categories(dataset: Dataset) -> None:

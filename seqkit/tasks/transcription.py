@@ -1,7 +1,8 @@
 """Speech, pen strokes or a line of writing in, its text out, by CTC."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
+from math import prod
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,6 @@ from seqkit.data.vocabulary import UNKNOWN
 from seqkit.errors import UserError, counted, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.recipe.layers import Patch
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.texts import TypicalText, writers
 from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
@@ -25,8 +25,10 @@ from seqkit.tasks.text_scores import score_transcripts
 from seqkit.tasks.writing import Writing
 
 FRAMES_A_TOKEN = 3.2  # that patching leaves a typical example
+STRIDES = ((1, 1, 1), (2, 1, 1), (3, 1, 1), (2, 2, 1), (2, 3, 1), (2, 2, 2), (2, 2, 3), (2, 3, 3))
 MOST_NAMED = 3
-FRAMES_TO_LEARN_FROM = 7_000_000
+FRAMES_A_BATCH = 350  # CTC needs many steps to find its alignments, and gains little from large ones
+FRAMES_TO_LEARN_FROM = 3_500_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Transcription(Writing):
         encoding, recipe = cls.fit_encoding(recipe, dataset)
         return cls(dataset.schema, encoding, target), settled(recipe, "head")
 
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        covered = set(self.target.vocabulary.entries) <= set(earlier.target.vocabulary.entries)
+        return (replace(self, target=self.renamed(earlier.target)) if covered else self), covered
+
     def head(self, recipe: Recipe) -> Aligned:
         return Aligned(self.target.vocabulary.size)
 
@@ -62,17 +68,24 @@ class Transcription(Writing):
         size = int(
             np.clip(min(round(np.median(room) / FRAMES_A_TOKEN), np.quantile(room, 0.05) / 1.3), 1, 32)
         )
-        reading = f"patch({size}) → conv(160, 3) → layernorm → conv(160, 3) → layernorm"
-        step = "dropout(0.2, locked=true) → bilstm(96)"
+        if isinstance(self.encoding, MediaEncoding) and not self.reads_features:
+            strides = max((some for some in STRIDES if prod(some) <= size), key=prod)
+            size, reading = (
+                prod(strides),
+                "conv2d(16, {}) → conv2d(32, {}) → layernorm → conv2d(48, {}) → layernorm".format(*strides),
+            )
+        else:
+            reading = f"patch({size}) → conv(128, 3) → layernorm"
+        step = "dropout(0.1, locked=true) → bilstm(96)"
         frames = max(train.inputs.lengths.mean() / size, 1)
-        batch_size = int(np.clip(2 ** round(np.log2(1000 / frames)), 4, 32))
+        batch_size = int(np.clip(round(FRAMES_A_BATCH / frames), 4, 32))
         return with_schedule(
             with_layers(recipe, f"{reading} → {step} → {step} → dropout(0.2, locked=true) → dense"),
             len(train),
             steps=int(FRAMES_TO_LEARN_FROM / frames / batch_size),
-            most_epochs=120 if recipe.adapter.augment else 40,
+            most_epochs=100 if recipe.adapter.augment else 30,
             batch_size=batch_size,
-            learning_rate=0.003,
+            learning_rate=0.002,
             weight_decay=0.1,
             last_fit=0.15,
         )
@@ -80,7 +93,7 @@ class Transcription(Writing):
     def check(self, blueprint: Blueprint, train: Examples, rows: Rows) -> None:
         frames = train.inputs.lengths
         for layer in blueprint.chain:
-            frames = -(-frames // layer.size) if isinstance(layer, Patch) else frames
+            frames = -(-frames // layer.shortens)
         needed = _frames_needed(train.targets)
         if not len(long := np.flatnonzero(needed > frames)):
             return
@@ -89,7 +102,7 @@ class Transcription(Writing):
             f"{self._named(rows, int(train.origins[at]))} needs {needed[at]:,} frames and has {frames[at]:,}"
             for at in long[:MOST_NAMED]
         )
-        advice = "Check the transcripts, or use a smaller `patch` in the layers."
+        advice = "Check the transcripts, or shorten the input less in the layers."
         if 2 * len(long) > len(train):
             raise UserError(f"most transcripts are too long for their inputs: {named}. {advice}", rows.source)
         count = counted(len(long), "transcript is", "transcripts are")

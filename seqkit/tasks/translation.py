@@ -65,6 +65,12 @@ class Translation(Writing):
             task, stretch=float(ratios.max(initial=0)), longest=int(train.targets.lengths.max(initial=0))
         ), recipe
 
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        """The decoder knows the language, which is worth more than the words that it lacks."""
+        return replace(
+            self, target=self.renamed(earlier.target), longest=max(self.longest, earlier.longest)
+        ), True
+
     def head(self, recipe: Recipe) -> Decoded:
         assert recipe.decoder
         size, keys = self.target.vocabulary.size, recipe.head

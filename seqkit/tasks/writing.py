@@ -52,6 +52,9 @@ class Writing(PerSequence):
         rare = target.tokens == "words" and texts.str.len_chars().sum() > SPARES_RARE_WORDS
         return target.with_vocabulary(rows, MOST_TARGET_TOKENS, min_count=1 + rare), recipe
 
+    def renamed(self, target: TextEncoding) -> TextEncoding:
+        return target.model_copy(update={"column": self.target.column})
+
     def truth(self, rows: Rows) -> list[pl.Series]:
         name = self.target.column
         written = replace(rows, frame=rows.frame.select(pl.col(name).str.strip_chars().replace("", None)))

@@ -13,10 +13,12 @@ from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
 from seqkit.notes import collecting
 from seqkit.recipe.keys import Recipe
+from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_others
 from seqkit.tasks.heads import Blueprint
 from seqkit.tasks.registry import task_named
+from seqkit.workflows.continuing import inherited, with_encoding
 
 RecipeSource = str | Path | Mapping[str, Any]
 
@@ -36,6 +38,8 @@ class Prepared:
     rows: Rows
     parts: list[Examples]  # by TRAIN, VALIDATION and TEST
     blueprint: Blueprint
+    start: RunFolder | None
+    same_outputs: bool  # as `start`
 
     @property
     def scored_part(self) -> int:
@@ -49,13 +53,17 @@ class Prepared:
         return examples[part_of == TRAIN]
 
 
-def prepare(recipe: Recipe) -> Prepared:
+def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
+    """`start` is a run to go on from."""
+    recipe = inherited(recipe, start) if start else recipe
     kind = task_named(recipe.task)
     refuse_others(recipe.data, "data", COMMON_KEYS | kind.data_keys, kind.name)
     dataset = load_dataset(recipe.data, kind.needs)
     if not (dataset.rows.part == TRAIN).any():
         raise _too_few(dataset.rows, recipe, TRAIN)
+    dataset = with_encoding(dataset, start) if start else dataset
     task, recipe = kind.fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
+    task, same_outputs = task.continuing(start.task) if start else (task, False)
     examples, part_of = task.examples(dataset.rows)
     parts = [examples[part_of == part] for part in (TRAIN, VALIDATION, TEST)]
     for part, asked in enumerate((True, recipe.data.validation, recipe.data.test)):
@@ -67,7 +75,7 @@ def prepare(recipe: Recipe) -> Prepared:
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     blueprint = task.blueprint(recipe)
     task.check(blueprint, parts[TRAIN], dataset.rows)
-    return Prepared(recipe, task, dataset.rows, parts, blueprint)
+    return Prepared(recipe, task, dataset.rows, parts, blueprint, start, same_outputs)
 
 
 def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:

@@ -21,6 +21,7 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.storage import save_baseline
 from seqkit.training.progress import Epoch, Watcher
+from seqkit.workflows.continuing import take_weights
 from seqkit.workflows.framework import load_framework
 from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
 from seqkit.workflows.scoring import Result, best_baseline, compare
@@ -38,13 +39,18 @@ class Trained:
 
 
 def train(
-    source: RecipeSource, out: Path | None, overrides: Sequence[str], watch: Watcher, verbose: bool
+    source: RecipeSource,
+    out: Path | None,
+    overrides: Sequence[str],
+    watch: Watcher,
+    verbose: bool,
+    start: Path | None = None,
 ) -> RunFolder:
     with collecting() as notes:
         written = load_recipe(source, overrides)
         destination = Destination.choose(written.path, out)
         with written.locating():
-            prepared = prepare(written.recipe)
+            prepared = prepare(written.recipe, RunFolder.open(start) if start else None)
             with destination.drafting() as draft:
                 load_framework(verbose)
                 trained = _fit(prepared, watch)
@@ -61,6 +67,8 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
 
     recipe, task, rows, parts = prepared.recipe, prepared.task, prepared.rows, prepared.parts
     network = Network(prepared.blueprint)
+    if prepared.start:
+        take_weights(network, prepared.start, prepared.same_outputs)
     vary = task.varied if recipe.adapter.augment else None
     trainer = Trainer(network, task.shown(parts[TRAIN]), parts[VALIDATION], recipe.train, watch, vary)
     state = trainer.run()
@@ -91,6 +99,7 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
     facts = {
         "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
         "training": {
+            "from": str(prepared.start.path) if prepared.start else None,
             "device": "GPU" if devices.has_gpu() else "CPU",
             "paths": [{"layer": str(layer), "path": devices.path_of(layer)} for layer in recurrent],
             "epochs": len(state.history) - state.last_fit_epochs,

@@ -65,10 +65,10 @@ def test_columns_run_from_left_to_right_and_keep_the_dots(tmp_path):
     image = Image.new("L", (200, 100), 230)
     image.paste(40, (50, 30, 54, 62))
     image.paste(40, (70, 58, 74, 62))
-    expected = np.zeros((4 + 24 + 4, 32), np.float32)
-    expected[4:8], expected[24:28, 28:] = 1, 1
-    found = columns(saved(image, tmp_path / "a.png"), 32)
-    np.testing.assert_array_equal(found, expected, strict=True)
+    found = columns(saved(image, tmp_path / "a.png"), 96) > 0.5
+    (bar, dot), stroke = np.array_split(found, 2), np.flatnonzero(found.any(axis=0))
+    assert bar.sum() == pytest.approx(8 * dot.sum(), rel=0.3)
+    assert np.flatnonzero(dot.any(axis=0))[-1] == stroke[-1] > 48 > stroke[0]
 
 
 def test_blank_paper_has_no_ink(tmp_path):

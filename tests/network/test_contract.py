@@ -69,6 +69,7 @@ CASES = {
             "conv(4, 3) → conv(4, 4, activation=gelu) → conv(3, 9, activation=linear) → pool(max)",
             "patch(2) → dense(4, tanh) → patch(3) → layernorm → pool(mean) → dense(4, sigmoid)",
             "patch(9)",
+            "conv2d(2, 2) → layernorm → conv2d(3, 1) → conv2d(2, 3) → pool(mean)",
             "bilstm(2, peephole=true) → lstm(3, activation=relu, recurrent_dropout=0.2, peephole=true)",
             "mlstm(3, dropout=0.2) → slstm(2, dropout=0.2)",
             "bigru(2) → dropout(0.2, locked=true) → attention → dropout(0.2, locked=true)",

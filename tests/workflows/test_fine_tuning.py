@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import seqkit
+
+STILL = {"train": {"epochs": 1, "learning_rate": 1e-9}}
+
+
+def test_a_run_goes_on_from_the_same_answers(task, trained, train, tmp_path):
+    run, toy = trained(task)
+    keys = {key: value for key, value in toy.keys().items() if key in ("task", "data")}
+    again = train(keys | STILL, tmp_path / "run", start_from=run)
+    metric = run.evaluate()["metric"]
+    assert again.evaluate()["metrics"][metric] == pytest.approx(run.evaluate()["metrics"][metric], rel=1e-3)
+    assert not any("also used" in warning for warning in again.evaluate()["warnings"])
+
+
+def test_new_labels_get_a_new_head_on_the_old_vocabulary_and_weights(trained, cli, tmp_path):
+    run, toy = trained("reviews")
+    liked = pl.read_csv(toy.data).select(said="review", liked=pl.col("review").str.contains("superb"))
+    liked.with_columns(pl.col("said") + " indeed").write_csv(tmp_path / "new.csv")
+    (tmp_path / "new.yaml").write_text("task: classification\ndata: {train: new.csv, target: liked}\n")
+    outcome = cli(
+        "train",
+        tmp_path / "new.yaml",
+        "--from",
+        run.path,
+        "--set",
+        "train.epochs=1",
+        "--set",
+        "train.learning_rate=1e-9",
+        "--json",
+    )
+    result = json.loads(outcome.out)
+    assert result["confusion"]["labels"] == ["false", "true"]
+    assert "output layer starts afresh" in outcome.err and '"indeed"' in outcome.err
+    old, new = (seqkit.load(path).keras_model() for path in (run.path, result["run"]))
+    np.testing.assert_allclose(
+        *(one.get_layer("embedding_1").get_weights()[0] for one in (old, new)), atol=1e-6
+    )
+
+
+def test_the_scaling_is_the_runs_own(trained, train, tmp_path):
+    run, toy = trained("regression")
+    x, y = np.load(toy.data).values()
+    again = train(
+        {"task": "regression", "data": {"train": {"inputs": 5 * x + 3, "target": y}}} | STILL,
+        tmp_path / "run",
+        start_from=run,
+    )
+    old, new = (json.loads((one.path / "run.json").read_text())["fitted"]["encoding"] for one in (run, again))
+    assert old["scaling"] == new["scaling"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"layers": "gru(4)"}, r"layers.*trained with .lstm\(100\)"),
+        ({"task": "regression"}, "a run of this task"),
+        ({"adapter": {"scaling": "none"}}, "adapter.scaling"),
+        ({"data": {"inputs": "level"}}, r"reads .*colour \(category\).* but this recipe gives"),
+    ],
+)
+def test_what_the_weights_cannot_fit_is_refused(trained, change, message):
+    run, toy = trained("classification")
+    keys = toy.keys()
+    with pytest.raises(seqkit.UserError, match=message):
+        seqkit.train(keys | change | {"data": keys["data"] | change.get("data", {})}, start_from=run)
+
+
+def test_rows_that_the_run_may_have_learned_from_are_pointed_out(trained, train, tmp_path):
+    run, toy = trained("reviews")
+    keys = toy.keys() | STILL
+    keys["data"]["test"] = 0.5
+    warnings = train(keys, tmp_path / "run", start_from=run).evaluate()["warnings"]
+    assert any("also used" in warning for warning in warnings)
