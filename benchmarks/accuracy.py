@@ -33,10 +33,13 @@ def seasonal_naive(file: Path, answers: pl.DataFrame, season: int) -> Rival:
     return Rival(float(np.abs(errors).mean()), f"seasonal naive ({season} steps)")
 
 
-def train_seeds(keys: Json, scratch: Path, seeds: int, settings: list[str]) -> list[Json]:
+def train_seeds(keys: Json, scratch: Path, seeds: int, settings: list[str], *options: str) -> list[Json]:
     folder = Path(tempfile.mkdtemp(dir=scratch))
     (recipe := folder / "recipe.yaml").write_text(yaml.safe_dump(keys, allow_unicode=True), encoding="utf-8")
-    return [train(recipe, folder / str(seed), [f"train.seed={seed}", *settings]) for seed in range(seeds)]
+    return [
+        train(recipe, folder / str(seed), [f"train.seed={seed}", *settings], *options)
+        for seed in range(seeds)
+    ]
 
 
 def run_row(name: str, source: Path, seeds: int, settings: list[str]) -> list[dict[str, str]]:
@@ -47,7 +50,9 @@ def run_row(name: str, source: Path, seeds: int, settings: list[str]) -> list[di
         if row.instead:
             result = row.instead(source, scratch, settings)
             return [summarise(name, measure, [result]) for measure in row.measures]
-        results = train_seeds(keys := row.recipe(source, scratch), scratch, seeds, settings)
+        start = train_seeds(row.start(source, scratch), scratch, 1, settings) if row.start else []
+        options = [f"--from={result['run']}" for result in start]
+        results = train_seeds(keys := row.recipe(source, scratch), scratch, seeds, settings, *options)
         baseline = replace(BASELINE, score=first.of(results[0]["baseline"]["metrics"]))
         if first.floor is BASELINE:
             first = replace(first, floor=baseline)

@@ -19,7 +19,9 @@ def seqkit(*arguments: str | Path) -> bytes:
     return result.stdout
 
 
-def train(recipe: Path, run: Path, settings: list[str]) -> Json:
+def train(recipe: Path, run: Path, settings: list[str], *options: str) -> Json:
     start = time.perf_counter()
-    output = seqkit("train", recipe, "--out", run, "--json", *(f"--set={pair}" for pair in settings))
+    output = seqkit(
+        "train", recipe, "--out", run, "--json", *options, *(f"--set={pair}" for pair in settings)
+    )
     return json.loads(output) | {"seconds": time.perf_counter() - start}

@@ -36,6 +36,21 @@ def sst2(source: Path, scratch: Path) -> Json:
     return {"task": "classification", "data": {**files, "columns": ["label", "text"], "target": "label"}}
 
 
+def few_reviews(source: Path, scratch: Path) -> Json:
+    """A tenth of the 3,000 sentences is for training and validation, and all the others are the test."""
+    lines = [
+        line
+        for path in sorted(source.glob("*_labelled.txt"))
+        for line in path.read_text("utf-8").split("\n")
+        if line
+    ]
+    rows = pl.DataFrame([line.rsplit("\t", 1) for line in lines], ["text", "label"], orient="row")
+    rows = rows.unique("text", maintain_order=True).sample(fraction=1, shuffle=True, seed=0)
+    rows[:300].write_parquet(train := scratch / "few.parquet")
+    rows[300:].write_parquet(test := scratch / "others.parquet")
+    return {"task": "classification", "data": {"train": str(train), "test": str(test), "target": "label"}}
+
+
 def cmapss(source: Path, scratch: Path) -> Json:
     # Training engines run until they fail. Test engines stop early, and are scored at their last row alone.
     test = {"inputs": str(source / "test_FD001.txt.gz"), "target": str(source / "RUL_FD001.txt")}
@@ -154,4 +169,11 @@ ROWS = {
         None, [Measure("windows", 8, 11), Measure("flagged", Rival(1, "the limit"))], instead=nab.measure
     ),
     **MEDIA_ROWS,
+    "fine_tuning": Row(
+        few_reviews,
+        [Measure("accuracy", BASELINE)],
+        folder="sentiment_sentences",
+        start=lambda source, scratch: sst2(source.with_name("sst2"), scratch),
+        control=Control("training on the tenth alone", few_reviews),
+    ),
 }

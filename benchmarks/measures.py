@@ -78,4 +78,5 @@ class Row:
     seasons: tuple[int, ...] = ()  # if given, the best seasonal naive forecast sets the floor of `mae`
     folder: str | None = None  # by default, the row's name
     control: Control | None = None
+    start: Recipe | None = None  # of a run to go on from
     instead: Callable[[Path, Path, list[str]], Json] | None = None  # of one training, with `--set` values too

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
+from media_workloads import MEDIA_WORKLOADS
 from serve_workloads import SERVING, WARM
 from shapes import LSTM_SHAPES, OTHER_SHAPES, SHAPES
 from task_workloads import TEXT_TASKS
@@ -49,6 +50,7 @@ GOALS = {
     **{row: [Goal("PyTorch", 2, None, "s")] for row in GROUPS["text-tasks"]},
     "serve": [Goal("Keras", 10, None, "ms/request")],
     "serve-load": [Goal(WARM, None, 1 / 1.05, "MiB")],
+    **{name: [Goal("Playing", None, 100, "s")] for name in MEDIA_WORKLOADS},
     "check": [Goal(peer, None, 1 / 3, "s") for peer in ("Polars", "Polars, parsing dates")],
     "whole-train": [Goal("Keras", 1, 1 / 1.7, "s")],
 }
@@ -57,7 +59,8 @@ MEAN_GOALS = [Goal("PyTorch", 2, 1.5), Goal("Keras", 4, 2.5)]
 
 def measure(names: list[str], rounds: int, bench: Bench) -> Figures:
     """Every round runs every side, so that a slow spell of the machine falls on all alike."""
-    workloads = [WORKLOADS[name](bench) for name in names if name in WORKLOADS]
+    alone = WORKLOADS | MEDIA_WORKLOADS
+    workloads = [alone[name](bench) for name in names if name in alone]
     workloads += [TEXT_TASKS[name](bench) for name, rows in TEXT_ROWS.items() if set(rows) & set(names)]
     workloads += [SERVING[name](bench) for name in names if name in SERVING]
     if shapes := [name for name in names if name in SHAPES]:

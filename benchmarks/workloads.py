@@ -66,7 +66,7 @@ class Bench:
         name: str,
         task: str,
         data: dict[str, Any],
-        layers: str,
+        layers: str | None,
         more: dict[str, Any] | None = None,
         **train: Any,
     ) -> Path:
