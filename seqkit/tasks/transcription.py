@@ -87,6 +87,8 @@ class Transcription(Writing):
             batch_size=batch_size,
             learning_rate=0.002,
             weight_decay=0.1,
+            # Texts go on getting better while the loss, which a few sure mistakes dominate, does not.
+            tolerance=round(0.03 * float(train.targets.lengths.mean()), 2),
             last_fit=0.15,
         )
 

@@ -19,7 +19,7 @@ from seqkit.runs.outlet import Outlet
 from seqkit.tasks.description import described
 from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.version import __version__
-from seqkit.workflows.framework import _muted
+from seqkit.workflows.framework import muted
 from seqkit.workflows.rebuild import network_of, recipe_of
 
 Format = Literal["onnx", "litert", "savedmodel"]
@@ -63,7 +63,7 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
             runner = onnx_runner({name: file.read_bytes() for name, file in drafts.items()})
             gap = gap_between(runner, run.graph, blueprint)
         else:
-            with nullcontext() if verbose else _muted():
+            with nullcontext() if verbose else muted():
                 gap = gap_between(_converted(run, to, draft, quantize, verbose), run.graph, blueprint)
         _check_gap(gap, quantize, run)
     return Exported([outlet.path, *beside], gap)

@@ -18,7 +18,7 @@ def load_framework(verbose: bool) -> None:
     _reuse_memory()
     if not verbose:
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    with nullcontext() if verbose else _muted():
+    with nullcontext() if verbose else muted():
         from seqkit.training.devices import prepare_devices
 
         prepare_devices()
@@ -35,7 +35,7 @@ def _reuse_memory() -> None:
 
 
 @contextmanager
-def _muted() -> Iterator[None]:
+def muted() -> Iterator[None]:
     """TensorFlow's C++ writes to standard error before it reads any setting."""
     kept = os.dup(2)
     try:
