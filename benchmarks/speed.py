@@ -16,6 +16,7 @@ from statistics import geometric_mean, median
 from media_workloads import MEDIA_WORKLOADS
 from serve_workloads import SERVING, WARM
 from shapes import LSTM_SHAPES, OTHER_SHAPES, SHAPES
+from stream_workloads import STREAM_GOALS, STREAM_WORKLOADS
 from task_workloads import TEXT_TASKS
 from workloads import WORKLOADS, Bench, Figures, training
 
@@ -26,6 +27,7 @@ TEXT_ROWS = {name: [f"{name}-train", f"{name}-predict"] for name in TEXT_TASKS}
 GROUPS = {
     **TEXT_ROWS,
     "text-tasks": [row for rows in TEXT_ROWS.values() for row in rows],
+    "stream": [*STREAM_GOALS],
     "lstm": [*LSTM_SHAPES],
     "others": [*OTHER_SHAPES],
     "training": [*SHAPES],
@@ -48,6 +50,7 @@ GOALS = {
     "windows": [Goal("Keras", 4, 2, "s")],
     "generation": [Goal("PyTorch", 3, 2, "s")],
     **{row: [Goal("PyTorch", 2, None, "s")] for row in GROUPS["text-tasks"]},
+    **{row: [Goal(*goal) for goal in goals] for row, goals in STREAM_GOALS.items()},
     "serve": [Goal("Keras", 10, None, "ms/request")],
     "serve-load": [Goal(WARM, None, 1 / 1.05, "MiB")],
     **{name: [Goal("Playing", None, 100, "s")] for name in MEDIA_WORKLOADS},
@@ -62,6 +65,7 @@ def measure(names: list[str], rounds: int, bench: Bench) -> Figures:
     alone = WORKLOADS | MEDIA_WORKLOADS
     workloads = [alone[name](bench) for name in names if name in alone]
     workloads += [TEXT_TASKS[name](bench) for name, rows in TEXT_ROWS.items() if set(rows) & set(names)]
+    workloads += [STREAM_WORKLOADS[name](bench) for name in names if name in STREAM_WORKLOADS]
     workloads += [SERVING[name](bench) for name in names if name in SERVING]
     if shapes := [name for name in names if name in SHAPES]:
         workloads.insert(0, training(bench, shapes))

@@ -12,6 +12,7 @@ import typer
 
 from seqkit.cli.export import export
 from seqkit.cli.serve import serve
+from seqkit.cli.stream import stream_rows
 from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.version import __version__
@@ -190,6 +191,7 @@ def predict(
 
 app.command()(serve)
 app.command()(export)
+app.command("stream")(stream_rows)
 
 
 @contextmanager

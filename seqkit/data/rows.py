@@ -27,6 +27,16 @@ PART_NAMES = ("train", "validation", "test")
 
 
 @dataclass(frozen=True)
+class Past:
+    """In a stream: which rows are new, and what is left of the rows that each sequence has let go."""
+
+    asked: Array  # the rows to answer, in order of arrival; the others are history
+    forgotten: Array  # how many rows
+    lowest: Array | None  # (sequences, targets) the least of a series' values among them
+    state: list[Array] | None  # the network's after the history, where that is carried
+
+
+@dataclass(frozen=True)
 class Rows:
     """Sequence after sequence, each in order of time. Where a row is an example, it is its own sequence."""
 
@@ -34,6 +44,7 @@ class Rows:
     first: Array  # whether each row begins a sequence
     source: str
     ahead: pl.DataFrame | None = None  # the rows after each series' last value, which hold its known future
+    past: Past | None = None
 
     def __len__(self) -> int:
         return len(self.first)

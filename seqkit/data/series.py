@@ -7,6 +7,7 @@ import polars as pl
 
 from seqkit.data.rows import GROUP, PART, POSITION, STRAND, Rows
 from seqkit.data.schema import Schema
+from seqkit.data.spans import Array
 from seqkit.errors import UserError, counted, quoted
 from seqkit.notes import note
 
@@ -15,19 +16,34 @@ MOST_ABSENT = 20  # absent rows for each one present; past this a date is wrong,
 
 def on_grid(rows: Rows, schema: Schema) -> Rows:
     if schema.time and schema.spacing:
-        rows = _average_repeats(rows, schema, schema.time.name)
+        repeated = _repeated(rows, schema.time.name)
+        if repeated.mean() > 0.2:
+            _refuse_mixed_series(rows, schema, schema.time.name)
+        rows = _average(rows, schema, schema.time.name, repeated)
         if schema.spacing.even:
             rows = _insert_absent(rows, schema, schema.time.name)
     return _trim_empty_ends(rows, schema)
 
 
-def _average_repeats(rows: Rows, schema: Schema, time: str) -> Rows:
-    times = rows.frame[time]
-    repeated = (times == times.shift()).fill_null(False).to_numpy() & ~rows.first
+def on_recent_grid(rows: Rows, schema: Schema, reach: int) -> tuple[Rows, Array]:
+    """For a stream: the grid, with only the last `reach` rows of a gap, and each given row's place on it."""
+    assert schema.time and schema.spacing
+    repeated = _repeated(rows, schema.time.name)
+    rows = _average(rows, schema, schema.time.name, repeated)
+    if schema.spacing.even:
+        rows = _insert_absent(rows, schema, schema.time.name, reach)
+    present = np.flatnonzero(np.diff(rows.frame[POSITION].to_numpy(), prepend=-1))
+    return rows, present[np.cumsum(~repeated) - 1]
+
+
+def _repeated(rows: Rows, time: str) -> Array:
+    times = rows.frame[time].to_physical().to_numpy()
+    return np.asarray(np.r_[False, times[1:] == times[:-1]] & ~rows.first)
+
+
+def _average(rows: Rows, schema: Schema, time: str, repeated: Array) -> Rows:
     if not repeated.any():
         return rows
-    if repeated.mean() > 0.2:
-        _refuse_mixed_series(rows, schema, time)
     note(f"{rows.source}: averaged {counted(int(repeated.sum()), 'row')} into others with the same time.")
     numeric = [
         name for name, kind in (schema.inputs | schema.targets).items() if kind == "number" and name != time
@@ -52,7 +68,7 @@ def _refuse_mixed_series(rows: Rows, schema: Schema, time: str) -> None:
             )
 
 
-def _insert_absent(rows: Rows, schema: Schema, time: str) -> Rows:
+def _insert_absent(rows: Rows, schema: Schema, time: str, reach: int | None = None) -> Rows:
     assert schema.spacing
     times = rows.frame[time]
     strides = np.where(rows.last, 1, np.diff(schema.spacing.ticks(times), append=0))
@@ -69,7 +85,9 @@ def _insert_absent(rows: Rows, schema: Schema, time: str) -> Rows:
     if schema.gaps == "zero" and schema.known:  # their being empty would give away which rows are zero
         problem = f"{counted(absent, 'row is', 'rows are')} absent, so data.known has no values there."
         raise UserError(f"{problem} Add them, with a target of 0 and the known columns filled.", rows.source)
-    if absent > max(MOST_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000):
+    if reach is None and absent > max(
+        MOST_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000
+    ):
         at = int(np.argmax(strides))
         problem = (
             f"rows are {schema.spacing.describe()}, but there is none from {times[at]} to {times[at + 1]}."
@@ -77,8 +95,11 @@ def _insert_absent(rows: Rows, schema: Schema, time: str) -> Rows:
         raise UserError(f"{problem} Check these times.", rows.source)
     found = f"{counted(absent, 'absent row')} ({schema.spacing.describe()})"
     note(f"{rows.source}: {found} taken as {schema.gaps}.")
+    skipped = np.zeros_like(strides) if reach is None else np.maximum(strides - reach - 1, 0)
+    strides = strides - skipped
     before = np.repeat(np.arange(len(rows)), strides)
     ahead = np.arange(len(before)) - np.repeat(np.cumsum(strides) - strides, strides)
+    ahead += skipped[before] * (ahead > 0)
     frame = rows.frame[before]
     kept = [name for name in (*schema.id, time, POSITION, PART, STRAND, GROUP) if name in frame.columns]
     present = pl.Series(ahead == 0)

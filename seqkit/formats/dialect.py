@@ -14,7 +14,7 @@ from seqkit.formats.numerals import is_number, is_word
 from seqkit.formats.records import SPACES, UNIT, Record, column, numeric_places, records
 from seqkit.formats.table import ReadOptions
 
-_SEPARATORS = ("\t", ";", "|", ",", SPACES)  # a tie goes to the one that is rarer inside a cell
+SEPARATORS = ("\t", ";", "|", ",", SPACES)  # a tie goes to the one that is rarer inside a cell
 _WORDS = {"tab": "\t", "\\t": "\t", "space": SPACES}
 _TABLES = (".csv", ".tsv")
 _SAMPLE_LINES = 200
@@ -34,11 +34,15 @@ class Dialect:
     units: Record | None = None  # a second header row
 
 
+def stated_separator(options: ReadOptions) -> str | None:
+    return _WORDS.get(options.separator or "", options.separator)
+
+
 def sniff(file: File, options: ReadOptions) -> Dialect | None:
     """The dialect and header of a file in UTF-8, or None if it holds lines of text and no table."""
     skipped = options.skip_rows or 0
     lines = list(islice(io.BytesIO(file.data), skipped + _SAMPLE_LINES))
-    stated = _WORDS.get(options.separator or "", options.separator)
+    stated = stated_separator(options)
     if stated and len(stated.encode()) != 1:
         raise file.error('data.separator must be one plain character such as ";", or tab or space.')
     if hint := re.fullmatch(rb'"?sep=([\t -~])"?[,;\s]*', lines[0], re.IGNORECASE):  # as Excel takes it
@@ -96,7 +100,7 @@ def _unnamed(names: list[str], rows: list[Record]) -> list[str]:
 
 
 def _separator(sample: bytes, file: File, options: ReadOptions) -> str:
-    readings = {mark: rows for mark in _SEPARATORS if (rows := _rows(sample, mark, mark != "\t"))}
+    readings = {mark: rows for mark in SEPARATORS if (rows := _rows(sample, mark, mark != "\t"))}
     if not readings or not any(len(row.cells) > 1 for rows in readings.values() for row in rows):
         return ","
     names = set(map(folded, options.columns))

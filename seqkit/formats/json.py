@@ -27,10 +27,10 @@ def read(file: File, options: ReadOptions) -> Table:
     texts = {line: text for line, text in enumerate(every_line, 1) if text.strip()}
     one_value = file.extension == ".json" or _LIST_OF_ROWS.match(whole)
     if one_value or not (file.extension or _are_rows(list(texts.values()))):
-        return _table(file, _parsed(file, whole, 1), options)
-    items, lines = [_parsed(file, text, line) for line, text in texts.items()], list(texts)
+        return table_of(file, parsed(file, whole, 1), options)
+    items, lines = [parsed(file, text, line) for line, text in texts.items()], list(texts)
     try:
-        return replace(_table(file, items, options), line_of=lines.__getitem__)
+        return replace(table_of(file, items, options), line_of=lines.__getitem__)
     except UserError as error:
         raise replace(error, line=error.row and lines[error.row - 1], row=None) from None
 
@@ -45,7 +45,7 @@ def _are_rows(lines: list[str]) -> bool:
     return is_row or len(lines) > 1
 
 
-def _parsed(file: File, text: str, line: int) -> Any:
+def parsed(file: File, text: str, line: int) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -56,7 +56,7 @@ def _parsed(file: File, text: str, line: int) -> Any:
         raise file.error(f"this is nested too deeply, or holds an endless number. {_SHAPES}") from None
 
 
-def _table(file: File, items: Any, options: ReadOptions) -> Table:
+def table_of(file: File, items: Any, options: ReadOptions) -> Table:
     if isinstance(items, dict):
         columns = _checked_columns(file, items)
     elif not isinstance(items, list) or not items:

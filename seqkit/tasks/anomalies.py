@@ -175,6 +175,7 @@ class AnomalyDetection(Task):
         if rows is None:
             raise UserError("name a file whose steps are to be scored.")
         steps, _ = self.examples(rows)
+        steps = steps[rows.past.asked] if rows.past else steps
         if short := int((steps.inputs.lengths < self.window).sum()):
             note(
                 f"{rows.source}: {counted(short, 'row has', 'rows have')} fewer than {self.window} rows "
@@ -182,6 +183,9 @@ class AnomalyDetection(Task):
             )
         threshold = THRESHOLD if options.threshold is None else options.threshold
         return self._answers(self.model(graph), steps, rows, threshold, [])
+
+    def reach(self) -> int:
+        return self.history
 
     def _scores(self, model: Model, steps: Steps) -> tuple[Array, Array]:
         return scores_of(

@@ -1,7 +1,7 @@
 """What every task is."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError
-from seqkit.recipe.chain import check_size, complete
+from seqkit.recipe.chain import Form, check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
@@ -125,6 +125,31 @@ class Task(ABC):
     def kept_rows(self, rows: Rows) -> pl.DataFrame | None:
         """The rows that `predict` reads when it is given no file."""
         return None
+
+    def check_options(self, options: PredictOptions) -> None:
+        for name, value in asdict(options).items():
+            if value is not None and name not in self.predict_options:
+                raise UserError(f"--{name.replace('_', '-')} has no meaning for {self.name}. Leave it out.")
+
+    def reach(self) -> int | None:
+        """How many earlier rows of its sequence a stream must keep. None if the answer reads them all."""
+        return None
+
+    def check_carried(self, blueprint: Blueprint) -> None:
+        """Refuses a network whose state cannot stand for all the earlier rows."""
+        if blueprint.head.form is Form.FRAMES:
+            raise self.whole_only(
+                "it writes one text for all the steps", "train it with each sequence as one row"
+            )
+        if reason := blueprint.why_no_steps:
+            forwards = "layers that only read forwards, such as `lstm(64) → dense`, and `scaling: standard`"
+            window = ", or with data.window" if "window" in self.data_keys else ""
+            raise self.whole_only(reason, f"train it with {forwards}{window}")
+
+    @staticmethod
+    def whole_only(reason: str, remedy: str) -> UserError:
+        problem = f"this model must see the whole sequence, since {reason}."
+        return UserError(f"{problem} Use seqkit predict or, to stream, {remedy}.")
 
     def blueprint(self, recipe: Recipe) -> Blueprint:
         assert recipe.layers

@@ -34,8 +34,10 @@ class Floors:
         for target, names in self.negative_in.items():
             negative = (rows.frame[list(schema.targets)[target]] < 0).fill_null(False).to_numpy()
             so_far = np.cumsum(negative)
-            in_training = series_names(rows, schema.id).is_in(names).to_numpy()[rows.sequence]
-            floors[(so_far == (so_far - negative)[rows.start]) & ~in_training, target] = 0
+            before = series_names(rows, schema.id).is_in(names).to_numpy()
+            if rows.past and rows.past.lowest is not None:
+                before = before | (rows.past.lowest[:, target] < 0)
+            floors[(so_far == (so_far - negative)[rows.start]) & ~before[rows.sequence], target] = 0
 
         def floored(examples: Examples) -> Array:
             outputs = model(examples)

@@ -13,7 +13,7 @@ from seqkit.data.numeric import StepEncoding, skewed
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples, Spans
-from seqkit.errors import UserError, counted
+from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.answers import joined
@@ -168,9 +168,9 @@ class Forecasting(Task):
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         assert rows is not None
         ends = np.flatnonzero(rows.last)
-        ends = ends[np.argsort(rows.first_position()[ends], kind="stable")]
+        ends = rows.past.asked if rows.past else ends[np.argsort(rows.first_position()[ends], kind="stable")]
         windows = self.encoding.encode(rows)[ends].last(self.window)
-        if short := int((windows.lengths < self.window).sum()):
+        if short := len(np.unique(rows.sequence[ends[windows.lengths < self.window]])):
             note(
                 f"{rows.source}: {counted(short, 'series', 'series')} with less history than the window of "
                 f"{self.window} steps, which makes the forecast and its interval less sure."
@@ -185,7 +185,20 @@ class Forecasting(Task):
         )
         future = self.future.beyond(rows, self.schema, ends, times, self.horizon)
         outputs = self._floored(self.model(graph), rows)(Examples(windows, windows, future))
-        return joined([*keys, pl.Series("step", ahead) if times is None else times], self._columns(outputs))
+        keys.append(pl.Series("step", ahead) if times is None else times)
+        if rows.past:
+            count = origins + 1 - rows.start[origins] + rows.past.forgotten[rows.sequence[origins]]
+            keys.append((rows.frame[time.name][origins] if time else pl.Series(count)).alias("origin"))
+        return joined(keys, self._columns(outputs))
+
+    def reach(self) -> int:
+        if self.schema.known:
+            raise UserError(
+                f"each forecast needs {listed(self.schema.known)} for the {counted(self.horizon, 'step')} "
+                "ahead, which a stream has not seen yet. Use seqkit predict or, to stream, train with "
+                "these under data.inputs and not data.known."
+            )
+        return self.window
 
     def example_needs(self) -> str:
         return f"A series needs {self.window} rows for the window, and {self.horizon} more for the horizon."

@@ -19,6 +19,7 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.answers import joined
 from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.carrying import carried
 from seqkit.tasks.chains import (
     FEW_EXAMPLES,
     MANY_EXAMPLES,
@@ -144,10 +145,17 @@ class PerSequence(Task):
             raise UserError(f"there is nothing to predict for. Give a file after the run{text}.")
         ends = self._ends(rows)
         inputs = self._inputs(rows)[ends]
+        if rows.past and rows.past.state is not None:
+            return self._answers(rows, ends, self.columns(carried(graph, inputs.values, rows)))
         return self._answers(rows, ends, self.columns(self.model(graph)(Examples(inputs, inputs))))
+
+    def reach(self) -> int | None:
+        return self.schema.window
 
     def _ends(self, rows: Rows) -> Array:
         """The rows at which an example ends."""
+        if rows.past:
+            return rows.past.asked
         return np.arange(len(rows)) if self.schema.every_row else np.flatnonzero(rows.last)
 
     def _inputs(self, rows: Rows) -> Spans:
@@ -155,6 +163,9 @@ class PerSequence(Task):
         return history.last(self.schema.window) if self.schema.window else history
 
     def _answers(self, rows: Rows, ends: Array, columns: list[pl.Series]) -> pl.DataFrame:
+        if rows.past:  # each answer belongs to a step, and they are in order
+            names = [*self.schema.id, *([self.schema.time.name] if self.schema.time else [])]
+            return joined([rows.frame[name][ends] for name in names], columns)
         position = rows.frame[POSITION].to_numpy() if self.schema.every_row else rows.first_position()
         keys = [rows.frame[name][ends] for name in self.schema.keys]
         return joined(keys, columns)[np.argsort(position[ends], kind="stable")]

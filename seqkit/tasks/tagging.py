@@ -23,10 +23,11 @@ from seqkit.tasks.answers import joined
 from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.tags import taggers
+from seqkit.tasks.carrying import carried
 from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
 from seqkit.tasks.entities import OUTSIDE, Scheme, mark_entities
 from seqkit.tasks.graphs import ENOUGH_STEPS, STEPS_AT_ONCE, Graph, Model, at_each_step, side_by_side
-from seqkit.tasks.heads import StepLabels
+from seqkit.tasks.heads import Blueprint, StepLabels
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.tag_scores import entity_f1, score_tags, with_entities
 
@@ -171,8 +172,17 @@ class Tagging(Task):
             text = ', or --text "..."' if self.schema.tokens else ""
             raise UserError(f"there is nothing to predict for. Give a file after the run{text}.")
         inputs = self.encoding.encode(rows)[np.flatnonzero(rows.last)]
+        if rows.past:
+            scores = self._penalised(carried(graph, inputs.values, rows))
+            return self._answers(rows, rows.past.asked, scores.argmax(axis=1), [])
         tags = at_each_step(graph, inputs, lambda scores, sizes: self._decide(self._penalised(scores), sizes))
         return self._answers(rows, np.arange(len(rows)), tags, [])
+
+    def check_carried(self, blueprint: Blueprint) -> None:
+        if self.entities:
+            reason = "a later word can change the tags of an entity"
+            raise self.whole_only(reason, "train a forward `lstm` on tags without B- and I-")
+        super().check_carried(blueprint)
 
     def _truth(self, rows: Rows) -> pl.Series:
         tags = rows.frame[next(iter(self.schema.targets))]

@@ -1,0 +1,190 @@
+"""Answering rows as they arrive, in batches of whatever is there. Loads no TensorFlow."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from seqkit.data import columns, spellings
+from seqkit.data.dataset import load_rows
+from seqkit.data.histories import Histories
+from seqkit.data.rows import clean
+from seqkit.data.schema import Schema
+from seqkit.data.wide import SERIES
+from seqkit.errors import UserError
+from seqkit.formats.arriving import SOURCE, Reader, Row, reader_for, whole_lines
+from seqkit.formats.table import FILE, Table
+from seqkit.notes import collecting, note
+from seqkit.runs.folder import RunFolder
+from seqkit.tasks.base import PredictOptions
+from seqkit.workflows.rebuild import recipe_of
+
+STEPS_AT_ONCE = 4096
+EXAMPLES_AT_ONCE = 256
+MOST_NOTES = 100
+_PARTICULARS = re.compile(r"[\d,]|\b(has|have|is|are)\b|s\b|such as .*", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Answered:
+    text: str  # in the input's format
+    faults: list[UserError]  # of the rows that have no answer
+    notes: list[str]  # none of a kind that came before
+
+
+def stream(
+    run: RunFolder, read: Callable[[], bytes], options: PredictOptions, most_ids: int, decimal: str | None
+) -> Iterator[Answered]:
+    """`read` gives the bytes that have arrived, waits only if there are none, and gives none at the end."""
+    answerer = Answerer(run, options, most_ids)
+    schema = answerer.schema
+    stored = replace(schema.read_options(), **schema.dialect)
+    stored = replace(stored, decimal=decimal or stored.decimal, tokens=None)
+    reader, skipped, written, said = None, 0, False, set[str]()
+    for lines in chain(whole_lines(read, stored.encoding), [[]]):
+        if reader is None:
+            lines = [line.removeprefix("\ufeff") if isinstance(line, str) else line for line in lines]
+            begin = next((at for at, line in enumerate(lines) if str(line).strip()), len(lines))
+            skipped, lines = skipped + begin, lines[begin:]
+            if not lines:
+                continue
+            reader = reader_for(lines[0], lambda names: _columns_read(schema, names), stored)
+            reader.line = skipped
+        with collecting() as notes:
+            rows, faults = reader.rows(lines, ended=not lines)
+        answerer.count_in(rows, faults)
+        yield Answered("", faults, _unsaid(notes, said))
+        for begin in range(0, len(rows), answerer.at_once):
+            with collecting() as notes:
+                answers, faults = answerer.answer(reader, rows[begin : begin + answerer.at_once])
+            text = "".join(reader.written(one, not (written or at)) for at, one in enumerate(answers))
+            written = written or bool(text)
+            yield Answered(text, sorted(faults, key=lambda fault: fault.line or 0), _unsaid(notes, said))
+
+
+class Answerer:
+    def __init__(self, run: RunFolder, options: PredictOptions, most_ids: int) -> None:
+        self.task, self.graph, self.options, schema = run.task, run.graph, options, run.task.schema
+        self.task.check_options(options)
+        # Each row is a prompt, where a file's lines would be one text.
+        self.schema = schema.model_copy(update={"layout": "examples"}) if schema.prose else schema
+        self.histories, self.at_once = None, EXAMPLES_AT_ONCE
+        self.counted, self.lines = 0, list[int]()  # the rows before the newest, and the lines of those
+        if self.schema.layout != "steps" or schema.wide:
+            return
+        states = None
+        try:
+            if (reach := self.task.reach()) is None:
+                with collecting():  # all was noted in training
+                    self.task.check_carried(self.task.blueprint(recipe_of(run)))
+                if run.graph.step is None:
+                    raise UserError("this run has no graph that carries a state. Train it again.")
+                self.graph = run.graph.step
+                states = list(self.graph.state_shapes.values())
+        except UserError as error:
+            raise replace(error, file=error.file or str(run.path)) from None
+        self.histories, self.at_once = Histories(schema, reach or 0, states, most_ids), STEPS_AT_ONCE
+
+    def count_in(self, rows: list[Row], faults: list[UserError]) -> None:
+        """Bad rows count too, so that a number that stands in for an id is the row's in the input."""
+        self.counted += len(self.lines)
+        self.lines = sorted([*(line for line, _ in rows), *(fault.line or 0 for fault in faults)])
+
+    def answer(self, reader: Reader, rows: list[Row]) -> tuple[list[pl.DataFrame], list[UserError]]:
+        faults: list[UserError] = []
+        if self.histories is None:
+            return list(_sifted(lambda some: self._whole(reader, some), rows, faults)), faults
+        frames = list(_sifted(lambda some: self._clean(reader, some), rows, faults))
+        if not frames:
+            return [], faults
+        bad, refused = {fault.line for fault in faults}, dict[int, str]()
+        rounds = self.histories.continued(pl.concat(frames), SOURCE, refused)
+        answers = [self.task.predict(self.graph, taken, self.options) for taken in rounds]
+        lines = [line for line, _ in rows if line not in bad] if refused else []
+        return answers, faults + [UserError(problem, SOURCE, lines[row]) for row, problem in refused.items()]
+
+    def _whole(self, reader: Reader, rows: list[Row]) -> pl.DataFrame:
+        table, wide = self._table(reader, rows), self.schema.wide
+        table = wide.gather(table, with_targets=False) if wide else table
+        return self.task.predict(self.graph, load_rows(table, self.schema, with_targets=False), self.options)
+
+    def _clean(self, reader: Reader, rows: list[Row]) -> pl.DataFrame:
+        table, time = self._table(reader, rows), self.schema.time
+        with collecting() as notes:
+            frame = clean(table, self.schema, with_targets=False)
+        # A change of spelling is always noted. Only then could a row's neighbours settle how it is read.
+        if notes and time and time.spelling and rows[1:] and (name := columns.find(table, time.name)):
+            text = table.frame[name].cast(pl.String)
+            if spellings.read(text, time.spelling).has_nulls() and not text.str.contains(r"^\d{4}-").all():
+                raise UserError("these dates are to be read one by one.")
+        for message in notes:
+            note(message)
+        return frame
+
+    def _table(self, reader: Reader, rows: list[Row]) -> Table:
+        table, schema = reader.table(rows), self.schema
+        for name in schema.id if schema.implied_id or (schema.wide and schema.id == [SERIES]) else ():
+            if not columns.find(table, name):
+                numbers = self.counted + 1 + np.searchsorted(self.lines, [line for line, _ in rows])
+                table = replace(table, frame=table.frame.with_columns(pl.Series(name, numbers).cast(str)))
+        return table
+
+
+def _sifted(
+    work: Callable[[list[Row]], pl.DataFrame], rows: list[Row], faults: list[UserError]
+) -> Iterator[pl.DataFrame]:
+    """Halves a batch that fails, so that a row is bad only if it fails alone."""
+    try:
+        with collecting() as notes:
+            done = work(rows)
+    except UserError as error:
+        if len(rows) == 1:
+            own = error.file in (None, SOURCE)  # and not a file that the row names
+            fault = replace(error, row=None) if own else UserError(str(error))
+            faults.append(replace(fault, file=SOURCE, line=rows[0][0]))
+            return
+    else:
+        for message in notes:
+            note(message)
+        yield done
+        return
+    for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
+        yield from _sifted(work, half, faults)
+
+
+def _columns_read(schema: Schema, names: list[str]) -> dict[str, str]:
+    """What each column that the run reads holds, under the header's names. Refuses one that lacks any."""
+    header = Table(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), SOURCE)
+    if wide := schema.wide:
+        if wide.last.startswith("column_") and columns.kind_of(pl.Series(names), "text") == "number":
+            raise header.error("this is a row of numbers, and no header.")
+        for name in () if schema.implied_id or wide.id == [SERIES] else wide.id:
+            columns.require(header, name, "the id")
+        apart = {columns.find(header, name) for name in (*wide.id, *wide.targets, *wide.others)}
+        return {name: "id" if name in apart else "number" for name in names}
+    ids = [name for name in schema.id if not schema.implied_id or columns.find(header, name)]
+    kinds: dict[str, str] = {columns.require(header, name, "the id"): "id" for name in ids}
+    if (time := schema.time) and schema.layout == "steps":
+        apart_or_joined = [time.name] if columns.find(header, time.name) else time.columns
+        parts = time.columns if all(columns.find(header, name) for name in time.columns) else apart_or_joined
+        kinds |= {columns.require(header, name, "the time"): "time" for name in parts}
+    for name, kind in schema.targets.items() if schema.series else ():
+        kinds[columns.require(header, name, "the target, whose past a forecast reads")] = kind
+    for name, kind in schema.inputs.items():
+        nameless = len(schema.inputs) == len(names) == 1 and names[0] in ("x", "text", FILE)
+        found = names[0] if nameless else columns.require(header, name, "an input of the network")
+        kinds.setdefault(found, kind)
+    return {name: kinds[name] for name in names if name in kinds}
+
+
+def _unsaid(notes: list[str], said: set[str]) -> list[str]:
+    """Notes that differ only in their counts and examples are of one kind."""
+    new = []
+    for message in notes:
+        if (kind := _PARTICULARS.sub("", message)) not in said and len(said) < MOST_NOTES:
+            said.add(kind)
+            new.append(f"{message} This is said only once.")
+    return new
