@@ -162,6 +162,8 @@ class Delimited(Reader):
         """Settles the separator and the names if this line can, and says whether it is no row of data."""
         if isinstance(line, UserError):
             raise replace(line, file=SOURCE, line=number)
+        if "\r" in line:
+            raise UserError("lines end with a bare carriage return. End them with a newline.", SOURCE, number)
         marks = list(dict.fromkeys(filter(None, [stated_separator(self.options), *SEPARATORS])))
         splits = {mark: _split(line, mark) for mark in marks}
         # Names have spaces in them, so spaces are the last resort.
@@ -222,8 +224,8 @@ class Delimited(Reader):
 
     def _quoted(self, line: str, lines: list[Line], ended: bool) -> tuple[list[str], int]:
         place = len(_split(line, self.separator)) - 1
-        # A stray quote before a number or an id must not hold up the rows after it.
-        runs_on = place < len(self.names) and self.kinds.get(self.names[place]) in (None, "text", "sequence")
+        # A stray quote before a number or a time must not hold up the rows after it.
+        runs_on = place < len(self.names) and self.kinds.get(self.names[place]) not in ("number", "time")
         starved = False
 
         def feed() -> Iterator[str]:

@@ -256,6 +256,42 @@ def test_a_quoted_cell_may_hold_newlines(trained):
     assert answers.table["confidence"].to_list() == pytest.approx(run.predict(texts)["confidence"], abs=1e-5)
 
 
+def test_an_id_may_hold_a_newline(run_of):
+    answers = streamed(run_of("windows"), 'unit,t,level,colour\n"a\nb",1,1,red\n', [3])
+    assert answers.table["unit"].to_list() == ["a\nb"]
+
+
+@pytest.mark.parametrize(
+    ("header", "data"),
+    [
+        ("id,a,b,c,y\n", {"layout": "wide", "target": "y"}),
+        ("", {"layout": "wide", "id": "column_1", "target": "column_5"}),
+        ("", {"columns": ["k", "a", "b", "c", "y"], "inputs": ["a", "b"], "target": "y", "window": 3}),
+    ],
+    ids=["wide", "wide with no header", "named by the recipe"],
+)
+def test_rows_are_read_in_the_layout_of_training(train, tmp_path, header, data):
+    values = np.random.default_rng(0).normal(size=(60, 4)).round(3)
+    text = header + "".join(f"k{at},{','.join(map(str, row))}\n" for at, row in enumerate(values))
+    (file := tmp_path / "rows.csv").write_text(text)
+    keys = {"task": "regression", "data": data | {"train": file}, "layers": "lstm(4) → dense"}
+    run = train(keys | {"train": {"epochs": 1, "patience": None}}, tmp_path / "run")
+    assert_same(streamed(run, text, [100]).table, run.predict(file))
+
+
+def test_words_are_tagged_as_they_come(train, tmp_path):
+    words = np.random.default_rng(0).choice(["a", "cat", "naps", "NA"], 300)
+    frame = pl.DataFrame({"s": np.arange(300) // 6, "word": words, "tag": np.roll(words, 1)})
+    frame.write_csv(file := tmp_path / "words.csv")
+    keys = {
+        "task": "tagging",
+        "data": {"train": file, "id": "s", "target": "tag"},
+        "layers": "gru(8) → dense",
+    }
+    run = train(keys | {"train": {"epochs": 3, "patience": None}}, tmp_path / "run")
+    assert_same(streamed(run, file.read_text(), [50]).table, run.predict(file))
+
+
 @ARRIVALS
 def test_an_endless_line_is_a_bad_row(run_of, sizes, monkeypatch):
     monkeypatch.setattr(arriving, "MOST_ROW_BYTES", 100)
