@@ -145,7 +145,7 @@ class Histories:
         words = np.concatenate([*(track.words for track in tracks), words[rows]])[order]
         one_of = np.empty(len(tracks), np.int64)
         one_of[taken.owners] = rows
-        columns = [frame[name].gather(one_of[owners]) for name in self.schema.id]
+        columns = [frame[name][one_of[owners]] for name in self.schema.id]
         columns += [pl.Series(POSITION, order), pl.Series(PART, np.full(len(order), TEST, np.int8))]
         columns += [pl.Series(name, numbers[:, at], nan_to_null=True) for at, name in enumerate(self.numbers)]
         columns += [pl.Series(name, words[:, at].tolist(), pl.String) for at, name in enumerate(self.words)]

@@ -129,7 +129,8 @@ def _times(table: Table, time: TimeFormat) -> pl.Series:
     if columns.find(table, time.name) and not all(columns.find(table, name) for name in time.columns):
         time = time.model_copy(update={"columns": [time.name]})  # joined already, as in an answer
     found = {columns.require(table, name, "the time"): name for name in time.columns}
-    return time.parse(replace(table, frame=table.frame.select(*found).rename(found)))
+    frame = pl.DataFrame([table.frame[own].alias(name) for own, name in found.items()])
+    return time.parse(replace(table, frame=frame))
 
 
 def _target(table: Table, schema: Schema, name: str) -> pl.Series:
