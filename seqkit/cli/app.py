@@ -133,6 +133,7 @@ def evaluate(run: RunPath, file: DataPath = None, output: Output = None, as_json
     from seqkit.runs.folder import RunFolder
     from seqkit.workflows import use
 
+    show.heed_ctrl_c()
     folder = RunFolder.open(run)
     use.check_output(folder, file, output)
     evaluation = use.evaluate(folder, file, with_answers=output is not None)
@@ -178,6 +179,7 @@ def predict(
     from seqkit.tasks.base import PredictOptions
     from seqkit.workflows import use
 
+    show.heed_ctrl_c()
     folder = RunFolder.open(run)
     use.check_output(folder, file, output)
     with _warning() as notes:

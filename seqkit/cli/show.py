@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import signal
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,12 @@ from seqkit.workflows.scoring import Result, figure, verdict
 MOST_ROWS_SHOWN = 100  # on a terminal
 MOST_LABELS_SHOWN = 12
 CONTROLS = {code: "�" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
+
+
+def heed_ctrl_c() -> None:
+    """Polars's own handler resumes a read that waits for standard input, so that Ctrl-C would do nothing."""
+    if sys.platform != "win32":
+        signal.siginterrupt(signal.SIGINT, True)
 
 
 def harmless(text: str) -> str:

@@ -1,7 +1,6 @@
 """`seqkit stream`."""
 
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -42,8 +41,7 @@ def stream_rows(
     if decimal not in (None, ".", ","):
         raise UserError(f'--decimal is {quoted(decimal)}, but must be "." or ",".')
     options = PredictOptions(length, temperature, top_k, top_p, None, seed, threshold, beam)
-    if sys.platform != "win32":  # Polars's handler would resume a waiting read, and Ctrl-C do nothing
-        signal.siginterrupt(signal.SIGINT, True)
+    show.heed_ctrl_c()
     read = sys.stdin.buffer.read1  # type: ignore[union-attr]
     shown, answered, bad = show.harmless if sys.stdout.isatty() else str, False, 0
     for batch in stream(RunFolder.open(run), lambda: read(READ_BYTES), options, max_ids, decimal):

@@ -14,6 +14,7 @@ from seqkit.data.reshaped import without_empty_rows
 from seqkit.data.schema import Schema
 from seqkit.data.tagged import in_steps
 from seqkit.errors import UserError, counted
+from seqkit.formats.file import File
 from seqkit.formats.reading import read
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import collecting, note
@@ -24,14 +25,14 @@ STANDARD_INPUT = "standard input"
 def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
     """The first reading that gives the schema's columns; failing that, the training file's."""
     plain = schema.read_options()
-    if not isinstance(source, str | Path) or not schema.dialect.keys() - {"layout"}:
+    if not isinstance(source, str | Path | File) or not schema.dialect.keys() - {"layout"}:
         return _shaped(read(source, plain), schema, with_targets)
     if str(source) == "-":
         return _from_standard_input(schema, with_targets)
     stored = replace(plain, **schema.dialect)
     if stored.columns or stored.separator:
         stored = replace(stored, prose=False)
-    if stored.encoding and _is_utf8(Path(source)):
+    if stored.encoding and _is_utf8(source):
         stored = replace(stored, encoding=None)
     for options in dict.fromkeys(_readings(stored, plain, schema, with_targets)):
         table = None
@@ -112,10 +113,10 @@ def _numeric(column: pl.Series, stored: ReadOptions, options: ReadOptions) -> bo
     return columns.kind_of(column, "text") == "number"
 
 
-def _is_utf8(path: Path) -> bool:
+def _is_utf8(source: str | Path | File) -> bool:
     """Text in another encoding is all but never valid UTF-8 too."""
     try:
-        return "\0" not in path.read_bytes().decode()
+        return "\0" not in (source.data if isinstance(source, File) else Path(source).read_bytes()).decode()
     except (OSError, UnicodeDecodeError):
         return False
 

@@ -153,6 +153,8 @@ def _id(table: Table, name: str, schema: Schema) -> pl.Series:
     if schema.implied_id and not columns.find(table, name):
         return pl.int_range(1, table.frame.height + 1, eager=True).cast(pl.String).alias(name)
     column = table.frame[found := columns.require(table, name, "the id")]
+    if column.dtype.is_nested():
+        raise table.error("expected one id in each row, found a list.", column=found)
     if column.has_nulls():
         problem = f"the id is empty in {counted(column.null_count(), 'row')}. Every row needs one."
         raise table.error(problem, int(column.is_null().arg_true()[0]), found)

@@ -96,6 +96,9 @@ class TimeFormat(BaseModel):
         return times.alias(self.name)
 
     def _as_numbers(self, table: Table, cells: pl.Series) -> pl.Series:
+        plain = self.kind == "integer" and (cells.dtype == pl.String or cells.dtype.is_integer())
+        if plain and not (whole := cells.cast(pl.Int64, strict=False)).has_nulls():
+            return whole
         numbers = _numbers(cells)
         _refuse(table, cells, numbers.is_null(), "is not a number, as this column's times are. Correct it.")
         if self.kind == "float":

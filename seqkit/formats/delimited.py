@@ -14,6 +14,7 @@ from seqkit.formats.body import Body
 from seqkit.formats.columns import folded, stripped, with_numbers
 from seqkit.formats.dialect import Dialect, sniff
 from seqkit.formats.file import File
+from seqkit.formats.guards import check_width
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
 
@@ -24,6 +25,7 @@ def read(file: File, options: ReadOptions) -> Table:
     file = replace(file, data=_with_newlines(file.utf8()), encoding=None)
     if (dialect := sniff(file, options)) is None:
         return prose.read(file, options)
+    check_width(file, len(dialect.names))
     if not dialect.body:
         raise file.error("there is a header but no rows. Add the data below it.")
     if titles := [" ".join(row.filled) for row in dialect.titles]:

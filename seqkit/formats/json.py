@@ -11,6 +11,7 @@ from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.arrays import checked_sequences
 from seqkit.formats.columns import column_names
 from seqkit.formats.file import File
+from seqkit.formats.guards import check_size, check_width
 from seqkit.formats.memory import frame_table
 from seqkit.formats.table import SEQUENCE, TOKEN, ReadOptions, Table
 from seqkit.notes import note
@@ -62,11 +63,14 @@ def table_of(file: File, items: Any, options: ReadOptions) -> Table:
     elif not isinstance(items, list) or not items:
         raise file.error(f"there are no rows. {_SHAPES}")
     elif (kind := _kind(file, items)) == "an object":
-        columns = _fields([row or {} for row in items])
+        columns = _fields(file, [row or {} for row in items])
     elif kind == "a list":
         columns = _lists(file, [row or [] for row in items], options.layout)
     else:
         columns = {"text" if kind == "text" else "value": items}
+    check_width(file, len(columns))
+    if any(re.search("[\ud800-\udfff]", name) for name in columns):
+        raise file.error("a column's name holds a broken \\u escape. Correct it.")
     if options.tokens and any(map(_holds_words, columns.values())):
         return _sentences(file, columns)
     label = "output" if "input" in columns and "output" in columns else None
@@ -111,8 +115,9 @@ def _checked_columns(file: File, columns: dict[str, Any]) -> dict[str, list[Any]
     return columns
 
 
-def _fields(rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
+def _fields(file: File, rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
     names = dict.fromkeys(name for row in rows for name in row)
+    check_size(file, len(rows) * len(names) * 8)  # every row gets a cell for each name
     return {name: [row.get(name) for row in rows] for name in names}
 
 
@@ -135,7 +140,7 @@ def _lists(file: File, rows: list[list[Any]], layout: str | None) -> dict[str, l
             "this step is not as long as the first. If each list is a sequence, set data.layout to wide."
         )
         raise UserError(problem, file.name, row=row)
-    return _fields([{f"value_{place}": cell for place, cell in enumerate(row, 1)} for row in rows])
+    return _fields(file, [{f"value_{place}": cell for place, cell in enumerate(row, 1)} for row in rows])
 
 
 def _hot(file: File, row: int, output: dict[str, Any] | None) -> str | None:

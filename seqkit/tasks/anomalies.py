@@ -22,6 +22,7 @@ from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import filled, settled
+from seqkit.tasks.description import Fields, future_features
 from seqkit.tasks.forecast_rules import (
     least_spread,
     seasons_of,
@@ -33,7 +34,7 @@ from seqkit.tasks.forecast_rules import (
 from seqkit.tasks.graphs import Graph, Model, in_batches
 from seqkit.tasks.heads import Quantiles
 from seqkit.tasks.scores import Scores, runs_of
-from seqkit.tasks.usual import Usual, since, staleness
+from seqkit.tasks.usual import FACTS, Usual, since, staleness
 
 LONGEST_HORIZON = 48
 FEWEST_CYCLES = 8  # in training; with fewer, a window of two leaves little to learn from
@@ -207,6 +208,21 @@ class AnomalyDetection(Task):
         if time and spacing and spacing.even:
             first = first | (spacing.elapsed(rows.frame[time.name], first) > BREAK)
         return np.arange(len(rows)) - since(first[:, None])[:, 0]
+
+    def described(self) -> Fields:
+        assert isinstance(self.encoding, StepEncoding)
+        usual = zip(self.usual.names, self.usual.facts, strict=True)
+        return {
+            "outputs": "For each step ahead and each of `targets`: the forecast, and its interval's ends. "
+            "The anomaly score is not in the graph.",
+            "window": self.window,
+            "horizon": self.horizon,
+            "targets": self.encoding.numbers,
+            "future": future_features(self.future),
+            "season": self.usual.lag,
+            "limits": self.limits,
+            "usual": {series: dict(zip(FACTS, facts, strict=True)) for series, facts in usual},
+        }
 
 
 def _values(rows: Rows, schema: Schema) -> Array:

@@ -19,6 +19,7 @@ from seqkit.recipe.chain import Form, check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import Graph, Model, in_batches
 from seqkit.tasks.heads import Blueprint, Decoded, Head
 from seqkit.tasks.scores import Scores
@@ -93,6 +94,10 @@ class Task(ABC):
 
     @abstractmethod
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def described(self) -> Fields:
+        """What a program needs to read an export's outputs. It holds no more of the user's data than that."""
 
     def model(self, graph: Graph) -> Model:
         """The network, answering in the same form as the baselines."""

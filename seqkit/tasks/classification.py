@@ -20,6 +20,7 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import classifiers
 from seqkit.tasks.chains import FEW_EXAMPLES
 from seqkit.tasks.defaults import settled
+from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.label_scores import macro_f1, score_labels
@@ -160,6 +161,15 @@ class Classification(PerSequence):
                 pl.Series(f"probability_{name}", outputs[:, at]) for at, name in enumerate(self.labels)
             ]
         return columns
+
+    def described(self) -> Fields:
+        rare = [] if self.threshold is None else self.rare or [self.rarest]
+        return {
+            "outputs": "The probability of each of `labels`.",
+            "labels": self.labels,
+            "rare_labels": [self.labels[label] for label in rare],
+            "threshold": self.threshold,
+        }
 
 
 def _truth(examples: Examples) -> Array:

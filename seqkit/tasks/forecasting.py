@@ -21,6 +21,7 @@ from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.series import forecasters
 from seqkit.tasks.defaults import filled, settled
+from seqkit.tasks.description import Fields, future_features
 from seqkit.tasks.floors import Floors
 from seqkit.tasks.forecast_rules import (
     is_multiplicative,
@@ -229,6 +230,17 @@ class Forecasting(Task):
             for channel, name in enumerate(self.schema.targets)
             for which, suffix in enumerate(("", "_lower", "_upper"))
         ]
+
+    def described(self) -> Fields:
+        targets = list(self.schema.targets)
+        return {
+            "outputs": "For each step ahead and each of `targets`: the forecast, the lower and upper end.",
+            "window": self.window,
+            "horizon": self.horizon,
+            "targets": targets,
+            "future": future_features(self.future),
+            "floor_at_zero_except": {targets[at]: series for at, series in self.floors.negative_in.items()},
+        }
 
 
 def _values(rows: Rows, schema: Schema) -> Array:

@@ -16,6 +16,7 @@ from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.ngrams import language_models
 from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import STEPS_AT_ONCE, Graph, Model, in_batches
 from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
 from seqkit.tasks.sampling import Sampler, continue_from
@@ -139,6 +140,12 @@ class TextGeneration(Task):
             continuations = continue_from(graph, read, Sampler(options), options.samples or 1, length, stop)
             texts += [encoding.extend(prompt, tokens) for tokens in continuations]
         return pl.DataFrame({"text": texts})
+
+    def described(self) -> Fields:
+        return {
+            "outputs": "After each step, the log probability of each token of `inputs.vocabulary`.",
+            "window": None,  # it bounds only what training looks back on
+        }
 
 
 def _for_words(recipe: Recipe, examples: int, tokens: int) -> Recipe:

@@ -17,6 +17,7 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import regressors
 from seqkit.tasks.defaults import settled
+from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import Model
 from seqkit.tasks.heads import Numbers
 from seqkit.tasks.per_sequence import PerSequence
@@ -88,6 +89,9 @@ class Regression(PerSequence):
         if len(self.names) == 1:
             return [pl.Series("prediction", outputs[:, 0])]
         return [pl.Series(f"prediction_{name}", outputs[:, at]) for at, name in enumerate(self.names)]
+
+    def described(self) -> Fields:
+        return {"outputs": "The value of each of `targets`.", "targets": self.names}
 
 
 def _target_columns(schema: Schema, rows: Rows) -> dict[str, Array]:

@@ -25,6 +25,7 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.tags import taggers
 from seqkit.tasks.carrying import carried
 from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
+from seqkit.tasks.description import Fields
 from seqkit.tasks.entities import OUTSIDE, Scheme, mark_entities
 from seqkit.tasks.graphs import ENOUGH_STEPS, STEPS_AT_ONCE, Graph, Model, at_each_step, side_by_side
 from seqkit.tasks.heads import Blueprint, StepLabels
@@ -215,6 +216,14 @@ class Tagging(Task):
         labels = whole if whole.cast(pl.String).equals(labels) else labels
         order = np.argsort(rows.frame[POSITION].to_numpy()[steps], kind="stable")
         return joined(keys, [*tokens, *truth, labels[tags]])[order]
+
+    def described(self) -> Fields:
+        return {
+            "outputs": "At each step, the log probability of each of `labels`.",
+            "labels": self.labels,
+            "entities": self.entities,
+            "outside_penalty": self.outside_penalty,
+        }
 
 
 def _fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:

@@ -18,6 +18,7 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.texts import TypicalText, writers
 from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.description import Fields, numbered
 from seqkit.tasks.graphs import Graph, Model, in_batches
 from seqkit.tasks.heads import BLANK, Aligned, Blueprint
 from seqkit.tasks.scores import Scores
@@ -125,6 +126,12 @@ class Transcription(Writing):
         text = quoted(self.truth(rows)[0][row])
         owners = [self.encoding.column] if isinstance(self.encoding, MediaEncoding) else self.schema.id
         return f"{text} ({rows.frame[row, owners[0]]})" if owners else text
+
+    def described(self) -> Fields:
+        return {
+            "outputs": "At each frame, log probabilities over `target_vocabulary`, where 0 is the blank.",
+            "target_vocabulary": numbered(self.target),
+        }
 
 
 def _frames_needed(targets: Spans) -> Array:

@@ -19,6 +19,7 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.texts import writers
 from seqkit.tasks.chains import patched
 from seqkit.tasks.defaults import settled, with_layers, with_schedule
+from seqkit.tasks.description import Fields, numbered
 from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.heads import WIDE_VOCABULARY, Decoded, NextToken
 from seqkit.tasks.scores import Scores
@@ -138,3 +139,11 @@ class Translation(Writing):
         if options.beam is None:
             return super().predict(graph, rows, options)
         return replace(self, beam=options.beam).predict(graph, rows, PredictOptions())
+
+    def described(self) -> Fields:
+        return {
+            "outputs": "The decoder's memory. After each step, the decoder gives the log probability of each "
+            "token of `target_vocabulary`, where a newline opens and closes a text.",
+            "target_vocabulary": numbered(self.target),
+            "beam": self.beam,
+        }

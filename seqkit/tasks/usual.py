@@ -75,7 +75,7 @@ def earlier(values: Array, start: Array, lag: int) -> Array:
 
 
 def trailing(values: Array, start: Array, span: int, kind: str = "median") -> Array:
-    """The median or mean of each row's last `span`, and NaN unless most of them are there."""
+    """The median, mean or max of each row's last `span`, and NaN unless most of them are there."""
     rolled = getattr(pl.all().fill_nan(None), f"rolling_{kind}")(span, min_samples=span // 2 + 1)
     result = pl.DataFrame(values, orient="row").select(rolled).to_numpy()
     return np.where((np.arange(len(values)) + 1 - span >= start)[:, None], result, np.nan)
@@ -96,7 +96,7 @@ def staleness(values: Array, start: Array) -> Array:
 def level(values: Array, start: Array, window: int, lag: int) -> Array:
     """Part of a season has another median than the whole, so a gap is filled from the season before."""
     values, span = np.where(np.isnan(values), earlier(values, start, lag), values), max(window // 2, lag)
-    whole = (since(np.isnan(values)) >= span) | (lag == 1)
+    whole = (trailing(np.isnan(values).astype(float), start, span, "max") == 0) | (lag == 1)
     return np.where(whole, trailing(values, start, span), np.nan)
 
 

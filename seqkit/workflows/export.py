@@ -16,7 +16,7 @@ from seqkit.runs.agreement import TOLERANCE, Gap, Runner, gap_between, onnx_runn
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.outlet import Outlet
-from seqkit.tasks.description import described
+from seqkit.tasks.description import inputs_of
 from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.version import __version__
 from seqkit.workflows.framework import muted
@@ -131,7 +131,9 @@ def _description(run: RunFolder, blueprint: Blueprint, outlet: Outlet) -> bytes:
         "task": run.task.name,
         "graphs": graphs,
         "why_no_step": blueprint.why_no_steps,
-        **described(run.task),
+        "inputs": inputs_of(run.task.encoding),
+        "window": run.task.schema.window,
+        **run.task.described(),
     }
     return (json.dumps(content, indent=1, ensure_ascii=False) + "\n").encode()
 

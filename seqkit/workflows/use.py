@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -33,9 +33,7 @@ def predict(
 ) -> pl.DataFrame:
     """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
     task, schema = run.task, run.task.schema
-    for name, value in asdict(options).items():
-        if value is not None and name not in task.predict_options:
-            raise UserError(f"--{name.replace('_', '-')} has no meaning for {task.name}. Leave it out.")
+    task.check_options(options)
     if text is not None:
         if data is not None:
             raise UserError("give a file or --text, not both.")
