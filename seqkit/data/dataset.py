@@ -68,17 +68,18 @@ def load_dataset(written: Data, needs: Needs) -> Dataset:
     return Dataset(schema, rows, keys.model_copy(update=understood))
 
 
-def read_rows(source: object, schema: Schema, with_targets: bool) -> Rows:
-    """A file or a frame alone, to predict for or to score."""
+def read_rows(source: object, schema: Schema, with_targets: bool, most_rows: int | None = None) -> Rows:
+    """A file or a frame alone, to predict for or to score. No series is filled out past `most_rows`."""
     table = read_like(source, schema, with_targets)
-    return load_rows(named_by_file([table])[0] if schema.id == [FILE] else table, schema, with_targets)
+    table = named_by_file([table])[0] if schema.id == [FILE] else table
+    return load_rows(table, schema, with_targets, most_rows)
 
 
-def load_rows(table: Table, schema: Schema, with_targets: bool) -> Rows:
+def load_rows(table: Table, schema: Schema, with_targets: bool, most_rows: int | None = None) -> Rows:
     if schema.tokens and table.numbering:  # the words of sentences are in order, and have no times
         schema = schema.model_copy(update={"time": None})
     frame = clean(table, schema, with_targets).with_columns(pl.lit(TEST, pl.Int8).alias(PART))
-    rows = _regular(arrange(frame, schema, table.source), schema)
+    rows = _regular(arrange(frame, schema, table.source), schema, most_rows)
     return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
 
 
@@ -178,8 +179,8 @@ def _with_rises(rows: Rows, schema: Schema) -> Rows:
     return replace(rows, frame=rows.frame.with_columns(target))
 
 
-def _regular(rows: Rows, schema: Schema) -> Rows:
-    return on_grid(rows, schema) if schema.series else rows
+def _regular(rows: Rows, schema: Schema, most_rows: int | None = None) -> Rows:
+    return on_grid(rows, schema, most_rows) if schema.series else rows
 
 
 def _rule_or_column(table: Table, schema: Schema, name: str) -> str:

@@ -1,11 +1,9 @@
 """Reading a file other than the training file, which may be saved as that was, or plainly."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -15,20 +13,32 @@ from seqkit.data.schema import Schema
 from seqkit.data.tagged import in_steps
 from seqkit.errors import UserError, counted
 from seqkit.formats.file import File
-from seqkit.formats.reading import read
+from seqkit.formats.reading import opened, read
+from seqkit.formats.records import SPACES
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import collecting, note
 
-STANDARD_INPUT = "standard input"
-
 
 def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
+    if not isinstance(source, str | Path | File):
+        return _shaped(read(source, schema.read_options()), schema, with_targets)
+    if not isinstance(source, File) and (str(source) == "-" or Path(source).is_fifo()):
+        table = read_like(opened(source), schema, with_targets)  # a pipe cannot be read a second time
+        return replace(table, folder=Path(source).parent)
+    table = _first_fitting(source, schema, with_targets)
+    if schema.separator == "\t" and _reads_lines(schema) and table.prose:
+        lines = table.frame["text"]
+        if 2 * lines.str.contains(r"\S *\t *\S").sum() > (lines != "").sum():
+            problem = "these lines hold columns between tabs. Add a first line that names them"
+            raise table.error(f"{problem} as in training, or give the inputs alone.")
+    return table
+
+
+def _first_fitting(source: str | Path | File, schema: Schema, with_targets: bool) -> Table:
     """The first reading that gives the schema's columns; failing that, the training file's."""
     plain = schema.read_options()
-    if not isinstance(source, str | Path | File) or not schema.dialect.keys() - {"layout"}:
-        return _shaped(read(source, plain), schema, with_targets)
-    if str(source) == "-":
-        return _from_standard_input(schema, with_targets)
+    if not schema.dialect.keys() - {"layout"}:
+        return _shaped(_table_or_lines(source, plain, schema), schema, with_targets)
     stored = replace(plain, **schema.dialect)
     if stored.columns or stored.separator:
         stored = replace(stored, prose=False)
@@ -37,7 +47,7 @@ def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
     for options in dict.fromkeys(_readings(stored, plain, schema, with_targets)):
         table = None
         with collecting() as notes, suppress(UserError):
-            raw = read(source, options)
+            raw = _table_or_lines(source, options, schema)
             wants_header = stored.columns and not options.columns and not options.prose
             table = None if wants_header and _nameless(raw) else _shaped(raw, schema, with_targets)
         if table and _fits(table, options, stored, schema, with_targets):
@@ -47,6 +57,35 @@ def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
                 note(message)
             return table
     return _shaped(read(source, stored), schema, with_targets)
+
+
+def _reads_lines(schema: Schema) -> bool:
+    """Whether each line of a plain text is one example's input."""
+    return list(schema.inputs.values()) == ["text"] and not (schema.prose or schema.tokens)
+
+
+def _table_or_lines(source: object, options: ReadOptions, schema: Schema) -> Table:
+    """A file of no known format is a table if it has the training file's columns."""
+    lines = read(source, options)
+    if not lines.prose or not _reads_lines(schema):
+        return lines
+    table = lines
+    with collecting() as notes, suppress(UserError):
+        table = read(source, replace(options, prose=False, skip_rows=options.skip_rows or 0))
+    has_input = table.frame.width > 1 and all(columns.find(table, name) for name in schema.inputs)
+    if not has_input or (_nameless(table) and not _truly_split(table, schema)):
+        return lines
+    for message in notes:
+        note(message)
+    return table
+
+
+def _truly_split(table: Table, schema: Schema) -> bool:
+    """Whether a table with no header was cut between its columns, and not at a sentence's own marks."""
+    if table.separator == schema.separator == SPACES:  # a first column has no spaces of its own
+        return table.frame.columns[0] in schema.inputs
+    is_csv = table.separator == "," and table.source.lower().endswith((".csv", ".csv.gz"))
+    return is_csv or table.separator in (None, "\t", schema.separator)
 
 
 def _readings(
@@ -89,9 +128,13 @@ def _fits(
             return False
         if kinds.get(name) == "number" and not _numeric(table.frame[found], stored, options):
             return False
+    # Any text passes for a target that is a text, so only the separator tells.
+    in_doubt = "text" in schema.targets.values() and _reads_lines(schema) and not with_targets
+    if in_doubt and len(options.columns) > 1 and not _truly_split(table, schema):
+        return False
     # Under names that include the target, a line without one would lose its first word to it.
     for name, kind in schema.targets.items():
-        if name in options.columns and name in table.frame.columns and not with_targets:
+        if kind != "text" and name in options.columns and name in table.frame.columns and not with_targets:
             cells = columns.labels(table, name).drop_nulls()
             known = (
                 cells.is_in(schema.labels)
@@ -119,18 +162,3 @@ def _is_utf8(source: str | Path | File) -> bool:
         return "\0" not in (source.data if isinstance(source, File) else Path(source).read_bytes()).decode()
     except (OSError, UnicodeDecodeError):
         return False
-
-
-def _from_standard_input(schema: Schema, with_targets: bool) -> Table:
-    """By way of a file, since a pipe cannot be read a second time."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "input"
-        path.write_bytes(sys.stdin.buffer.read())
-        try:
-            with collecting() as notes:
-                table = read_like(path, schema, with_targets)
-        except UserError as error:
-            raise replace(error, file=STANDARD_INPUT) from None
-    for message in notes:
-        note(message.replace(str(path), STANDARD_INPUT))
-    return replace(table, source=STANDARD_INPUT)

@@ -1,9 +1,12 @@
 """`{inputs: FILE, target: FILE}`: setting the targets beside their inputs."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.named_files import by_file_name
 from seqkit.data.reshaped import Reshaped
 from seqkit.data.spans import Array
 from seqkit.data.times import TimeFormat, holds_dates
@@ -14,6 +17,9 @@ from seqkit.recipe.keys import Data
 
 
 def paired(inputs: Table, targets: Table, keys: Data) -> Table:
+    inputs, targets = _without_blank_end(inputs, targets)
+    if not has_ids(targets, keys):
+        inputs, targets = by_file_name(inputs, targets, keys.target)
     names = _target_columns(inputs, targets, keys)
     origins = _origins(inputs, targets, keys)
     picked = pl.Series(origins).replace(-1, None)
@@ -35,6 +41,24 @@ def paired(inputs: Table, targets: Table, keys: Data) -> Table:
     )
 
 
+def has_ids(targets: Table, keys: Data) -> bool:
+    return 0 < len(keys.id) < targets.frame.width and all(columns.find(targets, name) for name in keys.id)
+
+
+def _without_blank_end(*tables: Table) -> list[Table]:
+    """Lines are matched one by one, empty ones too, up to the last that holds anything in either file."""
+    ends = [
+        len("\n".join(table.frame["text"]).rstrip().split("\n")) if table.prose else table.frame.height
+        for table in tables
+    ]
+    return [replace(table, frame=_lines(table).head(max(ends))) for table in tables]
+
+
+def _lines(table: Table) -> pl.DataFrame:
+    """A final newline begins no line."""
+    return table.frame[:-1] if table.prose and table.frame[-1, 0] == "" else table.frame
+
+
 def _target_columns(inputs: Table, targets: Table, keys: Data) -> dict[str, str]:
     """From each target's name to the target file's name for it."""
     shared = {columns.find(targets, name) for name in (*keys.id, *keys.time)}
@@ -52,10 +76,12 @@ def _target_columns(inputs: Table, targets: Table, keys: Data) -> dict[str, str]
 def _origins(inputs: Table, targets: Table, keys: Data) -> Array:
     """For each input row, the row that holds its target, or -1."""
     rows, given = inputs.frame.height, targets.frame.height
-    by_id = 0 < len(keys.id) < targets.frame.width and all(columns.find(targets, name) for name in keys.id)
+    by_id = has_ids(targets, keys)
     if rows == given and not by_id:
         return np.arange(rows)
     found = f"{counted(given, 'target')}, but {inputs.source} has {counted(rows, 'row')}"
+    if not keys.id and (inputs.prose or targets.prose):
+        raise targets.error(f"found {found}. They are matched in order, so give one line for each.")
     if not keys.id:
         raise targets.error(f"found {found}. Give one for each row, or set data.id to give one for each id.")
     ids = _keys(inputs, keys.id)

@@ -38,6 +38,7 @@ def reshaped(table: Table, frame: pl.DataFrame, origins: Array) -> Table:
         table.prose,
         numbering=table.numbering,
         folder=table.folder,
+        separator=table.separator,
         locate=locate,
     )
 
@@ -78,7 +79,14 @@ def stacked(tables: list[Table]) -> Table:
     source = f"{first.source} and {counted(len(tables) - 1, 'more file')}"
     frame = pl.concat(frames, how="vertical_relaxed")
     return Reshaped(
-        frame, source, first.label, first.prose, numbering=first.numbering, folder=first.folder, locate=locate
+        frame,
+        source,
+        first.label,
+        first.prose,
+        numbering=first.numbering,
+        folder=first.folder,
+        separator=first.separator,
+        locate=locate,
     )
 
 

@@ -53,6 +53,7 @@ class Schema(BaseModel):
     wide: Wide | None = None  # `layout` is what the rows are once they have been gathered
     implied_id: bool = False  # the recipe named no id, so a later file need not have one
     dialect: dict[str, Any] = {}  # see `Data.dialect`
+    separator: str | None = None  # as found in the training file
     labels: list[str] = []  # with `columns`, they tell whether a later file has the target
 
     @field_validator("dialect")
@@ -152,6 +153,7 @@ class Schema(BaseModel):
             gaps=keys.gaps,
             implied_id=implied_id,
             dialect=keys.dialect,
+            separator=table.separator,
         )
 
 

@@ -9,19 +9,20 @@ from seqkit.data.rows import GROUP, PART, POSITION, STRAND, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, counted, quoted
+from seqkit.formats.guards import TooLarge
 from seqkit.notes import note
 
 MOST_ABSENT = 20  # absent rows for each one present; past this a date is wrong, or the data is no series
 
 
-def on_grid(rows: Rows, schema: Schema) -> Rows:
+def on_grid(rows: Rows, schema: Schema, most_rows: int | None = None) -> Rows:
     if schema.time and schema.spacing:
         repeated = _repeated(rows, schema.time.name)
         if repeated.mean() > 0.2:
             _refuse_mixed_series(rows, schema, schema.time.name)
         rows = _average(rows, schema, schema.time.name, repeated)
         if schema.spacing.even:
-            rows = _insert_absent(rows, schema, schema.time.name)
+            rows = _insert_absent(rows, schema, schema.time.name, most_rows=most_rows)
     return _trim_empty_ends(rows, schema)
 
 
@@ -68,7 +69,9 @@ def _refuse_mixed_series(rows: Rows, schema: Schema, time: str) -> None:
             )
 
 
-def _insert_absent(rows: Rows, schema: Schema, time: str, reach: int | None = None) -> Rows:
+def _insert_absent(
+    rows: Rows, schema: Schema, time: str, reach: int | None = None, most_rows: int | None = None
+) -> Rows:
     assert schema.spacing
     times = rows.frame[time]
     strides = np.where(rows.last, 1, np.diff(schema.spacing.ticks(times), append=0))
@@ -93,6 +96,9 @@ def _insert_absent(rows: Rows, schema: Schema, time: str, reach: int | None = No
             f"rows are {schema.spacing.describe()}, but there is none from {times[at]} to {times[at + 1]}."
         )
         raise UserError(f"{problem} Check these times.", rows.source)
+    if most_rows and len(rows) + absent > most_rows:
+        problem = f"with those absent there are {len(rows) + absent:,} rows, and the most is {most_rows:,}."
+        raise TooLarge(f"{problem} Give a shorter history, or fewer series.", rows.source)
     found = f"{counted(absent, 'absent row')} ({schema.spacing.describe()})"
     note(f"{rows.source}: {found} taken as {schema.gaps}.")
     skipped = np.zeros_like(strides) if reach is None else np.maximum(strides - reach - 1, 0)

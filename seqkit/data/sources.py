@@ -7,13 +7,17 @@ from pathlib import Path
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.pairs import paired
+from seqkit.data.pairs import has_ids, paired
 from seqkit.data.reshaped import stacked, without_empty_rows
+from seqkit.data.rows import PART_NAMES
 from seqkit.data.schema import Needs
+from seqkit.data.splits import SPELLINGS
 from seqkit.data.times import holds_dates
 from seqkit.data.wide import Wide
+from seqkit.errors import counted, quoted
 from seqkit.formats.reading import read
 from seqkit.formats.table import FILE, ReadOptions, Table
+from seqkit.notes import note
 from seqkit.recipe.keys import Data
 from seqkit.recipe.sources import Pair, Source, each_in
 
@@ -36,21 +40,18 @@ def each_table(source: Source, reader: Callable[[object], Table]) -> list[Table]
 
 def joined(source: Source, tables: list[Table], keys: Data, target: str | None) -> Table:
     """`target` is the kind of what is predicted."""
-    table = stacked(named_by_file(tables) if keys.id == [FILE] else tables)
+    tables = named_by_file(tables) if keys.id == [FILE] else tables
     if not isinstance(source, Pair):
-        return table
-    options = ReadOptions(frozenset(keys.id), target == "text", decimal=keys.decimal, encoding=keys.encoding)
-    targets = stacked(
-        [_targets(path, options, target in ("category", "text")) for path in each_in(source.target)]
+        return stacked(tables)
+    text = target == "text"
+    options = ReadOptions(
+        frozenset(keys.id), text, decimal=keys.decimal, encoding=keys.encoding, transcribed=text
     )
-    return paired(_lines(table), _lines(targets), keys)
-
-
-def _lines(table: Table) -> Table:
-    """Line-aligned files are matched line by line, empty ones too. A final newline begins none."""
-    if not table.prose:
-        return table
-    return replace(table, frame=table.frame[:-1] if table.frame[-1, 0] == "" else table.frame, prose=False)
+    targets = [_targets(path, options, text or target == "category") for path in each_in(source.target)]
+    if len(tables) != len(targets) or tables[0].numbering or has_ids(targets[0], keys):
+        return paired(stacked(tables), stacked(targets), keys)
+    # File by file, since a row too many in one and too few in another would leave the total right.
+    return stacked([paired(*pair, keys) for pair in zip(tables, targets, strict=True)])
 
 
 def named_by_file(tables: list[Table]) -> list[Table]:
@@ -96,7 +97,22 @@ def _spelled(path: object, keys: Data, needs: Needs) -> Table:
         table = read(path, replace(options, as_text=found))
     if table.frame.is_empty():
         raise table.error("there are no rows.")
+    if isinstance(keys.train, Path | list) and Path(table.source).is_dir() and table.label == "label":
+        _check_class_folders(table)
     return without_empty_rows(table)
+
+
+def _check_class_folders(table: Table) -> None:
+    labels = table.frame["label"].drop_nulls().unique().sort()
+    deeper = table.frame[FILE].filter(table.frame[FILE].str.count_matches("/") > 1)
+    if all(label.lower() in SPELLINGS for label in labels) and (len(labels) > 1 or len(deeper)):
+        keys = (f"`{PART_NAMES[SPELLINGS[one.lower()]]}: {Path(table.source, one)}`" for one in labels)
+        raise table.error(f"its subfolders are parts of a split, and not classes. Set {' and '.join(keys)}.")
+    if len(deeper):
+        note(
+            f"{table.source}: only the first folder is the label of {counted(len(deeper), 'file')} "
+            f"further down, such as {quoted(deeper[0])}."
+        )
 
 
 def _each_is_a_sequence(table: Table, keys: Data, needs: Needs) -> bool:

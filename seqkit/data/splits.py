@@ -194,7 +194,9 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
         steps = rows.frame.select(*schema.inputs, pl.Series(" left", rows.steps_left)).hash_rows().to_numpy()
         ranks = _first_alike(np.add.reduceat(steps, np.flatnonzero(rows.first)))[rows.sequence]
     else:
-        alike = schema.id if rule == "id" else list(schema.inputs)
+        # An id that only names each row keeps nothing together.
+        by_id = rule == "id" and rows.frame.select(schema.id).n_unique() < len(rows)
+        alike = schema.id if by_id else list(schema.inputs)
         ranks = _first_alike(rows.frame.select(alike).hash_rows().to_numpy())
     return np.unique(ranks, return_inverse=True)[1]
 

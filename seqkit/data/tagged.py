@@ -85,5 +85,6 @@ def _unnested(table: Table) -> Table:
 
 def _numbered(table: Table, steps: list[pl.Series], lengths: np.ndarray) -> Table:
     origins = np.repeat(np.arange(len(lengths)), lengths)
-    frame = pl.DataFrame([pl.Series(SEQUENCE, np.cumsum(lengths > 0)[origins]), *steps])
+    numbers = np.cumsum(lengths > 0)[origins] if table.prose else origins + 1  # a blank line is no sentence
+    frame = pl.DataFrame([pl.Series(SEQUENCE, numbers), *steps])
     return replace(reshaped(table, frame, origins), prose=False, numbering=SEQUENCE)

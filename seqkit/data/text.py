@@ -19,6 +19,7 @@ NEWLINE = "\n"
 BETWEEN_SPACES = r"\n|\S+"
 WORDS_AND_MARKS = r"\n|\w+(?:['’]\w+)*|\S"
 WITH_THEIR_SPACES = r"\n|[^\S\n]?(?:\w+|\S)"
+COLLAPSED = r"\s{2,}|\n"  # becomes one space in a text that is to be written
 
 
 def has_spaces(texts: pl.Series) -> bool:
@@ -110,7 +111,7 @@ class TextEncoding(BaseModel):
 
     def _frame(self, texts: pl.Series) -> pl.Series:
         if self.spaced:
-            texts = texts.str.strip_chars().str.replace_all(r"\s{2,}|\n", " ")
+            texts = texts.str.strip_chars().str.replace_all(COLLAPSED, " ")
             texts = " " + texts if self.tokens == "words" else texts
         return NEWLINE + texts + NEWLINE if self.framed else texts
 

@@ -19,6 +19,7 @@ from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
 
 _CHUNK = 1 << 18  # bytes that stay in the processor's cache
+_FIRST_ROWS = 1 << 14  # bytes
 
 
 def read(file: File, options: ReadOptions) -> Table:
@@ -57,7 +58,21 @@ def read(file: File, options: ReadOptions) -> Table:
                 f"{file.name} has no header, so its columns are {listed(frame.columns, 3)}. "
                 "Name them with data.columns."
             )
-    return Table(frame, file.name, label, line_of=lambda row: body.line_of((~blank).arg_true()[row]))
+    return Table(
+        frame,
+        file.name,
+        label,
+        line_of=lambda row: body.line_of((~blank).arg_true()[row]),
+        separator=_as_written(dialect.separator, file.data),
+    )
+
+
+def _as_written(separator: str, data: bytes) -> str:
+    if separator not in (",", ";"):
+        return separator
+    after_first_cell = rb'^(?:"[^"\n]*"|[^\n%b]*)%b( ?)' % ((separator.encode(),) * 2)
+    spaces = re.findall(after_first_cell, data[:_FIRST_ROWS], re.MULTILINE)
+    return separator + " " * (2 * spaces.count(b" ") > len(spaces))
 
 
 def _with_newlines(data: bytes) -> bytes:

@@ -166,6 +166,13 @@ def _takes_rest(file: File, rows: list[Record], separator: str, options: ReadOpt
     text = sum(map(is_word, tails)) * 2 > len(tails)
     longer = any(any(row.cells[width:]) for row in rows)
     rest = text and (longer or separator == SPACES)
+    even = sum(len(row.cells) == found and any(row.cells[width:]) for row in rows)
+    if rest and separator == "\t" and even > max(1, 0.9 * len(rows)):  # text seldom holds a tab
+        raise file.error(
+            f"the rows have {found:,} cells between tabs, but data.columns names {width:,}: "
+            f"{listed(options.columns)}. Name all the columns, and choose among them with data.inputs.",
+            rows[0].start + 1,
+        )
     firsts = column(rows, 0)
     # Any sentence splits at its first space, so the first column must show that it is one.
     labelled = width == 1 or 0 in numeric or len(set(firsts)) * 5 <= len(firsts) or options.separator

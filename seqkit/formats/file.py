@@ -13,6 +13,7 @@ from pathlib import Path
 from seqkit.errors import UserError, quoted
 from seqkit.notes import note
 
+STANDARD_INPUT = "standard input"
 MOST_BYTES = 2 << 30  # what a compressed file may expand to
 _MOST_RATIO = 200  # tables shrink some 10 times, and one line repeated without end up to 1,000 times
 _ANY_RATIO_BYTES = 128 << 20  # up to this size, the ratio does not matter
@@ -92,7 +93,7 @@ def _unzipped(path: Path) -> bytes:
 
 
 def standard_input() -> File:
-    return from_bytes("standard input", sys.stdin.buffer.read())
+    return from_bytes(STANDARD_INPUT, sys.stdin.buffer.read())
 
 
 def from_bytes(name: str, data: bytes, extension: str = "", part: str | None = None) -> File:

@@ -1,5 +1,6 @@
 """An audio, image or video file, or a folder of them, as a table of paths."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -9,8 +10,6 @@ from seqkit.formats.file import load
 from seqkit.formats.table import FILE, Table
 from seqkit.media.kinds import EXTENSIONS
 from seqkit.notes import note
-
-TRANSCRIPTS = (".gt.txt", ".txt")
 
 
 def is_media(path: Path) -> bool:
@@ -23,8 +22,7 @@ def read_file(path: Path) -> Table:
 
 def read_folder(folder: Path, transcribed: bool) -> Table:
     """A file's label is the subfolder that it is in, or its text is the transcript beside it."""
-    found = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
-    shown = sorted(path for path in found if not any(part.startswith(".") for part in path.parts))
+    shown = files_in(folder)
     files = [path for path in shown if is_media(path)]
     if not files:
         raise UserError("this is a folder with no audio, image or video. Name a file inside it.", str(folder))
@@ -42,9 +40,26 @@ def read_folder(folder: Path, transcribed: bool) -> Table:
     return Table(frame.with_columns(pl.Series(label, targets, pl.String)), str(folder), label, folder=folder)
 
 
+def files_in(folder: Path) -> list[Path]:
+    """Paths from the folder, in the order of their numbers (2 before 10). Links are followed, once."""
+    found, waiting, seen = [], [folder], set(folder.resolve().parents)
+    while waiting:
+        inner = waiting.pop()
+        if inner.resolve() in seen:
+            note(f"{inner}: left out this link, which leads back to files that are read already.")
+            continue
+        seen.add(inner.resolve())
+        for path in sorted(inner.glob("[!.]*")):
+            if path.is_dir():  # links wait until last, so that a folder keeps its own name
+                waiting.insert(0 if path.is_symlink() else len(waiting), path)
+            elif path.is_file():
+                found.append(path.relative_to(folder))
+    return sorted(found, key=lambda path: (re.sub(r"\d+", lambda run: run[0].zfill(20), str(path)), path))
+
+
 def _transcript(media: Path) -> str | None:
-    stems = media.stem, Path(media.stem).stem  # scan.bin.png has scan.gt.txt
-    for path in (media.with_name(stem + ending) for stem in stems for ending in TRANSCRIPTS):
+    scanned = Path(media.stem).stem  # scan.bin.png has scan.gt.txt
+    for path in map(media.with_name, (f"{media.stem}.gt.txt", f"{media.stem}.txt", f"{scanned}.gt.txt")):
         if path.is_file():
             return load(path).text().strip() if path.read_bytes().strip() else None
     return None

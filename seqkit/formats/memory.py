@@ -20,6 +20,8 @@ _FRAME = "the data frame"
 def read(source: object, options: ReadOptions) -> Table:
     pandas = sys.modules.get("pandas")  # whoever has a pandas frame has imported pandas already
     if pandas and isinstance(source, pandas.DataFrame | pandas.Series):
+        if source.ndim == 1 and source.name is None and pandas.api.types.infer_dtype(source) == "string":
+            source = source.rename("text")  # as a list of texts is named
         source = _from_pandas(source.to_frame() if source.ndim == 1 else source)
     if isinstance(source, pl.DataFrame):
         return frame_table(source, options, _FRAME)

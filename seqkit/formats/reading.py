@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seqkit.errors import quoted
 from seqkit.formats import media
-from seqkit.formats.file import File, load, standard_input
+from seqkit.formats.file import STANDARD_INPUT, File, load, standard_input
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.formats.tagged import reader_by_content
 
@@ -28,6 +28,8 @@ READERS = {
     ".conllu": "conllu",
 }
 WITH_PARTS = {".npz", ".mat", ".xlsx", ".xls"}  # the formats that FILE#NAME can choose from
+# Aligned text is named for its language, here Persian and Tsonga. The formats of these names have a mark.
+_ALSO_LANGUAGES = {".fa": re.compile(rb"\A\s*[>;]"), ".ts": re.compile(rb"(?im)^[ \t]*@data\s*$")}
 
 _JSON = re.compile(rb'\s*(\{\s*"|\[\s*([\[{"]|[-0-9.e\s]+(,|\]\s*$)))')  # unlike "[Enter Hamlet]"
 
@@ -41,14 +43,16 @@ def read(source: object, options: ReadOptions) -> Table:
         from seqkit.formats import memory
 
         return memory.read(source, options)
-    piped, path = str(source) == "-", Path(source)
-    if not piped and path.is_dir():
+    path = Path(source)
+    if str(source) != "-" and path.is_dir():
         return media.read_folder(path, options.transcribed)
     if media.is_media(path) and path.is_file():
         return media.read_file(path)
-    file = replace(standard_input() if piped else load(path), encoding=options.encoding)
-    reader = "json" if piped and _JSON.match(file.data) else reader_of(file, options)
-    return replace(_read_as(reader, file, options), folder=path.parent)
+    return replace(read(opened(source), options), folder=path.parent)
+
+
+def opened(source: str | Path) -> File:
+    return standard_input() if str(source) == "-" else load(Path(source))
 
 
 def _read_as(reader: str, file: File, options: ReadOptions) -> Table:
@@ -59,6 +63,11 @@ def _read_as(reader: str, file: File, options: ReadOptions) -> Table:
 def reader_of(file: File, options: ReadOptions) -> str:
     if file.part is not None and file.extension not in WITH_PARTS:
         raise file.error(f"this kind of file has no named parts. Remove {quoted('#' + file.part)}.")
+    if file.name == STANDARD_INPUT and _JSON.match(file.data):
+        return "json"
+    mark = _ALSO_LANGUAGES.get(file.extension)
+    if mark and options.prose and options.transcribed and not mark.search(file.data):
+        return "prose"
     if file.extension in READERS:
         return READERS[file.extension]
     if options.tokens and not (options.columns or options.separator):

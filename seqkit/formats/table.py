@@ -43,6 +43,7 @@ class Table:
     sheet: bool = False  # what `line_of` gives is a spreadsheet's row
     numbering: str | None = None  # the column in which the reader numbered the sequences, from 1
     folder: Path | None = Path()  # that paths in its cells start from; None if they may not be followed
+    separator: str | None = None  # of a text table, with the space after it if it has one, as prose does
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
         """An error at the row with this index, named by its line where the format has lines."""

@@ -46,7 +46,8 @@ class Predictor:
         run = self.run
         try:
             with collecting() as notes, bodies.as_data(body, sent_as, run.task.schema) as data:
-                answers = use.predict(run, data, text, asked, partial(limits.check_work, run.task, asked))
+                check = partial(limits.check_work, run.task, asked)
+                answers = use.predict(run, data, text, asked, check, limits.MOST_ROWS)
         except UserError as error:
             return refusal_of(replace(error, file=None) if error.file == str(run.path) else error)
         return answered(answers, notes, as_json=not bodies.is_file(sent_as))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, replace
+from numbers import Integral, Real
 from typing import ClassVar, Self
 
 import numpy as np
@@ -49,10 +50,13 @@ class PredictOptions:
 
     def __post_init__(self) -> None:
         for name, (least, most) in OPTION_RANGES.items():
-            if (value := getattr(self, name)) is not None and not least <= value <= most:
-                raise UserError(
-                    f"--{name.replace('_', '-')} is {value}, but must be from {least} to {most:,}."
-                )
+            if (value := getattr(self, name)) is None:
+                continue
+            option, whole = f"--{name.replace('_', '-')}", self.__annotations__[name] == int | None
+            if not isinstance(value, Integral if whole else Real):
+                raise UserError(f"{option} is {value!r}, but must be a {'whole ' * whole}number.")
+            if not least <= getattr(self, name) <= most:
+                raise UserError(f"{option} is {value}, but must be from {least} to {most:,}.")
 
 
 @dataclass(frozen=True)

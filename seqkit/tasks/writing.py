@@ -8,8 +8,9 @@ from seqkit.data.dataset import Dataset
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Spans
-from seqkit.data.text import TextEncoding, has_spaces
-from seqkit.errors import UserError, listed, quoted
+from seqkit.data.text import COLLAPSED, TextEncoding, has_spaces
+from seqkit.errors import UserError, counted, listed, quoted
+from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.defaults import filled
 from seqkit.tasks.per_sequence import PerSequence
@@ -39,6 +40,11 @@ class Writing(PerSequence):
                 f"the target {quoted(text)} has {len(text):,} characters, and the most is {LONGEST_TARGET:,}."
             )
             raise UserError(f"{problem} Cut the examples into sentences.", rows.source, column=column)
+        if collapsed := int(texts.str.strip_chars().str.contains(COLLAPSED).sum()):
+            note(
+                f"{rows.source}: line breaks and runs of white space became one space in "
+                f"{counted(collapsed, 'training target')}, so answers will have none."
+            )
         recipe = filled(recipe, "data", target_tokens="words" if has_spaces(texts) else "characters")
         assert recipe.data.target_tokens
         target = TextEncoding(

@@ -1,13 +1,16 @@
 """`train --from RUN`: what a new training takes over from a finished one."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seqkit.data.dataset import Dataset
+from seqkit.data.digests import source_digests
 from seqkit.data.numeric import StepEncoding
 from seqkit.errors import UserError, listed, quoted
 from seqkit.notes import note
-from seqkit.recipe.keys import Recipe, Section
+from seqkit.recipe.keys import Data, Recipe, Section
+from seqkit.recipe.sources import without_part
 from seqkit.runs.folder import RunFolder
 from seqkit.workflows.rebuild import network_of, recipe_of
 
@@ -20,6 +23,7 @@ FIXED = {
     "data": {"window", "horizon", "tokens", "target_tokens"},
     "head": {"ensemble", "tied", "shortcut"},
 }
+SPLIT_KEYS = ("split", "layout", "id", "time", "inputs", "target", "dialect")  # each can move a row's part
 RATE = 0.5  # as a share of the run's own, so that the first steps do not undo what it knows
 
 
@@ -63,15 +67,31 @@ def with_encoding(dataset: Dataset, start: RunFolder) -> Dataset:
             f"as {ours.layout}. Name the same columns, in the same order and roles.",
             key="data.inputs",
         )
-    earlier = recipe_of(start).data
-    resplit = any(
-        getattr(earlier, key) != getattr(dataset.keys, key)
-        for key in ("train", "validation", "test", "split")
-    )
-    if resplit and (shared := set(earlier.files) & set(dataset.keys.files)):
-        names = listed(sorted(path.name for path in shared))
-        note(f"{start.path} also used {names}, and may have learned from rows that are held out here.")
+    _note_shared_data(dataset.keys, start)
     return replace(dataset, encoding=encoding)
+
+
+def _note_shared_data(keys: Data, start: RunFolder) -> None:
+    earlier, then, now = recipe_of(start).data, start.manifest["source_digests"], source_digests(keys)
+    learned, given = then["train"] | then["validation"], now["train"] | now["validation"] | now["test"]
+    risk = "may have learned from rows that are held out here"
+    if None in (*learned.values(), *given.values()):
+        note(f"Data given in Python or by a pipe cannot be compared, so {start.path} {risk}.")
+        return
+    same_sources = all(list(then[part].values()) == list(now[part].values()) for part in now)
+    deciding = [*SPLIT_KEYS, *(part for part in now if not now[part])]
+    if same_sources and all(getattr(earlier, key) == getattr(keys, key) for key in deciding):
+        return
+    contents, paths = set(learned.values()), {without_part(Path(name)) for name in learned}
+    folders = {folder for path in paths for folder in path.parents}
+    shared = {
+        path.name
+        for name, digest in given.items()
+        for path in [without_part(Path(name))]
+        if digest in contents or path in folders or paths & {path, *path.parents}
+    }
+    if shared:
+        note(f"{start.path} also used {listed(sorted(shared))}, and {risk}.")
 
 
 def take_weights(network: "Network", start: RunFolder, with_output: bool) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from seqkit.data.digests import source_digests
 from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
 from seqkit.notes import collecting, note
@@ -66,6 +67,7 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
     from seqkit.training.verify import verify
 
     recipe, task, rows, parts = prepared.recipe, prepared.task, prepared.rows, prepared.parts
+    digests = source_digests(recipe.data)  # now, since a file may change while the network trains
     network = Network(prepared.blueprint)
     if prepared.start:
         take_weights(network, prepared.start, prepared.same_outputs)
@@ -97,6 +99,7 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
 
     recurrent = [layer for layer in prepared.blueprint.layers if isinstance(layer, Recurrent)]
     facts = {
+        "source_digests": digests,
         "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
         "training": {
             "from": str(prepared.start.path) if prepared.start else None,

@@ -30,6 +30,7 @@ def predict(
     text: str | None,
     options: PredictOptions,
     check: Callable[[Rows | None], None] = lambda rows: None,
+    most_rows: int | None = None,
 ) -> pl.DataFrame:
     """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
     task, schema = run.task, run.task.schema
@@ -41,7 +42,7 @@ def predict(
             raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
         rows: Rows | None = load_rows(_table_of(text, schema), schema, with_targets=False)
     elif data is not None:
-        rows = read_rows(data, schema, with_targets=False)
+        rows = read_rows(data, schema, with_targets=False, most_rows=most_rows)
     elif (kept := run.last_rows) is not None:
         rows = load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
     else:

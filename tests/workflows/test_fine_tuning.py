@@ -1,10 +1,16 @@
 import json
+import shutil
 
 import numpy as np
 import polars as pl
 import pytest
 
 import seqkit
+from seqkit.data.digests import source_digests
+from seqkit.notes import collecting
+from seqkit.recipe.loading import load_recipe
+from seqkit.runs.folder import RunFolder
+from seqkit.workflows.prepare import prepare
 
 STILL = {"train": {"epochs": 1, "learning_rate": 1e-9}}
 
@@ -77,3 +83,25 @@ def test_rows_that_the_run_may_have_learned_from_are_pointed_out(trained, train,
     keys["data"]["test"] = 0.5
     warnings = train(keys, tmp_path / "run", start_from=run).evaluate()["warnings"]
     assert any("also used" in warning for warning in warnings)
+
+
+def test_data_that_may_be_split_anew_is_pointed_out_and_other_data_is_not(trained, copy_of, tmp_path):
+    start, toy = RunFolder.open(copy_of("reviews")), trained("reviews")[1]
+    reviews = pl.read_csv(toy.data, infer_schema=False)
+
+    def warned(train, **keys):
+        data = {"train": train, "target": "stars", **keys}
+        with collecting() as notes:
+            prepare(load_recipe({"task": "classification", "data": data}).recipe, start)
+        return any("may have learned" in note for note in notes)
+
+    copy = shutil.copy(toy.data, tmp_path / "copy.csv")
+    assert not warned(copy) and warned(copy, test=0.3) and warned(reviews.reverse())
+    reviews.with_columns(pl.col("review") + " indeed").write_csv(copy)
+    assert not warned(copy)
+    digests = start.manifest["source_digests"]
+    digests["train"] = {str(copy): digests["train"][str(toy.data)]}  # as if it had changed since training
+    assert warned(copy)
+    in_memory = load_recipe({"task": "classification", "data": {"train": reviews}}).recipe.data
+    digests["train"] = source_digests(in_memory)["train"]
+    assert warned(copy)

@@ -1,0 +1,35 @@
+"""What a recipe's sources hold, so that a later training can tell whether it has the same data."""
+
+import hashlib
+from pathlib import Path
+
+from seqkit.data.rows import PART_NAMES
+from seqkit.formats.media import files_in
+from seqkit.recipe.keys import Data
+from seqkit.recipe.sources import InMemory, Pair, Source, paths_in, without_part
+
+Digests = dict[str, str | None]  # by path; None for data that cannot be read a second time
+
+
+def source_digests(keys: Data) -> dict[str, Digests]:
+    """By part. One that is cut from the training data has no sources."""
+    return {part: _digests(getattr(keys, part)) for part in PART_NAMES}
+
+
+def _digests(source: Source | float) -> Digests:
+    if isinstance(source, Pair):
+        return _digests(source.inputs) | _digests(source.target)
+    if isinstance(source, InMemory):
+        return {"data given in Python": None}
+    return {str(path): _digest(path) for path in paths_in(source)}
+
+
+def _digest(source: Path) -> str | None:
+    path = without_part(source)
+    if path.is_dir():  # names and sizes, which spares reading all the media again
+        listing = [(file.as_posix(), (path / file).stat().st_size) for file in files_in(path)]
+        return hashlib.sha256(ascii(listing).encode()).hexdigest()
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() + source.name.removeprefix(path.name)
