@@ -54,9 +54,14 @@ def train(
             prepared = prepare(written.recipe, RunFolder.open(start) if start else None)
             with destination.drafting() as draft:
                 load_framework(verbose)
-                trained = _fit(prepared, watch)
-                _write(draft, prepared, trained, written.path.stem if written.path else None, notes)
+                train_into(draft, prepared, watch, written.path, notes)
                 return RunFolder.open(destination.publish(draft))
+
+
+def train_into(draft: Path, prepared: Prepared, watch: Watcher, path: Path | None, notes: list[str]) -> None:
+    """Call `load_framework` first. `path` is the recipe's."""
+    trained = _fit(prepared, watch)
+    _write(draft, prepared, trained, path.stem if path else None, notes)
 
 
 def _fit(prepared: Prepared, watch: Watcher) -> Trained:
