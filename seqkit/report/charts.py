@@ -1,0 +1,112 @@
+"""Each kind of chart on a matplotlib axes."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator
+
+from seqkit.report.lettering import label, width
+from seqkit.tasks.pictures import Bars, Chart, Lines, Matrix, Scatter
+
+BLUE, ORANGE, GREEN, PURPLE, RED, GREY, INK = (
+    "#2166ac", "#d97706", "#1b8a6b", "#8e5bb5", "#c62828", "#7b8591", "#1f2933",
+)  # fmt: skip
+FEW_POINTS = 15  # a line shows each of so few
+MOST_WRITTEN = 12  # columns of a matrix whose counts still fit their cells
+
+
+def chart_height(chart: Chart) -> float:
+    """In inches."""
+    if isinstance(chart, Bars):
+        return 0.8 + 0.26 * len(chart.names)
+    if isinstance(chart, Matrix):
+        return max(3.2, 1.3 + 0.18 * len(chart.rows))
+    return 3.2
+
+
+def draw_chart(chart: Chart, axes: Axes) -> None:
+    match chart:
+        case Lines():
+            _lines(chart, axes)
+        case Bars():
+            _bars(chart, axes)
+        case Scatter():
+            _scatter(chart, axes)
+        case Matrix():
+            _matrix(chart, axes)
+    if not isinstance(chart, Bars):
+        axes.set(xlabel=label(chart.x_label, 40), ylabel=label(chart.y_label, 30))
+
+
+def _lines(chart: Lines, axes: Axes) -> None:
+    names = dict.fromkeys(line.name for line in chart.lines if not line.muted)
+    colours = dict(zip(names, cycle((BLUE, ORANGE, GREEN, PURPLE))))
+    legend: dict[str, Any] = {}
+    for line in chart.lines:
+        colour, few = GREY if line.muted else colours[line.name], len(line.x) <= FEW_POINTS
+        [legend[line.name]] = axes.plot(
+            line.x, line.y, color=colour, lw=1 if line.muted else 1.5, marker="o" if few else "", ms=2.5
+        )
+        if line.band and len(line.x) == 1:  # an area would have no width
+            axes.vlines(line.x, *line.band, color=colour, alpha=0.3, lw=5)
+        elif line.band:
+            axes.fill_between(line.x, *line.band, color=colour, alpha=0.2, lw=0)
+    for marks in chart.marks:
+        style: dict[str, Any] = {"mec": INK, "mfc": "none", "ms": 9} if marks.hollow else {"c": RED, "ms": 4}
+        [legend[marks.name]] = axes.plot(marks.x, marks.y, "o", **style)
+    kind = np.asarray(chart.lines[0].x).dtype.kind
+    if kind == "M":
+        locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=kind in "iu", min_n_ticks=1))
+    axes.grid(axis="y")
+    if len(legend) > 1:
+        entries = [label(name, 24) for name in legend]
+        columns = len(entries) if sum(width(entry) + 5 for entry in entries) < 54 else 2
+        axes.legend(legend.values(), entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns)
+
+
+def _bars(chart: Bars, axes: Axes) -> None:
+    places = np.arange(len(chart.names))
+    bars = axes.barh(places, chart.values, 0.7, color=[BLUE if one >= 0 else ORANGE for one in chart.values])
+    axes.bar_label(
+        bars, [f"{one:,.0f}" if abs(one) >= 100 else f"{one:.3g}" for one in chart.values], padding=3
+    )
+    axes.set_yticks(places, [label(name, 22) for name in chart.names])
+    axes.set(xlabel=label(chart.value_label), ylim=(len(places) - 0.4, -0.6))
+    axes.locator_params(axis="x", nbins=5)
+    axes.margins(x=0.2)
+
+
+def _scatter(chart: Scatter, axes: Axes) -> None:
+    both = np.r_[chart.x, chart.y]
+    ends = [both.min(), both.max()] if len(both) else []
+    axes.plot(ends, ends, color=GREY, lw=1)
+    axes.plot(chart.x, chart.y, "o", color=BLUE, ms=4, mew=0, alpha=0.7 if len(chart.x) < 200 else 0.35)
+    axes.locator_params(nbins=6)
+    axes.grid()
+
+
+def _matrix(chart: Matrix, axes: Axes) -> None:
+    values = np.asarray(chart.values)
+    shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1e-30)
+    counts = values.dtype.kind in "iu"
+    axes.imshow(shares, "Blues", vmin=0, vmax=1 if counts else None, aspect="auto", interpolation="none")
+    axes.set_yticks(range(len(chart.rows)), [label(name, 14) for name in chart.rows])
+    if names := [label(name, 14) for name in chart.columns]:
+        crowded = len(names) * (max(map(width, names)) + 1) > 44 and max(map(width, names)) > 1
+        axes.set_xticks(range(len(names)), names, rotation=90 if crowded else 0)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    if counts and values.shape[1] <= MOST_WRITTEN:
+        size = min(9, 330 / values.shape[1] / len(str(values.max())))
+        for row, column in np.argwhere(values):
+            colour = "white" if shares[row, column] > 0.55 else INK
+            axes.text(column, row, str(values[row, column]), c=colour, size=size, ha="center", va="center")

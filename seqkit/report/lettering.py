@@ -1,0 +1,48 @@
+"""Users' text, made fit to be shown."""
+
+import unicodedata
+
+# XML forbids most control characters, and the others would be invisible.
+_UNPRINTABLE = dict.fromkeys([*range(32), *range(127, 160), *range(0xD800, 0xE000), 0xFFFE, 0xFFFF], "�")
+_IN_PROSE = _UNPRINTABLE | {ord("\n"): "\n", ord("\t"): " ", ord("\r"): ""}
+
+
+def printable(text: str) -> str:
+    return text.translate(_IN_PROSE)
+
+
+def label(text: str, widest: int = 60) -> str:
+    """On one line, and visible even if it is a space."""
+    text = printable(text).replace("\n", "↵")
+    text = text if text.strip() else "␣" * len(text)
+    first, *rest = _cut(text, widest)
+    return first[:-1] + "…" if rest else first
+
+
+def width(text: str) -> int:
+    """In the cells of a fixed-width font."""
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def wrapped(text: str, widest: int) -> list[str]:
+    """As `textwrap` does, which takes every letter to be one cell wide."""
+    lines = []
+    for paragraph in printable(text).split("\n"):
+        line = ""
+        for word in (piece for word in paragraph.split(" ") for piece in _cut(word, widest)):
+            if line and width(f"{line} {word}") > widest:
+                lines.append(line)
+                line = ""
+            line = f"{line} {word}" if line else word
+        lines.append(line)
+    return lines
+
+
+def _cut(text: str, widest: int) -> list[str]:
+    pieces, used = [""], 0
+    for letter in text:
+        if (used := used + width(letter)) > widest:
+            pieces.append("")
+            used = width(letter)
+        pieces[-1] += letter
+    return pieces

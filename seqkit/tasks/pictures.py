@@ -1,0 +1,100 @@
+"""Pictures as plain data, which `report/` draws. Whoever makes one keeps it small."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from seqkit.data.spans import Array
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str  # lines of one name share a colour, and an entry in the legend
+    x: Array  # numbers or datetime64
+    y: Array  # NaN leaves a gap
+    band: tuple[Array, Array] | None = None  # its lower and upper edge
+    muted: bool = False  # in grey, as the background to the others
+
+
+@dataclass(frozen=True)
+class Marks:
+    name: str
+    x: Array
+    y: Array
+    hollow: bool = False
+
+
+@dataclass(frozen=True)
+class Lines:
+    title: str
+    x_label: str
+    y_label: str
+    lines: Sequence[Line]
+    marks: Sequence[Marks] = ()
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Lying down, with the first on top."""
+
+    title: str
+    value_label: str
+    names: Sequence[str]
+    values: Sequence[float]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """With the diagonal on which x and y agree."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x: Array
+    y: Array
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Each row is shaded by its shares. Whole numbers are written in their cells."""
+
+    title: str
+    x_label: str
+    y_label: str
+    columns: Sequence[str]  # empty, if they are only to be numbered
+    rows: Sequence[str]
+    values: Array  # (rows, columns)
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Texts:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Token:
+    text: str
+    tag: str = ""
+    true_tag: str = ""  # only where `tag` is wrong
+    weight: float = 0.0  # from -1 (against) to 1 (for)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    title: str
+    sentences: Sequence[Sequence[Token]]
+    caption: str = ""
+
+
+Chart = Lines | Bars | Scatter | Matrix
+Picture = Chart | Texts | Tokens
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
