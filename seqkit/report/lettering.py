@@ -29,7 +29,7 @@ def wrapped(text: str, widest: int) -> list[str]:
     lines = []
     for paragraph in printable(text).split("\n"):
         line = ""
-        for word in (piece for word in paragraph.split(" ") for piece in _cut(word, widest)):
+        for word in (piece for whole in paragraph.split(" ") for piece in _cut(whole, widest)):
             if line and width(f"{line} {word}") > widest:
                 lines.append(line)
                 line = ""
