@@ -13,6 +13,7 @@ import typer
 from seqkit.cli.export import export
 from seqkit.cli.serve import serve
 from seqkit.cli.stream import stream_rows
+from seqkit.cli.tune import TAKES_STRAY_ARGUMENTS, tune
 from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.version import __version__
@@ -191,6 +192,7 @@ def predict(
         show.as_json({"run": str(folder.path), "answers": show.as_records(answers), "warnings": notes})
 
 
+app.command(context_settings=TAKES_STRAY_ARGUMENTS)(tune)
 app.command()(serve)
 app.command()(export)
 app.command("stream")(stream_rows)

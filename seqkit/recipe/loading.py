@@ -14,7 +14,18 @@ from seqkit.recipe.chain import about
 from seqkit.recipe.document import NULLS, Document, read_document
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import EXAMPLE, format_chain, parse_chain
-from seqkit.recipe.schema import FIELDS, SECTIONS, names_in, namesakes, unknown_key
+from seqkit.recipe.ranges import (
+    RANGED_KEYS,
+    Ends,
+    Range,
+    Ranges,
+    argument_name,
+    not_searched,
+    only_for_tune,
+    range_between,
+    read_ends,
+)
+from seqkit.recipe.schema import FIELDS, SECTIONS, accepted, names_in, namesakes, unknown_key
 from seqkit.recipe.values import build_recipe, described, interpret
 
 SET = "--set"
@@ -48,6 +59,7 @@ class RecipeFile:
     recipe: Recipe
     path: Path | None
     origins: Origins
+    ranges: Ranges  # for each, `recipe` has its middle
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -56,7 +68,9 @@ class RecipeFile:
             yield
 
 
-def load_recipe(source: str | Path | Mapping[str, Any], overrides: Sequence[str] = ()) -> RecipeFile:
+def load_recipe(
+    source: str | Path | Mapping[str, Any], overrides: Sequence[str] = (), with_ranges: bool = False
+) -> RecipeFile:
     if isinstance(source, Mapping):
         path, document = None, None
         written = _by_dotted_key(source, None, {})
@@ -70,16 +84,27 @@ def load_recipe(source: str | Path | Mapping[str, Any], overrides: Sequence[str]
         written.update(changes)
         origins.overridden.update(changes)
 
-    values = {}
+    values: dict[str, Any] = {}
+    ranges: Ranges = {}
     with origins.locating():
         for key, value in written.items():
             in_file = None if key in origins.overridden else document
             if key in CHAINS and value is not None:
+                by_layer: list[dict[str, Range]] = []
                 with about(key):
-                    values[key] = _chain(key, value, in_file)
+                    values[key] = _chain(key, value, in_file, by_layer if with_ranges else None)
+                for index, own in enumerate(by_layer):
+                    ranges |= {argument_name(key, index, argument): span for argument, span in own.items()}
+            elif {int, float} & set(accepted(key)) and (ends := read_ends(value)):
+                if key not in RANGED_KEYS or not with_ranges:
+                    raise UserError(
+                        only_for_tune(value) if key in RANGED_KEYS else not_searched(key), key=key
+                    )
+                ranges[key] = _range(key, ends)
+                values[key] = ranges[key].middle
             else:
                 values[key] = interpret(key, value, path.parent if path and in_file else Path())
-        return RecipeFile(build_recipe(values), path, origins)
+        return RecipeFile(build_recipe(values), path, origins, ranges)
 
 
 def dump_recipe(recipe: Recipe) -> str:
@@ -138,15 +163,24 @@ def _read_override(override: str) -> dict[str, Any]:
         raise UserError(error.problem, file=SET, key=key) from None
 
 
-def _chain(key: str, value: Any, document: Document | None) -> str:
+def _range(key: str, ends: Ends) -> Range:
+    for end in ends:  # a key refuses an end as it would any value
+        build_recipe({"task": "", "data.train": Path(), key: end})
+    try:
+        return range_between(ends, whole=int in accepted(key), share=key == "head.smoothing")
+    except UserError as error:
+        raise UserError(error.problem, key=key) from None
+
+
+def _chain(key: str, value: Any, document: Document | None, ranges: list[dict[str, Range]] | None) -> str:
     items = value if isinstance(value, list | tuple) else [value]
     for item in items:
         if not isinstance(item, str):
             raise UserError(f"expected layers such as {EXAMPLE}, but found {described(item)}.", key="layers")
     if document is None:
         # Commas also mend `[conv(64, 3), dense]`, which YAML splits inside the brackets.
-        return format_chain(parse_chain(",".join(items)))
+        return format_chain(parse_chain(",".join(items), ranges))
     try:
-        return format_chain(parse_chain(document.in_place(key)))
+        return format_chain(parse_chain(document.in_place(key), ranges))
     except UserError as error:
         raise UserError(error.problem, document.file, error.line or document.lines[key]) from None

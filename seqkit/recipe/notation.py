@@ -2,27 +2,32 @@
 
 from collections.abc import Iterable
 from dataclasses import MISSING, fields
+from typing import Any
 
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.recipe.arguments import SOFTMAX_ADVICE
 from seqkit.recipe.calls import Call, Piece, read_call, unquoted, without_comments
-from seqkit.recipe.layers import LAYERS, MOST_LAYERS, Layer
+from seqkit.recipe.layers import LAYERS, MOST_LAYERS, Layer, Rate
 from seqkit.recipe.matlab import is_matlab, parse_matlab
 from seqkit.recipe.numerals import number_or_text
+from seqkit.recipe.ranges import Range, only_for_tune, range_between, read_ends
 
 EXAMPLE = "lstm(100) → dropout(0.2) → dense"
 LONGEST_TEXT = 20_000
 TRUTHS = {"true": True, "false": False}
 
 
-def parse_chain(text: str) -> list[Layer]:
-    """Reads the notation or a MATLAB layer array. A refusal's `line` counts the lines of `text`."""
+def parse_chain(text: str, ranges: list[dict[str, Range]] | None = None) -> list[Layer]:
+    """Reads the notation or a MATLAB layer array. A refusal's `line` counts the lines of `text`.
+
+    A range is refused, unless `ranges` is given to gather each layer's. The layer then takes its middle.
+    """
     if len(text.strip()) > LONGEST_TEXT:
         raise UserError(f"the chain is over {LONGEST_TEXT:,} characters long. Shorten it.", key="layers")
     if is_matlab(text):
         layers = parse_matlab(text)
     else:
-        layers = [_layer(piece) for piece in without_comments(text, "#.*").split(r"→|->|\n|,")]
+        layers = [_layer(piece, ranges) for piece in without_comments(text, "#.*").split(r"→|->|\n|,")]
     if not layers:
         raise UserError(f"no layers are given. Write a chain such as {EXAMPLE}.", key="layers")
     if len(layers) > MOST_LAYERS:
@@ -34,7 +39,7 @@ def format_chain(layers: Iterable[Layer]) -> str:
     return " → ".join(map(str, layers))
 
 
-def _layer(piece: Piece) -> Layer:
+def _layer(piece: Piece, ranges: list[dict[str, Range]] | None) -> Layer:
     call = read_call(piece)
     if call is None:
         raise piece.refusal(
@@ -46,10 +51,23 @@ def _layer(piece: Piece) -> Layer:
     if name not in LAYERS:
         raise piece.refusal(f"unknown layer {quoted(call.name)}. {suggestion(name, LAYERS)}")
     with piece.blamed():
-        return LAYERS[name](**_arguments(call, LAYERS[name]))
+        layer, arguments = LAYERS[name], _arguments(call, LAYERS[name])
+        ends = {argument: pair for argument, value in arguments.items() if (pair := read_ends(value))}
+        if ends and ranges is None:
+            raise UserError(only_for_tune(arguments[next(iter(ends))]))
+        for side in (0, 1):  # a layer refuses an end as it would any value
+            layer(**arguments | {argument: pair[side] for argument, pair in ends.items()})
+        shares = {field.name for field in fields(layer) if field.type == Rate}
+        own = {
+            argument: range_between(pair, whole=argument not in shares, share=argument in shares)
+            for argument, pair in ends.items()
+        }
+        if ranges is not None:
+            ranges.append(own)
+        return layer(**arguments | {argument: span.middle for argument, span in own.items()})
 
 
-def _arguments(call: Call, layer: type[Layer]) -> dict[str, int | float | str]:
+def _arguments(call: Call, layer: type[Layer]) -> dict[str, Any]:
     names = [field.name for field in fields(layer)]
     if not names and (call.values or call.options):
         raise UserError(f"{layer.name} takes no arguments.")

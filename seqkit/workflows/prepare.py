@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
 from seqkit.data.dataset import load_dataset
+from seqkit.data.digests import Digests, source_digests
 from seqkit.data.rows import PART, PART_NAMES, TEST, TRAIN, VALIDATION, Rows
 from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
@@ -40,10 +41,17 @@ class Prepared:
     blueprint: Blueprint
     start: RunFolder | None
     same_outputs: bool  # as `start`
+    digests: dict[str, Digests]  # of the files as they were read, since one may change during training
 
     @property
     def scored_part(self) -> int:
         return next(part for part in (TEST, VALIDATION, TRAIN) if len(self.parts[part]))
+
+    def with_recipe(self, recipe: Recipe) -> Self:
+        """The same examples, for a settled recipe that differs in its network or its training."""
+        blueprint = self.task.blueprint(recipe)
+        self.task.check(blueprint, self.parts[TRAIN], self.rows)
+        return replace(self, recipe=recipe, blueprint=blueprint)
 
     def with_validation(self) -> Examples:
         """The training examples, had the validation rows been training rows."""
@@ -75,7 +83,9 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     blueprint = task.blueprint(recipe)
     task.check(blueprint, parts[TRAIN], dataset.rows)
-    return Prepared(recipe, task, dataset.rows, parts, blueprint, start, same_outputs)
+    return Prepared(
+        recipe, task, dataset.rows, parts, blueprint, start, same_outputs, source_digests(recipe.data)
+    )
 
 
 def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from seqkit.data.digests import source_digests
 from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
 from seqkit.notes import collecting, note
@@ -26,6 +25,9 @@ from seqkit.workflows.continuing import take_weights
 from seqkit.workflows.framework import load_framework
 from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
 from seqkit.workflows.scoring import Result, best_baseline, compare
+
+if TYPE_CHECKING:
+    from seqkit.training.loop import Trainer
 
 
 @dataclass(frozen=True)
@@ -64,21 +66,26 @@ def train_into(draft: Path, prepared: Prepared, watch: Watcher, path: Path | Non
     _write(draft, prepared, trained, path.stem if path else None, notes)
 
 
-def _fit(prepared: Prepared, watch: Watcher) -> Trained:
+def trainer_for(prepared: Prepared, watch: Watcher) -> "Trainer":
     from seqkit.network.model import Network
-    from seqkit.network.onnx_graph import to_onnx
-    from seqkit.training import devices
     from seqkit.training.loop import Trainer
-    from seqkit.training.verify import verify
 
-    recipe, task, rows, parts = prepared.recipe, prepared.task, prepared.rows, prepared.parts
-    digests = source_digests(recipe.data)  # now, since a file may change while the network trains
+    recipe, task, parts = prepared.recipe, prepared.task, prepared.parts
     network = Network(prepared.blueprint)
     if prepared.start:
         take_weights(network, prepared.start, prepared.same_outputs)
     vary = task.varied if recipe.adapter.augment else None
-    trainer = Trainer(network, task.shown(parts[TRAIN]), parts[VALIDATION], recipe.train, watch, vary)
-    state = trainer.run()
+    return Trainer(network, task.shown(parts[TRAIN]), parts[VALIDATION], recipe.train, watch, vary)
+
+
+def _fit(prepared: Prepared, watch: Watcher) -> Trained:
+    from seqkit.network.onnx_graph import to_onnx
+    from seqkit.training import devices
+    from seqkit.training.verify import verify
+
+    recipe, task, rows, parts = prepared.recipe, prepared.task, prepared.rows, prepared.parts
+    trainer = trainer_for(prepared, watch)
+    network, state = trainer.network, trainer.run()
     kept_epoch, learned_from = state.kept_epoch, parts[TRAIN]
 
     if not len(parts[VALIDATION]):
@@ -104,7 +111,7 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
 
     recurrent = [layer for layer in prepared.blueprint.layers if isinstance(layer, Recurrent)]
     facts = {
-        "source_digests": digests,
+        "source_digests": prepared.digests,
         "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
         "training": {
             "from": str(prepared.start.path) if prepared.start else None,

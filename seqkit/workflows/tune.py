@@ -1,0 +1,159 @@
+"""From a recipe to the best settings that a search finds, left as an ordinary run.
+
+Trials are compared by their validation loss. Every task has one, it is what picks a training's epoch, and
+on a few rows it tells apart networks that a metric such as accuracy would tie.
+"""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import polars as pl
+
+from seqkit.data.media import MediaEncoding
+from seqkit.data.rows import VALIDATION
+from seqkit.errors import UserError
+from seqkit.notes import collecting, note
+from seqkit.recipe.loading import load_recipe
+from seqkit.runs.folder import RunFolder
+from seqkit.runs.places import Destination
+from seqkit.training.progress import Progress
+from seqkit.version import __version__
+from seqkit.workflows.framework import load_framework
+from seqkit.workflows.prepare import Prepared, prepare
+from seqkit.workflows.train import train_into, trainer_for
+from seqkit.workflows.tune_search import Heed, Search, Trial
+from seqkit.workflows.tune_space import Settings, Space, ranges_around
+from seqkit.workflows.tune_storage import open_storage
+
+TRIALS = "trials.csv"
+DEFAULT_TRIALS = 20
+
+
+class Onlooker(Protocol):
+    def searching(self, space: Space, storage: str, earlier: list[Trial]) -> None: ...
+
+    def training(self, trial: int | None, now: Progress) -> None:
+        """The training of the run itself is no trial."""
+
+    def ended(self, trial: Trial) -> None: ...
+
+
+@dataclass(frozen=True)
+class Budget:
+    trials: int | None  # in all, with those of earlier commands and other workers
+    seconds: float | None  # for this command's part of the search
+
+    @property
+    def total(self) -> float:
+        return self.trials or (math.inf if self.seconds else DEFAULT_TRIALS)
+
+
+def tune(
+    source: Path,
+    out: Path | None,
+    overrides: Sequence[str],
+    budget: Budget,
+    url: str | None,
+    onlooker: Onlooker,
+    verbose: bool,
+) -> tuple[RunFolder, dict[str, Any]]:
+    """The run, and the facts of the search."""
+    with collecting() as notes:
+        written = load_recipe(source, overrides, with_ranges=True)
+        destination = Destination.choose(written.path, out)
+        with destination.drafting():
+            pass  # a folder that cannot be written is refused now, and not after the search
+        # Not beside --out, so that a search can go on into another folder.
+        local = Destination.choose(written.path, None).path
+        with written.locating():
+            with open_storage(url, local.with_name(f"{local.name}.search.db")) as storage:
+                prepared = prepare(written.recipe)
+                if not len(prepared.parts[VALIDATION]):
+                    problem = "a search compares its trials on validation rows, and there are none."
+                    raise UserError(f"{problem} Hold some out, such as 0.15.", key="data.validation")
+                space = Space(prepared.recipe, written.ranges or ranges_around(prepared.recipe))
+                search = Search(storage, _identity(prepared, space), space)
+                with storage.turn():
+                    onlooker.searching(space, storage.name, search.trials())
+                load_framework(verbose)
+                trial = partial(_trial, prepared, space, onlooker)
+                stopped = search.run(trial, budget.total, budget.seconds or math.inf, onlooker.ended)
+                trials = search.trials()
+            best = _best(trials, written.path)
+            chosen = prepared.with_recipe(space.recipe_with(best.settings)) if best else prepared
+            with destination.drafting() as draft:
+                train_into(draft, chosen, partial(onlooker.training, None), written.path, notes)
+                _write_trials(draft / TRIALS, trials, space)
+                run = RunFolder.open(destination.publish(draft))
+    return run, _facts(search, trials, best, stopped)
+
+
+def _trial(
+    prepared: Prepared, space: Space, onlooker: Onlooker, number: int, settings: Settings, heed: Heed
+) -> float:
+    """The validation loss of the weights that training keeps."""
+    from seqkit.training.forgetting import forgetting
+
+    def watch(now: Progress) -> None:
+        onlooker.training(number, now)
+        heed(now.finished)
+
+    with forgetting(), collecting():  # a trial's notes are not about the run
+        state = trainer_for(prepared.with_recipe(space.recipe_with(settings)), watch).run()
+    loss = state.history[state.kept_epoch - 1].validation_loss
+    if state.stopped == "diverged" or loss is None:
+        raise UserError(f"the loss was not a number in epoch {len(state.history)}.")
+    return loss
+
+
+def _identity(prepared: Prepared, space: Space) -> str:
+    """Of what the recipe and its files hold and not of where they lie, so that machines agree on it."""
+    keys = prepared.recipe.model_dump(mode="json")
+    for part, digests in prepared.digests.items():
+        if None in digests.values():
+            problem = "a search knows its data by reading it again, which a pipe does not allow."
+            raise UserError(f"{problem} Save it as a file.", key=f"data.{part}")
+        keys["data"][part] = list(digests.values()) or keys["data"][part]
+    keys["adapter"]["backbone"] = Path(prepared.recipe.adapter.backbone).name
+    ranges = {name: asdict(span) for name, span in space.ranges.items()}
+    digest = hashlib.sha256(json.dumps([__version__, keys, ranges], sort_keys=True).encode())
+    if isinstance(encoding := prepared.task.encoding, MediaEncoding):  # a table only names its files
+        for path in prepared.rows.frame[encoding.column].unique(maintain_order=True):
+            with Path(path).open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return f"seqkit-{digest.hexdigest()[:16]}"
+
+
+def _best(trials: list[Trial], recipe: Path | None) -> Trial | None:
+    if finished := [trial for trial in trials if trial.outcome == "finished"]:
+        return min(finished, key=lambda trial: trial.validation_loss or 0.0)
+    if failed := [trial for trial in trials if trial.problem]:
+        raise UserError(f"every trial failed. In trial {failed[0].number}, {failed[0].problem}", str(recipe))
+    note("No trial ended within the time limit, so this run is the recipe as it stands.")
+    return None
+
+
+def _write_trials(path: Path, trials: list[Trial], space: Space) -> None:
+    columns = ["trial", "outcome", "validation_loss", "epochs", "seconds", *space.ranges, "problem"]
+    rows = [asdict(trial) | trial.settings | {"trial": trial.number} for trial in trials]
+    pl.DataFrame({name: [row[name] for row in rows] for name in columns}).write_csv(path)
+
+
+def _facts(search: Search, trials: list[Trial], best: Trial | None, stopped: str) -> dict[str, Any]:
+    outcomes = [trial.outcome for trial in trials]
+    return {
+        "name": search.name,
+        "storage": search.storage.name,
+        "stopped": stopped,
+        "trials": len(trials),
+        **{outcome: outcomes.count(outcome) for outcome in ("finished", "pruned", "failed")},
+        "ranges": {name: [span.low, span.high] for name, span in search.space.ranges.items()},
+        "first": next((asdict(trial) for trial in trials if trial.number == 1), None),
+        "best": asdict(best) if best else None,
+    }

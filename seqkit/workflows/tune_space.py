@@ -1,0 +1,77 @@
+"""What a search varies, and the recipe that a choice of settings comes to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from operator import attrgetter
+from typing import Any, get_args
+
+from seqkit.recipe.keys import Recipe
+from seqkit.recipe.layers import Layer, Recurrent
+from seqkit.recipe.loading import CHAINS
+from seqkit.recipe.notation import format_chain, parse_chain
+from seqkit.recipe.ranges import RANGED_KEYS, Range, Ranges, argument_name
+
+# Every default range takes these in, so that a search can leave a poor recipe far behind.
+USUAL_RATES = {"adam": (1e-3, 2e-2), "rmsprop": (1e-3, 2e-2), "sgd": (1e-2, 0.3)}
+USUAL_BATCH, USUAL_UNITS, MOST_DECAY, MOST_DROPOUT = 32, 64, 0.3, 0.5
+DROPOUTS = ("rate", "dropout", "recurrent_dropout")
+
+Settings = dict[str, Any]  # a number for each range
+
+
+@dataclass(frozen=True)
+class Space:
+    recipe: Recipe  # with every default filled in
+    ranges: Ranges
+
+    @property
+    def start(self) -> Settings:
+        """The recipe as it stands."""
+        values = {key: attrgetter(key)(self.recipe) for key in RANGED_KEYS}
+        values |= {name: getattr(layer, argument) for name, layer, argument in _arguments(self.recipe)}
+        return {name: values[name] for name in self.ranges}
+
+    def recipe_with(self, settings: Settings) -> Recipe:
+        changes: dict[str, Any] = {}
+        for key in settings.keys() & RANGED_KEYS:
+            section, name = key.split(".")
+            keys = changes.get(section, getattr(self.recipe, section))
+            changes[section] = keys.model_copy(update={name: settings[key]})
+        for key, chain in _chains(self.recipe):
+            for index, layer in enumerate(chain):
+                names = {field.name: argument_name(key, index, field.name) for field in fields(layer)}
+                given = {argument: settings[name] for argument, name in names.items() if name in settings}
+                chain[index] = replace(layer, **given)
+            changes[key] = format_chain(chain)
+        return self.recipe.model_copy(update=changes)
+
+
+def ranges_around(recipe: Recipe) -> Ranges:
+    """For a recipe that has none of its own."""
+    train = recipe.train
+    rate, batch, (slow, fast) = train.learning_rate, train.batch_size, USUAL_RATES[train.optimizer]
+    ranges = {
+        "train.learning_rate": Range(min(rate / 2, slow), max(rate * 2, fast), whole=False, log=True),
+        "train.batch_size": Range(min(-(-batch // 2), USUAL_BATCH), batch * 2, whole=True, log=True),
+        "train.weight_decay": Range(0.0, max(train.weight_decay, MOST_DECAY), whole=False, log=False),
+    }
+    for name, layer, argument in _arguments(recipe):
+        value = getattr(layer, argument)
+        if isinstance(layer, Recurrent) and argument == "units":
+            _, limit = get_args(fields(layer)[0].type)
+            widest = min(max(value * 2, USUAL_UNITS), limit.most)
+            ranges[name] = Range(min(-(-value // 2), USUAL_UNITS), widest, whole=True, log=True)
+        elif argument in DROPOUTS and value:
+            ranges[name] = Range(0.0, max(value, MOST_DROPOUT), whole=False, log=False)
+    return ranges
+
+
+def _chains(recipe: Recipe) -> Iterator[tuple[str, list[Layer]]]:
+    return ((key, parse_chain(text)) for key in CHAINS if (text := getattr(recipe, key)))
+
+
+def _arguments(recipe: Recipe) -> Iterator[tuple[str, Layer, str]]:
+    for key, chain in _chains(recipe):
+        for index, layer in enumerate(chain):
+            for field in fields(layer):
+                yield argument_name(key, index, field.name), layer, field.name
