@@ -12,7 +12,7 @@ DEMO := recipes/stress.yaml
 help:
 	@echo "make demo           train a network to find the stress in a word, and try it on new ones"
 	@echo "make install        install seqkit and its development tools into .venv"
-	@echo "make test           run the tests"
+	@echo "make test           run the tests (under scripts/with_postgres.sh, those that need a server too)"
 	@echo "make lint           check style, types and the direction of imports"
 	@echo "make smoke          train every recipe for one epoch, then evaluate and predict"
 	@echo "make accuracy       measure accuracy on public data sets (ARGS='--data DIR sst2')"

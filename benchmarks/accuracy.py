@@ -16,7 +16,7 @@ import polars as pl
 import yaml
 from commands import Json, seqkit, train
 from datasets import COVERAGE, ROWS
-from measures import BASELINE, PERCENT, Measure, Rival
+from measures import BASELINE, PERCENT, Control, Measure, Rival
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 COLUMNS = ["Data", "Measure", "seqkit", "Baseline", "Published", "Floor", "Target", "Met", "Seconds"]
@@ -42,6 +42,15 @@ def train_seeds(keys: Json, scratch: Path, seeds: int, settings: list[str], *opt
     ]
 
 
+def control_of(
+    control: Control, measure: Measure, source: Path, scratch: Path, settings: list[str]
+) -> tuple[Rival, float]:
+    """The score to beat, and the seconds that it took."""
+    [theirs] = train_seeds(control.recipe(source, scratch), scratch, 1, settings)
+    name = control.name if control.by == 1 else f"{control.by:g} × {control.name}"
+    return Rival(measure.of(theirs["metrics"]) * control.by, name), theirs["seconds"]
+
+
 def run_row(name: str, source: Path, seeds: int, settings: list[str]) -> list[dict[str, str]]:
     """A line of the table for each of the row's measures, and one for its control."""
     row, [first, *others] = ROWS[name], ROWS[name].measures
@@ -49,6 +58,9 @@ def run_row(name: str, source: Path, seeds: int, settings: list[str]) -> list[di
         scratch = Path(folder)
         if row.instead:
             result = row.instead(source, scratch, settings)
+            if row.control:  # which is then all that the row has to beat
+                rival, _ = control_of(row.control, first, source, scratch, settings)
+                return [summarise(name, replace(first, floor=rival), [result])]
             return [summarise(name, measure, [result]) for measure in row.measures]
         start = train_seeds(row.start(source, scratch), scratch, 1, settings) if row.start else []
         options = [f"--from={result['run']}" for result in start]
@@ -63,10 +75,9 @@ def run_row(name: str, source: Path, seeds: int, settings: list[str]) -> list[di
             first = replace(first, floor=min(naive, key=lambda one: one.score), target=baseline)
         lines = [summarise(name, measure, results) for measure in (first, *others)]
         if control := row.control:
-            theirs = train_seeds(control.recipe(source, scratch), scratch, 1, settings)
-            rival = Rival(first.of(theirs[0]["metrics"]) * control.by, f"{control.by:g} × {control.name}")
+            rival, seconds = control_of(control, first, source, scratch, settings)
             against = summarise(f"{name}, against {control.name}", Measure(first.metric, rival), results)
-            lines.append(against | {"Seconds": f"{theirs[0]['seconds']:.0f}"})
+            lines.append(against | {"Seconds": f"{seconds:.0f}"})
     return lines
 
 

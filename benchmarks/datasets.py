@@ -11,6 +11,7 @@ import yaml
 from commands import Json, seqkit
 from measures import BASELINE, Band, Control, Measure, Rival, Row
 from media_datasets import MEDIA_ROWS
+from tuning import TUNING_ROWS
 
 SPLITS = ("train", "validation", "test")
 
@@ -169,6 +170,7 @@ ROWS = {
         None, [Measure("windows", 8, 11), Measure("flagged", Rival(1, "the limit"))], instead=nab.measure
     ),
     **MEDIA_ROWS,
+    **TUNING_ROWS,
     "fine_tuning": Row(
         few_reviews,
         [Measure("accuracy", BASELINE)],

@@ -114,9 +114,9 @@ def _on_server(url: str) -> Iterator[Storage]:
 
     def is_held(name: str) -> bool:
         query = "SELECT pg_try_advisory_xact_lock(%s)"  # which is let go at once
-        return session.execute(query, [_lock_number(name)]).fetchone() != (True,)
+        return not session.execute(query, [_lock_number(name)]).fetchall()[0][0]
 
-    options, began = {"connect_timeout": 10} | _options_in(url), False
+    options, began = _options_in(url), False
     storage = Storage(
         "PostgreSQL", "postgresql+psycopg", lambda: psycopg.connect(**options), holding, is_held
     )
@@ -155,7 +155,7 @@ def _options_in(url: str) -> dict[str, Any]:
     host, port, database, user = (options.get(name, "") for name in ("host", "port", "dbname", "user"))
     if "@" in host + database or "?" in user or re.search(r"[^\d,]", port):
         raise UserError(BAD_URL, OPTION)
-    return options
+    return {"connect_timeout": 10} | options
 
 
 def _lock_number(name: str) -> int:
