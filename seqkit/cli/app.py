@@ -153,6 +153,9 @@ def predict(
         str | None, typer.Option("--text", "--prompt", help="One text, in place of a file.")
     ] = None,
     as_json: AsJson = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the answers, as .png or .svg.")
+    ] = None,
     threshold: Annotated[
         float | None, typer.Option(help="The rare label's probability, or the anomaly score, to flag from.")
     ] = None,
@@ -185,7 +188,13 @@ def predict(
     use.check_output(folder, file, output)
     with _warning() as notes:
         options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
-        answers = use.predict(folder, file, text, options)
+        if plot:
+            from seqkit.workflows.plot import predict_and_plot
+
+            answers = predict_and_plot(folder, file, text, options, plot)
+            show.say(f"Drew {plot}")
+        else:
+            answers = use.predict(folder, file, text, options)
         if output or not as_json:
             show.answers(answers, output, prose=folder.task.needs.prose)
     if as_json:

@@ -33,6 +33,9 @@ class Flow:
     state: list[Tensor] = field(default_factory=list)  # a block's own while it runs; none at the start
     memory: Memory | None = None
     stepping: bool = False  # a pool answers at every step, for the steps so far
+    attended: tuple[
+        Tensor, ...
+    ] = ()  # (batch, steps, frames) weights, from each layer that has read `memory`
 
 
 @dataclass(frozen=True)

@@ -149,11 +149,22 @@ class Network:
 
     def trace_decoder(self, recur: Recur = recur_in_keras) -> Traced:
         """From the tokens since its state, and the encoder's frames, to the tokens that follow each."""
-        tokens = keras.Input((None,), dtype="int32", name="inputs")
-        lengths = keras.Input((), dtype="int32", name="lengths")
-        frames = keras.Input((None, self.head.width), name="memory")
+        tokens, lengths, frames = self._decoder_inputs()
         state, outputs = self._decode(tokens, Memory(frames, lengths), recur)
         return Traced(_by_name([tokens, lengths, frames, *state]), outputs)
+
+    def trace_attention(self, recur: Recur = recur_in_keras) -> Traced | None:
+        """As the decoder, to each token's weights over the frames: the mean of its attention layers'."""
+        if self.decoder is None:
+            return None
+        (tokens, lengths, frames), chain = self._decoder_inputs(), self.decoder.chain
+        state = _state_inputs(chain.state_shapes)
+        weights = list(chain(Flow(tokens, None, None, recur, state, Memory(frames, lengths))).attended)
+        return (
+            Traced(_by_name([tokens, lengths, frames, *state]), {"outputs": _mean(weights)})
+            if weights
+            else None
+        )
 
     def whole(self) -> Traced:
         traced = self.trace()
@@ -173,6 +184,13 @@ class Network:
             return keras.Input((self.head.window, reads.features), name="inputs")
         return keras.Input(
             (None, PIECES) if self.blueprint.adapter.spelling else (None,), dtype="int32", name="inputs"
+        )
+
+    def _decoder_inputs(self) -> tuple[Tensor, Tensor, Tensor]:
+        return (
+            keras.Input((None,), dtype="int32", name="inputs"),
+            keras.Input((), dtype="int32", name="lengths"),
+            keras.Input((None, self.head.width), name="memory"),
         )
 
     def _decode(self, tokens: Tensor, memory: Memory, recur: Recur) -> tuple[list[Tensor], dict[str, Tensor]]:

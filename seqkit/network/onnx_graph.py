@@ -31,6 +31,12 @@ def to_onnx(network: Network) -> dict[str, bytes]:
     return graphs
 
 
+def attention_to_onnx(network: Network) -> bytes | None:
+    """A graph of the decoder's attention weights, if it has any. No run stores it."""
+    traced = network.trace_attention(recur_fused)
+    return _written(*traced) if traced else None
+
+
 def _written(inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> bytes:
     graph = _GraphWriter(inputs).graph(outputs)
     opsets = [helper.make_opsetid("", OPSET)]

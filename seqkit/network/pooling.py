@@ -39,7 +39,9 @@ def _attention(declared: layers.Attention, place: Place) -> Block:
             assert flow.memory
             queries = query(flow.values) * place.memory**-0.5
             scores = ops.matmul(flow.memory.values, ops.transpose(queries, (0, 2, 1)))
-            flow.values = ops.concatenate([flow.values, _attended(scores, *flow.memory)], axis=2)
+            weights = _weights(scores, *flow.memory)
+            flow.values = ops.concatenate([flow.values, ops.matmul(weights, flow.memory.values)], axis=2)
+            flow.attended += (weights,)
 
         return Block(read_encoder, place.features + place.memory, [query])
     keys = dense(place.features, place.name, place.seeds, "tanh")
@@ -50,15 +52,14 @@ def _attention(declared: layers.Attention, place: Place) -> Block:
         if flow.stepping:
             _running_mean(flow, ops.exp(scores))
         else:
-            flow.values = _attended(scores, flow.values, flow.lengths)[:, 0]
+            flow.values = ops.matmul(_weights(scores, flow.values, flow.lengths), flow.values)[:, 0]
 
     return Block(pool, place.features, [keys, score], [(place.features,), (1,)])
 
 
-def _attended(scores: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
-    """(batch, steps, queries) scores give (batch, queries, features) weighted means of the real steps."""
-    weights = ops.softmax(ops.transpose(scores + steps.padding_penalty(values, lengths), (0, 2, 1)))
-    return ops.matmul(weights, values)
+def _weights(scores: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
+    """(batch, steps, queries) scores give (batch, queries, steps) weights, with none on the padding."""
+    return ops.softmax(ops.transpose(scores + steps.padding_penalty(values, lengths), (0, 2, 1)))
 
 
 def _running_mean(flow: Flow, weights: Tensor) -> None:

@@ -85,6 +85,7 @@ def _bars(chart: Bars, axes: Axes) -> None:
 
 def _scatter(chart: Scatter, axes: Axes) -> None:
     both = np.r_[chart.x, chart.y]
+    both = both[np.isfinite(both)]
     ends = [both.min(), both.max()] if len(both) else []
     axes.plot(ends, ends, color=GREY, lw=1)
     axes.plot(chart.x, chart.y, "o", color=BLUE, ms=4, mew=0, alpha=0.7 if len(chart.x) < 200 else 0.35)

@@ -25,6 +25,7 @@ from seqkit.report.typesetting import LINE_INCHES, draw_pieces, lines_of, typese
 from seqkit.tasks.pictures import Chart, Picture, Texts, Tokens
 
 SUFFIXES = (".png", ".svg")
+SIGNATURE = "Drawn by seqkit"
 PAGE_INCHES, FILE_INCHES = 4.8, 7.6  # wide; a chart of the page must be legible on a phone
 WIDE_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI")
 STYLE = {
@@ -65,6 +66,11 @@ def check_picture_path(path: Path, inputs: Sequence[Path] = ()) -> None:
     raise UserError(problem, str(path))
 
 
+def is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        return SIGNATURE.encode() in file.read(2048)
+
+
 def save(pictures: Sequence[Picture], path: Path) -> None:
     """One below the other. Leaves either the whole new file or whatever was there before."""
     check_picture_path(path)
@@ -73,9 +79,11 @@ def save(pictures: Sequence[Picture], path: Path) -> None:
         figure = _sheet(pictures)
         if as_png:
             _add_fonts(figure)
-            FigureCanvasAgg(figure).print_figure(content, format="png", dpi=150)
+            FigureCanvasAgg(figure).print_figure(
+                content, format="png", dpi=150, metadata={"Software": SIGNATURE}
+            )
         else:
-            _write_svg(figure, content)
+            _write_svg(figure, content, SIGNATURE)
     if as_png and any("Glyph" in str(complaint.message) for complaint in complaints):
         note(f"{path}: no font was found for some letters, which show as boxes. An SVG file keeps them.")
     partial = path.with_name(f".{uuid4().hex}.partial")
@@ -119,9 +127,9 @@ def _sheet(pictures: Sequence[Picture]) -> Figure:
     return figure
 
 
-def _write_svg(figure: Figure, content: BytesIO) -> None:
-    unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    FigureCanvasSVG(figure).print_figure(content, format="svg", metadata=unsigned)
+def _write_svg(figure: Figure, content: BytesIO, creator: str | None = None) -> None:
+    metadata = {"Creator": creator, "Date": None, "Format": None, "Type": None}
+    FigureCanvasSVG(figure).print_figure(content, format="svg", metadata=metadata)
 
 
 def _add_fonts(figure: Figure) -> None:

@@ -31,10 +31,11 @@ GRAPHS = (*NETWORKS, BACKBONE)
 BASELINE = "baseline.npz"
 METRICS = "metrics.json"
 HISTORY = "history.csv"
+REPORT = "report.html"
 LAST_ROWS = "last_rows.parquet"
 ALWAYS = (KERAS_MODEL, ONNX_MODEL, BASELINE, METRICS)
 SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, METRICS, LAST_ROWS)  # they only make sense together
-FILES = (*SEALED, MANIFEST, RECIPE, HISTORY)
+FILES = (*SEALED, MANIFEST, RECIPE, HISTORY, REPORT)
 
 
 def seal(folder: Path, task: Task, **facts: Any) -> None:

@@ -33,10 +33,14 @@ from seqkit.tasks.forecast_rules import (
 )
 from seqkit.tasks.graphs import Graph, Model, in_batches
 from seqkit.tasks.heads import Quantiles
+from seqkit.tasks.pictures import Picture
+from seqkit.tasks.picturing import HeldOut, part_of
 from seqkit.tasks.scores import Scores, runs_of
+from seqkit.tasks.series_pictures import anomalies
 from seqkit.tasks.usual import FACTS, Usual, since, staleness
 
 LONGEST_HORIZON = 48
+PICTURED = 10_000  # steps
 FEWEST_CYCLES = 8  # in training; with fewer, a window of two leaves little to learn from
 BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lead up to the later
 
@@ -208,6 +212,27 @@ class AnomalyDetection(Task):
         if time and spacing and spacing.even:
             first = first | (spacing.elapsed(rows.frame[time.name], first) > BREAK)
         return np.arange(len(rows)) - since(first[:, None])[:, 0]
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        """Of many steps, a stretch around the first known anomaly, or else the last."""
+        steps = held.examples
+        assert isinstance(steps, Steps)
+        known = known_anomalies(held.rows, list(self.schema.targets)).fill_null(False).to_numpy()
+        middle = int(known[steps.rows].argmax()) if known[steps.rows].any() else len(steps)
+        begin = max(min(middle - PICTURED // 2, len(steps) - PICTURED), 0)
+        steps = steps[begin : begin + PICTURED]
+        scores, _ = self._scores(self.model(held.graph), steps)
+        *others, last = anomalies(
+            self.schema, held.rows, steps.rows, scores, scores > THRESHOLD, known[steps.rows]
+        )
+        stretch = part_of(len(steps), len(held.examples), "held-out steps", "From a stretch of")
+        return [*others, replace(last, caption=f"{last.caption} {stretch}".strip())]
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        assert rows is not None
+        by_row = answers[np.argsort(np.argsort(rows.frame[POSITION].to_numpy(), kind="stable"))]
+        scores, flagged = by_row["score"].to_numpy(), by_row["anomaly"].to_numpy()
+        return anomalies(self.schema, rows, np.arange(len(rows)), scores, flagged, np.zeros_like(flagged))
 
     def described(self) -> Fields:
         assert isinstance(self.encoding, StepEncoding)

@@ -23,6 +23,8 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import Graph, Model, in_batches
 from seqkit.tasks.heads import Blueprint, Decoded, Head
+from seqkit.tasks.pictures import Picture
+from seqkit.tasks.picturing import HeldOut
 from seqkit.tasks.scores import Scores
 
 OPTION_RANGES = {
@@ -98,6 +100,14 @@ class Task(ABC):
 
     @abstractmethod
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        """For the report. They stay small and quick however many examples there are."""
+
+    @abstractmethod
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        """For `predict --plot`: what `predict` answered for these rows."""
 
     @abstractmethod
     def described(self) -> Fields:

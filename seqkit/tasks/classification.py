@@ -23,14 +23,18 @@ from seqkit.tasks.defaults import settled
 from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.heads import Labels
+from seqkit.tasks.label_pictures import confident_mistakes, confusion, label_counts
 from seqkit.tasks.label_scores import macro_f1, score_labels
 from seqkit.tasks.per_sequence import PerSequence
+from seqkit.tasks.pictures import Bars, Picture
+from seqkit.tasks.picturing import HeldOut
 from seqkit.tasks.scores import Scores
 
 MOST_PROBABILITY_COLUMNS = 20
 UNSEEN = -1
 RARE = 0.2  # a label with less than this share of the commonest one's examples
 MOST_REPEATS = 20
+PICTURED = 5000  # examples
 CALIBRATION_VALUES = 2_000_000
 
 
@@ -161,6 +165,24 @@ class Classification(PerSequence):
                 pl.Series(f"probability_{name}", outputs[:, at]) for at, name in enumerate(self.labels)
             ]
         return columns
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        sample = held.sample(min(PICTURED, CALIBRATION_VALUES // len(self.labels)))
+        assert sample.origins is not None
+        probabilities, truth = self.model(held.graph)(sample), _truth(sample)
+        predicted = self._decide(probabilities)
+        answers = [self.truth(held.rows)[0][sample.origins], *self.columns(probabilities)[:2]]
+        return [
+            confusion(held, self.labels, truth, predicted),
+            confident_mistakes(held, self.schema, sample, predicted != truth, answers),
+        ]
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        if len(answers) > 1 or len(self.labels) > MOST_PROBABILITY_COLUMNS:
+            return [label_counts(answers)]
+        return [
+            Bars("Each label's probability", "probability", self.labels, answers.row(0)[-len(self.labels) :])
+        ]
 
     def described(self) -> Fields:
         rare = [] if self.threshold is None else self.rare or [self.rarest]

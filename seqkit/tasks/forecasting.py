@@ -35,7 +35,10 @@ from seqkit.tasks.forecast_rules import (
 from seqkit.tasks.forecast_scores import score_forecasts
 from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.heads import INTERVAL, Quantiles
+from seqkit.tasks.pictures import Picture
+from seqkit.tasks.picturing import HeldOut
 from seqkit.tasks.scores import Scores
+from seqkit.tasks.series_pictures import error_by_step, held_out_forecasts, new_forecasts
 
 CALIBRATION_VALUES = 2_000_000
 
@@ -230,6 +233,16 @@ class Forecasting(Task):
             for channel, name in enumerate(self.schema.targets)
             for which, suffix in enumerate(("", "_lower", "_upper"))
         ]
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        model = self._floored(self.model(held.graph), held.rows)
+        held = replace(held, baseline=self._floored(held.baseline, held.rows))
+        errors = error_by_step(held, model, self.horizon, len(self.schema.targets))
+        return [*held_out_forecasts(held, self.schema, model, self.horizon), errors]
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        assert rows is not None
+        return new_forecasts(self.schema, answers, rows, self.horizon)
 
     def described(self) -> Fields:
         targets = list(self.schema.targets)

@@ -19,10 +19,13 @@ from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
 from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import STEPS_AT_ONCE, Graph, Model, in_batches
 from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
+from seqkit.tasks.pictures import Picture, Texts, shortened
+from seqkit.tasks.picturing import MOST_ROWS, HeldOut, part_of
 from seqkit.tasks.sampling import Sampler, continue_from
 from seqkit.tasks.scores import Scores, defined, less_of
 
 CUTS = 8
+LONGEST_SHOWN = 600  # characters of a text in a picture
 LARGE_TEXT = 2_000_000  # characters
 SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
 OUTPUTS_AT_ONCE = 8_000_000
@@ -140,6 +143,21 @@ class TextGeneration(Task):
             continuations = continue_from(graph, read, Sampler(options), options.samples or 1, length, stop)
             texts += [encoding.extend(prompt, tokens) for tokens in continuations]
         return pl.DataFrame({"text": texts})
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        length, samples = DEFAULT_LENGTH[self.encoding.tokens] // 2, 8 if self.encoding.framed else 2
+        pictures: list[Picture] = []
+        for temperature, manner in ((0.5, "Cautious"), (1.0, "Bolder")):
+            options = PredictOptions(length, temperature, samples=samples, seed=0)
+            texts = [
+                [shortened(text, LONGEST_SHOWN)] for text in self.predict(held.graph, None, options)["text"]
+            ]
+            pictures.append(Texts(f"{manner} samples", [f"temperature {temperature}, no prompt"], texts))
+        return pictures
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        texts = [[shortened(text, LONGEST_SHOWN)] for text in answers["text"].head(MOST_ROWS)]
+        return [Texts("Samples", ["text"], texts, part_of(len(texts), len(answers), "texts", "The first"))]
 
     def described(self) -> Fields:
         return {

@@ -21,7 +21,11 @@ from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import Model
 from seqkit.tasks.heads import Numbers
 from seqkit.tasks.per_sequence import PerSequence
+from seqkit.tasks.pictures import Lines, Picture, Scatter
+from seqkit.tasks.picturing import MOST_POINTS, HeldOut, part_of, thinned
 from seqkit.tasks.scores import Scores, defined, less_of
+
+MOST_PICTURED = 4  # targets
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,30 @@ class Regression(PerSequence):
         if len(self.names) == 1:
             return [pl.Series("prediction", outputs[:, 0])]
         return [pl.Series(f"prediction_{name}", outputs[:, at]) for at, name in enumerate(self.names)]
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        sample = held.sample(MOST_POINTS)
+        truth, predicted = sample.targets.values[sample.targets.starts], self.model(held.graph)(sample)
+        sampled = part_of(len(sample), len(held.examples), "examples")
+        caption = f"A perfect answer lies on the line. {sampled} {self._left_out()}".strip()
+        return [
+            Scatter(f"{name}: predicted against true", "true", "predicted", x, y, caption)
+            for name, x, y in zip(self.names[:MOST_PICTURED], truth.T, predicted.T, strict=False)
+        ]
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        numbers, columns = np.arange(1, len(answers) + 1), answers.get_columns()[-len(self.names) :]
+        lines = [
+            thinned(name, numbers, column.to_numpy())
+            for name, column in zip(self.names[:MOST_PICTURED], columns, strict=False)
+        ]
+        return [
+            Lines(f"Predicted {line.name}", "answer", line.name, [line], caption=self._left_out())
+            for line in lines
+        ]
+
+    def _left_out(self) -> str:
+        return part_of(MOST_PICTURED, len(self.names), "targets", "Shown are the first")
 
     def described(self) -> Fields:
         return {"outputs": "The value of each of `targets`.", "targets": self.names}

@@ -21,13 +21,17 @@ from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
 from seqkit.tasks.description import Fields, numbered
 from seqkit.tasks.graphs import Graph, Model, in_batches
 from seqkit.tasks.heads import BLANK, Aligned, Blueprint
+from seqkit.tasks.pictures import Picture
+from seqkit.tasks.picturing import HeldOut
 from seqkit.tasks.scores import Scores
+from seqkit.tasks.text_pictures import worst_and_typical
 from seqkit.tasks.text_scores import score_transcripts
 from seqkit.tasks.writing import Writing
 
 FRAMES_A_TOKEN = 3.2  # that patching leaves a typical example
 STRIDES = ((1, 1, 1), (2, 1, 1), (3, 1, 1), (2, 2, 1), (2, 3, 1), (2, 2, 2), (2, 2, 3), (2, 3, 3))
 MOST_NAMED = 3
+PICTURED = 200  # lines to choose from
 FRAMES_A_BATCH = 350  # CTC needs many steps to find its alignments, and gains little from large ones
 FRAMES_TO_LEARN_FROM = 3_500_000
 
@@ -126,6 +130,13 @@ class Transcription(Writing):
         text = quoted(self.truth(rows)[0][row])
         owners = [self.encoding.column] if isinstance(self.encoding, MediaEncoding) else self.schema.id
         return f"{text} ({rows.frame[row, owners[0]]})" if owners else text
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        sample = held.sample(PICTURED)
+        assert sample.origins is not None
+        truth = self.truth(held.rows)[0][sample.origins].str.normalize("NFC").to_list()
+        texts = self.columns(self.model(held.graph)(sample))[0].to_list()
+        return worst_and_typical(*held.names(self.schema, sample), truth, texts, len(held.examples))
 
     def described(self) -> Fields:
         return {

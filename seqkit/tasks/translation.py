@@ -22,8 +22,11 @@ from seqkit.tasks.defaults import settled, with_layers, with_schedule
 from seqkit.tasks.description import Fields, numbered
 from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.heads import WIDE_VOCABULARY, Decoded, NextToken
+from seqkit.tasks.pictures import Picture, Texts
+from seqkit.tasks.picturing import HeldOut, cell, part_of
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.search import translate
+from seqkit.tasks.text_pictures import attention_maps
 from seqkit.tasks.text_scores import score_translations
 from seqkit.tasks.writing import Writing
 
@@ -31,6 +34,7 @@ MANY_TOKENS = 100_000  # in the training targets
 MANY_WORDS = 1000
 MANY_PAIRS = 10_000
 SPARE_TOKENS = 10
+PICTURED = 10  # examples
 
 
 @dataclass(frozen=True)
@@ -139,6 +143,16 @@ class Translation(Writing):
         if options.beam is None:
             return super().predict(graph, rows, options)
         return replace(self, beam=options.beam).predict(graph, rows, PredictOptions())
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        sample = held.sample(PICTURED)
+        assert sample.origins is not None
+        written, (heading, names) = self.model(held.graph)(sample), held.names(self.schema, sample)
+        truth, [texts] = self.truth(held.rows)[0][sample.origins], self.columns(written)
+        table = list(zip(names, map(cell, truth), map(cell, texts), strict=True))
+        caption = part_of(len(table), len(held.examples), "examples")
+        maps = attention_maps(held, self.encoding, self.target, sample, written, names)
+        return [*maps, Texts("Translations", [heading, "true", "predicted"], table, caption)]
 
     def described(self) -> Fields:
         return {

@@ -1,7 +1,7 @@
 """What a recipe is understood to mean, without training."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seqkit.data.rows import PART_NAMES
 from seqkit.data.schema import Schema
@@ -11,6 +11,9 @@ from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.framework import load_framework
 from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
 
+if TYPE_CHECKING:
+    from seqkit.network.model import Network
+
 
 def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict[str, Any]:
     with collecting() as notes:
@@ -18,9 +21,15 @@ def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict
         with written.locating():
             prepared = prepare(written.recipe)
     load_framework(verbose)
+    from seqkit.network.model import Network
+
+    return understood(prepared, Network(prepared.blueprint)) | {"warnings": notes}
+
+
+def understood(prepared: Prepared, network: "Network") -> dict[str, Any]:
     from seqkit.training.devices import has_gpu
 
-    schema, layers = prepared.task.schema, _layers(prepared)
+    schema, layers = prepared.task.schema, _layers(network)
     return {
         "task": prepared.task.name,
         "columns": _columns(schema),
@@ -38,7 +47,6 @@ def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict
         "parameters": sum(layer["parameters"] for layer in layers) * prepared.blueprint.members,
         "device": "GPU" if has_gpu() else "CPU",
         "recipe": prepared.recipe.model_dump(mode="json", exclude_unset=True),
-        "warnings": notes,
     }
 
 
@@ -54,11 +62,10 @@ def _columns(schema: Schema) -> list[dict[str, str]]:
     return [{"name": name, "role": role, "type": kind} for name, role, kind in columns]
 
 
-def _layers(prepared: Prepared) -> list[dict[str, Any]]:
-    from seqkit.network.model import Network, count_parameters
+def _layers(network: "Network") -> list[dict[str, Any]]:
+    from seqkit.network.model import count_parameters
     from seqkit.training.devices import path_of
 
-    network = Network(prepared.blueprint)
     member, decoder = network.members[0], network.decoder
     parts = [("", member.chain, member.output.layers, network.head.width)]
     if decoder:

@@ -24,6 +24,7 @@ from seqkit.training.progress import Epoch, Watcher
 from seqkit.workflows.continuing import take_weights
 from seqkit.workflows.framework import load_framework
 from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
+from seqkit.workflows.report import write_report
 from seqkit.workflows.scoring import Result, best_baseline, compare
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Trained:
     task: Task
+    network: Any
     keras_model: Any
     graphs: dict[str, bytes]
     baseline: Baseline
@@ -125,7 +127,7 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
         },
     }
     exported |= task.encoding.graphs if isinstance(task.encoding, MediaEncoding) else {}
-    return Trained(task, model, exported, baseline, result, state.history, facts)
+    return Trained(task, network, model, exported, baseline, result, state.history, facts)
 
 
 def _write(draft: Path, prepared: Prepared, trained: Trained, name: str | None, notes: list[str]) -> None:
@@ -139,5 +141,6 @@ def _write(draft: Path, prepared: Prepared, trained: Trained, name: str | None, 
     if (kept := trained.task.kept_rows(prepared.rows)) is not None:
         kept.write_parquet(draft / folder.LAST_ROWS)
     folder.write_json(draft / folder.METRICS, trained.result | {"warnings": notes})
+    write_report(draft, prepared, trained, name)
     sources = [str(file) for file in prepared.recipe.data.files]
     folder.seal(draft, trained.task, recipe=name, sources=sources, **trained.facts)

@@ -1,0 +1,111 @@
+"""Pictures of labels: for a sequence, and for each step."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.pictures import Bars, Matrix, Picture, Texts, Token, shortened
+from seqkit.tasks.picturing import MOST_BARS, HeldOut, cell, part_of
+
+MOST_LABELS = 12  # in a matrix
+MOST_MISTAKES = 8
+MOST_SENTENCES = 6
+MOST_TOKENS = 40
+LONGEST_TOKEN = 30
+
+
+def confusion(held: HeldOut, labels: list[str], truth: Array, predicted: Array) -> Matrix:
+    """From the scores where they hold one, and otherwise from the sample's `truth` and `predicted`."""
+    if "confusion" in held.scores:
+        counts = np.array(held.scores["confusion"]["counts"])
+        (truth, predicted), counts, sampled = np.nonzero(counts), counts[counts > 0], ""
+    else:
+        sampled = part_of(len(truth), len(held.examples), "examples")
+        truth, predicted, counts = truth[truth >= 0], predicted[truth >= 0], np.ones((truth >= 0).sum(), int)
+    shown, names, caption = np.arange(len(labels)), labels, "Each row is shaded by its shares."
+    if len(labels) > MOST_LABELS:
+        weights = counts * np.where(truth == predicted, 1e-9, 1)  # size only breaks a tie
+        mistakes = sum(np.bincount(side, weights, len(labels)) for side in (truth, predicted))
+        shown = np.sort(np.argsort(-mistakes, kind="stable")[: MOST_LABELS - 1])
+        names = [*(labels[at] for at in shown), "(others)"]
+        caption = f"The {len(shown)} of {len(labels):,} labels that are most often in a mistake."
+    place = np.full(len(labels), len(names) - 1)
+    place[shown] = np.arange(len(shown))
+    values = np.zeros((len(names), len(names)), np.int64)
+    np.add.at(values, (place[truth], place[predicted]), counts)
+    # The last row would count the others' mistakes among themselves as right.
+    rows = names[: len(shown)]
+    caption = f"{caption} {sampled}".strip()
+    return Matrix("Confusion matrix", "predicted", "true", names, rows, values[: len(rows)], caption)
+
+
+def confident_mistakes(
+    held: HeldOut, schema: Schema, sample: Examples, wrong: Array, answers: list[pl.Series]
+) -> Texts:
+    """`answers` are the sample's true labels, predictions and confidences."""
+    confidence = answers[2].to_numpy()
+    worst = np.flatnonzero(wrong)[np.argsort(-confidence[wrong], kind="stable")[:MOST_MISTAKES]]
+    heading, names = held.names(schema, sample[worst])
+    table = [
+        (name, cell(true), cell(said), f"{sure:.0%}")
+        for name, true, said, sure in zip(names, *(column[worst] for column in answers), strict=True)
+    ]
+    sampled = part_of(len(sample), len(held.examples), "examples", "Among a sample of")
+    caption = sampled if table else f"There are none. {sampled}".strip()
+    return Texts("The most confident mistakes", [heading, "true", "predicted", "sure"], table, caption)
+
+
+def label_counts(answers: pl.DataFrame) -> Bars:
+    counts = answers["prediction"].value_counts().sort("count", "prediction", descending=[True, False])
+    names, values = counts.head(MOST_BARS)
+    caption = part_of(len(names), len(counts), "labels", "The commonest")
+    return Bars("Predicted labels", "answers", list(map(str, names)), values.to_list(), caption)
+
+
+def f1_by_tag(scores: Mapping[str, Any]) -> list[Picture]:
+    kind = "entity" if "by_entity" in scores else "tag"
+    found = scores["by_entity" if kind == "entity" else "by_label"]
+    present = sorted(
+        (name for name in found if found[name]["examples"]), key=lambda name: -found[name]["examples"]
+    )
+    names = present[:MOST_BARS]
+    caption = part_of(len(names), len(present), "kinds", "The commonest")
+    return (
+        [Bars(f"F1 by {kind}", "F1", names, [found[name]["f1"] for name in names], caption)] if names else []
+    )
+
+
+def tagged(words: pl.Series | None, tags: pl.Series, truth: pl.Series) -> list[Token]:
+    """One sequence, from shortly before its first mistake. Steps that are not words are joined into runs."""
+    wrong = (tags != truth).fill_null(False)
+    begin = max(int(wrong.arg_max() or 0) - MOST_TOKENS // 2, 0) if len(tags) > MOST_TOKENS else 0
+    marked = (
+        (_short(tag), _short(true) if differs else "")
+        for tag, true, differs in zip(tags[begin:], truth[begin:], wrong[begin:], strict=True)
+    )
+    if words is not None:
+        tokens = (Token(_short(word), *marks) for word, marks in zip(words[begin:], marked, strict=True))
+    else:
+        runs = (
+            (marks, [at for at, _ in run]) for marks, run in groupby(enumerate(marked, begin + 1), _second)
+        )
+        tokens = (Token(_span(steps), *marks) for marks, steps in runs)
+    shown = list(islice(tokens, MOST_TOKENS + 1))
+    return [Token("…")] * (begin > 0) + shown[:MOST_TOKENS] + [Token("…")] * (len(shown) > MOST_TOKENS)
+
+
+def _second(pair: tuple[int, tuple[str, str]]) -> tuple[str, str]:
+    return pair[1]
+
+
+def _span(steps: Sequence[int]) -> str:
+    return f"{steps[0]}–{steps[-1]}" if steps[1:] else str(steps[0])
+
+
+def _short(text: str | None) -> str:
+    return shortened(text or "", LONGEST_TOKEN)
