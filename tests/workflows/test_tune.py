@@ -7,7 +7,11 @@ import polars as pl
 import pytest
 import yaml
 
+from seqkit.notes import collecting
+from seqkit.recipe.loading import load_recipe
 from seqkit.workflows import prepare
+from seqkit.workflows.tune import _identity
+from seqkit.workflows.tune_space import Space
 
 SMALL = ("--set", "layers=lstm(4) → dropout(0.2) → dense", "--set", "train.epochs=2")
 
@@ -105,3 +109,20 @@ def test_without_the_extra_the_message_says_how_to_install_it(cli, monkeypatch):
     outcome = cli("tune", "any.yaml")
     assert outcome.status == 2
     assert "pip install -c constraints.txt '.[tune]'" in outcome.err
+
+
+def test_a_search_is_known_by_what_its_media_hold_and_not_by_where_they_lie(tmp_path):
+    from PIL import Image
+
+    def name_in(folder, shade):
+        folder.mkdir()
+        for number in range(20):
+            Image.effect_mandelbrot((60, 12), (-2, -1, 1, 1), number + shade).save(folder / f"{number}.png")
+        (folder / "t.csv").write_text("file,label\n" + "".join(f"{n}.png,{'ab'[n % 2]}\n" for n in range(20)))
+        data = {"train": folder / "t.csv", "target": "label"}
+        keys = {"task": "classification", "data": data, "adapter": {"image": "line"}}
+        with collecting():
+            prepared = prepare.prepare(load_recipe(keys).recipe)
+        return _identity(prepared, Space(prepared.recipe, {}))
+
+    assert name_in(tmp_path / "a", 10) == name_in(tmp_path / "b", 10) != name_in(tmp_path / "c", 11)
