@@ -10,6 +10,8 @@ from typing import Annotated
 
 import typer
 
+from seqkit.cli.compare import compare
+from seqkit.cli.explain import explain
 from seqkit.cli.export import export
 from seqkit.cli.serve import serve
 from seqkit.cli.stream import stream_rows
@@ -124,6 +126,7 @@ def train(
     more = f" It went on for {n} more with the validation rows." if (n := training["last_fit_epochs"]) else ""
     show.say(f"Training {training['stopped']}, and {kept}.{more}")
     show.scores(run.metrics, as_json)
+    show.advice(run.metrics["advice"])
     show.say(f"Saved in {run.path}")
 
 
@@ -202,6 +205,8 @@ def predict(
 
 
 app.command(context_settings=TAKES_STRAY_ARGUMENTS)(tune)
+app.command()(explain)
+app.command()(compare)
 app.command()(serve)
 app.command()(export)
 app.command("stream")(stream_rows)

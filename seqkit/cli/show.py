@@ -45,6 +45,11 @@ def warnings(notes: Iterable[str]) -> None:
         say(f"Note: {note}")
 
 
+def advice(sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        say(f"Advice: {sentence}")
+
+
 def as_json(content: Any) -> None:
     print(json.dumps(content, ensure_ascii=False))
 

@@ -112,6 +112,7 @@ class Train(Section):
     last_fit: Annotated[float, Field(ge=0, le=10)] = 0.0
     time_limit: Positive | None = None
     seed: Annotated[int, Field(ge=0)] = 0
+    tensorboard: bool = False
 
 
 class Recipe(Section):

@@ -89,6 +89,19 @@ class Run:
         """The scores that `seqkit evaluate --json` prints: on `data`, or else on the held-out rows."""
         return use.evaluate(self._folder, data, with_answers=False).result
 
+    def explain(
+        self,
+        data: "Data | None" = None,
+        *,
+        text: str | None = None,
+        example: int | None = None,
+        plot: Location | None = None,
+    ) -> dict[str, Any]:
+        """What `seqkit explain --json` prints: the shares of each input, step and word in the answers."""
+        from seqkit.workflows.explain import explain
+
+        return explain(self._folder, data, text, example, Path(plot).expanduser() if plot else None)
+
     def keras_model(self) -> Any:
         """The network as a `keras.Model` of your own, with its scaling and its head. It loads TensorFlow."""
         from seqkit.workflows.rebuild import keras_model

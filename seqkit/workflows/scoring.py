@@ -2,14 +2,20 @@
 
 from typing import Any
 
+import polars as pl
+
 from seqkit.data.batches import subsample
+from seqkit.data.fingerprints import of_column
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
+from seqkit.data.text import TextEncoding
 from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.graphs import Graph
+from seqkit.tasks.heads import NextToken
 from seqkit.tasks.scores import beats
 
 MOST_TO_CHOOSE_ON = 20_000
@@ -47,6 +53,19 @@ def compare(
         "baseline": {"name": baseline.name, "metrics": theirs.metrics},
         "metric": ours.metric,
         "beats_baseline": None if split == "train" else beats(ours, theirs),
+    }
+
+
+def fingerprint(task: Task, recipe: Recipe, rows: Rows, part: int) -> dict[str, Any]:
+    """What a score was taken on. It depends on no path, file format or window."""
+    frame, schema, vocabulary = rows.frame.filter(rows.part == part), task.schema, None
+    if isinstance(task.head(recipe), NextToken) and isinstance(task.encoding, TextEncoding):
+        vocabulary = of_column(pl.Series(sorted(task.encoding.vocabulary.entries)), "text")
+    return {
+        "targets": {name: of_column(frame[name], kind) for name, kind in schema.targets.items()},
+        "inputs": {name: of_column(frame[name], kind) for name, kind in schema.inputs.items()},
+        "horizon": recipe.data.horizon,
+        "vocabulary": vocabulary,
     }
 
 

@@ -1,6 +1,7 @@
 """From a recipe to a finished run folder."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -20,12 +21,13 @@ from seqkit.runs.places import Destination
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.storage import save_baseline
-from seqkit.training.progress import Epoch, Watcher
+from seqkit.training.progress import Epoch, Progress, Watcher
+from seqkit.workflows.advice import advise
 from seqkit.workflows.continuing import take_weights
 from seqkit.workflows.framework import load_framework
 from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
 from seqkit.workflows.report import write_report
-from seqkit.workflows.scoring import Result, best_baseline, compare
+from seqkit.workflows.scoring import Result, best_baseline, compare, fingerprint
 
 if TYPE_CHECKING:
     from seqkit.training.loop import Trainer
@@ -64,8 +66,25 @@ def train(
 
 def train_into(draft: Path, prepared: Prepared, watch: Watcher, path: Path | None, notes: list[str]) -> None:
     """Call `load_framework` first. `path` is the recipe's."""
-    trained = _fit(prepared, watch)
+    trained = _fit_with_logs(prepared, watch, draft)
     _write(draft, prepared, trained, path.stem if path else None, notes)
+
+
+def _fit_with_logs(prepared: Prepared, watch: Watcher, draft: Path) -> Trained:
+    from seqkit.training.tensorboard import Board
+
+    if not prepared.recipe.train.tensorboard:
+        return _fit(prepared, watch)
+
+    def watch_both(progress: Progress) -> None:
+        board.watch(progress)
+        watch(progress)
+
+    with closing(Board(draft / "tensorboard")) as board:
+        trained = _fit(prepared, watch_both)
+        board.write(trained.result["split"], trained.result["metrics"])
+        board.write("baseline", trained.result["baseline"]["metrics"])
+    return trained
 
 
 def trainer_for(prepared: Prepared, watch: Watcher) -> "Trainer":
@@ -110,10 +129,12 @@ def _fit(prepared: Prepared, watch: Watcher) -> Trained:
     if part == VALIDATION:
         note("There is no test set. These scores are from the validation rows, which also steered training.")
     result = compare(task, graph, baseline, parts[part], rows, PART_NAMES[part], network.parameters)
+    result["advice"] = advise(prepared, state.history, kept_epoch, state.stopped)
 
     recurrent = [layer for layer in prepared.blueprint.layers if isinstance(layer, Recurrent)]
     facts = {
         "source_digests": prepared.digests,
+        "scored": fingerprint(task, recipe, rows, part),
         "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
         "training": {
             "from": str(prepared.start.path) if prepared.start else None,

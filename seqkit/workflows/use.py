@@ -21,7 +21,7 @@ from seqkit.recipe.sources import without_part
 from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import PredictOptions
-from seqkit.workflows.scoring import Result, compare
+from seqkit.workflows.scoring import Result, compare, fingerprint
 
 
 def predict(
@@ -35,18 +35,7 @@ def predict(
     """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
     task, schema = run.task, run.task.schema
     task.check_options(options)
-    if text is not None:
-        if data is not None:
-            raise UserError("give a file or --text, not both.")
-        if "text" not in schema.inputs.values():
-            raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
-        rows: Rows | None = load_rows(_table_of(text, schema), schema, with_targets=False)
-    elif data is not None:
-        rows = read_rows(data, schema, with_targets=False, most_rows=most_rows)
-    elif (kept := run.last_rows) is not None:
-        rows = load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
-    else:
-        rows = None
+    rows = given_rows(run, data, text, most_rows)
     check(None if data is None and text is None else rows)
     answers = task.predict(run.graph, rows, options)
     if rows and schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
@@ -54,6 +43,21 @@ def predict(
         names = [Path(path).relative_to(folder).as_posix() for path in rows.frame[next(iter(schema.inputs))]]
         return answers.insert_column(0, pl.Series(FILE, names))
     return answers
+
+
+def given_rows(run: RunFolder, data: object, text: str | None, most_rows: int | None = None) -> Rows | None:
+    """Those of the text or the data, or else those that the run keeps, if any."""
+    schema = run.task.schema
+    if text is not None:
+        if data is not None:
+            raise UserError("give a file or --text, not both.")
+        if "text" not in schema.inputs.values():
+            raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
+        return load_rows(_table_of(text, schema), schema, with_targets=False)
+    if data is not None:
+        return read_rows(data, schema, with_targets=False, most_rows=most_rows)
+    kept = run.last_rows
+    return None if kept is None else load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
 
 
 def _table_of(text: str, schema: Schema) -> Table:
@@ -87,7 +91,7 @@ def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
     if data is None and not with_answers:
         return Evaluation(stored, None)
     with collecting() as notes:
-        rows, examples = _held_out(run) if data is None else _examples_in(run, data)
+        rows, examples = _as_scored(run) if data is None else _examples_in(run, data)
         answers = task.beside_truth(task.model(run.graph), examples, rows) if with_answers else None
         if data is None:
             return Evaluation(stored, answers)
@@ -105,27 +109,35 @@ def _examples_in(run: RunFolder, data: object) -> tuple[Rows, Examples]:
     return rows, examples
 
 
-def _held_out(run: RunFolder) -> tuple[Rows, Examples]:
+def held_out(run: RunFolder, verb: str) -> tuple[Rows, Examples]:
     """A run keeps none of its held-out rows, so they are cut again from the recipe's files."""
     from seqkit.recipe.loading import load_recipe
 
-    task, stored = run.task, run.metrics
+    task, part = run.task, PART_NAMES.index(run.metrics["split"])
     recipe = load_recipe(run.path / folder.RECIPE).recipe
     try:
         rows = load_dataset(recipe.data, task.needs).rows
     except UserError as error:
-        raise _lost(error.file or str(recipe.data.files[0])) from None
+        raise _lost(error.file or str(recipe.data.files[0]), verb) from None
+    if fingerprint(task, recipe, rows, part) != run.manifest["scored"]:
+        raise _lost(rows.source, verb)
     examples, parts = task.examples(rows)
-    examples = examples[parts == PART_NAMES.index(stored["split"])]
+    return rows, examples[parts == part]
+
+
+def _as_scored(run: RunFolder) -> tuple[Rows, Examples]:
+    """The history before the held-out rows may have changed too."""
+    task, stored = run.task, run.metrics
+    rows, examples = held_out(run, "score")
     if len(examples) != stored["examples"]:
-        raise _lost(rows.source)
+        raise _lost(rows.source, "score")
     scores = task.score(task.model(run.graph), examples, rows)
     now, then = (metrics[scores.metric] or 0 for metrics in (scores.metrics, stored["metrics"]))
     if not math.isclose(now, then, rel_tol=1e-3, abs_tol=1e-6):  # another machine may round differently
-        raise _lost(rows.source)
+        raise _lost(rows.source, "score")
     return rows, examples
 
 
-def _lost(file: str) -> UserError:
+def _lost(file: str, verb: str) -> UserError:
     problem = "this data has changed or gone since training, so the held-out rows cannot be found again."
-    return UserError(f"{problem} Name the file to score.", file)
+    return UserError(f"{problem} Name the file to {verb}.", file)

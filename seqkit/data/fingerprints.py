@@ -1,0 +1,45 @@
+"""Short stand-ins for rows and examples, which tell whether two are the same."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.columns import MEDIA, Kind
+from seqkit.data.spans import Array, Spans
+
+BASE = 0x9E3779B97F4A7C15  # odd, so that it has an inverse among 64-bit numbers
+
+
+def of_column(column: pl.Series, kind: Kind) -> str:
+    """Of the values in order. Numbers count to 32 bits, which is all that some formats keep."""
+    digest = hashlib.sha256()
+    while column.dtype.is_nested():
+        column = column.arr.to_list() if column.dtype == pl.Array else column
+        digest.update(column.list.len().fill_null(0).cast(pl.Int64).to_numpy().tobytes())
+        column = column.explode(empty_as_null=False)
+    if kind in MEDIA:
+        column = pl.Series([Path(file).name for file in column])
+    if column.dtype.is_numeric():
+        digest.update(column.cast(pl.Float32).fill_nan(None).fill_null(np.inf).to_numpy().tobytes())
+    else:
+        digest.update(column.cast(pl.String).fill_null("").str.join("\0").item().encode())
+    return digest.hexdigest()[:16]
+
+
+def of_spans(*parts: Spans) -> Array:
+    """A number for each span, part after part. They share one flat array, which is read only once."""
+    values = np.ascontiguousarray(parts[0].values)
+    bits = values.view(f"u{values.itemsize}").reshape(len(values), int(np.prod(values.shape[1:])))
+    weights = np.random.default_rng(0).integers(2**64, size=bits.shape[1], dtype=np.uint64) | np.uint64(1)
+    steps = np.einsum("sf,f->s", bits, weights) + np.uint64(BASE)
+    steps ^= steps >> np.uint64(29)
+    sums = np.append(np.uint64(0), np.cumsum(steps * _powers(BASE, len(steps))))
+    starts = np.concatenate([part.starts for part in parts])
+    ends = starts + np.concatenate([part.lengths for part in parts])
+    return np.asarray((sums[ends] - sums[starts]) * _powers(pow(BASE, -1, 2**64), len(sums))[starts])
+
+
+def _powers(base: int, count: int) -> Array:
+    return np.cumprod(np.full(count, base, np.uint64))

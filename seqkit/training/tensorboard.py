@@ -1,0 +1,33 @@
+"""Logs for TensorBoard."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import tensorflow as tf
+
+from seqkit.training.progress import Progress
+
+
+class Board:
+    """`tf.summary.scalar` needs the tensorboard package, so this marks the numbers as scalars itself."""
+
+    def __init__(self, folder: Path) -> None:
+        self.writer = tf.summary.create_file_writer(str(folder))
+        self.metadata = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "scalars"})
+        self.epoch = 0
+
+    def watch(self, progress: Progress) -> None:
+        if epoch := progress.finished:
+            self.epoch = epoch.number
+            self.write("loss", {"train": epoch.loss, "validation": epoch.validation_loss})
+            self.write("schedule", {"learning_rate": epoch.learning_rate})
+
+    def write(self, group: str, values: Mapping[str, float | None]) -> None:
+        with self.writer.as_default():
+            for name, value in values.items():
+                if value is not None:
+                    tf.summary.write(f"{group}/{name}", float(value), self.epoch, self.metadata)
+        self.writer.flush()
+
+    def close(self) -> None:
+        self.writer.close()

@@ -1,0 +1,127 @@
+"""Which inputs, steps and words a run's answers depend on. It loads no TensorFlow."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Array, Examples
+from seqkit.data.text import TextEncoding
+from seqkit.errors import UserError, counted
+from seqkit.notes import collecting, note
+from seqkit.recipe.sources import without_part
+from seqkit.runs.folder import RunFolder
+from seqkit.tasks import questions
+from seqkit.tasks.movement import Movement
+from seqkit.tasks.occlusion import Effects, effects_on
+from seqkit.tasks.pictures import Bars, Line, Lines, Picture, Token, Tokens
+from seqkit.workflows import use
+from seqkit.workflows.rebuild import recipe_of
+from seqkit.workflows.scoring import Result
+
+LONGEST = 20_000  # steps of one example
+LONGEST_PROMPT = 256  # since each of its tokens is answered with the whole vocabulary
+MOST_WORDS = 20
+MOST_BARS = 20
+MOST_TOKENS_DRAWN = 300
+DOUBT = 3  # occurrences without effect that each word is given, so that one chance occurrence cannot lead
+
+
+def explain(run: RunFolder, data: object, text: str | None, example: int | None, plot: Path | None) -> Result:
+    if plot:
+        from seqkit.report.drawing import check_picture_path, save
+
+        given = [without_part(Path(data))] if isinstance(data, str | Path) else []
+        check_picture_path(plot, [*map(Path, run.manifest["sources"]), *given])
+    with collecting() as notes:
+        result = _explained(run, data, text, example)
+        if plot:
+            save(_pictures(result), plot)
+    return {"run": str(run.path), **result, "warnings": notes}
+
+
+def _explained(run: RunFolder, data: object, text: str | None, example: int | None) -> Result:
+    task = run.task
+    rows, examples = _asked(run, data, text, singly=text is not None or example is not None)
+    examples = examples if example is None else _one(examples, example, rows)
+    examples = _readable(examples, rows, LONGEST_PROMPT if task.schema.prose else LONGEST)
+    effects = effects_on(Movement(task, task.head(recipe_of(run)), run.graph), examples)
+    spans = effects.examples.inputs
+    if len(spans) < len(examples):
+        note(f"{rows.source}: explained a sample of {counted(len(spans), 'example')}.")
+    if effects.block > 1:
+        note(f"Long sequences were changed in blocks of up to {effects.block:,} steps, which share alike.")
+    if task.schema.unsupervised:
+        note("This explains the forecast that each step is judged against, and not the step's score.")
+    if not effects.steps.any():
+        note("No answer moved when a step was hidden, so every step has a share of 0.")
+    ages = np.repeat(spans.starts + spans.lengths - 1, spans.lengths) - spans.steps()
+    inputs = zip(effects.inputs, _shares(np.array(list(effects.inputs.values()))), strict=True)
+    result = {
+        "examples": len(spans),
+        "inputs": dict(sorted(inputs, key=lambda pair: -pair[1])),
+        "steps": _shares(np.bincount(ages, effects.steps)[::-1]),
+        "block": effects.block,
+    }
+    return result | (_words(task.encoding, rows, effects) if isinstance(task.encoding, TextEncoding) else {})
+
+
+def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tuple[Rows, Examples]:
+    task, rows = run.task, use.given_rows(run, data, text)
+    lacks_future = data is None and rows is not None and task.schema.known and rows.ahead is None
+    if rows is None or lacks_future:
+        rows, scored = use.held_out(run, "explain")
+        return rows, questions.at_each_place(task, scored)
+    return rows, (questions.as_predicted if singly else questions.throughout)(task, rows)
+
+
+def _one(examples: Examples, number: int, rows: Rows) -> Examples:
+    if not (isinstance(number, int | np.integer) and 1 <= number <= len(examples)):
+        raise UserError(f"--example is {number!r}, but must be from 1 to {len(examples):,}.", rows.source)
+    return examples[number - 1 : number]
+
+
+def _readable(examples: Examples, rows: Rows, longest: int) -> Examples:
+    lengths = examples.inputs.lengths
+    if not lengths.any():
+        raise UserError("there are no steps for an answer to depend on. Choose other input.", rows.source)
+    if empty := int((lengths == 0).sum()):
+        note(f"{rows.source}: left out {counted(empty, 'example')} with no steps to read.")
+    if long := int((lengths > longest).sum()):
+        note(f"{rows.source}: read only the last {longest:,} steps of {counted(long, 'example')}.")
+    return replace(examples, inputs=examples.inputs.last(longest))[lengths > 0]
+
+
+def _shares(values: Array) -> list[float]:
+    return [float(f"{share:.5g}") for share in values / (values.sum() or 1)]
+
+
+def _words(encoding: TextEncoding, rows: Rows, effects: Effects) -> dict[str, Any]:
+    """The words that matter most, and for a lone example each of its own."""
+    texts = encoding._split(encoding._frame(rows.frame[encoding.column]))
+    words = texts.explode(empty_as_null=False)[effects.examples.inputs.steps()]
+    each = pl.DataFrame({"word": words, "effect": effects.steps})
+    ranked = each.group_by("word").agg(pl.sum("effect") / (pl.len() + DOUBT))
+    ranked = ranked.sort("effect", "word", descending=[True, False])
+    leading = zip(ranked["word"].head(MOST_WORDS), _shares(ranked["effect"].to_numpy()), strict=False)
+    return {"words": dict(leading)} | ({"tokens": words.to_list()} if len(effects.examples) == 1 else {})
+
+
+def _pictures(result: Result) -> list[Picture]:
+    steps, pictures = np.array(result["steps"]), list[Picture]()
+    if "tokens" in result:
+        weighed = zip(result["tokens"], steps / (steps.max() or 1), strict=True)
+        tokens = [Token(text, weight=float(weight)) for text, weight in weighed]
+        if len(tokens) <= MOST_TOKENS_DRAWN:
+            pictures.append(Tokens("What the answer depends on", [tokens]))
+    name, ranked = ("tokens", result["words"]) if "words" in result else ("inputs", result["inputs"])
+    names, shares = zip(*list(ranked.items())[:MOST_BARS], strict=True)
+    line = Line("share", np.arange(1 - len(steps), 1), steps)
+    return [
+        *pictures,
+        Bars(f"The {name} that matter most", "share", names, shares),
+        Lines("The steps that matter", "step (0 is the newest)", "share", [line]),
+    ]
