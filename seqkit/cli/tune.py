@@ -56,4 +56,5 @@ def tune(
         )
     show.say(summary(search))
     show.scores(run.metrics | {"search": search}, as_json)
+    show.advice(run.metrics["advice"])
     show.say(f"Saved in {run.path}")

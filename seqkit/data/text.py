@@ -56,7 +56,7 @@ class TextEncoding(BaseModel):
         return encoding.with_vocabulary(rows, adapter.max_vocabulary, adapter.min_count)
 
     def with_vocabulary(self, rows: Rows, most: int, min_count: int) -> Self:
-        seen = _flat(self._split(self._frame(rows.frame[self.column].filter(rows.part == TRAIN))))
+        seen = self.tokens_of(rows.frame[self.column].filter(rows.part == TRAIN))
         vocabulary = Vocabulary.fit(pieces_of(seen) if self.spelling else seen, most, min_count)
         if not vocabulary.entries:
             problem = f"the training text has no {self.tokens} to learn from."
@@ -75,6 +75,9 @@ class TextEncoding(BaseModel):
         """For each row, its text or, where it is one token, its sequence up to and including it."""
         texts = self.encode_column(rows.frame[self.column], rows.source)
         return rows.histories(texts.values) if self.by_row else texts
+
+    def tokens_of(self, texts: pl.Series) -> pl.Series:
+        return _flat(self._split(self._frame(texts)))
 
     def encode_column(self, texts: pl.Series, source: str) -> Spans:
         return self.encode_texts(self._frame(texts), source)

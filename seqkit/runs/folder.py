@@ -32,10 +32,11 @@ BASELINE = "baseline.npz"
 METRICS = "metrics.json"
 HISTORY = "history.csv"
 REPORT = "report.html"
+TRIALS = "trials.csv"
 LAST_ROWS = "last_rows.parquet"
 ALWAYS = (KERAS_MODEL, ONNX_MODEL, BASELINE, METRICS)
 SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, METRICS, LAST_ROWS)  # they only make sense together
-FILES = (*SEALED, MANIFEST, RECIPE, HISTORY, REPORT)
+FILES = (*SEALED, MANIFEST, RECIPE, HISTORY, REPORT, TRIALS)
 
 
 def seal(folder: Path, task: Task, **facts: Any) -> None:

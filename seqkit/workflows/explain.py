@@ -101,8 +101,7 @@ def _shares(values: Array) -> list[float]:
 
 def _words(encoding: TextEncoding, rows: Rows, effects: Effects) -> dict[str, Any]:
     """The words that matter most, and for a lone example each of its own."""
-    texts = encoding._split(encoding._frame(rows.frame[encoding.column]))
-    words = texts.explode(empty_as_null=False)[effects.examples.inputs.steps()]
+    words = encoding.tokens_of(rows.frame[encoding.column])[effects.examples.inputs.steps()]
     each = pl.DataFrame({"word": words, "effect": effects.steps})
     ranked = each.group_by("word").agg(pl.sum("effect") / (pl.len() + DOUBT))
     ranked = ranked.sort("effect", "word", descending=[True, False])

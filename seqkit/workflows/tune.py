@@ -20,7 +20,7 @@ from seqkit.data.rows import VALIDATION
 from seqkit.errors import UserError
 from seqkit.notes import collecting, note
 from seqkit.recipe.loading import load_recipe
-from seqkit.runs.folder import RunFolder
+from seqkit.runs.folder import TRIALS, RunFolder
 from seqkit.runs.places import Destination
 from seqkit.training.progress import Progress
 from seqkit.version import __version__
@@ -31,7 +31,6 @@ from seqkit.workflows.tune_search import Heed, Search, Trial
 from seqkit.workflows.tune_space import Settings, Space, ranges_around
 from seqkit.workflows.tune_storage import open_storage
 
-TRIALS = "trials.csv"
 DEFAULT_TRIALS = 20
 
 

@@ -54,7 +54,7 @@ def test_written_tokens_join_into_the_very_text(words, tokens):
     encoding = TextEncoding(
         column="", tokens=tokens, lowercase=False, split_punctuation=True, framed=True, spaced=True
     )
-    encoding.vocabulary = Vocabulary.fit(encoding._split(encoding._frame(texts))[0], 1000)
+    encoding.vocabulary = Vocabulary.fit(encoding.tokens_of(texts), 1000)
     assert encoding.decode(encoding.encode_column(texts, "").values.tolist()) == texts[0]
 
 
