@@ -23,8 +23,8 @@ def chart_height(chart: Chart) -> float:
     if isinstance(chart, Bars):
         return 0.8 + 0.26 * len(chart.names)
     if isinstance(chart, Matrix):
-        return max(3.2, 1.3 + 0.18 * len(chart.rows))
-    return 3.2
+        return max(3.0, 1.3 + 0.18 * len(chart.rows))
+    return 3.0
 
 
 def draw_chart(chart: Chart, axes: Axes) -> None:
@@ -67,7 +67,7 @@ def _lines(chart: Lines, axes: Axes) -> None:
     axes.grid(axis="y")
     if len(legend) > 1:
         entries = [label(name, 24) for name in legend]
-        columns = len(entries) if sum(width(entry) + 5 for entry in entries) < 54 else 2
+        columns = len(entries) if sum(width(entry) + 5 for entry in entries) < 48 else 2
         axes.legend(legend.values(), entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns)
 
 
@@ -100,14 +100,14 @@ def _matrix(chart: Matrix, axes: Axes) -> None:
     axes.imshow(shares, "Blues", vmin=0, vmax=1 if counts else None, aspect="auto", interpolation="none")
     axes.set_yticks(range(len(chart.rows)), [label(name, 14) for name in chart.rows])
     if names := [label(name, 14) for name in chart.columns]:
-        crowded = len(names) * (max(map(width, names)) + 1) > 44 and max(map(width, names)) > 1
+        crowded = len(names) * (max(map(width, names)) + 1) > 40 and max(map(width, names)) > 1
         axes.set_xticks(range(len(names)), names, rotation=90 if crowded else 0)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     if counts and values.shape[1] <= MOST_WRITTEN:
-        size = min(9, 330 / values.shape[1] / len(str(values.max())))
+        size = min(11, 300 / values.shape[1] / len(str(values.max())))
         for row, column in np.argwhere(values):
             colour = "white" if shares[row, column] > 0.55 else INK
             axes.text(column, row, str(values[row, column]), c=colour, size=size, ha="center", va="center")

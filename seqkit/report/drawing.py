@@ -26,7 +26,7 @@ from seqkit.tasks.pictures import Chart, Picture, Texts, Tokens
 
 SUFFIXES = (".png", ".svg")
 SIGNATURE = "Drawn by seqkit"
-PAGE_INCHES, FILE_INCHES = 4.8, 7.6  # wide; a chart of the page must be legible on a phone
+PAGE_INCHES, FILE_INCHES = 4.5, 7.6  # wide; a chart of the page must be legible on a phone
 WIDE_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI")
 STYLE = {
     "svg.fonttype": "none",  # text stays text, so the viewer's fonts show any script

@@ -64,5 +64,7 @@ def learning_curves(history: Sequence[Epoch], training: Mapping[str, Any]) -> Li
     if more := training["last_fit_epochs"]:
         lines.append(thinned("last fit", numbers[count:], losses[count:], muted=True))
         caption += f" The last fit went on from there for {more:,} more, with the validation rows."
+    if (held_out < losses)[kept].any():
+        caption += " Dropout and label smoothing raise only the training loss."
     mark = Marks("kept", numbers[kept], (held_out if validated else losses)[kept], hollow=True)
     return Lines("Learning curves", "epoch", "loss", lines, [mark], caption)

@@ -226,7 +226,8 @@ class AnomalyDetection(Task):
             self.schema, held.rows, steps.rows, scores, scores > THRESHOLD, known[steps.rows]
         )
         stretch = part_of(len(steps), len(held.examples), "held-out steps", "From a stretch of")
-        return [*others, replace(last, caption=f"{last.caption} {stretch}".strip())]
+        caption = f"A score over {THRESHOLD} is flagged. {last.caption} {stretch}"
+        return [*others, replace(last, caption=" ".join(caption.split()))]
 
     def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
         assert rows is not None
