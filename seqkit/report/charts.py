@@ -14,6 +14,8 @@ from seqkit.tasks.pictures import Bars, Chart, Lines, Matrix, Scatter
 BLUE, ORANGE, GREEN, PURPLE, RED, GREY, INK = (
     "#2166ac", "#d97706", "#1b8a6b", "#8e5bb5", "#c62828", "#7b8591", "#1f2933",
 )  # fmt: skip
+AMBER = "#fde3b0"
+LONGEST_TICK = 16
 FEW_POINTS = 15  # a line shows each of so few
 MOST_WRITTEN = 12  # columns of a matrix whose counts still fit their cells
 
@@ -23,7 +25,7 @@ def chart_height(chart: Chart) -> float:
     if isinstance(chart, Bars):
         return 0.8 + 0.26 * len(chart.names)
     if isinstance(chart, Matrix):
-        return max(3.0, 1.3 + 0.18 * len(chart.rows))
+        return max(2.4, 0.2 * len(chart.rows)) + 0.6 + 0.09 * _upright(chart)
     return 3.0
 
 
@@ -46,7 +48,8 @@ def _lines(chart: Lines, axes: Axes) -> None:
     colours = dict(zip(names, cycle((BLUE, ORANGE, GREEN, PURPLE))))
     legend: dict[str, Any] = {}
     for line in chart.lines:
-        colour, few = GREY if line.muted else colours[line.name], len(line.x) <= FEW_POINTS
+        colour = GREY if line.muted else colours[line.name]
+        few = len(line.x) <= (1 if line.band else FEW_POINTS)
         [legend[line.name]] = axes.plot(
             line.x, line.y, color=colour, lw=1 if line.muted else 1.5, marker="o" if few else "", ms=2.5
         )
@@ -54,8 +57,10 @@ def _lines(chart: Lines, axes: Axes) -> None:
             axes.vlines(line.x, *line.band, color=colour, alpha=0.3, lw=5)
         elif line.band:
             axes.fill_between(line.x, *line.band, color=colour, alpha=0.2, lw=0)
+    for stretch in chart.stretches:  # its edge keeps a single step visible
+        legend[stretch.name] = axes.axvspan(*stretch.x, color=AMBER, lw=2, zorder=0)
     for marks in chart.marks:
-        style: dict[str, Any] = {"mec": INK, "mfc": "none", "ms": 9} if marks.hollow else {"c": RED, "ms": 4}
+        style: dict[str, Any] = {"mec": INK, "mfc": "none", "ms": 9} if marks.hollow else {"c": RED, "ms": 3}
         [legend[marks.name]] = axes.plot(marks.x, marks.y, "o", **style)
     kind = np.asarray(chart.lines[0].x).dtype.kind
     if kind == "M":
@@ -98,16 +103,21 @@ def _matrix(chart: Matrix, axes: Axes) -> None:
     shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1e-30)
     counts = values.dtype.kind in "iu"
     axes.imshow(shares, "Blues", vmin=0, vmax=1 if counts else None, aspect="auto", interpolation="none")
-    axes.set_yticks(range(len(chart.rows)), [label(name, 14) for name in chart.rows])
-    if names := [label(name, 14) for name in chart.columns]:
-        crowded = len(names) * (max(map(width, names)) + 1) > 40 and max(map(width, names)) > 1
-        axes.set_xticks(range(len(names)), names, rotation=90 if crowded else 0)
+    axes.set_yticks(range(len(chart.rows)), [label(name, LONGEST_TICK) for name in chart.rows])
+    if names := [label(name, LONGEST_TICK) for name in chart.columns]:
+        axes.set_xticks(range(len(names)), names, rotation=90 if _upright(chart) else 0)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     if counts and values.shape[1] <= MOST_WRITTEN:
-        size = min(11, 300 / values.shape[1] / len(str(values.max())))
+        size = min(11, 260 / values.shape[1] / len(str(values.max())))
         for row, column in np.argwhere(values):
             colour = "white" if shares[row, column] > 0.55 else INK
             axes.text(column, row, str(values[row, column]), c=colour, size=size, ha="center", va="center")
+
+
+def _upright(chart: Matrix) -> int:
+    """The length of the columns' names if they must stand upright to fit, and otherwise 0."""
+    longest = min(max(map(width, chart.columns), default=0), LONGEST_TICK)
+    return longest if longest > 1 and len(chart.columns) * (longest + 1) > 36 else 0

@@ -26,7 +26,7 @@ from seqkit.tasks.pictures import Chart, Picture, Texts, Tokens
 
 SUFFIXES = (".png", ".svg")
 SIGNATURE = "Drawn by seqkit"
-PAGE_INCHES, FILE_INCHES = 4.5, 7.6  # wide; a chart of the page must be legible on a phone
+PAGE_INCHES, FILE_INCHES = 4.5, 7.7  # wide; a chart of the page must be legible on a phone
 WIDE_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI")
 STYLE = {
     "svg.fonttype": "none",  # text stays text, so the viewer's fonts show any script
@@ -110,11 +110,12 @@ def _sheet(pictures: Sequence[Picture]) -> Figure:
     captions = [wrapped(picture.caption, 105) if picture.caption else [] for picture in pictures]
     heights = [
         (LINE_INCHES * lines_of(pieces[at]) if isinstance(one, Texts | Tokens) else chart_height(one))
-        + 0.5
+        + 0.6
         + LINE_INCHES * len(captions[at])
         for at, one in enumerate(pictures)
     ]
-    figure = Figure((FILE_INCHES, sum(heights)), layout="constrained")
+    figure = Figure((FILE_INCHES, sum(heights)))
+    figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.07)
     panels = figure.subfigures(len(pictures), squeeze=False, height_ratios=heights)[:, 0]
     for at, (picture, panel) in enumerate(zip(pictures, panels, strict=True)):
         panel.suptitle(label(picture.title, 72), x=0.01, ha="left", size=11, weight="bold")

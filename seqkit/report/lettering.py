@@ -12,11 +12,12 @@ def printable(text: str) -> str:
 
 
 def label(text: str, widest: int = 60) -> str:
-    """On one line, and visible even if it is a space."""
+    """On one line, and visible even if it is a space. Long names often differ only at one of their ends."""
     text = printable(text).replace("\n", "↵")
     text = text if text.strip() else "␣" * len(text)
-    first, *rest = _cut(text, widest)
-    return first[:-1] + "…" if rest else first
+    if width(text) <= widest:
+        return text
+    return _cut(text, widest // 2)[0] + "…" + _cut(text[::-1], (widest - 1) // 2)[0][::-1]
 
 
 def width(text: str) -> int:

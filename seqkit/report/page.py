@@ -14,6 +14,7 @@ from seqkit.tasks.pictures import Lines, Marks, Picture, Texts, Tokens
 from seqkit.tasks.picturing import thinned
 from seqkit.training.progress import Epoch
 
+LONGEST_WORD = 16  # that a table keeps whole
 MOST_COLUMNS = 40
 MOST_RECIPE_LINES = 200
 
@@ -45,6 +46,7 @@ def render(page: Page) -> str:
     environment.tests.update(
         texts=lambda one: isinstance(one, Texts), tokens=lambda one: isinstance(one, Tokens)
     )
+    environment.tests["unwieldy"] = lambda text: any(len(word) > LONGEST_WORD for word in text.split())
     return environment.get_template("report.html").render(
         vars(page),
         curves=learning_curves(page.history, page.training),
@@ -64,7 +66,5 @@ def learning_curves(history: Sequence[Epoch], training: Mapping[str, Any]) -> Li
     if more := training["last_fit_epochs"]:
         lines.append(thinned("last fit", numbers[count:], losses[count:], muted=True))
         caption += f" The last fit went on from there for {more:,} more, with the validation rows."
-    if (held_out < losses)[kept].any():
-        caption += " Dropout and label smoothing raise only the training loss."
     mark = Marks("kept", numbers[kept], (held_out if validated else losses)[kept], hollow=True)
     return Lines("Learning curves", "epoch", "loss", lines, [mark], caption)

@@ -10,13 +10,13 @@ import polars as pl
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.pictures import Bars, Matrix, Picture, Texts, Token, shortened
-from seqkit.tasks.picturing import MOST_BARS, HeldOut, cell, part_of
+from seqkit.tasks.picturing import MOST_BARS, HeldOut, part_of
 
 MOST_LABELS = 12  # in a matrix
 MOST_MISTAKES = 8
 MOST_SENTENCES = 6
 MOST_TOKENS = 40
-LONGEST_TOKEN = 30
+LONGEST_TOKEN = 40
 
 
 def confusion(held: HeldOut, labels: list[str], truth: Array, predicted: Array) -> Matrix:
@@ -52,7 +52,7 @@ def confident_mistakes(
     worst = np.flatnonzero(wrong)[np.argsort(-confidence[wrong], kind="stable")[:MOST_MISTAKES]]
     heading, names = held.names(schema, sample[worst])
     table = [
-        (name, cell(true), cell(said), f"{sure:.0%}")
+        (name, _short(str(true)), _short(str(said)), f"{sure:.0%}")
         for name, true, said, sure in zip(names, *(column[worst] for column in answers), strict=True)
     ]
     sampled = part_of(len(sample), len(held.examples), "examples", "Among a sample of")

@@ -24,6 +24,14 @@ class Marks:
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """Of the x axis, shaded from top to bottom."""
+
+    name: str
+    x: Array  # its two ends
+
+
+@dataclass(frozen=True)
 class Lines:
     title: str
     x_label: str
@@ -31,6 +39,7 @@ class Lines:
     lines: Sequence[Line]
     marks: Sequence[Marks] = ()
     caption: str = ""
+    stretches: Sequence[Stretch] = ()
 
 
 @dataclass(frozen=True)

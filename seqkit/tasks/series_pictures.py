@@ -9,11 +9,11 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.tasks.graphs import Model
 from seqkit.tasks.heads import INTERVAL
-from seqkit.tasks.pictures import Bars, Line, Lines, Marks, Picture
+from seqkit.tasks.pictures import Bars, Line, Lines, Marks, Picture, Stretch
 from seqkit.tasks.picturing import MOST_POINTS, HeldOut, as_axis, axis_of, part_of, series_name, thinned
 
 MOST_CHARTS = 4
-MOST_FORECASTS = 4  # on one chart, end to end
+MOST_FORECASTS = 3  # on one chart, end to end
 SHORT_HORIZON_POINTS = 60  # forecasts of one step join into a line
 SAMPLED_VALUES = 500_000
 MOST_MARKS = 150
@@ -29,7 +29,7 @@ def held_out_forecasts(held: HeldOut, schema: Schema, model: Model, horizon: int
         own = own[(origins[own[-1]] - origins[own]) % horizon == 0]
         own = own[-(SHORT_HORIZON_POINTS if horizon == 1 else MOST_FORECASTS) :]
         first, last, name = origins[own[0]], origins[own[-1]] + horizon, list(schema.targets)[channel]
-        steps = np.arange(max(rows.start[first], first - max(last - first, 24)), last + 1)
+        steps = np.arange(max(rows.start[first], first - max((last - first) // 2, 24)), last + 1)
         x_label, x = axis_of(schema, rows, steps)
         ahead = x[origins[own, None] + 1 + np.arange(horizon) - steps[0]]  # (forecasts, horizon)
         outputs = model(held.examples[own])[:, :, channel]
@@ -107,25 +107,35 @@ def anomalies(
         own = owners == one
         (x_label, x), where = axis_of(schema, rows, steps[own]), series_name(schema, rows, int(steps[own][0]))
         frame, alarm = rows.frame[channels][steps[own]], flagged[own]
+        shaded = _known(x, known[own])
         at = np.flatnonzero(alarm) if alarm.any() else [int(scores[own].argmax())]
         distance = frame.select(((pl.all() - pl.all().median()).abs() / pl.all().std()).gather(at).mean())
         strangest = np.argsort(-np.nan_to_num(distance.to_numpy()[0]), kind="stable")
         for name in (channels[channel] for channel in strangest[: MOST_CHARTS // len(chosen) - 1]):
             y = frame[name].cast(pl.Float64).to_numpy()
-            marks = [*_marks("known anomaly", x, y, known[own], True), *_marks("flagged", x, y, alarm, False)]
+            marks = _flags(x, y, alarm)
             caption = f"{alarm.sum():,} of these {len(alarm):,} steps are flagged."
             line = thinned(name, x, y, muted=True)
-            pictures.append(Lines(f"Anomalies in {name}{where}", x_label, name, [line], marks, caption))
-        marks = _marks("flagged", x, scores[own], alarm, False)
+            pictures.append(
+                Lines(f"Anomalies in {name}{where}", x_label, name, [line], marks, caption, shaded)
+            )
+        marks = _flags(x, scores[own], alarm)
         left_out = part_of(len(chosen), len(series), "series", "Shown are") if one == chosen[-1] else ""
         line = thinned("score", x, scores[own])
-        pictures.append(Lines(f"Anomaly score{where}", x_label, "score", [line], marks, left_out))
+        pictures.append(Lines(f"Anomaly score{where}", x_label, "score", [line], marks, left_out, shaded))
     return pictures
 
 
-def _marks(name: str, x: Array, y: Array, marked: Array, hollow: bool) -> list[Marks]:
-    """Of many, one for each stretch of the axis, so that a lone one still shows."""
-    at = np.flatnonzero(marked)
+def _flags(x: Array, y: Array, flagged: Array) -> list[Marks]:
+    """Of many, one for each part of the axis, so that a lone one still shows."""
+    at = np.flatnonzero(flagged)
     if len(at) > MOST_MARKS:
         at = at[np.unique(at * MOST_MARKS // len(x), return_index=True)[1]]
-    return [Marks(name, x[at], y[at], hollow)] if len(at) else []
+    return [Marks("flagged", x[at], y[at])] if len(at) else []
+
+
+def _known(x: Array, known: Array) -> list[Stretch]:
+    """Those that are too close to be seen apart are joined."""
+    at = np.flatnonzero(known)
+    runs = np.split(at, np.flatnonzero(np.diff(at) > max(len(x) // MOST_MARKS, 1)) + 1)
+    return [Stretch("known", x[run[[0, -1]]]) for run in runs if len(run)]

@@ -63,7 +63,8 @@ def attention_maps(
         elif (joined := -(-weights.shape[1] // MOST_FRAMES)) > 1:
             weights = np.add.reduceat(weights, np.arange(0, weights.shape[1], joined), axis=1)
             x_label = f"frames of the input, in groups of {joined}"
-        caption = f"The darker, the more the decoder looked there as it wrote the token. For: {names[at]}"
+        cut = part_of(len(tokens), lengths[at], "tokens", "These are the first")
+        caption = " ".join(f"The darker, the more the decoder looked there. {cut} Input: {names[at]}".split())
         pictures.append(
             Matrix("Attention", x_label, "written", columns, _spelled(target, tokens), weights, caption)
         )

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from seqkit.report.page import learning_curves
+from seqkit.report.page import Page, learning_curves, render
+from seqkit.runs.folder import RunFolder
 from seqkit.tasks.regression import Regression
 from seqkit.training.progress import Epoch
 
@@ -23,7 +24,8 @@ TITLES = {
     "transcription": ["Typical lines"],
     "anomaly-detection": ["Anomalies in flow, pump small", "Anomaly score, pump small"],
 }
-OVERFLOW = "return document.documentElement.scrollWidth - document.documentElement.clientWidth"
+OVERFLOW = """const boxes = [...document.querySelectorAll('html, .card, .scroll')];
+return Math.max(...boxes.map(box => box.scrollWidth - box.clientWidth))"""
 
 
 def page_of(run):
@@ -96,6 +98,16 @@ def test_the_ring_is_on_the_kept_epoch_and_the_last_fit_stands_apart():
     assert [(mark.x.tolist(), mark.y.tolist()) for mark in curves.marks] == [([2], [0.6])]
     drawn = {line.name: line.y.tolist() for line in curves.lines}
     assert drawn == {"training": [0.9, 0.5, 0.3], "validation": [0.8, 0.6, 0.7], "last fit": [0.4]}
+
+
+def test_advice_stands_between_the_scores_and_the_curves(trained, cli):
+    run, toy = trained("regression")
+    folder, understood = RunFolder.open(run.path), json.loads(cli("check", toy.recipe, "--json").out)
+    scores, history = folder.metrics | {"advice": ["Use <b>more</b> data."]}, [Epoch(1, 0.5, None, 0.01, 1.0)]
+    page = render(
+        Page("name", "verdict", scores, [], folder.manifest["training"], history, [], understood, "")
+    )
+    assert page.index("Scores on") < page.index("Use &lt;b&gt;more") < page.index("Learning curves")
 
 
 def test_a_picture_that_fails_does_not_cost_the_run(toy, train, tmp_path, monkeypatch):

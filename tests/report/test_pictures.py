@@ -73,6 +73,12 @@ def test_anomalies_are_marked_on_their_rows_in_a_file_of_any_order(trained):
     assert len(flagged) and picture.marks[0].y == pytest.approx(flagged["flow"].to_numpy())
 
 
+def test_known_anomalies_are_shaded_from_their_first_step_to_their_last(trained):
+    run, toy = trained("anomaly-detection")
+    [stretch] = held_out_pictures(run, toy.keys())[0].stretches
+    assert ((stretch.x - np.datetime64("2024-01-01")) / np.timedelta64(1, "h")).tolist() == [680, 685]
+
+
 def test_mistakes_are_the_wrong_answers_with_the_surest_first(trained, toy):
     other = toy("classification", other_test=True)  # where every test label is a new one
     run = trained("classification")[0]
@@ -123,9 +129,8 @@ def test_the_attention_graph_gives_the_decoders_own_weights(toy):
     with collecting():
         recipe = load_recipe(keys | {"decoder": "embedding(8) → attention → dense"}).recipe
         network = Network(prepare(recipe).blueprint)
-    [[embedding], [kernel, bias]] = (
-        found for one in network.decoder.chain.layers if (found := one.get_weights())
-    )
+    embed, attend = (block.layers[0] for block in network.decoder.chain.blocks)
+    embedding, (kernel, bias) = embed.get_weights()[0], attend.get_weights()
     tokens, memory = np.array([[1, 3, 2]], "i4"), np.random.default_rng(0).normal(size=(1, 5, 8)).astype("f4")
     weights, _ = OnnxGraph({"model": attention_to_onnx(network)})(tokens, np.array([4]), (), memory)
     expected = softmax((embedding[tokens[0]] @ kernel + bias) @ memory[0, :4].T / 8**0.5, axis=1)
