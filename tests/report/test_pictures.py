@@ -129,9 +129,9 @@ def test_the_attention_graph_gives_the_decoders_own_weights(toy):
     with collecting():
         recipe = load_recipe(keys | {"decoder": "embedding(8) → attention → dense"}).recipe
         network = Network(prepare(recipe).blueprint)
-    embed, attend = (block.layers[0] for block in network.decoder.chain.blocks)
-    embedding, (kernel, bias) = embed.get_weights()[0], attend.get_weights()
+    [embedding], gist, query = (layer.get_weights() for layer in network.decoder.chain.layers)
     tokens, memory = np.array([[1, 3, 2]], "i4"), np.random.default_rng(0).normal(size=(1, 5, 8)).astype("f4")
     weights, _ = OnnxGraph({"model": attention_to_onnx(network)})(tokens, np.array([4]), (), memory)
-    expected = softmax((embedding[tokens[0]] @ kernel + bias) @ memory[0, :4].T / 8**0.5, axis=1)
+    vectors = embedding[tokens[0]] + memory[0, :4].mean(axis=0) @ gist[0] + gist[1]
+    expected = softmax((vectors @ query[0] + query[1]) @ memory[0, :4].T / 8**0.5, axis=1)
     np.testing.assert_allclose(weights[0], np.c_[expected, np.zeros(3)], atol=1e-5)
