@@ -12,6 +12,7 @@ DRAWS = 1000
 MOST_BLOCKS = 1000
 FEWEST_BLOCKS = 3
 FEWEST_UNANIMOUS = 6  # with fewer, winning every block alike happens by chance too often
+FEWEST_TO_TRUST_DRAWS = 20
 
 Gain = Callable[[Array, Array], Array]
 
@@ -64,4 +65,6 @@ def beats(network: Scores, baseline: Scores) -> bool | None:
     margin = stdtrit(count - 1, 0.975) * np.nanstd(lead[1:]) * np.sqrt(count / (count - 1))
     if margin < 1e-9 * abs(lead[0]) and count < FEWEST_UNANIMOUS:
         return None
-    return bool(lead[0] > 0) if abs(lead[0]) > margin else None
+    # One wild example widens the margin, though it may only add to a lead that every draw shows.
+    always = count >= FEWEST_TO_TRUST_DRAWS and bool((lead * lead[0] > 0).all())
+    return bool(lead[0] > 0) if abs(lead[0]) > margin or always else None

@@ -142,3 +142,11 @@ def test_overlapping_windows_are_not_counted_as_independent():
 
 def test_no_block_spans_two_sequences():
     assert runs_of(np.array([0, 0, 0, 1, 1]), overlap=2).tolist() == [0, 0, 1, 2, 2]
+
+
+def test_one_wild_error_does_not_hide_a_loss_on_every_example():
+    ours, theirs = (
+        Scores({}, "rmse", less_of(errors), np.arange(40))
+        for errors in (np.r_[500, np.ones(39)], np.zeros(40))
+    )
+    assert beats(ours, theirs) is False
