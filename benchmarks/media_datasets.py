@@ -119,13 +119,12 @@ def shuffled_captions(source: Path, scratch: Path) -> Json:
 
 
 def actions(source: Path, scratch: Path) -> Json:
-    # Clips of one group share a scene, so a group stays on one side.
+    # The training clips show 15 scenes, each of one action. A cut by scene would take most of an action
+    # away, and a cut at random would only test the scene, so none are held out for validation.
     rows, path = index_of(source, scratch)
     rows.filter(split="validate").select("file", "action").write_parquet(test := path.with_stem("test"))
-    training = rows.filter(split="train").select(
-        "file", "action", group=pl.col("file").str.replace(r"_\d+\.mp4", "")
-    )
-    return recipe("classification", training, path, split="group", test=str(test))
+    training = rows.filter(split="train").select("file", "action")
+    return recipe("classification", training, path, validation=0, test=str(test))
 
 
 def averaged_actions(source: Path, scratch: Path) -> Json:

@@ -103,8 +103,6 @@ def _own_units(blueprint: Blueprint, scaling: Scaling, own: Tensor, lengths: Ten
     )
     values = compress(own, fitted.knee)
     level = ops.expand_dims(steps.mean_over_steps(values, lengths), 1)  # (batch, 1, channels)
-    if blueprint.adapter.scaling == "centred":
-        return Units(fitted.knee, level, fitted.spread)
     deviation = ops.expand_dims(steps.mean_over_steps(ops.abs(values - level), lengths), 1)
     return Units(fitted.knee, level, deviation * 1.25 + ops.abs(level) * 1e-5 + least)
 

@@ -67,7 +67,7 @@ class Data(Section):
 class Adapter(Section):
     """What happens to the input before the chain."""
 
-    scaling: Literal["standard", "window", "centred", "none"] = "standard"
+    scaling: Literal["standard", "window", "none"] = "standard"
     log: Names = []
     calendar: list[Cycle] = []
     shared_channels: bool = False

@@ -41,9 +41,10 @@ def for_windows(inputs: Spans) -> Plan:
 
 
 def for_features(inputs: Spans) -> Plan:
-    """A backbone's features are wide, and the examples are usually few."""
-    layers = "dropout(0.5) → dense(128, relu) → bigru(64) → pool(mean) → dropout(0.3) → dense"
-    return Plan(layers, 2000, 60, 0.3, 2 * _typical(inputs), learning_rate=0.002)
+    """A backbone's features are wide, and the examples are usually few. A mean over the steps would let the
+    network ignore their order, and learn the scene."""
+    layers = "dropout(0.5) → dense(128, relu) → bigru(64) → dropout(0.3) → dense"
+    return Plan(layers, 2000, 30, 0.3, 2 * _typical(inputs), learning_rate=0.002)
 
 
 def for_words(inputs: Spans, adapter: Adapter) -> Plan:

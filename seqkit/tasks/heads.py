@@ -153,8 +153,8 @@ class Blueprint:
                 if self.head.form is Form.POOLED
                 else "a decoder reads all its input"
             )
-        if self.adapter.scaling in ("window", "centred"):
-            return f"`scaling: {self.adapter.scaling}` reads the whole sequence"
+        if self.adapter.scaling == "window":
+            return "`scaling: window` reads the whole sequence"
         for layer in self.chain if self.head.form is not Form.CAUSAL else ():
             if (layer.sees_future and not layer.pools) or (isinstance(layer, Conv) and layer.width > 1):
                 return f"{layer} also reads later steps"

@@ -39,5 +39,5 @@ def with_media_adapter(recipe: Recipe, dataset: Dataset, always_lines: bool) -> 
     read_as = recipe.adapter.image if medium == "image" else medium
     keys |= {"backbone": recipe.adapter.backbone} if read_as in THROUGH_A_BACKBONE else {"augment": True}
     # What moves in a clip is slight beside its scene, which a few clips would be told apart by.
-    scaling = "centred" if medium == "video" else "standard"
+    scaling = "window" if medium == "video" else "standard"
     return settled(recipe, "adapter", scaling=scaling, size=SIZES[str(read_as)], **keys)

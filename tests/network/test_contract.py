@@ -82,7 +82,6 @@ CASES = {
         "embedding(4, dropout=0.2) → bigru(2)", TOKENS, StepLabels(3), spelling=True
     ),
     "aligned": case("patch(2) → conv(3, 3) → bilstm(2)", head=Aligned(3)),
-    "centred": case("gru(2)", scaling="centred"),
     "forward attention": case("lstm(3) → attention → dense(3, tanh)", members=2),
     "forward maximum": case("gru(3) → conv(3, 1, activation=linear) → pool(max)", TOKENS, Labels(3)),
     "forward tags": case("lstm(3) → gru(2)", TOKENS, StepLabels(3), spelling=True),
