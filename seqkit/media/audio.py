@@ -59,7 +59,8 @@ def _samples(container: InputContainer, path: Path | str, rate: int) -> Iterator
     stream = _sound(container, path)
     stream.codec_context.thread_count = 1
     promised = float((stream.duration or 0) * (stream.time_base or 0))
-    resampler, seconds = av.AudioResampler("flt", rate=rate), 0.0
+    # Long pieces, since the Python around each holds up the other threads.
+    resampler, seconds = av.AudioResampler("flt", rate=rate, frame_size=rate), 0.0
     for frame in chain(container.decode(stream), [None]):  # None drains the resampler
         seconds += frame.samples / frame.rate if frame else 0
         if max(promised, seconds) > MOST_SECONDS:

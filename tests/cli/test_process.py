@@ -52,7 +52,7 @@ def test_training_prints_results_alone_and_no_tensorflow_lines(toy, shell):
     assert json.loads(outcome.out) == seqkit.load(recipe).evaluate()
     lines = outcome.err.splitlines()
     assert [line[:9] for line in lines[:2]] == ["epoch 1/2", "epoch 2/2"]
-    ours = ("Training ", "Note: ", "The network ", "Too close ", "Saved in ")
+    ours = ("Training ", "Note: ", "Advice: ", "The network ", "Too close ", "Saved in ")
     assert [line for line in lines[2:] if not line.startswith(ours)] == []
 
 

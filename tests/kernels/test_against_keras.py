@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from seqkit.kernels import recurrence as kernels
 from seqkit.kernels.vectors import WIDTH
-from seqkit.network.recurrence import Recurrence, recur_in_keras
+from seqkit.network.recurrence import Recurrence, classic_directions, recur_in_keras
 from seqkit.recipe.layers import BiGru, BiLstm, Gru, Lstm
 from seqkit.training.fused import recur_in_kernels
 
@@ -41,7 +41,8 @@ def outputs_and_gradients(recur, recurrence, values, lengths, pull):
 @example(BiLstm, [40, 3, 17, 40, 29, 1, 0, 38, 40], 17, 100, False, 2)
 def test_outputs_and_gradients_equal_stock_keras(layer, lengths, features, units, only_last, threads):
     random, lengths = np.random.default_rng(units), np.array(lengths, np.int32)
-    recurrence = Recurrence.build(layer(units), "layer", features, only_last, True, count(1))
+    directions = classic_directions(layer(units), "layer", features, count(1))
+    recurrence = Recurrence(layer(units), directions, only_last, after_weights=True)
     for direction in recurrence.directions:
         direction.cell.bias.assign(random.normal(size=direction.cell.bias.shape))
     values = random.normal(size=(len(lengths), max(lengths.max(), 1), features)).astype(np.float32)

@@ -2,6 +2,7 @@ import subprocess
 import sys
 import tracemalloc
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,11 +11,14 @@ from sklearn.linear_model import Ridge
 
 from seqkit.data.spans import Examples, Spans
 from seqkit.tasks.baselines import linear
+from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.features import count_terms, summaries
 from seqkit.tasks.baselines.linear import classifiers, regressors
 from seqkit.tasks.baselines.ngrams import language_models
 from seqkit.tasks.baselines.series import PENALTIES, forecasters
 from seqkit.tasks.baselines.storage import KINDS, load_baseline, save_baseline
+from seqkit.tasks.baselines.tags import taggers
+from seqkit.tasks.baselines.texts import writers
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -54,8 +58,19 @@ def one_of_each_family():
         yield from ((model, examples) for model in regressors(examples))
     examples = windows(rng.normal(size=(50, 2)), 8, 3, shortest=1)
     yield from ((model, examples) for model in forecasters(examples, [4]))
+    yield RidgeAlarm.fit(examples), examples
     examples = texts([[1, *each] for each in tokens])
     yield from ((model, examples) for model in language_models(examples, 6))
+
+
+def taggers_and_writers():
+    """Their answers are not one row of numbers for each example."""
+    rng = np.random.default_rng(0)
+    for steps, dtype in [(rng.normal(size=(9, 5, 2)), np.float32), (rng.integers(6, size=(9, 5)), np.int32)]:
+        inputs = joined(list(steps), dtype)
+        examples = Examples(inputs, replace(inputs, values=rng.integers(3, size=45)))
+        yield from ((model, examples) for model in taggers(examples, 3, words=dtype is np.int32))
+    yield from ((model, examples) for model in writers(examples, examples.targets, 6))
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +79,7 @@ def fitted():
 
 
 def test_every_kind_answers_the_same_after_storage(fitted, tmp_path):
+    fitted = [*fitted, *taggers_and_writers()]
     assert {type(model) for model, _ in fitted} == set(KINDS.values())
     for model, examples in fitted:
         save_baseline(model, tmp_path / "baseline.npz")
@@ -262,3 +278,12 @@ def test_overlapping_windows_count_each_token_once():
     values, starts, lengths = whole.inputs.values, np.arange(190), np.full(190, 10)
     overlapping = Examples(Spans(values, starts, lengths), Spans(values, starts + 1, lengths))
     assert language_models(overlapping, 4)[-1](whole) == pytest.approx(language_models(whole, 4)[-1](whole))
+
+
+def test_the_dictionary_finds_each_tokens_partner_and_the_typical_text_is_a_common_one():
+    rng = np.random.default_rng(0)
+    inputs = joined([rng.integers(1, 30, 6) for _ in range(300)] + [[1, 2, 3, 4, 5, 6]] * 20, np.int32)
+    examples = Examples(inputs, replace(inputs, values=inputs.values + 100))
+    typical, dictionary = writers(examples, examples.targets, 30)
+    assert dictionary(examples[:1])[0] == (inputs.values[:6] + 100).tolist()
+    assert typical(examples[:1])[0] == [101, 102, 103, 104, 105, 106]
