@@ -14,8 +14,7 @@ def varied(inputs: Spans, ink: bool, random: np.random.Generator) -> Spans:
     spans = zip(inputs.starts, inputs.lengths, strict=True)
     pictures = [inputs.values[start : start + length] for start, length in spans]
     pictures = [_masked(_warped(one, ink, random), ink, random) if len(one) else one for one in pictures]
-    lengths = np.array([len(picture) for picture in pictures])
-    return Spans(np.concatenate(pictures), np.cumsum(lengths) - lengths, lengths)
+    return Spans.packed(np.concatenate(pictures), np.array([len(picture) for picture in pictures]))
 
 
 def _warped(picture: Array, ink: bool, random: np.random.Generator) -> Array:

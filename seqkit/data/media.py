@@ -58,8 +58,12 @@ class MediaEncoding(BaseModel):
         training = encoding.encode(rows)[rows.part == TRAIN]
         steps = np.flatnonzero(training.covered())
         values = training.values[steps[subsample(len(steps), SCALING_STEPS)]]
-        for feature in values.T if medium in THROUGH_A_BACKBONE else [values.ravel()] * values.shape[1]:
-            encoding.scaling.add(feature)  # bands and pixels are all of one kind, and share a scale
+        if medium in THROUGH_A_BACKBONE:
+            for feature in values.T:
+                encoding.scaling.add(feature)
+        else:  # bands and pixels are all of one kind, and share a scale
+            encoding.scaling.add(values.ravel())
+            encoding.scaling = Scaling(**{name: one * values.shape[1] for name, one in encoding.scaling})
         return encoding
 
     def keep(self, rows: Rows) -> None:
@@ -97,8 +101,7 @@ class MediaEncoding(BaseModel):
         require_extra()
         files = paths.unique(maintain_order=True)
         arrays = each(self._reader(), [Path(file) for file in files], "Decoding")
-        lengths = np.array([len(array) for array in arrays])
-        return files, Spans(np.concatenate(arrays), np.cumsum(lengths) - lengths, lengths)
+        return files, Spans.packed(np.concatenate(arrays), np.array([len(array) for array in arrays]))
 
     @cached_property
     def _backbone(self) -> "Backbone":

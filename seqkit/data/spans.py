@@ -22,6 +22,11 @@ class Spans:
         """Each row as a span of one step."""
         return cls(values, np.arange(len(values)), np.ones(len(values), np.int64))
 
+    @classmethod
+    def packed(cls, values: Array, lengths: Array) -> Self:
+        """Spans of these lengths, one after the other."""
+        return cls(values, np.cumsum(lengths) - lengths, lengths)
+
     def __len__(self) -> int:
         return len(self.starts)
 
@@ -47,6 +52,10 @@ class Spans:
         if self.lengths.min(initial=width) < width:
             batch[np.arange(width) >= self.lengths[:, None]] = fill
         return batch
+
+    def unpadded(self, batch: Array) -> Array:
+        """The real steps of (spans, width, ...), span after span."""
+        return np.asarray(batch[np.arange(batch.shape[1]) < self.lengths[:, None]])
 
     def steps(self) -> Array:
         """Where in the flat array each step lies, span after span."""

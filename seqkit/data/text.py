@@ -98,7 +98,7 @@ class TextEncoding(BaseModel):
                 f"{source}: read {counted(len(unknown), self.tokens[:-1])} of {len(tokens):,} {how}, "
                 f"being rare or unseen in training, such as {listed(some)}."
             )
-        return Spans(ids, np.cumsum(lengths) - lengths, lengths)
+        return Spans.packed(ids, lengths)
 
     def decode(self, ids: list[int]) -> str:
         """The text of tokens that hold their own spaces."""

@@ -1,6 +1,5 @@
 """An audio, image or video file, or a folder of them, as a table of paths."""
 
-import re
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +9,7 @@ from seqkit.formats.file import load
 from seqkit.formats.table import FILE, Table
 from seqkit.media.kinds import EXTENSIONS
 from seqkit.notes import note
+from seqkit.recipe.sources import by_numbers
 
 
 def is_media(path: Path) -> bool:
@@ -54,7 +54,7 @@ def files_in(folder: Path) -> list[Path]:
                 waiting.insert(0 if path.is_symlink() else len(waiting), path)
             elif path.is_file():
                 found.append(path.relative_to(folder))
-    return sorted(found, key=lambda path: (re.sub(r"\d+", lambda run: run[0].zfill(20), str(path)), path))
+    return sorted(found, key=lambda path: (by_numbers(str(path)), path))
 
 
 def _transcript(media: Path) -> str | None:

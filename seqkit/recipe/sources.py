@@ -90,6 +90,11 @@ def _files(key: str, value: Any, folder: Path) -> Files:
     return paths if len(paths) > 1 else paths[0]
 
 
+def by_numbers(name: str) -> str:
+    """A key that sorts 2 before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
 def _matches(pattern: Path, folder: Path) -> list[Path]:
     """In the order of their numbers (2 before 10). A pattern that matches nothing stands for itself."""
     file = without_part(folder / pattern)
@@ -97,5 +102,5 @@ def _matches(pattern: Path, folder: Path) -> list[Path]:
         return [folder / pattern]
     part = pattern.name.removeprefix(file.name)
     names = glob.glob(str(pattern.with_name(file.name)), root_dir=folder, recursive=True)  # noqa: PTH207
-    names.sort(key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+    names.sort(key=lambda name: (by_numbers(name), name))
     return [folder / (name + part) for name in names if (folder / name).is_file()] or [folder / pattern]

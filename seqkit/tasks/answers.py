@@ -12,3 +12,10 @@ def joined(keys: list[pl.Series], columns: list[pl.Series]) -> pl.DataFrame:
             name += "_"
         named[name] = column
     return pl.DataFrame(dict(reversed(named.items())))
+
+
+def label_column(labels: list[str]) -> pl.Series:
+    """Whole numbers, where that spells every label as the user did."""
+    column = pl.Series("prediction", labels)
+    whole = column.cast(pl.Int64, strict=False)
+    return whole if whole.cast(pl.String).equals(column) else column

@@ -15,6 +15,7 @@ from seqkit.data.vocabulary import Vocabulary
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
+from seqkit.tasks.answers import label_column
 from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import classifiers
@@ -154,10 +155,7 @@ class Classification(PerSequence):
         return np.asarray(np.where(reaches == is_rare, probabilities, -1).argmax(axis=1))
 
     def columns(self, outputs: Array) -> list[pl.Series]:
-        labels = pl.Series("prediction", self.labels)
-        whole = labels.cast(pl.Int64, strict=False)
-        if whole.cast(pl.String).equals(labels):
-            labels = whole
+        labels = label_column(self.labels)
         predicted = self._decide(outputs)
         columns = [labels[predicted], pl.Series("confidence", outputs[np.arange(len(outputs)), predicted])]
         if len(self.labels) <= MOST_PROBABILITY_COLUMNS:

@@ -65,16 +65,20 @@ def in_batches(
     return answers
 
 
-def at_each_step(graph: Graph, inputs: Spans, reduce: Callable[[Array, Array], Array]) -> Array:
-    """A whole number for each step, span after span. `reduce` makes them of a batch's outputs and lengths."""
-    answers = Spans(
-        np.empty(inputs.lengths.sum(), np.int32), np.cumsum(inputs.lengths) - inputs.lengths, inputs.lengths
-    )
+def at_each_step(
+    graph: Graph,
+    inputs: Spans,
+    into: Array,
+    reduce: Callable[[Array, Array], Array] = lambda outputs, _: outputs,
+) -> Array:
+    """Fills a row of `into` for each step, span after span. `reduce` takes a batch's outputs and lengths."""
+    answers = Spans.packed(into, inputs.lengths)
 
     def fill(rows: Array) -> None:
         batch = inputs[rows]
-        reduced = reduce(graph(batch.padded(), batch.lengths)[0], batch.lengths)
-        answers.values[answers[rows].steps()] = reduced[np.arange(reduced.shape[1]) < batch.lengths[:, None]]
+        into[answers[rows].steps()] = batch.unpadded(
+            reduce(graph(batch.padded(), batch.lengths)[0], batch.lengths)
+        )
 
     side_by_side(fill, by_length(inputs.lengths, STEPS_AT_ONCE, ENOUGH_STEPS))
-    return answers.values
+    return into

@@ -8,36 +8,33 @@ import polars as pl
 
 from seqkit.data.batches import by_length, subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoding import Encoding
-from seqkit.data.numeric import MOST_CATEGORIES, skewed
-from seqkit.data.rows import POSITION, TRAIN, Rows
+from seqkit.data.rows import POSITION, Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.vocabulary import Vocabulary
-from seqkit.errors import UserError, counted, listed, quoted
-from seqkit.formats.columns import folded
+from seqkit.errors import UserError, counted, listed
 from seqkit.formats.table import SEQUENCE, TOKEN
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.answers import joined
+from seqkit.tasks.answers import joined, label_column
 from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.tags import taggers
 from seqkit.tasks.carrying import carried
-from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
+from seqkit.tasks.defaults import settled, with_layers, with_schedule
 from seqkit.tasks.description import Fields
 from seqkit.tasks.entities import OUTSIDE, Scheme, mark_entities
-from seqkit.tasks.graphs import ENOUGH_STEPS, STEPS_AT_ONCE, Graph, Model, at_each_step, side_by_side
+from seqkit.tasks.graphs import ENOUGH_STEPS, STEPS_AT_ONCE, Graph, Model, at_each_step
 from seqkit.tasks.heads import Blueprint, StepLabels
 from seqkit.tasks.label_pictures import MOST_SENTENCES, f1_by_tag, tagged
 from seqkit.tasks.pictures import Picture, Tokens
 from seqkit.tasks.picturing import MOST_ROWS, HeldOut, part_of
 from seqkit.tasks.scores import Scores
+from seqkit.tasks.tag_rules import check_labels, distinct, fit_encoding
 from seqkit.tasks.tag_scores import entity_f1, score_tags, with_entities
 
 NO_TAG, UNSEEN = -1, -2
 BLOCK = 128  # steps; a longer sequence is trained on, and resampled, in blocks
-MOST_LABELS = 2000
 PICTURED = 100  # sequences to choose from
 PENALTIES = np.arange(0, 5.5, 0.5)
 MOST_TO_CALIBRATE_ON = 5000  # sequences
@@ -60,10 +57,10 @@ class Tagging(Task):
             problem = f"tagging predicts one column, but found {listed(schema.targets)}."
             raise UserError(f"{problem} Train a run for each.", key="data.target")
         tags = training.frame[next(iter(schema.targets))]
-        _check_labels(tags, training.source)
-        entities = mark_entities(_distinct(tags))
-        labels = _distinct(_opened(tags, training.first) if entities else tags)
-        encoding, recipe = _fit_encoding(recipe, dataset)
+        check_labels(tags, training.source)
+        entities = mark_entities(distinct(tags))
+        labels = distinct(_opened(tags, training.first) if entities else tags)
+        encoding, recipe = fit_encoding(recipe, dataset)
         schema = schema.model_copy(update={"tokens": recipe.data.tokens})
         recipe = settled(recipe, "head", smoothing=0.1 if schema.tokens else 0.0, ensemble=None)
         return cls(schema, encoding, labels, entities), recipe
@@ -134,14 +131,8 @@ class Tagging(Task):
         """(steps, labels) log probabilities, example after example."""
 
         def answer(examples: Examples) -> Array:
-            scores = _packed(np.empty((examples.inputs.lengths.sum(), len(self.labels)), "f4"), examples)
-
-            def fill(rows: Array) -> None:
-                batch = examples.inputs[rows]
-                scores.values[scores[rows].steps()] = _real(graph(batch.padded(), batch.lengths)[0], batch)
-
-            side_by_side(fill, by_length(scores.lengths, STEPS_AT_ONCE, ENOUGH_STEPS))
-            return self._penalised(scores.values)
+            scores = np.empty((examples.inputs.lengths.sum(), len(self.labels)), np.float32)
+            return self._penalised(at_each_step(graph, examples.inputs, scores))
 
         return answer
 
@@ -161,7 +152,7 @@ class Tagging(Task):
         steps, places = examples.targets.steps(), _places(examples)
         predicted, truth = self._tags(model(examples), examples), examples.targets.values[steps]
         unseen = self._truth(rows)[steps[truth == UNSEEN]]
-        labels = self.labels + _distinct(unseen)
+        labels = self.labels + distinct(unseen)
         truth[truth == UNSEEN] = Vocabulary(entries=labels).encode(unseen) - 1
         scores = score_tags(predicted, truth, labels, np.cumsum(places % BLOCK == 0) - 1)
         if not self.entities:
@@ -180,7 +171,12 @@ class Tagging(Task):
         if rows.past:
             scores = self._penalised(carried(graph, inputs.values, rows))
             return self._answers(rows, rows.past.asked, scores.argmax(axis=1), [])
-        tags = at_each_step(graph, inputs, lambda scores, sizes: self._decide(self._penalised(scores), sizes))
+        tags = at_each_step(
+            graph,
+            inputs,
+            np.empty(len(rows), np.int32),
+            lambda scores, sizes: self._decide(self._penalised(scores), sizes),
+        )
         return self._answers(rows, np.arange(len(rows)), tags, [])
 
     def check_carried(self, blueprint: Blueprint) -> None:
@@ -204,10 +200,10 @@ class Tagging(Task):
 
     def _tags(self, scores: Array, examples: Examples) -> Array:
         """A model's answer as a label's code for each step."""
-        spans, tags = _packed(scores, examples), np.empty(len(scores), np.int64)
+        spans, tags = Spans.packed(scores, examples.inputs.lengths), np.empty(len(scores), np.int64)
         for rows in by_length(spans.lengths, STEPS_AT_ONCE, 4 * ENOUGH_STEPS):
             batch = spans[rows]
-            tags[batch.steps()] = _real(self._decide(batch.padded(), batch.lengths), batch)
+            tags[batch.steps()] = batch.unpadded(self._decide(batch.padded(), batch.lengths))
         return tags
 
     def _answers(self, rows: Rows, steps: Array, tags: Array, truth: list[pl.Series]) -> pl.DataFrame:
@@ -215,11 +211,8 @@ class Tagging(Task):
         if not self.schema.id:
             keys.insert(0, pl.Series(SEQUENCE, rows.first_position()[steps]).rank("dense").cast(pl.Int64))
         tokens = [rows.frame[name][steps].alias(TOKEN) for name in self.schema.inputs if self.schema.tokens]
-        labels = pl.Series("prediction", self.labels)
-        whole = labels.cast(pl.Int64, strict=False)
-        labels = whole if whole.cast(pl.String).equals(labels) else labels
         order = np.argsort(rows.frame[POSITION].to_numpy()[steps], kind="stable")
-        return joined(keys, [*tokens, *truth, labels[tags]])[order]
+        return joined(keys, [*tokens, *truth, label_column(self.labels)[tags]])[order]
 
     def held_out_pictures(self, held: HeldOut) -> list[Picture]:
         """Some sequences with a mistake, and some without."""
@@ -270,62 +263,9 @@ class Tagging(Task):
         }
 
 
-def _fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
-    schema, rows = dataset.schema, dataset.rows
-    if schema.tokens:
-        longest = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN).str.len_chars().max()
-        recipe = filled(recipe, "data", tokens="characters" if longest == 1 else "words")
-        recipe = settled(
-            recipe,
-            "adapter",
-            embedding=128,
-            spelling=recipe.data.tokens == "words",
-            lowercase=False,
-            min_count=1,
-            max_vocabulary=100_000,
-        )
-    else:
-        others = set(type(recipe.data).model_fields) - {"tokens"}
-        refuse_others(recipe.data, "data", others, "inputs that are not one column of words")
-        _check_categories(dataset)
-        recipe = settled(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
-    return dataset.encoded(recipe), recipe
-
-
-def _check_categories(dataset: Dataset) -> None:
-    """Words beside other inputs would be cut down to the few that a category can hold."""
-    stated = set(map(folded, dataset.keys.categories))
-    for name, kind in dataset.schema.inputs.items():
-        if kind != "category" or folded(name) in stated:
-            continue
-        if (count := dataset.rows.training.frame[name].n_unique()) > MOST_CATEGORIES:
-            raise UserError(
-                f"{quoted(name)} has {count:,} different values. To read them as words, set "
-                f"`inputs: {name}`. To read only the {MOST_CATEGORIES} most common, beside the other "
-                "inputs, name it under data.categories.",
-                key="data.inputs",
-            )
-
-
-def _check_labels(tags: pl.Series, source: str) -> None:
-    labels = _distinct(tags)
-    if len(labels) < 2:
-        found = f"only the tag {quoted(labels[0])}" if labels else "no tags"
-        problem = f"the training rows have {found}. Tagging needs examples of at least two."
-        raise UserError(problem, source, column=tags.name)
-    if len(labels) > MOST_LABELS or len(labels) > 0.9 * tags.count() >= 45:
-        problem = f"there are {len(labels):,} different tags in {tags.count():,} steps, too many to learn."
-        advice = "To predict a number at each step, use `task: regression` with data.window."
-        raise UserError(f"{problem} {advice}", source, column=tags.name)
-
-
-def _distinct(tags: pl.Series) -> list[str]:
-    return sorted(tags.drop_nulls().unique())
-
-
 def _opened(tags: pl.Series, first: Array) -> pl.Series:
     """With B for each I that begins an entity."""
-    labels = _distinct(tags)
+    labels = distinct(tags)
     opens = Scheme.of(labels).opens(Vocabulary(entries=labels).encode(tags) - 1, first)
     return tags.str.replace("^I", "B").zip_with(pl.Series(opens), tags)
 
@@ -340,16 +280,6 @@ def _holds(spans: Spans, wanted: Array) -> Array:
     return np.asarray(before[spans.starts + spans.lengths] > before[spans.starts])
 
 
-def _packed(values: Array, examples: Examples) -> Spans:
-    """A value for each step of the examples, one after the other, as their spans."""
-    lengths = examples.inputs.lengths
-    return Spans(values, np.cumsum(lengths) - lengths, lengths)
-
-
 def _places(examples: Examples) -> Array:
     """Each step's place in its example."""
     return np.asarray(examples.inputs.steps() - np.repeat(examples.inputs.starts, examples.inputs.lengths))
-
-
-def _real(padded: Array, spans: Spans) -> Array:
-    return np.asarray(padded[np.arange(padded.shape[1]) < spans.lengths[:, None]])
