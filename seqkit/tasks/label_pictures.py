@@ -1,22 +1,16 @@
-"""Pictures of labels: for a sequence, and for each step."""
-
-from collections.abc import Mapping, Sequence
-from itertools import groupby, islice
-from typing import Any
+"""Pictures of a label for each sequence."""
 
 import numpy as np
 import polars as pl
 
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.pictures import Bars, Matrix, Picture, Texts, Token, shortened
+from seqkit.tasks.pictures import Bars, Matrix, Texts, shortened
 from seqkit.tasks.picturing import MOST_BARS, HeldOut, part_of
 
 MOST_LABELS = 12  # in a matrix
 MOST_MISTAKES = 8
-MOST_SENTENCES = 6
-MOST_TOKENS = 40
-LONGEST_TOKEN = 40
+LONGEST_LABEL = 40
 
 
 def confusion(held: HeldOut, labels: list[str], truth: Array, predicted: Array) -> Matrix:
@@ -52,7 +46,7 @@ def confident_mistakes(
     worst = np.flatnonzero(wrong)[np.argsort(-confidence[wrong], kind="stable")[:MOST_MISTAKES]]
     heading, names = held.names(schema, sample[worst])
     table = [
-        (name, _short(str(true)), _short(str(said)), f"{sure:.0%}")
+        (name, short_label(str(true)), short_label(str(said)), f"{sure:.0%}")
         for name, true, said, sure in zip(names, *(column[worst] for column in answers), strict=True)
     ]
     sampled = part_of(len(sample), len(held.examples), "examples", "Among a sample of")
@@ -67,45 +61,5 @@ def label_counts(answers: pl.DataFrame) -> Bars:
     return Bars("Predicted labels", "answers", list(map(str, names)), values.to_list(), caption)
 
 
-def f1_by_tag(scores: Mapping[str, Any]) -> list[Picture]:
-    kind = "entity" if "by_entity" in scores else "tag"
-    found = scores["by_entity" if kind == "entity" else "by_label"]
-    present = sorted(
-        (name for name in found if found[name]["examples"]), key=lambda name: -found[name]["examples"]
-    )
-    names = present[:MOST_BARS]
-    caption = part_of(len(names), len(present), "kinds", "The commonest")
-    return (
-        [Bars(f"F1 by {kind}", "F1", names, [found[name]["f1"] for name in names], caption)] if names else []
-    )
-
-
-def tagged(words: pl.Series | None, tags: pl.Series, truth: pl.Series) -> list[Token]:
-    """One sequence, from shortly before its first mistake. Steps that are not words are joined into runs."""
-    wrong = (tags != truth).fill_null(False)
-    begin = max(int(wrong.arg_max() or 0) - MOST_TOKENS // 2, 0) if len(tags) > MOST_TOKENS else 0
-    marked = (
-        (_short(tag), _short(true) if differs else "")
-        for tag, true, differs in zip(tags[begin:], truth[begin:], wrong[begin:], strict=True)
-    )
-    if words is not None:
-        tokens = (Token(_short(word), *marks) for word, marks in zip(words[begin:], marked, strict=True))
-    else:
-        runs = (
-            (marks, [at for at, _ in run]) for marks, run in groupby(enumerate(marked, begin + 1), _second)
-        )
-        tokens = (Token(_span(steps), *marks) for marks, steps in runs)
-    shown = list(islice(tokens, MOST_TOKENS + 1))
-    return [Token("…")] * (begin > 0) + shown[:MOST_TOKENS] + [Token("…")] * (len(shown) > MOST_TOKENS)
-
-
-def _second(pair: tuple[int, tuple[str, str]]) -> tuple[str, str]:
-    return pair[1]
-
-
-def _span(steps: Sequence[int]) -> str:
-    return f"{steps[0]}–{steps[-1]}" if steps[1:] else str(steps[0])
-
-
-def _short(text: str | None) -> str:
-    return shortened(text or "", LONGEST_TOKEN)
+def short_label(text: str | None) -> str:
+    return shortened(text or "", LONGEST_LABEL)

@@ -26,10 +26,10 @@ from seqkit.tasks.description import Fields
 from seqkit.tasks.entities import OUTSIDE, Scheme, mark_entities
 from seqkit.tasks.graphs import ENOUGH_STEPS, STEPS_AT_ONCE, Graph, Model, at_each_step
 from seqkit.tasks.heads import Blueprint, StepLabels
-from seqkit.tasks.label_pictures import MOST_SENTENCES, f1_by_tag, tagged
-from seqkit.tasks.pictures import Picture, Tokens
-from seqkit.tasks.picturing import MOST_ROWS, HeldOut, part_of
+from seqkit.tasks.pictures import Picture
+from seqkit.tasks.picturing import HeldOut
 from seqkit.tasks.scores import Scores
+from seqkit.tasks.tag_pictures import f1_by_tag, first_tagged, right_and_wrong
 from seqkit.tasks.tag_rules import check_labels, distinct, fit_encoding
 from seqkit.tasks.tag_scores import entity_f1, score_tags, with_entities
 
@@ -215,44 +215,14 @@ class Tagging(Task):
         return joined(keys, [*tokens, *truth, label_column(self.labels)[tags]])[order]
 
     def held_out_pictures(self, held: HeldOut) -> list[Picture]:
-        """Some sequences with a mistake, and some without."""
-        sample, all_truth = held.sample(PICTURED), self._truth(held.rows)
+        sample = held.sample(PICTURED)
         tags = pl.Series(self.labels)[self._tags(self.model(held.graph)(sample), sample)]
-        ends, lengths = np.cumsum(sample.inputs.lengths), sample.inputs.lengths
-        wrong = (tags != all_truth[sample.inputs.steps()]).fill_null(False).to_numpy()
-        has_mistake = np.logical_or.reduceat(wrong, ends - lengths)
-        shown = np.r_[np.flatnonzero(has_mistake)[: MOST_SENTENCES // 2], np.flatnonzero(~has_mistake)]
-        sentences = [
-            tagged(
-                self._words(held.rows, start, size),
-                tags.slice(end - size, size),
-                all_truth.slice(start, size),
-            )
-            for start, size, end in np.c_[sample.inputs.starts, lengths, ends][
-                shown[:MOST_SENTENCES]
-            ].tolist()
-        ]
-        caption = "The network's tags. A wrong one is red, with the true tag below it."
-        return [Tokens(self._title, sentences, caption), *f1_by_tag(held.scores)]
+        sentences = right_and_wrong(self.schema, held.rows, sample.inputs, tags, self._truth(held.rows))
+        return [sentences, *f1_by_tag(held.scores)]
 
     def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
         assert rows is not None
-        order = np.argsort(np.argsort(rows.frame[POSITION].to_numpy(), kind="stable"))
-        tags, starts = answers["prediction"][order].cast(pl.String), np.flatnonzero(rows.first)
-        sentences = [
-            tagged(self._words(rows, start, size), tags.slice(start, size), tags.slice(start, size))
-            for start, size in np.c_[starts, rows.lengths][:MOST_ROWS].tolist()
-        ]
-        return [
-            Tokens(self._title, sentences, part_of(len(sentences), len(starts), "sequences", "Shown are"))
-        ]
-
-    @property
-    def _title(self) -> str:
-        return "Tagged sentences" if self.schema.tokens else "Tagged steps, by their numbers"
-
-    def _words(self, rows: Rows, start: int, size: int) -> pl.Series | None:
-        return rows.frame[next(iter(self.schema.inputs))].slice(start, size) if self.schema.tokens else None
+        return [first_tagged(self.schema, answers, rows)]
 
     def described(self) -> Fields:
         return {

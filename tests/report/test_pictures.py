@@ -14,9 +14,10 @@ from seqkit.report.drawing import as_svg
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.base import PredictOptions
-from seqkit.tasks.label_pictures import confusion, tagged
+from seqkit.tasks.label_pictures import confusion
 from seqkit.tasks.pictures import Lines, Token
 from seqkit.tasks.picturing import HeldOut, thinned
+from seqkit.tasks.tag_pictures import tagged
 from seqkit.tasks.text_pictures import worst_and_typical
 from seqkit.workflows import use
 from seqkit.workflows.framework import load_framework
