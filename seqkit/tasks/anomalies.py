@@ -17,8 +17,8 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.alarms import THRESHOLD, Readings, Steps, limits_of, rows_read, scores_of
 from seqkit.tasks.anomaly_scores import known_anomalies, score_alarms
-from seqkit.tasks.answers import joined
-from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.answers import ends_in_order, joined
+from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import filled, settled
@@ -31,8 +31,8 @@ from seqkit.tasks.forecast_rules import (
     with_adapter,
     with_training,
 )
+from seqkit.tasks.forecaster import Forecaster
 from seqkit.tasks.graphs import Graph, Model, in_batches
-from seqkit.tasks.heads import Quantiles
 from seqkit.tasks.pictures import Picture
 from seqkit.tasks.picturing import HeldOut, part_of
 from seqkit.tasks.scores import Scores, runs_of
@@ -46,17 +46,12 @@ BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lea
 
 
 @dataclass(frozen=True)
-class AnomalyDetection(Task):
+class AnomalyDetection(Forecaster):
     name = "anomaly-detection"
     needs = Needs(target="category", stepwise=True, unsupervised=True)
     data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
     predict_options = frozenset({"threshold"})
 
-    window: int
-    horizon: int
-    seasons: list[int]
-    least_spread: list[float]
-    future: FutureEncoding
     usual: Usual
     limits: list[list[float]] = field(default_factory=list)  # (signs, channels)
 
@@ -100,23 +95,8 @@ class AnomalyDetection(Task):
     def continuing(self, earlier: Self) -> tuple[Self, bool]:
         return replace(self, future=earlier.future, horizon=earlier.horizon), True
 
-    def head(self, recipe: Recipe) -> Quantiles:
-        assert recipe.head.loss
-        future = self.future.scaling
-        return Quantiles(
-            self.window,
-            self.horizon,
-            recipe.head.loss,
-            self.least_spread,
-            never_negative=[False] * len(self.least_spread),
-            widening=1.0,
-            shortcut=recipe.head.shortcut,
-            future=future if future.features else None,
-        )
-
     def examples(self, rows: Rows) -> tuple[Steps, Array]:
         """For every row, a forecast from the rows before it. Targets end where its part or stretch does."""
-        assert isinstance(self.encoding, StepEncoding)
         values, row, start = _values(rows, self.schema), np.arange(len(rows)), self._stretch_starts(rows)
         features, channels = self.encoding.encode(rows).values, values.shape[1]
         too_old = staleness(values, rows.start) > self.window  # or no history would be long enough
@@ -164,6 +144,10 @@ class AnomalyDetection(Task):
             )
         return replace(self, limits=limits_of(model, validation).tolist())
 
+    def calibrated_baseline(self, last_fit: Baseline, first_fit: Baseline, validation: Examples) -> Baseline:
+        assert isinstance(last_fit, RidgeAlarm)
+        return last_fit.with_limits_of(first_fit, validation)
+
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
         assert isinstance(examples, Steps)
         scores, errors = self._scores(model, examples)
@@ -188,6 +172,9 @@ class AnomalyDetection(Task):
             )
         threshold = THRESHOLD if options.threshold is None else options.threshold
         return self._answers(self.model(graph), steps, rows, threshold, [])
+
+    def questions(self, rows: Rows) -> Examples:
+        return self.examples(rows)[0][ends_in_order(rows, every_row=True)]
 
     def reach(self) -> int:
         return self.history
@@ -236,7 +223,6 @@ class AnomalyDetection(Task):
         return anomalies(self.schema, rows, np.arange(len(rows)), scores, flagged, np.zeros_like(flagged))
 
     def described(self) -> Fields:
-        assert isinstance(self.encoding, StepEncoding)
         usual = zip(self.usual.names, self.usual.facts, strict=True)
         return {
             "outputs": "For each step ahead and each of `targets`: the forecast, and its interval's ends. "

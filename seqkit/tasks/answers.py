@@ -1,6 +1,10 @@
 """Laying out a table of answers."""
 
+import numpy as np
 import polars as pl
+
+from seqkit.data.rows import POSITION, Rows
+from seqkit.data.spans import Array
 
 
 def joined(keys: list[pl.Series], columns: list[pl.Series]) -> pl.DataFrame:
@@ -19,3 +23,10 @@ def label_column(labels: list[str]) -> pl.Series:
     column = pl.Series("prediction", labels)
     whole = column.cast(pl.Int64, strict=False)
     return whole if whole.cast(pl.String).equals(column) else column
+
+
+def ends_in_order(rows: Rows, every_row: bool) -> Array:
+    """Every row, or the last of each sequence, in the order in which the file first has them."""
+    ends = np.arange(len(rows)) if every_row else np.flatnonzero(rows.last)
+    position = rows.frame[POSITION].to_numpy() if every_row else rows.first_position()
+    return ends[np.argsort(position[ends], kind="stable")]

@@ -11,6 +11,7 @@ import polars as pl
 from seqkit.data.augmentation import varied
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoding import Encoding
+from seqkit.data.future import FutureEncoding
 from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs, Schema
@@ -19,6 +20,7 @@ from seqkit.errors import UserError
 from seqkit.recipe.chain import Form, check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
+from seqkit.tasks.answers import ends_in_order
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import Graph, Model, in_batches
@@ -117,6 +119,20 @@ class Task(ABC):
         """The network, answering in the same form as the baselines."""
         return lambda examples: in_batches(graph, examples)
 
+    def questions(self, rows: Rows) -> Examples:
+        """What `predict` asks the network, in the order of its answers. They need no targets."""
+        inputs = self.encoding.encode(rows)[ends_in_order(rows, every_row=False)]
+        return Examples(inputs, inputs)
+
+    def questions_in(self, scored: Examples) -> Examples:
+        """The same for scored examples, where one of those holds several answers."""
+        return scored
+
+    @property
+    def known_ahead(self) -> FutureEncoding | None:
+        """How the `future` of its examples is encoded, if they have one."""
+        return None
+
     def shown(self, train: Examples) -> Examples:
         """The examples of an epoch, in which some may stand more than once."""
         return train
@@ -136,6 +152,10 @@ class Task(ABC):
     def calibrated(self, model: Model, validation: Examples) -> Self:
         """The task with whatever its head takes from the trained network's validation answers."""
         return self
+
+    def calibrated_baseline(self, last_fit: Baseline, first_fit: Baseline, validation: Examples) -> Baseline:
+        """Like the network, a baseline is calibrated as it was before it learned from the validation rows."""
+        return last_fit
 
     def example_needs(self) -> str:
         """What to tell someone whose file has nothing to score."""

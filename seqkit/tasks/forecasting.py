@@ -16,8 +16,8 @@ from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.answers import joined
-from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.answers import ends_in_order, joined
+from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.series import forecasters
 from seqkit.tasks.defaults import filled, settled
@@ -33,6 +33,7 @@ from seqkit.tasks.forecast_rules import (
     with_training,
 )
 from seqkit.tasks.forecast_scores import score_forecasts
+from seqkit.tasks.forecaster import Forecaster
 from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.heads import INTERVAL, Quantiles
 from seqkit.tasks.pictures import Picture
@@ -44,19 +45,14 @@ CALIBRATION_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)
-class Forecasting(Task):
+class Forecasting(Forecaster):
     name = "forecasting"
     needs = Needs(target="number", series=True)
     data_keys = frozenset(
         {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features", "gaps"}
     )
 
-    window: int
-    horizon: int
-    seasons: list[int]
-    least_spread: list[float]
     floors: Floors
-    future: FutureEncoding
     widening: float = 1.0
 
     @classmethod
@@ -91,22 +87,8 @@ class Forecasting(Task):
         )
         return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
-    def continuing(self, earlier: Self) -> tuple[Self, bool]:
-        return replace(self, future=earlier.future), True
-
     def head(self, recipe: Recipe) -> Quantiles:
-        assert recipe.head.loss
-        future = self.future.scaling
-        return Quantiles(
-            self.window,
-            self.horizon,
-            recipe.head.loss,
-            self.least_spread,
-            self.floors.everywhere,
-            self.widening,
-            recipe.head.shortcut,
-            future if future.features else None,
-        )
+        return replace(super().head(recipe), never_negative=self.floors.everywhere, widening=self.widening)
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         """An origin is the last row that a forecast reads. Its whole horizon lies in one part."""
@@ -161,7 +143,7 @@ class Forecasting(Task):
         origins = examples.targets.starts - 1
         order = np.argsort(rows.first_position()[origins], kind="stable")
         examples, origins = examples[order], np.repeat(origins[order], self.horizon)
-        ahead = np.tile(np.arange(1, self.horizon + 1), len(examples))
+        ahead = self._steps_ahead(len(examples))
         keys = [rows.frame[name][origins + ahead] for name in self.schema.keys]
         time = self.schema.time
         origin = rows.frame[time.name][origins] if time else pl.Series(origins + 1 - rows.start[origins])
@@ -171,29 +153,26 @@ class Forecasting(Task):
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         assert rows is not None
-        ends = np.flatnonzero(rows.last)
-        ends = rows.past.asked if rows.past else ends[np.argsort(rows.first_position()[ends], kind="stable")]
-        windows = self.encoding.encode(rows)[ends].last(self.window)
-        if short := len(np.unique(rows.sequence[ends[windows.lengths < self.window]])):
+        ends = rows.past.asked if rows.past else ends_in_order(rows, every_row=False)
+        times = self._times_after(rows, ends)
+        asked = self._windows(rows, ends, times)
+        if short := len(np.unique(rows.sequence[ends[asked.inputs.lengths < self.window]])):
             note(
                 f"{rows.source}: {counted(short, 'series', 'series')} with less history than the window of "
                 f"{self.window} steps, which makes the forecast and its interval less sure."
             )
-        origins, ahead = np.repeat(ends, self.horizon), np.tile(np.arange(1, self.horizon + 1), len(ends))
+        outputs = self._floored(self.model(graph), rows)(asked)
+        origins, time = np.repeat(ends, self.horizon), self.schema.time
         keys = [rows.frame[name][origins] for name in self.schema.id]
-        time, spacing = self.schema.time, self.schema.spacing
-        times = (
-            spacing.shift(rows.frame[time.name][origins], ahead).alias(time.name)
-            if time and spacing
-            else None
-        )
-        future = self.future.beyond(rows, self.schema, ends, times, self.horizon)
-        outputs = self._floored(self.model(graph), rows)(Examples(windows, windows, future))
-        keys.append(pl.Series("step", ahead) if times is None else times)
+        keys.append(pl.Series("step", self._steps_ahead(len(ends))) if times is None else times)
         if rows.past:
             count = origins + 1 - rows.start[origins] + rows.past.forgotten[rows.sequence[origins]]
             keys.append((rows.frame[time.name][origins] if time else pl.Series(count)).alias("origin"))
         return joined(keys, self._columns(outputs))
+
+    def questions(self, rows: Rows) -> Examples:
+        ends = ends_in_order(rows, every_row=False)
+        return self._windows(rows, ends, self._times_after(rows, ends))
 
     def reach(self) -> int:
         if self.schema.known:
@@ -223,6 +202,20 @@ class Forecasting(Task):
         columns = dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
         pieces = [kept.sort(" appears", maintain_order=True), *([] if rows.ahead is None else [rows.ahead])]
         return pl.concat([piece.select(*columns) for piece in pieces])
+
+    def _steps_ahead(self, forecasts: int) -> Array:
+        return np.tile(np.arange(1, self.horizon + 1), forecasts)
+
+    def _times_after(self, rows: Rows, ends: Array) -> pl.Series | None:
+        time, spacing = self.schema.time, self.schema.spacing
+        if not (time and spacing):
+            return None
+        origins = rows.frame[time.name][np.repeat(ends, self.horizon)]
+        return spacing.shift(origins, self._steps_ahead(len(ends))).alias(time.name)
+
+    def _windows(self, rows: Rows, ends: Array, times: pl.Series | None) -> Examples:
+        windows = self.encoding.encode(rows)[ends].last(self.window)
+        return Examples(windows, windows, self.future.beyond(rows, self.schema, ends, times, self.horizon))
 
     def _floored(self, model: Model, rows: Rows) -> Model:
         return self.floors.apply(model, rows, self.schema)

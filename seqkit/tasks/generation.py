@@ -1,17 +1,19 @@
 """Text in, more text out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
+from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.text import NEWLINE, TextEncoding
 from seqkit.recipe.keys import Recipe
+from seqkit.tasks.answers import ends_in_order
 from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.ngrams import language_models
@@ -28,6 +30,7 @@ CUTS = 8
 LONGEST_SHOWN = 600  # characters of a text in a picture
 LARGE_TEXT = 2_000_000  # characters
 SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
+MOST_QUESTIONS = 5000
 OUTPUTS_AT_ONCE = 8_000_000
 DEFAULT_LENGTH = {"characters": 400, "words": 80}
 
@@ -143,6 +146,19 @@ class TextGeneration(Task):
             continuations = continue_from(graph, read, Sampler(options), options.samples or 1, length, stop)
             texts += [encoding.extend(prompt, tokens) for tokens in continuations]
         return pl.DataFrame({"text": texts})
+
+    def questions(self, rows: Rows) -> Examples:
+        texts = self.encoding.encode(rows)[ends_in_order(rows, self.schema.every_row)]
+        prompts = replace(texts, lengths=texts.lengths - self.encoding.framed)  # their lines have not ended
+        return Examples(prompts, prompts)
+
+    def questions_in(self, scored: Examples) -> Examples:
+        """A block of text holds a question at each of its tokens."""
+        blocks = scored.inputs
+        chosen = subsample(int(blocks.lengths.sum()), MOST_QUESTIONS)
+        starts, ends = np.repeat(blocks.starts, blocks.lengths)[chosen], blocks.steps()[chosen] + 1
+        inputs = Spans(blocks.values, starts, ends - starts).last(self.window)
+        return Examples(inputs, inputs)
 
     def held_out_pictures(self, held: HeldOut) -> list[Picture]:
         length, samples = DEFAULT_LENGTH[self.encoding.tokens] // 2, 8 if self.encoding.framed else 2

@@ -10,9 +10,7 @@ from seqkit.data.numeric import SequenceEncoding, StepEncoding
 from seqkit.data.spans import Array, Examples
 from seqkit.data.text import TextEncoding
 from seqkit.data.vocabulary import UNKNOWN
-from seqkit.tasks.anomalies import AnomalyDetection
 from seqkit.tasks.base import Task
-from seqkit.tasks.forecasting import Forecasting
 from seqkit.tasks.graphs import side_by_side
 from seqkit.tasks.heads import Decoded, NextToken, Quantiles
 from seqkit.tasks.movement import Movement
@@ -133,10 +131,10 @@ def _inputs(task: Task, examples: Examples) -> list[Input]:
     if not isinstance(encoding, StepEncoding):
         return [Input(encoding.column, slice(None), typical)]
     inputs = _columns(encoding, examples.inputs.values, ahead=False)
-    if isinstance(task, Forecasting | AnomalyDetection) and examples.future is not None:
-        inputs += _columns(task.future.known, examples.future.values, ahead=True)
-        at = task.future.known.scaling.features
-        for cycle in task.future.cycles:
+    if (future := task.known_ahead) and examples.future is not None:
+        inputs += _columns(future.known, examples.future.values, ahead=True)
+        at = future.known.scaling.features
+        for cycle in future.cycles:
             mean = np.array(1 / 7 if cycle == "week" else 0)  # flags, or else waves
             inputs.append(Input(f"time of {cycle}", slice(at, at := at + WIDTHS[cycle]), mean, ahead=True))
     return inputs

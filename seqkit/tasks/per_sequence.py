@@ -17,7 +17,7 @@ from seqkit.data.text import TextEncoding, has_spaces
 from seqkit.errors import UserError, counted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.answers import joined
+from seqkit.tasks.answers import ends_in_order, joined
 from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.carrying import carried
 from seqkit.tasks.chains import (
@@ -32,6 +32,8 @@ from seqkit.tasks.chains import (
 from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
 from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.media_rules import with_media_adapter
+from seqkit.tasks.pictures import Picture
+from seqkit.tasks.picturing import first_answers
 from seqkit.tasks.scores import runs_of
 
 ENSEMBLE_WORK = 6_000_000  # steps of sequences that all members together read in training
@@ -148,6 +150,14 @@ class PerSequence(Task):
         if rows.past and rows.past.state is not None:
             return self._answers(rows, ends, self.columns(carried(graph, inputs.values, rows)))
         return self._answers(rows, ends, self.columns(self.model(graph)(Examples(inputs, inputs))))
+
+    def questions(self, rows: Rows) -> Examples:
+        inputs = self._inputs(rows)[ends_in_order(rows, self.schema.every_row)]
+        return Examples(inputs, inputs)
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        assert rows is not None
+        return [first_answers(self.schema, answers, rows)]
 
     def reach(self) -> int | None:
         return self.schema.window

@@ -13,6 +13,7 @@ from seqkit.data.rows import POSITION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.formats.display import as_text
+from seqkit.tasks.answers import ends_in_order
 from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.pictures import Line, Texts, shortened
 
@@ -70,8 +71,7 @@ def part_of(shown: int, total: int, plural: str, which: str = "A sample of") -> 
 
 def first_answers(schema: Schema, answers: pl.DataFrame, rows: Rows) -> Texts:
     """Each beside its input."""
-    ends = np.flatnonzero(rows.last)
-    ends = ends[np.argsort(rows.first_position()[ends], kind="stable")][:MOST_ROWS]
+    ends = ends_in_order(rows, schema.every_row)[:MOST_ROWS]
     heading, names = names_of(schema, rows, ends, np.arange(len(ends)) + 1)
     table = list(zip(names, map(cell, answers["prediction"].head(MOST_ROWS)), strict=True))
     return Texts(

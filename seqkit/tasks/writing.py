@@ -14,8 +14,6 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.defaults import filled
 from seqkit.tasks.per_sequence import PerSequence
-from seqkit.tasks.pictures import Picture
-from seqkit.tasks.picturing import first_answers
 
 MOST_TARGET_TOKENS = 30_000
 SPARES_RARE_WORDS = 200_000  # characters
@@ -76,7 +74,3 @@ class Writing(PerSequence):
 
     def columns(self, outputs: Array) -> list[pl.Series]:
         return [pl.Series("prediction", [self.target.decode(tokens) for tokens in outputs], pl.String)]
-
-    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
-        assert rows is not None
-        return [first_answers(self.schema, answers, rows)]

@@ -14,7 +14,6 @@ from seqkit.errors import UserError, counted
 from seqkit.notes import collecting, note
 from seqkit.recipe.sources import without_part
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks import questions
 from seqkit.tasks.movement import Movement
 from seqkit.tasks.occlusion import Effects, effects_on
 from seqkit.tasks.pictures import Bars, Line, Lines, Picture, Token, Tokens
@@ -74,8 +73,11 @@ def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tupl
     lacks_future = data is None and rows is not None and task.schema.known and rows.ahead is None
     if rows is None or lacks_future:
         rows, scored = use.held_out(run, "explain")
-        return rows, questions.at_each_place(task, scored)
-    return rows, (questions.as_predicted if singly else questions.throughout)(task, rows)
+        return rows, task.questions_in(scored)
+    # A series or a text is continued from every place in it, and not only from its end.
+    if not singly and (task.schema.series or task.schema.prose) and len(scored := task.examples(rows)[0]):
+        return rows, task.questions_in(scored)
+    return rows, task.questions(rows)
 
 
 def _one(examples: Examples, number: int, rows: Rows) -> Examples:

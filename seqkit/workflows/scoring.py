@@ -12,7 +12,6 @@ from seqkit.data.text import TextEncoding
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
-from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.graphs import Graph
 from seqkit.tasks.heads import NextToken
@@ -32,9 +31,7 @@ def best_baseline(
     best = max(range(len(candidates)), key=lambda at: task.score(candidates[at], sample, rows).overall())
     refitted = candidates if learned_from is train else task.baselines(learned_from)
     chosen = (refitted if len(refitted) == len(candidates) else candidates)[best]
-    if isinstance(chosen, RidgeAlarm):  # like the network, it takes its limits before the last fit
-        return chosen.with_limits_of(candidates[best], validation)
-    return chosen
+    return task.calibrated_baseline(chosen, candidates[best], validation)
 
 
 def compare(
