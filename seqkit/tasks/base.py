@@ -141,6 +141,10 @@ class Task(ABC):
         """With what else `earlier`'s weights depend on, and whether its output layer still fits."""
         return self, True
 
+    def sized_by(self, train: Examples) -> Self:
+        """The task with whatever it takes from its training examples, which `fit` has not seen."""
+        return self
+
     def check(self, blueprint: Blueprint, train: Examples, rows: Rows) -> None:  # noqa: B027 (optional)
         """Refuses or notes what this network cannot learn from."""
 

@@ -65,16 +65,18 @@ class Translation(Writing):
         task = cls(dataset.schema, encoding, target, recipe.head.beam, stretch=0.0, longest=0)
         with collecting():  # all that can be noted is, once the examples are made
             train, _ = task.examples(dataset.rows.training)
-        ratios = train.targets.lengths / np.maximum(train.inputs.lengths, 1)
-        return replace(
-            task, stretch=float(ratios.max(initial=0)), longest=int(train.targets.lengths.max(initial=0))
-        ), recipe
+        return task.sized_by(train), recipe
 
     def continuing(self, earlier: Self) -> tuple[Self, bool]:
         """The decoder knows the language, which is worth more than the words that it lacks."""
         return replace(
             self, target=self.renamed(earlier.target), longest=max(self.longest, earlier.longest)
         ), True
+
+    def sized_by(self, train: Examples) -> Self:
+        ratios = train.targets.lengths / np.maximum(train.inputs.lengths, 1)
+        longest = int(train.targets.lengths.max(initial=self.longest))
+        return replace(self, stretch=float(ratios.max(initial=0)), longest=longest)
 
     def head(self, recipe: Recipe) -> Decoded:
         assert recipe.decoder
