@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqkit.errors import UserError, quoted
-from seqkit.media.runtime import session_of
+from seqkit.runtime import session_of
 
 CHOICES = "Give a DINOv2 model such as facebook/dinov2-small, a folder that holds one, or an .onnx file."
 

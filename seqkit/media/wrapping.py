@@ -5,7 +5,7 @@ from onnx import ModelProto, TensorProto, compose
 
 from seqkit.errors import UserError
 from seqkit.media.nodes import Nodes, features_output, pixels_input
-from seqkit.media.runtime import session_of
+from seqkit.runtime import session_of
 
 FLOATS = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(double)": np.float64}
 

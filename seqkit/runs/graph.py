@@ -8,22 +8,15 @@ import onnxruntime
 
 from seqkit.cores import usable_cores
 from seqkit.data.spans import Array
+from seqkit.runtime import session_of
 
 MOST_STEPPING_THREADS = 4
-
-
-def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
-    """From bytes, so that a stranger's model has no folder from which to name other files."""
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.intra_op_num_threads = threads
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 class OnnxGraph:
     def __init__(self, graphs: Mapping[str, bytes], name: str = "model") -> None:
         self.graphs, self.name = graphs, name
-        self.session = _session(graphs[name], threads=1)  # callers run batches side by side
+        self.session = session_of(graphs[name])
         shapes = {node.name: node.shape for node in self.session.get_inputs()}
         self.steps: int | None = shapes["inputs"][1] if isinstance(shapes["inputs"][1], int) else None
         self.takes_lengths = "lengths" in shapes
@@ -45,7 +38,7 @@ class OnnxGraph:
     @cached_property
     def stepping_session(self) -> onnxruntime.InferenceSession:
         """Cores share a step, and each one's part of the weights stays in its cache."""
-        return _session(self.graphs[self.name], threads=min(usable_cores(), MOST_STEPPING_THREADS))
+        return session_of(self.graphs[self.name], threads=min(usable_cores(), MOST_STEPPING_THREADS))
 
     def __call__(
         self, inputs: Array, lengths: Array, state: Sequence[Array] = (), context: Array | None = None

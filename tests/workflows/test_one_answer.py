@@ -51,12 +51,12 @@ def as_read(text):
 def through(monkeypatch, run, runner, names):
     """The run, with each of its graphs answered by an export in that export's own runtime."""
     opened, lock, by_content = (
-        graph._session,
+        graph.session_of,
         Lock(),
         {content: name for name, content in run._folder.graph.graphs.items()},
     )
 
-    def session(content, threads):
+    def session(content, threads=1):
         def call(outputs, feed):
             with lock:
                 found = runner(names[by_content[content]], feed)
@@ -65,7 +65,7 @@ def through(monkeypatch, run, runner, names):
         own = opened(content, threads)
         return SimpleNamespace(get_inputs=own.get_inputs, get_outputs=own.get_outputs, run=call)
 
-    monkeypatch.setattr(graph, "_session", session)
+    monkeypatch.setattr(graph, "session_of", session)
     return seqkit.load(run.path)
 
 
