@@ -5,6 +5,7 @@ something else. Each key's declared type decides what its text means.
 """
 
 import codecs
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from seqkit.errors import UserError, quoted
 NULLS = ("", "~", "null", "Null", "NULL")
 LARGEST = 200_000  # bytes
 
-_DATA_SUFFIXES = {".csv", ".tsv", ".ts", ".txt", ".npz", ".npy", ".gz", ".parquet", ".xlsx", ".jsonl"}
+_RECIPE_SUFFIXES = {"", ".yaml", ".yml"}
+_TASK_KEY = re.compile(rb"""task["']?\s*:""")
 _WHAT_A_RECIPE_IS = 'A recipe is a short YAML file with "task:" and, under "data:", "train:" and a data file.'
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
 
@@ -132,7 +134,7 @@ def _read_text(path: Path) -> str:
         raise UserError("there is no such recipe. Check the name and the folder.", file=str(path)) from None
     except OSError as error:
         raise UserError(f"cannot read the recipe: {error.strerror}.", file=str(path)) from None
-    if path.suffix.lower() in _DATA_SUFFIXES and b"task:" not in content:
+    if path.suffix.lower() not in _RECIPE_SUFFIXES and not _TASK_KEY.search(content.replace(b"\0", b"")):
         raise refusal("this looks like a data file, not a recipe.")
     if len(content) > LARGEST:
         raise refusal(f"at over {LARGEST // 1000} kB, this is too large to be a recipe.")

@@ -146,6 +146,8 @@ def test_a_mistake_gets_one_short_message_with_its_place(text, message):
 
 def test_something_that_is_no_recipe_is_named_for_what_it_is():
     assert "data file" in refusal("a,b\n1,2\n", name="sales.csv")
+    assert "data file" in refusal(b"MATLAB 5.0\xff\0", name="sales.mat")
+    assert load(START.encode("utf-16"), name="sales.txt").recipe.data.train
     with pytest.raises(UserError, match="no such recipe"):
         load_recipe("absent.yaml")
     with pytest.raises(UserError, match="folder"):
