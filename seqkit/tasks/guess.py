@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from seqkit.data import clues, columns
+from seqkit.data.schema import Needs
 from seqkit.data.spacing import Spacing
 from seqkit.data.times import TimeFormat, holds_dates
 from seqkit.errors import UserError, listed
 from seqkit.formats.table import Table
-from seqkit.tasks.anomalies import AnomalyDetection
 from seqkit.tasks.base import Task
 from seqkit.tasks.classification import Classification
 from seqkit.tasks.forecasting import Forecasting
@@ -34,6 +34,11 @@ class Hints:
     target: str | None = None
     horizon: int | None = None
 
+    @property
+    def needs(self) -> Needs:
+        """Guesses go by these, so that a new task needs no word here."""
+        return self.task.needs if self.task else Needs(target=None)
+
 
 @dataclass
 class Guess:
@@ -51,15 +56,15 @@ def guess(table: Table, hints: Hints) -> Guess:
         raise table.error("there are no rows.")
     target = columns.require(table, hints.target, "--target") if hints.target else table.label
     task = hints.task or (Forecasting if hints.horizon else None)
-    if table.numbering and task in (None, Tagging):
-        found = Guess(Tagging, "each word has a tag")
+    if table.numbering and (not task or task.needs.tagged):
+        found = Guess(task or Tagging, "each word has a tag")
         found.add("target", target, "what to predict")
         return found
-    if table.prose and task not in (None, TextGeneration):
+    if table.prose and task and not task.needs.prose:
         raise table.error(
             f"this is plain text with no columns, which suits only --task {TextGeneration.name}."
         )
-    found = _text(table) if table.prose else _from_table(table, Hints(task, target, hints.horizon))
+    found = _text(table, task) if table.prose else _from_table(table, Hints(task, target, hints.horizon))
     for option, value in (("target", hints.target), ("horizon", hints.horizon)):
         if value and option not in found.data:
             raise table.error(
@@ -68,11 +73,11 @@ def guess(table: Table, hints: Hints) -> Guess:
     return found
 
 
-def _text(table: Table) -> Guess:
+def _text(table: Table, task: type[Task] | None) -> Guess:
     lines = table.frame["text"].str.strip_chars()
     lengths = lines.str.len_chars().to_numpy()
     listing = (lengths > 0).sum() > max(clues.NEARLY_ALL * (len(lines) - 1), 1)
-    found = Guess(TextGeneration, "the file is plain text")
+    found = Guess(task or TextGeneration, "the file is plain text")
     if listing and lengths.mean() <= LONGEST_ITEM:
         found.add("layout", "lines", "each line is an example; `steps` reads running text")
     else:
@@ -97,18 +102,18 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     texts = [column.name for column in frame if clues.is_words(column) and clues.is_varied(column)]
     paired = frame.width == len(texts) == 2 and not any(map(clues.named_as_id, texts))
     media = [column.name for column in frame if columns.kind_of(column, "text") in columns.MEDIA]
-    if media and hints.task is not TextGeneration:
+    if media and not hints.needs.prose:
         found = _from_media(table, frame, media[0], hints)
-    elif hints.task is AnomalyDetection:
+    elif hints.needs.unsupervised:
         found = _anomalies(ids, time, hints)
-    elif (hints.task and hints.task.needs.target == "text") or (paired and not hints.task):
+    elif hints.needs.target == "text" or (paired and not hints.task):
         found = _writing(table, frame, hints)
     elif wide and not time and not ids:
         found = _wide(table, frame, wide, hints)
     elif (
         sequence
-        and hints.task not in (Forecasting, Tagging)
-        and (whole or not (time or ids) or hints.task is TextGeneration)
+        and not (hints.needs.series or hints.needs.tagged)
+        and (whole or not (time or ids) or hints.needs.prose)
     ):
         found = _examples(table, frame, sequence, hints)
     else:
@@ -118,7 +123,8 @@ def _from_table(table: Table, hints: Hints) -> Guess:
 
 
 def _anomalies(ids: list[str], time: list[str], hints: Hints) -> Guess:
-    found = Guess(AnomalyDetection, "the rows are a series to watch")
+    assert hints.task
+    found = Guess(hints.task, "the rows are a series to watch")
     found.add("target", hints.target, "known anomalies, only to score by")
     found.add("id", ids, "tells the series apart")
     found.add("time", time, "orders the rows")
@@ -138,7 +144,7 @@ def _from_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> 
     others = [name for name in frame.columns if name != files and frame[name].count()]
     target = hints.target or _only(table, clues.named_as_labels(others) or others, [])
     written = clues.is_words(frame[target]) and not clues.has_classes(frame[target])
-    if hints.task.needs.target == "text" if hints.task else written:
+    if hints.needs.target == "text" if hints.task else written:
         described = frame[files].n_unique() < frame.height or columns.kind_of(frame[files], "text") == "video"
         found = Guess(hints.task or (Translation if described else Transcription), "each file has a text")
         found.reason += "" if hints.task or described else "; for captions, use translation"
@@ -152,8 +158,8 @@ def _from_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> 
 def _examples(table: Table, frame: pl.DataFrame, sequence: str, hints: Hints) -> Guess:
     """A row holds a whole sequence."""
     others = [name for name in frame.columns if name != sequence]
-    if hints.task is TextGeneration or not (others or hints.task or frame[sequence].dtype.is_nested()):
-        found = Guess(TextGeneration, "there is text, and nothing to predict from it")
+    if hints.needs.prose or not (others or hints.task or frame[sequence].dtype.is_nested()):
+        found = Guess(hints.task or TextGeneration, "there is text, and nothing to predict from it")
         found.add("inputs", sequence, "each row is an example")
         return found
     names = [
@@ -175,10 +181,10 @@ def _wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints) -> 
     others = [name for name in others if name not in ids]
     ends = [name for name in (steps[0], steps[-1]) if clues.has_classes(frame[name].drop_nulls())]
     labels = others or [name for name in ends if not frame[name].has_nulls()]
-    if hints.task is Forecasting and not ids and frame.height > frame.width:
+    if hints.needs.series and not ids and frame.height > frame.width:
         return _steps(table, frame, [], [], hints)
-    if hints.task is Forecasting or (ids and not (labels or hints.task or hints.target)):
-        found = Guess(Forecasting, "each row is a series, with no label")
+    if hints.needs.series or (ids and not (labels or hints.task or hints.target)):
+        found = Guess(hints.task or Forecasting, "each row is a series, with no label")
         length = int(frame.select(pl.sum_horizontal(pl.col(steps).is_not_null()).median()).item())
         _add_horizon(found, hints, None, length)
     else:
@@ -197,21 +203,21 @@ def _steps(table: Table, frame: pl.DataFrame, ids: list[str], time: list[str], h
     dated = len(time) > 1 or any(holds_dates(frame[name]) for name in time)
     steady = _steady(frame, ids, usable)
     target = hints.target
-    if not target and hints.task is not Forecasting:
+    if not target and not hints.needs.series:
         target = _step_target(table, frame, usable, steady, dated or bool(time and not ids), hints)
 
     amount = target in numbers and target not in steady and frame[str(target)].n_unique() > 2
-    if hints.task is Forecasting or not target or (amount and not hints.task):
+    if hints.needs.series or not target or (amount and not hints.task):
         targets = [target] if target else [name for name in numbers if name not in steady]
         if not targets:
             raise table.error(f"there is no column of numbers to forecast among {listed(frame.columns)}.")
-        found = Guess(Forecasting, "the rows are numbers in order of time")
+        found = Guess(hints.task or Forecasting, "the rows are numbers in order of time")
         found.add("target", targets, "what to forecast")
         _add_horizon(found, hints, _spacing(table, ids, time), _typical_length(frame, ids))
     else:
         targets = [target]
         found = _predicting(table, target, hints, "each sequence" if target in steady else "each row")
-        if target not in steady and found.task is not Tagging:
+        if target not in steady and not found.task.needs.tagged:
             window = max(min(USUAL_WINDOW, _typical_length(frame, ids) // 4), 2)
             found.add("window", window, "each row is an example: this many steps, ending there")
     found.add("id", ids, "tells the sequences apart")
@@ -232,7 +238,7 @@ def _step_target(
     ]
     classes = [name for name in names if name not in numbers and clues.has_classes(frame[name])]
     if hints.task:
-        by_task = classes if hints.task in (Classification, Tagging) else numbers
+        by_task = classes if hints.needs.target == "category" else numbers
         return _only(table, clues.named_as_labels(names) or steady or by_task, names)
     if len(labels) == 1 and len(names) > 1:
         return labels[0]
@@ -250,7 +256,7 @@ def _predicting(table: Table, name: str, hints: Hints, owner: str) -> Guess:
     declared = name == table.label and target.dtype == pl.String  # the format says that these are classes
     labelled = declared or clues.has_classes(target) or clues.is_words(target)
     task = hints.task or (Classification if labelled else Regression)
-    found = Guess(task, f"{owner} has a {'number' if task is Regression else 'label'} to predict")
+    found = Guess(task, f"{owner} has a {'number' if task.needs.target == 'number' else 'label'} to predict")
     if task is Classification and not hints.task and target.dtype.is_numeric() and target.n_unique() > 2:
         found.reason += "; if its numbers are amounts, use regression"
     found.add("target", target.name, "what to predict")

@@ -72,7 +72,7 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
     if str(file) == "-":
         raise UserError("a recipe names a file, so standard input will not do. Save the data first.")
     table = read(file, ReadOptions(prose=True))
-    if not table.prose or (hints.task and hints.task.needs.prose):
+    if not table.prose or hints.needs.prose:
         return table, {}
     lines = table.frame["text"].head(SAMPLED_LINES).str.strip_chars()
     lines = lines.filter(lines != "")
