@@ -11,7 +11,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from seqkit.network.model import Network
-from seqkit.network.onnx_ops import OPS, Writer
+from seqkit.network.onnx_ops import OPS, Op, Writer
 from seqkit.network.onnx_recurrence import FusedRecurrence, recur_fused
 from seqkit.network.steps import Tensor
 from seqkit.recipe.chain import Form
@@ -93,11 +93,8 @@ class _GraphWriter(Writer):
                 pending.append(unwritten[0])
                 continue
             pending.pop()
-            write = (
-                operation.write if isinstance(operation, FusedRecurrence) else OPS[type(operation).__name__]
-            )
             keywords = {key: value for key, value in call.arguments.kwargs.items() if key in KEYWORDS}
-            written = write(self, operation, *call.arguments.args, **keywords)
+            written = _translation_of(operation)(self, operation, *call.arguments.args, **keywords)
             names = [written] if isinstance(written, str) else written
             self.names |= {id(output): name for output, name in zip(call.outputs, names, strict=True)}
 
@@ -105,3 +102,11 @@ class _GraphWriter(Writer):
         shape = [f"{self.prefix}batch", *(size or f"{name}_steps" for size in tensor.shape[1:])]
         dtype = helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype))
         return helper.make_tensor_value_info(name, dtype, shape)
+
+
+def _translation_of(operation: Any) -> Op:
+    if isinstance(operation, FusedRecurrence):
+        return operation.write
+    if (name := type(operation).__name__) not in OPS:
+        raise NotImplementedError(f"Keras's {name} has no ONNX form. Add it to OPS in network/onnx_ops.py.")
+    return OPS[name]

@@ -46,6 +46,11 @@ class Layer:
         """The steps that it makes into one, short of pooling them all."""
         return 1
 
+    @property
+    def centred(self) -> bool:
+        """Whether it reads the steps on both sides, except where the task makes it causal."""
+        return False
+
     def size_on(self, features: int) -> tuple[int, int]:
         """The features that it gives, and about how many weights it has, before anything is built."""
         return features, 0
@@ -170,20 +175,30 @@ class Conv(Layer):
     mixes_steps = True
     always_written = 2
 
+    @property
+    def centred(self) -> bool:
+        return self.width > 1
+
     def size_on(self, features: int) -> tuple[int, int]:
         return self.filters, self.filters * self.width * features
 
 
 @dataclass(frozen=True)
-class Conv2d(Layer):
+class Joining(Layer):
+    """Makes several steps into one."""
+
+    sees_future = True
+    changes_length = True
+    mixes_steps = True
+
+
+@dataclass(frozen=True)
+class Conv2d(Joining):
     """Reads steps × features as a picture, through 3 × 3 filters. It halves the height."""
 
     filters: Annotated[int, Whole(512)]
     stride: Annotated[int, Whole(3)] = 1  # steps that become one
 
-    sees_future = True
-    changes_length = True
-    mixes_steps = True
     always_written = 2
 
     @property
@@ -195,14 +210,10 @@ class Conv2d(Layer):
 
 
 @dataclass(frozen=True)
-class Patch(Layer):
+class Patch(Joining):
     """Joins `size` steps into one, counted back from the newest."""
 
     size: Steps
-
-    sees_future = True
-    changes_length = True
-    mixes_steps = True
 
     @property
     def shortens(self) -> int:
@@ -213,22 +224,16 @@ class Patch(Layer):
 
 
 @dataclass(frozen=True)
-class Pool(Layer):
+class Pool(Joining):
     how: Annotated[Pooling, OneOf(get_args(Pooling))] = "last"
 
-    sees_future = True
-    changes_length = True
-    mixes_steps = True
     pools = True
 
 
 @dataclass(frozen=True)
-class Attention(Layer):
+class Attention(Joining):
     """Pools the steps by learned weights. In a decoder, it sets what it reads of the encoder beside each."""
 
-    sees_future = True
-    changes_length = True
-    mixes_steps = True
     pools = True
 
     def size_on(self, features: int) -> tuple[int, int]:

@@ -11,7 +11,6 @@ import numpy as np
 
 from seqkit.data.scaling import Scaling
 from seqkit.data.spans import Array
-from seqkit.recipe.layers import Patch
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
@@ -54,8 +53,8 @@ def gap_between(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Gap
 def _answers(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Iterator[tuple[Array, Array]]:
     """Pairs of the export's answers and the run's."""
     random, head = np.random.default_rng(0), blueprint.head
-    patched = prod(layer.size for layer in blueprint.chain if isinstance(layer, Patch))
-    steps = graph.steps or min(STEPS * patched, MOST_STEPS)
+    joined = prod(layer.shortens for layer in blueprint.chain)
+    steps = graph.steps or min(STEPS * joined, MOST_STEPS)
     [per_step] = [node.shape[2:] for node in graph.session.get_inputs() if node.name == "inputs"]
     inputs = _plausible(blueprint.reads, (ROWS, steps, *per_step), random)
     lengths = np.linspace(steps, 1, ROWS).astype(np.int32)

@@ -6,7 +6,7 @@ from typing import ClassVar
 from seqkit.data.scaling import Scaling
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
-from seqkit.recipe.layers import Conv, Layer
+from seqkit.recipe.layers import Layer
 
 INTERVAL = 0.9
 BLANK = 0
@@ -156,6 +156,6 @@ class Blueprint:
         if self.adapter.scaling == "window":
             return "`scaling: window` reads the whole sequence"
         for layer in self.chain if self.head.form is not Form.CAUSAL else ():
-            if (layer.sees_future and not layer.pools) or (isinstance(layer, Conv) and layer.width > 1):
+            if (layer.sees_future and not layer.pools) or layer.centred:
                 return f"{layer} also reads later steps"
         return None

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from seqkit.errors import UserError
 from seqkit.notes import collecting, note
 from seqkit.recipe.chain import Form
-from seqkit.recipe.layers import Conv, Gru, Lstm, Recurrent
+from seqkit.recipe.layers import Gru, Lstm, Recurrent
 from seqkit.runs import folder
 from seqkit.runs.agreement import TOLERANCE, Gap, Runner, gap_between, onnx_runner
 from seqkit.runs.folder import RunFolder
@@ -73,7 +73,7 @@ def _check_litert(run: RunFolder, blueprint: Blueprint) -> None:
     instead = "Use --to onnx, whose runtime also runs on phones, or --to savedmodel."
     for layer in blueprint.chain:
         other_cell = isinstance(layer, Recurrent) and type(layer) not in (Lstm, Gru)
-        reads_ahead = isinstance(layer, Conv) and layer.width > 1 and blueprint.head.form is not Form.CAUSAL
+        reads_ahead = layer.centred and blueprint.head.form is not Form.CAUSAL
         if other_cell or reads_ahead:
             problem = f"LiteRT takes chains of lstm and gru that only read forwards, and this has {layer}."
             raise UserError(f"{problem} {instead}", str(run.path))
