@@ -6,10 +6,12 @@ from typing import Literal, cast
 import numpy as np
 import polars as pl
 
+from seqkit.data.spans import Spans
+from seqkit.data.stored import StoredSpans
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.formats import amounts, numerals
 from seqkit.formats.columns import folded
-from seqkit.formats.table import Table
+from seqkit.formats.table import ON_DISK, Table
 from seqkit.media.kinds import EXTENSIONS
 
 Kind = Literal["number", "category", "text", "sequence", "audio", "image", "video"]
@@ -165,6 +167,22 @@ def _composed(text: pl.Series) -> pl.Series:
 
 
 def _sequences(table: Table, name: str) -> pl.Series:
+    column = table.frame[name]
+    if column.dtype != ON_DISK or table.folder is None:
+        column = _in_steps(table, name)
+    done = 0
+    for piece in spans_of(column).pieces():
+        if len(wild := np.flatnonzero(np.abs(piece.values) > LARGEST)):
+            row = (
+                done + int(np.searchsorted(piece.starts, wild[0] // piece.values.shape[1], side="right")) - 1
+            )
+            problem = "a value is infinite or too large. Correct it, or mark it as missing."
+            raise table.error(problem, row, name)
+        done += len(piece)
+    return column
+
+
+def _in_steps(table: Table, name: str) -> pl.Series:
     """`List(Array(Float32, features))`, from any nesting of numbers."""
     column = table.frame[name]
     try:
@@ -190,16 +208,19 @@ def _sequences(table: Table, name: str) -> pl.Series:
     except pl.exceptions.PolarsError:
         problem = "expected in each row a list of numbers, or a list of steps that are equally wide."
         raise table.error(problem, column=name) from None
-    values, lengths = flatten(column)
-    if len(values) and max(np.nanmax(values, initial=0), -np.nanmin(values, initial=0)) > LARGEST:
-        step_index = int(np.argmax((np.abs(values) > LARGEST).any(axis=1)))
-        row = int(np.searchsorted(np.cumsum(lengths), step_index, side="right"))
-        raise table.error("a value is infinite or too large. Correct it, or mark it as missing.", row, name)
     return column
+
+
+def spans_of(column: pl.Series) -> Spans:
+    """A column of sequences, which stay on disk if they are there."""
+    return StoredSpans.of_column(column) if column.dtype == ON_DISK else Spans.packed(*flatten(column))
 
 
 def flatten(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """A column of sequences as (all steps, features), and each sequence's length."""
+    if column.dtype == ON_DISK:
+        spans = StoredSpans.of_column(column).copied()
+        return spans.values, spans.lengths
     lengths = column.list.len().fill_null(0).to_numpy().astype(np.int64)
     steps = column.explode(empty_as_null=False, keep_nulls=False)
     return steps.to_numpy().reshape(len(steps), width_of(column)), lengths
@@ -207,16 +228,18 @@ def flatten(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
 
 def wrong_shape(column: pl.Series, longest: int, features: int) -> str:
     """Says how a column of sequences differs from training's."""
-    values, lengths = flatten(column)
+    lengths = spans_of(column).lengths
     swapped = " Steps and features look swapped." if (lengths == features).all() else ""
     return (
         f"found {counted(len(lengths), 'example')} of up to {counted(int(lengths.max()), 'step')} "
-        f"with {counted(values.shape[1], 'feature')} each, but training has up to "
+        f"with {counted(width_of(column), 'feature')} each, but training has up to "
         f"{counted(longest, 'step')} with {counted(features, 'feature')}.{swapped} "
         "An array should be [examples, steps, features]."
     )
 
 
 def width_of(column: pl.Series) -> int:
+    if column.dtype == ON_DISK:
+        return int(StoredSpans.of_column(column.head(1)).values.shape[1])
     assert isinstance(column.dtype, pl.List) and isinstance(column.dtype.inner, pl.Array)
     return column.dtype.inner.size

@@ -15,6 +15,7 @@ from seqkit.data.series import on_grid
 from seqkit.data.sources import each_table, joined, named_by_file, training_table
 from seqkit.data.spacing import Spacing
 from seqkit.data.splits import check_stated, split
+from seqkit.data.stored import joinable
 from seqkit.data.tagged import numbered_table
 from seqkit.errors import UserError, quoted
 from seqkit.formats.table import FILE, Table
@@ -204,8 +205,8 @@ def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int
     if STRAND not in frame.columns:
         frame = frame.with_columns(pl.lit(TRAIN, pl.Int8).alias(STRAND))
     for name, kind in schema.inputs.items():
-        if kind == "sequence" and frame[name].dtype != held_out[name].dtype:
-            longest = int(frame[name].list.len().fill_null(0).to_numpy().max())
+        if kind == "sequence" and columns.width_of(frame[name]) != columns.width_of(held_out[name]):
+            longest = int(columns.spans_of(frame[name]).lengths.max())
             problem = columns.wrong_shape(held_out[name], longest, columns.width_of(frame[name]))
             raise UserError(problem, key=f"data.{PART_NAMES[part]}")
     continues = schema.series and not _overlaps(frame.filter(pl.col(STRAND) == TRAIN), held_out, schema)
@@ -214,7 +215,7 @@ def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int
             f"The {PART_NAMES[part]} file's times overlap the earlier ones, so it is read as separate series."
         )
     marks = pl.lit(part, pl.Int8).alias(PART), pl.lit(TRAIN if continues else part, pl.Int8).alias(STRAND)
-    return pl.concat([frame, held_out.with_columns(marks)], how="diagonal_relaxed")
+    return pl.concat(joinable([frame, held_out.with_columns(marks)]), how="diagonal_relaxed")
 
 
 def _overlaps(earlier: pl.DataFrame, later: pl.DataFrame, schema: Schema) -> bool:

@@ -8,6 +8,8 @@ import polars as pl
 
 from seqkit.data.columns import MEDIA, Kind
 from seqkit.data.spans import Array, Spans
+from seqkit.data.stored import StoredSpans
+from seqkit.formats.table import ON_DISK
 
 BASE = 0x9E3779B97F4A7C15  # odd, so that it has an inverse among 64-bit numbers
 
@@ -15,6 +17,14 @@ BASE = 0x9E3779B97F4A7C15  # odd, so that it has an inverse among 64-bit numbers
 def of_column(column: pl.Series, kind: Kind) -> str:
     """Of the values in order. Numbers count to 32 bits, which is all that some formats keep."""
     digest = hashlib.sha256()
+    if column.dtype == ON_DISK:  # the bytes that the same sequences give in memory
+        spans = StoredSpans.of_column(column)
+        digest.update(spans.lengths.tobytes())
+        for length in spans.lengths:
+            digest.update(np.full(length, spans.values.shape[1], np.int64).tobytes())
+        for piece in spans.pieces():
+            digest.update(np.where(np.isnan(piece.values), np.float32(np.inf), piece.values).tobytes())
+        return digest.hexdigest()[:16]
     while column.dtype.is_nested():
         column = column.arr.to_list() if column.dtype == pl.Array else column
         digest.update(column.list.len().fill_null(0).cast(pl.Int64).to_numpy().tobytes())
@@ -28,8 +38,20 @@ def of_column(column: pl.Series, kind: Kind) -> str:
     return digest.hexdigest()[:16]
 
 
+def of_rows(frame: pl.DataFrame) -> Array:
+    """A number for each row."""
+    contents = (
+        pl.Series(column.name, of_spans(StoredSpans.of_column(column)))
+        for column in frame
+        if column.dtype == ON_DISK
+    )
+    return frame.with_columns(contents).hash_rows().to_numpy()
+
+
 def of_spans(*parts: Spans) -> Array:
     """A number for each span, part after part. They share one flat array, which is read only once."""
+    if isinstance(parts[0], StoredSpans):
+        return np.concatenate([of_spans(piece) for part in parts for piece in part.pieces()])
     values = np.ascontiguousarray(parts[0].values)
     bits = values.view(f"u{values.itemsize}").reshape(len(values), int(np.prod(values.shape[1:])))
     weights = np.random.default_rng(0).integers(2**64, size=bits.shape[1], dtype=np.uint64) | np.uint64(1)

@@ -1,5 +1,6 @@
 """Numbers and categories as a flat array of steps, in the user's units."""
 
+from dataclasses import replace
 from typing import Literal, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Schema
 from seqkit.data.spacing import Spacing
 from seqkit.data.spans import Array, Spans
+from seqkit.data.stored import StoredSpans
 from seqkit.data.vocabulary import UNKNOWN, Vocabulary
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.notes import note
@@ -72,7 +74,7 @@ class StepEncoding(BaseModel):
             values[:, index] = column
         if self.uneven:
             values[rows.first, len(measured) - 1] = self.scaling.typical[len(measured) - 1]
-        fill_from_past(values[:, : len(measured)], rows.first, self.scaling, rows.source)
+        _note_filled(_fill_from_past(values[:, : len(measured)], rows.first, self.scaling), rows.source)
         offset = len(measured)
         for name, vocabulary in self.categories.items():
             codes = vocabulary.encode_labels(rows.frame[name])
@@ -105,13 +107,14 @@ class SequenceEncoding(BaseModel):
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
         [column] = schema.inputs
-        values, lengths = columns.flatten(rows.frame[column])
-        training = rows.part == TRAIN
-        steps = np.repeat(training, lengths)
-        scaling = Scaling()
-        for feature in values.T:
-            scaling.add(feature[steps], log=column in adapter.log)
-        return cls(column=column, scaling=scaling, longest=int(lengths[training].max(initial=0)))
+        training, scaling = columns.spans_of(rows.frame[column])[rows.part == TRAIN], Scaling()
+        scaling.add_in_pieces(
+            lambda: (piece.values for piece in training.pieces()),
+            features=training.values.shape[1],
+            steps=int(training.lengths.sum()),
+            log=column in adapter.log,
+        )
+        return cls(column=column, scaling=scaling, longest=int(training.lengths.max(initial=0)))
 
     @property
     def reads(self) -> Scaling:
@@ -124,13 +127,20 @@ class SequenceEncoding(BaseModel):
         column = rows.frame[self.column]
         if columns.width_of(column) != self.scaling.features:
             raise UserError(columns.wrong_shape(column, self.longest, self.scaling.features), rows.source)
-        values, lengths = columns.flatten(column)
-        starts = np.cumsum(lengths) - lengths
-        if np.isnan(values.sum()):
-            values, first = values.copy(), np.zeros(len(values), bool)
-            first[starts[lengths > 0]] = True
-            fill_from_past(values, first, self.scaling, rows.source)
-        return Spans(values, starts, lengths)
+        spans = columns.spans_of(column)
+        if isinstance(spans, StoredSpans):
+            missing = sum(int(np.isnan(piece.values).sum()) for piece in spans.pieces())
+            _note_filled(missing, rows.source)
+            return replace(spans, mend=self._fill) if missing else spans
+        if np.isnan(spans.values.sum()):
+            spans = replace(spans, values=spans.values.copy())
+            _note_filled(self._fill(spans), rows.source)
+        return spans
+
+    def _fill(self, whole: Spans) -> int:
+        first = np.zeros(len(whole.values), bool)
+        first[whole.starts[whole.lengths > 0]] = True
+        return _fill_from_past(whole.values, first, self.scaling)
 
 
 def skewed(training: Rows, schema: Schema) -> list[str]:
@@ -145,8 +155,11 @@ def skewed(training: Rows, schema: Schema) -> list[str]:
     ]
 
 
-def fill_from_past(values: Array, first: Array, scaling: Scaling, source: str) -> None:
-    """Fills each NaN in place with the value before it in its sequence, or else with a typical one."""
+def _fill_from_past(values: Array, first: Array, scaling: Scaling) -> int:
+    """Fills each NaN in place with the value before it in its sequence, or else with a typical one.
+
+    Gives how many it filled.
+    """
     filled = 0
     for index in np.flatnonzero(np.isnan(values).any(axis=0)) if np.isnan(values).any() else ():
         column = values[:, index]
@@ -154,6 +167,10 @@ def fill_from_past(values: Array, first: Array, scaling: Scaling, source: str) -
         filled += int(missing.sum())
         column[missing & first] = scaling.typical[index]
         column[:] = pl.Series(column, nan_to_null=True).forward_fill().to_numpy()
+    return filled
+
+
+def _note_filled(filled: int, source: str) -> None:
     if filled:
         note(
             f"{source}: filled {counted(filled, 'missing input')} with the value before it, "

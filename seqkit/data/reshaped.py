@@ -8,8 +8,9 @@ import polars as pl
 
 from seqkit.data import columns
 from seqkit.data.spans import Array
+from seqkit.data.stored import joinable
 from seqkit.errors import UserError, counted, listed
-from seqkit.formats.table import Table
+from seqkit.formats.table import ON_DISK, Table
 from seqkit.notes import note
 
 Locate = Callable[[str, int, str | None], UserError]
@@ -60,7 +61,7 @@ def stacked(tables: list[Table]) -> Table:
     first = tables[0]
     if len(tables) == 1:
         return first
-    frames = [_aligned(table, first) for table in tables]
+    frames = joinable([_aligned(table, first) for table in tables])
     if first.prose:  # a final newline begins no line
         frames[:-1] = [frame[:-1] if frame[-1, 0] == "" else frame for frame in frames[:-1]]
     if name := first.numbering:  # each file counts from 1
@@ -98,8 +99,10 @@ def _aligned(table: Table, first: Table) -> pl.DataFrame:
     for own, name in found.items():
         column = table.frame[own]
         if column.dtype.is_nested() or first.frame[name].dtype.is_nested():
-            column, model = columns.read(table, own, "sequence"), columns.read(first, name, "sequence")
-            if column.dtype != model.dtype:
+            column, model = columns.read(table, own, "sequence"), first.frame[name]
+            if model.dtype != ON_DISK:
+                model = columns.read(first, name, "sequence")
+            if columns.width_of(column) != columns.width_of(model):
                 problem = f"expected {counted(columns.width_of(model), 'feature')}, as in {first.source}"
                 raise table.error(f"{problem}, but found {columns.width_of(column)}.", column=own)
         elif table.folder != first.folder and (kind := columns.kind_of(column, "text")) in columns.MEDIA:

@@ -11,6 +11,7 @@ from seqkit.data import columns
 from seqkit.data.ordering import in_sequences
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
+from seqkit.data.stored import small_in_memory
 from seqkit.data.times import TimeFormat
 from seqkit.errors import counted, quoted
 from seqkit.formats.table import FILE, Table
@@ -170,7 +171,7 @@ def _input(table: Table, schema: Schema, name: str) -> pl.Series:
 
 
 def arrange(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:
-    frame = frame.with_row_index(POSITION)
+    frame = small_in_memory(frame).with_row_index(POSITION)
     if schema.layout != "steps" or schema.prose:
         return Rows(frame, np.ones(frame.height, bool), source)
     apart = [STRAND] if STRAND in frame.columns else []

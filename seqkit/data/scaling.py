@@ -1,9 +1,15 @@
 """The statistics by which the network's adapter scales each feature."""
 
+from collections.abc import Callable, Iterable
+
 import numpy as np
 from pydantic import BaseModel
 
 from seqkit.data.spans import Array
+
+KNEE_QUANTILE = 0.001
+
+Pieces = Callable[[], Iterable[Array]]  # each call goes over the same values again, as (steps, features)
 
 
 class Scaling(BaseModel):
@@ -31,22 +37,48 @@ class Scaling(BaseModel):
         return np.arcsinh(values / self.knee[feature]) if self.knee[feature] else values
 
     def add(self, training_values: Array, log: bool = False) -> None:
-        missing = np.isnan(training_values)
-        values = (training_values[~missing] if missing.any() else training_values).astype(
-            np.float64, copy=False
-        )
-        positive = values[values > 0] if log else values[:0]
-        knee = float(np.quantile(positive, 0.001)) if len(positive) else 0.0
-        self.knee.append(
-            knee / 10 if len(positive) == len(values) else knee
-        )  # with no zeros, a true logarithm
-        values = self.compress(values, -1)
-        mean, spread = (float(values.mean()), float(values.std())) if len(values) else (0.0, 0.0)
-        constant = spread <= 1e-7 * abs(mean) or spread < 1e-30  # as far as 32 bits can tell
-        self.mean.append(mean)
-        self.spread.append(max(abs(mean), 1.0) if constant else spread)
+        self.add_in_pieces(lambda: [training_values[:, None]], 1, len(training_values), log)
+
+    def add_in_pieces(self, pieces: Pieces, features: int, steps: int, log: bool) -> None:
+        knee = _knees(pieces, features, steps) if log else np.zeros(features)
+        count, mean, squares = np.zeros((3, features))
+        for piece in pieces():
+            values = np.array(piece.T, np.float64, order="C")
+            values[knee > 0] = np.arcsinh(values[knee > 0] / knee[knee > 0, None])
+            missing = np.isnan(values)
+            added = len(piece) - np.count_nonzero(missing, axis=1)
+            values[missing] = 0
+            centre = values.sum(axis=1) / np.maximum(added, 1)
+            values -= centre[:, None]
+            values[missing] = 0
+            share = added / np.maximum(count + added, 1)  # Chan's rule for joining two variances
+            squares += np.square(values, out=values).sum(axis=1) + (centre - mean) ** 2 * count * share
+            mean += (centre - mean) * share
+            count += added
+        spread = np.sqrt(squares / np.maximum(count, 1))
+        constant = (spread <= 1e-7 * abs(mean)) | (spread < 1e-30)  # as far as 32 bits can tell
+        self.knee += knee.tolist()
+        self.mean += mean.tolist()
+        self.spread += np.where(constant, np.maximum(abs(mean), 1), spread).tolist()
 
     def add_flags(self, count: int) -> None:
         self.knee += [0.0] * count
         self.mean += [0.0] * count
         self.spread += [1.0] * count
+
+
+def _knees(pieces: Pieces, features: int, steps: int) -> Array:
+    """A low quantile of each feature's positive values, for which only the least of them are kept."""
+    enough = int(KNEE_QUANTILE * steps) + 2
+    least, (positive, present) = np.full((2, features), np.inf), np.zeros((2, features), np.int64)
+    for piece in pieces():
+        positive += np.count_nonzero(piece > 0, axis=0)
+        present += np.count_nonzero(~np.isnan(piece), axis=0)
+        least = np.vstack([least, np.where(piece > 0, piece, np.inf)])
+        if len(least) > 2 * enough:
+            least = np.partition(least, enough, axis=0)[:enough]
+    knees = [
+        np.interp(KNEE_QUANTILE * (count - 1), np.arange(len(least)), np.sort(own)) if count else 0.0
+        for own, count in zip(least.T, positive, strict=True)
+    ]
+    return np.asarray(knees / np.where(positive == present, 10, 1))  # with no zeros, a true logarithm

@@ -1,12 +1,16 @@
 """Examples as indices into flat arrays, copied only a batch at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+PIECE = 1 << 20  # numbers that a pass over all the data holds at once
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,20 @@ class Spans:
 
     def __getitem__(self, rows: Array | slice) -> Self:
         return type(self)(self.values, self.starts[rows], self.lengths[rows])
+
+    @property
+    def numbers(self) -> int:
+        return int(self.lengths.sum() * np.prod(self.values.shape[1:]))
+
+    def copied(self) -> "Spans":
+        """One after the other, in an array of their own."""
+        return Spans.packed(self.values.take(self.steps(), axis=0), self.lengths)
+
+    def pieces(self) -> Iterator["Spans"]:
+        """Copies of a few spans at a time, in order."""
+        piece = (np.cumsum(self.lengths) - self.lengths) * int(np.prod(self.values.shape[1:])) // PIECE
+        for begin, end in pairwise([*np.flatnonzero(np.diff(piece, prepend=-1)), len(self)]):
+            yield self[begin:end].copied()
 
     def last(self, steps: int) -> Self:
         """At most the last `steps` of each span."""

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.fingerprints import of_rows
 from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, VALIDATION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
@@ -197,7 +198,7 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
         # An id that only names each row keeps nothing together.
         by_id = rule == "id" and rows.frame.select(schema.id).n_unique() < len(rows)
         alike = schema.id if by_id else list(schema.inputs)
-        ranks = _first_alike(rows.frame.select(alike).hash_rows().to_numpy())
+        ranks = _first_alike(of_rows(rows.frame.select(alike)))
     return np.unique(ranks, return_inverse=True)[1]
 
 

@@ -17,14 +17,7 @@ def table_of(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
     """Inputs of [examples, steps, features], [examples, steps] or [steps], and their targets."""
     if y is None and x.dtype.kind in "US" and x.ndim == 1 and x.size:
         return Table(target_column(x, source).alias("text").to_frame(), source)
-    if x.dtype.kind not in _NUMERIC:
-        raise UserError(f"the input array holds {x.dtype.name} values. Give real numbers.", source)
-    if not 1 <= x.ndim <= 3 or not x.size:
-        raise UserError(
-            f"the input array has shape {x.shape}. Expected [examples, steps, features], "
-            "[examples, steps], or [steps] for one series, with at least one of each.",
-            source,
-        )
+    check_inputs(x, source)
     if x.ndim == 1:
         inputs = pl.Series(
             "value", x.astype(np.int64 if x.dtype.kind in "iu" else np.float64), nan_to_null=True
@@ -34,6 +27,17 @@ def table_of(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
     if y is None:
         return Table(inputs.to_frame(), source)
     return Table(pl.DataFrame([inputs, _targets(y, x.shape, source)]), source, label="y")
+
+
+def check_inputs(x: NDArray[Any], source: str) -> None:
+    if x.dtype.kind not in _NUMERIC:
+        raise UserError(f"the input array holds {x.dtype.name} values. Give real numbers.", source)
+    if not 1 <= x.ndim <= 3 or not x.size:
+        raise UserError(
+            f"the input array has shape {x.shape}. Expected [examples, steps, features], "
+            "[examples, steps], or [steps] for one series, with at least one of each.",
+            source,
+        )
 
 
 def _targets(y: NDArray[Any], inputs: tuple[int, ...], source: str) -> pl.Series:
@@ -70,8 +74,14 @@ def _in_words(shape: tuple[int, ...]) -> str:
 
 def sequence_column(sequences: Sequence[NDArray[np.float32]]) -> pl.Series:
     """Arrays of (steps, features), of any lengths, as `List(Array(Float32, features))`."""
-    steps = pl.Series("x", np.ascontiguousarray(np.concatenate(sequences)))
-    lengths = np.array([len(sequence) for sequence in sequences])
+    return cut_into_sequences(np.concatenate(sequences), np.array([len(one) for one in sequences]))
+
+
+def cut_into_sequences(values: NDArray[np.float32], lengths: NDArray[Any]) -> pl.Series:
+    """The same from (all steps, features), and each sequence's length."""
+    steps = pl.Series("x", np.ascontiguousarray(values))
+    if lengths.min() == lengths.max() > 0:  # which takes no copy
+        return steps.reshape((len(lengths), -1, values.shape[1])).arr.to_list()
     owners = pl.Series("owner", np.repeat(np.arange(len(lengths)), lengths)).set_sorted()
     filled = steps.to_frame().group_by(owners, maintain_order=True).agg("x")["x"]
     if lengths.all():

@@ -6,7 +6,7 @@ import io
 import sys
 import zlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -17,6 +17,7 @@ STANDARD_INPUT = "standard input"
 MOST_BYTES = 2 << 30  # what a compressed file may expand to
 _MOST_RATIO = 200  # tables shrink some 10 times, and one line repeated without end up to 1,000 times
 _ANY_RATIO_BYTES = 128 << 20  # up to this size, the ratio does not matter
+_HEADER_BYTES = 1 << 16  # more than the longest header that NumPy reads
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class File:
     encoding: str | None = None  # as the recipe states it
     most_bytes: int | None = None  # what it may expand to, if that is less than MOST_BYTES
     most_columns: int | None = None
+    path: Path | None = None  # of a .npy file, which may outgrow memory; `data` is then only its beginning
 
     def __str__(self) -> str:
         return self.name
@@ -67,6 +69,9 @@ def load(source: Path) -> File:
     path, part = _path_and_part(source)
     zipped = path.suffix.lower() == ".gz"
     try:
+        if path.suffix.lower() == ".npy" and path.is_file():
+            with path.open("rb") as stream:
+                return replace(from_bytes(str(path), stream.read(_HEADER_BYTES), ".npy", part), path=path)
         data = _unzipped(path) if zipped else path.read_bytes()
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise UserError("this is not a whole gzip file. Copy or compress it again.", str(path)) from None

@@ -10,6 +10,8 @@ from seqkit.errors import UserError
 
 FILE = "file"  # the column that names media files, or tells apart files that are joined
 SEQUENCE, TOKEN = "sequence", "token"  # the columns of a format that holds sentences
+# A sequence that is left in its .npy file: where, when the file was last changed, and which example it is.
+ON_DISK = pl.Struct({" path": pl.String, " saved": pl.Int64, " example": pl.Int64})
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Table:
     """A file's rows. A missing cell is null.
 
     A cell may hold a whole numeric sequence: its column is `List(Array(Float32, features))`, or
-    `Array(Float32, (steps, features))` when all are equally long.
+    `Array(Float32, (steps, features))` when all are equally long, or `ON_DISK`.
     """
 
     frame: pl.DataFrame
