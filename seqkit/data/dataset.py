@@ -7,6 +7,7 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.derived import Derived
 from seqkit.data.encoding import Encoding, fit_encoding
+from seqkit.data.inference import infer_schema
 from seqkit.data.later_files import read_like
 from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
@@ -134,7 +135,7 @@ def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
         raise UserError(
             "this key has no meaning without `target: rises(COL)`. Remove it.", key="data.horizon"
         )
-    schema = Schema.infer(table, keys, needs)
+    schema = infer_schema(table, keys, needs)
     schema.wide, schema.derived = wide, derived
     if derived and derived.name == "rises":
         derived.column = columns.require(table, derived.column, "data.target")

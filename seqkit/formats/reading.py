@@ -31,7 +31,7 @@ WITH_PARTS = {".npz", ".mat", ".xlsx", ".xls"}  # the formats that FILE#NAME can
 # Aligned text is named for its language, here Persian and Tsonga. The formats of these names have a mark.
 _ALSO_LANGUAGES = {".fa": re.compile(rb"\A\s*[>;]"), ".ts": re.compile(rb"(?im)^[ \t]*@data\s*$")}
 
-_JSON = re.compile(rb'\s*(\{\s*"|\[\s*([\[{"]|[-0-9.e\s]+(,|\]\s*$)))')  # unlike "[Enter Hamlet]"
+_JSON = re.compile(rb'\s*(\{\s*"|\[\s*+([\[{"]|[-0-9.e\s]+(,|\]\s*$)))')  # unlike "[Enter Hamlet]"
 
 
 def read(source: object, options: ReadOptions) -> Table:

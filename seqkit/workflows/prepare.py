@@ -77,6 +77,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
     for part, asked in enumerate((True, recipe.data.validation, recipe.data.test)):
         if asked and not len(parts[part]):
             raise _too_few(dataset.rows, recipe, part)
+    task = task.sized_by(parts[TRAIN])
     recipe = task.with_defaults(recipe, parts[TRAIN])
     # Only a test set of its own can score a network that has learned from the validation rows.
     if not (len(parts[VALIDATION]) and len(parts[TEST])):

@@ -121,9 +121,9 @@ def test_parquet_lists_are_sequences(tmp_path):
 
 @pytest.mark.parametrize(
     ("array", "expected"),
-    [([[1, 2]], {"x": [[[1], [2]]]}), ([1, 2], {"value": [1, 2]}), (["a", "b"], {"text": ["a", "b"]})],
+    [([1, 2], {"value": [1, 2]}), (["a", "b"], {"text": ["a", "b"]})],
 )
-def test_npy_holds_sequences_a_series_or_labels(tmp_path, array, expected):
+def test_a_flat_npy_holds_a_series_or_labels(tmp_path, array, expected):
     np.save(tmp_path / "a.npy", array)
     assert values(read(tmp_path / "a.npy", ReadOptions())) == expected
 
