@@ -2,15 +2,18 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
 from seqkit.data.media import MediaEncoding
+from seqkit.data.spans import Array
 from seqkit.errors import UserError
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.places import MANIFEST, find_run
@@ -34,9 +37,12 @@ HISTORY = "history.csv"
 REPORT = "report.html"
 TRIALS = "trials.csv"
 LAST_ROWS = "last_rows.parquet"
-ALWAYS = (KERAS_MODEL, ONNX_MODEL, BASELINE, METRICS)
-SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, METRICS, LAST_ROWS)  # they only make sense together
-FILES = (*SEALED, MANIFEST, RECIPE, HISTORY, REPORT, TRIALS)
+LEARNED = "learned.npy"
+TEXTS = (RECIPE, METRICS, HISTORY)
+SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, LAST_ROWS, LEARNED, *TEXTS)  # they only make sense together
+FILES = (*SEALED, MANIFEST, REPORT, TRIALS)
+
+_SOURCES = re.compile(rb"^  (train|validation|test): .*", re.MULTILINE)  # data may move, and be named anew
 
 
 def seal(folder: Path, task: Task, **facts: Any) -> None:
@@ -49,10 +55,10 @@ def seal(folder: Path, task: Task, **facts: Any) -> None:
         "task": task.name,
         **facts,
         "graphs": [name for name in GRAPHS if name in digests],
-        "sha256": digests | {"fitted": _json_digest(fitted)},
+        "sha256": digests,
         "fitted": fitted,
     }
-    write_json(folder / MANIFEST, manifest)
+    write_json(folder / MANIFEST, manifest | {"seal": _json_digest(manifest)})
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -68,23 +74,18 @@ class RunFolder:
     @classmethod
     def open(cls, run: Path) -> Self:
         path = find_run(run)
+        manifest = _manifest(path)
         try:
-            manifest = json.loads((path / MANIFEST).read_bytes())
-            if manifest["format"] > FORMAT:
-                problem = f"this run is in format {manifest['format']}, and this seqkit reads up to {FORMAT}."
-                raise UserError(f"{problem} Upgrade seqkit.", str(path))
             task = TypeAdapter(task_named(manifest["task"])).validate_python(manifest["fitted"])
-            listed = manifest["sha256"]
-            digests = {name: listed[name] for name in SEALED if name in listed or name in ALWAYS}
-            if listed["fitted"] != _json_digest(manifest["fitted"]):
-                raise damaged(path / MANIFEST, "edited")
-        except (ValueError, KeyError, TypeError):
-            raise damaged(path / MANIFEST, "cut short or edited") from None
-        for name, digest in digests.items():
+        except (UserError, ValueError):  # it is as it was written, with a task or a field that came later
+            problem = f"this run is from seqkit {manifest['seqkit']}, and {__version__} cannot read it."
+            raise UserError(f"{problem} Upgrade seqkit.", str(path)) from None
+        digests = manifest["sha256"]
+        for name in (name for name in SEALED if name in digests):
             if not (path / name).is_file():
                 raise damaged(path / name, "missing")
-            if _digest(path / name) != digest:
-                raise damaged(path / name, f"not the one that its {MANIFEST} was written for")
+            if _digest(path / name) != digests[name]:
+                raise damaged(path / name, "cut short, edited or from another run")
         if isinstance(task.encoding, MediaEncoding) and BACKBONE in digests:
             task.encoding.use_backbone((path / BACKBONE).read_bytes)
         return cls(path, task, manifest)
@@ -107,8 +108,29 @@ class RunFolder:
         kept = LAST_ROWS in self.manifest["sha256"]
         return pl.read_parquet((self.path / LAST_ROWS).read_bytes()) if kept else None
 
+    @property
+    def learned(self) -> Array:
+        """A fingerprint of each example that the weights have met, in this run or those before it."""
+        return np.asarray(np.load(self.path / LEARNED))
+
+
+def _manifest(path: Path) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads((path / MANIFEST).read_bytes())
+        if manifest["format"] > FORMAT:
+            problem = f"this run is in format {manifest['format']}, and this seqkit reads up to {FORMAT}."
+            raise UserError(f"{problem} Upgrade seqkit.", str(path))
+        if manifest.pop("seal") != _json_digest(manifest):
+            raise damaged(path / MANIFEST, "edited")
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise damaged(path / MANIFEST, "cut short or edited") from None
+    return manifest
+
 
 def _digest(path: Path) -> str:
+    if path.name in TEXTS:  # git may change their line ends
+        text = path.read_bytes().replace(b"\r\n", b"\n")
+        return hashlib.sha256(_SOURCES.sub(rb"\1", text) if path.name == RECIPE else text).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -4,14 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from seqkit.data.dataset import Dataset
 from seqkit.data.digests import source_digests
+from seqkit.data.learned import learned_from, unlearned_test
 from seqkit.data.numeric import StepEncoding
-from seqkit.errors import UserError, listed, quoted
+from seqkit.data.rows import TEST
+from seqkit.data.spans import Examples
+from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Data, Recipe, Section
 from seqkit.recipe.sources import without_part
-from seqkit.runs.folder import RunFolder
+from seqkit.runs.folder import LEARNED, RunFolder
 from seqkit.workflows.rebuild import network_of, recipe_of
 
 if TYPE_CHECKING:
@@ -67,8 +72,27 @@ def with_encoding(dataset: Dataset, start: RunFolder) -> Dataset:
             f"as {ours.layout}. Name the same columns, in the same order and roles.",
             key="data.inputs",
         )
-    _note_shared_data(dataset.keys, start)
+    if ours.prose and ours.layout == "steps":  # running text is cut into other examples each time
+        _note_shared_data(dataset.keys, start)
     return replace(dataset, encoding=encoding)
+
+
+def with_unlearned_test(parts: list[Examples], start: RunFolder) -> list[Examples]:
+    test, held = unlearned_test(parts, start.learned), len(parts[TEST])
+    if held and not len(test):
+        problem = f"{start.path} has learned from every test example. Name a file of other rows"
+        raise UserError(f"{problem}, or set this to 0.", key="data.test")
+    if len(test) < held:
+        note(
+            f"{start.path} has learned from {counted(held - len(test), 'test example')}, "
+            f"so the scores are on the other {len(test):,}."
+        )
+    return [*parts[:TEST], test]
+
+
+def save_learned(draft: Path, parts: list[Examples], start: RunFolder | None) -> None:
+    own = learned_from(parts)
+    np.save(draft / LEARNED, np.union1d(own, start.learned) if start else own)
 
 
 def _note_shared_data(keys: Data, start: RunFolder) -> None:

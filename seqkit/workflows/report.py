@@ -38,6 +38,8 @@ def write_report(draft: Path, prepared: Prepared, trained: "Trained", name: str 
     try:
         html = render(replace(page, pictures=_pictures(prepared, trained)))
     except Exception as error:  # such as a date that no axis can hold; hours of training are worth more
+        scores["warnings"].append(f"The pictures of {folder.REPORT} could not be drawn: {error!r}")
+        folder.write_json(draft / folder.METRICS, scores)
         html = render(replace(page, pictures=[Texts("The pictures could not be drawn", [], [], repr(error))]))
     (draft / folder.REPORT).write_text(html, encoding="utf-8")
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from seqkit.data.dataset import load_dataset, load_rows, read_rows
-from seqkit.data.rows import PART_NAMES, Rows
+from seqkit.data.learned import unlearned_test
+from seqkit.data.rows import PART_NAMES, TEST, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Examples
 from seqkit.data.tagged import in_steps
@@ -122,6 +123,8 @@ def held_out(run: RunFolder, verb: str) -> tuple[Rows, Examples]:
     if fingerprint(task, recipe, rows, part) != run.manifest["scored"]:
         raise _lost(rows.source, verb)
     examples, parts = task.examples(rows)
+    if part == TEST and run.manifest["training"]["from"]:
+        return rows, unlearned_test([examples[parts == one] for one in range(TEST + 1)], run.learned)
     return rows, examples[parts == part]
 
 

@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import seqkit
+from seqkit.tasks.registry import TASKS
 
 
 def edit_manifest(run, change):
@@ -39,18 +40,59 @@ def test_a_run_holds_plain_files_with_no_pickle_code_or_gpu_op(task, trained):
     assert b"Lambda" not in config
 
 
-@pytest.mark.parametrize("name", ["model.onnx", "model.keras", "baseline.npz", "metrics.json", "run.json"])
-@pytest.mark.parametrize("harm", ["swapped", "cut", "missing"])
-def test_a_damaged_run_is_refused_when_it_is_opened(name, harm, copy_of, trained):
-    file = copy_of("forecasting") / name
+def harmed(file, harm, other):
     if harm == "swapped":
-        shutil.copy(trained("regression")[0].path / name, file)
+        shutil.copy(other / file.name, file)
     elif harm == "cut":
-        file.write_bytes(file.read_bytes()[:100])
+        file.write_bytes(file.read_bytes()[:-40])
     else:
         file.unlink()
-    with pytest.raises(seqkit.UserError, match=name):
-        seqkit.load(file.parent)
+
+
+@pytest.mark.parametrize("harm", ["swapped", "cut", "missing"])
+def test_any_damaged_file_is_named_when_the_run_is_opened(task, harm, copy_of, trained):
+    other = trained("classification" if task == "regression" else "regression")[0].path
+    for file in trained(task)[0].path.iterdir():
+        if file.name != "report.html" and (harm != "swapped" or (other / file.name).exists()):
+            run = copy_of(task, to=file.name + ".run")
+            harmed(run / file.name, harm, other)
+            with pytest.raises(seqkit.UserError) as raised:
+                seqkit.load(run)
+            assert file.name in str(raised.value).removeprefix(str(run))
+
+
+@pytest.mark.parametrize("name", ["run.json", "recipe.yaml", "history.csv", "model.keras"])
+def test_every_command_refuses_a_damaged_run(name, copy_of, trained, cli, tmp_path):
+    run, (sound, toy) = copy_of("forecasting"), trained("forecasting")
+    harmed(run / name, "cut", None)
+    for command in (
+        *([verb, run] for verb in ("predict", "evaluate", "explain", "stream")),
+        ["serve", run, "--port", "0"],
+        ["export", run, "--to", "onnx", "-o", tmp_path / "out.onnx"],
+        ["compare", sound.path, run],
+        ["train", toy.recipe, "--from", run, "--out", tmp_path / "new"],
+    ):
+        outcome = cli(*command)
+        assert (outcome.status, outcome.out) == (2, "")
+        assert outcome.err.startswith(f"{run / name}: this file of the run is cut short")
+
+
+@pytest.mark.parametrize("value", ["absent", None, "7", [], {"epochs": 1}])
+def test_a_manifest_with_any_key_absent_or_mistyped_is_refused(value, copy_of):
+    file = copy_of("forecasting") / "run.json"
+    sound = json.loads(file.read_bytes())
+    for key in sound:
+        edited = {name: one for name, one in (sound | {key: value}).items() if one != "absent"}
+        file.write_text(json.dumps(edited))
+        with pytest.raises(seqkit.UserError, match=r"run\.json.*edited"):
+            seqkit.load(file.parent)
+
+
+@pytest.mark.parametrize("text", ["", "[]", "null", '"format"', "[" * 100_000], ids=len)
+def test_a_manifest_that_is_no_object_is_refused(text, tmp_path):
+    (tmp_path / "run.json").write_text(text)
+    with pytest.raises(seqkit.UserError, match=r"run\.json.*cut short"):
+        seqkit.load(tmp_path)
 
 
 def test_labels_cannot_drift_from_the_weights(copy_of):
@@ -67,9 +109,11 @@ def test_a_manifest_that_lists_no_model_is_refused(copy_of):
         seqkit.load(run)
 
 
-def test_a_reformatted_manifest_still_opens(copy_of, trained):
+def test_other_spacing_and_line_ends_still_open(copy_of, trained):
     run = copy_of("forecasting")
     edit_manifest(run, lambda manifest: None)
+    for name in ("recipe.yaml", "metrics.json", "history.csv"):
+        (run / name).write_bytes((run / name).read_bytes().replace(b"\n", b"\r\n"))
     assert_frame_equal(seqkit.load(run).predict(), trained("forecasting")[0].predict())
 
 
@@ -77,6 +121,13 @@ def test_a_newer_format_asks_for_an_upgrade(copy_of):
     run = copy_of("regression")
     (run / "run.json").write_text('{"format": 99}')
     with pytest.raises(seqkit.UserError, match=r"format 99.*Upgrade"):
+        seqkit.load(run)
+
+
+def test_a_task_that_came_later_asks_for_an_upgrade(copy_of, monkeypatch):
+    run = copy_of("regression")
+    monkeypatch.delitem(TASKS, "regression")
+    with pytest.raises(seqkit.UserError, match=r"cannot read it\. Upgrade"):
         seqkit.load(run)
 
 

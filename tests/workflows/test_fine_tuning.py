@@ -6,7 +6,6 @@ import polars as pl
 import pytest
 
 import seqkit
-from seqkit.data.digests import source_digests
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import RunFolder
@@ -77,31 +76,38 @@ def test_what_the_weights_cannot_fit_is_refused(trained, change, message):
         seqkit.train(keys | change | {"data": keys["data"] | change.get("data", {})}, start_from=run)
 
 
-def test_rows_that_the_run_may_have_learned_from_are_pointed_out(trained, train, tmp_path):
-    run, toy = trained("reviews")
-    keys = toy.keys() | STILL
-    keys["data"]["test"] = 0.5
-    warnings = train(keys, tmp_path / "run", start_from=run).evaluate()["warnings"]
-    assert any("also used" in warning for warning in warnings)
+def test_examples_that_a_run_learned_from_are_not_scored_under_any_name(trained, train, cli, tmp_path):
+    run, toy = trained("regression")
+    (x, y), (new_x, new_y) = (np.load(file).values() for file in (toy.data, toy.data.with_name("test.npz")))
+    np.savez(tmp_path / "train.npz", x=x[:50] + 1, y=y[:50])
+    np.savez(tmp_path / "mixed.npz", x=np.concatenate([x[:30], new_x]), y=np.concatenate([y[:30], new_y]))
+    keys = {"task": "regression", "data": {"train": tmp_path / "train.npz", "test": tmp_path / "mixed.npz"}}
+    for name in ("second", "third"):  # the third knows what the first learned
+        run = train(keys | STILL, tmp_path / name, start_from=run)
+        assert run.evaluate()["examples"] == len(new_y)
+        assert any("has learned from 30 test examples" in note for note in run.evaluate()["warnings"])
+    assert cli("evaluate", run.path, "-o", tmp_path / "answers.csv").status == 0
+    assert pl.read_csv(tmp_path / "answers.csv").height == len(new_y)
+    keys["data"]["test"] = shutil.copy(toy.data, tmp_path / "copy.npz")
+    with pytest.raises(seqkit.UserError, match=r"data\.test.*learned from every test example"):
+        seqkit.train(keys, tmp_path / "fourth", start_from=run)
 
 
-def test_data_that_may_be_split_anew_is_pointed_out_and_other_data_is_not(trained, copy_of, tmp_path):
-    start, toy = RunFolder.open(copy_of("reviews")), trained("reviews")[1]
-    reviews = pl.read_csv(toy.data, infer_schema=False)
+def test_running_text_that_may_be_split_anew_is_pointed_out_and_other_text_is_not(trained, copy_of, tmp_path):
+    start, toy = RunFolder.open(copy_of("text-generation")), trained("text-generation")[1]
 
     def warned(train, **keys):
-        data = {"train": train, "target": "stars", **keys}
+        data = toy.keys()["data"] | {"train": train, **keys}
         with collecting() as notes:
-            prepare(load_recipe({"task": "classification", "data": data}).recipe, start)
+            prepare(load_recipe({"task": "text-generation", "data": data}).recipe, start)
         return any("may have learned" in note for note in notes)
 
-    copy = shutil.copy(toy.data, tmp_path / "copy.csv")
-    assert not warned(copy) and warned(copy, test=0.3) and warned(reviews.reverse())
-    reviews.with_columns(pl.col("review") + " indeed").write_csv(copy)
+    copy = shutil.copy(toy.data, tmp_path / "copy.txt")
+    assert not warned(copy) and warned(copy, test=0.3)
+    copy.write_text("the fox naps.\n" * 300)
     assert not warned(copy)
     digests = start.manifest["source_digests"]
     digests["train"] = {str(copy): digests["train"][str(toy.data)]}  # as if it had changed since training
     assert warned(copy)
-    in_memory = load_recipe({"task": "classification", "data": {"train": reviews}}).recipe.data
-    digests["train"] = source_digests(in_memory)["train"]
+    digests["train"] = {"standard input": None}
     assert warned(copy)
