@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from seqkit.errors import UserError
 from seqkit.media.container import demuxing
-from seqkit.media.files import CUT_SHORT
+from seqkit.media.files import CUT_SHORT, is_part_of_mp3_frame
 
 Floats = NDArray[np.float32]
 
@@ -61,7 +61,7 @@ def _samples(container: InputContainer, path: Path | str, rate: int) -> Iterator
     promised = float((stream.duration or 0) * (stream.time_base or 0))
     # Long pieces, since the Python around each holds up the other threads.
     resampler, seconds = av.AudioResampler("flt", rate=rate, frame_size=rate), 0.0
-    for frame in chain(container.decode(stream), [None]):  # None drains the resampler
+    for frame in chain(_frames(container, stream, path), [None]):  # None drains the resampler
         seconds += frame.samples / frame.rate if frame else 0
         if max(promised, seconds) > MOST_SECONDS:
             raise UserError("the sound lasts over an hour. Cut it into shorter clips.", str(path))
@@ -73,6 +73,15 @@ def _samples(container: InputContainer, path: Path | str, rate: int) -> Iterator
     # These two state no size in bytes. An MP3's length is a guess unless a header also gives its start.
     is_exact = container.format.name == "flac" or (container.format.name == "mp3" and stream.start_time)
     if is_exact and seconds < promised - 2_304 / stream.rate:  # an encoder pads by up to two frames
+        raise UserError(CUT_SHORT, str(path))
+
+
+def _frames(container: InputContainer, stream: av.AudioStream, path: Path | str) -> Iterator[av.AudioFrame]:
+    last = None
+    for packet in container.demux(stream):
+        last = packet if packet.size else last
+        yield from packet.decode()
+    if container.format.name == "mp3" and last is not None and is_part_of_mp3_frame(bytes(last)):
         raise UserError(CUT_SHORT, str(path))
 
 

@@ -8,9 +8,12 @@ from typing import BinaryIO
 
 from seqkit.errors import UserError
 
-CUT_SHORT = "the file is cut short. Copy or download it again, or leave it out."
+CUT_SHORT = "the file is cut short. Copy, download or save it again, or leave it out."
 UNKNOWN_RIFF_SIZE = 0x7FFF0000  # programs that write to a pipe put this or more
 LONGEST_OGG_PAGE = 65_307
+LAST_OGG_PAGE = 4  # a flag in its header
+MPEG_1_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
+MPEG_2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 
 
 @contextmanager
@@ -36,10 +39,21 @@ def is_cut(file: BinaryIO) -> bool:
     if head.startswith(b"OggS"):
         tail = _read(file, max(0, size - LONGEST_OGG_PAGE), LONGEST_OGG_PAGE)
         page = tail[tail.rfind(b"OggS") :]
-        return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+        whole = len(page) >= 27 and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]])
+        return not (whole and page[5] & LAST_OGG_PAGE)
     if head.startswith(b"\x1aE\xdf\xa3"):
         return size < _matroska_end(head)
     return head[4:8] == b"ftyp" and size < _mp4_end(file, size)
+
+
+def is_part_of_mp3_frame(packet: bytes) -> bool:
+    """An MP3 need not state its length, but each frame's first bytes state that of the frame."""
+    if len(packet) < 3 or packet[0] != 0xFF or packet[1] & 0xE6 != 0xE2:  # not layer III, but perhaps a tag
+        return False
+    version, speed, rate, padding = packet[1] >> 3 & 3, packet[2] >> 4, packet[2] >> 2 & 3, packet[2] >> 1 & 1
+    hertz = (44_100, 48_000, 32_000, 32_000)[rate] // (4, 4, 2, 1)[version]
+    samples, kilobits = (1_152, MPEG_1_KILOBITS) if version == 3 else (576, MPEG_2_KILOBITS)
+    return len(packet) < samples * kilobits[speed] * 125 // hertz + padding
 
 
 def _read(file: BinaryIO, start: int, count: int) -> bytes:

@@ -18,8 +18,8 @@ def voice(rate, seconds=1):
     return 0.3 * harmonics * np.sin(2 * np.pi * t) ** 2
 
 
-def write(path, samples, rate, layout="mono", codec=None):
-    with av.open(path, "w") as container:
+def write(path, samples, rate, layout="mono", codec=None, **options):
+    with av.open(path, "w", container_options=options) as container:
         stream = container.add_stream(codec or CODECS[path.suffix[1:]], rate=rate, layout=layout)
         stream.bit_rate = max(32_000, 2 * rate)
         planes = np.tile(samples.astype(np.float32), (stream.channels, 1))
@@ -99,6 +99,25 @@ def test_a_cut_file_is_named(tmp_path, extension, share):
     with pytest.raises(UserError) as raised:
         log_mel(path, 8000)
     assert raised.value.file == str(path)
+
+
+@pytest.mark.parametrize("rate", [8000, 22050, 44100])  # each version of MPEG
+def test_an_mp3_that_states_no_length_is_known_to_be_cut(tmp_path, rate):
+    path = write(tmp_path / "a.mp3", voice(rate), rate, write_xing="0")
+    whole = path.read_bytes()
+    for tag in (b"", b"TAG" + bytes(125)):
+        path.write_bytes(whole + tag)
+        assert len(log_mel(path, 8000)) >= 98
+    path.write_bytes(whole[: len(whole) // 2 + 40])
+    with pytest.raises(UserError, match="cut short"):
+        log_mel(path, 8000)
+
+
+def test_an_ogg_that_is_cut_between_two_pages_is_named(tmp_path):
+    path = write(tmp_path / "a.opus", voice(16000, 3), 16000)
+    path.write_bytes(path.read_bytes().rpartition(b"OggS")[0])
+    with pytest.raises(UserError, match="cut short"):
+        log_mel(path, 8000)
 
 
 def test_a_wav_written_to_a_pipe_is_not_cut(tmp_path):
