@@ -4,6 +4,7 @@ import polars as pl
 
 from seqkit.data import columns
 from seqkit.data.columns import Kind
+from seqkit.data.flags import columns_of_flags
 from seqkit.data.schema import RULES, Needs, Schema
 from seqkit.data.times import TimeFormat, holds_dates
 from seqkit.errors import UserError, listed, quoted
@@ -26,6 +27,8 @@ def infer_schema(table: Table, keys: Data, needs: Needs) -> Schema:
         named = [*ids, *targets, *inputs, *known]
         time = _date_column(table, named) or _counted_time(table, named, ids)
     taken = [*ids, *time, *split]
+    if needs.unsupervised and "target" not in keys.model_fields_set:
+        targets = columns_of_flags(table, [*taken, *inputs])
     if needs.target and not targets and not needs.unsupervised:
         targets = _default_targets(table, needs, [*taken, *inputs, *known])
     if needs.series:

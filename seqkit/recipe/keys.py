@@ -37,6 +37,7 @@ class Data(Section):
     inputs: Names = []
     known: Names = []
     categories: Names = []
+    exact_labels: bool = False
     features: Count = 1
     window: Annotated[int, Field(ge=1, le=100_000)] | None = None
     horizon: Annotated[int, Field(ge=1, le=100_000)] = 1

@@ -13,7 +13,7 @@ from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.vocabulary import Vocabulary
 from seqkit.errors import UserError, counted, listed, quoted
-from seqkit.notes import note
+from seqkit.notes import collecting, note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.answers import label_column
 from seqkit.tasks.base import PredictOptions
@@ -26,6 +26,7 @@ from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.label_pictures import confident_mistakes, confusion, label_counts
 from seqkit.tasks.label_scores import macro_f1, score_labels
+from seqkit.tasks.label_spellings import respelled, usual_spellings
 from seqkit.tasks.per_sequence import PerSequence
 from seqkit.tasks.pictures import Bars, Picture
 from seqkit.tasks.picturing import HeldOut
@@ -43,10 +44,12 @@ CALIBRATION_VALUES = 2_000_000
 class Classification(PerSequence):
     name = "classification"
     needs = Needs(target="category")
+    data_keys = PerSequence.data_keys | {"exact_labels"}
     predict_options = frozenset({"threshold"})
 
     labels: list[str]
     counts: list[int]  # in training
+    exact: bool  # whether letter case and spaces tell labels apart
     repeats: list[int] | None = None
     temperature: float = 1.0
     threshold: float | None = None
@@ -68,11 +71,15 @@ class Classification(PerSequence):
             raise UserError(f"{problem} Train a run for each.", key="data.target")
         [target] = schema.targets
         column = rows.target(target, schema).filter((rows.part == TRAIN) & (schema.every_row | rows.last))
+        if not (exact := recipe.data.exact_labels):
+            usual = usual_spellings(column, stated="exact_labels" in recipe.data.model_fields_set)
+            with collecting():  # it is noted for all the rows together
+                column = respelled(column, usual, rows.source)
         seen = column.drop_nulls().alias("label").value_counts()
         seen = seen.sort(pl.col("label").cast(pl.Float64, strict=False), "label", nulls_last=True)
         _check_labels(seen["label"], column.count(), rows.source, target)
         encoding, recipe = cls.fit_encoding(recipe, dataset)
-        task = cls(schema, encoding, seen["label"].to_list(), seen["count"].to_list())
+        task = cls(schema, encoding, seen["label"].to_list(), seen["count"].to_list(), exact)
         few = sum(task.counts) < FEW_EXAMPLES
         recipe = settled(
             recipe,
@@ -88,6 +95,10 @@ class Classification(PerSequence):
 
     def head(self, recipe: Recipe) -> Labels:
         return Labels(len(self.labels), self.repeats, self.temperature, recipe.head.smoothing)
+
+    def truth(self, rows: Rows) -> list[pl.Series]:
+        [column] = super().truth(rows)
+        return [column if self.exact else respelled(column, self.labels, rows.source)]
 
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
         [column] = self.truth(rows)
