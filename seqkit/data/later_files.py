@@ -11,7 +11,7 @@ from seqkit.data import columns
 from seqkit.data.reshaped import without_empty_rows
 from seqkit.data.schema import Schema
 from seqkit.data.tagged import in_steps
-from seqkit.errors import UserError, counted
+from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.file import File
 from seqkit.formats.reading import opened, read
 from seqkit.formats.records import SPACES
@@ -31,7 +31,25 @@ def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
         if 2 * lines.str.contains(r"\S *\t *\S").sum() > (lines != "").sum():
             problem = "these lines hold columns between tabs. Add a first line that names them"
             raise table.error(f"{problem} as in training, or give the inputs alone.")
+    if not with_targets and _reads_lines(schema) and "text" in schema.targets.values():
+        _refuse_doubtful_pairs(source, table, schema)
     return table
+
+
+def _refuse_doubtful_pairs(source: str | Path | File, table: Table, schema: Schema) -> None:
+    """`1,000` may be an input, or an input and its target. Only a header or the name .csv can tell."""
+    is_csv = source.extension == ".csv" if isinstance(source, File) else _named_csv(table)
+    split = table.separator in (",", ", ") and table.frame.width > 1
+    if split and not is_csv and table.line_of and table.line_of(0) == 1:
+        [name], header = schema.inputs, ",".join(table.frame.columns)
+        raise table.error(
+            "each line may be one input with a comma in it, or an input and its target. Name the file .csv, "
+            f"and add a first line that says which: {quoted(name)} alone, or {quoted(header)}."
+        )
+
+
+def _named_csv(table: Table) -> bool:
+    return table.source.lower().endswith((".csv", ".csv.gz"))
 
 
 def _first_fitting(source: str | Path | File, schema: Schema, with_targets: bool) -> Table:
@@ -84,7 +102,7 @@ def _truly_split(table: Table, schema: Schema) -> bool:
     """Whether a table with no header was cut between its columns, and not at a sentence's own marks."""
     if table.separator == schema.separator == SPACES:  # a first column has no spaces of its own
         return table.frame.columns[0] in schema.inputs
-    is_csv = table.separator == "," and table.source.lower().endswith((".csv", ".csv.gz"))
+    is_csv = table.separator == "," and _named_csv(table)
     return is_csv or table.separator in (None, "\t", schema.separator)
 
 

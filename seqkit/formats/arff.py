@@ -18,7 +18,7 @@ from seqkit.formats.file import File
 from seqkit.formats.table import ReadOptions, Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\S.*)", re.IGNORECASE)
 _CELL = re.compile(rf"(?:^|,)\s*({_QUOTED}|[^,]*)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _NUMERIC = ("numeric", "real", "integer")
@@ -120,6 +120,7 @@ def _sequence_width(attributes: list[_Attribute]) -> int:
     return sum(steps) if sum(steps) > 1 and all(steps[:-1]) else 0
 
 
+@np.errstate(over="ignore")  # the infinity is refused later, with its line
 def _sequences(file: File, rows: dict[int, list[list[str | None]]]) -> pl.Series:
     sequences: list[NDArray[np.float32]] = []
     for line, channels in rows.items():

@@ -112,6 +112,8 @@ def _separator(sample: bytes, file: File, options: ReadOptions) -> str:
         if any(fit[0] for fit in fits.values()):
             return max(fits, key=fits.__getitem__)
     lines = [row.cells[0] for row in _rows(sample, UNIT, quotes=True)]
+    if len(lines) > 1 and lines[0] in options.as_text and folded(lines[0]) not in folded("".join(lines[1:3])):
+        return UNIT  # the name of a lone column of text, and no title above a header
     if len(lines) > 1 and is_word(lines[0]) and not re.search("[,;|\t]", lines[0]):
         marked = [line for line in lines[1:] if is_number(line) and not re.search(r"\s", line)]
         if len(marked) > 0.9 * (len(lines) - 1):  # one named column, whose commas are in its numbers

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from seqkit.errors import UserError, counted, quoted
@@ -31,9 +32,12 @@ def read(file: File, options: ReadOptions) -> Table:
         return table_of(file, parsed(file, whole, 1), options)
     items, lines = [parsed(file, text, line) for line, text in texts.items()], list(texts)
     try:
-        return replace(table_of(file, items, options), line_of=lines.__getitem__)
+        table = table_of(file, items, options)
     except UserError as error:
         raise replace(error, line=error.row and lines[error.row - 1], row=None) from None
+    if table.numbering:  # a line holds a sentence, and a row one of its tokens
+        return replace(table, line_of=lambda row: lines[table.frame[row, SEQUENCE] - 1])
+    return replace(table, line_of=lines.__getitem__)
 
 
 def _are_rows(lines: list[str]) -> bool:
@@ -71,13 +75,14 @@ def table_of(file: File, items: Any, options: ReadOptions) -> Table:
     check_width(file, len(columns))
     if any(re.search("[\ud800-\udfff]", name) for name in columns):
         raise file.error("a column's name holds a broken \\u escape. Correct it.")
+    columns = dict(zip(column_names(columns, file.name), columns.values(), strict=True))
     if options.tokens and any(map(_holds_words, columns.values())):
         return _sentences(file, columns)
     label = "output" if "input" in columns and "output" in columns else None
     if label and _kind(file, columns[label], label) == "an object":
         columns[label] = [_hot(file, row, output) for row, output in enumerate(columns[label], 1)]
     series = []
-    for name, values in zip(column_names(columns, file.name), columns.values(), strict=True):
+    for name, values in columns.items():
         series.append(_column(file, name, values, is_label=name == label, as_text=name in options.as_text))
     return replace(frame_table(pl.DataFrame(series), options, file.name), label=label)
 
@@ -167,6 +172,7 @@ def _kind(file: File, values: list[Any], column: str | None = None) -> str | Non
     return first
 
 
+@np.errstate(over="ignore")  # the infinity is refused later, with its row
 def _column(file: File, name: str, values: list[Any], is_label: bool, as_text: bool) -> pl.Series:
     if as_text:  # the ids 7 and "7b" can share a column
         values = [str(value) if type(value) in (int, float) else value for value in values]

@@ -10,6 +10,7 @@ from seqkit.formats.records import Record, column, numeric_places
 _TOTAL = r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average|mean)"
 _CLOSING = rf"{_TOTAL}\b|(sources?|notes?|quelle|generated|exported|copyright|end of)\b|[©*#`]"
 _MOST_TITLES = 50
+_SURE_RISE = 6  # so many numbers rise by chance in one row of 720
 
 
 def title_count(rows: list[Record], width: int) -> int:
@@ -71,13 +72,29 @@ def _has_stray_word(first: Record, body: list[Record], numeric: list[int]) -> bo
         is_number(cell) if place in numeric else _belongs(cell, column(body, place))
         for place, cell in enumerate(first.cells)
     )
-    scale = is_word(first.cells[0]) and _rises(first) and not all(map(_rises, body[:5]))  # id,400,410,420
-    return alike * 2 >= len(first.filled) and not (scale or _counts_up(first))
+    return alike * 2 >= len(first.filled) and not _is_scale(first, body)
 
 
-def _rises(row: Record) -> bool:
-    values = [float(cell) for cell in row.cells[1:] if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", cell)]
-    return len(values) > 1 and all(before < after for before, after in pairwise(values))
+def _is_scale(first: Record, body: list[Record]) -> bool:
+    """Whether the numbers name columns, as in `id,1,2,3` and `id,400,410`, and unlike those of `oops,5,6`."""
+    values = _plain_numbers(first.cells)
+    if len(values) < 2 or any(before >= after for before, after in pairwise(values)):
+        return False
+    if _counts_up(first) and values[0] <= 1:
+        return True
+    below = _plain_numbers([cell for row in body for cell in row.cells[1:]]) or [0]
+    reach = max(map(abs, below))
+    return is_word(first.cells[0]) and (values[0] > 10 * reach or len(values) >= _SURE_RISE > _rise(body))
+
+
+def _rise(rows: list[Record]) -> int:
+    """How many numbers the longest of the rows has whose numbers all rise."""
+    rising = [values for row in rows if (values := _plain_numbers(row.cells[1:])) == sorted(set(values))]
+    return max(map(len, rising), default=0)
+
+
+def _plain_numbers(cells: list[str]) -> list[float]:
+    return [float(cell) for cell in cells if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", cell)]
 
 
 def starts_with_units(body: list[Record]) -> bool:
@@ -103,7 +120,7 @@ def _is_year(cell: str) -> bool:
 
 def _counts_up(row: Record) -> bool:
     cells = [cell for cell in row.cells if is_number(cell)]
-    if len(cells) < 3 or not all(map(str.isdecimal, cells)):
+    if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
         return False
     named = len(cells) < len(row.cells) or cells[0] == "0" or len(cells) > 5
     return named and all(int(after) - int(before) == 1 for before, after in pairwise(cells))

@@ -82,6 +82,7 @@ def _label(file: File, line: int, text: str, tags: dict[str, list[str]]) -> str 
     return text
 
 
+@np.errstate(over="ignore")  # the infinity is refused later, with its line
 def _sequence(file: File, line: int, channels: list[str]) -> NDArray[np.float32]:
     """(steps, channels)"""
     lengths = {channel.count(",") + 1 if channel.strip() else 0 for channel in channels}

@@ -60,9 +60,21 @@ def inputs_in(source, dataset):
 )
 def test_predicting_on_pairs_reads_the_inputs_and_plain_lines_stay_whole(name, mark, header, keys):
     dataset = loaded(write(name, map(mark.join, header + PAIRS)), **keys)
-    assert inputs_in(name, dataset) == ENGLISH
+    if header or (name, mark) != ("pairs.txt", ","):
+        assert inputs_in(name, dataset) == ENGLISH
     lines = [f"Well, I see {number}." for number in range(12)]
     assert inputs_in(write("new.txt", lines), dataset) == lines
+
+
+@pytest.mark.parametrize(("keys", "names"), [(NAMED, "en,fr"), ({"target": "column_2"}, "column_1,column_2")])
+def test_lines_that_may_be_pairs_or_inputs_need_a_header(keys, names):
+    dataset, lines = loaded(write("pairs.txt", map(",".join, PAIRS)), **keys), ["1,000", "2,500", "3,250"]
+    assert len(read_rows("pairs.txt", dataset.schema, with_targets=True)) == len(PAIRS)
+    with pytest.raises(UserError, match=f'alone, or "{names}"'):
+        inputs_in(write("new.txt", lines), dataset)
+    assert inputs_in(write("new.csv", [names, *lines]), dataset) == ["1", "2", "3"]
+    for alone in (lines, ["a,b c", "d,e f"]):
+        assert inputs_in(write("new.csv", [names.split(",")[0], *alone]), dataset) == alone
 
 
 def test_piped_pairs_and_piped_json_give_the_inputs(monkeypatch):

@@ -45,6 +45,18 @@ def test_a_stray_word_does_not_make_a_header(saved, text):
         columns.numbers(saved(text), "column_2")
 
 
+@pytest.mark.parametrize("first", ["oops,5,6", "oops,5,6,7", "oops,20,31"])
+def test_a_stray_word_before_rising_numbers_does_not_make_a_header(saved, first):
+    body = "".join(f"{key},9{',2' * (first.count(',') - 1)}\n" for key in (4, 8, 3))
+    with pytest.raises(UserError, match=r'line 1, .*"oops" is not a number'):
+        columns.numbers(saved(f"{first}\n{body}"), "column_1")
+
+
+def test_a_long_scale_is_a_header_though_it_lies_among_the_values(saved):
+    header = "id,2,4,6,8,10,12"
+    assert saved(f"{header}\n1,9,3,7,2,11,5\n2,4,8,1,9,3,12\n").frame.columns == header.split(",")
+
+
 @pytest.mark.parametrize("header", ["id,400,410", "id,2023,2024", "a,b,2023"])
 def test_a_header_may_hold_numbers(saved, header):
     assert saved(f"{header}\n1,5,2\n2,8,1\n").frame.columns == header.split(",")
