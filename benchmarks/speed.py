@@ -18,7 +18,7 @@ from serve_workloads import SERVING, WARM
 from shapes import LSTM_SHAPES, OTHER_SHAPES, SHAPES
 from stream_workloads import STREAM_GOALS, STREAM_WORKLOADS
 from task_workloads import TEXT_TASKS
-from workloads import WORKLOADS, Bench, Figures, training
+from workloads import WORKLOADS, Bench, Figures, compile_seqkit, training
 
 from seqkit.cores import usable_cores
 
@@ -118,6 +118,11 @@ def processor() -> str:
     return platform.processor() or platform.machine()
 
 
+def print_table(table: list[dict[str, str]]) -> None:
+    for cells in [table[0].keys(), ["---"] * len(table[0]), *(row.values() for row in table)]:
+        print(f"| {' | '.join(cells)} |")
+
+
 def main() -> None:
     choices = ", ".join([*GOALS, *GROUPS])
     parser = argparse.ArgumentParser(description=__doc__)
@@ -134,12 +139,12 @@ def main() -> None:
     if any(goal.peer == "PyTorch" for n in names for goal in GOALS[n]) and not options.torch_python.exists():
         parser.error(f"there is no {options.torch_python}. Run `make bench`, or give --torch-python.")
 
+    compile_seqkit()
     with tempfile.TemporaryDirectory() as folder:
         table = summarise(names, measure(names, options.rounds, Bench(Path(folder), options.torch_python)))
     print(f"{processor()}, {usable_cores()} cores. Rounds: {options.rounds}.")
     print("A shape is (batch, steps, features, units, layers).\n")
-    for cells in [table[0].keys(), ["---"] * len(table[0]), *(row.values() for row in table)]:
-        print(f"| {' | '.join(cells)} |")
+    print_table(table)
     sys.exit(any(row["Met"] == "no" for row in table))
 
 

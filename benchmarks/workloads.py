@@ -1,5 +1,6 @@
 """What is timed. Each workload prepares its files, and gives a function that runs every side once."""
 
+import compileall
 import csv
 import json
 import os
@@ -48,6 +49,11 @@ def call(*command: Any) -> Any:
 
 def whole_process(*command: Any) -> dict[str, float]:
     return call(sys.executable, HERE / "stopwatch.py", *command)
+
+
+def compile_seqkit() -> None:
+    """pip compiles what it installs, the peers too. With PYTHONDONTWRITEBYTECODE, a checkout never is."""
+    compileall.compile_dir(Path(seqkit.__file__).parent, quiet=1)
 
 
 def seconds(work: Callable[[], Any]) -> float:

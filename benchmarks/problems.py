@@ -1,0 +1,113 @@
+"""A generated problem for each task, at any size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.random import Generator
+
+WORDS = 3000
+SERIES_HOURS = 2000  # at most, in one series
+HORIZON = 12
+
+
+@dataclass(frozen=True)
+class Problem:
+    rows: Callable[[Generator, int], pl.DataFrame]
+    sizes: tuple[int, int]  # small and large
+    unit: str
+    init: list[str] = field(default_factory=list)  # its options
+    settings: list[str] = field(default_factory=list)
+    suffix: str = ".csv"
+
+    def write(self, size: int, seed: int, stem: Path) -> Path:
+        frame, file = self.rows(np.random.default_rng(seed), size), stem.with_suffix(self.suffix)
+        if self.suffix == ".txt":
+            file.write_text("\n".join(frame["text"])[:size])
+        elif self.suffix == ".jsonl":
+            frame.write_ndjson(file)
+        else:
+            frame.write_csv(file, datetime_format="%Y-%m-%d %H:%M")
+        return file
+
+
+def words(random: Generator, sentences: int) -> pl.DataFrame:
+    """Of Zipf's frequencies, a row each."""
+    chances, lengths = 1 / np.arange(1, WORDS + 1), random.integers(4, 24, sentences)
+    ranks = random.choice(WORDS, lengths.sum(), p=chances / chances.sum())
+    spelled = np.array(
+        [f"{rank + 10:x}".translate(str.maketrans("0123456789", "ghiklmnopu")) for rank in ranks]
+    )
+    return pl.DataFrame(
+        {"sequence": np.repeat(np.arange(sentences), lengths), "word": spelled, "rank": ranks}
+    )
+
+
+def texts(random: Generator, count: int) -> pl.DataFrame:
+    sentences = words(random, count).group_by("sequence", maintain_order=True)
+    return sentences.agg(
+        text=pl.col("word").str.join(" "), label=pl.format("c{}", pl.first("rank") % 4)
+    ).drop("sequence")
+
+
+def prose(random: Generator, characters: int) -> pl.DataFrame:
+    return texts(random, characters // 30)
+
+
+def tagged(random: Generator, count: int) -> pl.DataFrame:
+    return (
+        words(random, count // 4)
+        .head(count)
+        .select("sequence", "word", tag=pl.format("t{}", pl.col("rank") % 9))
+    )
+
+
+def pairs(random: Generator, count: int) -> pl.DataFrame:
+    backwards = pl.col("text").str.to_uppercase().str.split(" ").list.reverse().list.join(" ")
+    return texts(random, count).select("text", backwards=backwards)
+
+
+def hours(random: Generator, count: int) -> pl.DataFrame:
+    """Machines with a daily cycle."""
+    machine, hour = np.divmod(np.arange(count), SERIES_HOURS)
+    cycle = np.sin(2 * np.pi * hour / 24 + machine)
+    return pl.DataFrame(
+        {
+            "machine": np.char.add("m", machine.astype(str)),
+            "time": np.datetime64("2024-01-01", "us") + hour.astype("timedelta64[h]"),
+            "heat": (60 + 5 * cycle + random.normal(size=count)).round(2),
+            "load": (20 + 8 * cycle + random.normal(size=count)).round(2),
+        }
+    )
+
+
+def faults(random: Generator, count: int) -> pl.DataFrame:
+    fault = pl.Series("fault", random.random(count) < 0.01).cast(int)
+    return hours(random, count).with_columns(fault, load=pl.col("load") + 15 * fault)
+
+
+def strokes(random: Generator, count: int) -> pl.DataFrame:
+    """Each letter is a few steps of its own feature, and then a pause."""
+    written = [random.integers(6, size=random.integers(2, 9)) for _ in range(count)]
+    pens = [np.vstack([np.eye(7)[[letter] * 5 + [6], :6] for letter in word]) for word in written]
+    return pl.DataFrame(
+        {
+            "pen": [(pen + random.normal(0, 0.1, pen.shape)).round(2).tolist() for pen in pens],
+            "word": ["".join("abcdef"[letter] for letter in word) for word in written],
+        }
+    )
+
+
+PROBLEMS = {
+    "classification": Problem(texts, (200, 20_000), "texts", ["--target=label"]),
+    "regression": Problem(hours, (1000, 100_000), "rows", ["--target=load"], ["data.window=24"]),
+    "forecasting": Problem(hours, (1000, 100_000), "rows", ["--target=load", f"--horizon={HORIZON}"]),
+    "text-generation": Problem(prose, (5000, 100_000), "characters", suffix=".txt"),
+    # The default network reads ahead, and so cannot be streamed.
+    "tagging": Problem(tagged, (1000, 100_000), "words", ["--target=tag"], ["layers=lstm(128) → dense"]),
+    "translation": Problem(pairs, (200, 5000), "pairs", ["--target=backwards"]),
+    "transcription": Problem(strokes, (200, 5000), "words", ["--target=word"], suffix=".jsonl"),
+    "anomaly-detection": Problem(faults, (1000, 100_000), "rows", ["--target=fault"]),
+}
