@@ -1,14 +1,11 @@
 """`seqkit serve`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from seqkit.errors import UserError
-
-LIBRARIES = ("fastapi", "uvicorn")
+from seqkit.extras import require_extra
 
 
 def serve(
@@ -19,11 +16,7 @@ def serve(
     port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 takes any free port.")] = 8000,
 ) -> None:
     """Answer over HTTP, at POST /predict."""
-    if not all(map(find_spec, LIBRARIES)):
-        raise UserError(
-            "serving needs the serve extra. "
-            "In seqkit's folder, run: pip install -c constraints.txt '.[serve]'"
-        )
+    require_extra("serve")
     from seqkit.cli import show
     from seqkit.runs.folder import RunFolder
     from seqkit.server import listening

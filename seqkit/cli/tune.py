@@ -1,14 +1,13 @@
 """`seqkit tune`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from seqkit.errors import UserError
+from seqkit.extras import require_extra
 
-LIBRARIES = ("optuna", "filelock", "psycopg")
 # Typer's own refusal would repeat the argument, which may be a URL with a password.
 TAKES_STRAY_ARGUMENTS = {"allow_extra_args": True}
 
@@ -37,11 +36,7 @@ def tune(
     verbose: Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's own log lines.")] = False,
 ) -> None:
     """Search for better settings, and leave the best as a run."""
-    if not all(map(find_spec, LIBRARIES)):
-        raise UserError(
-            "searching needs the tune extra. "
-            "In seqkit's folder, run: pip install -c constraints.txt '.[tune]'"
-        )
+    require_extra("tune")
     if context.args or recipe.parts[:1] in (("postgresql:",), ("postgres:",)):
         raise UserError("expected one recipe. A URL goes after --storage, and a key after --set.")
     if time_limit is not None and not time_limit > 0:

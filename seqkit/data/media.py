@@ -15,7 +15,7 @@ from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
 from seqkit.errors import counted
-from seqkit.media.kinds import require_extra
+from seqkit.extras import require_extra
 from seqkit.media.parallel import each
 from seqkit.recipe.keys import Adapter
 
@@ -98,7 +98,7 @@ class MediaEncoding(BaseModel):
 
     def _decode(self, paths: pl.Series) -> tuple[pl.Series, Spans]:
         """Each file once, however many rows name it."""
-        require_extra()
+        require_extra("media")
         files = paths.unique(maintain_order=True)
         arrays = each(self._reader(), [Path(file) for file in files], "Decoding")
         return files, Spans.packed(np.concatenate(arrays), np.array([len(array) for array in arrays]))

@@ -8,7 +8,7 @@ import numpy as np
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.media import THROUGH_A_BACKBONE
-from seqkit.media.kinds import require_extra
+from seqkit.extras import require_extra
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.defaults import filled, settled
 
@@ -19,7 +19,7 @@ SIZES = {"line": 40, "photograph": 196, "video": 140}
 
 
 def with_media_adapter(recipe: Recipe, dataset: Dataset, always_lines: bool) -> Recipe:
-    require_extra()
+    require_extra("media")
     [(column, medium)] = dataset.schema.inputs.items()
     paths = dataset.rows.training.frame[column]
     sample = [Path(path) for path in paths[subsample(len(paths), SAMPLED_FILES)]]

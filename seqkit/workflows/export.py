@@ -3,11 +3,11 @@
 import json
 from contextlib import nullcontext
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 from seqkit.errors import UserError
+from seqkit.extras import require_extra
 from seqkit.notes import collecting, note
 from seqkit.recipe.chain import Form
 from seqkit.recipe.layers import Gru, Lstm, Recurrent
@@ -79,11 +79,7 @@ def _check_litert(run: RunFolder, blueprint: Blueprint) -> None:
             raise UserError(f"{problem} {instead}", str(run.path))
     if isinstance(blueprint.head, Decoded):
         raise UserError(f"LiteRT takes no network with a decoder. {instead}", str(run.path))
-    if not find_spec("ai_edge_litert"):
-        raise UserError(
-            "exporting to LiteRT needs the litert extra. "
-            "In seqkit's folder, run: pip install -c constraints.txt '.[litert]'"
-        )
+    require_extra("litert")
 
 
 def _converted(run: RunFolder, to: Format, draft: Path, quantize: bool, verbose: bool) -> Runner:

@@ -5,7 +5,8 @@ import pytest
 
 from seqkit.cli import progress
 from seqkit.errors import UserError
-from seqkit.media import kinds, parallel
+from seqkit.extras import require_extra
+from seqkit.media import parallel
 from seqkit.media.parallel import each, reporting
 from seqkit.notes import collecting, note
 
@@ -63,7 +64,7 @@ def test_a_terminal_gets_a_bar(monkeypatch, capsys):
 
 
 def test_a_missing_library_gives_the_install_command(monkeypatch):
-    kinds.require_extra()
+    require_extra("media")
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(UserError, match=r"pip install .*\[media\]"):
-        kinds.require_extra()
+        require_extra("media")
