@@ -6,7 +6,6 @@ from functools import singledispatch
 from typing import Any, NamedTuple
 
 import keras
-import numpy as np
 from keras import ops
 
 from seqkit.network import steps
@@ -177,16 +176,12 @@ def _conv2d(declared: layers.Conv2d, place: Place) -> Block:
 
 @build.register
 def _patch(declared: layers.Patch, place: Place) -> Block:
-    size, features = declared.size, declared.size * place.features
+    features = declared.size * place.features
     join = keras.layers.Reshape((-1, features), name=place.name)
 
     def apply(flow: Flow) -> None:
-        patches = ops.floor_divide(flow.lengths + (size - 1), size)
-        shortfall = patches * size - flow.lengths  # the oldest patch is filled up with zeros
-        firsts = steps.positions(flow.values)[:, ::size] + ops.expand_dims(size - shortfall, 1)
-        padded = ops.pad(flow.values, ((0, 0), (size, size), (0, 0)))
-        picked = steps.pick(padded, ops.expand_dims(firsts, 2) + np.arange(size, dtype="int32"))
-        flow.values, flow.lengths = join(picked), patches
+        groups, flow.lengths = steps.in_groups(flow.values, flow.lengths, declared.size)
+        flow.values = join(groups)
 
     return Block(apply, features)
 

@@ -6,6 +6,7 @@ Masks would cost ONNX its fused ops and some backends cuDNN, and `Conv1D` ignore
 
 from typing import Any
 
+import numpy as np
 from keras import ops
 
 Tensor = Any  # symbolic, or the backend's own
@@ -48,3 +49,15 @@ def last_step(values: Tensor, lengths: Tensor) -> Tensor:
 def reverse(values: Tensor, lengths: Tensor) -> Tensor:
     """Each row backwards by its own length, so that the padding stays on the right."""
     return pick(values, ops.maximum(ops.expand_dims(lengths - 1, 1) - positions(values), 0))
+
+
+def in_groups(values: Tensor, lengths: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """(batch, groups, size, features), and each row's number of groups.
+
+    They are counted back from the newest step, and the oldest is filled up with zeros.
+    """
+    groups = ops.floor_divide(lengths + (size - 1), size)
+    shortfall = groups * size - lengths
+    firsts = positions(values)[:, ::size] + ops.expand_dims(size - shortfall, 1)
+    padded = ops.pad(values, ((0, 0), (size, size), (0, 0)))
+    return pick(padded, ops.expand_dims(firsts, 2) + np.arange(size, dtype="int32")), groups
