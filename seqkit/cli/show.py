@@ -13,8 +13,8 @@ from typing import Any
 import polars as pl
 
 from seqkit.errors import counted
-from seqkit.formats.display import iso_times
-from seqkit.formats.writing import as_prose, as_text, to_csv, write
+from seqkit.formats.display import as_text, iso_times
+from seqkit.formats.writing import as_prose, to_csv, write
 from seqkit.workflows.scoring import Result, figure, verdict
 
 MOST_ROWS_SHOWN = 100  # on a terminal

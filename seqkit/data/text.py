@@ -67,6 +67,11 @@ class TextEncoding(BaseModel):
     def reads(self) -> int:
         return self.vocabulary.size
 
+    @property
+    def boundary(self) -> int:
+        """The newline's number. It opens and closes a framed text."""
+        return self.vocabulary.entries.index(NEWLINE) + 1
+
     def describe(self) -> str:
         spelled = " and their spelling" if self.spelling else ""
         return f"{self.tokens}{spelled}, {len(self.vocabulary.entries):,} in the vocabulary"

@@ -1,10 +1,8 @@
 """How much one request may ask for. `seqkit predict` has none of these limits."""
 
 from seqkit.data.rows import Rows
-from seqkit.data.text import TextEncoding
 from seqkit.formats.guards import TooLarge
 from seqkit.tasks.base import PredictOptions, Task
-from seqkit.tasks.generation import DEFAULT_LENGTH
 
 MOST_BODY_BYTES = 16 << 20
 MOST_EXPANDED_BYTES = 64 << 20
@@ -21,14 +19,12 @@ MOST_BEAM = 16
 def check_work(task: Task, options: PredictOptions, rows: Rows | None) -> None:
     """`rows` are those that the request brought."""
     _at_most(options.beam or 1, MOST_BEAM, "as its beam", "Lower beam.")
-    if "length" in task.predict_options and isinstance(task.encoding, TextEncoding):
-        length = DEFAULT_LENGTH[task.encoding.tokens] if options.length is None else options.length
-        tokens = max(length, 1) * (options.samples or 1) * (len(rows) if rows else 1)
-        _at_most(tokens, MOST_GENERATED, "tokens to write (length × samples × prompts)", "Ask for fewer.")
+    tokens = task.tokens_to_write(options) * (len(rows) if rows else 1)
+    _at_most(tokens, MOST_GENERATED, "tokens to write (length × samples × prompts)", "Ask for fewer.")
     if rows is None:
         return
     _at_most(len(rows), MOST_ROWS, "rows")
-    forecast = len(rows.lengths) * getattr(task, "horizon", 1)
+    forecast = len(rows.lengths) * task.steps_ahead
     _at_most(forecast, MOST_STEPS, "steps to forecast (series × horizon)")
     for name, kind in task.schema.inputs.items():
         if kind in ("text", "sequence"):

@@ -9,7 +9,7 @@ import polars as pl
 from seqkit.data.dataset import Dataset
 from seqkit.data.future import FutureEncoding
 from seqkit.data.numeric import StepEncoding
-from seqkit.data.rows import POSITION, Rows
+from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import UserError, counted, listed
@@ -17,7 +17,7 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.alarms import THRESHOLD, Readings, Steps, limits_of, rows_read, scores_of
 from seqkit.tasks.anomaly_scores import known_anomalies, score_alarms
-from seqkit.tasks.answers import ends_in_order, joined
+from seqkit.tasks.answers import ends_in_order, in_file_order, in_row_order, joined
 from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
@@ -191,7 +191,7 @@ class AnomalyDetection(Forecaster):
         columns = [pl.Series("score", scores), pl.Series("anomaly", scores > threshold)]
         keys = [rows.frame[name][steps.rows] for name in self.schema.keys]
         answers = joined(keys, [column[steps.rows] for column in truth] + columns)
-        return answers[np.argsort(rows.frame[POSITION].to_numpy()[steps.rows], kind="stable")]
+        return in_file_order(answers, rows, steps.rows)
 
     def _stretch_starts(self, rows: Rows) -> Array:
         """For each row, the first of its series since the last break in time."""
@@ -218,7 +218,7 @@ class AnomalyDetection(Forecaster):
 
     def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
         assert rows is not None
-        by_row = answers[np.argsort(np.argsort(rows.frame[POSITION].to_numpy(), kind="stable"))]
+        by_row = in_row_order(answers, rows)
         scores, flagged = by_row["score"].to_numpy(), by_row["anomaly"].to_numpy()
         return anomalies(self.schema, rows, np.arange(len(rows)), scores, flagged, np.zeros_like(flagged))
 

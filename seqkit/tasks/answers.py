@@ -30,3 +30,13 @@ def ends_in_order(rows: Rows, every_row: bool) -> Array:
     ends = np.arange(len(rows)) if every_row else np.flatnonzero(rows.last)
     position = rows.frame[POSITION].to_numpy() if every_row else rows.first_position()
     return ends[np.argsort(position[ends], kind="stable")]
+
+
+def in_file_order(answers: pl.DataFrame, rows: Rows, steps: Array) -> pl.DataFrame:
+    """`steps` are the rows that the answers belong to."""
+    return answers[np.argsort(rows.frame[POSITION].to_numpy()[steps], kind="stable")]
+
+
+def in_row_order(answers: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+    """Undoes `in_file_order`, where every row has an answer."""
+    return answers[np.argsort(ends_in_order(rows, every_row=True))]

@@ -16,7 +16,8 @@ from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.errors import UserError
+from seqkit.data.text import TextEncoding
+from seqkit.errors import UserError, listed
 from seqkit.recipe.chain import Form, check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
@@ -133,6 +134,15 @@ class Task(ABC):
         """How the `future` of its examples is encoded, if they have one."""
         return None
 
+    @property
+    def steps_ahead(self) -> int:
+        """How many steps the network answers for at once. The server's limits count them."""
+        return 1
+
+    def tokens_to_write(self, options: PredictOptions) -> int:
+        """For each prompt, where the options decide that. The server's limits count them."""
+        return 0
+
     def shown(self, train: Examples) -> Examples:
         """The examples of an epoch, in which some may stand more than once."""
         return train
@@ -188,6 +198,18 @@ class Task(ABC):
             forwards = "layers that only read forwards, such as `lstm(64) → dense`, and `scaling: standard`"
             window = ", or with data.window" if "window" in self.data_keys else ""
             raise self.whole_only(reason, f"train it with {forwards}{window}")
+
+    @classmethod
+    def only_target(cls, schema: Schema) -> str:
+        if len(schema.targets) > 1:
+            problem = f"{cls.name} predicts one column, but found {listed(schema.targets)}."
+            raise UserError(f"{problem} Train a run for each.", key="data.target")
+        [target] = schema.targets
+        return target
+
+    def nothing_to_predict(self) -> UserError:
+        text = ', or --text "..."' if isinstance(self.encoding, TextEncoding) else ""
+        return UserError(f"there is nothing to predict for. Give a file after the run{text}.")
 
     @staticmethod
     def whole_only(reason: str, remedy: str) -> UserError:

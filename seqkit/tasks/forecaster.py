@@ -23,6 +23,10 @@ class Forecaster(Task):
     def known_ahead(self) -> FutureEncoding:
         return self.future
 
+    @property
+    def steps_ahead(self) -> int:
+        return self.horizon
+
     def continuing(self, earlier: Self) -> tuple[Self, bool]:
         return replace(self, future=earlier.future), True
 

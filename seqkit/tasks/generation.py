@@ -134,9 +134,9 @@ class TextGeneration(Task):
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         encoding, entries = self.encoding, self.encoding.vocabulary.entries
-        newline = entries.index(NEWLINE) + 1 if NEWLINE in entries else None
+        newline = encoding.boundary if NEWLINE in entries else None
         prompts = [""] if rows is None else rows.frame[encoding.column].to_list()
-        length = DEFAULT_LENGTH[encoding.tokens] if options.length is None else options.length
+        length = self._length(options)
         opening = NEWLINE if encoding.framed else ""
         encoded = encoding.encode_texts(pl.Series([opening + prompt for prompt in prompts]), "The prompt")
         texts = []
@@ -146,6 +146,12 @@ class TextGeneration(Task):
             continuations = continue_from(graph, read, Sampler(options), options.samples or 1, length, stop)
             texts += [encoding.extend(prompt, tokens) for tokens in continuations]
         return pl.DataFrame({"text": texts})
+
+    def tokens_to_write(self, options: PredictOptions) -> int:
+        return max(self._length(options), 1) * (options.samples or 1)
+
+    def _length(self, options: PredictOptions) -> int:
+        return DEFAULT_LENGTH[self.encoding.tokens] if options.length is None else options.length
 
     def questions(self, rows: Rows) -> Examples:
         texts = self.encoding.encode(rows)[ends_in_order(rows, self.schema.every_row)]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqkit.data.spans import Array, Examples, Spans
-from seqkit.data.text import NEWLINE
 from seqkit.tasks.base import Task
 from seqkit.tasks.graphs import Graph
 from seqkit.tasks.heads import Aligned, Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
@@ -53,10 +52,9 @@ class Movement:
     def _rewriter(self, batch: Examples) -> Callable[[Array, Array | None], Array]:
         """The decoder is led through the text that it first wrote, so that the two line up."""
         assert isinstance(self.task, Writing)
-        boundary = self.task.target.vocabulary.entries.index(NEWLINE) + 1
-        texts = [[boundary, *tokens] for tokens in self.task.model(self.graph)(batch)]
+        texts = [[self.task.target.boundary, *tokens] for tokens in self.task.model(self.graph)(batch)]
         sizes = np.array([len(text) for text in texts])
-        written = Spans(np.concatenate(texts).astype(np.int32), np.cumsum(sizes) - sizes, sizes).padded()
+        written = Spans.packed(np.concatenate(texts).astype(np.int32), sizes).padded()
         real = np.arange(sizes.max())[:, None] < sizes[:, None, None]
 
         def read(inputs: Array, future: Array | None) -> Array:

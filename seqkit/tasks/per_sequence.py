@@ -14,7 +14,7 @@ from seqkit.data.numeric import skewed
 from seqkit.data.rows import POSITION, TRAIN, Rows
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.text import TextEncoding, has_spaces
-from seqkit.errors import UserError, counted
+from seqkit.errors import counted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.answers import ends_in_order, joined
@@ -143,8 +143,7 @@ class PerSequence(Task):
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:
-            text = ', or --text "..."' if isinstance(self.encoding, TextEncoding) else ""
-            raise UserError(f"there is nothing to predict for. Give a file after the run{text}.")
+            raise self.nothing_to_predict()
         ends = self._ends(rows)
         inputs = self._inputs(rows)[ends]
         if rows.past and rows.past.state is not None:

@@ -7,6 +7,7 @@ from seqkit.data.batches import subsample
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
+from seqkit.tasks.answers import ends_in_order
 from seqkit.tasks.graphs import Model
 from seqkit.tasks.heads import INTERVAL
 from seqkit.tasks.pictures import Bars, Line, Lines, Marks, Picture, Stretch
@@ -63,8 +64,7 @@ def error_by_step(held: HeldOut, model: Model, horizon: int, channels: int) -> P
 
 
 def new_forecasts(schema: Schema, answers: pl.DataFrame, rows: Rows, horizon: int) -> list[Picture]:
-    ends = np.flatnonzero(rows.last)
-    ends = ends[np.argsort(rows.first_position()[ends], kind="stable")]
+    ends = ends_in_order(rows, every_row=False)
     pictures: list[Picture] = []
     for one, channel, left_out in _some(schema, np.arange(len(ends))[:MOST_CHARTS], len(ends), MOST_CHARTS):
         end, name = ends[one], list(schema.targets)[channel]

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqkit.data.rows import POSITION, Rows
+from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Spans
+from seqkit.tasks.answers import in_row_order
 from seqkit.tasks.label_pictures import short_label
 from seqkit.tasks.pictures import Bars, Picture, Token, Tokens
 from seqkit.tasks.picturing import MOST_BARS, MOST_ROWS, part_of
@@ -33,8 +34,7 @@ def right_and_wrong(schema: Schema, rows: Rows, sample: Spans, tags: pl.Series, 
 
 
 def first_tagged(schema: Schema, answers: pl.DataFrame, rows: Rows) -> Tokens:
-    order = np.argsort(np.argsort(rows.frame[POSITION].to_numpy(), kind="stable"))
-    tags, starts = answers["prediction"][order].cast(pl.String), np.flatnonzero(rows.first)
+    tags, starts = in_row_order(answers, rows)["prediction"].cast(pl.String), np.flatnonzero(rows.first)
     sentences = [
         tagged(_words(schema, rows, start, size), tags.slice(start, size), tags.slice(start, size))
         for start, size in np.c_[starts, rows.lengths][:MOST_ROWS].tolist()

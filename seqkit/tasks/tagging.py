@@ -8,15 +8,15 @@ import polars as pl
 
 from seqkit.data.batches import by_length, subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.rows import POSITION, Rows
+from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.vocabulary import Vocabulary
-from seqkit.errors import UserError, counted, listed
+from seqkit.errors import counted, listed
 from seqkit.formats.table import SEQUENCE, TOKEN
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.answers import joined, label_column
+from seqkit.tasks.answers import in_file_order, joined, label_column
 from seqkit.tasks.base import PredictOptions, Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.tags import taggers
@@ -53,10 +53,7 @@ class Tagging(Task):
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, training = dataset.schema, dataset.rows.training
-        if len(schema.targets) > 1:
-            problem = f"tagging predicts one column, but found {listed(schema.targets)}."
-            raise UserError(f"{problem} Train a run for each.", key="data.target")
-        tags = training.frame[next(iter(schema.targets))]
+        tags = training.frame[cls.only_target(schema)]
         check_labels(tags, training.source)
         entities = mark_entities(distinct(tags))
         labels = distinct(_opened(tags, training.first) if entities else tags)
@@ -165,8 +162,7 @@ class Tagging(Task):
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:
-            text = ', or --text "..."' if self.schema.tokens else ""
-            raise UserError(f"there is nothing to predict for. Give a file after the run{text}.")
+            raise self.nothing_to_predict()
         inputs = self.encoding.encode(rows)[np.flatnonzero(rows.last)]
         if rows.past:
             scores = self._penalised(carried(graph, inputs.values, rows))
@@ -211,8 +207,7 @@ class Tagging(Task):
         if not self.schema.id:
             keys.insert(0, pl.Series(SEQUENCE, rows.first_position()[steps]).rank("dense").cast(pl.Int64))
         tokens = [rows.frame[name][steps].alias(TOKEN) for name in self.schema.inputs if self.schema.tokens]
-        order = np.argsort(rows.frame[POSITION].to_numpy()[steps], kind="stable")
-        return joined(keys, [*tokens, *truth, label_column(self.labels)[tags]])[order]
+        return in_file_order(joined(keys, [*tokens, *truth, label_column(self.labels)[tags]]), rows, steps)
 
     def held_out_pictures(self, held: HeldOut) -> list[Picture]:
         sample = held.sample(PICTURED)

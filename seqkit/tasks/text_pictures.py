@@ -4,7 +4,7 @@ import numpy as np
 
 from seqkit.data.encoding import Encoding
 from seqkit.data.spans import Array, Examples
-from seqkit.data.text import NEWLINE, TextEncoding
+from seqkit.data.text import TextEncoding
 from seqkit.data.vocabulary import UNKNOWN
 from seqkit.tasks.pictures import Matrix, Picture, Texts
 from seqkit.tasks.picturing import HeldOut, cell, part_of
@@ -52,7 +52,7 @@ def attention_maps(
     for at in order[:MOST_MAPS]:
         inputs, tokens = sample.inputs[at : at + 1], written[at][:MOST_WRITTEN]
         memory, [frames] = held.graph(inputs.padded(), inputs.lengths)
-        before = np.array([[target.vocabulary.entries.index(NEWLINE) + 1, *tokens[:-1]]], np.int32)
+        before = np.array([[target.boundary, *tokens[:-1]]], np.int32)
         weights = held.attention(before, frames, (), memory)[0][0, :, : frames[0]]  # (tokens, frames)
         columns, x_label = [], "frame of the input"
         if isinstance(source, TextEncoding) and frames[0] == read[at] <= MOST_READ:

@@ -9,7 +9,7 @@ import polars as pl
 from seqkit.data.dataset import Dataset
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
-from seqkit.data.text import NEWLINE, TextEncoding, has_spaces
+from seqkit.data.text import TextEncoding, has_spaces
 from seqkit.notes import collecting
 from seqkit.recipe.chain import Form, about, check_size, complete
 from seqkit.recipe.keys import Recipe
@@ -120,11 +120,9 @@ class Translation(Writing):
         return writers(train, targets, reads if isinstance(reads, int) else None)
 
     def model(self, graph: Graph) -> Model:
-        boundary = self.target.vocabulary.entries.index(NEWLINE) + 1
-
         def write(examples: Examples) -> Array:
             limits = np.minimum(self.stretch * examples.inputs.lengths, 2 * self.longest) + SPARE_TOKENS
-            return translate(graph, examples.inputs, limits, boundary, self.beam)
+            return translate(graph, examples.inputs, limits, self.target.boundary, self.beam)
 
         return write
 

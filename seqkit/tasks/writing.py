@@ -9,7 +9,7 @@ from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Spans
 from seqkit.data.text import COLLAPSED, TextEncoding, has_spaces
-from seqkit.errors import UserError, counted, listed, quoted
+from seqkit.errors import UserError, counted, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.defaults import filled
@@ -27,13 +27,9 @@ class Writing(PerSequence):
 
     target: TextEncoding
 
-    @staticmethod
-    def fit_target(recipe: Recipe, dataset: Dataset, framed: bool) -> tuple[TextEncoding, Recipe]:
-        schema, rows = dataset.schema, dataset.rows
-        if len(schema.targets) > 1:
-            problem = f"{recipe.task} writes one column, but found {listed(schema.targets)}."
-            raise UserError(f"{problem} Train a run for each.", key="data.target")
-        [column] = schema.targets
+    @classmethod
+    def fit_target(cls, recipe: Recipe, dataset: Dataset, framed: bool) -> tuple[TextEncoding, Recipe]:
+        rows, column = dataset.rows, cls.only_target(dataset.schema)
         texts = rows.frame[column].filter((rows.part == TRAIN) & (rows.frame[column] != "").to_numpy())
         for text in texts.filter(texts.str.len_chars() > LONGEST_TARGET).head(1):
             problem = (
