@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
+from seqkit.data.fingerprints import of_rows
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.data.text import TextEncoding, has_spaces
-from seqkit.notes import collecting
 from seqkit.recipe.chain import Form, about, check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import format_chain, parse_chain
@@ -62,16 +62,11 @@ class Translation(Writing):
         target, recipe = cls.fit_target(recipe, dataset, framed=True)
         wide = target.vocabulary.size > WIDE_VOCABULARY
         recipe = settled(recipe, "head", tied=True, sampled=wide, smoothing=0.1, beam=5)
-        task = cls(dataset.schema, encoding, target, recipe.head.beam, stretch=0.0, longest=0)
-        with collecting():  # all that can be noted is, once the examples are made
-            train, _ = task.examples(dataset.rows.training)
-        return task.sized_by(train), recipe
+        return cls(dataset.schema, encoding, target, recipe.head.beam, stretch=0.0, longest=0), recipe
 
     def continuing(self, earlier: Self) -> tuple[Self, bool]:
         """The decoder knows the language, which is worth more than the words that it lacks."""
-        return replace(
-            self, target=self.renamed(earlier.target), longest=max(self.longest, earlier.longest)
-        ), True
+        return replace(self, target=self.renamed(earlier.target), longest=earlier.longest), True
 
     def sized_by(self, train: Examples) -> Self:
         ratios = train.targets.lengths / np.maximum(train.inputs.lengths, 1)
@@ -130,7 +125,7 @@ class Translation(Writing):
         """Rows with the same input are one example, with several right answers."""
         assert examples.origins is not None
         truth = self.truth(rows)[0][examples.origins].str.normalize("NFC")
-        inputs = rows.frame.select(*self.schema.inputs)[examples.origins].hash_rows()
+        inputs = of_rows(rows.frame.select(*self.schema.inputs)[examples.origins])
         pairs = pl.DataFrame(
             {"input": examples.origins if self.schema.layout == "steps" else inputs, "true": truth}
         )
