@@ -11,8 +11,8 @@ from seqkit.data.derived import Derived
 from seqkit.data.spacing import Spacing
 from seqkit.data.times import TimeFormat
 from seqkit.data.wide import Wide
-from seqkit.formats.table import ReadOptions, Table
-from seqkit.recipe.keys import Data, Layout, Tokens
+from seqkit.formats.table import ReadOptions
+from seqkit.recipe.keys import Layout, Tokens
 
 RULES = ("time", "id", "random")  # any other `data.split` is a column
 
@@ -84,9 +84,3 @@ class Schema(BaseModel):
             tokens=self.tokens,
             transcribed="text" in self.targets.values(),
         )
-
-    @staticmethod
-    def infer(table: Table, keys: Data, needs: Needs) -> "Schema":
-        from seqkit.data.inference import infer_schema
-
-        return infer_schema(table, keys, needs)
