@@ -110,6 +110,7 @@ def train(
     start: Annotated[
         Path | None, typer.Option("--from", metavar="RUN", help="Go on from this run's weights.")
     ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")] = False,
     overrides: Overrides = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -120,7 +121,10 @@ def train(
     from seqkit.workflows.train import train
 
     with watching() as watch:
-        run = train(recipe, out, overrides or [], watch, verbose, start)
+        run = train(recipe, out, overrides or [], watch, verbose, start, resume, show.say)
+    if run is None:
+        show.say("This worker has done its part. The chief has the run.")
+        return
     training = run.manifest["training"]
     kept = f"kept epoch {training['kept_epoch']} of {training['epochs']}"
     more = f" It went on for {n} more with the validation rows." if (n := training["last_fit_epochs"]) else ""

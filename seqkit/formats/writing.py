@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from io import BufferedWriter
 from pathlib import Path
-from uuid import uuid4
 
 import polars as pl
 import polars.selectors as cs
 
 from seqkit.errors import UserError, counted, listed, quoted
+from seqkit.files import replacing
 from seqkit.formats.display import as_text, iso_times
 from seqkit.formats.workbook import write_workbook
 from seqkit.notes import note
@@ -51,15 +51,11 @@ def check_writable(path: Path) -> None:
 def write(frame: pl.DataFrame, path: Path) -> None:
     """Leaves either the whole new file or whatever was there before."""
     check_writable(path)
-    partial = path.with_name(f".{uuid4().hex}.partial")  # tempfile would hide it from other users
     try:
-        with partial.open("xb") as file:
+        with replacing(path) as file:
             WRITERS[path.suffix.lower()](frame, file)
-        partial.replace(path)
     except UserError as error:
         raise replace(error, file=str(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def to_csv(frame: pl.DataFrame) -> str:

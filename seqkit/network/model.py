@@ -20,7 +20,7 @@ from seqkit.network.chain import Chain
 from seqkit.network.heads import Head, Output, build_head
 from seqkit.network.recurrence import Recur, recur_in_keras
 from seqkit.network.steps import Tensor
-from seqkit.network.tokens import DecoderLayer
+from seqkit.network.tokens import DecoderLayer, TokenLayer
 from seqkit.recipe.chain import Form
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
@@ -63,6 +63,14 @@ class Network:
     @property
     def weights(self) -> list[Any]:
         return [weight for layer in self.layers for weight in layer.trainable_weights]
+
+    @property
+    def draws(self) -> list[Any]:
+        """The state of each random generator that training draws from."""
+        outputs = [self.decoder.output] if self.decoder else [member.output for member in self.members]
+        sampling = [output.draws.state for output in outputs if isinstance(output, TokenLayer)]
+        variables = [variable for layer in self.layers for variable in layer.variables]
+        return sampling + [variable for variable in variables if not variable.trainable]
 
     @property
     def parameters(self) -> int:

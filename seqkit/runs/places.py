@@ -3,15 +3,14 @@
 import errno
 import json
 import re
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from uuid import uuid4
+from typing import Any
 
 from seqkit.errors import UserError
+from seqkit.files import sync
 
 MANIFEST = "run.json"
 RECIPE_SUFFIXES = (".yaml", ".yml")
@@ -26,30 +25,24 @@ class Destination:
     def choose(cls, recipe: Path | None, out: Path | None) -> "Destination":
         if out is None:
             return cls(_first_run(recipe) if recipe else Path("runs", "run"), numbered=True)
-        if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-            held = (
-                "a finished run, which is never overwritten" if (out / MANIFEST).exists() else "other files"
-            )
-            problem = f"this already holds {held}" if out.is_dir() else "this is a file"
-            raise UserError(f"{problem}. Choose another folder for --out.", str(out))
         return cls(out.resolve() if out.is_symlink() or not out.name else out, numbered=False)
 
-    @contextmanager
-    def drafting(self) -> Iterator[Path]:
-        """A hidden folder to write in, which is removed unless it is published."""
-        draft = self.path.with_name(f".{self.path.name}.{uuid4().hex[:8]}.partial")
-        try:
-            draft.mkdir(parents=True)
-        except OSError as error:
-            problem = f"a run cannot be written here ({error.strerror}). Choose another folder with --out."
-            raise UserError(problem, str(self.path)) from None
-        try:
-            yield draft
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+    def refuse_if_taken(self) -> None:
+        path = self.path
+        if not self.numbered and path.exists() and not (path.is_dir() and not any(path.iterdir())):
+            held = "a finished run, which is never overwritten" if any(self.finished()) else "other files"
+            problem = f"this already holds {held}" if path.is_dir() else "this is a file"
+            raise UserError(f"{problem}. Choose another folder for --out.", str(path))
+
+    def finished(self) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """The runs that are there, with their manifests, the newest first."""
+        runs = _numbered(self.path) if self.numbered else {1: self.path}
+        paths = [runs[number] for number in sorted(runs, reverse=True)]
+        return ((path, _manifest(path)) for path in paths if (path / MANIFEST).is_file())
 
     def publish(self, draft: Path) -> Path:
         """A rename never replaces a folder that holds files, so two trainings cannot collide."""
+        sync(draft)
         newest = max(_numbered(self.path), default=0) if self.numbered else 0
         for number in count(newest + 1):
             path = self.path if number == 1 else self.path.with_name(f"{self.path.name}-{number}")
@@ -71,11 +64,10 @@ def find_run(path: Path) -> Path:
         raise UserError("there is no such run folder or recipe.", str(path))
     if path.suffix.lower() not in RECIPE_SUFFIXES:
         raise UserError("expected a run folder or a recipe first, and the data file after it.", str(path))
-    runs = _numbered(_first_run(path))
-    for number in sorted(runs, reverse=True):
+    for run, manifest in Destination.choose(path, None).finished():
         # `sales-2` may be the first run of sales-2.yaml, and not the second of sales.yaml.
-        if (runs[number] / MANIFEST).is_file() and _made_by(runs[number]) in (path.stem, None):
-            return runs[number]
+        if manifest.get("recipe") in (path.stem, None):
+            return run
     raise UserError(f"this recipe has no finished run yet. Train it with `seqkit train {path}`.", str(path))
 
 
@@ -89,9 +81,8 @@ def _numbered(first: Path) -> dict[int, Path]:
     return {int(match[1] or 1): path for path in paths if (match := pattern.fullmatch(path.name))}
 
 
-def _made_by(run: Path) -> str | None:
+def _manifest(run: Path) -> dict[str, Any]:
     try:
-        name: str | None = json.loads((run / MANIFEST).read_bytes())["recipe"]
-    except (ValueError, KeyError, TypeError):
-        return None  # opening it says what is wrong
-    return name
+        return dict(json.loads((run / MANIFEST).read_bytes()))
+    except (ValueError, TypeError):
+        return {}  # opening it says what is wrong

@@ -1,23 +1,26 @@
-"""The training loop: epochs, early stopping, the time limit and the last fit."""
+"""The training loop: epochs, early stopping, the time limit, the last fit, and going on from a checkpoint."""
 
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
 from seqkit.data.batches import by_length, in_streams, shuffled, subsample
 from seqkit.data.spans import Array, Examples
-from seqkit.errors import UserError
-from seqkit.network.model import Network
 from seqkit.notes import note
 from seqkit.recipe.keys import Train
-from seqkit.training.progress import Epoch, Progress, Watcher
+from seqkit.training import checkpoints
+from seqkit.training.checkpoints import Checkpoint, State, Stretch
+from seqkit.training.divergence import diverged
+from seqkit.training.progress import DIVERGED, Epoch, Progress, Watcher
+from seqkit.training.replicas import Replicas
 from seqkit.training.schedule import Schedule
 from seqkit.training.steps import Steps
 
 CALL_SECONDS = 0.2  # Ctrl-C, the clock and the display are heeded between calls
+CHECKPOINT_SECONDS = 55  # within an epoch; the rest of a minute is for the call under way
 VALIDATION_STEPS = 8192  # in one batch
 VALIDATION_OUTPUTS = 30_000_000
 MOST_VALIDATION = 10_000  # examples that each epoch is judged on
@@ -26,139 +29,151 @@ LAST_FIT_RATE = 0.5  # as a share of `train.learning_rate`
 Vary = Callable[[Examples, np.random.Generator], Examples]
 
 
-@dataclass
-class State:
-    """How far training has come."""
-
-    step: int = 0
-    history: list[Epoch] = field(default_factory=list)
-    kept_epoch: int = 0
-    best_loss: float = math.inf
-    kept_weights: list[Array] = field(default_factory=list)
-    stopped: str = "finished its epochs"
-    last_fit_epochs: int = 0
-
-
 class Trainer:
+    """It writes checkpoints in `folder`, and goes on from those that it finds there."""
+
     def __init__(
         self,
-        network: Network,
+        replicas: Replicas,
         train: Examples,
         validation: Examples,
         settings: Train,
         watch: Watcher,
         vary: Vary | None = None,
+        folder: Path | None = None,
     ) -> None:
-        self.network, self.train, self.settings, self.watch = network, train, settings, watch
-        self.state, self.vary = State(), vary
+        self.replicas, self.network, self.team = replicas, replicas.first, replicas.team
+        self.train, self.settings, self.watch, self.vary, self.folder = train, settings, watch, vary, folder
+        self.state = State()
+        self.kept_weights: list[Array] = []
         self.batches: list[Array] = []  # of the epoch under way
-        self.epoch_start = 0  # its first step
         self.rate, self.steps_at_once = 0.0, 1
-        self.learn = Steps(network, train, self._feed, settings)
+        self.learn = Steps(replicas, train, self._feed, settings)
         sample = validation[subsample(len(validation), MOST_VALIDATION)]
         self.checks = list(
-            by_length(sample.sizes, min(VALIDATION_STEPS, VALIDATION_OUTPUTS // network.widest))
+            by_length(sample.sizes, min(VALIDATION_STEPS, VALIDATION_OUTPUTS // self.network.widest))
         )
-        self.validate = Steps(network, train, lambda step: (sample[self.checks[step]], 0.0), None)
+        self.validate = Steps(replicas, train, lambda step: (sample[self.checks[step]], 0.0), None)
 
-    def run(self) -> State:
-        """Leaves the network with the weights that are kept."""
+    def run(self) -> str:
+        """Gives the reason for stopping, and leaves the network with the weights that are kept."""
         settings = self.settings
         self.learn(0, 0)  # compiles, off the clock
         if self.checks:
             self.validate(0, 0)
         seconds = (settings.time_limit or math.inf) / (1 + settings.last_fit)
         epochs = range(1, settings.epochs + 1)
-        schedule = Schedule(self.train, epochs, settings.learning_rate, time.perf_counter(), seconds)
-        self.state.stopped = self._follow(schedule, validating=bool(self.checks))
-        return self.state
+        return self._follow(Schedule(self.train, epochs, settings.learning_rate, seconds, is_last_fit=False))
 
     def last_fit(self, examples: Examples) -> None:
         """Goes on from the kept weights with more examples, when none are left to judge it by."""
-        settings, state = self.settings, self.state
-        first = len(state.history) + 1
-        epochs = range(first, first + math.ceil(settings.last_fit * state.kept_epoch))
+        settings, first = self.settings, len(self.state.history) + 1
+        epochs = range(first, first + math.ceil(settings.last_fit * self.state.kept_epoch))
         seconds = self.schedule.seconds * settings.last_fit
-        rate = settings.learning_rate * LAST_FIT_RATE
-        self._follow(Schedule(examples, epochs, rate, time.perf_counter(), seconds), validating=False)
-        state.last_fit_epochs = len(state.history) + 1 - first
+        self._follow(Schedule(examples, epochs, settings.learning_rate * LAST_FIT_RATE, seconds, True))
 
-    def _follow(self, schedule: Schedule, validating: bool) -> str:
-        """Gives the reason for stopping."""
-        self.schedule, stopped = schedule, None
-        for number in schedule.epochs:
-            epoch = self._epoch(number, validating)
-            self.state.history.append(epoch)
+    def _follow(self, schedule: Schedule) -> str:
+        self.schedule, self.state.stretch = schedule, Stretch(epoch_start=self.state.step)
+        self._resume()
+        state, stretch = self.state, self.state.stretch
+        self.began, self.saved_at = time.perf_counter() - stretch.seconds, stretch.seconds
+        while not stretch.ended:
+            epoch = self._epoch(len(state.history) + 1)
+            state.history.append(epoch)
+            stretch.ended = self._judge(epoch)
+            state.stretch = stretch = Stretch(stretch.seconds, state.step, ended=stretch.ended)
+            self._save()
             self._report(epoch)
-            if stopped := self._judge(epoch):
-                break
-        for weight, kept in zip(self.network.weights, self.state.kept_weights, strict=True):
-            weight.assign(kept)
-        return stopped or "finished its epochs"
+        if stretch.ended == DIVERGED:
+            error = diverged(state.history[-1], self.network.blueprint, self.train, self.settings)
+            if not self.kept_weights:
+                raise error
+            note(f"Training stopped early, and kept the weights of epoch {state.kept_epoch}. {error}")
+        self.replicas.set_weights(self.kept_weights)
+        return stretch.ended
 
-    def _epoch(self, number: int, validating: bool) -> Epoch:
-        began, state, settings = time.perf_counter(), self.state, self.settings
-        examples = self.schedule.examples
+    def _epoch(self, number: int) -> Epoch:
+        state, stretch, settings = self.state, self.state.stretch, self.settings
+        began, examples = self._tick() - stretch.epoch_seconds, self.schedule.examples
         size = min(settings.epoch_size or len(examples), len(examples))
         if self.network.head.carries_state:
             self.batches = in_streams(len(examples), settings.batch_size, size, settings.seed, number)
         else:
             self.batches = shuffled(examples.sizes, settings.batch_size, size, settings.seed, number)
-        self.epoch_start, end = state.step, state.step + len(self.batches)
-        totals = np.zeros(2)
-        while state.step < end:
-            called, count = time.perf_counter(), min(self.steps_at_once, end - state.step)
-            totals += self.learn(state.step, state.step + count)
+        end = stretch.epoch_start + len(self.batches)
+        while True:
+            called, count = stretch.seconds, min(self.steps_at_once, end - state.step)
+            loss, targets = self.learn(state.step, state.step + count).tolist()
             state.step += count
-            now = time.perf_counter()
+            stretch.epoch_loss += loss
+            stretch.epoch_targets += targets
+            now = self._tick()
             self.steps_at_once = max(int(count * CALL_SECONDS / max(now - called, 1e-6)), 1)
             self._report()
-            if self.schedule.out_of_time(now):
+            if state.step == end or now >= self.schedule.seconds or not math.isfinite(loss):
                 break
-        validation = self.validate(0, len(self.checks)) if validating else np.zeros(2)
-        validation_loss = float(validation[0] / validation[1]) if validation[1] else None
-        loss = float(totals[0] / max(totals[1], 1))
-        return Epoch(number, loss, validation_loss, self.rate, time.perf_counter() - began)
+            if now - self.saved_at >= CHECKPOINT_SECONDS:
+                stretch.epoch_seconds = now - began
+                self._save()
+        validating = self.checks and not self.schedule.is_last_fit
+        loss, targets = self.validate(0, len(self.checks)).tolist() if validating else (0, 0)
+        own_loss = stretch.epoch_loss / max(stretch.epoch_targets, 1)
+        return Epoch(number, own_loss, loss / targets if targets else None, self.rate, self._tick() - began)
 
     def _judge(self, epoch: Epoch) -> str | None:
         """Keeps the weights if they are the best so far, and gives the reason to stop, if there is one."""
-        state, patience = self.state, self.settings.patience
-        weights = [weight.numpy() for weight in self.network.weights]
+        state, patience, weights = self.state, self.settings.patience, self.replicas.weights()
         losses = epoch.loss + (epoch.validation_loss or 0)
         if not (math.isfinite(losses) and all(np.isfinite(weight).all() for weight in weights)):
-            return self._diverged(epoch)
+            return DIVERGED
         loss = epoch.validation_loss
         if patience is None or loss is None or loss < state.best_loss + self.settings.tolerance:
-            state.kept_epoch, state.kept_weights = epoch.number, weights
+            state.kept_epoch, self.kept_weights = epoch.number, weights
             state.best_loss = min(state.best_loss, math.inf if loss is None else loss)
-        if self.schedule.out_of_time(time.perf_counter()):
+        if state.stretch.seconds >= self.schedule.seconds:
             return "reached its time limit"
         if patience and epoch.number - state.kept_epoch >= patience:
             return "stopped improving"
-        return None
+        return "finished its epochs" if epoch.number == self.schedule.epochs[-1] else None
 
-    def _diverged(self, epoch: Epoch) -> str:
-        problem = f"the loss was not a number in epoch {epoch.number}, likely from too high a rate"
-        if not self.state.kept_weights:
-            advice = f"try {self.settings.learning_rate / 10:g}"
-            raise UserError(f"{problem}: {advice}.", key="train.learning_rate")
-        note(f"Training stopped early: {problem}. The weights of epoch {self.state.kept_epoch} were kept.")
-        return "diverged"
+    def _tick(self) -> float:
+        """The seconds of this stretch by the chief's clock, so that all machines decide alike."""
+        self.state.stretch.seconds = self.team.chiefs(time.perf_counter() - self.began)
+        return self.state.stretch.seconds
+
+    @property
+    def _checkpoint(self) -> Path | None:
+        """The main training's last one stays, because calibration needs the weights that it kept."""
+        return self.folder and self.folder / ("last_fit.npz" if self.schedule.is_last_fit else "training.npz")
+
+    def _save(self) -> None:
+        self.saved_at, path = self.state.stretch.seconds, self._checkpoint
+        if path and self.state.stretch.ended == DIVERGED and not self.kept_weights:
+            path.unlink(missing_ok=True)  # it would only lead here again
+        elif path:
+            checkpoints.save(Checkpoint(self.state, self.learn.snapshot(), self.kept_weights), path)
+
+    def _resume(self) -> None:
+        path = self._checkpoint
+        if content := self.team.chiefs_bytes(path.read_bytes() if path and path.exists() else b""):
+            saved = checkpoints.load(content, self.learn.snapshot(), self.replicas.weights(), path)
+            self.state, self.kept_weights = saved.state, saved.kept_weights
+            self.learn.restore(saved.variables)
 
     def _feed(self, step: int) -> tuple[Examples, float]:
         self.rate = self.schedule.rate(self._done(step + 1))
-        batch = self.schedule.examples[self.batches[step - self.epoch_start]]
-        return self.vary(
-            batch, np.random.default_rng([self.settings.seed, step])
-        ) if self.vary else batch, self.rate
+        batch = self.schedule.examples[self.batches[step - self.state.stretch.epoch_start]]
+        if self.vary:
+            batch = self.vary(batch, np.random.default_rng([self.settings.seed, step]))
+        return batch, self.rate
 
     def _done(self, step: int) -> float:
-        epochs = len(self.state.history) + (step - self.epoch_start) / len(self.batches)
-        return self.schedule.done(epochs, time.perf_counter())
+        epochs = len(self.state.history) + (step - self.state.stretch.epoch_start) / len(self.batches)
+        return self.schedule.done(epochs, time.perf_counter() - self.began)
 
     def _report(self, finished: Epoch | None = None) -> None:
-        done = self._done(self.epoch_start if finished else self.state.step)
-        left = (time.perf_counter() - self.schedule.began) * (1 - done) / done
-        epoch = finished.number if finished else len(self.state.history) + 1
-        last_fit = self.schedule.examples is not self.train
-        self.watch(Progress(epoch, self.schedule.epochs[-1], done, left, last_fit, finished))
+        done = self._done(self.state.step)
+        left = self.state.stretch.seconds * (1 - done) / done
+        history, schedule = self.state.history, self.schedule
+        epoch = finished.number if finished else len(history) + 1
+        self.watch(Progress(epoch, schedule.epochs[-1], done, left, schedule.is_last_fit, history, finished))

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+DIVERGED = "diverged"  # a reason for stopping
+
 
 @dataclass(frozen=True)
 class Epoch:
@@ -20,6 +22,7 @@ class Progress:
     done: float  # the share of the training, from 0 to 1
     seconds_left: float  # if it does not stop early
     last_fit: bool
+    history: list[Epoch]  # those before a resume too
     finished: Epoch | None = None  # set once for each epoch, when it ends
 
 

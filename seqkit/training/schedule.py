@@ -14,17 +14,14 @@ class Schedule:
     examples: Examples
     epochs: range  # their numbers
     highest_rate: float
-    began: float  # by the clock
     seconds: float  # infinite without a time limit
+    is_last_fit: bool
 
-    def done(self, epochs: float, now: float) -> float:
+    def done(self, epochs: float, seconds: float) -> float:
         """The share that is over after so many epochs in all: by count, or by the clock if that is more."""
         by_count = (epochs - (self.epochs.start - 1)) / len(self.epochs)
-        return min(max(by_count, (now - self.began) / self.seconds), 1)
+        return min(max(by_count, seconds / self.seconds), 1)
 
     def rate(self, done: float) -> float:
         falling = (1 + math.cos(math.pi * done)) / 2
         return self.highest_rate * min(done / WARM_UP, FINAL_RATE + (1 - FINAL_RATE) * falling)
-
-    def out_of_time(self, now: float) -> bool:
-        return now - self.began >= self.seconds

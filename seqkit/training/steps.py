@@ -1,6 +1,7 @@
 """Training and validation steps, compiled, with many of them to one call into TensorFlow."""
 
 from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,33 +9,42 @@ import tensorflow as tf
 
 from seqkit.data.spans import Array, Examples
 from seqkit.network.heads import Aligned
-from seqkit.network.model import Network
 from seqkit.recipe.keys import Train
 from seqkit.training.fused import ctc_in_kernels, recur_fastest
 from seqkit.training.optimizers import Optimizer
+from seqkit.training.replicas import Replicas, assign, values_of
 
 Feed = Callable[[int], tuple[Examples, float]]  # step number → its batch and its learning rate
 CARRIED_BLOCKS = 16
 
 
 class Steps:
-    """Runs a range of steps, and gives their summed loss and the number of targets in it."""
+    """Runs a range of steps, and gives their summed loss and the number of targets in it.
 
-    def __init__(self, network: Network, like: Examples, feed: Feed, settings: Train | None) -> None:
+    Devices share out the rows of each batch, so a step is the same sum however many there are.
+    """
+
+    def __init__(self, replicas: Replicas, like: Examples, feed: Feed, settings: Train | None) -> None:
         """Without `settings`, nothing is learned."""
-        self.network, self.feed = network, feed
-        self.weights = [weight.value for weight in network.weights]
-        self.optimizer = Optimizer(self.weights, settings) if settings else None
-        shapes = network.members[0].chain.state_shapes if network.head.carries_state else []
-        self.carried = (
-            [tf.Variable(tf.zeros((settings.batch_size, *shape))) for shape in shapes] if settings else []
-        )
+        self.replicas, self.team, self.head = replicas, replicas.team, replicas.first.head
+        self.feed = lru_cache(1)(feed) if len(replicas.by_rank) > 1 else feed
+        self.optimizers: dict[int, Optimizer] = {}
+        self.carried: dict[int, list[Any]] = {}  # every device has the state of all rows
+        shapes = replicas.first.members[0].chain.state_shapes if self.head.carries_state else []
+        for rank, network in replicas.by_rank.items():
+            if settings:
+                with tf.device(self.team.devices[rank]):
+                    self.optimizers[rank] = Optimizer([weight.value for weight in network.weights], settings)
+                    self.carried[rank] = [
+                        tf.Variable(tf.zeros((settings.batch_size, *shape))) for shape in shapes
+                    ]
         inputs, lengths, targets, *future = self._arrays(like[:1])
         self.specs = [
-            tf.TensorSpec((None, network.head.window, *inputs.shape[2:]), inputs.dtype),
+            tf.TensorSpec((None, self.head.window, *inputs.shape[2:]), inputs.dtype),
             tf.TensorSpec((None,), lengths.dtype),
             tf.TensorSpec((None, None, *targets.shape[2:]), targets.dtype),
             *(tf.TensorSpec((None, *array.shape[1:]), array.dtype) for array in future),
+            tf.TensorSpec((), tf.float32),
             tf.TensorSpec((), tf.float32),
         ]
         self.compiled = tf.function(self._run, [tf.TensorSpec((), tf.int32)] * 2, autograph=False)
@@ -43,43 +53,75 @@ class Steps:
         totals: Array = self.compiled(begin, end).numpy()
         return totals
 
+    def snapshot(self) -> list[Array]:
+        """All that a training step changes."""
+        return values_of(self._variables(min(self.optimizers)) + self.replicas.first.draws)
+
+    def restore(self, snapshot: list[Array]) -> None:
+        shared = len(snapshot) - len(self.replicas.first.draws)
+        for rank in self.optimizers:
+            assign(self._variables(rank), snapshot[:shared])
+        self.replicas.set_draws(snapshot[shared:])
+
+    def _variables(self, rank: int) -> list[Any]:
+        optimizer = self.optimizers[rank]
+        return [*optimizer.weights, *tf.nest.flatten(optimizer.slots), *self.carried[rank]]
+
     def _run(self, begin: Any, end: Any) -> Any:
         def body(step: Any, totals: Any) -> tuple[Any, Any]:
-            return step + 1, totals + tf.cast(self._step(step), tf.float64)
+            return step + 1, totals + tf.cast(self.team.run(partial(self._step, step)), tf.float64)
 
         # In 32 bits, the sum would depend on how the steps are divided among calls, and so on the clock.
         start = begin, tf.zeros(2, tf.float64)
         return tf.while_loop(lambda step, _: step < end, body, start, parallel_iterations=1)[1]
 
-    def _step(self, step: Any) -> Any:
-        fed = tf.numpy_function(self._fetch, [step], [spec.dtype for spec in self.specs])
+    def _step(self, step: Any, rank: int) -> Any:
+        fed = tf.numpy_function(partial(self._fetch, rank), [step], [spec.dtype for spec in self.specs])
         for tensor, spec in zip(fed, self.specs, strict=True):
             tensor.set_shape(spec.shape)
-        inputs, lengths, targets, *known, rate = fed
-        if isinstance(self.network.head, Aligned):
-            self.network.head.ctc = ctc_in_kernels
+        inputs, lengths, targets, *known, rate, has_rows = fed
+        network, optimizer = self.replicas.by_rank[rank], self.optimizers.get(rank)
+        if isinstance(network.head, Aligned):
+            network.head.ctc = ctc_in_kernels
         future = known[0] if known else None
-        if self.optimizer is None:
-            return tf.stack(self.network.loss(inputs, lengths, targets, False, recur_fastest, future)[:2])
-        state = [_some_cleared(kept, step) for kept in self.carried]
+        if optimizer is None:
+            total, count, _ = network.loss(inputs, lengths, targets, False, recur_fastest, future)
+            return self.team.sum([tf.stack([total, count]) * has_rows])[0]
+        state = [self._own_rows(_some_cleared(kept, step), rank) for kept in self.carried[rank]]
         with tf.GradientTape() as tape:
-            total, count, state = self.network.loss(
-                inputs, lengths, targets, True, recur_fastest, future, state
-            )
+            total, count, state = network.loss(inputs, lengths, targets, True, recur_fastest, future, state)
             loss = total / tf.maximum(count, 1.0)
-        for kept, tensor in zip(self.carried, state, strict=True):
+        gradients, totals = tape.gradient(loss, optimizer.weights), tf.stack([total, count])
+        if self.team.size > 1:
+            parts = [tf.convert_to_tensor(gradient) * (count * has_rows) for gradient in gradients]
+            for kept, own in zip(self.carried[rank], state, strict=True):
+                rows = self._share(kept.shape[0], rank)
+                parts.append(tf.scatter_nd(rows[:, None], own * has_rows, kept.shape))
+            # Under a time limit, each machine reads the rate from its own clock.
+            totals, rate, *parts = self.team.sum([totals * has_rows, rate / self.team.size, *parts])
+            state = parts[len(gradients) :]
+            gradients = [part / tf.maximum(totals[1], 1.0) for part in parts[: len(gradients)]]
+        for kept, tensor in zip(self.carried[rank], state, strict=True):
             kept.assign(tensor)
-        self.optimizer.apply(tape.gradient(loss, self.weights), rate, tf.cast(step + 1, tf.float32))
-        return tf.stack([total, count])
+        optimizer.apply(gradients, rate, tf.cast(step + 1, tf.float32))
+        return totals
 
-    def _fetch(self, step: Array) -> tuple[Any, ...]:
+    def _share(self, rows: int, rank: int) -> Array:
+        """With more devices than rows, a spare one takes the last row too, and counts for nothing."""
+        return np.arange(min(rank, rows - 1), rows, self.team.size)
+
+    def _own_rows(self, state: Any, rank: int) -> Any:
+        return tf.gather(state, self._share(state.shape[0], rank)) if self.team.size > 1 else state
+
+    def _fetch(self, rank: int, step: Array) -> tuple[Any, ...]:
         batch, rate = self.feed(int(step))
-        return *self._arrays(batch), np.float32(rate)
+        own = batch[self._share(len(batch), rank)] if self.team.size > 1 else batch
+        return *self._arrays(own), np.float32(rate), np.float32(rank < len(batch))
 
     def _arrays(self, batch: Examples) -> tuple[Array, ...]:
         targets = batch.targets.padded(fill=-1)
         return (
-            batch.inputs.padded(self.network.head.window),
+            batch.inputs.padded(self.head.window),
             batch.inputs.lengths.astype(np.int32),
             targets.astype(np.float32 if targets.dtype.kind == "f" else np.int32, copy=False),
             *([] if batch.future is None else [batch.future.padded()]),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from seqkit.training.progress import Progress
+from seqkit.training.progress import Epoch
 
 
 class Board:
@@ -16,8 +16,8 @@ class Board:
         self.metadata = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "scalars"})
         self.epoch = 0
 
-    def watch(self, progress: Progress) -> None:
-        if epoch := progress.finished:
+    def catch_up(self, history: list[Epoch]) -> None:
+        for epoch in history[self.epoch :]:
             self.epoch = epoch.number
             self.write("loss", {"train": epoch.loss, "validation": epoch.validation_loss})
             self.write("schedule", {"learning_rate": epoch.learning_rate})

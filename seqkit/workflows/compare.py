@@ -1,10 +1,10 @@
 """Runs side by side, and whether their scores can be compared."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from seqkit.errors import listed
 from seqkit.runs.folder import RunFolder
+from seqkit.workflows.identity import dotted_keys
 from seqkit.workflows.rebuild import recipe_of
 from seqkit.workflows.scoring import Result
 
@@ -12,7 +12,7 @@ SCORES = ("run", "task", "split", "examples", "parameters", "metric", "metrics",
 
 
 def compare_runs(runs: Sequence[RunFolder]) -> Result:
-    settings = [_settings(run) for run in runs]
+    settings = [dotted_keys(recipe_of(run)) for run in runs]
     differing = [key for key, value in settings[0].items() if any(one[key] != value for one in settings)]
     warnings = [warning for at in range(len(runs)) for warning in _why_apart(runs[at], runs[:at])]
     entries = [
@@ -26,15 +26,6 @@ def compare_runs(runs: Sequence[RunFolder]) -> Result:
         for run, own in zip(runs, settings, strict=True)
     ]
     return {"runs": entries, "comparable": not warnings, "warnings": warnings}
-
-
-def _settings(run: RunFolder) -> dict[str, Any]:
-    """Every key, by its dotted name."""
-    settings: dict[str, Any] = {}
-    for name, value in recipe_of(run).model_dump(mode="json").items():
-        inner = value if isinstance(value, dict) else {}
-        settings |= {f"{name}.{key}": one for key, one in inner.items()} or {name: value}
-    return settings
 
 
 def _why_apart(run: RunFolder, earlier: Sequence[RunFolder]) -> list[str]:

@@ -15,7 +15,7 @@ from seqkit.workflows.prepare import Prepared
 from seqkit.workflows.scoring import figure, verdict
 
 if TYPE_CHECKING:
-    from seqkit.workflows.train import Trained
+    from seqkit.workflows.fit import Trained
 
 
 def write_report(draft: Path, prepared: Prepared, trained: "Trained", name: str | None) -> None:

@@ -1,5 +1,6 @@
 """seqkit in Python."""
 
+import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
 from html import escape
@@ -127,13 +128,15 @@ def train(
     out: Location | None = None,
     *,
     start_from: Run | Location | None = None,
+    resume: bool = False,
     on_epoch: Callable[[Epoch], object] | None = None,
     verbose: bool = False,
-) -> Run:
+) -> Run | Any:
     """Trains a recipe, given as a path or a dict, and writes its run folder.
 
     In a dict, a frame or an array may stand wherever a file would. `start_from` is a run to go on from,
-    as with `--from`. `on_epoch` is called after each epoch: `print` shows the progress.
+    as with `--from`, and `resume` is `--resume`. `on_epoch` is called after each epoch: `print` shows the
+    progress. Under `TF_CONFIG`, only the chief gets a run, and the other workers get None.
     """
     from seqkit.workflows.train import train
 
@@ -144,7 +147,9 @@ def train(
     start = start_from.path if isinstance(start_from, Run) else start_from
     source = recipe if isinstance(recipe, Mapping) else Path(recipe)
     paths = [Path(place).expanduser() if place else None for place in (out, start)]
-    trained = train(source, paths[0], (), watch, verbose, paths[1])
+    trained = train(source, paths[0], (), watch, verbose, paths[1], resume, logging.getLogger("seqkit").info)
+    if trained is None:
+        return None
     for message in trained.metrics["warnings"]:
         note(message)
     return Run(trained)

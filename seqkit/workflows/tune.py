@@ -15,18 +15,20 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import VALIDATION
 from seqkit.errors import UserError
 from seqkit.notes import collecting, note
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import TRIALS, RunFolder
 from seqkit.runs.places import Destination
-from seqkit.training.progress import Progress
-from seqkit.version import __version__
+from seqkit.runs.unfinished import Unfinished
+from seqkit.training.progress import DIVERGED, Progress
+from seqkit.workflows.drafting import train_into
+from seqkit.workflows.fit import trainer_for
 from seqkit.workflows.framework import load_framework
+from seqkit.workflows.identity import identity_of
 from seqkit.workflows.prepare import Prepared, prepare
-from seqkit.workflows.train import train_into, trainer_for
+from seqkit.workflows.resuming import interrupted, working_in
 from seqkit.workflows.tune_search import Heed, Search, Trial
 from seqkit.workflows.tune_space import Settings, Space, ranges_around
 from seqkit.workflows.tune_storage import open_storage
@@ -66,8 +68,10 @@ def tune(
     with collecting() as notes:
         written = load_recipe(source, overrides, with_ranges=True)
         destination = Destination.choose(written.path, out)
-        with destination.drafting():
-            pass  # a folder that cannot be written is refused now, and not after the search
+        destination.refuse_if_taken()
+        Unfinished.begin(
+            destination, {}
+        ).remove()  # a folder that cannot be written is refused now, and not after the search
         # Not beside --out, so that a search can go on into another folder.
         local = Destination.choose(written.path, None).path
         with written.locating():
@@ -77,7 +81,7 @@ def tune(
                     problem = "a search compares its trials on validation rows, and there are none."
                     raise UserError(f"{problem} Hold some out, such as 0.15.", key="data.validation")
                 space = Space(prepared.recipe, written.ranges or ranges_around(prepared.recipe))
-                search = Search(storage, _identity(prepared, space), space)
+                search = Search(storage, _name(prepared, space), space)
                 with storage.turn():
                     onlooker.searching(space, storage.name, search.trials())
                 load_framework(verbose)
@@ -86,10 +90,11 @@ def tune(
                 trials = search.trials()
             best = _best(trials, written.path)
             chosen = prepared.with_recipe(space.recipe_with(best.settings)) if best else prepared
-            with destination.drafting() as draft:
-                train_into(draft, chosen, partial(onlooker.training, None), written.path, notes)
-                _write_trials(draft / TRIALS, trials, space)
-                run = RunFolder.open(destination.publish(draft))
+            identity = identity_of(chosen)
+            with working_in(interrupted(destination, identity), destination, identity) as work:
+                train_into(work, chosen, partial(onlooker.training, None), written.path, notes)
+                _write_trials(work.draft / TRIALS, trials, space)
+                run = RunFolder.open(destination.publish(work.draft))
     return run, _facts(search, trials, best, stopped)
 
 
@@ -104,29 +109,19 @@ def _trial(
         heed(now.finished)
 
     with forgetting(), collecting():  # a trial's notes are not about the run
-        state = trainer_for(prepared.with_recipe(space.recipe_with(settings)), watch).run()
+        trainer = trainer_for(prepared.with_recipe(space.recipe_with(settings)), watch)
+        stopped, state = trainer.run(), trainer.state
+        del trainer
     loss = state.history[state.kept_epoch - 1].validation_loss
-    if state.stopped == "diverged" or loss is None:
+    if stopped == DIVERGED or loss is None:
         raise UserError(f"the loss was not a number in epoch {len(state.history)}.")
     return loss
 
 
-def _identity(prepared: Prepared, space: Space) -> str:
-    """Of what the recipe and its files hold and not of where they lie, so that machines agree on it."""
-    keys = prepared.recipe.model_dump(mode="json")
-    for part, digests in prepared.digests.items():
-        if None in digests.values():
-            problem = "a search knows its data by reading it again, which a pipe does not allow."
-            raise UserError(f"{problem} Save it as a file.", key=f"data.{part}")
-        keys["data"][part] = list(digests.values()) or keys["data"][part]
-    keys["adapter"]["backbone"] = Path(prepared.recipe.adapter.backbone).name
+def _name(prepared: Prepared, space: Space) -> str:
     ranges = {name: asdict(span) for name, span in space.ranges.items()}
-    digest = hashlib.sha256(json.dumps([__version__, keys, ranges], sort_keys=True).encode())
-    if isinstance(encoding := prepared.task.encoding, MediaEncoding):  # a table only names its files
-        for path in prepared.rows.frame[encoding.column].unique(maintain_order=True):
-            with Path(path).open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return f"seqkit-{digest.hexdigest()[:16]}"
+    both = json.dumps([identity_of(prepared).digest, ranges], sort_keys=True)
+    return f"seqkit-{hashlib.sha256(both.encode()).hexdigest()[:16]}"
 
 
 def _best(trials: list[Trial], recipe: Path | None) -> Trial | None:

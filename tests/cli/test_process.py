@@ -56,7 +56,7 @@ def test_training_prints_results_alone_and_no_tensorflow_lines(toy, shell):
     assert [line for line in lines[2:] if not line.startswith(ours)] == []
 
 
-def test_ctrl_c_exits_130_quietly_and_leaves_no_run(toy, tmp_path):
+def test_ctrl_c_exits_130_quietly_and_leaves_only_a_checkpoint(toy, tmp_path):
     command = [sys.executable, "-m", "seqkit", "train", toy("regression").recipe, "--out", tmp_path / "run"]
     with subprocess.Popen(
         [*command, "--set", "train.epochs=5000"],
@@ -70,4 +70,5 @@ def test_ctrl_c_exits_130_quietly_and_leaves_no_run(toy, tmp_path):
         rest = process.stderr.read()
     assert process.returncode == 130
     assert "Traceback" not in rest
-    assert list(tmp_path.iterdir()) == []
+    assert "Go on with --resume" in rest
+    assert [path.suffix for path in tmp_path.iterdir()] == [".unfinished"]

@@ -17,6 +17,7 @@ from seqkit.recipe.keys import Train
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Decoded, NextToken
+from seqkit.training.replicas import Replicas
 from seqkit.training.steps import Steps
 
 RANDOM = np.random.default_rng(0)
@@ -108,8 +109,10 @@ def test_blocks_read_with_a_carried_state_score_as_one_long_text(build, chain):
         return Examples(Spans(text, starts, lengths), Spans(text, starts + 1, lengths))
 
     blocks, whole = cut(30), cut(90)
-    carried = Steps(network, blocks, lambda step: (blocks[step - 1 :: 3], 0.0), Train(batch_size=8))(1, 4)
-    assert_allclose(carried, Steps(network, whole, lambda _: (whole, 0.0), None)(0, 1), rtol=1e-5)
+    carried = Steps(
+        Replicas(network), blocks, lambda step: (blocks[step - 1 :: 3], 0.0), Train(batch_size=8)
+    )(1, 4)
+    assert_allclose(carried, Steps(Replicas(network), whole, lambda _: (whole, 0.0), None)(0, 1), rtol=1e-5)
 
 
 def test_each_row_of_a_batch_goes_on_where_it_was():

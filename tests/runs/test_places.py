@@ -5,15 +5,17 @@ import pytest
 
 import seqkit
 from seqkit.runs.places import Destination, find_run
+from seqkit.runs.unfinished import Unfinished
 
 
 def finish(recipe, out=None):
     """Publishes the least that counts as a run."""
     recipe.touch()
     destination = Destination.choose(recipe, out)
-    with destination.drafting() as draft:
-        (draft / "run.json").write_text(json.dumps({"recipe": recipe.stem}))
-        return destination.publish(draft)
+    work = Unfinished.begin(destination, {})
+    with work.working():
+        (work.draft / "run.json").write_text(json.dumps({"recipe": recipe.stem}))
+        return destination.publish(work.draft)
 
 
 def test_a_run_goes_beside_its_recipe_which_then_stands_for_it(trained):
@@ -64,7 +66,9 @@ def test_a_finished_run_is_never_overwritten(copy_of, trained):
 
 def test_two_trainings_into_one_folder_both_survive(tmp_path):
     slower = Destination.choose(None, tmp_path / "run")
-    with slower.drafting() as draft:
+    work = Unfinished.begin(slower, {})
+    with work.working():
+        draft = work.draft
         (draft / "run.json").write_text("slower")
         faster = finish(tmp_path / "sales.yaml", tmp_path / "run")
         assert (slower.publish(draft) / "run.json").read_text() == "slower"
@@ -74,15 +78,3 @@ def test_two_trainings_into_one_folder_both_survive(tmp_path):
 def test_an_empty_folder_can_be_the_run(tmp_path):
     (tmp_path / "run").mkdir()
     assert finish(tmp_path / "sales.yaml", tmp_path / "run") == find_run(tmp_path / "run")
-
-
-def test_a_failure_at_the_last_moment_leaves_nothing(toy, monkeypatch, tmp_path):
-    def full_disk(draft, *arguments, **facts):
-        assert (draft / "model.onnx").exists()
-        raise OSError("No space left on device")
-
-    monkeypatch.setattr("seqkit.runs.folder.seal", full_disk)
-    recipe = toy("regression").keys() | {"layers": "rnn(2)", "train": {"epochs": 1}}
-    with pytest.raises(OSError, match="No space"):
-        seqkit.train(recipe, tmp_path / "run")
-    assert list(tmp_path.iterdir()) == []

@@ -10,6 +10,7 @@ from seqkit.network.onnx_graph import to_onnx
 from seqkit.recipe.keys import Train
 from seqkit.runs.graph import OnnxGraph
 from seqkit.training import devices
+from seqkit.training.replicas import Replicas
 from seqkit.training.steps import Steps
 
 GPU_CHECK = "keras.src.backend.tensorflow.rnn._is_gpu_available"
@@ -43,7 +44,7 @@ def test_training_uses_cudnn_unless_check_gives_a_reason(
     monkeypatch.setattr(GPU_CHECK, lambda: True)
     monkeypatch.setattr(devices, "has_gpu", lambda: True)
     network = build(chain)
-    steps = Steps(network, examples, lambda _: (examples, 0.1), Train())
+    steps = Steps(Replicas(network), examples, lambda _: (examples, 0.1), Train())
     graph = steps.compiled.get_concrete_function().graph.as_graph_def()
     ops = [node.op for function in graph.library.function for node in function.node_def]
     assert ops.count("CudnnRNNV3") == ops.count("CudnnRNNBackpropV3") == directions_on_cudnn

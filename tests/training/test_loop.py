@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,8 +9,9 @@ from seqkit.data.spans import Spans
 from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.recipe.keys import Train
-from seqkit.training import loop
+from seqkit.training import checkpoints, loop
 from seqkit.training.loop import Trainer
+from seqkit.training.replicas import Replicas
 from seqkit.training.schedule import FINAL_RATE
 
 RANDOM = "lstm(3, dropout=0.2, recurrent_dropout=0.2) → dropout(0.2)"
@@ -23,7 +25,7 @@ def weights_of(network):
 def train(build, examples):
     """Trains at six steps to an epoch, and gives the state, the weights and all that was reported."""
 
-    def train(chain="dense", validation=examples, after_epoch=lambda _: None, more=None, **keys):
+    def train(chain="dense", validation=examples, after_epoch=lambda _: None, more=None, folder=None, **keys):
         settings = Train(**{"batch_size": 4, "learning_rate": 0.1, **keys})
         network, run = build(chain, seed=settings.seed), SimpleNamespace(reports=[], by_epoch={})
 
@@ -33,11 +35,11 @@ def train(build, examples):
                 run.by_epoch[progress.epoch] = weights_of(network)
                 after_epoch(progress.epoch)
 
-        trainer = Trainer(network, examples, validation, settings, watch)
-        run.state = trainer.run()
+        trainer = Trainer(Replicas(network), examples, validation, settings, watch, folder=folder)
+        run.stopped = trainer.run()
         if more:
             trainer.last_fit(more)
-        run.weights = weights_of(network)
+        run.state, run.weights = trainer.state, weights_of(network)
         return run
 
     return train
@@ -65,7 +67,7 @@ def test_training_finds_the_rule_behind_the_targets(train):
 def test_early_stopping_keeps_the_best_weights(train, contrary):
     run = train(validation=contrary, epochs=50, patience=3, learning_rate=0.05)
     best = min(run.state.history, key=lambda epoch: epoch.validation_loss).number
-    assert (run.state.stopped, run.state.kept_epoch) == ("stopped improving", best)
+    assert (run.stopped, run.state.kept_epoch) == ("stopped improving", best)
     assert 1 < best == len(run.state.history) - 3
     assert run.weights.tolist() == run.by_epoch[best].tolist() != run.by_epoch[best + 3].tolist()
 
@@ -119,7 +121,7 @@ def seconds_per_step(monkeypatch):
 def test_the_time_limit_stops_within_an_epoch_with_the_rate_run_down(train, seconds_per_step):
     seconds_per_step(1.0)
     state = train(epochs=1000, time_limit=20).state
-    assert (state.stopped, state.step, len(state.history)) == ("reached its time limit", 20, 4)
+    assert (state.stretch.ended, state.step, len(state.history)) == ("reached its time limit", 20, 4)
     assert state.history[-1].learning_rate == pytest.approx(0.1 * FINAL_RATE)
 
 
@@ -149,9 +151,22 @@ def test_another_seed_starts_and_ends_elsewhere(build, train):
     assert not np.allclose(train(epochs=1, seed=1).weights, train(epochs=1, seed=2).weights)
 
 
-def test_diverging_at_once_blames_the_learning_rate(train):
-    with pytest.raises(UserError, match=r"train\.learning_rate: .* epoch 1.* try 1e\+19"):
-        train(optimizer="sgd", clip_norm=None, learning_rate=1e20)
+def test_diverging_at_once_blames_the_learning_rate(train, tmp_path):
+    with pytest.raises(UserError, match=r"train\.learning_rate: .* epoch 1.* Try 0\.003"):
+        train(optimizer="sgd", clip_norm=None, learning_rate=1e20, folder=tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_diverging_on_the_validation_rows_alone_blames_them(train, examples):
+    huge = replace(examples, targets=Spans.of_rows(examples.targets.values * 1e30))
+    with pytest.raises(UserError, match=r"data\.validation: .* far beyond"):
+        train(validation=huge, learning_rate=0.01)
+
+
+def test_a_state_that_grows_without_bound_blames_relu(train, examples):
+    steps = Spans(np.ones((3000, 2), "float32"), np.zeros(24, int), np.full(24, 3000))
+    with pytest.raises(UserError, match=r"layers: .* relu"):
+        train("lstm(16, activation=relu)", validation=replace(examples, inputs=steps), learning_rate=0.05)
 
 
 @pytest.mark.parametrize("patience", [None, 5])
@@ -162,6 +177,79 @@ def test_diverging_later_keeps_the_last_good_weights_and_says_so(train, examples
 
     with collecting() as notes:
         run = train(after_epoch=spoil, patience=patience)
-    assert (run.state.stopped, len(run.state.history)) == ("diverged", 3)
+    assert (run.stopped, len(run.state.history)) == ("diverged", 3)
     assert run.weights.tolist() == run.by_epoch[2].tolist()
-    assert "epoch 3" in notes[0] and "epoch 2 were kept" in notes[0]
+    assert "epoch 3" in notes[0] and "weights of epoch 2" in notes[0]
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture
+def kill_at_checkpoint(monkeypatch):
+    """Writes a checkpoint after every step, and stops just after those with the given numbers."""
+
+    def arm(*numbers):
+        saves, save = count(1), checkpoints.save
+
+        def save_and_die(*arguments):
+            save(*arguments)
+            if next(saves) in numbers:
+                raise Killed
+
+        monkeypatch.setattr(loop, "CALL_SECONDS", 0)
+        monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+        monkeypatch.setattr(checkpoints, "save", save_and_die)
+
+    return arm
+
+
+def test_resuming_within_and_after_epochs_ends_with_the_same_weights(
+    train, contrary, kill_at_checkpoint, tmp_path
+):
+    keys = {"epochs": 3, "patience": 2, "last_fit": 1, "more": contrary, "validation": contrary}
+    chain, deaths = "lstm(3, dropout=0.2) → dropout(0.2)", (2, 12, 18, 21)
+    unbroken = train(chain, **keys)
+    kill_at_checkpoint(*deaths)
+    for _ in deaths:
+        with pytest.raises(Killed):
+            train(chain, folder=tmp_path, **keys)
+    resumed = train(chain, folder=tmp_path, **keys)
+    assert resumed.reports[0].last_fit
+    assert resumed.weights.tolist() == unbroken.weights.tolist()
+    histories = [[replace(epoch, seconds=0) for epoch in run.state.history] for run in (resumed, unbroken)]
+    assert histories[0] == histories[1]
+
+
+def test_a_resumed_training_has_only_the_rest_of_its_time(
+    train, seconds_per_step, kill_at_checkpoint, tmp_path
+):
+    seconds_per_step(1.0)
+    kill_at_checkpoint(9)
+    with pytest.raises(Killed):
+        train(epochs=1000, time_limit=20, folder=tmp_path)
+    resumed = train(epochs=1000, time_limit=20, folder=tmp_path)
+    assert (resumed.state.step, sum(epoch.seconds for epoch in resumed.state.history)) == (20, 20)
+    assert sum(not report.finished for report in resumed.reports) == 11
+
+
+def test_a_training_that_diverged_says_so_again_when_resumed(train, examples, tmp_path):
+    def spoil(_):
+        examples.targets.values[:] = np.inf
+
+    with collecting() as notes:
+        first = train(after_epoch=spoil, folder=tmp_path)
+    with collecting() as again:
+        resumed = train(folder=tmp_path)
+    assert (resumed.stopped, resumed.reports, again) == ("diverged", [], notes)
+    assert resumed.weights.tolist() == first.weights.tolist()
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-40], lambda data: data[:300] + b"?" + data[301:]])
+def test_a_damaged_checkpoint_is_named(train, tmp_path, damage):
+    train(epochs=1, folder=tmp_path)
+    [path] = tmp_path.iterdir()
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(UserError, match=r"training\.npz: this checkpoint is damaged"):
+        train(epochs=1, folder=tmp_path)

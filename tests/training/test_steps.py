@@ -11,6 +11,7 @@ from seqkit.data.spans import Spans
 from seqkit.network.recurrence import recur_in_keras
 from seqkit.recipe.keys import Train
 from seqkit.tasks.heads import Labels, Quantiles
+from seqkit.training.replicas import Replicas
 from seqkit.training.steps import Steps
 
 KERAS = {
@@ -28,7 +29,7 @@ def test_steps_move_the_weights_as_the_optimisers_of_keras_do(build, examples, n
     ours, theirs = build("dense(3, tanh) → dense"), build("dense(3, tanh) → dense")
     batches = [examples[start::4] for start in range(4)]
     settings = Train(optimizer=name, clip_norm=clip_norm, weight_decay=weight_decay)
-    Steps(ours, examples, lambda step: (batches[step], 0.05), settings)(0, 4)
+    Steps(Replicas(ours), examples, lambda step: (batches[step], 0.05), settings)(0, 4)
 
     model = theirs.keras_model()
     optimizer = KERAS[name](0.05, global_clipnorm=clip_norm, weight_decay=weight_decay)
@@ -60,7 +61,9 @@ def test_missing_targets_are_left_out_of_the_loss_and_its_gradients(
 
     def after_a_step(batch):
         network = build(head=head)
-        totals = Steps(network, batch, lambda _: (batch, 0.1), Train(optimizer="sgd", clip_norm=None))(0, 1)
+        totals = Steps(
+            Replicas(network), batch, lambda _: (batch, 0.1), Train(optimizer="sgd", clip_norm=None)
+        )(0, 1)
         return np.concatenate([totals, *(weight.numpy().ravel() for weight in network.weights)])
 
     with_gaps = after_a_step(examples)
@@ -72,7 +75,7 @@ def test_a_batch_with_no_target_at_all_teaches_nothing(build, examples):
     examples.targets.values[:] = np.nan
     network = build()
     before = network.members[0].output.dense.get_weights()
-    assert Steps(network, examples, lambda _: (examples, 0.1), Train())(0, 2).tolist() == [0, 0]
+    assert Steps(Replicas(network), examples, lambda _: (examples, 0.1), Train())(0, 2).tolist() == [0, 0]
     np.testing.assert_equal(network.members[0].output.dense.get_weights(), before)
 
 
@@ -87,7 +90,7 @@ def test_a_batch_with_no_target_at_all_teaches_nothing(build, examples):
 )
 def test_dropout_is_drawn_afresh_at_each_training_step_and_is_off_in_validation(build, examples, chain):
     network = build(chain)
-    learn = Steps(network, examples, lambda _: (examples, 0.0), Train())
+    learn = Steps(Replicas(network), examples, lambda _: (examples, 0.0), Train())
     first, second = learn(0, 1)[0], learn(1, 2)[0]
     batch = examples.inputs.padded(), examples.inputs.lengths.astype("int32")
     validation, *_ = network.loss(*batch, examples.targets.padded(), False, recur_in_keras)

@@ -1,0 +1,126 @@
+"""From prepared examples to a trained, exported and scored network. Call `load_framework` first."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seqkit.data.media import MediaEncoding
+from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
+from seqkit.data.spans import Examples
+from seqkit.notes import note
+from seqkit.recipe.layers import Recurrent
+from seqkit.runs.graph import OnnxGraph
+from seqkit.tasks.base import Task
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.training.progress import DIVERGED, Epoch, Watcher
+from seqkit.workflows.advice import advise
+from seqkit.workflows.continuing import take_weights
+from seqkit.workflows.prepare import Prepared
+from seqkit.workflows.scoring import Result, best_baseline, compare, fingerprint
+
+if TYPE_CHECKING:
+    from seqkit.training.loop import Trainer
+    from seqkit.training.team import Team
+
+
+@dataclass(frozen=True)
+class Learned:
+    task: Task  # calibrated
+    network: Any
+    examples: Examples  # all that it learned from
+    history: list[Epoch]
+    training: dict[str, Any]  # how it went
+
+
+@dataclass(frozen=True)
+class Trained:
+    task: Task
+    network: Any
+    keras_model: Any
+    graphs: dict[str, bytes]
+    baseline: Baseline
+    result: Result
+    history: list[Epoch]
+    facts: dict[str, Any]  # for the manifest
+
+
+def trainer_for(
+    prepared: Prepared, watch: Watcher, team: "Team | None" = None, checkpoints: Path | None = None
+) -> "Trainer":
+    from seqkit.network.model import Network
+    from seqkit.training.loop import Trainer
+    from seqkit.training.replicas import Replicas
+
+    recipe, task, parts = prepared.recipe, prepared.task, prepared.parts
+    network = Network(prepared.blueprint)
+    if prepared.start:
+        take_weights(network, prepared.start, prepared.same_outputs)
+    shown, vary = task.shown(parts[TRAIN]), task.varied if recipe.adapter.augment else None
+    return Trainer(Replicas(network, team), shown, parts[VALIDATION], recipe.train, watch, vary, checkpoints)
+
+
+def learn(prepared: Prepared, watch: Watcher, team: "Team | None", checkpoints: Path | None) -> Learned:
+    """The part that every machine of a team takes."""
+    from seqkit.network.onnx_graph import to_onnx
+    from seqkit.training import devices
+
+    recipe, examples = prepared.recipe, prepared.parts[TRAIN]
+    trainer = trainer_for(prepared, watch, team, checkpoints)
+    network, stopped = trainer.network, trainer.run()
+    epochs, kept_epoch = len(trainer.state.history), trainer.state.kept_epoch
+
+    if not len(prepared.parts[VALIDATION]):
+        note("With no validation rows, the last weights are kept, and the training rows stand in for them.")
+    task = prepared.task.calibrated(
+        lambda examples: prepared.task.model(OnnxGraph(to_onnx(network)))(examples), _tuning(prepared)
+    )
+    network.set_head(task.head(recipe))
+    if recipe.train.last_fit and stopped != DIVERGED:
+        examples = prepared.with_validation()
+        trainer.last_fit(task.shown(examples))
+
+    history = trainer.state.history
+    recurrent = [layer for layer in prepared.blueprint.layers if isinstance(layer, Recurrent)]
+    training = {
+        "from": str(prepared.start.path) if prepared.start else None,
+        "device": "GPU" if devices.has_gpu() else "CPU",
+        "devices": trainer.team.size,
+        "paths": [{"layer": str(layer), "path": devices.path_of(layer)} for layer in recurrent],
+        "epochs": epochs,
+        "kept_epoch": kept_epoch,
+        "last_fit_epochs": len(history) - epochs,
+        "stopped": stopped,
+        "seconds": round(sum(epoch.seconds for epoch in history), 2),
+    }
+    return Learned(task, network, examples, history, training)
+
+
+def export_and_score(prepared: Prepared, learned: Learned) -> Trained:
+    from seqkit.network.onnx_graph import to_onnx
+    from seqkit.training import devices
+    from seqkit.training.verify import verify
+
+    task, network, training = learned.task, learned.network, learned.training
+    rows, parts, part = prepared.rows, prepared.parts, prepared.scored_part
+    model, exported = network.keras_model(), to_onnx(network)
+    graph = OnnxGraph(exported)
+    verify(model, graph, _tuning(prepared))
+
+    baseline = best_baseline(task, parts[TRAIN], _tuning(prepared), learned.examples, rows)
+    if part == VALIDATION:
+        note("There is no test set. These scores are from the validation rows, which also steered training.")
+    result = compare(task, graph, baseline, parts[part], rows, PART_NAMES[part], network.parameters)
+    result["advice"] = advise(prepared, learned.history, training["kept_epoch"], training["stopped"])
+    facts = {
+        "source_digests": prepared.digests,
+        "scored": fingerprint(task, prepared.recipe, rows, part),
+        "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
+        "training": training,
+    }
+    exported |= task.encoding.graphs if isinstance(task.encoding, MediaEncoding) else {}
+    return Trained(task, network, model, exported, baseline, result, learned.history, facts)
+
+
+def _tuning(prepared: Prepared) -> Examples:
+    return prepared.parts[VALIDATION if len(prepared.parts[VALIDATION]) else TRAIN]

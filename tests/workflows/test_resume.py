@@ -1,0 +1,155 @@
+"""Interrupted trainings, through the command line and Python."""
+
+import errno
+import json
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+
+import seqkit
+from seqkit.runs.places import Destination
+from seqkit.runs.unfinished import Unfinished
+
+
+def stop_after(number):
+    def on_epoch(epoch):
+        if epoch.number == number:
+            raise KeyboardInterrupt
+
+    return on_epoch
+
+
+def files_of(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.suffix == ".onnx"}
+
+
+@pytest.fixture(scope="module")
+def interrupted_once(toy, train):
+    problem = toy("regression")
+    with pytest.raises(KeyboardInterrupt):
+        train(problem.recipe, on_epoch=stop_after(3))
+    return problem.recipe.parent
+
+
+@pytest.fixture
+def recipe(interrupted_once, tmp_path):
+    """Of a training that was interrupted after its third epoch, and whose folder has then been moved."""
+    return shutil.copytree(interrupted_once, tmp_path / "moved") / "toy.yaml"
+
+
+def test_every_task_resumes_to_the_run_of_an_unbroken_training(task, trained, toy, train):
+    problem, epochs = toy(task), []
+    with pytest.raises(KeyboardInterrupt):
+        train(problem.recipe, on_epoch=stop_after(2))
+    resumed, unbroken = train(problem.recipe, resume=True, on_epoch=epochs.append), trained(task)[0]
+    assert epochs[0].number == 3
+    assert files_of(resumed.path) == files_of(unbroken.path)
+    assert resumed.history.drop("seconds").equals(unbroken.history.drop("seconds"))
+    assert resumed.evaluate() | {"run": ""} == unbroken.evaluate() | {"run": ""}
+    assert list(resumed.path.parent.iterdir()) == [resumed.path]
+
+
+def test_a_carried_state_and_a_sampled_output_resume_too(train, tmp_path):
+    words = np.random.default_rng(0).integers(900, size=4000)
+    (tmp_path / "words.txt").write_text(" ".join(f"w{word}" for word in words))
+    keys = {
+        "task": "text-generation",
+        "data": {"train": tmp_path / "words.txt", "tokens": "words", "window": 8},
+        "layers": "embedding(8, dropout=0.1) → lstm(8) → dense",
+        "head": {"sampled": True, "carry_state": True},
+        "train": {"epochs": 2},
+    }
+    with pytest.raises(KeyboardInterrupt):
+        train(keys, tmp_path / "resumed", on_epoch=stop_after(1))
+    resumed = train(keys, tmp_path / "resumed", resume=True)
+    assert files_of(resumed.path) == files_of(train(keys, tmp_path / "unbroken").path)
+
+
+def test_resuming_again_shows_the_finished_run(recipe, cli):
+    first, again = (cli("train", recipe, "--resume", "--json") for _ in range(2))
+    assert first.err.splitlines()[1].startswith("epoch 4/12")
+    assert "already finished" in again.err and "epoch 1/" not in again.err
+    assert (again.status, json.loads(again.out)) == (0, json.loads(first.out))
+
+
+def test_a_changed_recipe_is_refused_with_what_changed(recipe, cli):
+    outcome = cli("train", recipe, "--resume", "--set", "train.epochs=20", "--set", "layers=gru(3)")
+    assert outcome.status == 2
+    assert "train.epochs was 12 and is now 20" in outcome.err and 'is now "gru(3)' in outcome.err
+    assert cli("train", recipe, "--resume").err.startswith("Resuming from")
+
+
+@pytest.mark.parametrize(("file", "key"), [("means.npz", "data.train"), ("test.npz", "data.test")])
+def test_changed_data_is_refused_with_its_name(recipe, cli, file, key):
+    arrays = dict(np.load(recipe.with_name(file)))
+    arrays["y"][0] += 1
+    np.savez(recipe.with_name(file), **arrays)
+    outcome = cli("train", recipe, "--resume")
+    assert outcome.status == 2 and f"{file} ({key}) has changed" in outcome.err
+
+
+def test_data_given_in_python_resumes_only_while_it_is_the_same(train, tmp_path):
+    def keys(first):
+        rows = pl.DataFrame({"x": [[first, 1.0], *([n, 2.0] for n in np.arange(39.0))], "y": np.arange(40.0)})
+        data = {"train": rows, "target": "y"}
+        return {"task": "regression", "data": data, "layers": "dense", "train": {"epochs": 2, "last_fit": 0}}
+
+    with pytest.raises(KeyboardInterrupt):
+        train(keys(0.5), tmp_path / "run", on_epoch=stop_after(1))
+    with pytest.raises(seqkit.UserError, match=r"data given in Python \(data.train\) has changed"):
+        train(keys(0.6), tmp_path / "run", resume=True)
+    epochs = []
+    train(keys(0.5), tmp_path / "run", resume=True, on_epoch=epochs.append)
+    assert [epoch.number for epoch in epochs] == [2]
+
+
+def test_another_training_leaves_the_checkpoint_alone(recipe, cli):
+    assert "is kept in" in cli("train", recipe, "--set", "train.epochs=1").err
+    assert cli("train", recipe, "--resume").err.splitlines()[1].startswith("epoch 4/12")
+
+
+def test_training_afresh_mentions_resume_and_clears_what_it_replaces(recipe, cli):
+    assert "With --resume" in cli("train", recipe).err
+    assert [path.name for path in (recipe.parent / "runs").iterdir()] == ["toy"]
+
+
+def test_a_running_training_is_neither_resumed_nor_disturbed(recipe, cli):
+    [running] = Unfinished.beside(Destination.choose(recipe, None))
+    assert running.claim()
+    before = running.checkpoints[0].read_bytes()
+    refused = cli("train", recipe, "--resume")
+    assert refused.status == 2 and "still running" in refused.err
+    assert cli("train", recipe).status == 0
+    assert running.checkpoints[0].read_bytes() == before
+
+
+def test_with_nothing_to_resume_training_starts_and_says_so(toy, cli):
+    outcome = cli("train", toy("regression").recipe, "--resume", "--set", "train.epochs=1")
+    assert outcome.status == 0 and outcome.err.startswith("There is no checkpoint to resume")
+
+
+def test_a_kill_just_after_publishing_makes_no_second_run(recipe, cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Unfinished, "remove", lambda work: work.lock.release())
+        cli("train", recipe, "--resume")
+    assert len(list((recipe.parent / "runs").iterdir())) == 2
+    assert "already finished" in cli("train", recipe, "--resume").err
+    assert [path.name for path in (recipe.parent / "runs").iterdir()] == ["toy"]
+
+
+@pytest.mark.parametrize(
+    ("failing", "next_line"), [("numpy.savez", "epoch 4/12"), ("seqkit.runs.folder.seal", "Training ")]
+)
+def test_a_full_disk_costs_no_earlier_work(recipe, cli, trained, monkeypatch, failing, next_line):
+    def full_disk(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(failing, full_disk)
+        outcome = cli("train", recipe, "--resume")
+    assert outcome.status == 1 and "--resume" in outcome.err
+    assert ".unfinished" in outcome.err.splitlines()[-1] and "No space left" in outcome.err
+    assert cli("train", recipe, "--resume").err.splitlines()[1].startswith(next_line)
+    assert files_of(seqkit.load(recipe).path) == files_of(trained("regression")[0].path)
