@@ -8,7 +8,7 @@ EXTRAS = {  # as in pyproject.toml: what needs each, and its modules
     "litert": ("exporting to LiteRT needs", ["ai_edge_litert"]),
     "media": ("audio, images and video need", ["av", "PIL", "safetensors", "huggingface_hub"]),
     "serve": ("serving needs", ["fastapi", "uvicorn"]),
-    "tune": ("searching needs", ["optuna", "filelock", "psycopg"]),
+    "tune": ("searching needs", ["optuna", "psycopg"]),
 }
 
 

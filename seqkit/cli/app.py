@@ -227,7 +227,9 @@ def _warning() -> Iterator[list[str]]:
 
 def main() -> None:
     from seqkit.cli.progress import showing_files
+    from seqkit.workflows import framework
 
+    framework.hidden.update(framework.KERAS_EXTRAS)
     # Libraries make millions of lasting objects as they load. Searching them for garbage, then and at
     # exit, would take a second.
     gc.set_threshold(200_000)

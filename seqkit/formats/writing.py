@@ -15,8 +15,6 @@ from seqkit.formats.display import as_text, iso_times
 from seqkit.formats.workbook import write_workbook
 from seqkit.notes import note
 
-__all__ = ["as_prose", "as_text", "check_writable", "to_csv", "write"]
-
 WRITERS: dict[str, Callable[[pl.DataFrame, BufferedWriter], object]] = {
     ".csv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file),
     ".tsv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file, separator="\t"),

@@ -18,6 +18,14 @@ from seqkit.tasks import heads
 
 NO_FLOOR = float(np.finfo("float32").min)
 
+Ctc = Callable[[Tensor, Tensor, Tensor], Tensor]  # logits, frames and targets → each example's loss
+
+
+def ctc_in_keras(logits: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
+    """The definition that the CPU kernel is tested against."""
+    tokens = ops.count_nonzero(targets >= 0, axis=1)
+    return ops.ctc_loss(ops.maximum(targets, heads.BLANK), logits, tokens, frames, heads.BLANK)
+
 
 @dataclass(frozen=True)
 class Output:
@@ -26,6 +34,7 @@ class Output:
     adapted: Adapted
     lengths: Tensor  # after the chain
     training: bool
+    ctc: Ctc = ctc_in_keras
 
 
 class Head(ABC):
@@ -157,7 +166,7 @@ class Decoded(StepLabels):
 
 class Aligned(Head):
     def __init__(self, asked: heads.Aligned, blueprint: heads.Blueprint) -> None:
-        self.width, self.ctc = asked.size, ctc_in_keras
+        self.width = asked.size
 
     def answer(self, output: Output) -> Tensor:
         return steps.zero_padding(ops.log_softmax(output.raw), output.lengths)
@@ -166,13 +175,7 @@ class Aligned(Head):
         """A text that does not fit in its frames does not count."""
         repeats = ops.logical_and(targets[:, 1:] == targets[:, :-1], targets[:, 1:] >= 0)
         needed = ops.count_nonzero(targets >= 0, axis=1) + ops.count_nonzero(repeats, axis=1)
-        return self.ctc(output.raw, output.lengths, targets), needed <= output.lengths
-
-
-def ctc_in_keras(logits: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
-    """The definition that the CPU kernel is tested against."""
-    tokens = ops.count_nonzero(targets >= 0, axis=1)
-    return ops.ctc_loss(ops.maximum(targets, heads.BLANK), logits, tokens, frames, heads.BLANK)
+        return output.ctc(output.raw, output.lengths, targets), needed <= output.lengths
 
 
 HEADS: dict[type, Callable[[Any, heads.Blueprint], Head]] = {

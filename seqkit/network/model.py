@@ -17,7 +17,7 @@ from seqkit.data.word_pieces import PIECES
 from seqkit.network.adapter import adapt, adapted_features
 from seqkit.network.blocks import Flow, Memory, Place
 from seqkit.network.chain import Chain
-from seqkit.network.heads import Head, Output, build_head
+from seqkit.network.heads import Ctc, Head, Output, build_head, ctc_in_keras
 from seqkit.network.recurrence import Recur, recur_in_keras
 from seqkit.network.steps import Tensor
 from seqkit.network.tokens import DecoderLayer, TokenLayer
@@ -105,6 +105,7 @@ class Network:
         recur: Recur,
         future: Tensor = None,
         state: Sequence[Tensor] = (),
+        ctc: Ctc = ctc_in_keras,
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
         """The summed loss, how many targets it sums, and the next state.
 
@@ -116,7 +117,8 @@ class Network:
             raw, wanted = member.output.for_loss(flow, adapted, future, targets)
             raws.append(raw)
         for raw in raws if training else [_mean(raws)]:
-            losses, counts = self.head.losses(Output(raw, inputs, adapted, flow.lengths, training), wanted)
+            output = Output(raw, inputs, adapted, flow.lengths, training, ctc)
+            losses, counts = self.head.losses(output, wanted)
             totals.append(ops.sum(ops.where(counts, losses, 0.0)))
         return _mean(totals), ops.sum(ops.cast(counts, "float32")), flow.state
 

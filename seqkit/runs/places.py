@@ -13,6 +13,7 @@ from seqkit.errors import UserError
 from seqkit.files import sync
 
 MANIFEST = "run.json"
+MARKS = (MANIFEST, "model.onnx")  # either shows that a folder is a run
 RECIPE_SUFFIXES = (".yaml", ".yml")
 
 
@@ -35,10 +36,10 @@ class Destination:
             raise UserError(f"{problem}. Choose another folder for --out.", str(path))
 
     def finished(self) -> Iterator[tuple[Path, dict[str, Any]]]:
-        """The runs that are there, with their manifests, the newest first."""
+        """The runs that are there, damaged ones too, with their manifests. The newest comes first."""
         runs = _numbered(self.path) if self.numbered else {1: self.path}
         paths = [runs[number] for number in sorted(runs, reverse=True)]
-        return ((path, _manifest(path)) for path in paths if (path / MANIFEST).is_file())
+        return ((path, _manifest(path)) for path in paths if any((path / name).is_file() for name in MARKS))
 
     def publish(self, draft: Path) -> Path:
         """A rename never replaces a folder that holds files, so two trainings cannot collide."""
@@ -67,7 +68,7 @@ def find_run(path: Path) -> Path:
     for run, manifest in Destination.choose(path, None).finished():
         # `sales-2` may be the first run of sales-2.yaml, and not the second of sales.yaml.
         if manifest.get("recipe") in (path.stem, None):
-            return run
+            return find_run(run)
     raise UserError(f"this recipe has no finished run yet. Train it with `seqkit train {path}`.", str(path))
 
 
@@ -84,5 +85,5 @@ def _numbered(first: Path) -> dict[int, Path]:
 def _manifest(run: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((run / MANIFEST).read_bytes()))
-    except (ValueError, TypeError):
+    except (FileNotFoundError, ValueError, TypeError, RecursionError):
         return {}  # opening it says what is wrong

@@ -67,6 +67,6 @@ def load(content: bytes, variables: list[Array], weights: list[Array], path: Pat
         ]
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
         raise UserError(
-            "this checkpoint is damaged. Delete it, and resume again.", path and str(path)
+            "this checkpoint is damaged. Delete it, and resume again.", str(path) if path else None
         ) from None
     return Checkpoint(state, arrays[: len(variables)], arrays[len(variables) :])

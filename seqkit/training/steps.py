@@ -8,7 +8,6 @@ import numpy as np
 import tensorflow as tf
 
 from seqkit.data.spans import Array, Examples
-from seqkit.network.heads import Aligned
 from seqkit.recipe.keys import Train
 from seqkit.training.fused import ctc_in_kernels, recur_fastest
 from seqkit.training.optimizers import Optimizer
@@ -81,15 +80,17 @@ class Steps:
             tensor.set_shape(spec.shape)
         inputs, lengths, targets, *known, rate, has_rows = fed
         network, optimizer = self.replicas.by_rank[rank], self.optimizers.get(rank)
-        if isinstance(network.head, Aligned):
-            network.head.ctc = ctc_in_kernels
-        future = known[0] if known else None
+        given: dict[str, Any] = {
+            "recur": recur_fastest,
+            "ctc": ctc_in_kernels,
+            "future": known[0] if known else None,
+        }
         if optimizer is None:
-            total, count, _ = network.loss(inputs, lengths, targets, False, recur_fastest, future)
+            total, count, _ = network.loss(inputs, lengths, targets, False, **given)
             return self.team.sum([tf.stack([total, count]) * has_rows])[0]
         state = [self._own_rows(_some_cleared(kept, step), rank) for kept in self.carried[rank]]
         with tf.GradientTape() as tape:
-            total, count, state = network.loss(inputs, lengths, targets, True, recur_fastest, future, state)
+            total, count, state = network.loss(inputs, lengths, targets, True, state=state, **given)
             loss = total / tf.maximum(count, 1.0)
         gradients, totals = tape.gradient(loss, optimizer.weights), tf.stack([total, count])
         if self.team.size > 1:

@@ -63,8 +63,8 @@ class Devices(Team):
     def sum(self, tensors: list[Tensor]) -> list[Tensor]:
         packed = tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], 0)  # to send one message
         total = tf.distribute.get_replica_context().all_reduce("SUM", packed)
-        parts = tf.split(total, [tensor.shape.num_elements() for tensor in tensors])
-        return [tf.reshape(part, like.shape) for part, like in zip(parts, tensors, strict=True)]
+        parts = tf.split(total, tf.stack([tf.size(tensor) for tensor in tensors]), num=len(tensors))
+        return [tf.reshape(part, tf.shape(like)) for part, like in zip(parts, tensors, strict=True)]
 
     def _each(self, value_at: Callable[[int], Any]) -> Any:
         return self.strategy.experimental_distribute_values_from_function(

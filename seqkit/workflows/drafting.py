@@ -13,6 +13,7 @@ from seqkit.runs import folder
 from seqkit.runs.unfinished import Unfinished
 from seqkit.tasks.baselines.storage import save_baseline
 from seqkit.training.progress import Progress, Watcher
+from seqkit.workflows.continuing import save_learned
 from seqkit.workflows.fit import Trained, export_and_score, learn
 from seqkit.workflows.identity import Identity
 from seqkit.workflows.prepare import Prepared
@@ -69,4 +70,5 @@ def _write(draft: Path, prepared: Prepared, trained: Trained, notes: list[str]) 
     history.rename({"number": "epoch"}).write_csv(draft / folder.HISTORY)
     if (kept := trained.task.kept_rows(prepared.rows)) is not None:
         kept.write_parquet(draft / folder.LAST_ROWS)
+    save_learned(draft, prepared.parts, prepared.start)
     folder.write_json(draft / folder.METRICS, trained.result | {"warnings": notes})

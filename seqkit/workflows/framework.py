@@ -4,11 +4,15 @@ import ctypes
 import logging
 import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 MALLOC_BYTES = {-1: 512 << 20, -2: 128 << 20, -3: 64 << 20}  # M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD
+# Keras imports these if it can, for parts of it that seqkit never calls. They are a third of its loading.
+KERAS_EXTRAS = ("pandas", "sklearn", "matplotlib", "scipy.signal")
+hidden: set[str] = set()  # only the command line adds to it, since a Python caller may want all of Keras
 
 
 def load_framework(verbose: bool) -> None:
@@ -18,7 +22,7 @@ def load_framework(verbose: bool) -> None:
     _reuse_memory()
     if not verbose:
         os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    with nullcontext() if verbose else muted():
+    with nullcontext() if verbose else muted(), _hiding(hidden - sys.modules.keys()):
         from seqkit.training.devices import prepare_devices
 
         prepare_devices()
@@ -32,6 +36,17 @@ def _reuse_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         for parameter, value in MALLOC_BYTES.items():
             ctypes.CDLL(None).mallopt(parameter, value)
+
+
+@contextmanager
+def _hiding(modules: set[str]) -> Iterator[None]:
+    """Inside the block they seem not to be installed."""
+    sys.modules.update(dict.fromkeys(modules))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in modules:
+            del sys.modules[name]
 
 
 @contextmanager

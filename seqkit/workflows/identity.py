@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from seqkit.data.fingerprints import of_spans
 from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import PART_NAMES
 from seqkit.data.spans import Examples
@@ -75,8 +74,7 @@ def _of_examples(parts: list[Examples]) -> str:
     """For data from Python or a pipe, which cannot be read a second time."""
     digest = hashlib.sha256()
     for spans in (spans for part in parts for spans in (part.inputs, part.targets, part.future) if spans):
-        for array in (spans.values, spans.starts, spans.lengths):
-            digest.update(np.ascontiguousarray(array).data)
+        digest.update(of_spans(spans).tobytes())
     return digest.hexdigest()
 
 

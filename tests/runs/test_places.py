@@ -43,6 +43,13 @@ def test_a_recipe_skips_unfinished_folders_and_other_recipes_runs(tmp_path):
     assert find_run(tmp_path / "sales.yaml") == own
 
 
+def test_a_recipe_does_not_pass_over_a_run_that_has_lost_its_manifest(tmp_path):
+    _, newest = finish(tmp_path / "sales.yaml"), finish(tmp_path / "sales.yaml")
+    (newest / "run.json").rename(newest / "model.onnx")
+    with pytest.raises(seqkit.UserError, match=r"sales-2: .* no run\.json"):
+        find_run(tmp_path / "sales.yaml")
+
+
 def test_a_recipe_finds_a_run_that_gave_way_to_another_recipes(tmp_path):
     finish(tmp_path / "sales.yaml")
     finish(tmp_path / "sales.yaml")

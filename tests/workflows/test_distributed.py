@@ -1,4 +1,4 @@
-"""Several devices and several workers. Each needs a process of its own, since TensorFlow fixes its devices."""
+"""Several devices and several workers. Each needs a new process, since TensorFlow fixes its devices."""
 
 import json
 import os
