@@ -95,7 +95,8 @@ def numbers(table: Table, name: str) -> pl.Series:
     values = column.cast(pl.Float64, strict=False)
     if values.null_count() > column.null_count():
         raise _not_a_number(table, column, values.is_null() & column.is_not_null())
-    if not float(values.abs().sum()) <= LARGEST:  # one quick pass clears most columns
+    bounds = cast(list[float], [values.min() or 0, values.max() or 0, values.sum()])  # a NaN shows in the sum
+    if not sum(map(abs, bounds)) <= LARGEST:  # which clears most columns, with no copy and no query
         values = values.fill_nan(None)
         for row in (values.abs() > LARGEST).arg_true().head(1):
             advice = "Correct it, or leave the cell empty to mark it as missing."
@@ -129,13 +130,17 @@ def labels(table: Table, name: str) -> pl.Series:
         column = column.fill_nan(None)
         if ((column == column.round()) & (column.abs() < 2**63)).all():
             column = column.cast(pl.Int64, strict=False)
-    return _composed(column.cast(pl.String)).str.strip_chars().replace("", None)
+    text = column.cast(pl.String)
+    if not text.str.contains(r"\p{M}|^\s|\s$|^$").any():  # the usual case, in one query
+        return text
+    return _composed(text).str.strip_chars().replace("", None)
 
 
 def _text(table: Table, name: str) -> pl.Series:
     if table.frame[name].dtype.is_nested():
         raise table.error("expected text in each row, found lists of numbers.", column=name)
-    return table.frame[name].cast(pl.String).fill_null("")
+    text = table.frame[name].cast(pl.String)
+    return text.fill_null("") if text.has_nulls() else text
 
 
 def _media_of(paths: pl.Series) -> pl.Series:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from seqkit.data import columns
@@ -80,7 +81,8 @@ def read_rows(source: object, schema: Schema, with_targets: bool, most_rows: int
 def load_rows(table: Table, schema: Schema, with_targets: bool, most_rows: int | None = None) -> Rows:
     if schema.tokens and table.numbering:  # the words of sentences are in order, and have no times
         schema = schema.model_copy(update={"time": None})
-    frame = clean(table, schema, with_targets).with_columns(pl.lit(TEST, pl.Int8).alias(PART))
+    frame = clean(table, schema, with_targets)
+    frame = frame.hstack([pl.Series(PART, np.full(frame.height, TEST, np.int8))])
     rows = _regular(arrange(frame, schema, table.source), schema, most_rows)
     return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
 

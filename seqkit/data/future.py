@@ -28,14 +28,18 @@ class FutureEncoding(BaseModel):
         return cls(known=StepEncoding.fit(rows, alone, logged), cycles=adapter.calendar)
 
     @property
+    def features(self) -> int:
+        return self.known.scaling.features + sum(WIDTHS[cycle] for cycle in self.cycles)
+
+    @property
     def scaling(self) -> Scaling:
         scaling = self.known.scaling.model_copy(deep=True)
-        scaling.add_flags(sum(WIDTHS[cycle] for cycle in self.cycles))
+        scaling.add_flags(self.features - scaling.features)
         return scaling
 
     def within(self, rows: Rows, schema: Schema, origins: Array, horizon: int) -> Spans | None:
         """The steps after each origin, which are rows of the same series."""
-        if not self.scaling.features:
+        if not self.features:
             return None
         times = rows.frame[schema.time.name] if schema.time else None
         return Spans(self._encode(rows, times), origins + 1, np.full(len(origins), horizon))
@@ -44,7 +48,7 @@ class FutureEncoding(BaseModel):
         self, rows: Rows, schema: Schema, ends: Array, times: pl.Series | None, horizon: int
     ) -> Spans | None:
         """The steps after each series' last row. `times` are theirs, series after series."""
-        if not self.scaling.features:
+        if not self.features:
             return None
         first = np.arange(len(ends) * horizon) % horizon == 0
         ahead = _rows_ahead(rows, schema, ends, horizon) if schema.known else pl.DataFrame()

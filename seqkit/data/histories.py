@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from seqkit.data.ordering import as_numbers
 from seqkit.data.rows import PART, POSITION, TEST, Past, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.series import on_recent_grid
@@ -83,10 +84,10 @@ class Histories:
         """Row by row, so that what is refused or forgotten does not depend on how rows arrive."""
         schema, tracks, taken, count = self.schema, self.tracks, Round(), frame.height
         ids = zip(*(frame[name].to_list() for name in schema.id), strict=True) if schema.id else repeat(())
-        times = frame[self.time].to_physical().to_list() if self.time else [None] * count
+        times = as_numbers(frame[self.time]).tolist() if self.time else [None] * count
         ticks, empty = [None] * count, [False] * count
         if schema.series:
-            empty = np.all([frame[name].is_null().to_numpy() for name in schema.targets], axis=0).tolist()
+            empty = np.all([np.isnan(frame[name].to_numpy()) for name in schema.targets], axis=0).tolist()
             if self.time and schema.spacing and schema.spacing.even:
                 ticks = schema.spacing.ticks(frame[self.time]).tolist()
         for row, (key, time, tick) in enumerate(zip(ids, times, ticks, strict=False)):
@@ -153,7 +154,7 @@ class Histories:
             dtype = frame[self.time].dtype
             times = numbers[:, -1].copy()
             columns.append(pl.Series(self.time, times if dtype.is_float() else times.view("i8")).cast(dtype))
-        return Rows(pl.DataFrame(columns), np.diff(owners, prepend=-1) != 0, source), numbers, words
+        return Rows(pl.DataFrame(columns), np.append(True, owners[1:] != owners[:-1]), source), numbers, words
 
     def _arrays(self, frame: pl.DataFrame) -> tuple[Array, Array]:
         """NumPy cuts and joins thousands of small histories far faster than Polars."""
@@ -163,8 +164,8 @@ class Histories:
             for at, name in enumerate(names):
                 array[:, at] = frame[name].to_numpy()
         if self.time:  # bit for bit, since a float cannot hold every count of nanoseconds
-            times = frame[self.time].to_physical().to_numpy()
-            numbers[:, -1] = times if times.dtype.kind == "f" else times.astype("i8").view("f8")
+            times = as_numbers(frame[self.time])
+            numbers[:, -1] = times if times.dtype.kind == "f" else times.view("f8")
         return numbers, words
 
     def _parts(self, state: Array) -> list[Array] | None:

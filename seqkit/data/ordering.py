@@ -3,34 +3,54 @@
 import numpy as np
 import polars as pl
 
-from seqkit.data.spans import Array
+from seqkit.data.spans import Array, Spans
+
+LONG_RUN = 500  # rows, from which copying a run whole is faster than row by row
+
+
+def as_numbers(times: pl.Series) -> Array:
+    """In the same order. `to_physical` would cost a query, which is much for a lone row."""
+    return (times if times.dtype.is_float() else times.cast(pl.Int64)).to_numpy()
 
 
 def in_sequences(frame: pl.DataFrame, ids: list[str], time: str | None) -> tuple[pl.DataFrame, Array]:
     """The rows by id and then by time, ties as they stand, and whether each begins a sequence."""
-    sequence = _ranks(frame, ids)
-    if (sequence[1:] < sequence[:-1]).any():
-        order = np.argsort(sequence, kind="stable")
-        frame, sequence = frame[order], sequence[order]
-    first = np.r_[True, sequence[1:] != sequence[:-1]]
+    starts, ranks = _runs(frame, ids)
+    lengths = np.diff(starts, append=frame.height)
+    if (ranks[1:] < ranks[:-1]).any():
+        order = np.argsort(ranks, kind="stable")
+        starts, ranks, lengths = starts[order], ranks[order], lengths[order]
+        frame = _joined(frame, starts, lengths)
+    first = np.zeros(frame.height, bool)
+    first[(np.cumsum(lengths) - lengths)[np.append(True, ranks[1:] != ranks[:-1])]] = True
     if time:
-        times = frame[time].to_physical().to_numpy()
+        times = as_numbers(frame[time])
         if ((times[1:] < times[:-1]) & ~first[1:]).any():
-            frame = frame.sort(pl.Series(sequence), time, maintain_order=True)
+            frame = frame.sort(pl.Series(np.repeat(ranks, lengths)), time, maintain_order=True)
     return frame, first
 
 
-def _ranks(frame: pl.DataFrame, ids: list[str]) -> Array:
-    """Ids rank as text, so that neither the file's order nor its format changes what is learned."""
-    if not ids:
-        return np.zeros(frame.height, np.uint8)
+def _runs(frame: pl.DataFrame, ids: list[str]) -> tuple[Array, Array]:
+    """Where each run of one id starts, and that id's rank.
+
+    Ids rank as text, so that neither the file's order nor its format changes what is learned.
+    """
     changes = np.zeros(frame.height, bool)
     changes[0] = True
     for name in ids:
         changes[1:] |= (frame[name][1:] != frame[name][:-1]).to_numpy()
+    starts = np.flatnonzero(changes)
+    if len(starts) == 1:
+        return starts, np.zeros(1, np.uint8)
     runs = frame.select(pl.col(ids)).filter(changes).cast(pl.String)
     ranked = runs.unique().sort(ids).with_row_index(" rank")
     ranks = runs.join(ranked, on=ids, maintain_order="left")[" rank"].to_numpy()
-    lengths = np.diff(np.flatnonzero(changes), append=frame.height)
-    # NumPy sorts small integers in linear time.
-    return np.repeat(ranks.astype(np.min_scalar_type(ranked.height)), lengths)
+    return starts, ranks.astype(
+        np.min_scalar_type(ranked.height)
+    )  # NumPy sorts small integers in linear time
+
+
+def _joined(frame: pl.DataFrame, starts: Array, lengths: Array) -> pl.DataFrame:
+    if lengths.mean() < LONG_RUN:
+        return frame[Spans(np.empty(0), starts, lengths).steps()]
+    return pl.concat(map(frame.slice, starts.tolist(), lengths.tolist()), rechunk=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from seqkit.data.ordering import as_numbers
 from seqkit.data.rows import GROUP, PART, POSITION, STRAND, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
@@ -38,8 +39,8 @@ def on_recent_grid(rows: Rows, schema: Schema, reach: int) -> tuple[Rows, Array]
 
 
 def _repeated(rows: Rows, time: str) -> Array:
-    times = rows.frame[time].to_physical().to_numpy()
-    return np.asarray(np.r_[False, times[1:] == times[:-1]] & ~rows.first)
+    times = as_numbers(rows.frame[time])
+    return np.asarray(np.append(False, times[1:] == times[:-1]) & ~rows.first)
 
 
 def _average(rows: Rows, schema: Schema, time: str, repeated: Array) -> Rows:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
+from seqkit.data.ordering import as_numbers
 from seqkit.data.spans import Array
 from seqkit.data.zones import localised, wall_clock, zone_of
 
@@ -185,7 +186,7 @@ def _positions(times: pl.Series, unit: Unit) -> Array:
     if unit == "weekday":
         weeks, weekday = np.divmod(_days(times).astype(np.int64) + 3, 7)  # day 0 was a Thursday
         return np.asarray(weeks * 5 + np.minimum(weekday, 4))
-    return (wall_clock(times) if unit == "wall" else times).dt.epoch("us").to_numpy()
+    return as_numbers(wall_clock(times) if unit == "wall" else times.cast(pl.Datetime("us", zone_of(times))))
 
 
 def _days(times: pl.Series) -> Array:
@@ -195,7 +196,7 @@ def _days(times: pl.Series) -> Array:
 def _gaps(positions: Array, first: Array) -> Array:
     """The distances between a series' distinct times."""
     gaps = np.diff(positions)
-    return np.compress(~first[1:] & (gaps > 0), gaps)
+    return np.asarray(gaps[~first[1:] & (gaps > 0)])
 
 
 def _bounds(days: Array) -> tuple[Array, Array]:

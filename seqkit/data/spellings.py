@@ -28,12 +28,13 @@ _SHAPES = {
 _CLOCK = re.compile(
     r"(T|,? )(\d\d?):\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?( ?(?:Z|[+-]\d\d(?::?\d\d)?))?$", re.IGNORECASE
 )
+_TIDY = re.compile(r"[0-9TZ:/.+-]+( [0-9Z:.+-]+)?")  # surely so, which spares a lone row four queries
 
 
 def sample(column: pl.Series, size: int = 100) -> pl.Series:
     """Filled cells from end to end, the first among them."""
-    filled = column.drop_nulls()
-    return filled.gather(np.linspace(0, len(filled) - 1, min(size, len(filled))).astype(np.int64))
+    filled = column.drop_nulls() if column.has_nulls() else column
+    return filled if len(filled) <= size else filled[np.linspace(0, len(filled) - 1, size).astype(np.int64)]
 
 
 def tidy(text: pl.Series) -> pl.Series:
@@ -65,9 +66,10 @@ def read(text: pl.Series, spelling: str) -> pl.Series:
     while times.has_nulls():
         cells = text.set(times.is_not_null(), None) if tried else text
         probe = sample(cells)
+        tidied = probe if all(map(_TIDY.fullmatch, probe.to_list())) else tidy(probe)
         ways = Counter(
             ("" if has_clock else _clock(neat), neat != cell)
-            for cell, neat in zip(probe, tidy(probe), strict=True)
+            for cell, neat in zip(probe, tidied, strict=True)
         )
         way = next((way for way, _ in ways.most_common() if way not in tried), None)
         if way is None:
@@ -85,7 +87,7 @@ def read(text: pl.Series, spelling: str) -> pl.Series:
 
 
 def _unread(text: pl.Series) -> pl.Series:
-    return pl.repeat(None, len(text), dtype=pl.Datetime("us"), eager=True)
+    return pl.Series([None], dtype=pl.Datetime("us")).new_from_index(0, len(text))
 
 
 def _clock(cell: str) -> str:
@@ -115,8 +117,14 @@ def _strptime(text: pl.Series, pattern: str) -> pl.Series:
         times = times + timedelta(days=1)
     if "%y" in pattern:
         times = times.dt.offset_by("-100y").zip_with(times.dt.year() > LAST_SHORT_YEAR, times)
-    wrong = ~times.dt.year().is_between(1000 if "%Y" in pattern else 1, 9999)  # %Y would take "24" too
+    counts, first_year = times.cast(pl.Int64), 1000 if "%Y" in pattern else 1  # %Y would take "24" too
+    wrong = (counts < _start_of(first_year)) | (counts >= _start_of(10_000))
     return times.set(wrong, None) if wrong.any() else times
+
+
+def _start_of(year: int) -> int:
+    """In microseconds."""
+    return int(np.datetime64(year - 1970, "Y").astype("datetime64[us]").astype(np.int64))
 
 
 def _read_period(text: pl.Series, spelling: str) -> pl.Series:

@@ -1,6 +1,7 @@
 """Numbering words, characters and categories."""
 
 import re
+from functools import cached_property
 from typing import Self
 
 import polars as pl
@@ -27,13 +28,20 @@ class Vocabulary(BaseModel):
     def size(self) -> int:
         return len(self.entries) + 1
 
+    @cached_property
+    def enum(self) -> pl.Enum:
+        """Kept, since building it takes longer than encoding a short text."""
+        return pl.Enum(self.entries)
+
     def encode(self, values: pl.Series) -> Array:
-        codes = values.cast(pl.Enum(self.entries), strict=False).to_physical().cast(pl.Int32) + 1
-        return codes.fill_null(UNKNOWN).to_numpy()
+        codes = values.cast(self.enum, strict=False).to_physical().cast(pl.Int32) + 1
+        return (codes.fill_null(UNKNOWN) if codes.has_nulls() else codes).to_numpy()
 
     def encode_labels(self, values: pl.Series) -> Array:
         """Also takes `1.0` for `1` and `true` for `True`, as a frame or a spreadsheet respells them."""
         codes = self.encode(values)
+        if UNKNOWN not in codes:
+            return codes
         unknown = values.filter(codes == UNKNOWN).drop_nulls().unique(maintain_order=True)
         entries = {_meaning(entry): entry for entry in self.entries if _meaning(entry) is not None}
         same = {value: entries[_meaning(value)] for value in unknown if _meaning(value) in entries}

@@ -15,7 +15,7 @@ from seqkit.errors import UserError, counted, quoted
 from seqkit.formats import numerals
 from seqkit.formats.columns import column_names
 from seqkit.formats.dialect import SEPARATORS, stated_separator
-from seqkit.formats.display import iso_times
+from seqkit.formats.display import iso_column, iso_times
 from seqkit.formats.file import File
 from seqkit.formats.json import parsed, table_of
 from seqkit.formats.records import SPACED_CELL, SPACES, UNIT
@@ -25,6 +25,7 @@ from seqkit.notes import note
 SOURCE = "standard input"
 MOST_ROW_BYTES = 16 << 20
 MOST_ROW_LINES = 1000  # after which a quoted cell is taken to have no end
+FEW_ANSWERS = 50  # rows, which are joined by hand in less time than Polars takes to start its writer
 
 Line = str | UserError
 Row = tuple[int, list[Any]]  # its first line, and its cells
@@ -127,7 +128,7 @@ class JsonLines(Reader):
         return table_of(File(SOURCE, b""), dict(zip(self.kinds, cells, strict=True)), self.options).frame
 
     def written(self, answers: pl.DataFrame, first: bool) -> str:
-        return _with_iso_times(answers).write_ndjson()
+        return iso_times(answers).write_ndjson()
 
 
 class Delimited(Reader):
@@ -263,7 +264,12 @@ class Delimited(Reader):
 
     def written(self, answers: pl.DataFrame, first: bool) -> str:
         separator = "," if self.separator == UNIT else self.separator
-        return _with_iso_times(answers).write_csv(include_header=first, separator=separator)
+        needs_no_quotes = {separator, *'"\r\n'}.isdisjoint
+        if answers.height <= FEW_ANSWERS and not first:
+            cells = [iso_column(column).cast(pl.String).to_list() for column in answers.get_columns()]
+            if all(cell and needs_no_quotes(cell) for column in cells for cell in column):
+                return "".join(separator.join(row) + "\n" for row in zip(*cells, strict=True))
+        return iso_times(answers).write_csv(include_header=first, separator=separator)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -293,8 +299,3 @@ def _numbers(text: pl.Series, decimal: str | None) -> pl.Series:
             if not mark:
                 note(f"{SOURCE}: numbers have commas. Unless --decimal is a comma, 1.234 is a fraction.")
     return values
-
-
-def _with_iso_times(answers: pl.DataFrame) -> pl.DataFrame:
-    """Spares a lone row the cost of a query that would change nothing."""
-    return iso_times(answers) if any(dtype == pl.Datetime for dtype in answers.dtypes) else answers

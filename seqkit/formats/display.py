@@ -1,18 +1,20 @@
 """Values as people read them."""
 
 import polars as pl
-import polars.selectors as cs
 
 _DATETIME = "%Y-%m-%dT%H:%M:%S%.f"  # %.f writes nothing for a whole second
 
 
 def iso_times(frame: pl.DataFrame) -> pl.DataFrame:
     """Dates, times and durations as ISO 8601 text. Other columns stay as they are."""
-    return frame.with_columns(
-        cs.datetime(time_zone=None).dt.to_string(_DATETIME),
-        cs.datetime(time_zone="*").dt.to_string(_DATETIME + "%:z"),
-        (cs.date() | cs.time() | cs.duration()).dt.to_string("iso"),
-    )
+    return pl.DataFrame([iso_column(column) for column in frame.get_columns()])
+
+
+def iso_column(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime):
+        return column.dt.to_string(_DATETIME + ("%:z" if dtype.time_zone else ""))
+    return column.dt.to_string("iso") if dtype.is_temporal() else column
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.graphs import Model
 from seqkit.tasks.usual import earlier, level, since, staleness, stillness, trailing
@@ -33,6 +34,7 @@ class Readings:
     window: int
     horizon: int
     lag: int  # the season, or 1
+    streamed: Rows | None  # whose state is the last forecasts of each series
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,10 +53,10 @@ class Steps(Examples):
 
 def rows_read(window: int, horizon: int, lag: int) -> int:
     """Before a step: earlier alarms, the lead, the window, and what fills the window's missing values."""
-    return max(_reach(window, horizon) + 2 * window, CYCLES * max(lag, horizon) + max(horizon, BRIEF))
+    return max(forecasts_read(window, horizon) + 2 * window, CYCLES * max(lag, horizon) + max(horizon, BRIEF))
 
 
-def _reach(window: int, horizon: int) -> int:
+def forecasts_read(window: int, horizon: int) -> int:
     """How far back the forecasts that a score depends on were made."""
     return window + 2 * horizon + max(horizon, BRIEF)
 
@@ -155,18 +157,43 @@ def _errors(model: Model, steps: Steps) -> tuple[Array, Array]:
     """For all rows, how far off the forecasts from one step before and from a horizon before were."""
     readings = steps.readings
     values, start, window, horizon = readings.values, readings.start, readings.window, readings.horizon
-    wanted = np.zeros((len(values), 1), bool)
-    wanted[steps.rows] = True
-    ahead = np.cumsum(wanted[::-1]) > 0
-    needed = (ahead & (since(wanted[::-1])[:, 0] < _reach(window, horizon)))[::-1]
-    rows = np.flatnonzero(needed & (np.arange(len(values)) - start >= window))
-    expected = np.full((2, *values.shape), np.nan)
-    size = max(VALUES_AT_ONCE // (horizon * values.shape[1]), 1)
-    for begin in range(0, len(rows), size):
-        batch = rows[begin : begin + size]
-        expected[:, batch] = model(readings.forecasts[batch])[:, [0, -1]].swapaxes(0, 1)
+    expected = np.full((len(values), 2, values.shape[1]), np.nan)
+    if readings.streamed:
+        _go_on(model, readings, readings.streamed, expected)
+    else:
+        wanted = np.zeros((len(values), 1), bool)
+        wanted[steps.rows] = True
+        ahead = np.cumsum(wanted[::-1]) > 0
+        needed = (ahead & (since(wanted[::-1])[:, 0] < forecasts_read(window, horizon)))[::-1]
+        _forecast(model, readings, np.flatnonzero(needed), expected)
+    expected = expected.swapaxes(0, 1)
     # A forecast from a window with a long gap, or with its newest value filled in, proves nothing.
     stale = np.minimum(staleness(values, start), window).astype(float)
     sound = earlier(trailing(stale, start, window, "mean") + 2 * stale, start, 1) <= 1
     expected[:, ~sound] = np.nan
     return np.abs(values - expected[0]), np.abs(values - earlier(expected[1], start, horizon - 1))
+
+
+def _forecast(model: Model, readings: Readings, rows: Array, expected: Array) -> None:
+    """Fills in the first and the last step of each row's forecast, where it has a whole window."""
+    rows = rows[rows - readings.start[rows] >= readings.window]
+    size = max(VALUES_AT_ONCE // (readings.horizon * readings.values.shape[1]), 1)
+    for begin in range(0, len(rows), size):
+        batch = rows[begin : begin + size]
+        expected[batch] = model(readings.forecasts[batch])[:, [0, -1]]
+
+
+def _go_on(model: Model, readings: Readings, rows: Rows, expected: Array) -> None:
+    """A score reads hundreds of earlier forecasts, so a stream keeps them, and makes only the new ones."""
+    assert rows.past and rows.past.state
+    new, [kept] = rows.past.asked, rows.past.state  # (series, forecasts, 2, channels), the newest last
+    ends, starts = np.cumsum(rows.lengths), np.flatnonzero(rows.first)
+    places = ends[:, None] + np.arange(-kept.shape[1], 0)
+    before = places - np.bincount(rows.sequence[new], minlength=len(ends))[:, None]
+    there = before >= starts[:, None]
+    expected[before[there]] = kept[there]
+    if readings.forecasts.future is not None:  # a last step's calendar is known only once its row is here
+        new = np.union1d(new, np.maximum(new - readings.horizon + 1, 0))
+    _forecast(model, readings, new, expected)
+    there = places >= starts[:, None]
+    kept[there] = expected[places[there]]

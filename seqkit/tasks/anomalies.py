@@ -15,7 +15,7 @@ from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.alarms import THRESHOLD, Readings, Steps, limits_of, rows_read, scores_of
+from seqkit.tasks.alarms import THRESHOLD, Readings, Steps, forecasts_read, limits_of, rows_read, scores_of
 from seqkit.tasks.anomaly_scores import known_anomalies, score_alarms
 from seqkit.tasks.answers import ends_in_order, in_file_order, in_row_order, joined
 from seqkit.tasks.base import PredictOptions
@@ -119,6 +119,7 @@ class AnomalyDetection(Forecaster):
             window=self.window,
             horizon=self.horizon,
             lag=self.usual.lag,
+            streamed=rows if rows.past else None,
         )
         return Steps(inputs, targets, future, readings=readings, rows=row), rows.part
 
@@ -178,6 +179,9 @@ class AnomalyDetection(Forecaster):
 
     def reach(self) -> int:
         return self.history
+
+    def remembered(self) -> list[list[int]]:
+        return [[forecasts_read(self.window, self.horizon), 2, len(self.least_spread)]]
 
     def _scores(self, model: Model, steps: Steps) -> tuple[Array, Array]:
         return scores_of(
@@ -240,7 +244,7 @@ class AnomalyDetection(Forecaster):
 def _values(rows: Rows, schema: Schema) -> Array:
     """(rows, channels)"""
     channels = [name for name, kind in schema.inputs.items() if kind == "number"]
-    return rows.frame.select(pl.col(channels).cast(pl.Float64)).to_numpy(order="c")
+    return np.column_stack([rows.frame[name].cast(pl.Float64).to_numpy() for name in channels])
 
 
 def _check_columns(rows: Rows, schema: Schema) -> None:

@@ -188,6 +188,10 @@ class Task(ABC):
         """How many earlier rows of its sequence a stream must keep. None if the answer reads them all."""
         return None
 
+    def remembered(self) -> list[list[int]] | None:
+        """The shapes of what a stream keeps for `predict` beside those rows, as `Past.state`."""
+        return None
+
     def check_carried(self, blueprint: Blueprint) -> None:
         """Refuses a network whose state cannot stand for all the earlier rows."""
         if blueprint.head.form is Form.FRAMES:

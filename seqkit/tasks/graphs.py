@@ -36,6 +36,10 @@ Model = Callable[[Examples], Array]  # a network or a baseline: one answer for e
 
 def side_by_side(work: Callable[[Array], None], batches: Iterable[Array]) -> None:
     """A batch to each core beats all cores on each batch."""
+    batches = list(batches)
+    if len(batches) < 2:  # starting a thread would take longer than a small batch
+        list(map(work, batches))
+        return
     with ThreadPoolExecutor(usable_cores()) as pool:
         list(pool.map(work, batches))
 

@@ -76,8 +76,9 @@ def earlier(values: Array, start: Array, lag: int) -> Array:
 
 def trailing(values: Array, start: Array, span: int, kind: str = "median") -> Array:
     """The median, mean or max of each row's last `span`, and NaN unless most of them are there."""
-    rolled = getattr(pl.all().fill_nan(None), f"rolling_{kind}")(span, min_samples=span // 2 + 1)
-    result = pl.DataFrame(values, orient="row").select(rolled).to_numpy()
+    channels = pl.Series(values.T.ravel(), nan_to_null=True)  # end to end, so that one query does them all
+    rolled = getattr(channels, f"rolling_{kind}")(span, min_samples=span // 2 + 1)
+    result = rolled.to_numpy().reshape(values.shape[::-1]).T
     return np.where((np.arange(len(values)) + 1 - span >= start)[:, None], result, np.nan)
 
 

@@ -75,7 +75,7 @@ class Answerer:
         self.counted, self.lines = 0, list[int]()  # the rows before the newest, and the lines of those
         if self.schema.layout != "steps" or schema.wide:
             return
-        states = None
+        states = self.task.remembered()
         try:
             if (reach := self.task.reach()) is None:
                 with collecting():  # all was noted in training

@@ -19,8 +19,10 @@ from polars.testing import assert_frame_equal
 
 from seqkit import UserError
 from seqkit.formats import arriving
+from seqkit.formats.table import ReadOptions
 from seqkit.formats.writing import to_csv
 from seqkit.runs.folder import RunFolder
+from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.base import PredictOptions
 from seqkit.workflows.stream import stream
 
@@ -166,6 +168,29 @@ def test_anomalies_are_scored_as_in_a_file(trained):
     frame = frame.with_columns(pl.when(pl.col("index") % 97 > 5).then("flow"))
     answers = streamed(run, frame.write_csv(), [3000, 50], PredictOptions(threshold=0.3))
     assert_same(answers.table, run.predict(frame, threshold=0.3))
+
+
+def test_no_forecast_behind_an_anomaly_score_is_made_again_and_again(trained, monkeypatch):
+    run, toy = trained("anomaly-detection")
+    frame, windows, answer = pl.read_csv(toy.data).head(240), [], OnnxGraph.__call__
+    expected = run.predict(frame)
+    monkeypatch.setattr(
+        OnnxGraph, "__call__", lambda graph, x, *rest: windows.append(len(x)) or answer(graph, x, *rest)
+    )
+    assert_same(streamed(run, frame.write_csv(), [40]).table, expected)
+    assert 0 < sum(windows) <= 2 * len(frame)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+@pytest.mark.parametrize("name", ["plain", "", None, "a,b", "a b", "a;b\tc", 'say "x"', "a\nb", "a\rb"])
+def test_a_few_answers_are_written_as_many_are(separator, name):
+    columns = {"id": [name], "day": [date(2024, 1, 2)], "flag": [True], "count": [3], "large": [-1e21]}
+    answer = pl.DataFrame(columns, schema_overrides={"id": pl.String}).with_columns(
+        pl.col("day").cast(pl.Datetime("us", "UTC")).alias("time"), small=pl.lit(1e-7, pl.Float32)
+    )
+    reader, many = arriving.Delimited(dict, ReadOptions()), arriving.FEW_ANSWERS + 1
+    reader.separator = separator
+    assert reader.written(answer, False) * many == reader.written(pl.concat([answer] * many), False)
 
 
 @pytest.mark.parametrize("name", ["reviews", "translation", "transcription"])
