@@ -85,7 +85,7 @@ class RunFolder:
             if not (path / name).is_file():
                 raise damaged(path / name, "missing")
             if _digest(path / name) != digests[name]:
-                raise damaged(path / name, "cut short, edited or from another run")
+                raise damaged(path / name, f"cut short, edited or not the one that its {MANIFEST} names")
         if isinstance(task.encoding, MediaEncoding) and BACKBONE in digests:
             task.encoding.use_backbone((path / BACKBONE).read_bytes)
         return cls(path, task, manifest)

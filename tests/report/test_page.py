@@ -116,3 +116,4 @@ def test_a_picture_that_fails_does_not_cost_the_run(toy, train, tmp_path, monkey
         toy("regression").keys() | {"layers": "gru(2) → dense", "train": {"epochs": 1}}, tmp_path / "run"
     )
     assert "ZeroDivisionError" in page_of(run)
+    assert "pictures of report.html could not be drawn" in run.evaluate()["warnings"][-1]

@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import zipfile
@@ -62,7 +63,8 @@ def test_any_damaged_file_is_named_when_the_run_is_opened(task, harm, copy_of, t
 
 
 @pytest.mark.parametrize("name", ["run.json", "recipe.yaml", "history.csv", "model.keras"])
-def test_every_command_refuses_a_damaged_run(name, copy_of, trained, cli, tmp_path):
+def test_every_command_refuses_a_damaged_run(name, copy_of, trained, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
     run, (sound, toy) = copy_of("forecasting"), trained("forecasting")
     harmed(run / name, "cut", None)
     for command in (
