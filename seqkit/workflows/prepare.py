@@ -19,7 +19,7 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_others
 from seqkit.tasks.heads import Blueprint
 from seqkit.tasks.registry import task_named
-from seqkit.workflows.continuing import inherited, with_encoding
+from seqkit.workflows.continuing import inherited, with_encoding, with_unlearned_test
 
 RecipeSource = str | Path | Mapping[str, Any]
 
@@ -77,6 +77,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
     for part, asked in enumerate((True, recipe.data.validation, recipe.data.test)):
         if asked and not len(parts[part]):
             raise _too_few(dataset.rows, recipe, part)
+    parts = with_unlearned_test(parts, start) if start else parts
     task = task.sized_by(parts[TRAIN])
     recipe = task.with_defaults(recipe, parts[TRAIN])
     # Only a test set of its own can score a network that has learned from the validation rows.
