@@ -1,7 +1,9 @@
 """How a table's time column, or its several time columns, are read."""
 
+import re
 from typing import Literal, Self
 
+import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
@@ -69,6 +71,7 @@ class TimeFormat(BaseModel):
             text = cells.cast(pl.String)
             spelling, times = _read(table, text, [spelling] if spelling else spellings.candidates(text))
             if spelling != date_format:
+                _refuse_year_first(table, text, times, spelling)
                 _note_guess(text, times, spelling)
             if zone_of(times):
                 times = in_own_zone(times, text)
@@ -169,6 +172,24 @@ def _refuse(table: Table, cells: pl.Series, wrong: pl.Series, problem: str) -> N
     if wrong.any():
         row = wrong.arg_max() or 0
         raise table.error(f"{quoted(cells[row])} {problem}", row, cells.name or None)
+
+
+def _refuse_year_first(table: Table, text: pl.Series, times: pl.Series, spelling: str) -> None:
+    """Read day first, the days 24-03-01 to 24-03-31 would be spread over thirty years."""
+    if not re.fullmatch("%[dm].%[dm].%y", spelling):
+        return
+    rival = spelling[2].join(["%y", "%m", "%d"])
+    others = spellings.read(text, rival)
+    if not others.has_nulls() and 2 * _span(others) < _span(times):
+        problem = (
+            f"can be {times[0]:%d %B %Y} or {others[0]:%d %B %Y}. "
+            f"Set data.date_format to {quoted(spelling)} for the first or {quoted(rival)} for the second."
+        )
+        _refuse(table, text, times.is_not_null(), problem)
+
+
+def _span(times: pl.Series) -> int:
+    return int(np.ptp(times.dt.epoch("d").to_numpy()))
 
 
 def _note_guess(text: pl.Series, times: pl.Series, spelling: str) -> None:

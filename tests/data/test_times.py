@@ -270,3 +270,12 @@ def test_any_text_gives_times_or_a_user_error(cells, date_format):
             assert len(times) == len(cells) and None not in times
     with suppress(UserError):
         assert None not in learned(["31/01/2024 10:00"]).parse(table(column)).to_list()
+
+
+def test_days_with_a_short_year_first_are_not_spread_over_decades():
+    days = [date(2024, 3, day) for day in range(1, 32)]
+    year_first = pl.Series([f"{day:%y-%m-%d}" for day in days])
+    with pytest.raises(UserError, match=r'24 March 2001 or 01 March 2024.*"%y-%m-%d" for the second'):
+        read(year_first)
+    assert read(year_first, "%y-%m-%d").to_list() == days
+    assert read(pl.Series([f"{day:%d-%m-%y}" for day in days])).to_list() == days
