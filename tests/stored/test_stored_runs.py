@@ -1,0 +1,65 @@
+"""Runs that earlier versions wrote still open, and answer as they did. `scripts/store_runs.py` made them."""
+
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+import yaml
+from polars.testing import assert_frame_equal
+
+import seqkit
+from seqkit.runs.folder import FORMAT
+from seqkit.tasks.registry import TASKS
+
+pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(params=sorted(HERE.glob("format-*/*/")), ids=lambda path: f"{path.parent.name}-{path.name}")
+def place(request):
+    return request.param
+
+
+@pytest.fixture
+def expected(place):
+    return json.loads((place / "expected.json").read_bytes())
+
+
+def test_the_current_format_has_a_run_of_every_task():
+    assert {path.name for path in HERE.glob(f"format-{FORMAT}/*/")} == set(TASKS)
+
+
+def test_it_predicts_and_scores_as_it_did(place, expected):
+    run, file = seqkit.load(place / "run"), place / expected["file"]
+    answers = run.predict(None if expected["options"] else file, **expected["options"])
+    assert_frame_equal(answers, pl.read_parquet(place / "answers.parquet"), rel_tol=1e-3, abs_tol=1e-4)
+    scores = run.evaluate(file)
+    for now, then in ((scores, expected), (scores["baseline"], expected["baseline"])):
+        defined = {name: value for name, value in then["metrics"].items() if value is not None}
+        assert {name: now["metrics"][name] for name in defined} == pytest.approx(defined, rel=1e-3)
+
+
+def test_its_weights_export(place, cli, tmp_path):
+    outcome = cli("export", place / "run", "--to", "savedmodel", "-o", tmp_path / "model")
+    assert outcome.status == 0 and "Checked on generated inputs" in outcome.err, outcome.err
+
+
+def test_training_goes_on_from_its_weights(place, expected, tmp_path):
+    stored, file = yaml.safe_load((place / "run/recipe.yaml").read_bytes()), place / expected["file"]
+    data = stored["data"] | {"train": file, "test": 0}
+    still = {"epochs": 1, "batch_size": 256, "learning_rate": 1e-9}
+    keys = {"task": stored["task"], "data": data, "train": still}
+    again = seqkit.train(keys, tmp_path / "run", start_from=place / "run")
+    metric = "mae" if "mae" in expected["metrics"] else expected["metric"]  # thresholds are fitted anew
+    assert again.evaluate(file)["metrics"][metric] == pytest.approx(expected["metrics"][metric], rel=1e-3)
+
+
+def test_it_holds_no_absolute_path(place):
+    files = [place / "expected.json", *(place / "run").iterdir()]
+    with zipfile.ZipFile(place / "run/model.keras") as model:
+        contents = [*map(Path.read_bytes, files), *map(model.read, model.namelist())]
+    assert not any(re.search(rb"(?<![\w/+])/(tmp|home|root|var|Users)/", content) for content in contents)
