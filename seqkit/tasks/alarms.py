@@ -3,13 +3,15 @@
 A step shows several signs on each channel, and each sign has a limit. The worst one makes the score.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from seqkit.data.rows import Rows
-from seqkit.data.spans import Array, Examples
+from seqkit.data.spans import Array, Examples, Spans
 from seqkit.tasks.graphs import Model
 from seqkit.tasks.usual import earlier, level, since, staleness, stillness, trailing
 
@@ -17,7 +19,8 @@ THRESHOLD = 0.5  # the score of a sign at its limit
 FALSE_ALARMS = 1e-3  # the share of normal steps that a limit is set to let past
 BRIEF = 5  # steps: the shortest stretch whose median ignores a spike and its echo
 CYCLES = 5  # whose median is what a step is like when nothing is wrong
-VALUES_AT_ONCE = 2_000_000
+VALUES_AT_ONCE = 2_000_000  # of forecasts
+VALUES_IN_A_PIECE = 300_000
 # The signs in order: four of forecast errors, in units of noise, then the value, its level and stillness.
 ERROR_SIGNS = 4
 LEAST_LIMITS = (1.0, 1.0, 1.0, 1.0, 2.0, 1.5, 1.0)
@@ -25,16 +28,37 @@ LEAST_LIMITS = (1.0, 1.0, 1.0, 1.0, 2.0, 1.5, 1.0)
 
 @dataclass(frozen=True, kw_only=True)
 class Readings:
-    """All the rows of a file."""
+    """All the rows of a file, or a piece of them."""
 
     forecasts: Examples  # for each row, from the rows before it
     values: Array  # (rows, channels), NaN where missing
     start: Array  # for each row, where its unbroken stretch of time begins
-    usual: dict[str, Array]
+    usual_at: Callable[[Array], dict[str, Array]]  # for some of the rows
     window: int
     horizon: int
     lag: int  # the season, or 1
     streamed: Rows | None  # whose state is the last forecasts of each series
+
+    @cached_property
+    def usual(self) -> dict[str, Array]:
+        return self.usual_at(np.arange(len(self.values)))
+
+    def behind(self, rows: Array, reach: int) -> Array:
+        """In order: these rows, and up to `reach` before each in its stretch."""
+        rows = np.unique(rows)
+        begins = np.maximum(np.maximum(rows - reach, self.start[rows]), np.append(0, rows[:-1] + 1))
+        return Spans(self.values, begins, rows + 1 - begins).steps()
+
+    def only(self, rows: Array) -> Self:
+        """Rows in order. Where some are left out, a new stretch begins."""
+        first = (self.start[rows] == rows) | np.append(True, np.diff(rows) > 1)
+        return replace(
+            self,
+            forecasts=self.forecasts[rows],
+            values=self.values[rows],
+            start=np.arange(len(rows)) - since(first[:, None])[:, 0],
+            usual_at=lambda some: self.usual_at(rows[some]),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,15 +85,31 @@ def forecasts_read(window: int, horizon: int) -> int:
     return window + 2 * horizon + max(horizon, BRIEF)
 
 
+def _pieces(steps: Steps) -> Iterator[tuple[Array, Readings, Array]]:
+    """Some steps' places among all, just the readings that they depend on, and their rows in those."""
+    readings = steps.readings
+    if readings.streamed:
+        yield np.arange(len(steps)), readings, steps.rows
+        return
+    reach = rows_read(readings.window, readings.horizon, readings.lag)
+    size, order = max(VALUES_IN_A_PIECE // readings.values.shape[1], 10 * reach), np.argsort(steps.rows)
+    for places in np.split(order, np.flatnonzero(np.diff(steps.rows[order] // size)) + 1):
+        read = readings.behind(steps.rows[places], reach)
+        yield places, readings.only(read), np.searchsorted(read, steps.rows[places])
+
+
 def limits_of(model: Model, validation: Examples) -> Array:
     """(signs, channels). Validation rows are too few to hold a rare error, so their tail is extended."""
     assert isinstance(validation, Steps)
     readings = validation.readings
-    signs = _error_signs(readings, *_errors(model, validation)) + _value_signs(readings)
+    signs = np.empty((len(LEAST_LIMITS), len(validation), readings.values.shape[1]))
+    for places, piece, rows in _pieces(validation):
+        for at, sign in enumerate(_error_signs(piece, *_errors(model, piece, rows)) + _value_signs(piece)):
+            signs[at, places] = sign[rows]
     spans = (1, BRIEF + readings.horizon, 2 * readings.horizon, readings.horizon)  # steps that err together
     limits = np.zeros((len(signs), readings.values.shape[1]))
     for at, channel in np.ndindex(limits.shape):
-        seen = signs[at][validation.rows, channel]
+        seen = signs[at, :, channel]
         seen = seen[~np.isnan(seen)]
         if at < ERROR_SIGNS:
             limits[at, channel] = tail_limit(seen, spans[at]) if len(seen) else np.finfo(np.float32).max
@@ -93,8 +133,14 @@ def tail_limit(seen: Array, span: int) -> float:
 def scores_of(model: Model, steps: Examples, limits: Array) -> tuple[Array, Array]:
     """Each step's score from 0 to 1, and the (steps, channels) errors of its expected values."""
     assert isinstance(steps, Steps)
-    readings = steps.readings
-    near, far = _errors(model, steps)
+    scores, errors = np.empty(len(steps), np.float32), np.empty((len(steps), steps.readings.values.shape[1]))
+    for places, piece, rows in _pieces(steps):
+        scores[places], errors[places] = _scores(model, piece, rows, limits)
+    return scores, errors
+
+
+def _scores(model: Model, readings: Readings, rows: Array, limits: Array) -> tuple[Array, Array]:
+    near, far = _errors(model, readings, rows)
     plain = _error_signs(readings, near, far)
     alarmed = _worst(plain, limits[:ERROR_SIGNS]) > 1
     # Forecasts repeat an anomaly that they have read. After one, a step like earlier cycles is normal.
@@ -105,8 +151,8 @@ def scores_of(model: Model, steps: Examples, limits: Array) -> tuple[Array, Arra
     excused = (np.where(unlike < error, unlike, error) for error in (near, far))
     signs = zip(plain, _error_signs(readings, *excused), strict=True)
     worst = _worst([np.where(misled, mild, full) for full, mild in signs] + _value_signs(readings), limits)
-    worst = np.where(np.isnan(readings.values), 0, worst)[steps.rows].max(axis=1)
-    return (worst / (1 + worst)).astype(np.float32), near[steps.rows]
+    worst = np.where(np.isnan(readings.values), 0, worst)[rows].max(axis=1)
+    return worst / (1 + worst), near[rows]
 
 
 def _worst(signs: list[Array], limits: Array) -> Array:
@@ -153,19 +199,14 @@ def _outside(values: Array, low: Array, high: Array, noise: Array) -> Array:
     return np.asarray(np.abs(values - (low + high) / 2) / ((high - low + noise) / 2))
 
 
-def _errors(model: Model, steps: Steps) -> tuple[Array, Array]:
-    """For all rows, how far off the forecasts from one step before and from a horizon before were."""
-    readings = steps.readings
+def _errors(model: Model, readings: Readings, rows: Array) -> tuple[Array, Array]:
+    """How far off the forecasts from one step and from a horizon before were, wherever `rows` need it."""
     values, start, window, horizon = readings.values, readings.start, readings.window, readings.horizon
     expected = np.full((len(values), 2, values.shape[1]), np.nan)
     if readings.streamed:
         _go_on(model, readings, readings.streamed, expected)
     else:
-        wanted = np.zeros((len(values), 1), bool)
-        wanted[steps.rows] = True
-        ahead = np.cumsum(wanted[::-1]) > 0
-        needed = (ahead & (since(wanted[::-1])[:, 0] < forecasts_read(window, horizon)))[::-1]
-        _forecast(model, readings, np.flatnonzero(needed), expected)
+        _forecast(model, readings, readings.behind(rows, forecasts_read(window, horizon) - 1), expected)
     expected = expected.swapaxes(0, 1)
     # A forecast from a window with a long gap, or with its newest value filled in, proves nothing.
     stale = np.minimum(staleness(values, start), window).astype(float)

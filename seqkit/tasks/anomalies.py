@@ -115,7 +115,7 @@ class AnomalyDetection(Forecaster):
             forecasts=Examples(inputs, targets, future),
             values=values,
             start=start,
-            usual=self.usual.by_row(values, rows, self.schema.id),
+            usual_at=self.usual.by_row(values, rows, self.schema.id),
             window=self.window,
             horizon=self.horizon,
             lag=self.usual.lag,

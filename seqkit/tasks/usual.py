@@ -1,5 +1,6 @@
 """What each series' channels were like in training: their range, their noise and their stillness."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -31,32 +32,21 @@ class Usual:
         starts, lengths = np.flatnonzero(training.first), training.lengths
         kept = lengths >= min(2 * window, lengths.max())
         starts, ends = starts[kept], (starts + lengths)[kept]
-        start = training.start
-        measured = (
-            values,
-            level(values, start, window, lag),
-            moves(values, start, lag),
-            stillness(values, start),
-        )
-        facts = [
-            np.transpose(
-                [
-                    _facts(*(measure[begin:end, channel] for measure in measured))
-                    for channel in range(values.shape[1])
-                ]
-            ).tolist()
-            for begin, end in zip(starts, ends, strict=True)
-        ]
-        return cls(window, lag, _names(training, ids).filter(kept).to_list(), facts)
+        start, facts = training.start, np.empty((len(starts), len(FACTS), values.shape[1]))
+        for channel in range(values.shape[1]):
+            own = values[:, [channel]]
+            measured = own, level(own, start, window, lag), moves(own, start, lag), stillness(own, start)
+            for series, (begin, end) in enumerate(zip(starts, ends, strict=True)):
+                facts[series, :, channel] = _facts(*(measure[begin:end, 0] for measure in measured))
+        return cls(window, lag, _names(training, ids).filter(kept).to_list(), facts.tolist())
 
-    def by_row(self, values: Array, rows: Rows, ids: list[str]) -> dict[str, Array]:
-        """Each of FACTS as (rows, channels). A new series may be like any known one."""
+    def by_row(self, values: Array, rows: Rows, ids: list[str]) -> Callable[[Array], dict[str, Array]]:
+        """For some rows, each of FACTS as (rows, channels). A new series may be like any known one."""
         facts, places = np.array(self.facts), {name: at for at, name in enumerate(self.names)}
         which = np.array([places.get(name, -1) for name in _names(rows, ids)])
         least, most = facts.min(axis=0), facts.max(axis=0)
         widest = np.where([[name.startswith("low")] for name in FACTS], least, most)
         table = np.concatenate([facts, widest[None]]).astype(np.float32)
-        found = {name: table[which[rows.sequence], at] for at, name in enumerate(FACTS)}
         if new := int((which < 0).sum()):
             note(
                 f"{rows.source}: {counted(new, 'series has', 'series have')} few training rows or none, "
@@ -65,8 +55,15 @@ class Usual:
             noise = FACTS.index("noise")
             recent = trailing(moves(values, rows.start, self.lag), rows.start, self.window, "mean")
             own = np.fmin(most[noise], np.maximum(recent, least[noise]))
-            found["noise"] = np.where((which < 0)[rows.sequence, None], own, found["noise"])
-        return found
+
+        def facts_at(some: Array) -> dict[str, Array]:
+            series = which[rows.sequence[some]]
+            found = {name: table[series, at] for at, name in enumerate(FACTS)}
+            if new:
+                found["noise"] = np.where(series[:, None] < 0, own[some], found["noise"])
+            return found
+
+        return facts_at
 
 
 def earlier(values: Array, start: Array, lag: int) -> Array:
@@ -90,6 +87,8 @@ def since(happened: Array) -> Array:
 
 def staleness(values: Array, start: Array) -> Array:
     """How many rows in a row have lacked a value."""
+    if not np.isnan(values).any():
+        return np.broadcast_to(0, values.shape)
     place = np.arange(len(values)) - start
     return np.where(np.isnan(values), np.minimum(since(~np.isnan(values)), place[:, None]).clip(min=1), 0)
 
