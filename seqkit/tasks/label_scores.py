@@ -22,13 +22,13 @@ def score_labels(
     blocks: Array,
 ) -> Scores:
     """`truth` is -1 for a label that training never saw. `positive` is the rarest label."""
-    from sklearn.metrics import average_precision_score, roc_auc_score
-
     metrics = {"accuracy": defined(np.mean(predicted == truth)), "macro_f1": macro_f1(predicted, truth)}
     metric, gain = (
         ("macro_f1", _f1_gain(predicted, truth)) if rare else ("accuracy", less_of(predicted != truth))
     )
     if len(labels) == 2:
+        from sklearn.metrics import average_precision_score, roc_auc_score  # most of a second
+
         is_positive, chance = truth == positive, probabilities[:, positive]
         both = is_positive.any() and not is_positive.all()
         metrics["auc"] = float(roc_auc_score(is_positive, chance)) if both else None
