@@ -52,16 +52,21 @@ def of_spans(*parts: Spans) -> Array:
     """A number for each span, part after part. They share one flat array, which is read only once."""
     if isinstance(parts[0], StoredSpans):
         return np.concatenate([of_spans(piece) for part in parts for piece in part.pieces()])
-    values = np.ascontiguousarray(parts[0].values)
+    values = parts[0].values
     bits = values.view(f"u{values.itemsize}").reshape(len(values), int(np.prod(values.shape[1:])))
     weights = np.random.default_rng(0).integers(2**64, size=bits.shape[1], dtype=np.uint64) | np.uint64(1)
-    steps = np.einsum("sf,f->s", bits, weights) + np.uint64(BASE)
+    sums = np.zeros(len(values) + 1, np.uint64)
+    steps = np.einsum("sf,f->s", bits, weights, out=sums[1:])
+    steps += np.uint64(BASE)
     steps ^= steps >> np.uint64(29)
-    sums = np.append(np.uint64(0), np.cumsum(steps * _powers(BASE, len(steps))))
-    starts = np.concatenate([part.starts for part in parts])
-    ends = starts + np.concatenate([part.lengths for part in parts])
-    return np.asarray((sums[ends] - sums[starts]) * _powers(pow(BASE, -1, 2**64), len(sums))[starts])
+    steps *= _powers(BASE, len(steps))
+    np.cumsum(sums, out=sums)
+    back = _powers(pow(BASE, -1, 2**64), len(sums))
+    return np.concatenate(
+        [(sums[part.starts + part.lengths] - sums[part.starts]) * back[part.starts] for part in parts]
+    )
 
 
 def _powers(base: int, count: int) -> Array:
-    return np.cumprod(np.full(count, base, np.uint64))
+    powers = np.full(count, base, np.uint64)
+    return np.cumprod(powers, out=powers)

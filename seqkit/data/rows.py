@@ -97,6 +97,13 @@ class Rows:
             return column
         return self.frame.select(pl.col(name).forward_fill().over(pl.Series(self.sequence))).to_series()
 
+    def sharing(self, names: list[str], values: Array) -> Self:
+        """The same rows, with these columns in the memory of `values`, which holds them side by side."""
+        shared = (
+            pl.Series(name, column).fill_nan(None) for name, column in zip(names, values.T, strict=True)
+        )
+        return replace(self, frame=self.frame.with_columns(shared))
+
     def where(self, kept: Array) -> Self:
         sizes = np.add.reduceat(kept, np.flatnonzero(self.first), dtype=np.int64)
         first = np.zeros(sizes.sum(), bool)

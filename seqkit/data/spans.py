@@ -51,6 +51,18 @@ class Spans:
         for begin, end in pairwise([*np.flatnonzero(np.diff(piece, prepend=-1)), len(self)]):
             yield self[begin:end].copied()
 
+    def compact(self) -> Self:
+        """Lengths that are all alike are held once."""
+        if not len(self) or np.ptp(self.lengths):
+            return self
+        return replace(self, lengths=np.broadcast_to(self.lengths[0], len(self)))
+
+    def sharing(self, other: "Spans") -> Self:
+        """The same spans, of `other`'s flat array if that is a copy of this one."""
+        bits = f"u{self.values.itemsize}"  # so that NaN equals NaN
+        same = np.array_equal(self.values.view(bits), other.values.view(bits))
+        return replace(self, values=other.values) if same else self
+
     def last(self, steps: int) -> Self:
         """At most the last `steps` of each span."""
         lengths = np.minimum(self.lengths, steps)
@@ -66,7 +78,13 @@ class Spans:
             shape, strides = (len(values) - width + 1, width, *values.shape[1:]), values.strides
             batch = np.ndarray(shape, values.dtype, values, 0, (strides[0], *strides))[self.starts]
         else:  # step by step, which is slower than window by window
-            batch = values.take(self.starts[:, None] + np.arange(width), axis=0, mode="clip")
+            steps = np.minimum(self.starts[:, None] + np.arange(width), len(values) - 1)
+            # `take` is the quicker, but would first copy all of an array that lies column by column.
+            batch = (
+                values.take(steps, axis=0)
+                if values.flags.c_contiguous
+                else np.ascontiguousarray(values[steps])
+            )
         if self.lengths.min(initial=width) < width:
             batch[np.arange(width) >= self.lengths[:, None]] = fill
         return batch
@@ -84,8 +102,8 @@ class Spans:
         """For each step of the flat array, whether any span holds it."""
         size = len(self.values) + 1
         opened = np.bincount(self.starts, minlength=size)
-        closed = np.bincount(self.starts + self.lengths, minlength=size)
-        return np.cumsum(opened - closed)[:-1] > 0
+        opened -= np.bincount(self.starts + self.lengths, minlength=size)
+        return np.cumsum(opened, out=opened)[:-1] > 0
 
 
 @dataclass(frozen=True)
@@ -104,6 +122,19 @@ class Examples:
     def sizes(self) -> Array:
         """The steps of each one's longer side, by which batches are made."""
         return np.asarray(np.maximum(self.inputs.lengths, self.targets.lengths))
+
+    def compact(self) -> Self:
+        """The same in less memory, for examples that are kept throughout training."""
+        inputs, targets = self.inputs.compact(), self.targets.compact()
+        future = self.future and self.future.compact()
+        if future and np.array_equal(future.starts, targets.starts):
+            future = replace(future, starts=targets.starts)
+        return replace(self, inputs=inputs, targets=targets, future=future)
+
+    def sharing(self, other: Self) -> Self:
+        future = self.future.sharing(other.future) if self.future and other.future else self.future
+        inputs, targets = self.inputs.sharing(other.inputs), self.targets.sharing(other.targets)
+        return replace(self, inputs=inputs, targets=targets, future=future)
 
     def __getitem__(self, rows: Array | slice) -> Self:
         return type(self)(

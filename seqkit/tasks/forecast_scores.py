@@ -9,7 +9,7 @@ from seqkit.data.spans import Array, Examples
 from seqkit.tasks.graphs import Model
 from seqkit.tasks.scores import Scores, defined, less_of, runs_of
 
-VALUES_AT_ONCE = 1_000_000
+VALUES_AT_ONCE = 250_000
 COPYING = 0.4  # forecasts this near the last value, as a share of its error, add nothing to it
 MEASURES = ("mae", "rmse", "smape", "mase", "coverage")
 

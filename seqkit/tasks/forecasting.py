@@ -192,13 +192,18 @@ class Forecasting(Forecaster):
         numbers = [name for name, kind in (schema.targets | schema.inputs).items() if kind == "number"]
         frame = rows.frame.with_columns(
             pl.Series(" sequence", rows.sequence), pl.Series(" appears", rows.first_position())
-        ).with_columns(pl.col(numbers).forward_fill().over(" sequence"))
+        )
         ends = frame.filter(rows.last).sort(
             schema.time.name if schema.time else " sequence", maintain_order=True
         )
         newest = ends.unique(schema.id, keep="last") if schema.id else ends.tail(1)
         near_end = rows.steps_left <= self.window
-        kept = frame.filter(near_end & np.isin(rows.sequence, newest[" sequence"].to_numpy()))
+        wanted = pl.Series(near_end & np.isin(rows.sequence, newest[" sequence"].to_numpy()))
+        kept = frame.filter(wanted)
+        for name in (name for name in numbers if kept[name].has_nulls()):  # one whole column at a time
+            kept = kept.with_columns(
+                frame.select(pl.col(name).forward_fill().over(" sequence").filter(wanted))
+            )
         columns = dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
         pieces = [kept.sort(" appears", maintain_order=True), *([] if rows.ahead is None else [rows.ahead])]
         return pl.concat([piece.select(*columns) for piece in pieces])
@@ -250,7 +255,7 @@ class Forecasting(Forecaster):
 
 
 def _values(rows: Rows, schema: Schema) -> Array:
-    return rows.frame.select(*schema.targets).to_numpy(order="c")
+    return rows.frame.select(*schema.targets).to_numpy(order="fortran")  # so the frame can share it
 
 
 def _check_enough_rows(values: Array, lengths: Array, dataset: Dataset, horizon: int) -> None:

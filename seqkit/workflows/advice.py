@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from seqkit.data.fingerprints import of_spans
+from seqkit.data.fingerprints import BASE, of_spans
 from seqkit.data.rows import TEST, TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Examples
@@ -18,6 +18,7 @@ CLEAR = 0.1  # a change of the loss, as a share of itself
 SIZEABLE = 0.05  # and as a share of the first epoch's, since a loss near zero doubles by chance
 LASTING = 3  # epochs
 FEWEST_ROWS = 20
+ENOUGH_ROWS, STRETCH = 100_000, 1000  # to find a copy in, and how many of them follow each other
 COMMONPLACE = 3  # times in training, past which an example is one that the data makes again and again
 MORE = {"finished its epochs": ("epochs", "epochs"), "reached its time limit": ("time", "time_limit")}
 
@@ -79,7 +80,8 @@ def copies_of_target(rows: Rows, schema: Schema) -> list[str]:
     targets = [name for name, kind in schema.targets.items() if kind in ("number", "category")]
     if schema.unsupervised or not suspects:
         return []
-    answered = pl.Series((rows.part == TRAIN) & (schema.every_row | rows.last))
+    answered = (rows.part == TRAIN) & (schema.every_row | rows.last)
+    answered &= np.cumsum(answered) // STRETCH % (answered.sum() // ENOUGH_ROWS + 1) == 0
     return [
         f"The column {quoted(name)} looks like a copy of the target {quoted(target)}. Unless it is known "
         "before the answer is, leave it out of the inputs: the scores would not hold in use."
@@ -115,10 +117,13 @@ def seen_in_training(train: Examples, test: Examples) -> list[str]:
     """Repeats are no sign of a leak where most are of commonplace examples, such as a week with no sales."""
     if not len(test):
         return []
-    both = pl.DataFrame(
-        {"inputs": of_spans(train.inputs, test.inputs), "targets": of_spans(train.targets, test.targets)}
-    )
-    times = both[len(train) :].join(both[: len(train)].group_by(both.columns).len(), on=both.columns)["len"]
+    both = of_spans(train.inputs, test.inputs)
+    both *= np.uint64(BASE)
+    both += of_spans(train.targets, test.targets)
+    trained, tested = both[: len(train)], both[len(train) :]
+    trained.sort()
+    times = np.searchsorted(trained, tested, side="right") - np.searchsorted(trained, tested)
+    times = times[times > 0]
     if len(times) < max(3, 0.02 * len(test)) or (times > COMMONPLACE).sum() > len(times) / 2:
         return []
     return [

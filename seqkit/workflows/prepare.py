@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -55,10 +56,14 @@ class Prepared:
 
     def with_validation(self) -> Examples:
         """The training examples, had the validation rows been training rows."""
+        return self._with_validation
+
+    @cached_property
+    def _with_validation(self) -> Examples:
         frame = self.rows.frame.with_columns(pl.col(PART).replace(VALIDATION, TRAIN))
         with collecting():  # all that can be noted about these rows has been
             examples, part_of = self.task.examples(replace(self.rows, frame=frame))
-        return examples[part_of == TRAIN]
+        return examples[part_of == TRAIN].compact().sharing(self.parts[TRAIN])
 
 
 def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
@@ -73,7 +78,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
     task, recipe = kind.fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
     task, same_outputs = task.continuing(start.task) if start else (task, False)
     examples, part_of = task.examples(dataset.rows)
-    parts = [examples[part_of == part] for part in (TRAIN, VALIDATION, TEST)]
+    parts = [examples[part_of == part].compact() for part in (TRAIN, VALIDATION, TEST)]
     for part, asked in enumerate((True, recipe.data.validation, recipe.data.test)):
         if asked and not len(parts[part]):
             raise _too_few(dataset.rows, recipe, part)
@@ -85,9 +90,17 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     blueprint = task.blueprint(recipe)
     task.check(blueprint, parts[TRAIN], dataset.rows)
-    return Prepared(
-        recipe, task, dataset.rows, parts, blueprint, start, same_outputs, source_digests(recipe.data)
+    rows = (
+        dataset.rows.sharing(list(task.schema.targets), examples.targets.values)
+        if kind.needs.series
+        else dataset.rows
     )
+    prepared = Prepared(
+        recipe, task, rows, parts, blueprint, start, same_outputs, source_digests(recipe.data)
+    )
+    if recipe.train.last_fit:  # it takes a second copy of the data for a moment, so not beside TensorFlow
+        prepared.with_validation()
+    return prepared
 
 
 def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:

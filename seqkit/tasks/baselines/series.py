@@ -68,7 +68,10 @@ def ridges_for(train: Examples, horizon: int, channels: int) -> list[WindowRidge
     lags = min(int(np.quantile(train.inputs.lengths, 0.99, method="lower")), MOST_LAGS)
     sample = subsample(len(train) * channels, min(MOST_WINDOWS, MOST_NUMBERS // (lags + horizon)))
     train, channel = train[sample // channels], sample[:, None] % channels
-    features, level = _relative(train.inputs.values[_last_steps(train.inputs, lags), channel])
+    features, level = np.empty((len(train), lags + 1)), np.empty((len(train), 1))
+    for some in np.array_split(np.arange(len(train)), features.size // BATCH_NUMBERS + 1):
+        windows = train.inputs.values[_last_steps(train.inputs[some], lags), channel[some]]
+        features[some], level[some] = _relative(windows)
     future = train.targets.values[_last_steps(train.targets, horizon), channel] - level
     spread, missing = features[:, -1], np.isnan(future)
     rows = (spread > 0) & ~missing.all(axis=1)
@@ -76,7 +79,9 @@ def ridges_for(train: Examples, horizon: int, channels: int) -> list[WindowRidge
         return []
     future[missing] = 0
     scale = np.maximum(spread, np.sqrt(np.square(future).mean(axis=1)) / SURPRISE)[rows, None]
-    features, future, missing = features[rows] / scale, future[rows] / scale, missing[rows]
+    future, missing = future[rows] / scale, missing[rows]
+    features = features if rows.all() else features[rows]
+    features /= scale
 
     gram, ridges = features.T @ features, list[WindowRidge]()
     for penalty in PENALTIES:
