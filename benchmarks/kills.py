@@ -15,6 +15,8 @@ from commands import SEQKIT, seqkit
 
 RECIPE = Path(__file__).parents[1] / "recipes" / "stress.yaml"
 SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
+SETTINGS = {"epochs": 20, "patience": "null", "last_fit": 0.5, "epoch_size": 2000}
+LAST_EPOCH = 30
 POLL_SECONDS = 0.0002
 
 
@@ -31,6 +33,7 @@ class Training:
             [SEQKIT, *self.arguments],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
+            bufsize=0,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # also in a background job
         ) as process:
 
@@ -42,11 +45,12 @@ class Training:
             if moment == "starting":
                 time.sleep(self.chance.uniform(0, 4))
             elif moment == "training":
-                wait_for(lambda path: path.suffix == ".npz", then=0.5)
+                wait_for(lambda path: path.suffix == ".npz", then=0.3)
             elif moment == "writing a checkpoint":
                 wait_for(lambda path: path.suffix == ".partial" and any(path.parent.glob("*.npz")))
             elif moment == "exporting and scoring":
-                time.sleep(self.chance.uniform(4, 6))
+                any(line.startswith(b"epoch %d/" % LAST_EPOCH) for line in process.stderr)
+                time.sleep(self.chance.uniform(0, 0.5))
             else:
                 wait_for(lambda path: path.parent.name == "run", then=0.2)
             process.send_signal(self.chance.choice(SIGNALS))
@@ -70,14 +74,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     chance, kills, same = random.Random(options.seed), Counter[str](), 0
-    arguments = ["train", str(options.recipe)]
+    arguments = ["train", str(options.recipe), *(f"--set=train.{key}={to}" for key, to in SETTINGS.items())]
     with tempfile.TemporaryDirectory() as folder:
         unbroken = Path(folder, "unbroken")
         seqkit(*arguments, "--out", unbroken)
         for number in range(options.trainings):
             training = Training(arguments, Path(folder, f"killed-{number}"), chance)
             early = chance.sample(["starting", *["training", "writing a checkpoint"] * 3], 7)
-            for moment in [*early, "writing the run", "exporting and scoring", "writing the run"]:
+            for moment in [*early, "exporting and scoring", "writing the run", "writing the run"]:
                 kills[moment] += training.kill(moment)
             seqkit(*training.arguments)
             same += all(

@@ -97,3 +97,20 @@ def test_dropout_is_drawn_afresh_at_each_training_step_and_is_off_in_validation(
     answers = network.keras_model()(list(batch)).numpy()
     assert first != second
     assert_allclose(validation, ((answers - examples.targets.values) ** 2).sum(), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        "bilstm(2, dropout=0.2, recurrent_dropout=0.2) → dropout(0.2)",
+        "lstm(2, peephole=true, recurrent_dropout=0.2) → rnn(2, recurrent_dropout=0.2)",
+    ],
+)
+def test_a_snapshot_holds_all_that_the_next_steps_depend_on(build, examples, chain):
+    def steps(seed):
+        return Steps(Replicas(build(chain, seed=seed)), examples, lambda _: (examples, 0.1), Train())
+
+    first, other = steps(1), steps(2)
+    first(0, 2)
+    other.restore(first.snapshot())
+    assert other(2, 4).tolist() == first(2, 4).tolist()
