@@ -1,7 +1,7 @@
 """Answers as an Excel workbook, in which text stays text whatever it looks like."""
 
 from datetime import date
-from io import BufferedWriter
+from io import BufferedWriter, BytesIO
 
 import polars as pl
 import polars.selectors as cs
@@ -14,7 +14,7 @@ _MOST_EXACT = 10**15  # Excel keeps 15 digits of a number
 _FIRST_DAY = date(1900, 3, 1)  # Excel's calendar is wrong or absent before it
 
 
-def write_workbook(frame: pl.DataFrame, file: BufferedWriter) -> None:
+def write_workbook(frame: pl.DataFrame, file: BufferedWriter | BytesIO) -> None:
     from xlsxwriter import Workbook  # only this format pays for the import
 
     frame = pl.DataFrame([_storable(column) for column in frame])

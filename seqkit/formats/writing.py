@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from io import BufferedWriter
+from io import BufferedWriter, BytesIO
 from pathlib import Path
 
 import polars as pl
@@ -15,13 +15,26 @@ from seqkit.formats.display import as_text, iso_times
 from seqkit.formats.workbook import write_workbook
 from seqkit.notes import note
 
-WRITERS: dict[str, Callable[[pl.DataFrame, BufferedWriter], object]] = {
+Writer = Callable[[pl.DataFrame, BufferedWriter | BytesIO], object]
+
+
+def _through_memory(writer: Writer) -> Writer:
+    """For a library that would report a full disk as a fault of its format."""
+
+    def write(frame: pl.DataFrame, file: BufferedWriter | BytesIO) -> None:
+        writer(frame, content := BytesIO())
+        file.write(content.getbuffer())
+
+    return write
+
+
+WRITERS: dict[str, Writer] = {
     ".csv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file),
     ".tsv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file, separator="\t"),
     ".json": lambda frame, file: iso_times(frame).write_json(file),
     ".jsonl": lambda frame, file: iso_times(frame).write_ndjson(file),
-    ".parquet": lambda frame, file: frame.write_parquet(file),
-    ".xlsx": write_workbook,
+    ".parquet": _through_memory(pl.DataFrame.write_parquet),
+    ".xlsx": _through_memory(write_workbook),
     ".txt": lambda frame, file: (
         file.write(as_prose(frame).encode()) if frame.columns == ["text"] else WRITERS[".tsv"](frame, file)
     ),

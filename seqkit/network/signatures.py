@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from seqkit.data.spans import Array
 from seqkit.network.model import Network, Traced
+from seqkit.network.saved import full_disk_as_os_error
 from seqkit.network.steps import Tensor
 
 PIECE = 128  # steps
@@ -29,7 +30,8 @@ def write_saved_model(
     functions = {signature: _concrete(traces[graph](), batch) for graph, signature in signatures.items()}
     module = tf.Module()
     module.weights = [weight.value for weight in network.weights]
-    tf.saved_model.save(module, str(path), functions)
+    with full_disk_as_os_error():
+        tf.saved_model.save(module, str(path), functions)
 
 
 def write_litert(network: Network, signatures: dict[str, str], path: Path, quantize: bool) -> None:

@@ -9,6 +9,7 @@ from typing import Self
 from uuid import uuid4
 
 from seqkit.errors import UserError
+from seqkit.files import naming, sync
 from seqkit.runs.folder import KERAS_MODEL
 from seqkit.runs.places import MANIFEST
 
@@ -47,9 +48,11 @@ class Outlet:
             problem = f"nothing can be written here ({error.strerror}). Choose another place with -o."
             raise UserError(problem, str(self.path)) from None
         try:
-            for path, content in beside.items():
-                (drafts / path.name).write_bytes(content)
-            yield drafts / self.path.name
+            with naming(self.path):
+                for path, content in beside.items():
+                    (drafts / path.name).write_bytes(content)
+                yield drafts / self.path.name
+                sync(drafts)
             _move(drafts, [*new, self.path])
         finally:
             shutil.rmtree(drafts, ignore_errors=True)

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from seqkit.data.spans import Array, Examples
+from seqkit.errors import UserError
 from seqkit.recipe.keys import Train
 from seqkit.training.fused import ctc_in_kernels, recur_fastest
 from seqkit.training.optimizers import Optimizer
@@ -27,6 +28,7 @@ class Steps:
         """Without `settings`, nothing is learned."""
         self.replicas, self.team, self.head = replicas, replicas.team, replicas.first.head
         self.feed = lru_cache(1)(feed) if len(replicas.by_rank) > 1 else feed
+        self.refusal: UserError | None = None  # met in reading a batch, which TensorFlow would disguise
         self.optimizers: dict[int, Optimizer] = {}
         self.carried: dict[int, list[Any]] = {}  # every device has the state of all rows
         shapes = replicas.first.members[0].chain.state_shapes if self.head.carries_state else []
@@ -49,7 +51,10 @@ class Steps:
         self.compiled = tf.function(self._run, [tf.TensorSpec((), tf.int32)] * 2, autograph=False)
 
     def __call__(self, begin: int, end: int) -> Array:
-        totals: Array = self.compiled(begin, end).numpy()
+        try:
+            totals: Array = self.compiled(begin, end).numpy()
+        except tf.errors.OpError as error:
+            raise self.refusal or error from None
         return totals
 
     def snapshot(self) -> list[Array]:
@@ -115,9 +120,13 @@ class Steps:
         return tf.gather(state, self._share(state.shape[0], rank)) if self.team.size > 1 else state
 
     def _fetch(self, rank: int, step: Array) -> tuple[Any, ...]:
-        batch, rate = self.feed(int(step))
-        own = batch[self._share(len(batch), rank)] if self.team.size > 1 else batch
-        return *self._arrays(own), np.float32(rate), np.float32(rank < len(batch))
+        try:
+            batch, rate = self.feed(int(step))
+            own = batch[self._share(len(batch), rank)] if self.team.size > 1 else batch
+            return *self._arrays(own), np.float32(rate), np.float32(rank < len(batch))
+        except UserError as error:
+            self.refusal = error
+            raise
 
     def _arrays(self, batch: Examples) -> tuple[Array, ...]:
         targets = batch.targets.padded(fill=-1)

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from seqkit.network.saved import full_disk_as_os_error
 from seqkit.training.progress import Epoch
 
 
 class Board:
     """`tf.summary.scalar` needs the tensorboard package, so this marks the numbers as scalars itself."""
 
+    @full_disk_as_os_error()
     def __init__(self, folder: Path) -> None:
         self.writer = tf.summary.create_file_writer(str(folder))
         self.metadata = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "scalars"})
@@ -22,6 +24,7 @@ class Board:
             self.write("loss", {"train": epoch.loss, "validation": epoch.validation_loss})
             self.write("schedule", {"learning_rate": epoch.learning_rate})
 
+    @full_disk_as_os_error()
     def write(self, group: str, values: Mapping[str, float | None]) -> None:
         with self.writer.as_default():
             for name, value in values.items():
@@ -29,5 +32,6 @@ class Board:
                     tf.summary.write(f"{group}/{name}", float(value), self.epoch, self.metadata)
         self.writer.flush()
 
+    @full_disk_as_os_error()
     def close(self) -> None:
         self.writer.close()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from seqkit.files import naming
+from seqkit.formats.writing import write
 from seqkit.recipe.loading import dump_recipe
 from seqkit.runs import folder
 from seqkit.runs.unfinished import Unfinished
@@ -69,6 +70,6 @@ def _write(draft: Path, prepared: Prepared, trained: Trained, notes: list[str]) 
     history = pl.DataFrame([asdict(epoch) for epoch in trained.history], infer_schema_length=None)
     history.rename({"number": "epoch"}).write_csv(draft / folder.HISTORY)
     if (kept := trained.task.kept_rows(prepared.rows)) is not None:
-        kept.write_parquet(draft / folder.LAST_ROWS)
+        write(kept, draft / folder.LAST_ROWS)
     save_learned(draft, prepared.parts, prepared.start)
     folder.write_json(draft / folder.METRICS, trained.result | {"warnings": notes})

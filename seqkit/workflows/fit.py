@@ -16,6 +16,7 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.training.progress import DIVERGED, Epoch, Watcher
 from seqkit.workflows.advice import advise
 from seqkit.workflows.continuing import take_weights
+from seqkit.workflows.framework import give_back_memory
 from seqkit.workflows.prepare import Prepared
 from seqkit.workflows.scoring import Result, best_baseline, compare, fingerprint
 
@@ -107,9 +108,11 @@ def export_and_score(prepared: Prepared, learned: Learned) -> Trained:
     graph = OnnxGraph(exported)
     verify(model, graph, _tuning(prepared))
 
+    give_back_memory()
     baseline = best_baseline(task, parts[TRAIN], _tuning(prepared), learned.examples, rows)
     if part == VALIDATION:
         note("There is no test set. These scores are from the validation rows, which also steered training.")
+    give_back_memory()
     result = compare(task, graph, baseline, parts[part], rows, PART_NAMES[part], network.parameters)
     result["advice"] = advise(prepared, learned.history, training["kept_epoch"], training["stopped"])
     facts = {
@@ -119,6 +122,7 @@ def export_and_score(prepared: Prepared, learned: Learned) -> Trained:
         "training": training,
     }
     exported |= task.encoding.graphs if isinstance(task.encoding, MediaEncoding) else {}
+    give_back_memory()
     return Trained(task, network, model, exported, baseline, result, learned.history, facts)
 
 

@@ -38,6 +38,12 @@ def _reuse_memory() -> None:
             ctypes.CDLL(None).mallopt(parameter, value)
 
 
+def give_back_memory() -> None:
+    """What `_reuse_memory` keeps for training's steps would lie unused under a later stage's peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @contextmanager
 def _hiding(modules: set[str]) -> Iterator[None]:
     """Inside the block they seem not to be installed."""

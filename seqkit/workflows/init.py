@@ -7,6 +7,7 @@ from pathlib import Path
 
 from seqkit.data import clues
 from seqkit.errors import UserError
+from seqkit.files import replacing
 from seqkit.formats.reading import read
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import collecting
@@ -62,8 +63,10 @@ def init(file: Path, task: str | None, target: str | None, horizon: int | None, 
 
     text = _text(found, files, output.parent if output else Path())
     if output:
-        with output.open("x", encoding="utf-8") as recipe:
-            recipe.write(text)
+        with replacing(output) as recipe:
+            recipe.write(text.encode())
+            recipe.flush()
+            output.touch(exist_ok=False)  # in case one has appeared meanwhile
     return Draft(text, _in_words(found, files), notes)
 
 

@@ -8,6 +8,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 
 from seqkit.data.spans import Spans
+from seqkit.errors import UserError
 from seqkit.network.recurrence import recur_in_keras
 from seqkit.recipe.keys import Train
 from seqkit.tasks.heads import Labels, Quantiles
@@ -114,3 +115,11 @@ def test_a_snapshot_holds_all_that_the_next_steps_depend_on(build, examples, cha
     first(0, 2)
     other.restore(first.snapshot())
     assert other(2, 4).tolist() == first(2, 4).tolist()
+
+
+def test_a_users_error_in_reading_a_batch_comes_out_as_it_is(build, examples):
+    def feed(_):
+        raise UserError("this file has changed.")
+
+    with pytest.raises(UserError, match="has changed"):
+        Steps(Replicas(build()), examples, feed, Train())(0, 1)
