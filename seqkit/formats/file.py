@@ -11,6 +11,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from seqkit.errors import UserError, quoted
+from seqkit.formats.encodings import guessed
 from seqkit.notes import note
 
 STANDARD_INPUT = "standard input"
@@ -56,13 +57,13 @@ class File:
         if b"\0" not in self.data:
             with suppress(UnicodeDecodeError):
                 return self.data.decode()
-        import charset_normalizer
-
-        match = charset_normalizer.from_bytes(self.data).best()
-        if match is None or "\0" in str(match):
-            raise self.error("this holds binary data, in no format that is known. Save it as CSV or text.")
-        note(f"{self.name} is not UTF-8, and was read as {match.encoding}. If it is not, set data.encoding.")
-        return str(match).removeprefix("\ufeff")
+        if (encoding := guessed(self.data)) is None:
+            raise self.error(
+                "this holds binary data, in no format that is known. Save it as CSV or text. "
+                "If it is text, set data.encoding."
+            )
+        note(f"{self.name} is not UTF-8, and was read as {encoding}. If it is not, set data.encoding.")
+        return self.data.decode(encoding).removeprefix("\ufeff")
 
 
 def load(source: Path) -> File:
