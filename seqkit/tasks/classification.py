@@ -1,5 +1,6 @@
 """A sequence in, one label out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -38,6 +39,7 @@ RARE = 0.2  # a label with less than this share of the commonest one's examples
 MOST_REPEATS = 20
 PICTURED = 5000  # examples
 CALIBRATION_VALUES = 2_000_000
+PROBABILITIES_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -141,8 +143,10 @@ class Classification(PerSequence):
         return max(choices, key=lambda choice: macro_f1(choice._decide(probabilities), truth) or 0)
 
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
-        probabilities, blocks = model(examples), self.blocks(examples, rows)
-        predicted, truth = self._decide(probabilities), _truth(examples)
+        # Probabilities are scored only where there are two labels.
+        kept = [(self._decide(some), some[:, :2].copy()) for some in self._in_pieces(model, examples)]
+        predicted, probabilities = map(np.concatenate, zip(*kept, strict=True))
+        truth, blocks = _truth(examples), self.blocks(examples, rows)
         scores = score_labels(
             probabilities, predicted, truth, self.labels, self.rarest, bool(self.rare), blocks
         )
@@ -156,6 +160,15 @@ class Classification(PerSequence):
         if len(self.labels) > 2 and not self.rare:
             raise UserError("--threshold needs two labels, or some that are rare. This run has neither.")
         return replace(self, threshold=options.threshold).predict(graph, rows, PredictOptions())
+
+    def answered(self, model: Model, examples: Examples) -> list[pl.Series]:
+        pieces = map(self.columns, self._in_pieces(model, examples))
+        return [pl.concat(parts) if parts[1:] else parts[0] for parts in zip(*pieces, strict=True)]
+
+    def _in_pieces(self, model: Model, examples: Examples) -> Iterator[Array]:
+        """Every label's probability for every example would grow as the two together."""
+        size = max(PROBABILITIES_AT_ONCE // len(self.labels), 1)
+        return (model(examples[begin : begin + size]) for begin in range(0, len(examples), size))
 
     def _decide(self, probabilities: Array) -> Array:
         """The likeliest rare label if it reaches the threshold, and otherwise the likeliest of the others."""

@@ -135,11 +135,14 @@ class PerSequence(Task):
             return runs_of(rows.sequence[examples.targets.starts], self.schema.window)
         return np.arange(len(examples))
 
+    def answered(self, model: Model, examples: Examples) -> list[pl.Series]:
+        return self.columns(model(examples))
+
     def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         ends = examples.origins
         assert ends is not None
         truth = [column[ends] for column in self.truth(rows)]
-        return self._answers(rows, ends, truth + self.columns(model(examples)))
+        return self._answers(rows, ends, truth + self.answered(model, examples))
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:
@@ -148,7 +151,7 @@ class PerSequence(Task):
         inputs = self._inputs(rows)[ends]
         if rows.past and rows.past.state is not None:
             return self._answers(rows, ends, self.columns(carried(graph, inputs.values, rows)))
-        return self._answers(rows, ends, self.columns(self.model(graph)(Examples(inputs, inputs))))
+        return self._answers(rows, ends, self.answered(self.model(graph), Examples(inputs, inputs)))
 
     def questions(self, rows: Rows) -> Examples:
         inputs = self._inputs(rows)[ends_in_order(rows, self.schema.every_row)]

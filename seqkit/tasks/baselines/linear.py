@@ -146,7 +146,8 @@ def _sample(spans: Spans, labels: Array | None, most_steps: int, most_spans: int
     most = max(min(int(most_steps / spans.lengths[rows].mean()), most_spans, MOST_EXAMPLES), FEWEST_EXAMPLES)
     if labels is None:
         return rows[subsample(len(rows), most)]
-    groups = sorted((rows[labels[rows] == label] for label in np.unique(labels[rows])), key=len)
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    groups = sorted(np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1), key=len)
     kept = []
     for done, group in enumerate(groups):  # rare labels are kept whole, and the others share what is left
         kept.append(group[subsample(len(group), max(most // (len(groups) - done), 1))])
