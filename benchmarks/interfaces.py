@@ -28,7 +28,7 @@ from seqkit.cores import usable_cores
 ONE_EPOCH = ["train.epochs=1", "train.patience=null"]
 CONTENT_TYPES = {".csv": "text/csv", ".jsonl": "application/jsonl"}
 PROMPT_LENGTH = 100  # characters that a stream writes for each row
-REPEAT_SECONDS = 0.5  # quick calls are repeated for this long, and their median is taken
+REPEATS, REPEAT_SECONDS = 21, 2  # at most, of a call with the run loaded; the median is taken
 
 
 @dataclass
@@ -137,7 +137,7 @@ SMALL_ONLY = ("tune", "compare", "export")  # a search is so many trainings, and
 
 def typical(work: Callable[[], Any], clock: Callable[[], float]) -> float:
     spent: list[float] = []
-    while sum(spent) < REPEAT_SECONDS:
+    while len(spent) < REPEATS and sum(spent) < REPEAT_SECONDS:
         start = clock()
         work()
         spent.append(clock() - start)

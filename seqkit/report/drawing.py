@@ -9,7 +9,6 @@ from io import BytesIO
 from pathlib import Path
 from threading import Lock
 from typing import Any
-from uuid import uuid4
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -18,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from seqkit.errors import UserError, listed, quoted
+from seqkit.files import replacing
 from seqkit.notes import note
 from seqkit.report.charts import INK, chart_height, draw_chart
 from seqkit.report.lettering import label, wrapped
@@ -86,12 +86,8 @@ def save(pictures: Sequence[Picture], path: Path) -> None:
             _write_svg(figure, content, SIGNATURE)
     if as_png and any("Glyph" in str(complaint.message) for complaint in complaints):
         note(f"{path}: no font was found for some letters, which show as boxes. An SVG file keeps them.")
-    partial = path.with_name(f".{uuid4().hex}.partial")
-    try:
-        partial.write_bytes(content.getvalue())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(content.getvalue())
 
 
 def as_svg(chart: Chart) -> str:
