@@ -16,11 +16,11 @@ SAMPLE = 100_000  # times
 
 def cycles_in(times: pl.Series, window: int = 1) -> list[Cycle]:
     """The cycles that these times go round often enough to learn, and that a window does not show twice."""
-    seconds = times.dt.epoch("s").to_numpy()
-    gaps = np.diff(seconds[:SAMPLE])
+    gaps = np.diff(times.head(SAMPLE).dt.epoch("s").to_numpy())
     if not (gaps > 0).any():
         return []
-    step, span = np.median(gaps[gaps > 0]) / DAY, np.ptp(seconds) / DAY
+    first, last = times[[times.arg_min() or 0, times.arg_max() or 0]].dt.epoch("s")
+    step, span = np.median(gaps[gaps > 0]) / DAY, (last - first) / DAY
     fits: dict[Cycle, bool] = {
         "day": step < 0.9 and span >= 7,
         "week": step < 3 and span >= 28,

@@ -34,7 +34,10 @@ def ends_in_order(rows: Rows, every_row: bool) -> Array:
 
 def in_file_order(answers: pl.DataFrame, rows: Rows, steps: Array) -> pl.DataFrame:
     """`steps` are the rows that the answers belong to."""
-    return answers[np.argsort(rows.frame[POSITION].to_numpy()[steps], kind="stable")]
+    positions = rows.frame[POSITION].to_numpy()[steps]
+    return (
+        answers[np.argsort(positions, kind="stable")] if (positions[1:] < positions[:-1]).any() else answers
+    )
 
 
 def in_row_order(answers: pl.DataFrame, rows: Rows) -> pl.DataFrame:
