@@ -7,7 +7,7 @@ ONNX_WEB := 1.31.1
 NODE := .node/onnxruntime-web-$(ONNX_WEB)
 DEMO := recipes/stress.yaml
 
-.PHONY: help install demo test lint smoke accuracy bench bench-commands scale check-install
+.PHONY: help install demo test lint smoke accuracy bench bench-commands scale kills check-install
 
 help:
 	@echo "make demo           train a network to find the stress in a word, and try it on new ones"
@@ -18,7 +18,8 @@ help:
 	@echo "make accuracy       measure accuracy on public data sets (ARGS='--data DIR sst2')"
 	@echo "make bench          measure speed beside PyTorch and stock Keras (ARGS='--rounds 5 lstm')"
 	@echo "make bench-commands time every command on every task (ARGS='tagging predict stream')"
-	@echo "make scale          measure memory, and growth at ten times the data (ARGS='memory disk')"
+	@echo "make scale          measure memory, and growth at ten times the data (ARGS='disk rows')"
+	@echo "make kills          kill trainings at random moments, and check that each resumes exactly"
 	@echo "make check-install  install from a wheel and from git, outside the checkout, and use each"
 
 install: $(INSTALLED)
@@ -72,6 +73,9 @@ bench-commands: $(INSTALLED)
 
 scale: $(INSTALLED)
 	$(BIN)/python benchmarks/scale.py $(ARGS)
+
+kills: $(INSTALLED)
+	$(BIN)/python benchmarks/kills.py $(ARGS)
 
 check-install: $(INSTALLED)
 	scripts/check_install.sh $(BIN)/python

@@ -86,6 +86,8 @@ def save(pictures: Sequence[Picture], path: Path) -> None:
             _write_svg(figure, content, SIGNATURE)
     if as_png and any("Glyph" in str(complaint.message) for complaint in complaints):
         note(f"{path}: no font was found for some letters, which show as boxes. An SVG file keeps them.")
+    if path.is_symlink():  # it may lead to any file, such as one of a run
+        path.unlink()
     with replacing(path) as file:
         file.write(content.getvalue())
 
