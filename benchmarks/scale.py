@@ -20,7 +20,7 @@ STOPWATCH = Path(__file__).with_name("stopwatch.py")
 MOST_MIB = 1536
 ARRAY_BYTES, CAP_BYTES = 4 << 30, 2 << 30
 EPOCH_NOISE = 1.2  # an epoch has no fixed cost, so an exact tenfold would miss the bound every other time
-# The steps of a default training, each cut short. More epochs or more test rows add time, and no memory.
+# The steps of a default training, each cut short. More epochs or test rows add time, and little memory.
 BRIEFLY = {"epochs": 1, "epoch_size": 500, "last_fit": 0.3}
 SCORED_ROWS = 3000
 
@@ -41,7 +41,12 @@ def tenfold(maker: Callable[..., Json], unit: str, size: int, **fixed: object) -
     return Growth(f"{size:,} to {10 * size:,}", small, large)
 
 
-MEMORY = ("forecasting", "classification", "regression")
+MEMORY = {
+    "forecasting": MOST_MIB,
+    "classification": MOST_MIB,
+    "regression": MOST_MIB,
+    "anomaly-detection": None,
+}
 GROWTH = {
     "rows": tenfold(sensors, "rows", 5000, task="regression"),
     "series": tenfold(shops, "series", 500),
@@ -84,8 +89,11 @@ def every_command(file: str, scored: list[str]) -> dict[str, list[str]]:
 def memory(task: str, folder: Path) -> Iterator[Line]:
     recipe = sensors(folder, 1_000_000, task) | {"train": BRIEFLY}
     recipe["data"]["test"] = SCORED_ROWS
+    if task == "anomaly-detection":  # which forecasts from every validation row, and would take minutes
+        recipe["data"]["validation"] = SCORED_ROWS
     peak = use(folder, recipe, {"train": ["recipe.yaml"]})["train"]["MiB"]
-    yield [task, f"{peak:,.0f}", f"{MOST_MIB:,}"], peak <= MOST_MIB
+    most = MEMORY[task]
+    yield [task, f"{peak:,.0f}", f"{most:,}" if most else "none"], not most or peak <= most
 
 
 def disk(folder: Path) -> Iterator[Line]:
@@ -114,7 +122,7 @@ def growth(name: str, folder: Path) -> Iterator[Line]:
     if row.most == 10:  # the steps of one long sequence cannot share a batch, and so cost more each
         most = row.most * EPOCH_NOISE
         yield (
-            [name, row.change, "the epoch", grown(*epochs, 2), "", f"{most:g}×"],
+            [name, row.change, "its epoch, by the clock", grown(*epochs, 2), "", f"{most:g}×"],
             epochs[1] <= most * epochs[0],
         )
 

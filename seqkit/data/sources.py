@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from seqkit.data import columns
@@ -15,8 +16,9 @@ from seqkit.data.splits import SPELLINGS
 from seqkit.data.times import holds_dates
 from seqkit.data.wide import Wide
 from seqkit.errors import counted, quoted
+from seqkit.formats.arrays import table_of
 from seqkit.formats.reading import read
-from seqkit.formats.table import FILE, ReadOptions, Table
+from seqkit.formats.table import FILE, ON_DISK, ReadOptions, Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
 from seqkit.recipe.sources import Pair, Source, each_in
@@ -71,6 +73,10 @@ def _targets(path: object, options: ReadOptions, labels: bool) -> Table:
     table = read(path, options)
     if table.prose:
         return table
+    if labels and table.frame.dtypes == [ON_DISK]:
+        values = np.load(table.source, mmap_mode="r")
+        if values.size == len(values):  # labels saved as [examples, 1]
+            return table_of(values.ravel(), None, table.source)
     lone = table.frame.width == 1 and table.frame.dtypes[0] == pl.String
     if lone and table.frame.columns[0] in table.frame.to_series():  # the "header" is the first label
         options = replace(options, columns=("column_1",))

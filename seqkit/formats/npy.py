@@ -18,6 +18,8 @@ from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, refusing_damage
 from seqkit.formats.table import ON_DISK, ReadOptions, Table
 
+SCATTERED = 16  # examples are, if fewer than one in so many is read
+
 Header = tuple[tuple[int, ...], bool, np.dtype[Any]]  # the shape, whether in Fortran's order, and the type
 
 
@@ -79,6 +81,12 @@ class ArrayOnDisk:
         with self.path.open("rb") as file:
             pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         array = np.ndarray(self.shape, self.dtype, pages, self.offset, self.strides)
+        scattered = array.flags.c_contiguous and np.ptp(examples) >= SCATTERED * len(examples)
+        if scattered and hasattr(pages, "madvise"):  # Windows has none
+            # Left to itself, the system would fetch far more around each example than the example.
+            for begin in (self.offset + examples * self.strides[0]).tolist():
+                before = begin % mmap.PAGESIZE
+                pages.madvise(mmap.MADV_WILLNEED, begin - before, before + self.strides[0])
         with np.errstate(over="ignore"):  # a value that becomes infinite is refused by its row
             return np.ascontiguousarray(array[examples], np.float32)
 

@@ -81,6 +81,16 @@ def test_files_of_unequal_lengths_and_formats_are_joined():
     assert_same_examples(prepared(both, test=zipped_test)[0], theirs)
 
 
+def test_labels_may_be_saved_as_a_column():
+    assert prepared(saved("a", X, 20_000_001 + Y[:, None]))[0].task.labels == ["20000001", "20000002"]
+
+
+def test_examples_far_apart_are_read_up_to_the_end_of_the_file():
+    x = np.arange(3000.0).reshape(500, 6, 1)
+    inputs = prepared(saved("a", x, np.arange(500) % 2), validation=0, test=0)[0].parts[TRAIN].inputs
+    np.testing.assert_array_equal(inputs[np.array([499, 0])].padded(), x[[499, 0]])
+
+
 def test_the_test_examples_do_not_move_the_scaling():
     train = saved("a", X[:40], Y[:40])
     fits = [prepared(train, test=saved("b", scale * X[40:], Y[40:]))[0].task.encoding for scale in (1, 1000)]
