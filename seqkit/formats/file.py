@@ -10,14 +10,16 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
+from chardetng_py import detect
+
 from seqkit.errors import UserError, quoted
-from seqkit.formats.encodings import guessed
 from seqkit.notes import note
 
 STANDARD_INPUT = "standard input"
 MOST_BYTES = 2 << 30  # what a compressed file may expand to
 _MOST_RATIO = 200  # tables shrink some 10 times, and one line repeated without end up to 1,000 times
 _ANY_RATIO_BYTES = 128 << 20  # up to this size, the ratio does not matter
+_UTF_16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _HEADER_BYTES = 1 << 16  # more than the longest header that NumPy reads
 
 
@@ -57,13 +59,15 @@ class File:
         if b"\0" not in self.data:
             with suppress(UnicodeDecodeError):
                 return self.data.decode()
-        if (encoding := guessed(self.data)) is None:
-            raise self.error(
-                "this holds binary data, in no format that is known. Save it as CSV or text. "
-                "If it is text, set data.encoding."
-            )
-        note(f"{self.name} is not UTF-8, and was read as {encoding}. If it is not, set data.encoding.")
-        return self.data.decode(encoding).removeprefix("\ufeff")
+        encoding = "utf-16" if self.data.startswith(_UTF_16_MARKS) else detect(self.data)
+        with suppress(UnicodeDecodeError):
+            if "\0" not in (text := self.data.decode(encoding)):
+                note(
+                    f"{self.name} is not UTF-8, and was read as {encoding}. If it is not, set data.encoding."
+                )
+                return text
+        problem = "this holds binary data, in no format that is known. Save it as CSV or text."
+        raise self.error(f"{problem} If it is text, set data.encoding.")
 
 
 def load(source: Path) -> File:

@@ -87,7 +87,7 @@ def test_another_encoding_is_read_and_reported(tmp_path):
     (tmp_path / "a.csv").write_bytes("city,n\nZürich,1\n".encode("utf-16"))
     with collecting() as notes:
         assert read(tmp_path / "a.csv", ReadOptions()).frame.to_dicts() == [{"city": "Zürich", "n": 1}]
-    assert "utf_16" in notes[0]
+    assert "utf-16" in notes[0]
 
 
 def test_a_stated_encoding_is_obeyed(tmp_path):
