@@ -15,9 +15,11 @@ MOST_ID_CANDIDATES = 8
 FEWEST_WIDE_STEPS = 6
 NEARLY_ALL = 0.95
 
-_ID = re.compile(r"(?i:(.*[\W_])?id|unit|case|series|sequence|subject)|.*[a-z]I[dD]")
+_OWNERS = "unit|case|series|sequence|subject|user|customer|patient|account|sku"
+_ID = re.compile(rf"(?i:(.*[\W_])?id|{_OWNERS})|.*[a-z]I[dD]")
 _COUNTER = re.compile(r"t|time|timestamp|date|step|time_?step|cycle|frame|year|day|period", re.IGNORECASE)
 _LABEL = re.compile(r"label|target|class|y|output", re.IGNORECASE)
+_NUMBER_OR_MONTH = re.compile(r"\d+|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", re.IGNORECASE)
 _PARTS = ("year", "month", "day", "hour", "minute")
 
 
@@ -90,10 +92,23 @@ def time_columns(frame: pl.DataFrame) -> list[str]:
     by_name = {name.casefold(): name for name in frame.columns}
     if dated := [column.name for column in frame if holds_dates(column)]:
         clocks = [name for key, name in by_name.items() if key in ("time", "hour") and name not in dated]
-        return dated[:1] + clocks[:1]
+        return [_moving_date(frame, dated), *clocks[:1]]
     if {"year", "month"} <= by_name.keys():
         return [by_name[part] for part in _PARTS if part in by_name]
     return [name for name in frame.columns if _COUNTER.fullmatch(name) and is_number(frame[name])][:1]
+
+
+def _moving_date(frame: pl.DataFrame, dated: list[str]) -> str:
+    """The first, unless it stands still for some owner while another moves, as a date of birth does."""
+    if len(dated) > 1:
+        for owner in frame.drop(dated):
+            if named_as_id(owner.name) or is_words(owner):
+                moving = [
+                    name for name in dated if frame.select(owner.name, name).n_unique() > owner.n_unique()
+                ]
+                if moving and dated[0] not in moving:
+                    return moving[0]
+    return dated[0]
 
 
 def id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
@@ -129,10 +144,17 @@ def counted_sequences(frame: pl.DataFrame) -> bool:
     return 1 < owner.n_unique() <= len(owner) / 3 and _nearly_all(step.diff().filter(same) == 1)
 
 
+def counts_without_zeros(column: pl.Series) -> bool:
+    """Whether whole numbers go down to 1 and skip 0, as do sales that have a row only when there is one."""
+    if not column.dtype.is_numeric():
+        return False
+    return column.abs().min() == 1 and bool((column.cast(pl.Float64) % 1 == 0).all())
+
+
 def wide_columns(frame: pl.DataFrame) -> list[str]:
-    """Numeric columns whose names differ only in a number, if they are most of the table."""
+    """Numeric columns whose names differ only in a number or a month, if they are most of the table."""
     stems = {
-        column.name: re.sub(r"\d+", "0", column.name)
+        column.name: _NUMBER_OR_MONTH.sub("0", column.name)
         for column in frame
         if re.search(r"\d", column.name) and kind_of(column, "text") == "number"
     }

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from seqkit.data.clues import counts_without_zeros
 from seqkit.data.ordering import as_numbers
 from seqkit.data.rows import GROUP, PART, POSITION, STRAND, Rows
 from seqkit.data.schema import Schema
@@ -24,6 +25,15 @@ def on_grid(rows: Rows, schema: Schema, most_rows: int | None = None) -> Rows:
         rows = _average(rows, schema, schema.time.name, repeated)
         if schema.spacing.even:
             rows = _insert_absent(rows, schema, schema.time.name, most_rows=most_rows)
+        if schema.gaps == "zero":
+            _note_early_ends(rows, schema.time.name)
+        elif any(counts_without_zeros(rows.frame[name]) for name in schema.targets) and (
+            not schema.spacing.even or len(rows) > len(repeated)
+        ):
+            note(
+                f"{rows.source}: the counts are never 0, and only times that have a row are learned from. "
+                "If a time with no row means 0, set data.gaps: zero."
+            )
     return _trim_empty_ends(rows, schema)
 
 
@@ -36,6 +46,16 @@ def on_recent_grid(rows: Rows, schema: Schema, reach: int) -> tuple[Rows, Array]
         rows = _insert_absent(rows, schema, schema.time.name, reach)
     present = np.flatnonzero(np.diff(rows.frame[POSITION].to_numpy(), prepend=-1))
     return rows, present[np.cumsum(~repeated) - 1]
+
+
+def _note_early_ends(rows: Rows, time: str) -> None:
+    """Another series' rows may not change an answer, so zeros are not added up to the file's end."""
+    ends = rows.frame[time].filter(rows.last)
+    if early := int((ends < ends.max()).sum()):
+        note(
+            f"{rows.source}: {counted(early, 'series ends', 'series end')} before {ends.max()!s}, and a "
+            "forecast goes on from its series' last row. To start all there, give each a row with 0."
+        )
 
 
 def _repeated(rows: Rows, time: str) -> Array:
