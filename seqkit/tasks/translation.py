@@ -144,7 +144,8 @@ class Translation(Writing):
         assert sample.origins is not None
         written, (heading, names) = self.model(held.graph)(sample), held.names(self.schema, sample)
         truth, [texts] = self.truth(held.rows)[0][sample.origins], self.columns(written)
-        table = list(zip(names, map(cell, truth), map(cell, texts), strict=True))
+        rows = zip(names, map(cell, truth), map(cell, texts), strict=True)
+        table = list({row[::2]: row for row in rows}.values())  # an input once, however many texts it has
         caption = part_of(len(table), len(held.examples), "examples")
         maps = attention_maps(held, self.encoding, self.target, sample, written, names)
         return [*maps, Texts("Translations", [heading, "true", "predicted"], table, caption)]

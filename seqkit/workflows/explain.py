@@ -121,8 +121,6 @@ def _pictures(result: Result) -> list[Picture]:
     name, ranked = ("tokens", result["words"]) if "words" in result else ("inputs", result["inputs"])
     names, shares = zip(*list(ranked.items())[:MOST_BARS], strict=True)
     line = Line("share", np.arange(1 - len(steps), 1), steps)
-    return [
-        *pictures,
-        Bars(f"The {name} that matter most", "share", names, shares),
-        Lines("The steps that matter", "step (0 is the newest)", "share", [line]),
-    ]
+    if len(names) > 1:
+        pictures.append(Bars(f"The {name} that matter most", "share", names, shares))
+    return [*pictures, Lines("The steps that matter", "step (0 is the newest)", "share", [line])]

@@ -72,8 +72,10 @@ def verdict(result: Result) -> str:
     if result["split"] == "train":
         return "Nothing was held out. These scores are on the training rows, and say nothing about new data."
     if result["beats_baseline"] is None:
-        doubt = "The held-out set is too small to show that this gap is real."
-        return f"Too close to tell from the baseline, {baseline['name']}: {figures}. {doubt}"
+        close = f"Too close to tell from the baseline, {baseline['name']}: {figures}."
+        if result["metrics"][metric] == baseline["metrics"][metric]:
+            return close
+        return f"{close} The held-out set is too small to show that this gap is real."
     if result["beats_baseline"]:
         return f"The network beats the baseline, {baseline['name']}: {figures}."
     return f"The network loses to the baseline, {baseline['name']}: {figures}. The simpler method wins here."
