@@ -27,7 +27,8 @@ def is_table(lines: pl.Series) -> bool:
     """Whether lines of text are rows: numbers, or cells with the same separators between them."""
     if _nearly_all(lines.str.contains(r"^[\d\s.,;:/eE+-]+$")) or _nearly_all(lines.str.contains(r"\S *\t")):
         return True
-    counts = (lines.str.replace_all(r'"[^"]*"', "").str.count_matches(mark, literal=True) for mark in ",;|")
+    bare = lines.str.replace_all(r'"[^"]*"|:\d\d,\d{3} ', "")  # without quoted cells, or a log's milliseconds
+    counts = (bare.str.count_matches(mark, literal=True) for mark in ",;|")
     return any(_nearly_all((count > 0) & (count == count.median())) for count in counts)
 
 

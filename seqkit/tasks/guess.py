@@ -8,7 +8,7 @@ from seqkit.data import clues, columns
 from seqkit.data.schema import Needs
 from seqkit.data.spacing import Spacing
 from seqkit.data.times import TimeFormat, holds_dates
-from seqkit.errors import UserError, listed
+from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import Table
 from seqkit.tasks.base import Task
 from seqkit.tasks.classification import Classification
@@ -96,7 +96,8 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     if not time and not ids and clues.counted_sequences(free):
         ids, time = free.columns[:1], free.columns[1:2]
     frame = frame.drop([name for name in counters if name not in time and frame.width > 1])
-    sequence = clues.sequence_column(frame.drop(hints.target or []))
+    keys = _further_ids(frame, ids, time, hints)
+    sequence = clues.sequence_column(frame.drop(hints.target or []).drop(keys))
     whole = sequence and (frame[sequence].dtype.is_nested() or clues.is_varied(frame[sequence]))
 
     texts = [column.name for column in frame if clues.is_words(column) and clues.is_varied(column)]
@@ -120,6 +121,13 @@ def _from_table(table: Table, hints: Hints) -> Guess:
         found = _steps(table, frame, ids, time, hints)
     found.add("split", split, "says which rows are for training and which are held out")
     return found
+
+
+def _further_ids(frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hints) -> list[str]:
+    """In a log of events, columns such as `event_id` and `session_id`, from which nothing can be learned."""
+    others = [name for name in frame.columns if name not in (*ids, *time, hints.target)]
+    named = [name for name in others if ids and time and clues.named_as_id(name)]
+    return [n for n in named if not frame[n].dtype.is_nested() and frame[n].n_unique() > clues.MOST_CLASSES]
 
 
 def _anomalies(ids: list[str], time: list[str], hints: Hints) -> Guess:
@@ -183,7 +191,13 @@ def _wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints) -> 
     labels = others or [name for name in ends if not frame[name].has_nulls()]
     if hints.needs.series and not ids and frame.height > frame.width:
         return _steps(table, frame, [], [], hints)
-    if hints.needs.series or (ids and not (labels or hints.task or hints.target)):
+    dated = holds_dates(pl.Series(steps))
+    if hints.needs.series or (ids and not ((labels and not dated) or hints.task or hints.target)):
+        if others:
+            raise table.error(
+                f"each row looks like a series from {quoted(steps[0])} to {quoted(steps[-1])}, and "
+                f"{listed(others)} would be read as part of it. Remove what is no step, or give --target."
+            )
         found = Guess(hints.task or Forecasting, "each row is a series, with no label")
         length = int(frame.select(pl.sum_horizontal(pl.col(steps).is_not_null()).median()).item())
         _add_horizon(found, hints, None, length)
@@ -198,7 +212,8 @@ def _wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints) -> 
 def _steps(table: Table, frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hints) -> Guess:
     """A row is one step."""
     others = [name for name in frame.columns if name not in (*ids, *time)]
-    usable = [name for name in others if not holds_dates(frame[name])]
+    keys = _further_ids(frame, ids, time, hints)
+    usable = [name for name in others if name not in keys and not holds_dates(frame[name])]
     numbers = [name for name in usable if clues.is_number(frame[name])]
     dated = len(time) > 1 or any(holds_dates(frame[name]) for name in time)
     steady = _steady(frame, ids, usable)
@@ -218,13 +233,14 @@ def _steps(table: Table, frame: pl.DataFrame, ids: list[str], time: list[str], h
         targets = [target]
         found = _predicting(table, target, hints, "each sequence" if target in steady else "each row")
         if target not in steady and not found.task.needs.tagged:
-            window = max(min(USUAL_WINDOW, _typical_length(frame, ids) // 4), 2)
+            length = _typical_length(frame, ids)
+            window = max(min(USUAL_WINDOW, length if ids else length // 4), 2)
             found.add("window", window, "each row is an example: this many steps, ending there")
     found.add("id", ids, "tells the sequences apart")
     found.add("time", time, "orders the rows")
     inputs = [name for name in usable if name not in targets]
     if usable != others:
-        found.add("inputs", inputs or targets, "what the network reads; further dates are left out")
+        found.add("inputs", inputs or targets, "what the network reads; further dates and ids are left out")
     return found
 
 

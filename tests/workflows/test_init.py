@@ -164,3 +164,34 @@ def test_anomalies_need_no_target(guessed):
     keys = guessed({"when": HOURS, "load": NOISE[:400]}, "--task", "anomaly-detection")
     assert keys.pop("window") > 1
     assert keys == {"task": "anomaly-detection", "time": "when"}
+
+
+def test_an_event_log_is_read_by_user_and_not_by_its_serial_numbers(guessed):
+    rows = [
+        (f"event-{n:06}", n % 40, f"s{n % 120}", HOURS[n], ["view", "buy", "quit"][n % 3], LABELS[n % 40])
+        for n in range(400)
+    ]
+    names = ["event_id", "user", "session_id", "when", "action", "churned"]
+    keys = guessed(pl.DataFrame(rows, names, orient="row"), "--target", "churned")
+    expected = {"id": "user", "time": "when", "target": "churned", "inputs": "action"}
+    assert keys == {"task": "classification", **expected}
+
+
+def test_visits_are_ordered_by_their_own_date_and_not_by_the_date_of_birth(guessed):
+    rows = [(f"p{n % 40}", MONTHS[n % 40], DAYS[n // 2], NOISE[n], LABELS[n % 3]) for n in range(240)]
+    frame = pl.DataFrame(rows, ["record", "born", "seen", "sugar", "outcome"], orient="row")
+    keys = guessed(frame, "--target", "outcome")
+    assert (keys["id"], keys["time"], keys["inputs"], keys["window"]) == ("record", "seen", "sugar", 6)
+
+
+def test_a_column_for_each_month_is_a_series_across_the_row_of_which_a_total_is_no_step(guessed, cli):
+    parts = {"part": list("abcdefgh")} | {f"{MONTHS[n]:%b %Y}": NOISE[8 * n :][:8] for n in range(36)}
+    keys = guessed(parts)
+    assert (keys["task"], keys["layout"], keys["id"]) == ("forecasting", "wide", "part")
+    pl.DataFrame(parts | {"Total": NOISE[:8]}).write_csv("totals.csv")
+    assert '"Total" would be read as part of it' in cli("init", "totals.csv").err
+
+
+def test_the_comma_in_a_logs_milliseconds_does_not_make_it_a_table(guessed):
+    log = "".join(f"{hour},{n:03} INFO served{', late' * (n == 90)}\n" for n, hour in enumerate(HOURS))
+    assert guessed(log, name="app.log")["task"] == "text-generation"
