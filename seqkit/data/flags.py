@@ -22,6 +22,12 @@ def columns_of_flags(table: Table, taken: list[str]) -> list[str]:
     ]
     if not flags or len(flags) == len(free):
         return []
+    for name in flags:
+        if re.fullmatch("(is)?normals?", folded(name)):
+            problem = (
+                "this seems to mark the normal rows. Give a column that marks the anomalies in its place"
+            )
+            raise table.error(f"{problem}, or set `target: []` and leave it out of data.inputs.", column=name)
     note(
         f"Took {listed(flags)} as the known anomalies, which only score the answers. "
         "Set `target: []` to read it as an input."

@@ -30,6 +30,9 @@ class Destination:
 
     def refuse_if_taken(self) -> None:
         path = self.path
+        if not self.numbered and path.is_mount():
+            problem = "this is a mount point, whose place a run cannot take. Name a new folder inside it."
+            raise UserError(problem, str(path))
         if not self.numbered and path.exists() and not (path.is_dir() and not any(path.iterdir())):
             held = "a finished run, which is never overwritten" if any(self.finished()) else "other files"
             problem = f"this already holds {held}" if path.is_dir() else "this is a file"

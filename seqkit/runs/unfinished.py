@@ -50,7 +50,7 @@ class Unfinished:
         for file in destination.path.parent.glob(pattern):
             try:
                 one = cls(file.parent, json.loads(file.read_bytes()))
-                saved = max((checkpoint.stat().st_mtime for checkpoint in one.checkpoints), default=0)
+                saved = one.saved_at
             except (OSError, ValueError):  # it has just ended, or is someone else's
                 continue
             if one.draft.is_dir():
@@ -62,6 +62,10 @@ class Unfinished:
     @property
     def checkpoints(self) -> list[Path]:
         return list(self.path.glob("*.npz"))
+
+    @property
+    def saved_at(self) -> float:
+        return max((checkpoint.stat().st_mtime for checkpoint in self.checkpoints), default=0)
 
     @property
     def is_running(self) -> bool:

@@ -1,8 +1,10 @@
 """The devices, on this machine and on others, that train one network together."""
 
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from threading import current_thread, main_thread
 from typing import Any
 
 import numpy as np
@@ -74,7 +76,8 @@ class Devices(Team):
 
 class Machines(Devices):
     def __init__(self, is_chief: bool) -> None:
-        super().__init__(tf.distribute.MultiWorkerMirroredStrategy())
+        with _ended_by_ctrl_c():
+            super().__init__(tf.distribute.MultiWorkerMirroredStrategy())
         self.is_chief = is_chief
 
     def chiefs(self, value: float) -> float:
@@ -101,6 +104,19 @@ class Machines(Devices):
         """The sum of their arrays. Each speaks through its first device."""
         values = self._each(lambda rank: tf.constant(own * (rank == min(self.devices))))
         return self.strategy.reduce("SUM", values, axis=None).numpy()
+
+
+@contextmanager
+def _ended_by_ctrl_c() -> Iterator[None]:
+    """Python would not get its turn while TensorFlow waits for a machine that never comes."""
+    if current_thread() is not main_thread():
+        yield
+        return
+    usual = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 @cache

@@ -8,9 +8,10 @@ import numpy as np
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.digests import source_digests
+from seqkit.data.fingerprints import of_spans
 from seqkit.data.learned import learned_from, unlearned_test
 from seqkit.data.numeric import StepEncoding
-from seqkit.data.rows import TEST
+from seqkit.data.rows import TEST, VALIDATION
 from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
@@ -87,6 +88,9 @@ def with_unlearned_test(parts: list[Examples], start: RunFolder) -> list[Example
             f"{start.path} has learned from {counted(held - len(test), 'test example')}, "
             f"so the scores are on the other {len(test):,}."
         )
+    if not held and (met := int(np.isin(of_spans(parts[VALIDATION].inputs), start.learned).sum())):
+        found = counted(met, "validation example")
+        note(f"{start.path} has already met {found}, so these scores flatter. Set data.test for true ones.")
     return [*parts[:TEST], test]
 
 

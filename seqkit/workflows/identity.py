@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seqkit.data.fingerprints import of_spans
+from seqkit.data.columns import Kind
+from seqkit.data.fingerprints import of_column
 from seqkit.data.media import MediaEncoding
-from seqkit.data.rows import PART_NAMES
-from seqkit.data.spans import Examples
+from seqkit.data.rows import PART, PART_NAMES
 from seqkit.errors import quoted
+from seqkit.formats.table import ON_DISK
 from seqkit.recipe.keys import Recipe
 from seqkit.runs.folder import KERAS_MODEL
 from seqkit.version import __version__
@@ -24,12 +25,13 @@ class Identity:
     contents: dict[str, str]  # a digest for each source, by its key and its place in a list
     names: dict[str, str]  # of those sources, for messages
     keys: dict[str, Any]
+    rows: str  # a digest of them, as they were read
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps([self.contents, self.keys], sort_keys=True).encode()).hexdigest()[
-            :16
-        ]
+        return hashlib.sha256(
+            json.dumps([self.contents, self.keys, self.rows], sort_keys=True).encode()
+        ).hexdigest()[:16]
 
     def changes_since(self, then: "Identity") -> str:
         """The data first, since defaults follow from it."""
@@ -42,6 +44,8 @@ class Identity:
         for key, value in self.keys.items():
             if value != then.keys.get(key):
                 changes.append(f"{key} was {_shown(then.keys.get(key))} and is now {_shown(value)}")
+        if self.rows != then.rows and not changes:
+            return "the data's rows have changed"
         more = f"; and {len(changes) - MOST_CHANGES} more" if len(changes) > MOST_CHANGES else ""
         return "; ".join(changes[:MOST_CHANGES]) + more
 
@@ -51,15 +55,17 @@ def identity_of(prepared: Prepared) -> Identity:
     for part in PART_NAMES:
         for place, (path, digest) in enumerate(prepared.digests[part].items()):
             keys[f"data.{part}"] = "its own data"
-            sources[f"data.{part}#{place}"] = Path(path).name, digest or _of_examples(prepared.parts)
+            sources[f"data.{part}#{place}"] = Path(path).name, digest or ""
     if isinstance(encoding := prepared.task.encoding, MediaEncoding):  # a table only names its files
         files = prepared.rows.frame[encoding.column].unique(maintain_order=True)
         sources["data.train#media"] = "a media file", _of_files(files.to_list())
+        for graph in encoding.graphs.values():
+            sources["adapter.backbone"] = "the backbone", hashlib.sha256(graph).hexdigest()
     if prepared.start:
         sources["--from"] = prepared.start.path.name, prepared.start.manifest["sha256"][KERAS_MODEL]
     keys |= {"adapter.backbone": Path(prepared.recipe.adapter.backbone).name, "seqkit": __version__}
     names, contents = ({source: pair[side] for source, pair in sources.items()} for side in (0, 1))
-    return Identity(contents, names, keys)
+    return Identity(contents, names, keys, _of_rows(prepared))
 
 
 def dotted_keys(recipe: Recipe) -> dict[str, Any]:
@@ -70,12 +76,17 @@ def dotted_keys(recipe: Recipe) -> dict[str, Any]:
     return keys
 
 
-def _of_examples(parts: list[Examples]) -> str:
-    """For data from Python or a pipe, which cannot be read a second time."""
-    digest = hashlib.sha256()
-    for spans in (spans for part in parts for spans in (part.inputs, part.targets, part.future) if spans):
-        digest.update(of_spans(spans).tobytes())
-    return digest.hexdigest()
+def _of_rows(prepared: Prepared) -> str:
+    """For what files' digests miss: data from Python or a pipe, a folder's transcripts, and files' names."""
+    schema, frame = prepared.task.schema, prepared.rows.frame
+    places = [*schema.id, *([schema.time.name] if schema.time else []), PART]
+    kinds: dict[str, Kind] = dict.fromkeys(places, "category")
+    prints = [
+        (name, of_column(frame[name], kind))
+        for name, kind in (kinds | schema.targets | schema.inputs).items()
+        if frame[name].dtype != ON_DISK
+    ]
+    return hashlib.sha256(json.dumps(prints).encode()).hexdigest()
 
 
 def _of_files(paths: list[str]) -> str:

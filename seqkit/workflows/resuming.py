@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from itertools import islice
 
 from seqkit.errors import UserError
 from seqkit.runs.folder import RunFolder
@@ -15,10 +16,10 @@ Tell = Callable[[str], None]  # for what the user should hear at once, and that 
 
 def already_finished(destination: Destination, identity: Identity) -> RunFolder | None:
     """So that a job can be started again and again until it succeeds."""
-    if _alike(destination, identity):
-        return None
-    same = [path for path, manifest in destination.finished() if manifest.get("identity") == identity.digest]
-    return RunFolder.open(same[0]) if same else None
+    for path, manifest in islice(destination.finished(), 1):  # the one that the recipe stands for
+        if manifest.get("identity") == identity.digest and not _alike(destination, identity):
+            return RunFolder.open(path)
+    return None
 
 
 def interrupted(destination: Destination, identity: Identity) -> Unfinished | None:
@@ -33,7 +34,8 @@ def to_resume(destination: Destination, identity: Identity, tell: Tell) -> Unfin
     if running := _alike(destination, identity):
         problem = "this training is still running. Stop it first, or leave out --resume to start another."
         raise UserError(problem, str(running[0].path))
-    if others := _waiting(destination):
+    finished_at = max((path.stat().st_mtime for path, _ in destination.finished()), default=0)
+    if others := [one for one in _waiting(destination) if one.saved_at > finished_at]:  # else, given up
         changes = identity.changes_since(Identity(**others[0].identity))
         problem = f"this training cannot be resumed, because {changes}."
         raise UserError(f"{problem} Undo that, or leave out --resume to start afresh.", str(others[0].path))
@@ -71,7 +73,9 @@ def _alike(destination: Destination, identity: Identity) -> list[Unfinished]:
 
 
 def _is_of(work: Unfinished, identity: Identity) -> bool:
-    return (work.identity.get("contents"), work.identity.get("keys")) == (identity.contents, identity.keys)
+    return all(
+        work.identity.get(part) == value for part, value in asdict(identity).items() if part != "names"
+    )
 
 
 def _waiting(destination: Destination) -> list[Unfinished]:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -85,3 +86,8 @@ def test_two_trainings_into_one_folder_both_survive(tmp_path):
 def test_an_empty_folder_can_be_the_run(tmp_path):
     (tmp_path / "run").mkdir()
     assert finish(tmp_path / "sales.yaml", tmp_path / "run") == find_run(tmp_path / "run")
+
+
+def test_a_mount_point_is_refused_before_any_training():
+    with pytest.raises(seqkit.UserError, match="folder inside it"):
+        Destination.choose(None, Path("/")).refuse_if_taken()

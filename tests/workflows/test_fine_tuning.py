@@ -111,3 +111,10 @@ def test_running_text_that_may_be_split_anew_is_pointed_out_and_other_text_is_no
     assert warned(copy)
     digests["train"] = {"standard input": None}
     assert warned(copy)
+
+
+def test_with_no_test_set_the_learned_validation_examples_are_counted(trained, train, tmp_path):
+    run, toy = trained("regression")
+    keys = {"task": "regression", "data": {"train": toy.data, "validation": 50, "test": 0}}
+    warnings = train(keys | STILL, tmp_path / "run", start_from=run).evaluate()["warnings"]
+    assert any("already met 50 validation examples" in note for note in warnings)

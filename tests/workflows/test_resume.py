@@ -7,10 +7,15 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
+from PIL import Image
 
 import seqkit
+from seqkit.notes import collecting
+from seqkit.recipe.loading import load_recipe
 from seqkit.runs.places import Destination
 from seqkit.runs.unfinished import Unfinished
+from seqkit.workflows.identity import identity_of
+from seqkit.workflows.prepare import prepare
 
 
 def stop_after(number):
@@ -98,7 +103,7 @@ def test_data_given_in_python_resumes_only_while_it_is_the_same(train, tmp_path)
 
     with pytest.raises(KeyboardInterrupt):
         train(keys(0.5), tmp_path / "run", on_epoch=stop_after(1))
-    with pytest.raises(seqkit.UserError, match=r"data given in Python \(data.train\) has changed"):
+    with pytest.raises(seqkit.UserError, match=r"the data's rows have changed"):
         train(keys(0.6), tmp_path / "run", resume=True)
     epochs = []
     train(keys(0.5), tmp_path / "run", resume=True, on_epoch=epochs.append)
@@ -153,3 +158,34 @@ def test_a_full_disk_costs_no_earlier_work(recipe, cli, trained, monkeypatch, fa
     assert ".unfinished" in outcome.err.splitlines()[-1] and "No space left" in outcome.err
     assert cli("train", recipe, "--resume").err.splitlines()[1].startswith(next_line)
     assert files_of(seqkit.load(recipe).path) == files_of(trained("regression")[0].path)
+
+
+def test_other_labels_times_and_transcripts_are_other_data(tmp_path):
+    def identity(**data):
+        keys = {"task": data.pop("task"), "data": data}
+        with collecting():
+            return identity_of(prepare(load_recipe(keys).recipe)).digest
+
+    def labelled(labels):
+        rows = pl.DataFrame({"x": [[n, 1.0] for n in np.arange(40.0)], "y": labels * 20})
+        return identity(task="classification", train=rows, target="y")
+
+    def dated(first):
+        days = np.datetime64(first) + np.arange(200)
+        return identity(task="forecasting", train=pl.DataFrame({"day": days, "units": np.arange(200) % 7}))
+
+    def transcribed(text):
+        for number in range(20):
+            Image.fromarray(np.eye(20, 60, number, np.uint8) * 255).save(tmp_path / f"{number}.png")
+            (tmp_path / f"{number}.txt").write_text("ab" if number else text)
+        return identity(task="transcription", train=tmp_path)
+
+    assert labelled(["cat", "dog"]) == labelled(["cat", "dog"]) != labelled(["ham", "spam"])
+    assert dated("2024-01-01") == dated("2024-01-01") != dated("2024-03-11")
+    assert transcribed("ab") == transcribed("ab") != transcribed("ba")
+
+
+def test_only_the_newest_run_counts_and_it_outdates_earlier_checkpoints(recipe, cli):
+    for number, epochs in enumerate((1, 2, 1)):
+        outcome = cli("train", recipe, "--set", f"train.epochs={epochs}", *["--resume"] * (number > 0))
+        assert outcome.status == 0 and f"epoch 1/{epochs}" in outcome.err
