@@ -128,8 +128,11 @@ class AnomalyDetection(Forecaster):
         return train[train.inputs.lengths == train.inputs.lengths.max()]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        recipe = filled(recipe, "head", ensemble=1)  # an anomaly dwarfs what averaging gains
-        return with_training(recipe, len(self.shown(train)), self.seasons, len(self.least_spread))
+        """An anomaly dwarfs what averaging, or a larger network, gains."""
+        recipe = filled(recipe, "head", ensemble=1)
+        return with_training(
+            recipe, len(self.shown(train)), self.seasons, len(self.least_spread), grows=False
+        )
 
     def model(self, graph: Graph) -> Model:
         return lambda examples: in_batches(graph, examples, lambda outputs, _: outputs[..., 0])

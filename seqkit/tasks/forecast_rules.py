@@ -50,9 +50,12 @@ def with_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: list[s
     return recipe
 
 
-def with_training(recipe: Recipe, windows: int, seasons: list[int], channels: int) -> Recipe:
+def with_training(
+    recipe: Recipe, windows: int, seasons: list[int], channels: int, grows: bool = True
+) -> Recipe:
+    """If it `grows`, many windows get a larger network and a longer training."""
     assert recipe.data.window
-    patch, many = patch_for(recipe.data.window, seasons), windows >= MANY_WINDOWS
+    patch, many = patch_for(recipe.data.window, seasons), grows and windows >= MANY_WINDOWS
     units, batch_size, steps = (256, 128, 8000) if many else (128, 32, 2000)
     if recipe.adapter.shared_channels:  # each channel is then a row of the batch
         batch_size = max(min(batch_size, ROWS_AT_ONCE // channels), 2)

@@ -78,7 +78,7 @@ def learn(prepared: Prepared, watch: Watcher, team: "Team | None", checkpoints: 
     )
     network.set_head(task.head(recipe))
     if recipe.train.last_fit and stopped != DIVERGED:
-        examples = prepared.with_validation()
+        examples = prepared.last_examples
         trainer.last_fit(task.shown(examples))
 
     history = trainer.state.history

@@ -31,6 +31,7 @@ KEY_ORDER = (
     "tokens",
     "window",
     "horizon",
+    "gaps",
 )
 TEST_NAMES = {"train": "test", "Train": "Test", "TRAIN": "TEST", "tra": "tes"}
 

@@ -54,12 +54,9 @@ class Prepared:
         self.task.check(blueprint, self.parts[TRAIN], self.rows)
         return replace(self, recipe=recipe, blueprint=blueprint)
 
-    def with_validation(self) -> Examples:
-        """The training examples, had the validation rows been training rows."""
-        return self._with_validation
-
     @cached_property
-    def _with_validation(self) -> Examples:
+    def last_examples(self) -> Examples:
+        """For a last fit: the training examples, had the validation rows been training rows."""
         frame = self.rows.frame.with_columns(pl.col(PART).replace(VALIDATION, TRAIN))
         with collecting():  # all that can be noted about these rows has been
             examples, part_of = self.task.examples(replace(self.rows, frame=frame))
@@ -95,12 +92,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
         if kind.needs.series
         else dataset.rows
     )
-    prepared = Prepared(
-        recipe, task, rows, parts, blueprint, start, same_outputs, source_digests(recipe.data)
-    )
-    if recipe.train.last_fit:  # it takes a second copy of the data for a moment, so not beside TensorFlow
-        prepared.with_validation()
-    return prepared
+    return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, source_digests(recipe.data))
 
 
 def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:

@@ -48,6 +48,8 @@ def train(
                 destination.refuse_if_taken()
             prepared = prepare(written.recipe, RunFolder.open(start) if start else None)
             identity = identity_of(prepared)
+            if prepared.recipe.train.last_fit:
+                _ = prepared.last_examples  # this copies the data for a moment, so not beside TensorFlow
             finished = already_finished(destination, identity) if resume and cluster.is_chief else None
             if team:
                 _refuse_disagreement(team, identity)

@@ -77,7 +77,7 @@ def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:
     ]
     if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
         raise UserError("this is an input file, which is never overwritten. Choose another.", str(output))
-    if output.exists() and output.resolve().parent == run.path.resolve() and output.name in folder.FILES:
+    if output.exists() and output.resolve() in (run.path.resolve() / name for name in folder.FILES):
         raise UserError("this file is part of the run. Choose another name.", str(output))
 
 

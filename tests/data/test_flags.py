@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from seqkit.errors import UserError
+
 
 def watched(prepared, days, name, flags, **keys):
     table = {"day": days(200), "flow": np.sin(np.arange(200)), name: flags}
@@ -19,3 +21,8 @@ def test_known_anomalies_that_no_key_names_are_not_an_input(prepared, days, note
 @pytest.mark.parametrize(("name", "values"), [("valve", [0, 1] * 100), ("target", [3, 9, 4, 1] * 50)])
 def test_a_switch_or_a_measurement_stays_an_input(prepared, days, name, values):
     assert watched(prepared, days, name, values) == (["flow", name], [])
+
+
+def test_a_column_that_marks_the_normal_rows_is_not_read_the_wrong_way_round(prepared, days):
+    with pytest.raises(UserError, match="mark the normal rows"):
+        watched(prepared, days, "is_normal", [int(row != 190) for row in range(200)])

@@ -54,7 +54,7 @@ def test_the_last_fit_and_the_table_hold_no_second_copy_of_a_series():
     values = np.random.default_rng(0).normal(size=(400, 2))
     values[7, 0] = np.nan
     ready = prepared("forecasting", pl.DataFrame(values, ["a", "b"]), horizon=3, window=8)
-    train, more = ready.parts[TRAIN], ready.with_validation()
+    train, more = ready.parts[TRAIN], ready.last_examples
     assert len(more) == len(train) + 60
     assert more.inputs.values is train.inputs.values
     assert more.targets.values is train.targets.values
