@@ -25,7 +25,7 @@ BRIEFLY = {"epochs": 1, "epoch_size": 500, "last_fit": 0.3}
 SCORED_ROWS = 3000
 
 Maker = Callable[[Path], Json]
-Line = tuple[list[str], bool]  # the cells, and whether the bound is met
+Line = tuple[list[str], bool | None]  # the cells, and whether the bound is met, if there is one
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def memory(task: str, folder: Path) -> Iterator[Line]:
         recipe["data"]["validation"] = SCORED_ROWS
     peak = use(folder, recipe, {"train": ["recipe.yaml"]})["train"]["MiB"]
     most = MEMORY[task]
-    yield [task, f"{peak:,.0f}", f"{most:,}" if most else "none"], not most or peak <= most
+    yield [task, f"{peak:,.0f}", f"{most:,}" if most else "none"], peak <= most if most else None
 
 
 def disk(folder: Path) -> Iterator[Line]:
@@ -164,8 +164,8 @@ def main() -> None:
         for row in chosen:
             with TemporaryDirectory() as folder:
                 for cells, met in row(Path(folder)):
-                    show(*cells, "yes" if met else "no")
-                    missed |= not met
+                    show(*cells, {True: "yes", False: "no", None: ""}[met])
+                    missed |= met is False
         print()
     sys.exit(missed)
 
