@@ -19,13 +19,12 @@ from scale_data import array, recordings, sensors, shops
 STOPWATCH = Path(__file__).with_name("stopwatch.py")
 MOST_MIB = 1536
 ARRAY_BYTES, CAP_BYTES = 4 << 30, 2 << 30
-EPOCH_NOISE = 1.2  # an epoch has no fixed cost, so an exact tenfold would miss the bound every other time
 # The steps of a default training, each cut short. More epochs or test rows add time, and little memory.
 BRIEFLY = {"epochs": 1, "epoch_size": 500, "last_fit": 0.3}
 SCORED_ROWS = 3000
 
 Maker = Callable[[Path], Json]
-Line = tuple[list[str], bool | None]  # the cells, and whether the bound is met, if there is one
+Line = tuple[list[str], bool]  # the cells, and whether the bound is met
 
 
 @dataclass(frozen=True)
@@ -41,12 +40,7 @@ def tenfold(maker: Callable[..., Json], unit: str, size: int, **fixed: object) -
     return Growth(f"{size:,} to {10 * size:,}", small, large)
 
 
-MEMORY = {
-    "forecasting": MOST_MIB,
-    "classification": MOST_MIB,
-    "regression": MOST_MIB,
-    "anomaly-detection": None,
-}
+MEMORY = ("forecasting", "classification", "regression", "anomaly-detection")
 GROWTH = {
     "rows": tenfold(sensors, "rows", 5000, task="regression"),
     "series": tenfold(shops, "series", 500),
@@ -92,8 +86,7 @@ def memory(task: str, folder: Path) -> Iterator[Line]:
     if task == "anomaly-detection":  # which forecasts from every validation row, and would take minutes
         recipe["data"]["validation"] = SCORED_ROWS
     peak = use(folder, recipe, {"train": ["recipe.yaml"]})["train"]["MiB"]
-    most = MEMORY[task]
-    yield [task, f"{peak:,.0f}", f"{most:,}" if most else "none"], peak <= most if most else None
+    yield [task, f"{peak:,.0f}", f"{MOST_MIB:,}"], peak <= MOST_MIB
 
 
 def disk(folder: Path) -> Iterator[Line]:
@@ -120,11 +113,8 @@ def growth(name: str, folder: Path) -> Iterator[Line]:
         met = all(large <= row.most * small for small, large in (times, peaks))
         yield [name, row.change, command, grown(*times, 1), grown(*peaks, 0), f"{row.most}×"], met
     if row.most == 10:  # the steps of one long sequence cannot share a batch, and so cost more each
-        most = row.most * EPOCH_NOISE
-        yield (
-            [name, row.change, "its epoch, by the clock", grown(*epochs, 2), "", f"{most:g}×"],
-            epochs[1] <= most * epochs[0],
-        )
+        cells = [name, row.change, "an epoch, by the clock", grown(*epochs, 2), "", f"{row.most}×"]
+        yield cells, epochs[1] <= row.most * epochs[0]
 
 
 def grown(small: float, large: float, decimals: int) -> str:
@@ -164,8 +154,8 @@ def main() -> None:
         for row in chosen:
             with TemporaryDirectory() as folder:
                 for cells, met in row(Path(folder)):
-                    show(*cells, {True: "yes", False: "no", None: ""}[met])
-                    missed |= met is False
+                    show(*cells, "yes" if met else "no")
+                    missed |= not met
         print()
     sys.exit(missed)
 

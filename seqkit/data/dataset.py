@@ -13,6 +13,7 @@ from seqkit.data.later_files import read_like
 from seqkit.data.media import MediaEncoding
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
 from seqkit.data.schema import RULES, Needs, Schema
+from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.series import on_grid
 from seqkit.data.sources import each_table, joined, named_by_file, training_table
 from seqkit.data.spacing import Spacing
@@ -208,9 +209,9 @@ def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int
     if STRAND not in frame.columns:
         frame = frame.with_columns(pl.lit(TRAIN, pl.Int8).alias(STRAND))
     for name, kind in schema.inputs.items():
-        if kind == "sequence" and columns.width_of(frame[name]) != columns.width_of(held_out[name]):
-            longest = int(columns.spans_of(frame[name]).lengths.max())
-            problem = columns.wrong_shape(held_out[name], longest, columns.width_of(frame[name]))
+        if kind == "sequence" and width_of(frame[name]) != width_of(held_out[name]):
+            longest = int(spans_of(frame[name]).lengths.max())
+            problem = wrong_shape(held_out[name], longest, width_of(frame[name]))
             raise UserError(problem, key=f"data.{PART_NAMES[part]}")
     continues = schema.series and not _overlaps(frame.filter(pl.col(STRAND) == TRAIN), held_out, schema)
     if schema.series and not continues:

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from seqkit.data import columns
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Schema
+from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.spacing import Spacing
 from seqkit.data.spans import Array, Spans
 from seqkit.data.stored import StoredSpans
@@ -107,7 +107,7 @@ class SequenceEncoding(BaseModel):
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
         [column] = schema.inputs
-        training, scaling = columns.spans_of(rows.frame[column])[rows.part == TRAIN], Scaling()
+        training, scaling = spans_of(rows.frame[column])[rows.part == TRAIN], Scaling()
         scaling.add_in_pieces(
             lambda: (piece.values for piece in training.pieces()),
             features=training.values.shape[1],
@@ -125,9 +125,9 @@ class SequenceEncoding(BaseModel):
 
     def encode(self, rows: Rows) -> Spans:
         column = rows.frame[self.column]
-        if columns.width_of(column) != self.scaling.features:
-            raise UserError(columns.wrong_shape(column, self.longest, self.scaling.features), rows.source)
-        spans = columns.spans_of(column)
+        if width_of(column) != self.scaling.features:
+            raise UserError(wrong_shape(column, self.longest, self.scaling.features), rows.source)
+        spans = spans_of(column)
         if isinstance(spans, StoredSpans):
             missing = sum(int(np.isnan(piece.values).sum()) for piece in spans.pieces())
             _note_filled(missing, rows.source)

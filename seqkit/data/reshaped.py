@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.sequences import width_of
 from seqkit.data.spans import Array
 from seqkit.data.stored import joinable
 from seqkit.errors import UserError, counted, listed
@@ -102,9 +103,9 @@ def _aligned(table: Table, first: Table) -> pl.DataFrame:
             column, model = columns.read(table, own, "sequence"), first.frame[name]
             if model.dtype != ON_DISK:
                 model = columns.read(first, name, "sequence")
-            if columns.width_of(column) != columns.width_of(model):
-                problem = f"expected {counted(columns.width_of(model), 'feature')}, as in {first.source}"
-                raise table.error(f"{problem}, but found {columns.width_of(column)}.", column=own)
+            if width_of(column) != width_of(model):
+                problem = f"expected {counted(width_of(model), 'feature')}, as in {first.source}"
+                raise table.error(f"{problem}, but found {width_of(column)}.", column=own)
         elif table.folder != first.folder and (kind := columns.kind_of(column, "text")) in columns.MEDIA:
             column = columns.read(table, own, kind)  # its paths start from another folder
         aligned.append(column.alias(name))

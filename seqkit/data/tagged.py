@@ -8,6 +8,7 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.reshaped import reshaped, stacked
 from seqkit.data.schema import Schema
+from seqkit.data.sequences import flatten
 from seqkit.errors import UserError, counted
 from seqkit.formats.file import load
 from seqkit.formats.reading import read, reader_of
@@ -69,7 +70,7 @@ def _unnested(table: Table) -> Table:
     """From arrays: `x` of [examples, steps, features], and `y` of [examples, steps]."""
     if "x" not in table.frame.columns or not table.frame["x"].dtype.is_nested():
         return table
-    values, lengths = columns.flatten(columns.read(table, "x", "sequence"))
+    values, lengths = flatten(columns.read(table, "x", "sequence"))
     if not lengths.any():
         raise table.error("there are no steps to tag.")
     steps = [pl.Series(f"x_{place}", feature) for place, feature in enumerate(values.T, 1)]

@@ -10,8 +10,10 @@ from pydantic import BaseModel
 
 from seqkit.data import columns
 from seqkit.data.reshaped import reshaped
+from seqkit.data.sequences import flatten
 from seqkit.data.spans import Array
 from seqkit.errors import counted, quoted
+from seqkit.formats.margins import names_a_total
 from seqkit.formats.table import Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
@@ -95,8 +97,10 @@ class Wide(BaseModel):
         """(all steps, features), and each row's number of steps."""
         if not names:
             raise table.error("`layout: wide` needs columns of numbers besides the id and the target.")
+        if self.series and (total := next(filter(names_a_total, names), None)):
+            raise table.error(f"{quoted(total)} would be read as a step of each series. Remove this column.")
         if len(names) == 1 and table.frame[names[0]].dtype.is_nested():
-            values, lengths = columns.flatten(columns.read(table, names[0], "sequence"))
+            values, lengths = flatten(columns.read(table, names[0], "sequence"))
             cells, counts = values.ravel(), lengths * values.shape[1]
         else:
             for name in (one.name for one in table.frame.select(names) if one.dtype == pl.String):

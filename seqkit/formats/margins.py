@@ -13,6 +13,10 @@ _MOST_TITLES = 50
 _SURE_RISE = 6  # so many numbers rise by chance in one row of 720
 
 
+def names_a_total(name: str) -> bool:
+    return bool(re.fullmatch(_TOTAL, name.strip(), re.IGNORECASE))
+
+
 def title_count(rows: list[Record], width: int) -> int:
     """How many of these rows, none of them blank, stand above the table."""
     numeric = numeric_places(rows[len(rows) // 2 :])

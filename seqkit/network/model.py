@@ -15,8 +15,8 @@ from keras import ops
 
 from seqkit.data.word_pieces import PIECES
 from seqkit.network.adapter import adapt, adapted_features
-from seqkit.network.blocks import Flow, Memory, Place
 from seqkit.network.chain import Chain
+from seqkit.network.flow import Flow, Memory, Place
 from seqkit.network.heads import Ctc, Head, Output, build_head, ctc_in_keras
 from seqkit.network.recurrence import Recur, recur_in_keras
 from seqkit.network.steps import Tensor

@@ -8,7 +8,8 @@ from keras import ops
 
 from seqkit.network import steps
 from seqkit.network.adapter import Adapted, fitted_units, repeat_rows
-from seqkit.network.blocks import Flow, dense
+from seqkit.network.blocks import dense
+from seqkit.network.flow import Flow
 from seqkit.network.steps import Tensor
 from seqkit.tasks.heads import Quantiles
 

@@ -3,7 +3,8 @@
 from keras import ops
 
 from seqkit.network import steps
-from seqkit.network.blocks import Block, Flow, Place, build, dense
+from seqkit.network.blocks import build, dense
+from seqkit.network.flow import Block, Flow, Place
 from seqkit.network.steps import Tensor
 from seqkit.recipe import layers
 

@@ -8,8 +8,9 @@ import numpy as np
 from keras import ops
 
 from seqkit.network.adapter import Adapted
-from seqkit.network.blocks import Flow, Memory, Place, dense
+from seqkit.network.blocks import dense
 from seqkit.network.chain import Chain
+from seqkit.network.flow import Flow, Memory, Place
 from seqkit.network.outputs import OutputLayer
 from seqkit.network.steps import Tensor
 from seqkit.tasks.heads import Decoded, NextToken

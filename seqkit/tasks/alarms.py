@@ -68,6 +68,10 @@ class Steps(Examples):
     readings: Readings
     rows: Array
 
+    def sharing(self, other: Self) -> Self:
+        """The parts of a split change where targets end, which no reading depends on."""
+        return replace(super().sharing(other), readings=other.readings)
+
     def __getitem__(self, rows: Array | slice) -> Self:
         future = None if self.future is None else self.future[rows]
         return replace(

@@ -123,6 +123,10 @@ class AnomalyDetection(Forecaster):
         )
         return Steps(inputs, targets, future, readings=readings, rows=row), rows.part
 
+    def lean(self, rows: Rows, examples: Examples) -> Rows:
+        assert isinstance(examples, Steps)
+        return rows.sharing(_channels(self.schema), examples.readings.values)
+
     def shown(self, train: Examples) -> Examples:
         """Only a forecast from a whole window is ever judged."""
         return train[train.inputs.lengths == train.inputs.lengths.max()]
@@ -244,10 +248,13 @@ class AnomalyDetection(Forecaster):
         }
 
 
+def _channels(schema: Schema) -> list[str]:
+    return [name for name, kind in schema.inputs.items() if kind == "number"]
+
+
 def _values(rows: Rows, schema: Schema) -> Array:
-    """(rows, channels)"""
-    channels = [name for name, kind in schema.inputs.items() if kind == "number"]
-    return np.column_stack([rows.frame[name].cast(pl.Float64).to_numpy() for name in channels])
+    """(rows, channels), column by column, so that the frame can share it."""
+    return np.array([rows.frame[name].cast(pl.Float64).to_numpy() for name in _channels(schema)]).T
 
 
 def _check_columns(rows: Rows, schema: Schema) -> None:

@@ -143,6 +143,10 @@ class Task(ABC):
         """For each prompt, where the options decide that. The server's limits count them."""
         return 0
 
+    def lean(self, rows: Rows, examples: Examples) -> Rows:
+        """The same rows, sharing with `examples` any array that both hold."""
+        return rows
+
     def shown(self, train: Examples) -> Examples:
         """The examples of an epoch, in which some may stand more than once."""
         return train

@@ -151,6 +151,9 @@ class Forecasting(Forecaster):
         steps = [origin.alias("origin"), pl.Series("step", ahead)]
         return joined(keys, steps + truth + self._columns(self._floored(model, rows)(examples)))
 
+    def lean(self, rows: Rows, examples: Examples) -> Rows:
+        return rows.sharing(list(self.schema.targets), examples.targets.values)
+
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         assert rows is not None
         ends = rows.past.asked if rows.past else ends_in_order(rows, every_row=False)

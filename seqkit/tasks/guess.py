@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import polars as pl
 
 from seqkit.data import clues, columns
 from seqkit.data.schema import Needs
-from seqkit.data.spacing import DAY, Spacing
-from seqkit.data.spans import Array
-from seqkit.data.times import TimeFormat, holds_dates
+from seqkit.data.spacing import Spacing
+from seqkit.data.time_clues import grid_with_holes, spacing_of
+from seqkit.data.times import holds_dates
 from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import Table
 from seqkit.tasks.base import Task
@@ -230,9 +229,9 @@ def _steps(table: Table, frame: pl.DataFrame, ids: list[str], time: list[str], h
             raise table.error(f"there is no column of numbers to forecast among {listed(frame.columns)}.")
         found = Guess(hints.task or Forecasting, "the rows are numbers in order of time")
         found.add("target", targets, "what to forecast")
-        spacing = _spacing(table, ids, time)
+        spacing = spacing_of(table, ids, time)
         counts = any(clues.counts_without_zeros(frame[name]) for name in targets)
-        if counts and (grid := _grid_with_holes(table, ids, time)):
+        if counts and (grid := grid_with_holes(table, ids, time)):
             found.add("gaps", "zero", "a time with no row counts as 0; `missing` if it is unknown")
             spacing = grid
         _add_horizon(found, hints, spacing, _typical_length(frame, ids))
@@ -316,31 +315,6 @@ def _steady(frame: pl.DataFrame, ids: list[str], names: list[str]) -> list[str]:
 
 def _typical_length(frame: pl.DataFrame, ids: list[str]) -> int:
     return frame.height // frame.select(ids).n_unique() if ids else frame.height
-
-
-def _spacing(table: Table, ids: list[str], time: list[str]) -> Spacing | None:
-    return Spacing.infer(*_times(table, ids, time)) if time else None
-
-
-def _grid_with_holes(table: Table, ids: list[str], time: list[str]) -> Spacing | None:
-    """The days, weeks or months on which the times lie, if some have no row."""
-    if not time:
-        return None
-    times, first = _times(table, ids, time)
-    grid = Spacing.infer(times, first, sparse=True)
-    if not (
-        grid.even and times.dtype.is_temporal() and (grid.unit in ("weekday", "month") or grid.size >= DAY)
-    ):
-        return None
-    return grid if (np.diff(grid.ticks(times))[~first[1:]] > 1).any() else None
-
-
-def _times(table: Table, ids: list[str], time: list[str]) -> tuple[pl.Series, Array]:
-    """Each series' times in order, and which of them begin one."""
-    owner = table.frame.select(ids).hash_rows() if ids else pl.zeros(table.frame.height, eager=True)
-    rows = pl.DataFrame({"owner": owner, "time": TimeFormat.infer(table, time).parse(table)})
-    rows = rows.unique().sort("owner", "time")
-    return rows["time"], rows["owner"].is_first_distinct().to_numpy()
 
 
 def _add_horizon(found: Guess, hints: Hints, spacing: Spacing | None, length: int) -> None:

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from seqkit.data.columns import flatten
 from seqkit.data.dataset import Dataset
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Needs, Schema
+from seqkit.data.sequences import flatten
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import UserError, counted
 from seqkit.recipe.keys import Recipe

@@ -87,11 +87,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     blueprint = task.blueprint(recipe)
     task.check(blueprint, parts[TRAIN], dataset.rows)
-    rows = (
-        dataset.rows.sharing(list(task.schema.targets), examples.targets.values)
-        if kind.needs.series
-        else dataset.rows
-    )
+    rows = task.lean(dataset.rows, examples)
     return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, source_digests(recipe.data))
 
 

@@ -116,3 +116,10 @@ def test_answers_never_replace_their_input_or_the_runs_own_files(command, copy_o
         before = output.read_bytes()
         assert cli(command, run, data, "-o", output).status == 2
         assert output.read_bytes() == before
+
+
+def test_answers_are_not_written_through_a_link_into_the_run(copy_of, trained, cli, tmp_path):
+    run = copy_of("regression")
+    (tmp_path / "answers.csv").symlink_to(run / "model.onnx")
+    outcome = cli("predict", run, trained("regression")[1].data, "-o", tmp_path / "answers.csv")
+    assert outcome.status == 2 and "part of the run" in outcome.err

@@ -1,6 +1,7 @@
 """`seqkit init`: what it guesses, what it asks, and what it writes."""
 
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -196,6 +197,8 @@ def test_a_column_for_each_month_is_a_series_across_the_row_of_which_a_total_is_
     assert (keys["task"], keys["layout"], keys["id"]) == ("forecasting", "wide", "part")
     pl.DataFrame(parts | {"Total": NOISE[:8]}).write_csv("totals.csv")
     assert '"Total" would be read as part of it' in cli("init", "totals.csv").err
+    Path("totals.yaml").write_text("task: forecasting\ndata: {train: totals.csv, layout: wide}")
+    assert '"Total" would be read as a step' in cli("check", "totals.yaml").err
 
 
 def test_the_comma_in_a_logs_milliseconds_does_not_make_it_a_table(guessed):

@@ -10,7 +10,7 @@ import yaml
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows import prepare
-from seqkit.workflows.tune import _identity
+from seqkit.workflows.tune import _name
 from seqkit.workflows.tune_space import Space
 
 SMALL = ("--set", "layers=lstm(4) → dropout(0.2) → dense", "--set", "train.epochs=2")
@@ -123,6 +123,6 @@ def test_a_search_is_known_by_what_its_media_hold_and_not_by_where_they_lie(tmp_
         keys = {"task": "classification", "data": data, "adapter": {"image": "line"}}
         with collecting():
             prepared = prepare.prepare(load_recipe(keys).recipe)
-        return _identity(prepared, Space(prepared.recipe, {}))
+        return _name(prepared, Space(prepared.recipe, {}))
 
     assert name_in(tmp_path / "a", 10) == name_in(tmp_path / "b", 10) != name_in(tmp_path / "c", 11)
