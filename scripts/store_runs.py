@@ -50,7 +50,8 @@ def _make_portable(run: Path, scratch: Path) -> None:
         return text.replace(f"{scratch}/", "")
 
     opened = folder.RunFolder.open(run)
-    for name in (*folder.TEXTS, folder.REPORT):
+    (run / folder.REPORT).unlink()  # it is most of the size, and nothing reads it
+    for name in folder.TEXTS:
         (run / name).write_text(scrubbed((run / name).read_text(encoding="utf-8")), encoding="utf-8")
     _compress(run / folder.KERAS_MODEL)
     facts = {key: value for key, value in opened.manifest.items() if key not in SEAL_ADDS}
