@@ -39,10 +39,10 @@ def train(
     with collecting() as notes:
         written, cluster = load_recipe(source, overrides), read_cluster()
         destination = Destination.choose(written.path, out)
-        if cluster.size > 1:
+        team = None
+        if cluster.size > 1:  # they meet first, so that the others learn of it when one refuses to go on
             tell(f"Waiting for all {cluster.size} machines of TF_CONFIG.")
-        # Machines meet first, so that the others learn of it when one of them refuses to go on.
-        team = _team(verbose) if cluster.size > 1 else None
+            team = _team(verbose)
         with written.locating(), team.together() if team else nullcontext():
             if cluster.is_chief and not resume:
                 destination.refuse_if_taken()

@@ -69,9 +69,7 @@ def tune(
         written = load_recipe(source, overrides, with_ranges=True)
         destination = Destination.choose(written.path, out)
         destination.refuse_if_taken()
-        Unfinished.begin(
-            destination, {}
-        ).remove()  # a folder that cannot be written is refused now, and not after the search
+        Unfinished.begin(destination, {}).remove()  # refuses an unwritable folder before the search
         # Not beside --out, so that a search can go on into another folder.
         local = Destination.choose(written.path, None).path
         with written.locating():
