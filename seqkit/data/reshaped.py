@@ -1,7 +1,7 @@
 """Tables made from other tables, whose errors still name the file and line that the user wrote."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -54,7 +54,10 @@ def without_empty_rows(table: Table) -> Table:
     if kept.all():
         return table
     note(f"{table.source}: left out {counted(int((~kept).sum()), 'empty row')}.")
-    return reshaped(table, frame.filter(kept), np.flatnonzero(kept))
+    origins = np.flatnonzero(kept)
+    places = np.arange(len(kept) + len(table.empty_rows))  # the reader may have left some out already
+    empty_rows = np.setdiff1d(places, np.setdiff1d(places, table.empty_rows)[origins]).tolist()
+    return replace(reshaped(table, frame.filter(kept), origins), empty_rows=empty_rows)
 
 
 def stacked(tables: list[Table]) -> Table:

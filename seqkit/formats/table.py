@@ -1,6 +1,6 @@
 """What every reader takes and gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +46,7 @@ class Table:
     numbering: str | None = None  # the column in which the reader numbered the sequences, from 1
     folder: Path | None = Path()  # that paths in its cells start from; None if they may not be followed
     separator: str | None = None  # of a text table, with the space after it if it has one, as prose does
+    empty_rows: Sequence[int] = ()  # the indices that the rows left out for being empty had among all rows
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
         """An error at the row with this index, named by its line where the format has lines."""
