@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.sequences import spans_of
+from seqkit.data.variants import booleans_as_numbers
 from seqkit.errors import UserError, listed, quoted, suggestion
 from seqkit.formats import amounts, numerals
 from seqkit.formats.columns import folded
@@ -92,6 +93,8 @@ def numbers(table: Table, name: str) -> pl.Series:
     if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
         column = column.cast(pl.String).str.strip_chars().replace("", None)
     values = column.cast(pl.Float64, strict=False)
+    if values.null_count() > column.null_count():
+        values = booleans_as_numbers(column).cast(pl.Float64, strict=False)
     if values.null_count() > column.null_count():
         raise _not_a_number(table, column, values.is_null() & column.is_not_null())
     bounds = cast(list[float], [values.min() or 0, values.max() or 0, values.sum()])  # a NaN shows in the sum

@@ -20,6 +20,7 @@ from seqkit.data.spacing import Spacing
 from seqkit.data.splits import check_stated, split
 from seqkit.data.stored import joinable
 from seqkit.data.tagged import numbered_table
+from seqkit.data.variants import normalized
 from seqkit.errors import UserError, quoted
 from seqkit.formats.table import FILE, Table
 from seqkit.notes import note
@@ -202,7 +203,7 @@ def _training_frame(table: Table, schema: Schema, keys: Data) -> pl.DataFrame:
         return frame
     name = columns.require(table, str(keys.split), "data.split")
     check_stated(table, name)
-    return frame.with_columns(columns.labels(table, name).alias(GROUP))
+    return frame.with_columns(normalized(columns.labels(table, name)).alias(GROUP))
 
 
 def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int) -> pl.DataFrame:

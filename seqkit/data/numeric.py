@@ -44,10 +44,13 @@ class StepEncoding(BaseModel):
         if empty := [name for name in read if not training.frame[name].count()]:
             note(f"{rows.source}: {listed(empty)} is empty in every training row, and teaches nothing.")
         uneven = schema.time and schema.spacing and not schema.spacing.even
+        examples = np.arange(len(training)) if schema.every_row else training.sequence
         encoding = cls(
             numbers=numbers,
             categories={
-                name: Vocabulary.fit(training.frame[name], MOST_CATEGORIES)
+                name: Vocabulary.fit_categories(
+                    training.frame[name], MOST_CATEGORIES, None if schema.series else examples
+                )
                 for name in read
                 if name not in numbers
             },
@@ -84,7 +87,7 @@ class StepEncoding(BaseModel):
             if unknown := len(rows) - len(known):
                 note(
                     f"{rows.source}: read {quoted(name)} as unknown in {counted(unknown, 'row')}, where it "
-                    f"is empty, or not among the {len(vocabulary.entries)} most common in training."
+                    f"is empty, was rare in training, or is not among the {MOST_CATEGORIES} most common."
                 )
         return rows.histories(values)
 

@@ -10,6 +10,7 @@ from seqkit.data.named_files import by_file_name
 from seqkit.data.reshaped import Reshaped
 from seqkit.data.spans import Array
 from seqkit.data.times import TimeFormat, holds_dates
+from seqkit.data.variants import normalized
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.table import Table
 from seqkit.notes import collecting
@@ -102,7 +103,7 @@ def _origins(inputs: Table, targets: Table, keys: Data) -> Array:
 
 def _keys(table: Table, names: list[str]) -> pl.DataFrame:
     return pl.DataFrame(
-        {name: columns.labels(table, columns.require(table, name, "the id")) for name in names}
+        {name: normalized(columns.labels(table, columns.require(table, name, "the id"))) for name in names}
     )
 
 

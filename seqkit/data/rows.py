@@ -13,6 +13,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
 from seqkit.data.stored import small_in_memory
 from seqkit.data.times import TimeFormat
+from seqkit.data.variants import normalized, unified
 from seqkit.errors import counted, quoted
 from seqkit.formats.table import FILE, Table
 from seqkit.notes import note
@@ -166,7 +167,8 @@ def _id(table: Table, name: str, schema: Schema) -> pl.Series:
     if column.has_nulls():
         problem = f"the id is empty in {counted(column.null_count(), 'row')}. Every row needs one."
         raise table.error(problem, int(column.is_null().arg_true()[0]), found)
-    return column.alias(name)
+    # A sequence's id is matched across files and streams. An example's is only handed back.
+    return (normalized if schema.layout == "steps" else unified)(column).alias(name)
 
 
 def _input(table: Table, schema: Schema, name: str) -> pl.Series:

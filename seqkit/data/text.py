@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
+from seqkit.data.scripts import has_spaces as has_spaces
 from seqkit.data.spans import Spans
 from seqkit.data.vocabulary import UNKNOWN, Vocabulary
 from seqkit.data.word_pieces import PIECES, pieces_of
@@ -20,11 +21,6 @@ BETWEEN_SPACES = r"\n|\S+"
 WORDS_AND_MARKS = r"\n|\w+(?:['’]\w+)*|\S"
 WITH_THEIR_SPACES = r"\n|[^\S\n]?(?:\w+|\S)"
 COLLAPSED = r"\s{2,}|\n"  # becomes one space in a text that is to be written
-
-
-def has_spaces(texts: pl.Series) -> bool:
-    """Whether words can be told apart: not in names, DNA or Chinese."""
-    return float(texts.str.strip_chars().str.contains(" ", literal=True).sum()) > len(texts) / 3
 
 
 class TextEncoding(BaseModel):
@@ -56,10 +52,16 @@ class TextEncoding(BaseModel):
         return encoding.with_vocabulary(rows, adapter.max_vocabulary, adapter.min_count)
 
     def with_vocabulary(self, rows: Rows, most: int, min_count: int) -> Self:
-        seen = self.tokens_of(rows.frame[self.column].filter(rows.part == TRAIN))
-        vocabulary = Vocabulary.fit(pieces_of(seen) if self.spelling else seen, most, min_count)
+        split = self._split(self._frame(rows.frame[self.column].filter(rows.part == TRAIN)))
+        seen, examples = _flat(split), None
+        if min_count > 1:
+            owners = rows.sequence[rows.part == TRAIN].astype(np.int32)
+            examples = np.tile(np.repeat(owners, split.list.len()), PIECES if self.spelling else 1)
+        vocabulary = Vocabulary.fit(pieces_of(seen) if self.spelling else seen, most, min_count, examples)
         if not vocabulary.entries:
             problem = f"the training text has no {self.tokens} to learn from."
+            if len(seen):
+                problem += " None recurs in other examples. Add data, or set adapter.min_count to 1."
             raise UserError(problem, rows.source, column=None if self.column == "text" else self.column)
         return self.model_copy(update={"vocabulary": vocabulary})
 
@@ -78,16 +80,17 @@ class TextEncoding(BaseModel):
 
     def encode(self, rows: Rows) -> Spans:
         """For each row, its text or, where it is one token, its sequence up to and including it."""
-        texts = self.encode_column(rows.frame[self.column], rows.source)
+        texts = self.encode_column(rows.frame[self.column], rows.source, rows)
         return rows.histories(texts.values) if self.by_row else texts
 
     def tokens_of(self, texts: pl.Series) -> pl.Series:
         return _flat(self._split(self._frame(texts)))
 
-    def encode_column(self, texts: pl.Series, source: str) -> Spans:
-        return self.encode_texts(self._frame(texts), source)
+    def encode_column(self, texts: pl.Series, source: str, rows: Rows | None = None) -> Spans:
+        return self.encode_texts(self._frame(texts), source, rows)
 
-    def encode_texts(self, texts: pl.Series, source: str) -> Spans:
+    def encode_texts(self, texts: pl.Series, source: str, rows: Rows | None = None) -> Spans:
+        """`rows` are those that the texts come from."""
         split = self._split(texts)
         lengths = split.list.len().to_numpy().astype(np.int64)
         tokens = _flat(split)
@@ -99,9 +102,11 @@ class TextEncoding(BaseModel):
             some = unknown.unique(maintain_order=True).head(3)
             some = some.str.strip_chars() if self.spaced else some
             how = "by spelling alone" if self.spelling else "as unknown"
+            # A run stores the notes of its training, which must not quote what the vocabulary left out.
+            such_as = "" if rows and (rows.part == TRAIN).any() else f", such as {listed(some)}"
             note(
                 f"{source}: read {counted(len(unknown), self.tokens[:-1])} of {len(tokens):,} {how}, "
-                f"being rare or unseen in training, such as {listed(some)}."
+                f"being rare or unseen in training{such_as}."
             )
         return Spans.packed(ids, lengths)
 

@@ -175,7 +175,7 @@ def _kind(file: File, values: list[Any], column: str | None = None) -> str | Non
 @np.errstate(over="ignore")  # the infinity is refused later, with its row
 def _column(file: File, name: str, values: list[Any], is_label: bool, as_text: bool) -> pl.Series:
     if as_text:  # the ids 7 and "7b" can share a column
-        values = [str(value) if type(value) in (int, float) else value for value in values]
+        values = [str(value).lower() if type(value) in (int, float, bool) else value for value in values]
     kind = _kind(file, values, name)
     if kind == "an object":
         problem = "this holds objects. Give text, numbers or lists, with each field as a column of its own."

@@ -9,7 +9,7 @@ from seqkit.errors import quoted
 from seqkit.formats import media
 from seqkit.formats.file import STANDARD_INPUT, File, load, standard_input
 from seqkit.formats.table import ReadOptions, Table
-from seqkit.formats.tagged import reader_by_content
+from seqkit.formats.tagged import is_conll, reader_by_content
 
 # Each module has `read(file, options) -> Table`, and is imported only when its format is read.
 READERS = {
@@ -68,6 +68,13 @@ def reader_of(file: File, options: ReadOptions) -> str:
     mark = _ALSO_LANGUAGES.get(file.extension)
     if mark and options.prose and options.transcribed and not mark.search(file.data):
         return "prose"
+    if (
+        file.extension == ".tsv"
+        and options.tokens
+        and not (options.columns or options.separator)
+        and is_conll(file)
+    ):
+        return "conll"
     if file.extension in READERS:
         return READERS[file.extension]
     if options.tokens and not (options.columns or options.separator):

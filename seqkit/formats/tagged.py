@@ -1,6 +1,8 @@
 """Telling CoNLL from a table and from plain text, where tokens are wanted and the extension says nothing."""
 
 import re
+from collections import Counter
+from itertools import pairwise
 
 from seqkit.formats import conllu
 from seqkit.formats.columns import folded
@@ -10,7 +12,28 @@ from seqkit.formats.numerals import is_number
 from seqkit.formats.table import ReadOptions
 
 SAMPLE = 2000  # lines
+MIN_SENTENCES = 3
 TAG = re.compile(r"[A-Z][^a-z]*(-.+)?")
+
+
+def is_conll(file: File) -> bool:
+    """Whether the content alone says so: sentences of lone tokens with no header, and tags that repeat."""
+    lines = "\n".join(file.lines()[:SAMPLE]).strip().split("\n")
+    rows = list(map(cells_of, lines))
+    width = usual_width(lines, rows)
+    filled = [cells for line, cells in zip(lines, rows, strict=True) if cells and not line.startswith("# ")]
+    tokens = [
+        cells
+        for cells in filled
+        if len(cells) == width and " " not in cells[0] + cells[-1] and cells[0] != "-DOCSTART-"
+    ]
+    sentences = 1 + sum(bool(above) and not cells for above, cells in pairwise(rows))
+    if width < 2 or len(tokens) < 0.75 * len(filled) or not MIN_SENTENCES <= sentences <= len(tokens) / 1.5:
+        return False
+    tags = Counter(cells[-1] for cells in tokens)
+    numbered = sum(is_number(cells[0]) or cells[0][:4].isdigit() for cells in tokens) > len(tokens) / 2
+    header = tags[tokens[0][-1]] == 1 and not TAG.fullmatch(tokens[0][-1])
+    return len(tags) <= len(tokens) / 3 and not numbered and not header
 
 
 def reader_by_content(file: File, options: ReadOptions) -> str:

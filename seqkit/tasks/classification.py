@@ -1,8 +1,8 @@
 """A sequence in, one label out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -12,9 +12,10 @@ from seqkit.data.dataset import Dataset
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.variants import IgnoreCase, Spellings
 from seqkit.data.vocabulary import Vocabulary
 from seqkit.errors import UserError, counted, listed, quoted
-from seqkit.notes import collecting, note
+from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.answers import label_column
 from seqkit.tasks.base import PredictOptions
@@ -27,11 +28,12 @@ from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.label_pictures import confident_mistakes, confusion, label_counts
 from seqkit.tasks.label_scores import macro_f1, score_labels
-from seqkit.tasks.label_spellings import respelled, usual_spellings
+from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, refuse_case_variants, respelled
 from seqkit.tasks.per_sequence import PerSequence
 from seqkit.tasks.pictures import Bars, Picture
 from seqkit.tasks.picturing import HeldOut
 from seqkit.tasks.scores import Scores
+from seqkit.tasks.threshold_advice import missed_labels
 
 MOST_PROBABILITY_COLUMNS = 20
 UNSEEN = -1
@@ -51,10 +53,23 @@ class Classification(PerSequence):
 
     labels: list[str]
     counts: list[int]  # in training
-    exact: bool  # whether letter case and spaces tell labels apart
+    exact: bool  # whether the recipe says that letter case and spaces tell labels apart
     repeats: list[int] | None = None
     temperature: float = 1.0
-    threshold: float | None = None
+    threshold: float | None = None  # that of the best macro F1 on the validation rows
+    user_threshold: float | None = None
+    caseless: bool = False  # whether the recipe says that letter case does not count, even in codes
+
+    @property
+    def ignore_case(self) -> IgnoreCase:
+        return "never" if self.exact else "always" if self.caseless else "words"
+
+    @property
+    def applied_threshold(self) -> float | None:
+        """Of three labels or more, the likeliest is predicted unless the user sets a threshold."""
+        if self.user_threshold is None and len(self.labels) == 2:
+            return self.threshold
+        return self.user_threshold
 
     @property
     def rare(self) -> list[int]:
@@ -73,15 +88,22 @@ class Classification(PerSequence):
             raise UserError(f"{problem} Train a run for each.", key="data.target")
         [target] = schema.targets
         column = rows.target(target, schema).filter((rows.part == TRAIN) & (schema.every_row | rows.last))
-        if not (exact := recipe.data.exact_labels):
-            usual = usual_spellings(column, stated="exact_labels" in recipe.data.model_fields_set)
-            with collecting():  # it is noted for all the rows together
-                column = respelled(column, usual, rows.source)
+        ignore_case = case_rule(recipe.data)
+        column = in_usual_spellings(column, ignore_case)
         seen = column.drop_nulls().alias("label").value_counts()
         seen = seen.sort(pl.col("label").cast(pl.Float64, strict=False), "label", nulls_last=True)
+        if ignore_case == "words":
+            refuse_case_variants(seen.sort("count", descending=True, maintain_order=True)["label"].to_list())
         _check_labels(seen["label"], column.count(), rows.source, target)
         encoding, recipe = cls.fit_encoding(recipe, dataset)
-        task = cls(schema, encoding, seen["label"].to_list(), seen["count"].to_list(), exact)
+        task = cls(
+            schema,
+            encoding,
+            seen["label"].to_list(),
+            seen["count"].to_list(),
+            exact=ignore_case == "never",
+            caseless=ignore_case == "always",
+        )
         few = sum(task.counts) < FEW_EXAMPLES
         recipe = settled(
             recipe,
@@ -100,12 +122,12 @@ class Classification(PerSequence):
 
     def truth(self, rows: Rows) -> list[pl.Series]:
         [column] = super().truth(rows)
-        return [column if self.exact else respelled(column, self.labels, rows.source)]
+        return [respelled(column, self.labels, self.ignore_case, rows.source)]
 
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
         [column] = self.truth(rows)
         codes, present = (
-            Vocabulary(entries=self.labels).encode_labels(column) - 1,
+            Vocabulary(entries=self.labels).encode(column) - 1,
             column.is_not_null().to_numpy(),
         )
         if len(unseen := column.filter((codes == UNSEEN) & present & (rows.part != TRAIN))):
@@ -116,7 +138,8 @@ class Classification(PerSequence):
         return Spans.of_rows(codes)[ends], present[ends]
 
     def continuing(self, earlier: Self) -> tuple[Self, bool]:
-        return self, self.labels == earlier.labels
+        known = Spellings(earlier.labels, self.ignore_case)
+        return self, list(map(known.find, self.labels)) == earlier.labels
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return classifiers(train[_truth(train) != UNSEEN], len(self.labels))
@@ -137,29 +160,35 @@ class Classification(PerSequence):
         probabilities = np.exp(_log_softmax(logits / task.temperature))
         chances = np.quantile(probabilities[is_rare][:, self.rare].max(axis=1), np.linspace(0, 0.9, 19))
         # Of thresholds that do equally well, the first is kept: none, and then the highest.
-        choices = [
-            replace(task, threshold=cut) for cut in [None, *(0.99 * float(at) for at in chances[::-1])]
-        ]
-        return max(choices, key=lambda choice: macro_f1(choice._decide(probabilities), truth) or 0)
+        cuts = [None, *(0.99 * float(at) for at in chances[::-1])]
+        best = max(cuts, key=lambda cut: macro_f1(task._decide_at(probabilities, cut), truth) or 0)
+        return replace(task, threshold=best)
 
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
-        # Probabilities are scored only where there are two labels.
-        kept = [(self._decide(some), some[:, :2].copy()) for some in self._in_pieces(model, examples)]
-        predicted, probabilities = map(np.concatenate, zip(*kept, strict=True))
+        suggested = self.threshold and float(f"{self.threshold:.2g}")
+        kept = [  # probabilities are scored only where there are two labels
+            (self._decide(some), self._decide_at(some, suggested), some[:, :2].copy())
+            for some in self._in_pieces(model, examples)
+        ]
+        predicted, at_suggested, probabilities = map(np.concatenate, zip(*kept, strict=True))
         truth, blocks = _truth(examples), self.blocks(examples, rows)
         scores = score_labels(
             probabilities, predicted, truth, self.labels, self.rarest, bool(self.rare), blocks
         )
-        return (
-            replace(scores, details={**scores.details, "threshold": self.threshold}) if self.rare else scores
-        )
+        details = {**scores.details, "threshold": self.applied_threshold} if self.rare else {**scores.details}
+        if suggested and self.applied_threshold is None:
+            details["advice"] = missed_labels(self.labels, truth, predicted, at_suggested, suggested)
+        return replace(scores, details=details)
+
+    def predicts_as_scored(self, stored: Mapping[str, Any]) -> bool:
+        return stored.get("threshold") == self.applied_threshold
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if options.threshold is None:
             return super().predict(graph, rows, options)
         if len(self.labels) > 2 and not self.rare:
             raise UserError("--threshold needs two labels, or some that are rare. This run has neither.")
-        return replace(self, threshold=options.threshold).predict(graph, rows, PredictOptions())
+        return replace(self, user_threshold=options.threshold).predict(graph, rows, PredictOptions())
 
     def answered(self, model: Model, examples: Examples) -> list[pl.Series]:
         pieces = map(self.columns, self._in_pieces(model, examples))
@@ -171,11 +200,14 @@ class Classification(PerSequence):
         return (model(examples[begin : begin + size]) for begin in range(0, len(examples), size))
 
     def _decide(self, probabilities: Array) -> Array:
+        return self._decide_at(probabilities, self.applied_threshold)
+
+    def _decide_at(self, probabilities: Array, threshold: float | None) -> Array:
         """The likeliest rare label if it reaches the threshold, and otherwise the likeliest of the others."""
-        if self.threshold is None:
+        if threshold is None:
             return np.asarray(probabilities.argmax(axis=1))
         is_rare = np.isin(np.arange(len(self.labels)), self.rare or [self.rarest])
-        reaches = probabilities[:, is_rare].max(axis=1, keepdims=True) >= self.threshold
+        reaches = probabilities[:, is_rare].max(axis=1, keepdims=True) >= threshold
         return np.asarray(np.where(reaches == is_rare, probabilities, -1).argmax(axis=1))
 
     def columns(self, outputs: Array) -> list[pl.Series]:
@@ -207,12 +239,12 @@ class Classification(PerSequence):
         ]
 
     def described(self) -> Fields:
-        rare = [] if self.threshold is None else self.rare or [self.rarest]
+        rare = [] if self.applied_threshold is None else self.rare or [self.rarest]
         return {
             "outputs": "The probability of each of `labels`.",
             "labels": self.labels,
             "rare_labels": [self.labels[label] for label in rare],
-            "threshold": self.threshold,
+            "threshold": self.applied_threshold,
         }
 
 

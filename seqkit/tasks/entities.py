@@ -1,4 +1,4 @@
-"""Tags that mark entities (BIO, BIOES, BILOU): which may follow which, and the entities that they mark."""
+"""Tags that mark entities (BIO, BIOES, BILOU, BMES, BMEWO), and which of them may follow which."""
 
 import re
 from dataclasses import dataclass
@@ -9,16 +9,40 @@ import numpy as np
 from seqkit.data.spans import Array
 
 OUTSIDE = "O"
-TAG = re.compile(r"([BIESLU])(-.+)")
+TAG = re.compile(r"([BIMELSUW])(?:[-_](.+))?", re.IGNORECASE)
+AS_BIOES = str.maketrans("MLUW", "IESS")
 FORBIDDEN = -1e9  # finite, so that some path is always the best
+MIN_WELL_FORMED = 0.95  # share of the steps
 
 
 def mark_entities(labels: list[str]) -> bool:
-    if set(labels) == {"B", "I", OUTSIDE}:
+    """Whether the names of the labels are those of a scheme."""
+    inside = [_parsed(label) for label in labels if label.upper() != OUTSIDE]
+    roles, has_outside = {role for role, _ in inside}, len(inside) < len(labels)
+    if OUTSIDE in roles:
+        return False
+    if all(kind for _, kind in inside):
+        return bool(roles & {"B", "I"}) if has_outside else "B" in roles and bool(roles & {"I", "E"})
+    if any(kind for _, kind in inside):
+        return False
+    return roles > {"B", "E"} or (has_outside and roles == {"B", "I"})
+
+
+def follow_scheme(labels: list[str], codes: Array, first: Array) -> bool:
+    """Whether tags mark entities. Bare B, M, E and S could be any classes, so their order must fit too."""
+    if not mark_entities(labels):
+        return False
+    scheme = Scheme.of(labels)
+    if scheme.kinds != [""] or not scheme.closes.any():
         return True
-    tags = [TAG.fullmatch(label) for label in labels if label != OUTSIDE]
-    roles = {tag[1] for tag in tags if tag}
-    return all(tags) and (bool(roles & {"B", "I"}) if OUTSIDE in labels else roles >= {"B", "I"})
+    stray = scheme.opens(codes, first) & scheme.continues[codes]
+    return bool(stray.sum() <= (1 - MIN_WELL_FORMED) * scheme.continues[codes].sum())
+
+
+def _parsed(label: str) -> tuple[str, str]:
+    """A tag's role in BIOES, and its kind of entity."""
+    tag = TAG.fullmatch(label)
+    return (tag[1].upper().translate(AS_BIOES), tag[2] or "") if tag else (OUTSIDE, "")
 
 
 @dataclass(frozen=True)
@@ -28,16 +52,15 @@ class Scheme:
     labels: list[str]
     kinds: list[str]
     kind: Array  # its place among `kinds`, or -1 outside an entity
-    continues: Array  # I, E and L
-    closes: Array  # E, L, S and U
+    continues: Array  # I and E, or M and L
+    closes: Array  # E and S, or L, U and W
 
     @classmethod
     def of(cls, labels: list[str]) -> Self:
-        tags = [label if TAG.fullmatch(label) or label in ("B", "I") else OUTSIDE for label in labels]
-        tags.append(OUTSIDE)
-        kinds = sorted({tag[2:] for tag in tags if tag != OUTSIDE})
-        kind = np.array([-1 if tag == OUTSIDE else kinds.index(tag[2:]) for tag in tags])
-        continues, closes = (np.array([tag[0] in roles for tag in tags]) for roles in ("IEL", "ELSU"))
+        tags = [_parsed(label) for label in (*labels, OUTSIDE)]
+        kinds = sorted({name for role, name in tags if role != OUTSIDE})
+        kind = np.array([-1 if role == OUTSIDE else kinds.index(name) for role, name in tags])
+        continues, closes = (np.array([role in roles for role, _ in tags]) for roles in ("IE", "ES"))
         return cls(labels, kinds, kind, continues, closes)
 
     def opens(self, codes: Array, first: Array) -> Array:

@@ -1,48 +1,50 @@
-"""Labels that differ only in letter case or spaces, as `Spam` and `spam` do."""
+"""Labels and tags that are spelled in several ways, as `Spam` and `spam` or `1` and `1.0` are."""
 
 import polars as pl
 
+from seqkit.data.variants import IgnoreCase, Spellings, commonest_spellings
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
+from seqkit.recipe.keys import Data
 
-MOST_CODE_LETTERS = 2  # `a` and `A` may be two shapes, and `Am` and `AM` two chords
+
+def case_rule(keys: Data) -> IgnoreCase:
+    if "exact_labels" not in keys.model_fields_set:
+        return "words"
+    return "never" if keys.exact_labels else "always"
 
 
-def usual_spellings(column: pl.Series, stated: bool) -> list[str]:
-    """The commonest spelling of each label. `stated` is whether the recipe says that case does not count."""
-    groups: dict[str, list[str]] = {}
-    counts = column.drop_nulls().alias("label").value_counts()
-    for label in counts.sort("count", "label", descending=[True, False])["label"]:
-        groups.setdefault(_folded(label), []).append(label)
-    are_codes = all(sum(map(str.isalpha, label)) <= MOST_CODE_LETTERS for label in groups)
-    for spellings in groups.values() if are_codes and not stated else ():
-        if len(spellings) > 1:
+def in_usual_spellings(column: pl.Series, ignore_case: IgnoreCase) -> pl.Series:
+    """Training labels, each in its commonest spelling."""
+    if ignore_case == "never":
+        return column
+    found = commonest_spellings(column, ignore_case).replacements(column)
+    return column.replace(found) if found else column
+
+
+def refuse_case_variants(labels: list[str]) -> None:
+    """Codes such as `CM7` and `Cm7` may be two labels, or one that was typed carelessly."""
+    for variants in Spellings(labels).by_key.values():
+        if len(variants) > 1:
             raise UserError(
-                f"the labels {listed(spellings)} differ only in letter case or spaces. Set this to true if "
-                "they are different labels, or to false if they are one.",
+                f"the labels {listed(variants)} differ only in letter case. Set this to true if they are "
+                "different labels, or to false if they are one.",
                 key="data.exact_labels",
             )
-    return [spellings[0] for spellings in groups.values()]
 
 
-def respelled(column: pl.Series, labels: list[str], source: str) -> pl.Series:
+def respelled(column: pl.Series, labels: list[str], ignore_case: IgnoreCase, source: str) -> pl.Series:
     """With each other spelling of one of `labels` replaced by it."""
     others = column.filter(~column.is_in(labels))
-    by_fold = {_folded(label): label for label in labels} if len(others) else {}
-    found = {
-        cell: by_fold[_folded(cell)]
-        for cell in others.unique(maintain_order=True)
-        if _folded(cell) in by_fold
-    }
+    found = Spellings(labels, ignore_case).replacements(others) if len(others) else {}
     if not found:
         return column
     cell, label = next(iter(found.items()))
+    remedy = (
+        "" if ignore_case == "never" else " To keep them apart, train with `exact_labels: true` under data."
+    )
     note(
         f"{source}: respelled the label in {counted(int(others.is_in(list(found)).sum()), 'row')}, such as "
-        f"{quoted(cell)} as {quoted(label)}. To keep them apart, train with `exact_labels: true` under data."
+        f"{quoted(cell)} as {quoted(label)}.{remedy}"
     )
     return column.replace(found)
-
-
-def _folded(label: str) -> str:
-    return " ".join(label.casefold().split())

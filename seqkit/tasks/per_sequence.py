@@ -66,7 +66,7 @@ class PerSequence(Task):
     @staticmethod
     def text_adapter(words: bool, examples: int) -> dict[str, Any]:
         embedding = 64 if words and examples >= MANY_EXAMPLES else 32
-        return {"embedding": embedding, "lowercase": words, "min_count": 1}
+        return {"embedding": embedding, "lowercase": words, "min_count": 2}
 
     @classmethod
     def fit_encoding(cls, recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:

@@ -6,6 +6,7 @@ from seqkit.data.dataset import Dataset
 from seqkit.data.encoding import Encoding
 from seqkit.data.numeric import MOST_CATEGORIES, skewed
 from seqkit.data.rows import TRAIN
+from seqkit.data.scripts import are_characters
 from seqkit.errors import UserError, quoted
 from seqkit.formats.columns import folded
 from seqkit.recipe.keys import Recipe
@@ -17,8 +18,8 @@ MOST_LABELS = 2000
 def fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
     schema, rows = dataset.schema, dataset.rows
     if schema.tokens:
-        longest = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN).str.len_chars().max()
-        recipe = filled(recipe, "data", tokens="characters" if longest == 1 else "words")
+        tokens = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
+        recipe = filled(recipe, "data", tokens="characters" if are_characters(tokens) else "words")
         recipe = settled(
             recipe,
             "adapter",

@@ -11,6 +11,7 @@ from seqkit.data.dataset import Dataset
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.variants import IgnoreCase
 from seqkit.data.vocabulary import Vocabulary
 from seqkit.errors import counted, listed
 from seqkit.formats.table import SEQUENCE, TOKEN
@@ -23,9 +24,10 @@ from seqkit.tasks.baselines.tags import taggers
 from seqkit.tasks.carrying import carried
 from seqkit.tasks.defaults import settled, with_layers, with_schedule
 from seqkit.tasks.description import Fields
-from seqkit.tasks.entities import OUTSIDE, Scheme, mark_entities
+from seqkit.tasks.entities import OUTSIDE, Scheme, follow_scheme
 from seqkit.tasks.graphs import ENOUGH_STEPS, STEPS_AT_ONCE, Graph, Model, at_each_step
 from seqkit.tasks.heads import Blueprint, StepLabels
+from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, respelled
 from seqkit.tasks.pictures import Picture
 from seqkit.tasks.picturing import HeldOut
 from seqkit.tasks.scores import Scores
@@ -44,23 +46,26 @@ MOST_TO_CALIBRATE_ON = 5000  # sequences
 class Tagging(Task):
     name = "tagging"
     needs = Needs(target="category", stepwise=True, tagged=True)
-    data_keys = frozenset({"id", "time", "target", "inputs", "tokens", "categories"})
+    data_keys = frozenset({"id", "time", "target", "inputs", "tokens", "categories", "exact_labels"})
 
     labels: list[str]
     entities: bool
     outside_penalty: float = 0.0  # taken off the log probability of O
+    ignore_case: IgnoreCase = "words"
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, training = dataset.schema, dataset.rows.training
-        tags = training.frame[cls.only_target(schema)]
+        ignore_case = case_rule(recipe.data)
+        tags = in_usual_spellings(training.frame[cls.only_target(schema)], ignore_case)
         check_labels(tags, training.source)
-        entities = mark_entities(distinct(tags))
+        labels = distinct(tags)
+        entities = follow_scheme(labels, Vocabulary(entries=labels).encode(tags) - 1, training.first)
         labels = distinct(_opened(tags, training.first) if entities else tags)
         encoding, recipe = fit_encoding(recipe, dataset)
         schema = schema.model_copy(update={"tokens": recipe.data.tokens})
         recipe = settled(recipe, "head", smoothing=0.1 if schema.tokens else 0.0, ensemble=None)
-        return cls(schema, encoding, labels, entities), recipe
+        return cls(schema, encoding, labels, entities, ignore_case=ignore_case), recipe
 
     def head(self, recipe: Recipe) -> StepLabels:
         return StepLabels(len(self.labels), recipe.head.smoothing)
@@ -68,12 +73,12 @@ class Tagging(Task):
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         """Each sequence, or each stretch of it that lies in one part of the split."""
         tags = self._truth(rows)
-        if opened := int((tags != rows.frame[tags.name]).sum()):
+        if opened := int((tags != self._spelled(rows)).sum()):
             note(
                 f"{rows.source}: read I as B in {counted(opened, 'tag')} where it begins an entity, as in "
                 "IOB1. In the answers, every entity begins with B."
             )
-        codes = Vocabulary(entries=self.labels).encode_labels(tags) - 1
+        codes = Vocabulary(entries=self.labels).encode(tags) - 1
         if len(unseen := tags.filter(is_unseen := (codes < 0) & tags.is_not_null().to_numpy())):
             note(
                 f"{rows.source}: {counted(len(unseen), 'step')} with a tag that training never saw "
@@ -181,8 +186,13 @@ class Tagging(Task):
             raise self.whole_only(reason, "train a forward `lstm` on tags without B- and I-")
         super().check_carried(blueprint)
 
+    def _spelled(self, rows: Rows) -> pl.Series:
+        return respelled(
+            rows.frame[next(iter(self.schema.targets))], self.labels, self.ignore_case, rows.source
+        )
+
     def _truth(self, rows: Rows) -> pl.Series:
-        tags = rows.frame[next(iter(self.schema.targets))]
+        tags = self._spelled(rows)
         return _opened(tags, rows.first) if self.entities else tags
 
     def _penalised(self, scores: Array) -> Array:
@@ -229,10 +239,10 @@ class Tagging(Task):
 
 
 def _opened(tags: pl.Series, first: Array) -> pl.Series:
-    """With B for each I that begins an entity."""
+    """With B for each I or M that begins an entity."""
     labels = distinct(tags)
     opens = Scheme.of(labels).opens(Vocabulary(entries=labels).encode(tags) - 1, first)
-    return tags.str.replace("^I", "B").zip_with(pl.Series(opens), tags)
+    return tags.str.replace("^[IM]", "B").str.replace("^[im]", "b").zip_with(pl.Series(opens), tags)
 
 
 def _begins(rows: Rows) -> Array:

@@ -5,7 +5,9 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from seqkit.data.scripts import in_unspaced_script, is_chinese
 from seqkit.data.spans import Array
 from seqkit.tasks.scores import Gain, Scores, less_of
 
@@ -13,10 +15,13 @@ ORDER = 4  # BLEU's longest n-gram
 
 
 def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]], words: bool) -> Scores:
-    """Each text is held to all its references at once."""
+    """Each text is held to all its references at once. `words` is whether spaces divide them into words."""
     from sacrebleu.metrics import BLEU, CHRF
 
-    bleu = BLEU(tokenize="13a" if words else "char", force=True, effective_order=True)
+    firsts = pl.Series([true[0] for true in references], dtype=pl.String)
+    words = words and not in_unspaced_script(firsts)
+    tokenizer = "13a" if words else "zh" if is_chinese(firsts) else "char"
+    bleu = BLEU(tokenize=tokenizer, force=True, effective_order=True)
     each: list[Any] = [bleu.sentence_score(*pair) for pair in zip(texts, references, strict=True)]
     statistics = np.array([[one.sys_len, one.ref_len, *one.counts, *one.totals] for one in each], float)
     right = np.array(
@@ -27,7 +32,7 @@ def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]]
         "chrf": CHRF().corpus_score(texts, list(zip_longest(*references))).score,
         "exact_match": float(right.mean()),
     }
-    if np.median([len(true[0].split() if words else true[0]) for true in references]) < ORDER:
+    if np.median([len(true.split() if words else true) for true in firsts]) < ORDER:
         return Scores(metrics, "exact_match", less_of(~right), np.arange(len(texts)))
     return Scores(metrics, "bleu", _bleu_gain(statistics), np.arange(len(texts)))
 

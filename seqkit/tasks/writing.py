@@ -65,7 +65,7 @@ class Writing(PerSequence):
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
         texts = self.truth(rows)[0][ends]
         return self.target.encode_column(
-            texts.fill_null(""), f"{rows.source}, {quoted(texts.name)}"
+            texts.fill_null(""), f"{rows.source}, {quoted(texts.name)}", rows
         ), texts.is_not_null().to_numpy()
 
     def columns(self, outputs: Array) -> list[pl.Series]:

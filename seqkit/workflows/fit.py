@@ -114,7 +114,8 @@ def export_and_score(prepared: Prepared, learned: Learned) -> Trained:
         note("There is no test set. These scores are from the validation rows, which also steered training.")
     give_back_memory()
     result = compare(task, graph, baseline, parts[part], rows, PART_NAMES[part], network.parameters)
-    result["advice"] = advise(prepared, learned.history, training["kept_epoch"], training["stopped"])
+    advice = advise(prepared, learned.history, training["kept_epoch"], training["stopped"])
+    result["advice"] = [*advice, *result.get("advice", [])]
     facts = {
         "source_digests": prepared.digests,
         "scored": fingerprint(task, prepared.recipe, rows, part),

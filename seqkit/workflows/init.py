@@ -8,8 +8,10 @@ from pathlib import Path
 from seqkit.data import clues
 from seqkit.errors import UserError
 from seqkit.files import replacing
-from seqkit.formats.reading import read
+from seqkit.formats.media import is_media
+from seqkit.formats.reading import opened, read, reader_of
 from seqkit.formats.table import ReadOptions, Table
+from seqkit.formats.tagged import is_conll
 from seqkit.notes import collecting
 from seqkit.recipe.commented import Entry, as_yaml, commented_recipe
 from seqkit.recipe.document import Document
@@ -75,6 +77,8 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
     """The file as text or as a table, and the keys that it takes to read it so."""
     if str(file) == "-":
         raise UserError("a recipe names a file, so standard input will not do. Save the data first.")
+    if (hints.needs.tagged or not (hints.task or hints.horizon)) and _holds_conll(file):
+        return read(file, ReadOptions(tokens="words")), {}
     table = read(file, ReadOptions(prose=True))
     if not table.prose or hints.needs.prose:
         return table, {}
@@ -89,6 +93,14 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
     if clues.is_table(lines) or hints != Hints():
         table = read(file, ReadOptions(tokens="words" if hints.task and hints.task.needs.tagged else None))
     return table, {}
+
+
+def _holds_conll(path: Path) -> bool:
+    if not path.is_file() or is_media(path):
+        return False
+    file = opened(path)
+    reader = reader_of(file, ReadOptions(tokens="words"))
+    return reader == "conllu" or (reader == "conll" and is_conll(file))
 
 
 def _tried_with_test(found: Guess, file: Path) -> tuple[dict[str, Path], Prepared, list[str]]:

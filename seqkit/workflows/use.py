@@ -89,14 +89,16 @@ class Evaluation:
 
 def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
     task, stored = run.task, run.metrics
-    if data is None and not with_answers:
+    current = task.predicts_as_scored(stored)
+    if data is None and current and not with_answers:
         return Evaluation(stored, None)
     with collecting() as notes:
         rows, examples = _as_scored(run) if data is None else _examples_in(run, data)
         answers = task.beside_truth(task.model(run.graph), examples, rows) if with_answers else None
-        if data is None:
+        if data is None and current:
             return Evaluation(stored, answers)
-        result = compare(task, run.graph, run.baseline, examples, rows, "file", stored["parameters"])
+        split = stored["split"] if data is None else "file"
+        result = compare(task, run.graph, run.baseline, examples, rows, split, stored["parameters"])
     return Evaluation({"run": stored["run"], **result, "warnings": notes}, answers)
 
 
@@ -134,6 +136,8 @@ def _as_scored(run: RunFolder) -> tuple[Rows, Examples]:
     rows, examples = held_out(run, "score")
     if len(examples) != stored["examples"]:
         raise _lost(rows.source, "score")
+    if not task.predicts_as_scored(stored):
+        return rows, examples
     scores = task.score(task.model(run.graph), examples, rows)
     now, then = (metrics[scores.metric] or 0 for metrics in (scores.metrics, stored["metrics"]))
     if not math.isclose(now, then, rel_tol=1e-3, abs_tol=1e-6):  # another machine may round differently

@@ -30,7 +30,7 @@ def test_a_missing_value_in_a_list_is_filled_from_its_own_past_only(prepared):
 
 
 def test_an_unseen_category_sets_no_flag_and_is_counted(prepared, notes):
-    run = prepared("regression", {"sky": ["sun", "sun", "rain"], "y": [1, 5, 2]}, window=2, **WHOLE)
+    run = prepared("regression", {"sky": ["sun", "sun", "rain"] * 2, "y": [1, 5, 2] * 2}, window=2, **WHOLE)
     assert encoded(run, {"sky": ["rain", "hail", None, "sun"]}).values.tolist() == [
         [0, 1],
         [0, 0],
@@ -41,7 +41,7 @@ def test_an_unseen_category_sets_no_flag_and_is_counted(prepared, notes):
 
 
 def test_an_unseen_word_is_unknown_and_counted(prepared, notes):
-    run = prepared("classification", {"text": ["good film", "bad film"], "y": ["a", "b"]}, **WHOLE)
+    run = prepared("classification", {"text": ["good film", "bad film"] * 2, "y": ["a", "b"] * 2}, **WHOLE)
     assert encoded(run, {"text": ["Film noir, good"]}).values.tolist() == [1, 0, 0, 3]
     assert any("2 words of 4 as unknown" in note and '"noir"' in note for note in notes)
 
@@ -65,8 +65,8 @@ def test_any_script_is_read_as_words_or_else_as_characters(prepared, text, token
 @pytest.mark.parametrize(
     ("cells", "lengths"),
     [
-        (["ab", None, "c"], [2, 0, 1]),
-        (["a b", "", "c d e"], [2, 0, 3]),
+        (["ab", None, "a"], [2, 0, 1]),
+        (["a b", "", "a d e"], [2, 0, 3]),
         (["[]", "[1, 2]", None], [0, 2, 0]),
         (["[]", "[[1, 2]]", "[[1, 2], [3, 4]]"], [0, 1, 2]),
     ],

@@ -13,6 +13,9 @@ GRAMMARS = {
     ("O", "B-x", "I-x", "B-y", "I-y"): r"(O|B-x(I-x)*|B-y(I-y)*)*",
     ("O", "B-x", "I-x", "E-x", "S-x"): r"(O|S-x|B-x(I-x)*E-x)*",
     ("O", "B-x", "I-x", "L-x", "U-x"): r"(O|U-x|B-x(I-x)*L-x)*",
+    ("O", "B-x", "M-x", "E-x", "S-x"): r"(O|S-x|B-x(M-x)*E-x)*",
+    ("O", "B_x", "M_x", "E_x", "W_x"): r"(O|W_x|B_x(M_x)*E_x)*",
+    ("O", "B", "M", "E", "S"): r"(O|S|BM*E)*",
 }
 
 

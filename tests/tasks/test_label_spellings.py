@@ -9,7 +9,7 @@ from seqkit.workflows.prepare import prepare
 
 
 def texts(labels):
-    return pl.DataFrame({"text": [f"text {row}" for row in range(len(labels))], "label": labels})
+    return pl.DataFrame({"text": ["text" + " more" * row for row in range(len(labels))], "label": labels})
 
 
 def task_for(labels, **keys):

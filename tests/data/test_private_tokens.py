@@ -1,0 +1,28 @@
+"""A vocabulary keeps nothing that only one example holds."""
+
+import pytest
+
+ONCE = {"validation": 0, "test": 0}
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_word_of_one_example_is_neither_stored_nor_quoted(prepared, notes, task):
+    texts = [f"call 555{row:04}, that is 555{row:04}" for row in range(40)]
+    run = prepared(task, {"text": texts, "y": [0, 1] * 20}, target="y", **ONCE)
+    assert sorted(run.task.encoding.vocabulary.entries) == [",", "call", "is", "that"]
+    assert notes and "555" not in "".join(notes)
+
+
+def test_a_category_of_one_sequence_is_not_stored(prepared):
+    names = [f"person {row // 3}" for row in range(60)]
+    train = {
+        "case": [row // 3 for row in range(60)],
+        "name": names,
+        "ward": list("ab") * 30,
+        "y": list("xxxyyy") * 10,
+    }
+    run = prepared("classification", train, id="case", target="y", inputs=["name", "ward"], **ONCE)
+    assert {name: known.entries for name, known in run.task.encoding.categories.items()} == {
+        "name": [],
+        "ward": ["a", "b"],
+    }
