@@ -6,6 +6,7 @@ from itertools import combinations
 
 import polars as pl
 
+from seqkit.data.clocks import Clocks, find_clocks, likely_time
 from seqkit.data.columns import kind_of
 from seqkit.data.splits import SPELLINGS
 from seqkit.data.times import holds_dates
@@ -17,10 +18,8 @@ NEARLY_ALL = 0.95
 
 _OWNERS = "unit|case|series|sequence|subject|user|customer|patient|account|sku"
 _ID = re.compile(rf"(?i:(.*[\W_])?id|{_OWNERS})|.*[a-z]I[dD]")
-_COUNTER = re.compile(r"t|time|timestamp|date|step|time_?step|cycle|frame|year|day|period", re.IGNORECASE)
 _LABEL = re.compile(r"label|target|class|y|output", re.IGNORECASE)
 _NUMBER_OR_MONTH = re.compile(r"\d+|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", re.IGNORECASE)
-_PARTS = ("year", "month", "day", "hour", "minute")
 
 
 def is_table(lines: pl.Series) -> bool:
@@ -89,27 +88,19 @@ def sequence_column(frame: pl.DataFrame) -> str | None:
     return None if longest is None else longest.name
 
 
-def time_columns(frame: pl.DataFrame) -> list[str]:
-    by_name = {name.casefold(): name for name in frame.columns}
-    if dated := [column.name for column in frame if holds_dates(column)]:
-        clocks = [name for key, name in by_name.items() if key in ("time", "hour") and name not in dated]
-        return [_moving_date(frame, dated), *clocks[:1]]
-    if {"year", "month"} <= by_name.keys():
-        return [by_name[part] for part in _PARTS if part in by_name]
-    return [name for name in frame.columns if _COUNTER.fullmatch(name) and is_number(frame[name])][:1]
-
-
-def _moving_date(frame: pl.DataFrame, dated: list[str]) -> str:
-    """The first, unless it stands still for some owner while another moves, as a date of birth does."""
-    if len(dated) > 1:
-        for owner in frame.drop(dated):
-            if named_as_id(owner.name) or is_words(owner):
-                moving = [
-                    name for name in dated if frame.select(owner.name, name).n_unique() > owner.n_unique()
-                ]
-                if moving and dated[0] not in moving:
-                    return moving[0]
-    return dated[0]
+def ids_and_clocks(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], Clocks]:
+    """Ids are found by the time that repeats without them, and the time by its course within each id."""
+    free = frame.drop(target)
+    likely = likely_time(frame, target)
+    ids = id_columns(free, likely)
+    clocks = find_clocks(frame, ids, target)
+    if clocks.time != likely:
+        ids = id_columns(free, clocks.time)
+        clocks = find_clocks(frame, ids, target, clocks.time)
+    if not clocks.time and not ids and counted_sequences(free):
+        ids = free.columns[:1]
+        clocks = find_clocks(frame, ids, target, free.columns[1:2])
+    return ids, clocks
 
 
 def id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:

@@ -3,16 +3,15 @@
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.clocks import Clocks, find_clocks
 from seqkit.data.columns import Kind
 from seqkit.data.flags import columns_of_flags
 from seqkit.data.schema import RULES, Needs, Schema
-from seqkit.data.times import TimeFormat, holds_dates
+from seqkit.data.times import TimeFormat
 from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import TOKEN, Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data, Layout
-
-TIME_NAMES = ("date", "datetime", "timestamp", "time", "year")
 
 
 def infer_schema(table: Table, keys: Data, needs: Needs) -> Schema:
@@ -23,17 +22,22 @@ def infer_schema(table: Table, keys: Data, needs: Needs) -> Schema:
     if layout == "wide" and not needs.prose:
         layout = "steps" if needs.series else "examples"
     _check_layout(layout, keys, needs)
-    if layout == "steps" and not needs.prose and "time" not in keys.model_fields_set:
-        named = [*ids, *targets, *inputs, *known]
-        time = _date_column(table, named) or _counted_time(table, named, ids)
-    taken = [*ids, *time, *split]
+    clocks = Clocks(time)
+    if layout == "steps" and not needs.prose and not table.numbering:
+        clocks = _clocks(
+            table, keys, ids, time, [*targets, *inputs, *known, *_named(table, keys, "categories")]
+        )
+    time = clocks.time
+    taken = [*ids, *time, *split, *clocks.others]
     if needs.unsupervised and "target" not in keys.model_fields_set:
         targets = columns_of_flags(table, [*taken, *inputs])
     if needs.target and not targets and not needs.unsupervised:
-        targets = _default_targets(table, needs, [*taken, *inputs, *known])
+        targets = _default_targets(table, needs, [*taken, *inputs, *known, *clocks.calendar])
     if needs.series:
         inputs = [name for name in inputs if name not in targets]
     times = TimeFormat.infer(table, time, keys.date_format) if time else None
+    if times and needs.series and times.name not in inputs:
+        times = times.with_calendar(table)
     counts = times is not None and (len(time) > 1 or not times.dated)  # a number can be an input too
     _refuse_two_roles({"id": ids, "time": time, "target": targets})
     _refuse_two_roles({"id": ids, "time": [] if counts else time, "target": targets, "inputs": inputs})
@@ -123,26 +127,18 @@ def _check_layout(layout: Layout, keys: Data, needs: Needs) -> None:
         raise UserError("`lines` is for generating text. Use `examples` or `steps`.", key="data.layout")
 
 
-def _date_column(table: Table, taken: list[str]) -> list[str]:
-    dated = [column.name for column in table.frame if column.name not in taken and holds_dates(column)]
-    if len(dated) > 1:
-        raise UserError(
-            f"{table.source} has dates in {listed(dated)}. Name the column that orders the rows.",
-            key="data.time",
-        )
-    return dated
-
-
-def _counted_time(table: Table, taken: list[str], ids: list[str]) -> list[str]:
-    """Years, Unix times and a spreadsheet's day numbers look like measurements but for their name."""
-    free = [column for column in table.frame if column.name not in taken]
-    for column in free if len(free) > 1 or taken != ids else ():
-        if column.name.casefold() in TIME_NAMES and column.dtype.is_numeric() and not column.has_nulls():
-            rises = pl.col(column.name).diff() > 0
-            if table.frame.select((rises.over(ids) if ids else rises).all()).item():
-                note(f"Took {quoted(column.name)} as the time. Set `time: []` to read it as a measurement.")
-                return [column.name]
-    return []
+def _clocks(table: Table, keys: Data, ids: list[str], time: list[str], named: list[str]) -> Clocks:
+    stated = "time" in keys.model_fields_set
+    if stated and not time:
+        return Clocks()
+    clocks = find_clocks(table.frame, ids, [*named, *filter(None, [table.label])], time or None)
+    if clocks.doubt:
+        raise UserError(f"{table.source} {clocks.doubt}", key="data.time")
+    if not stated and any(table.frame[name].dtype.is_numeric() for name in clocks.time):
+        note(f"Took {listed(clocks.time)} as the time. Set `time: []` to read it as a measurement.")
+    if clocks.others and "inputs" not in keys.model_fields_set:
+        note(f"Left out {listed(clocks.others)}, which tells the time. Name it under data.inputs to use it.")
+    return clocks
 
 
 def _default_targets(table: Table, needs: Needs, taken: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ import polars as pl
 from seqkit.data.spans import Array, Spans
 
 LONG_RUN = 500  # rows, from which copying a run whole is faster than row by row
+MIN_FALLS = 4  # fewer, with no rise between them, may be chance
 
 
 def as_numbers(times: pl.Series) -> Array:
@@ -14,7 +15,7 @@ def as_numbers(times: pl.Series) -> Array:
 
 
 def in_sequences(frame: pl.DataFrame, ids: list[str], time: str | None) -> tuple[pl.DataFrame, Array]:
-    """The rows by id and then by time, ties as they stand, and whether each begins a sequence."""
+    """The rows by id and then by time, and whether each begins a sequence."""
     starts, ranks = _runs(frame, ids)
     lengths = np.diff(starts, append=frame.height)
     if (ranks[1:] < ranks[:-1]).any():
@@ -26,8 +27,18 @@ def in_sequences(frame: pl.DataFrame, ids: list[str], time: str | None) -> tuple
     if time:
         times = as_numbers(frame[time])
         if ((times[1:] < times[:-1]) & ~first[1:]).any():
-            frame = frame.sort(pl.Series(np.repeat(ranks, lengths)), time, maintain_order=True)
+            ties = pl.Series(" tie", _order_of_ties(times, first))
+            frame = frame.sort(pl.Series(np.repeat(ranks, lengths)), time, ties)
     return frame, first
+
+
+def _order_of_ties(times: Array, first: Array) -> Array:
+    """The file's order, reversed in a sequence that is written newest first."""
+    starts, rows = np.flatnonzero(first), np.arange(len(first))
+    rises = np.logical_or.reduceat(np.append(False, times[1:] > times[:-1]) & ~first, starts)
+    falls = np.add.reduceat(np.append(False, times[1:] < times[:-1]) & ~first, starts, dtype=np.int64)
+    newest_first = (falls >= MIN_FALLS) & ~rises
+    return np.where(np.repeat(newest_first, np.diff(starts, append=len(first))), -rows, rows)
 
 
 def _runs(frame: pl.DataFrame, ids: list[str]) -> tuple[Array, Array]:

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.clocks import find_clocks
 from seqkit.data.named_files import by_file_name
 from seqkit.data.reshaped import Reshaped
 from seqkit.data.spans import Array
-from seqkit.data.times import TimeFormat, holds_dates
+from seqkit.data.times import TimeFormat
 from seqkit.data.variants import normalized
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.table import Table
@@ -21,6 +22,8 @@ def paired(inputs: Table, targets: Table, keys: Data) -> Table:
     inputs, targets = _without_blank_end(inputs, targets)
     if not has_ids(targets, keys):
         inputs, targets = by_file_name(inputs, targets, keys.target)
+    if keys.id and "time" not in keys.model_fields_set:
+        keys = keys.model_copy(update={"time": _inferred_time(inputs, keys)})
     names = _target_columns(inputs, targets, keys)
     origins = _origins(inputs, targets, keys)
     picked = pl.Series(origins).replace(-1, None)
@@ -123,11 +126,15 @@ def _matched(wanted: pl.DataFrame, given: pl.DataFrame, inputs: Table, targets: 
     return wanted.join(given, on=on, maintain_order="left")[" row"].cast(pl.Int64).to_numpy()
 
 
+def _inferred_time(table: Table, keys: Data) -> list[str]:
+    ids = [columns.require(table, name, "the id") for name in keys.id]
+    named = (columns.find(table, name) for name in (*keys.target, *keys.inputs, *keys.known))
+    return find_clocks(table.frame, ids, list(filter(None, named))).time
+
+
 def _times(table: Table, keys: Data) -> pl.Series:
     """What orders the rows, since an id's last row is its latest."""
     names = [columns.require(table, name, "data.time") for name in keys.time]
-    if "time" not in keys.model_fields_set:
-        names = [one.name for one in table.frame if one.name not in keys.id and holds_dates(one)][:1]
     if not names:
         return pl.zeros(table.frame.height, eager=True)
     with collecting():  # the times are read again later, and noted then

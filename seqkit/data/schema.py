@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import polars as pl
 from pydantic import BaseModel, field_validator
 
 from seqkit.data import columns
@@ -71,6 +72,10 @@ class Schema(BaseModel):
         """The columns that an answer begins with."""
         by_step = self.time and self.layout == "steps" and self.every_row
         return [*self.id, self.time.name] if self.time and by_step else self.id
+
+    def as_written(self, predictions: pl.DataFrame) -> pl.DataFrame:
+        """With their times in the form that the user's file has."""
+        return self.time.as_written(predictions) if self.time else predictions
 
     def read_options(self) -> ReadOptions:
         spelled = [

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.clocks import find_clocks
 from seqkit.data.pairs import has_ids, paired
 from seqkit.data.reshaped import stacked, without_empty_rows
 from seqkit.data.rows import PART_NAMES
@@ -125,7 +126,8 @@ def _each_is_a_sequence(table: Table, keys: Data, needs: Needs) -> bool:
     """Whether files hold steps, with no dates to join them by."""
     if needs.prose or keys.layout not in (None, "steps") or columns.find(table, FILE):
         return False
-    if len(keys.time) > 1 or keys.date_format or any(holds_dates(column) for column in table.frame):
+    time = keys.time if "time" in keys.model_fields_set else find_clocks(table.frame, []).time
+    if len(time) > 1 or keys.date_format or any(holds_dates(column) for column in table.frame):
         return False
     if needs.series or needs.stepwise or keys.window or keys.layout:
         return True

@@ -17,7 +17,7 @@ _DAYS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%B-%Y",
 _MONTHS = ["%Y-%m", "%m-%Y", "%B-%Y", "%B-%y", "%Y-%B"]
 _PATTERNS = [
     *(pattern.replace("-", mark) for pattern in [*_DAYS, "%Y-%B-%d", *_MONTHS] for mark in "-/. "),
-    *["%B %d, %Y", "%d%B%Y", "%Y%m%d", "%YM%m", WEEK],
+    *["%B %d, %Y", "%d %B, %Y", "%d%B%Y", "%Y%m%d", "%YM%m", WEEK],
 ]
 _FIELDS = {"Y": r"\d{4}", "G": r"\d{4}", "y": r"\d\d", "B": "[a-z]{3,9}"}
 _SHAPES = {
@@ -28,7 +28,9 @@ _SHAPES = {
 _CLOCK = re.compile(
     r"(T|,? )(\d\d?):\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?( ?(?:Z|[+-]\d\d(?::?\d\d)?))?$", re.IGNORECASE
 )
-_TIDY = re.compile(r"[0-9TZ:/.+-]+( [0-9Z:.+-]+)?")  # surely so, which spares a lone row four queries
+_WEEKDAY = r"(?i),? ?\(?\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b\.?\)?,? ?"
+_YEAR_LAST = r"^([A-Za-z]{3} \d\d?) (\d\d:\d\d.*) (\d{4})$"  # as C's ctime writes it
+_TIDY = re.compile(r"[0-9TZ:/.+-]+( [0-9Z:.+-]+)?")  # surely so, which spares a lone row two queries
 
 
 def sample(column: pl.Series, size: int = 100) -> pl.Series:
@@ -37,9 +39,14 @@ def sample(column: pl.Series, size: int = 100) -> pl.Series:
     return filled if len(filled) <= size else filled[np.linspace(0, len(filled) - 1, size).astype(np.int64)]
 
 
-def tidy(text: pl.Series) -> pl.Series:
-    text = text.str.replace_all(r"\s+", " ").str.strip_chars()
-    return text.str.replace(r" ?(UTC|GMT)$", "Z").str.replace(r"(?i)\bsept\b", "Sep")
+def tidy(text: pl.Series, weekday: bool = False) -> pl.Series:
+    """The cells as the patterns expect them, and without the weekday's name unless the pattern has it."""
+    cells = pl.lit(text).str.replace_all(r"\s+", " ").str.strip_chars()
+    if not weekday and text.str.contains(_WEEKDAY).any():
+        cells = cells.str.replace(_WEEKDAY, " ").str.replace(" +", " ").str.strip_chars()
+        cells = cells.str.replace(_YEAR_LAST, "$1 $3 $2").str.replace(r"GMT([+-]\d{4})( \(.*\))?$", "$1")
+    cells = cells.str.replace(r" ?(UTC|GMT)$", "Z").str.replace(r"(?i)\bsept\b", "Sep")
+    return pl.select(cells.str.replace(r"(\d)(st|nd|rd|th)\b", "$1")).to_series()
 
 
 def candidates(text: pl.Series) -> list[str]:
@@ -60,13 +67,14 @@ def read(text: pl.Series, spelling: str) -> pl.Series:
     if spelling in (QUARTER, COUNTED):
         return _read_period(tidy(text), spelling)
     has_clock = bool(re.search("%-?[HIklTRXcs+]", spelling))
+    weekday = bool(re.search("%[aA]", spelling))
     times = _unread(text)
     tried: list[tuple[str, bool]] = []
     # One pass for each way of writing the clock, the commonest first, over the cells still unread.
     while times.has_nulls():
         cells = text.set(times.is_not_null(), None) if tried else text
         probe = sample(cells)
-        tidied = probe if all(map(_TIDY.fullmatch, probe.to_list())) else tidy(probe)
+        tidied = probe if all(map(_TIDY.fullmatch, probe.to_list())) else tidy(probe, weekday)
         ways = Counter(
             ("" if has_clock else _clock(neat), neat != cell)
             for cell, neat in zip(probe, tidied, strict=True)
@@ -77,7 +85,7 @@ def read(text: pl.Series, spelling: str) -> pl.Series:
         tried.append(way)
         clock, untidy = way
         if untidy:
-            cells = cells.str.strip_chars() if has_clock else tidy(cells)
+            cells = cells.str.strip_chars() if has_clock else tidy(cells, weekday)
         found = _strptime(cells, spelling + clock)
         if times.null_count() == len(times):
             times = found

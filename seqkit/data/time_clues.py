@@ -5,8 +5,18 @@ import polars as pl
 
 from seqkit.data.spacing import DAY, Spacing
 from seqkit.data.spans import Array
-from seqkit.data.times import TimeFormat
+from seqkit.data.times import TimeFormat, compact_spelling, holds_dates
+from seqkit.data.unix_time import unit_of
 from seqkit.formats.table import Table
+
+
+def is_dated(table: Table, time: list[str]) -> bool:
+    """Whether the time is the calendar's, and no count of steps."""
+    cells = [table.frame[name] for name in time]
+    return len(time) > 1 or any(
+        holds_dates(one) or compact_spelling(one) or (one.dtype.is_numeric() and unit_of(one))
+        for one in cells
+    )
 
 
 def spacing_of(table: Table, ids: list[str], time: list[str]) -> Spacing | None:
@@ -29,6 +39,8 @@ def grid_with_holes(table: Table, ids: list[str], time: list[str]) -> Spacing | 
 def _times(table: Table, ids: list[str], time: list[str]) -> tuple[pl.Series, Array]:
     """Each series' times in order, and which of them begin one."""
     owner = table.frame.select(ids).hash_rows() if ids else pl.zeros(table.frame.height, eager=True)
-    rows = pl.DataFrame({"owner": owner, "time": TimeFormat.infer(table, time).parse(table)})
+    rows = pl.DataFrame(
+        {"owner": owner, "time": TimeFormat.infer(table, time).with_calendar(table).parse(table)}
+    )
     rows = rows.unique().sort("owner", "time")
     return rows["time"], rows["owner"].is_first_distinct().to_numpy()

@@ -1,6 +1,7 @@
-"""A time spread over several columns, joined into one text."""
+"""A time spread over several columns: finding them, and joining them into one text."""
 
 import re
+from itertools import takewhile
 
 import polars as pl
 
@@ -10,24 +11,117 @@ from seqkit.formats.table import Table
 from seqkit.notes import note
 
 _NAMES = {
-    "year": "years?|yr|y{2,4}",
-    "quarter": "quarter|qtr",
-    "week": "week|wk",
-    "month": "months?|mo|mon|mnth",
-    "day": "days?|dd",
-    "hour": "hours?|hr|hh",
+    "year": "(iso)?years?|yr|y{2,4}|jahr|año|ano|année|年",
+    "quarter": "quarter|qtr|quartal",
+    "week": "(iso)?week(ofyear|no|num|number)?|wk|woy|woche|kw",
+    "month": "months?(ofyear|no|num|number|name)?|mo|mon|mnth|monat|mes|mois|月",
+    "day of year": "doy|dayofyear|yday|yearday|jday|julianday|ordinalday",
+    "day": "days?(ofmonth)?|dd|dy|dom|tag|d[ií]a|jour|日",
+    "hour": "hours?(ofday|ending)?|hr|hh|stunde|hora|heure|时",
     "minute": "minutes?|min",
-    "second": "seconds?|sec",
+    "second": "seconds?|sec|ss",
+}
+_RANGES = {
+    **{"year": (1000, 2999), "quarter": (1, 4), "week": (1, 53), "month": (1, 12), "day of year": (1, 366)},
+    **{"day": (1, 31), "hour": (0, 24), "minute": (0, 59), "second": (0, 60)},
 }
 _CLOCK = ["hour", "minute", "second"]
 _DATES = {
     ("year", "month", "day"): ("{}-{}-{}", "%Y-%m-%d"),
+    ("year", "day of year"): ("{}-{}", "%Y-%j"),
+    ("year", "day"): ("{}-{}", "%Y-%j"),
     ("year", "month"): ("{}-{}-1", "%Y-%m-%d"),
-    ("year", "quarter"): ("{}-Q{}", QUARTER),
     ("year", "week"): ("{}-W{}", WEEK),
+    ("year", "quarter"): ("{}-Q{}", QUARTER),
     ("date",): ("{}", None),
 }
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_TIME_OF_DAY = r"(?i)^\s*\d\d?:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*$"
+
+
+def from_year(frame: pl.DataFrame, owners: pl.Series) -> list[str]:
+    """The columns that make the finest time with a column of years. `owners` numbers each row's sequence."""
+    fields = _fields(frame)
+    dates = [[fields[unit] for unit in units] for units in _DATES if fields.keys() >= set(units)]
+    if "day" in fields and not _within(frame[fields["day"]], *_RANGES["day"]):
+        dates = [date for date in dates if len(date) == 2]  # it is the day of the year
+    elif "day" in fields:
+        dates = [date for date in dates if date[1:] != [fields["day"]]]
+    date = max(dates, key=lambda date: distinct(frame[date], owners), default=[])
+    if date and _unit_named(date[-1]).startswith("day"):
+        date = _with_time_of_day(frame, date, owners)
+    # Yearly rows may have the month in which something happened.
+    return date if date and distinct(frame[date], owners) > distinct(frame[date[:1]], owners) else []
+
+
+def completed(frame: pl.DataFrame, date: str, owners: pl.Series) -> list[str]:
+    """A column of dates, and those that give their time of day."""
+    has_clock = frame[date].head(100).cast(pl.String).str.contains(r"\d:\d\d")
+    at_midnight = frame[date].head(100).cast(pl.String).str.contains(r"[ T]00:00(:00(\.0+)?)?$")
+    return [date] if (has_clock & ~at_midnight).any() else _with_time_of_day(frame, [date], owners)
+
+
+def distinct(time: pl.DataFrame, owners: pl.Series) -> int:
+    """How many rows differ in their sequence or their time."""
+    return time.with_columns(owners.alias(" owner")).n_unique()
+
+
+def holds_times_of_day(column: pl.Series) -> bool:
+    if column.dtype != pl.String:
+        return column.dtype == pl.Time
+    cells = column.drop_nulls().head(100)
+    return 2 * cells.str.contains(_TIME_OF_DAY).sum() > len(cells)
+
+
+def is_calendar_field(column: pl.Series) -> bool:
+    """Whether a column is a month, an hour or the like. "hours" is an amount, and "min" may be a minimum."""
+    name = _bare(column.name)
+    weekday = re.fullmatch("weekday|dayofweek|dow", name) and _within(column, 0, 7)
+    return bool(weekday) or (_field(column) is not None and not re.fullmatch(".*s|min|sec", name))
+
+
+def _with_time_of_day(frame: pl.DataFrame, date: list[str], owners: pl.Series) -> list[str]:
+    """A column joins only if it tells rows of one date apart, which the time of sunrise does not."""
+    fields, found = _fields(frame.drop(date)), date
+    counted = list(takewhile(bool, (fields.get(unit, "") for unit in _CLOCK)))
+    clocks = [[column.name] for column in frame if holds_times_of_day(column)]
+    clocks.sort(key=lambda clock: _bare(clock[0]) != "time")
+    hours = [[c.name] for c in frame if _bare(c.name) == "time" and _within(c, 0, 24, whole=False)]
+    for clock in [*clocks, *hours, counted[:1], counted[:2], counted]:
+        # A fifth more, so that another such column does not win by telling a few repeats apart.
+        margin = 1 if found == date else 1.2
+        if distinct(frame[[*date, *clock]], owners) > margin * distinct(frame[found], owners):
+            found = [*date, *clock]
+    return found
+
+
+def _fields(frame: pl.DataFrame) -> dict[str, str]:
+    """From each unit to the first column that holds it."""
+    return {unit: column.name for column in reversed(frame.get_columns()) if (unit := _field(column))}
+
+
+def _field(column: pl.Series) -> str | None:
+    unit = _unit_named(column.name)
+    if not unit or column.dtype.is_nested() or _bare(column.name) in ("hours", "days"):
+        return None
+    numbers = _text(column, unit).cast(pl.Float64, strict=False)
+    return unit if _within(numbers, *_RANGES["day of year" if unit == "day" else unit]) else None
+
+
+def _within(column: pl.Series, low: int, high: int, whole: bool = True) -> bool:
+    """Nearly all, so that a mistyped cell is reported when the time is read."""
+    if not column.dtype.is_numeric() or not column.count():
+        return False
+    fits = column.is_between(low, high) & ((column % 1 == 0) | (not whole))
+    return fits.sum() >= 0.95 * len(column)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _unit_named(name: str) -> str:
+    return next((unit for unit, names in _NAMES.items() if re.fullmatch(names, _bare(name))), "")
 
 
 def joined(table: Table, columns: list[str]) -> tuple[pl.Series, str | None]:
@@ -59,8 +153,9 @@ def _unit(column: pl.Series) -> str:
         return "clock"
     if candidates(text):
         return "date"
-    name = column.name.strip()
-    return next((unit for unit, names in _NAMES.items() if re.fullmatch(names, name, re.IGNORECASE)), "")
+    if _bare(column.name) == "time" and column.dtype.is_numeric():
+        return "clock"
+    return _unit_named(column.name)
 
 
 def _text(column: pl.Series, unit: str) -> pl.Series:
@@ -68,7 +163,15 @@ def _text(column: pl.Series, unit: str) -> pl.Series:
         column = column.dt.time() if unit == "clock" else column.dt.date()
     if column.dtype == pl.Time:
         return column.dt.to_string("%H:%M:%S%.f")
+    if unit == "clock" and column.dtype.is_numeric():  # hours, perhaps with a fraction
+        seconds = (column.cast(pl.Float64) * 3600).round().cast(pl.Int64, strict=False)
+        hour, minute, second = (
+            part.cast(pl.String).str.zfill(2) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)
+        )
+        return hour + ":" + minute + ":" + second
     text = column.cast(pl.String)
+    if unit == "date":
+        text = text.str.replace(r"[ T]00:00(:00(\.0+)?)?$", "")
     if column.dtype.is_float():
         text = text.str.strip_suffix(".0")
     elif not column.dtype.is_numeric():

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from seqkit.data import spellings
 from seqkit.data.time_parts import joined
+from seqkit.data.unix_time import UnixTime
 from seqkit.data.zones import in_own_zone, localised, wall_clock, zone_of
 from seqkit.errors import listed, quoted
 from seqkit.formats.table import Table
@@ -38,6 +39,7 @@ class TimeFormat(BaseModel):
     kind: Literal["date", "datetime", "integer", "float"]
     spelling: str | None = None
     zone: str | None = None
+    unix: UnixTime | None = None  # where the file writes these datetimes as numbers
 
     @property
     def name(self) -> str:
@@ -52,6 +54,8 @@ class TimeFormat(BaseModel):
         words = kinds.get(self.kind, "numbers")
         if len(self.columns) > 1:
             words += f" from {listed(self.columns)}"
+        elif self.unix:
+            words += f" (Unix time in {self.unix.unit})"
         elif self.spelling:
             words += f" ({self.spelling})"
         return f"{words}, in {self.zone}" if self.zone else words
@@ -59,7 +63,7 @@ class TimeFormat(BaseModel):
     @classmethod
     def infer(cls, table: Table, columns: list[str], date_format: str | None = None) -> Self:
         cells, implied = _cells(table, columns)
-        spelling = implied or date_format or _compact(cells)
+        spelling = implied or date_format or compact_spelling(cells)
         if cells.dtype in _NATIVE:
             times, spelling = cells, date_format
         elif not spelling and _mostly(_numbers(spellings.sample(cells))):
@@ -78,10 +82,27 @@ class TimeFormat(BaseModel):
         kind: Literal["date", "datetime"] = "date" if times.dtype == pl.Date else "datetime"
         return cls(columns=columns, kind=kind, spelling=spelling, zone=zone_of(times))
 
+    def with_calendar(self, table: Table) -> Self:
+        """Unix numbers as the datetimes that they stand for, which gives a series its seasons."""
+        if self.dated or not (unix := UnixTime.infer(self.parse(table))):
+            return self
+        return self.model_copy(update={"kind": "datetime", "zone": "UTC", "unix": unix})
+
+    def as_written(self, predictions: pl.DataFrame) -> pl.DataFrame:
+        """With Unix numbers again where the training file had them, so that the two can be joined."""
+        if not (unix := self.unix):
+            return predictions
+        names = (self.name, f"{self.name}_", "origin")
+        return pl.DataFrame(
+            [unix.to_numbers(c) if c.name in names and c.dtype == pl.Datetime else c for c in predictions]
+        )
+
     def parse(self, table: Table) -> pl.Series:
         cells, implied = _cells(table, self.columns)
         if not self.dated:
             return self._as_numbers(table, cells).alias(self.name)
+        if self.unix and cells.dtype not in _NATIVE and _mostly(_numbers(spellings.sample(cells))):
+            cells = self._from_unix(table, cells, self.unix)
         times = cells if cells.dtype in _NATIVE else self._as_times(table, cells.cast(pl.String), implied)
         if self.zone and zone_of(times):
             times = times.dt.convert_time_zone(self.zone).dt.cast_time_unit("us")
@@ -97,6 +118,19 @@ class TimeFormat(BaseModel):
                 _refuse(table, cells, times != times.dt.truncate("1d"), problem)
                 times = times.cast(pl.Date)
         return times.alias(self.name)
+
+    def _from_unix(self, table: Table, cells: pl.Series, unix: UnixTime) -> pl.Series:
+        numbers = cells.cast(pl.Int64, strict=False)
+        if cells.dtype.is_float() or numbers.has_nulls():
+            numbers = _numbers(cells)
+            _refuse(
+                table, cells, numbers.is_null(), "is not a number, as this column's times are. Correct it."
+            )
+        times = unix.to_times(numbers)
+        _refuse(
+            table, cells, times.is_null(), f"is not a Unix time in {unix.unit}, as in training. Correct it."
+        )
+        return times
 
     def _as_numbers(self, table: Table, cells: pl.Series) -> pl.Series:
         plain = self.kind == "integer" and (cells.dtype == pl.String or cells.dtype.is_integer())
@@ -116,7 +150,7 @@ class TimeFormat(BaseModel):
         known = implied or self.spelling
         times = spellings.read(text, known or "%Y-%m-%d")
         if times.has_nulls():
-            others = [] if implied else [_compact(text), *spellings.candidates(text)]
+            others = [] if implied else [compact_spelling(text), *spellings.candidates(text)]
             spelling, times = _read(table, text, list(dict.fromkeys(filter(None, [known, *others]))))
             if known:
                 note(f"The dates in {table.source} were read as {spelling}; training's were {known}.")
@@ -197,7 +231,7 @@ def _note_guess(text: pl.Series, times: pl.Series, spelling: str) -> None:
         note(f"Times such as {quoted(text[0])} were read as {times[0]}. If that is wrong, {_SET_FORMAT}.")
 
 
-def _compact(cells: pl.Series) -> str | None:
+def compact_spelling(cells: pl.Series) -> str | None:
     """The spelling of digits such as 20240131, unless they look more like a counter."""
     text = spellings.sample(cells).cast(pl.String).str.strip_chars()
     for spelling in spellings.COMPACT:

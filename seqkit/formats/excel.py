@@ -7,15 +7,13 @@ import polars as pl
 
 from seqkit.errors import UserError, listed, quoted, suggestion
 from seqkit.formats import delimited
+from seqkit.formats.excel_times import with_times
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_zip, refusing_damage
 from seqkit.formats.sheet_size import check_extent
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.formats.variables import named
 from seqkit.notes import note
-
-_MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"
-_TIME_OF_DAY = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
 
 
 def read(file: File, options: ReadOptions) -> Table:
@@ -69,13 +67,11 @@ def _cells(book: fastexcel.ExcelReader, sheet: str, decimal: str) -> pl.DataFram
     """Every row from the sheet's first, as text, without the empty columns."""
     texts = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string").to_polars()
     numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    columns = zip(texts, numbers, strict=True)
+    columns = zip(*with_times(book, sheet, texts, numbers), strict=True)
     return pl.DataFrame([_spelled(text, number, decimal) for text, number in columns if text.count()])
 
 
 def _spelled(text: pl.Series, number: pl.Series, decimal: str) -> pl.Series:
     rounded = text.cast(pl.Float64, strict=False) != number  # fastexcel's text has nine decimals at most
     text = number.cast(pl.String).zip_with(rounded.fill_null(False), text).alias(text.name)
-    text = text.str.replace(".", decimal, literal=True).zip_with(number.is_not_null(), text)
-    dates = text.str.replace(_MIDNIGHT, "$1")
-    return text if dates.str.contains(_TIME_OF_DAY).any() else dates
+    return text.str.replace(".", decimal, literal=True).zip_with(number.is_not_null(), text)

@@ -20,7 +20,7 @@ def read_columns(schema: Schema) -> dict[str, str]:
     """The columns that a request needs, and what each holds."""
     columns: dict[str, str] = dict.fromkeys([] if schema.implied_id else schema.id, "id")
     if schema.time and schema.layout == "steps":
-        columns[schema.time.name] = "time" if schema.time.dated else "number"
+        columns[schema.time.name] = "time" if schema.time.dated and not schema.time.unix else "number"
     return columns | (schema.targets if schema.series else {}) | schema.inputs
 
 
@@ -58,4 +58,4 @@ def _short(value: float) -> float:
 def _times(schema: Schema, count: int) -> list[Any]:
     assert schema.time and schema.spacing
     times = schema.spacing.shift(pl.Series([FIRST_TIMES[schema.time.kind]] * count), np.arange(1, count + 1))
-    return iso_times(times.to_frame()).to_series().to_list()
+    return iso_times(schema.as_written(times.to_frame(schema.time.name))).to_series().to_list()

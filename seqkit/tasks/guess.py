@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from seqkit.data import clues, columns
+from seqkit.data.clocks import Clocks
 from seqkit.data.schema import Needs
 from seqkit.data.spacing import Spacing
-from seqkit.data.time_clues import grid_with_holes, spacing_of
+from seqkit.data.time_clues import grid_with_holes, is_dated, spacing_of
 from seqkit.data.times import holds_dates
 from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import Table
@@ -92,10 +93,9 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     counters = [c.name for c in frame if c.name != hints.target and columns.is_row_number(c)]
     frame = frame.drop(split or [])
     free = frame.drop(hints.target or [])
-    time, wide = clues.time_columns(free), clues.wide_columns(free)
-    ids = clues.id_columns(free, time)
-    if not time and not ids and clues.counted_sequences(free):
-        ids, time = free.columns[:1], free.columns[1:2]
+    wide = clues.wide_columns(free)
+    ids, clocks = clues.ids_and_clocks(frame, [hints.target] if hints.target else [])
+    time = clocks.time
     frame = frame.drop([name for name in counters if name not in time and frame.width > 1])
     keys = _further_ids(frame, ids, time, hints)
     sequence = clues.sequence_column(frame.drop(hints.target or []).drop(keys))
@@ -119,7 +119,7 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     ):
         found = _examples(table, frame, sequence, hints)
     else:
-        found = _steps(table, frame, ids, time, hints)
+        found = _steps(table, frame, ids, clocks, hints)
     found.add("split", split, "says which rows are for training and which are held out")
     return found
 
@@ -191,7 +191,7 @@ def _wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints) -> 
     ends = [name for name in (steps[0], steps[-1]) if clues.has_classes(frame[name].drop_nulls())]
     labels = others or [name for name in ends if not frame[name].has_nulls()]
     if hints.needs.series and not ids and frame.height > frame.width:
-        return _steps(table, frame, [], [], hints)
+        return _steps(table, frame, [], Clocks(), hints)
     dated = holds_dates(pl.Series(steps))
     if hints.needs.series or (ids and not ((labels and not dated) or hints.task or hints.target)):
         if others:
@@ -210,17 +210,19 @@ def _wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints) -> 
     return found
 
 
-def _steps(table: Table, frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hints) -> Guess:
+def _steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clocks, hints: Hints) -> Guess:
     """A row is one step."""
+    time = clocks.time
     others = [name for name in frame.columns if name not in (*ids, *time)]
     keys = _further_ids(frame, ids, time, hints)
-    usable = [name for name in others if name not in keys and not holds_dates(frame[name])]
-    numbers = [name for name in usable if clues.is_number(frame[name])]
-    dated = len(time) > 1 or any(holds_dates(frame[name]) for name in time)
+    usable = [name for name in others if name not in (*keys, *clocks.others)]
+    measured = [name for name in usable if name not in clocks.calendar]
+    numbers = [name for name in measured if clues.is_number(frame[name])]
+    dated = is_dated(table, time)
     steady = _steady(frame, ids, usable)
     target = hints.target
     if not target and not hints.needs.series:
-        target = _step_target(table, frame, usable, steady, dated or bool(time and not ids), hints)
+        target = _step_target(table, frame, measured, steady, dated or bool(time and not ids), hints)
 
     amount = target in numbers and target not in steady and frame[str(target)].n_unique() > 2
     if hints.needs.series or not target or (amount and not hints.task):
@@ -246,7 +248,7 @@ def _steps(table: Table, frame: pl.DataFrame, ids: list[str], time: list[str], h
     found.add("time", time, "orders the rows")
     inputs = [name for name in usable if name not in targets]
     if usable != others:
-        found.add("inputs", inputs or targets, "what the network reads; further dates and ids are left out")
+        found.add("inputs", inputs or targets, "what the network reads; further clocks and ids are left out")
     return found
 
 

@@ -24,7 +24,11 @@ def predict_and_plot(
     [rows] = read
     if rows is None and (kept := run.last_rows) is not None:
         rows = load_rows(Table(kept, "The recipe's data"), run.task.schema, with_targets=False)
-    save(run.task.answer_pictures(answers, rows), plot)
+    time = run.task.schema.time
+    dated = (
+        answers.with_columns(time.parse(Table(answers, "The predictions"))) if time and time.unix else answers
+    )
+    save(run.task.answer_pictures(dated, rows), plot)
     return answers
 
 

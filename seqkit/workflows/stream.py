@@ -102,7 +102,9 @@ class Answerer:
             return [], faults
         bad, refused = {fault.line for fault in faults}, dict[int, str]()
         rounds = self.histories.continued(pl.concat(frames), SOURCE, refused)
-        answers = [self.task.predict(self.graph, taken, self.options) for taken in rounds]
+        answers = [
+            self.schema.as_written(self.task.predict(self.graph, taken, self.options)) for taken in rounds
+        ]
         lines = [line for line, _ in rows if line not in bad] if refused else []
         return answers, faults + [UserError(problem, SOURCE, lines[row]) for row, problem in refused.items()]
 

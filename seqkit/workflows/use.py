@@ -38,7 +38,7 @@ def predict(
     task.check_options(options)
     rows = given_rows(run, data, text, most_rows)
     check(None if data is None and text is None else rows)
-    answers = task.predict(run.graph, rows, options)
+    answers = schema.as_written(task.predict(run.graph, rows, options))
     if rows and schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
         folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the answers beside
         names = [Path(path).relative_to(folder).as_posix() for path in rows.frame[next(iter(schema.inputs))]]
@@ -95,6 +95,7 @@ def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
     with collecting() as notes:
         rows, examples = _as_scored(run) if data is None else _examples_in(run, data)
         answers = task.beside_truth(task.model(run.graph), examples, rows) if with_answers else None
+        answers = None if answers is None else task.schema.as_written(answers)
         if data is None and current:
             return Evaluation(stored, answers)
         split = stored["split"] if data is None else "file"
