@@ -2,11 +2,36 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedWriter
 from pathlib import Path
 from uuid import uuid4
+
+from seqkit.errors import UserError, quoted
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuses, before any work is done, a path that `replacing` could not or should not write."""
+    target = Path(os.path.realpath(path))
+    folder = quoted(target.parent if path.is_symlink() else path.parent, 200)
+    if target.is_dir():
+        problem = "this is a folder. Name a file inside it."
+    elif not target.parent.is_dir():
+        problem = f"a folder is missing: {folder} does not exist. Create it, or choose another."
+    elif not os.access(target.parent, os.W_OK):
+        problem = f"the folder {folder} cannot be written to. Choose another."
+    elif not os.path.lexists(target):
+        return
+    elif not target.is_file():
+        problem = "this is no regular file, and is never replaced. Choose another name."
+    # A rename needs no permission on the file, and root passes `access` whatever the mode is.
+    elif not (target.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP) and os.access(target, os.W_OK)):
+        problem = "this file is read-only. Make it writable, or choose another name."
+    else:
+        return
+    raise UserError(problem, str(path))
 
 
 @contextmanager
@@ -24,6 +49,13 @@ def replacing(path: Path) -> Iterator[BufferedWriter]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def move_folder(folder: Path, path: Path) -> Path:
+    """Takes the place of an empty folder, and of nothing else."""
+    with suppress(OSError):
+        path.rmdir()  # on Windows, a rename replaces no folder
+    return folder.rename(path)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from seqkit.extras import require_extra
+from seqkit.notes import collecting
 
 
 def serve(
@@ -20,6 +21,9 @@ def serve(
     from seqkit.cli import show
     from seqkit.runs.folder import RunFolder
     from seqkit.server import listening
+    from seqkit.workflows.latest_rows import with_pinned_rows
 
-    folder = RunFolder.open(run)
+    with collecting() as notes:
+        folder = with_pinned_rows(RunFolder.open(run))
+    show.warnings(notes)
     listening.serve(folder, host, port, lambda url: show.say(f"Serving {folder.path} at {url} until Ctrl-C."))

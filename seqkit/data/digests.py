@@ -21,10 +21,10 @@ def _digests(source: Source | float) -> Digests:
         return _digests(source.inputs) | _digests(source.target)
     if isinstance(source, InMemory):
         return {"data given in Python": None}
-    return {str(path): _digest(path) for path in paths_in(source)}
+    return {str(path): digest_of(path) for path in paths_in(source)}
 
 
-def _digest(source: Path) -> str | None:
+def digest_of(source: Path) -> str | None:
     path = without_part(source)
     if path.is_dir():  # names and sizes, which spares reading all the media again
         listing = [(file.as_posix(), (path / file).stat().st_size) for file in files_in(path)]

@@ -1,6 +1,5 @@
 """Answers to a file, in the format that its extension names."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from io import BufferedWriter, BytesIO
@@ -9,8 +8,8 @@ from pathlib import Path
 import polars as pl
 import polars.selectors as cs
 
-from seqkit.errors import UserError, counted, listed, quoted
-from seqkit.files import replacing
+from seqkit.errors import UserError, counted, listed
+from seqkit.files import check_replaceable, replacing
 from seqkit.formats.display import as_text, iso_times
 from seqkit.formats.workbook import write_workbook
 from seqkit.notes import note
@@ -46,17 +45,10 @@ _NUMBER = r"^[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 
 def check_writable(path: Path) -> None:
     """Refuses, before any work is done, a path that `write` would refuse."""
-    if path.is_dir():
-        problem = "this is a folder. Name a file inside it."
-    elif path.suffix.lower() not in WRITERS:
+    check_replaceable(path)
+    if path.suffix.lower() not in WRITERS:
         problem = f"the output format is not known from this name. End it with one of {listed(WRITERS)}."
-    elif not path.parent.is_dir():
-        problem = f"the folder {quoted(path.parent, 200)} does not exist. Create it, or choose another."
-    elif not os.access(path.parent, os.W_OK):
-        problem = f"the folder {quoted(path.parent, 200)} cannot be written to. Choose another."
-    else:
-        return
-    raise UserError(problem, str(path))
+        raise UserError(problem, str(path))
 
 
 def write(frame: pl.DataFrame, path: Path) -> None:

@@ -69,14 +69,18 @@ class RecipeFile:
 
 
 def load_recipe(
-    source: str | Path | Mapping[str, Any], overrides: Sequence[str] = (), with_ranges: bool = False
+    source: str | Path | Document | Mapping[str, Any],
+    overrides: Sequence[str] = (),
+    with_ranges: bool = False,
 ) -> RecipeFile:
     if isinstance(source, Mapping):
         path, document = None, None
         written = _by_dotted_key(source, None, {})
     else:
-        path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own raises on an unknown user)
-        document = read_document(path)
+        if not isinstance(source, Document):
+            # Path's own method raises on an unknown user.
+            source = read_document(Path(os.path.expanduser(source)))  # noqa: PTH111
+        path, document = Path(source.file), source
         written = _by_dotted_key(document.value, document.file, document.lines)
     origins = Origins(document)
     for override in overrides:

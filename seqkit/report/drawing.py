@@ -1,6 +1,5 @@
 """Pictures as SVG for the page, and as a PNG or SVG file. Importing this loads matplotlib."""
 
-import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -16,8 +15,8 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
-from seqkit.errors import UserError, listed, quoted
-from seqkit.files import replacing
+from seqkit.errors import UserError, listed
+from seqkit.files import check_replaceable, replacing
 from seqkit.notes import note
 from seqkit.report.charts import INK, chart_height, draw_chart
 from seqkit.report.lettering import label, wrapped
@@ -51,19 +50,12 @@ STYLE = {
 _settings = Lock()
 
 
-def check_picture_path(path: Path, inputs: Sequence[Path] = ()) -> None:
-    """Refuses, before any work is done, a path that cannot or must not be written."""
-    if path.is_dir():
-        problem = "this is a folder. Name a file inside it."
-    elif path.suffix.lower() not in SUFFIXES:
+def check_picture_path(path: Path) -> None:
+    """Refuses, before any work is done, a path that cannot be written."""
+    check_replaceable(path)
+    if path.suffix.lower() not in SUFFIXES:
         problem = f"the picture's format is not known from this name. End it with one of {listed(SUFFIXES)}."
-    elif not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        problem = f"the folder {quoted(path.parent, 200)} is missing or cannot be written to. Choose another."
-    elif path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        problem = "this is an input file, which is never overwritten. Choose another."
-    else:
-        return
-    raise UserError(problem, str(path))
+        raise UserError(problem, str(path))
 
 
 def is_ours(path: Path) -> bool:
@@ -86,8 +78,6 @@ def save(pictures: Sequence[Picture], path: Path) -> None:
             _write_svg(figure, content, SIGNATURE)
     if as_png and any("Glyph" in str(complaint.message) for complaint in complaints):
         note(f"{path}: no font was found for some letters, which show as boxes. An SVG file keeps them.")
-    if path.is_symlink():  # it may lead to any file, such as one of a run
-        path.unlink()
     with replacing(path) as file:
         file.write(content.getvalue())
 

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +16,9 @@ from pydantic import TypeAdapter
 from seqkit.data.media import MediaEncoding
 from seqkit.data.spans import Array
 from seqkit.errors import UserError
+from seqkit.recipe.document import Document
+from seqkit.recipe.keys import Recipe
+from seqkit.recipe.loading import load_recipe
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.places import MANIFEST, find_run
 from seqkit.tasks.base import Task
@@ -48,7 +52,9 @@ _SOURCES = re.compile(rb"^  (train|validation|test): .*", re.MULTILINE)  # data 
 def seal(folder: Path, task: Task, **facts: Any) -> None:
     """Writes the manifest, which ties the vocabularies and labels to these very weights."""
     fitted = TypeAdapter(type(task)).dump_python(task, mode="json")
-    digests = {name: _digest(folder / name) for name in SEALED if (folder / name).exists()}
+    digests = {
+        name: _digest(name, (folder / name).read_bytes()) for name in SEALED if (folder / name).exists()
+    }
     manifest = {
         "format": FORMAT,
         "seqkit": __version__,
@@ -67,9 +73,14 @@ def write_json(path: Path, content: Any) -> None:
 
 @dataclass(frozen=True)
 class RunFolder:
+    """A run in memory. What later happens to its folder does not change it."""
+
     path: Path
     task: Task
     manifest: dict[str, Any]
+    files: dict[str, bytes] = field(repr=False)  # the very bytes whose checksums were verified
+    location: Path  # `path`, made absolute when it was opened
+    pinned_rows: pl.DataFrame | None = None  # what a forecast goes on from, whatever the data files hold
 
     @classmethod
     def open(cls, run: Path) -> Self:
@@ -81,37 +92,36 @@ class RunFolder:
             problem = f"this run is from seqkit {manifest['seqkit']}, and {__version__} cannot read it."
             raise UserError(f"{problem} Upgrade seqkit.", str(path)) from None
         digests = manifest["sha256"]
-        for name in (name for name in SEALED if name in digests):
-            if not (path / name).is_file():
-                raise damaged(path / name, "missing")
-            if _digest(path / name) != digests[name]:
-                raise damaged(path / name, f"cut short, edited or not the one that its {MANIFEST} names")
-        if isinstance(task.encoding, MediaEncoding) and BACKBONE in digests:
-            task.encoding.use_backbone((path / BACKBONE).read_bytes)
-        return cls(path, task, manifest)
+        files = {name: _verified(path / name, digests[name]) for name in SEALED if name in digests}
+        if isinstance(task.encoding, MediaEncoding) and BACKBONE in files:
+            task.encoding.use_backbone(lambda: files[BACKBONE])
+        return cls(path, task, manifest, files, path.resolve())
 
     @cached_property
     def graph(self) -> OnnxGraph:
-        files = [self.path / name for name in NETWORKS if name in self.manifest["sha256"]]
-        return OnnxGraph({file.stem: file.read_bytes() for file in files})
+        return OnnxGraph({Path(name).stem: self.files[name] for name in NETWORKS if name in self.files})
 
     @cached_property
     def baseline(self) -> Baseline:
-        return load_baseline(self.path / BASELINE)
+        return load_baseline(BytesIO(self.files[BASELINE]))
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        text = self.files[RECIPE].decode().replace("\r\n", "\n")
+        return load_recipe(Document(text, str(self.location / RECIPE))).recipe
 
     @property
     def metrics(self) -> dict[str, Any]:
-        return {"run": str(self.path), **json.loads((self.path / METRICS).read_bytes())}
+        return {"run": str(self.path), **json.loads(self.files[METRICS])}
 
     @property
     def last_rows(self) -> pl.DataFrame | None:
-        kept = LAST_ROWS in self.manifest["sha256"]
-        return pl.read_parquet((self.path / LAST_ROWS).read_bytes()) if kept else None
+        return pl.read_parquet(self.files[LAST_ROWS]) if LAST_ROWS in self.files else None
 
     @property
     def learned(self) -> Array:
         """A fingerprint of each example that the weights have met, in this run or those before it."""
-        return np.asarray(np.load(self.path / LEARNED))
+        return np.asarray(np.load(BytesIO(self.files[LEARNED])))
 
 
 def _manifest(path: Path) -> dict[str, Any]:
@@ -127,12 +137,19 @@ def _manifest(path: Path) -> dict[str, Any]:
     return manifest
 
 
-def _digest(path: Path) -> str:
-    if path.name in TEXTS:  # git may change their line ends
-        text = path.read_bytes().replace(b"\r\n", b"\n")
-        return hashlib.sha256(_SOURCES.sub(rb"\1", text) if path.name == RECIPE else text).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _verified(file: Path, digest: str) -> bytes:
+    if not file.is_file():
+        raise damaged(file, "missing")
+    content = file.read_bytes()
+    if _digest(file.name, content) != digest:
+        raise damaged(file, f"cut short, edited or not the one that its {MANIFEST} names")
+    return content
+
+
+def _digest(name: str, content: bytes) -> str:
+    if name in TEXTS:  # git may change their line ends
+        content = content.replace(b"\r\n", b"\n")
+    return hashlib.sha256(_SOURCES.sub(rb"\1", content) if name == RECIPE else content).hexdigest()
 
 
 def _json_digest(content: Any) -> str:

@@ -11,6 +11,7 @@ from seqkit.data.spans import Array
 from seqkit.runtime import session_of
 
 MOST_STEPPING_THREADS = 4
+MAX_SERIES_STEPS = 65_536  # in one call of a forecast, whose network may read each series as a row of its own
 
 
 class OnnxGraph:
@@ -23,6 +24,8 @@ class OnnxGraph:
         self.context = next((name for name in ("future", "memory") if name in shapes), None)
         self.state_shapes = {name: shape[1:] for name, shape in shapes.items() if name.startswith("state_")}
         self.outputs = [node.name for node in self.session.get_outputs()]
+        shape = self.session.get_outputs()[0].shape  # a forecast's is (batch, horizon, series, 3)
+        self.series: int = shape[2] if len(shape) == 4 else 0
 
     @cached_property
     def decoder(self) -> "OnnxGraph":
@@ -42,6 +45,21 @@ class OnnxGraph:
 
     def __call__(
         self, inputs: Array, lengths: Array, state: Sequence[Array] = (), context: Array | None = None
+    ) -> tuple[Array, list[Array]]:
+        """Splits a batch of forecasts whose many series would not fit in memory together."""
+        size = max(MAX_SERIES_STEPS // (self.series * inputs.shape[1]), 1) if self.series else len(inputs)
+        if len(inputs) <= size:
+            return self._run(inputs, lengths, state, context)
+        chunks = []
+        for rows in (slice(begin, begin + size) for begin in range(0, len(inputs), size)):
+            own_context = None if context is None else context[rows]
+            outputs, after = self._run(inputs[rows], lengths[rows], [one[rows] for one in state], own_context)
+            chunks.append([outputs, *after])
+        outputs, *after = map(np.concatenate, zip(*chunks, strict=True))
+        return outputs, after
+
+    def _run(
+        self, inputs: Array, lengths: Array, state: Sequence[Array], context: Array | None
     ) -> tuple[Array, list[Array]]:
         session = (
             self.stepping_session if state and inputs.shape[1] == 1 and not self.context else self.session

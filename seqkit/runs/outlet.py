@@ -9,9 +9,8 @@ from typing import Self
 from uuid import uuid4
 
 from seqkit.errors import UserError
-from seqkit.files import naming, sync
-from seqkit.runs.folder import KERAS_MODEL
-from seqkit.runs.places import MANIFEST
+from seqkit.files import move_folder, naming, sync
+from seqkit.runs.places import is_run
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Outlet:
 
     @classmethod
     def choose(cls, path: Path, suffix: str) -> Self:
-        if run := next((above for above in path.resolve().parents if _is_run(above)), None):
+        if run := next((above for above in path.resolve().parents if is_run(above)), None):
             raise UserError(f"this is inside the run {run}. Choose another place with -o.", str(path))
         if not suffix and path.is_dir() and not any(path.iterdir()):
             return cls(path.resolve() if path.is_symlink() or not path.name else path, suffix)
@@ -65,12 +64,10 @@ def _move(drafts: Path, paths: list[Path]) -> None:
             if draft.is_file():  # claim the name: a rename would replace a file that has appeared meanwhile
                 path.touch(exist_ok=False)
                 undo.callback(path.unlink)
-            draft.replace(path)
+                draft.replace(path)
+            else:
+                move_folder(draft, path)
         undo.pop_all()
-
-
-def _is_run(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file() and (folder / KERAS_MODEL).is_file()
 
 
 def _holds(path: Path, content: bytes) -> bool:

@@ -2,19 +2,23 @@
 
 import errno
 import json
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from seqkit.errors import UserError
-from seqkit.files import sync
+from seqkit.files import move_folder, sync
 
 MANIFEST = "run.json"
 MARKS = (MANIFEST, "model.onnx")  # either shows that a folder is a run
 RECIPE_SUFFIXES = (".yaml", ".yml")
+RUNS = "runs"
+MIN_YEAR = 1000  # from here on, the number in a folder's name may be a year or a date
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,12 @@ class Destination:
     @classmethod
     def choose(cls, recipe: Path | None, out: Path | None) -> "Destination":
         if out is None:
-            return cls(_first_run(recipe) if recipe else Path("runs", "run"), numbered=True)
+            return cls(_first_run(recipe) if recipe else Path(RUNS, "run"), numbered=True)
         return cls(out.resolve() if out.is_symlink() or not out.name else out, numbered=False)
 
     def refuse_if_taken(self) -> None:
         path = self.path
-        if not self.numbered and path.is_mount():
+        if not self.numbered and os.path.ismount(path):
             problem = "this is a mount point, whose place a run cannot take. Name a new folder inside it."
             raise UserError(problem, str(path))
         if not self.numbered and path.exists() and not (path.is_dir() and not any(path.iterdir())):
@@ -40,22 +44,39 @@ class Destination:
 
     def finished(self) -> Iterator[tuple[Path, dict[str, Any]]]:
         """The runs that are there, damaged ones too, with their manifests. The newest comes first."""
-        runs = _numbered(self.path) if self.numbered else {1: self.path}
-        paths = [runs[number] for number in sorted(runs, reverse=True)]
-        return ((path, _manifest(path)) for path in paths if any((path / name).is_file() for name in MARKS))
+        paths = (path for _, path in _numbered(self.path)) if self.numbered else [self.path]
+        return ((path, _manifest(path)) for path in paths if _is_marked(path))
+
+    def make_parent(self) -> None:
+        """Runs hold samples of the data, so a `runs` folder of ours tells git to ignore it."""
+        parent = self.path.parent
+        is_ours = parent.name == RUNS and (self.numbered or not parent.exists())
+        parent.mkdir(parents=True, exist_ok=True)
+        if is_ours:
+            with suppress(FileExistsError), (parent / ".gitignore").open("x") as file:
+                file.write("*\n")
 
     def publish(self, draft: Path) -> Path:
         """A rename never replaces a folder that holds files, so two trainings cannot collide."""
         sync(draft)
-        newest = max(_numbered(self.path), default=0) if self.numbered else 0
+        newest = next((number for number, _ in _numbered(self.path)), 0) if self.numbered else 0
         for number in count(newest + 1):
             path = self.path if number == 1 else self.path.with_name(f"{self.path.name}-{number}")
             try:
-                return draft.rename(path)
+                move_folder(draft, path)
+                break
             except OSError as error:
                 if error.errno not in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
                     raise
-        raise AssertionError("unreachable")
+        if path != self.path and not self.numbered:
+            problem = f"something else was put here during training, so the run was saved in {path}."
+            raise UserError(f"{problem} Move it to where it belongs.", str(self.path))
+        return path
+
+
+def is_run(folder: Path) -> bool:
+    """Both marks are needed, since other programs write files of these names too."""
+    return all((folder / name).is_file() for name in MARKS)
 
 
 def find_run(path: Path) -> Path:
@@ -76,13 +97,21 @@ def find_run(path: Path) -> Path:
 
 
 def _first_run(recipe: Path) -> Path:
-    return recipe.parent / "runs" / recipe.stem
+    return recipe.parent / RUNS / recipe.stem
 
 
-def _numbered(first: Path) -> dict[int, Path]:
-    pattern = re.compile(re.escape(first.name) + r"(?:-([2-9]|[1-9][0-9]{1,2}))?")
+def _numbered(first: Path) -> Iterator[tuple[int, Path]]:
+    """NAME, NAME-2 and so on, the highest number first. NAME-2024 counts only if it is a run of NAME."""
+    pattern = re.compile(re.escape(first.name) + r"(?:-([2-9]|[1-9][0-9]+))?")
     paths = first.parent.iterdir() if first.parent.is_dir() else ()
-    return {int(match[1] or 1): path for path in paths if (match := pattern.fullmatch(path.name))}
+    found = [(int(match[1] or 1), path) for path in paths if (match := pattern.fullmatch(path.name))]
+    for number, path in sorted(found, reverse=True):
+        if number < MIN_YEAR or (_is_marked(path) and _manifest(path).get("recipe") in (first.name, None)):
+            yield number, path
+
+
+def _is_marked(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in MARKS)
 
 
 def _manifest(run: Path) -> dict[str, Any]:

@@ -29,6 +29,7 @@ class Unfinished:
     def begin(cls, destination: Destination, identity: dict[str, Any]) -> Self:
         path = destination.path.with_name(f".{destination.path.name}.{uuid4().hex[:8]}.unfinished")
         try:
+            destination.make_parent()
             (path / DRAFT).mkdir(parents=True)
         except OSError as error:
             problem = f"a run cannot be written here ({error.strerror}). Choose another folder with --out."
@@ -38,6 +39,7 @@ class Unfinished:
         try:
             with replacing(path / IDENTITY) as file:  # others see the folder only from now on
                 file.write(json.dumps(identity, indent=1).encode())
+            new.refuse_if_busy(destination)
         except BaseException:
             new.remove()
             raise
@@ -58,6 +60,13 @@ class Unfinished:
             elif one.claim():  # killed just after its run was published
                 one.remove()
         return [one for _, one in sorted(found, key=lambda pair: -pair[0])]
+
+    def refuse_if_busy(self, destination: Destination) -> None:
+        """Only one training can have the folder that --out names. Call `claim` first."""
+        others = () if destination.numbered else self.beside(destination)
+        if any(other.path != self.path and other.is_running for other in others):
+            problem = "another training is under way for this folder. Wait for it, or choose another --out."
+            raise UserError(problem, str(destination.path))
 
     @property
     def checkpoints(self) -> list[Path]:

@@ -16,6 +16,7 @@ from seqkit.server.access import Gate
 from seqkit.server.replies import answered, refusal, refusal_of
 from seqkit.tasks.base import PredictOptions
 from seqkit.workflows import use
+from seqkit.workflows.latest_rows import with_pinned_rows
 
 ROUTES = "Use POST /predict, GET /health, GET /docs or GET /openapi.json."
 
@@ -54,6 +55,7 @@ class Predictor:
 
 
 def create_app(run: RunFolder, token: str | None) -> FastAPI:
+    run = with_pinned_rows(run)
     _ = run.graph  # loaded now, and not by several first requests at once
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.add_middleware(Gate, token=token)

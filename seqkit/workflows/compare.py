@@ -18,7 +18,7 @@ def compare_runs(runs: Sequence[RunFolder]) -> Result:
     entries = [
         {name: run.metrics[name] for name in SCORES}
         | {
-            "bytes": sum((run.path / graph).stat().st_size for graph in run.manifest["graphs"]),
+            "bytes": sum(len(run.files[graph]) for graph in run.manifest["graphs"]),
             "epochs": run.manifest["training"]["epochs"],
             "seconds": run.manifest["training"]["seconds"],
             "keys": {key: own[key] for key in differing},

@@ -38,9 +38,8 @@ def train_into(
         _write(work.draft, prepared, trained, notes)
         write_report(work.draft, prepared, trained, name)
         identity = Identity(**work.identity).digest
-        folder.seal(
-            work.draft, trained.task, recipe=name, sources=sources, identity=identity, **trained.facts
-        )
+        places = {"sources": sources, "trained_in": str(work.path.parent.resolve())}
+        folder.seal(work.draft, trained.task, recipe=name, **places, identity=identity, **trained.facts)
 
 
 def _train(work: Unfinished, prepared: Prepared, watch: Watcher, team: "Team | None") -> Trained:

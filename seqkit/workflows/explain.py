@@ -12,7 +12,6 @@ from seqkit.data.spans import Array, Examples
 from seqkit.data.text import TextEncoding
 from seqkit.errors import UserError, counted
 from seqkit.notes import collecting, note
-from seqkit.recipe.sources import without_part
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.movement import Movement
 from seqkit.tasks.occlusion import Effects, effects_on
@@ -31,10 +30,10 @@ DOUBT = 3  # occurrences without effect that each word is given, so that one cha
 
 def explain(run: RunFolder, data: object, text: str | None, example: int | None, plot: Path | None) -> Result:
     if plot:
-        from seqkit.report.drawing import check_picture_path, save
+        from seqkit.report.drawing import save
+        from seqkit.workflows.plot import check_plot
 
-        given = [without_part(Path(data))] if isinstance(data, str | Path) else []
-        check_picture_path(plot, [*map(Path, run.manifest["sources"]), *given])
+        check_plot(run, data, plot)
     with collecting() as notes:
         result = _explained(run, data, text, example)
         if plot:

@@ -53,7 +53,7 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
     if to == "onnx":
         beside |= {file: run.graph.graphs[name] for name, file in graphs.items()}
     if folder.BACKBONE in run.manifest["sha256"]:
-        beside[backbone := outlet.beside(f".{folder.BACKBONE}")] = (run.path / folder.BACKBONE).read_bytes()
+        beside[backbone := outlet.beside(f".{folder.BACKBONE}")] = run.files[folder.BACKBONE]
         if to != "onnx":
             note(f"The backbone that turns pictures into the model's inputs stays in ONNX, as {backbone}.")
     with outlet.publishing(beside) as draft:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seqkit.data import clues
 from seqkit.errors import UserError
-from seqkit.files import replacing
+from seqkit.files import check_replaceable, replacing
 from seqkit.formats.media import is_media
 from seqkit.formats.reading import opened, read, reader_of
 from seqkit.formats.table import ReadOptions, Table
@@ -49,8 +49,8 @@ def init(file: Path, task: str | None, target: str | None, horizon: int | None, 
     """Writes the recipe to `output`, if there is one."""
     if output and os.path.lexists(output):
         raise UserError("this file exists, and is never overwritten. Give -o another name.", str(output))
-    if output and not output.parent.is_dir():
-        raise UserError("its folder does not exist. Make it, or give -o another place.", str(output))
+    if output:
+        check_replaceable(output)
     if task and task not in TASKS:
         raise UserError(f"--task must be one of {', '.join(TASKS)}, but is {task}.")
     hints = Hints(task_named(task) if task else None, target, horizon)

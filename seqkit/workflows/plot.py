@@ -1,5 +1,6 @@
 """Predicting, with a picture of the answers. Importing this loads matplotlib."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -8,21 +9,24 @@ from seqkit.data.dataset import load_rows
 from seqkit.data.rows import Rows
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
-from seqkit.recipe.sources import without_part
 from seqkit.report.drawing import check_picture_path, is_ours, save
 from seqkit.runs.folder import RunFolder
+from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.base import PredictOptions
 from seqkit.workflows import use
+from seqkit.workflows.latest_rows import latest_rows
 
 
 def predict_and_plot(
     run: RunFolder, file: str | None, text: str | None, options: PredictOptions, plot: Path
 ) -> pl.DataFrame:
     check_plot(run, file, plot)
+    if file is None:  # the plot and the forecast are of the same rows
+        run = replace(run, pinned_rows=latest_rows(run))
     read: list[Rows | None] = []  # standard input can be read only once
     answers = use.predict(run, file, text, options, read.append)
     [rows] = read
-    if rows is None and (kept := run.last_rows) is not None:
+    if rows is None and (kept := run.pinned_rows) is not None:
         rows = load_rows(Table(kept, "The recipe's data"), run.task.schema, with_targets=False)
     time = run.task.schema.time
     dated = (
@@ -32,11 +36,9 @@ def predict_and_plot(
     return answers
 
 
-def check_plot(run: RunFolder, file: str | None, plot: Path) -> None:
-    """No file of a run is a PNG or an SVG, so the name alone protects those."""
-    check_picture_path(
-        plot, [*map(Path, run.manifest["sources"]), *([without_part(Path(file))] if file else [])]
-    )
+def check_plot(run: RunFolder, data: object, plot: Path) -> None:
+    check_picture_path(plot)
+    refuse_overwriting(plot, run, data)
     if run.task.schema.reads_media and plot.exists() and not is_ours(plot):  # a run does not list its images
         problem = "this picture was not drawn by seqkit, so it may be an input, which is never overwritten."
         raise UserError(f"{problem} Choose another name.", str(plot))

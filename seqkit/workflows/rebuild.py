@@ -1,10 +1,11 @@
 """A finished run's network, in Keras again."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from seqkit.notes import collecting
 from seqkit.recipe.keys import Recipe
-from seqkit.recipe.loading import load_recipe
 from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
 from seqkit.workflows.framework import load_framework
@@ -14,14 +15,16 @@ if TYPE_CHECKING:
 
 
 def recipe_of(run: RunFolder) -> Recipe:
-    return load_recipe(run.path / folder.RECIPE).recipe
+    return run.recipe
 
 
 def keras_model(run: RunFolder, verbose: bool = False) -> Any:
     load_framework(verbose)
     from seqkit.network.saved import load_model
 
-    return load_model(run.path / folder.KERAS_MODEL)
+    with TemporaryDirectory() as temporary:  # Keras loads only from a path
+        (file := Path(temporary, folder.KERAS_MODEL)).write_bytes(run.files[folder.KERAS_MODEL])
+        return load_model(file)
 
 
 def network_of(run: RunFolder, verbose: bool = False) -> "Network":

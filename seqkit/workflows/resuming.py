@@ -59,6 +59,7 @@ def working_in(
     work = found or Unfinished.begin(destination, asdict(identity))
     try:
         with work.working():
+            work.refuse_if_busy(destination)
             yield work
     except BaseException:
         if work.checkpoints:

@@ -39,7 +39,7 @@ class Run:
     @property
     def history(self) -> pl.DataFrame:
         """Each epoch's losses, learning rate and seconds."""
-        return pl.read_csv((self.path / folder.HISTORY).read_bytes(), infer_schema_length=None)
+        return pl.read_csv(self._folder.files[folder.HISTORY], infer_schema_length=None)
 
     def __repr__(self) -> str:
         return f"<seqkit run {self.path}. {verdict(self._folder.metrics)}>"
@@ -118,6 +118,10 @@ def _to_pandas(answers: pl.DataFrame, index: Any) -> Any:
     return pandas.DataFrame({column.name: column.to_numpy() for column in answers} | zoned, index)
 
 
+def _expanded(place: Location | None) -> Path | None:
+    return Path(place).expanduser() if place else None
+
+
 def load(run: Location) -> Run:
     """Opens a run folder, or the newest finished run of a recipe."""
     return Run(RunFolder.open(Path(run).expanduser()))
@@ -144,10 +148,11 @@ def train(
         if on_epoch and progress.finished:
             on_epoch(progress.finished)
 
-    start = start_from.path if isinstance(start_from, Run) else start_from
+    start = start_from._folder if isinstance(start_from, Run) else _expanded(start_from)
     source = recipe if isinstance(recipe, Mapping) else Path(recipe)
-    paths = [Path(place).expanduser() if place else None for place in (out, start)]
-    trained = train(source, paths[0], (), watch, verbose, paths[1], resume, logging.getLogger("seqkit").info)
+    trained = train(
+        source, _expanded(out), (), watch, verbose, start, resume, logging.getLogger("seqkit").info
+    )
     if trained is None:
         return None
     for message in trained.metrics["warnings"]:

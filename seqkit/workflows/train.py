@@ -31,7 +31,7 @@ def train(
     overrides: Sequence[str],
     watch: Watcher,
     verbose: bool,
-    start: Path | None,
+    start: Path | RunFolder | None,
     resume: bool,
     tell: Tell,
 ) -> RunFolder | None:
@@ -46,7 +46,7 @@ def train(
         with written.locating(), team.together() if team else nullcontext():
             if cluster.is_chief and not resume:
                 destination.refuse_if_taken()
-            prepared = prepare(written.recipe, RunFolder.open(start) if start else None)
+            prepared = prepare(written.recipe, RunFolder.open(start) if isinstance(start, Path) else start)
             identity = identity_of(prepared)
             if prepared.recipe.train.last_fit:
                 _ = prepared.last_examples  # this copies the data for a moment, so not beside TensorFlow

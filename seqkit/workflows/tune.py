@@ -8,6 +8,7 @@ import hashlib
 import json
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -71,7 +72,10 @@ def tune(
         destination.refuse_if_taken()
         Unfinished.begin(destination, {}).remove()  # refuses an unwritable folder before the search
         # Not beside --out, so that a search can go on into another folder.
-        local = Destination.choose(written.path, None).path
+        local = (default := Destination.choose(written.path, None)).path
+        if not url:
+            with suppress(OSError):  # opening the storage says what is wrong
+                default.make_parent()
         with written.locating():
             with open_storage(url, local.with_name(f"{local.name}.search.db")) as storage:
                 prepared = prepare(written.recipe)

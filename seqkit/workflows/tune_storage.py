@@ -91,7 +91,11 @@ def _in_file(path: Path) -> Iterator[Storage]:
     except OSError as error:
         raise refusal(error.strerror) from None
     storage = Storage(
-        str(path), "sqlite", lambda: sqlite3.connect(path, 60), lambda name: FileLock(locks / name), is_held
+        str(path),
+        "sqlite",
+        lambda: sqlite3.connect(path, timeout=60),
+        lambda name: FileLock(locks / name),
+        is_held,
     )
     try:
         with _connected(storage):

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,10 +19,11 @@ from seqkit.errors import UserError, counted
 from seqkit.formats.table import FILE, Table
 from seqkit.formats.writing import check_writable
 from seqkit.notes import collecting
-from seqkit.recipe.sources import without_part
-from seqkit.runs import folder
+from seqkit.runs import sources
 from seqkit.runs.folder import RunFolder
+from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.base import PredictOptions
+from seqkit.workflows.latest_rows import latest_rows
 from seqkit.workflows.scoring import Result, compare, fingerprint
 
 
@@ -57,7 +59,7 @@ def given_rows(run: RunFolder, data: object, text: str | None, most_rows: int | 
         return load_rows(_table_of(text, schema), schema, with_targets=False)
     if data is not None:
         return read_rows(data, schema, with_targets=False, most_rows=most_rows)
-    kept = run.last_rows
+    kept = latest_rows(run)
     return None if kept is None else load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
 
 
@@ -72,13 +74,7 @@ def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:
     if output is None:
         return
     check_writable(output)
-    sources = [
-        Path(name) for name in [*run.manifest["sources"], *([without_part(Path(file))] if file else [])]
-    ]
-    if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
-        raise UserError("this is an input file, which is never overwritten. Choose another.", str(output))
-    if output.exists() and output.resolve() in (run.path.resolve() / name for name in folder.FILES):
-        raise UserError("this file is part of the run. Choose another name.", str(output))
+    refuse_overwriting(output, run, file)
 
 
 @dataclass(frozen=True)
@@ -115,20 +111,23 @@ def _examples_in(run: RunFolder, data: object) -> tuple[Rows, Examples]:
 
 def held_out(run: RunFolder, verb: str) -> tuple[Rows, Examples]:
     """A run keeps none of its held-out rows, so they are cut again from the recipe's files."""
-    from seqkit.recipe.loading import load_recipe
-
     task, part = run.task, PART_NAMES.index(run.metrics["split"])
-    recipe = load_recipe(run.path / folder.RECIPE).recipe
-    try:
-        rows = load_dataset(recipe.data, task.needs).rows
-    except UserError as error:
-        raise _lost(error.file or str(recipe.data.files[0]), verb) from None
-    if fingerprint(task, recipe, rows, part) != run.manifest["scored"]:
-        raise _lost(rows.source, verb)
+    rows = _rows_of_training(run, part, verb)
     examples, parts = task.examples(rows)
     if part == TEST and run.manifest["training"]["from"]:
         return rows, unlearned_test([examples[parts == one] for one in range(TEST + 1)], run.learned)
     return rows, examples[parts == part]
+
+
+def _rows_of_training(run: RunFolder, part: int, verb: str) -> Rows:
+    locations = sources.locations(run)
+    for keys in locations:
+        with suppress(UserError):
+            rows = load_dataset(keys, run.task.needs).rows
+            if fingerprint(run.task, run.recipe, rows, part) == run.manifest["scored"]:
+                return rows
+    keys = locations[0]
+    raise _lost(str((sources.missing_files(keys) or sources.changed_files(run, keys) or keys.files)[0]), verb)
 
 
 def _as_scored(run: RunFolder) -> tuple[Rows, Examples]:

@@ -86,7 +86,7 @@ def test_a_plot_overwrites_neither_an_input_nor_the_run(trained, copy_of, cli, t
     before = {file: file.read_bytes() for file in (data, *run.iterdir())}
     assert "never overwritten" in cli("predict", run, data, "--plot", data).err
     assert cli("predict", run, "--plot", run / "report.html").status == 2
-    assert cli("predict", run, "--plot", tmp_path / "link.png").status == 0
+    assert cli("predict", run, "--plot", tmp_path / "link.png").status == 2
     assert {file: file.read_bytes() for file in before} == before
 
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -72,15 +73,69 @@ def test_a_finished_run_is_never_overwritten(copy_of, trained):
     assert {file: file.read_bytes() for file in run.iterdir()} == before
 
 
-def test_two_trainings_into_one_folder_both_survive(tmp_path):
-    slower = Destination.choose(None, tmp_path / "run")
+def test_a_second_training_into_one_folder_is_refused(tmp_path):
+    first = Destination.choose(None, tmp_path / "same")
+    work = Unfinished.begin(first, {})
+    with work.working():
+        with pytest.raises(seqkit.UserError, match="same: another training"):
+            finish(tmp_path / "sales.yaml", tmp_path / "same")
+        (work.draft / "run.json").write_text("first")
+        first.publish(work.draft)
+    assert {path.name for path in tmp_path.iterdir()} == {"same", "sales.yaml"}
+    assert (tmp_path / "same" / "run.json").read_text() == "first"
+
+
+def test_two_trainings_of_a_recipe_each_get_a_number(tmp_path):
+    slower = Destination.choose(tmp_path / "sales.yaml", None)
     work = Unfinished.begin(slower, {})
     with work.working():
-        draft = work.draft
-        (draft / "run.json").write_text("slower")
-        faster = finish(tmp_path / "sales.yaml", tmp_path / "run")
-        assert (slower.publish(draft) / "run.json").read_text() == "slower"
-    assert "sales" in (faster / "run.json").read_text()
+        assert finish(tmp_path / "sales.yaml").name == "sales"
+        assert slower.publish(work.draft).name == "sales-2"
+
+
+def test_a_killed_training_does_not_hold_its_folder(tmp_path):
+    Unfinished.begin(Destination.choose(None, tmp_path / "same"), {}).lock.release()
+    assert finish(tmp_path / "sales.yaml", tmp_path / "same") == tmp_path / "same"
+
+
+def test_a_folder_that_is_filled_during_training_loses_neither_side(tmp_path):
+    destination = Destination.choose(None, tmp_path / "run")
+    work = Unfinished.begin(destination, {})
+    with work.working(), pytest.raises(seqkit.UserError, match=r"saved in .*run-2"):
+        (work.draft / "run.json").write_text("ours")
+        destination.path.mkdir()
+        (destination.path / "notes.txt").write_text("theirs")
+        destination.publish(work.draft)
+    assert [(tmp_path / name).read_text() for name in ("run/notes.txt", "run-2/run.json")] == [
+        "theirs",
+        "ours",
+    ]
+
+
+@pytest.mark.parametrize("number", [999, 1000, 99_999])
+def test_run_numbers_have_no_end(number, tmp_path):
+    finish(recipe := tmp_path / "r.yaml").rename(tmp_path / "runs" / f"r-{number}")
+    for after in (1, 2):
+        assert finish(recipe).name == find_run(recipe).name == f"r-{number + after}"
+
+
+def test_a_year_in_another_recipes_name_is_no_run_number(tmp_path):
+    finish(tmp_path / "sales-2024.yaml")
+    assert finish(tmp_path / "sales.yaml").name == "sales"
+
+
+def test_the_runs_folder_ignores_itself_in_git(tmp_path):
+    finish(tmp_path / "sales.yaml")
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b"?? sales.yaml\n"
+
+
+def test_the_users_own_folders_and_ignore_rules_are_left_alone(tmp_path):
+    finish(tmp_path / "sales.yaml", tmp_path / "models" / "one")
+    assert not list(tmp_path.rglob(".gitignore"))
+    (rules := finish(tmp_path / "sales.yaml").with_name(".gitignore")).write_text("")
+    finish(tmp_path / "sales.yaml")
+    assert rules.read_text() == ""
 
 
 def test_an_empty_folder_can_be_the_run(tmp_path):

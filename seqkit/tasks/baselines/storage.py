@@ -1,5 +1,6 @@
 """A baseline as one .npz file of plain arrays."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def save_baseline(baseline: Baseline, path: Path) -> None:
         np.savez_compressed(file, allow_pickle=False, kind=kind, **vars(baseline))
 
 
-def load_baseline(path: Path) -> Baseline:
+def load_baseline(path: Path | BytesIO) -> Baseline:
     """Raises ValueError for a file that holds no baseline known to this version."""
     with np.load(path, allow_pickle=False) as file:
         fields = {name: array if array.ndim else array.item() for name, array in file.items()}

@@ -1,0 +1,49 @@
+"""The files that a command's output never replaces: its inputs, the run's data, and any run's own files."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from seqkit.data.digests import digest_of
+from seqkit.errors import UserError
+from seqkit.recipe.sources import without_part
+from seqkit.runs import sources
+from seqkit.runs.folder import FILES, RunFolder
+from seqkit.runs.places import is_run
+
+
+def refuse_overwriting(output: Path, run: RunFolder, data: object) -> None:
+    """`data` is what the command was given to read."""
+    if not output.exists():
+        return
+    target = output.resolve()
+    if target.name.lower() in FILES and is_run(target.parent):
+        raise UserError(f"this file is part of the run {target.parent}. Choose another name.", str(output))
+    inputs = [*map(Path, run.manifest["sources"])]
+    inputs += [file for keys in sources.locations(run) for file in keys.files]
+    inputs += [without_part(Path(data))] if isinstance(data, str | Path) else []
+    if (
+        any(_is_read_with(source, target) for source in inputs)
+        or _is_standard_input(target)
+        or _holds_training_data(target, run)
+    ):
+        raise UserError("this is an input file, which is never overwritten. Choose another.", str(output))
+
+
+def _is_read_with(source: Path, file: Path) -> bool:
+    with suppress(OSError):  # the source is gone
+        is_transcript = file.suffix.lower() == ".txt" and source.resolve() in file.parents
+        return is_transcript or file.samefile(source)
+    return False
+
+
+def _is_standard_input(file: Path) -> bool:
+    with suppress(AttributeError, OSError, ValueError):  # it is closed, or no file, as in a notebook
+        return os.path.samestat(file.stat(), os.fstat(sys.stdin.fileno()))
+    return False
+
+
+def _holds_training_data(file: Path, run: RunFolder) -> bool:
+    """Wherever it has been moved. The digest of FILE#NAME ends in #NAME."""
+    return digest_of(file) in {digest.partition("#")[0] for digest in sources.digests(run)}
