@@ -1,6 +1,7 @@
 """Finding a table's columns, and reading each as what it should hold."""
 
 import os
+from collections.abc import Callable
 from typing import Literal, cast
 
 import numpy as np
@@ -18,6 +19,7 @@ Kind = Literal["number", "category", "text", "sequence", "audio", "image", "vide
 MEDIA: tuple[Kind, ...] = ("audio", "image", "video")
 
 SAMPLE = 1000
+CLEAR_MARGIN = 0.1  # six standard errors of a share in the sample
 LARGEST = 1e30  # sums of such numbers still fit in 32 bits
 LIST = r"^\[(?:[\[\]\d\s,.eE+-]|null)*\]$"
 
@@ -51,20 +53,32 @@ def kind_of(column: pl.Series, text: Kind) -> Kind:
         return "sequence"
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return "number"
-    sample = column.drop_nulls().head(SAMPLE).cast(pl.String)
-    if sample.is_empty():
+    cells = column.drop_nulls()
+    if cells.is_empty():
         return "number"
-    if sample.str.contains(LIST).sum() > len(sample) / 2:
+    if _mostly(cells, lambda some: some.str.contains(LIST)):
         return "sequence"
-    if text == "text":
-        media = _media_of(sample)
-        if media.count() > len(sample) / 2:
-            return cast(Kind, media.drop_nulls().mode().sort()[0])
-    marked = sample.str.contains(amounts.AMOUNT) & amounts.is_marked(sample)
-    spelled = pl.Series([numerals.is_number(cell) and " " not in cell for cell in sample])
-    parsed = (sample.cast(pl.Float64, strict=False).is_not_null() | marked | spelled).sum()
-    coded = sample.str.contains(r"^0\d+$").any()
-    return "number" if parsed > len(sample) / 2 and not coded else text
+    if text == "text" and _mostly(cells, lambda some: _media_of(some).is_not_null()):
+        return cast(Kind, _media_of(cells.cast(pl.String)).drop_nulls().mode().sort()[0])
+    is_numeric = (
+        _mostly(cells, _look_like_numbers) and not cells.cast(pl.String).str.contains(r"^0\d+$").any()
+    )
+    return "number" if is_numeric else text
+
+
+def _mostly(cells: pl.Series, test: Callable[[pl.Series], pl.Series]) -> bool:
+    """Whether over half pass. A random sample decides only a clear case, so the order of rows cannot."""
+    if len(cells) > SAMPLE:
+        share = int(test(cells.sample(SAMPLE, seed=0).cast(pl.String)).sum()) / SAMPLE
+        if abs(share - 0.5) > CLEAR_MARGIN:
+            return share > 0.5
+    return test(cells.cast(pl.String)).sum() > len(cells) / 2
+
+
+def _look_like_numbers(cells: pl.Series) -> pl.Series:
+    marked = cells.str.contains(amounts.AMOUNT) & amounts.is_marked(cells)
+    spelled = numerals.are_numbers(cells) & ~cells.str.contains(" ", literal=True)
+    return cells.cast(pl.Float64, strict=False).is_not_null() | marked | spelled
 
 
 def is_row_number(column: pl.Series) -> bool:

@@ -80,7 +80,9 @@ def infer_schema(table: Table, keys: Data, needs: Needs) -> Schema:
         gaps=keys.gaps,
         implied_id=implied_id,
         dialect=keys.dialect,
-        separator=table.separator,
+        separator=table.found.separator,
+        decimal=table.found.decimal,
+        encoding=table.found.encoding,
     )
 
 

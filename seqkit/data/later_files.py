@@ -39,7 +39,7 @@ def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
 def _refuse_doubtful_pairs(source: str | Path | File, table: Table, schema: Schema) -> None:
     """`1,000` may be an input, or an input and its target. Only a header or the name .csv can tell."""
     is_csv = source.extension == ".csv" if isinstance(source, File) else _named_csv(table)
-    split = table.separator in (",", ", ") and table.frame.width > 1
+    split = table.found.separator in (",", ", ") and table.frame.width > 1
     if split and not is_csv and table.line_of and table.line_of(0) == 1:
         [name], header = schema.inputs, ",".join(table.frame.columns)
         raise table.error(
@@ -55,19 +55,17 @@ def _named_csv(table: Table) -> bool:
 def _first_fitting(source: str | Path | File, schema: Schema, with_targets: bool) -> Table:
     """The first reading that gives the schema's columns; failing that, the training file's."""
     plain = schema.read_options()
-    if not schema.dialect.keys() - {"layout"}:
+    if not schema.dialect.keys() - {"layout", "encoding"}:
         return _shaped(_table_or_lines(source, plain, schema), schema, with_targets)
-    stored = replace(plain, **schema.dialect)
+    stored = schema.stated_options()
     if stored.columns or stored.separator:
         stored = replace(stored, prose=False)
-    if stored.encoding and _is_utf8(source):
-        stored = replace(stored, encoding=None)
     for options in dict.fromkeys(_readings(stored, plain, schema, with_targets)):
         table = None
         with collecting() as notes, suppress(UserError):
             raw = _table_or_lines(source, options, schema)
             wants_header = stored.columns and not options.columns and not options.prose
-            table = None if wants_header and _nameless(raw) else _shaped(raw, schema, with_targets)
+            table = None if wants_header and not raw.named else _shaped(raw, schema, with_targets)
         if table and _fits(table, options, stored, schema, with_targets):
             if options.skip_rows:
                 notes.append(f"{source}: skipped {counted(options.skip_rows, 'line')} (data.skip_rows).")
@@ -91,7 +89,7 @@ def _table_or_lines(source: object, options: ReadOptions, schema: Schema) -> Tab
     with collecting() as notes, suppress(UserError):
         table = read(source, replace(options, prose=False, skip_rows=options.skip_rows or 0))
     has_input = table.frame.width > 1 and all(columns.find(table, name) for name in schema.inputs)
-    if not has_input or (_nameless(table) and not _truly_split(table, schema)):
+    if not has_input or not (table.named or _truly_split(table, schema)):
         return lines
     for message in notes:
         note(message)
@@ -100,10 +98,10 @@ def _table_or_lines(source: object, options: ReadOptions, schema: Schema) -> Tab
 
 def _truly_split(table: Table, schema: Schema) -> bool:
     """Whether a table with no header was cut between its columns, and not at a sentence's own marks."""
-    if table.separator == schema.separator == SPACES:  # a first column has no spaces of its own
+    separator = table.found.separator
+    if separator == schema.separator == SPACES:  # a first column has no spaces of its own
         return table.frame.columns[0] in schema.inputs
-    is_csv = table.separator == "," and _named_csv(table)
-    return is_csv or table.separator in (None, "\t", schema.separator)
+    return (separator == "," and _named_csv(table)) or separator in (None, "\t", schema.separator)
 
 
 def _readings(
@@ -115,23 +113,19 @@ def _readings(
     without_targets = tuple(name for name in stored.columns if name not in schema.targets)
     for names in (stored.columns, *([] if with_targets or schema.series else [without_targets])):
         if len(names) == 1 < len(stored.columns) and plain.prose:
-            yield replace(plain, encoding=stored.encoding)
+            yield plain
         yield replace(stored, columns=names, skip_rows=None)
         yield replace(stored, columns=names)
     yield plain
 
 
-def _nameless(table: Table) -> bool:
-    """Whether the reader, and not a header, named the columns."""
-    names = table.frame.columns
-    return names == ["text"] or names == [f"column_{at + 1}" for at in range(len(names))]
-
-
 def _shaped(table: Table, schema: Schema, with_targets: bool) -> Table:
     table = without_empty_rows(table)
     if schema.tagged:
-        return in_steps(table, schema)
-    return schema.wide.gather(table, with_targets) if schema.wide else table
+        return replace(in_steps(table, schema), empty_rows=table.empty_rows)
+    if schema.wide:
+        return replace(schema.wide.gather(table, with_targets), empty_rows=table.empty_rows)
+    return table
 
 
 def _fits(
@@ -172,11 +166,3 @@ def _numeric(column: pl.Series, stored: ReadOptions, options: ReadOptions) -> bo
         if top.cast(pl.Float64, strict=False).count() < top.count():
             return False
     return columns.kind_of(column, "text") == "number"
-
-
-def _is_utf8(source: str | Path | File) -> bool:
-    """Text in another encoding is all but never valid UTF-8 too."""
-    try:
-        return "\0" not in (source.data if isinstance(source, File) else Path(source).read_bytes()).decode()
-    except (OSError, UnicodeDecodeError):
-        return False

@@ -40,7 +40,8 @@ def reshaped(table: Table, frame: pl.DataFrame, origins: Array) -> Table:
         table.prose,
         numbering=table.numbering,
         folder=table.folder,
-        separator=table.separator,
+        found=table.found,
+        named=table.named,
         locate=locate,
     )
 
@@ -90,7 +91,8 @@ def stacked(tables: list[Table]) -> Table:
         first.prose,
         numbering=first.numbering,
         folder=first.folder,
-        separator=first.separator,
+        found=next((table.found for table in tables if table.found.decimal), first.found),
+        named=first.named,
         locate=locate,
     )
 

@@ -1,6 +1,6 @@
 """What a table's columns mean, as the run stores it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import polars as pl
@@ -12,6 +12,7 @@ from seqkit.data.derived import Derived
 from seqkit.data.spacing import Spacing
 from seqkit.data.times import TimeFormat
 from seqkit.data.wide import Wide
+from seqkit.formats.found import FoundDialect
 from seqkit.formats.table import ReadOptions
 from seqkit.recipe.keys import Layout, Tokens
 
@@ -50,7 +51,9 @@ class Schema(BaseModel):
     wide: Wide | None = None  # `layout` is what the rows are once they have been gathered
     implied_id: bool = False  # the recipe named no id, so a later file need not have one
     dialect: dict[str, Any] = {}  # see `Data.dialect`
-    separator: str | None = None  # as found in the training file
+    separator: str | None = None  # this and the next two as found in the training file
+    decimal: str | None = None
+    encoding: str | None = None
     labels: list[str] = []  # with `columns`, they tell whether a later file has the target
 
     @field_validator("dialect")
@@ -77,6 +80,10 @@ class Schema(BaseModel):
         """With their times in the form that the user's file has."""
         return self.time.as_written(predictions) if self.time else predictions
 
+    def stated_options(self) -> ReadOptions:
+        """`read_options` with the recipe's keys. Its encoding applies only to a file that is not Unicode."""
+        return replace(replace(self.read_options(), **self.dialect), encoding=None)
+
     def read_options(self) -> ReadOptions:
         spelled = [
             name for name, kind in (self.inputs | self.targets).items() if kind in ("category", "text")
@@ -88,4 +95,5 @@ class Schema(BaseModel):
             layout=self.dialect.get("layout"),
             tokens=self.tokens,
             transcribed="text" in self.targets.values(),
+            trained=FoundDialect(self.separator, self.decimal, self.dialect.get("encoding", self.encoding)),
         )

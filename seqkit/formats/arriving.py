@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from seqkit.decoding import UTF_8, decode
 from seqkit.errors import UserError, counted, quoted
 from seqkit.formats import numerals
 from seqkit.formats.columns import column_names
@@ -51,15 +52,16 @@ def whole_lines(read: Callable[[], bytes], encoding: str | None) -> Iterator[lis
 
 
 def _decoded(block: bytes, encoding: str | None) -> list[Line]:
+    """One line is too little to guess from, so it is in UTF-8 or in the training file's `encoding`."""
     if len(block) <= MOST_ROW_BYTES:
-        with suppress(UnicodeDecodeError):
-            return [line.removesuffix("\r") for line in block.decode().split("\n")]
+        with suppress(UserError):
+            return [line.removesuffix("\r") for line in decode(block, UTF_8, SOURCE).split("\n")]
     if b"\n" in block:
         return [line for one in block.split(b"\n") for line in _decoded(one, encoding)]
     if len(block) > MOST_ROW_BYTES:
         return [UserError(_TOO_LONG)]
-    with suppress(UnicodeError, LookupError):
-        return [block.decode(encoding or "utf-8").removesuffix("\r")]
+    with suppress(UserError):
+        return [decode(block, encoding or UTF_8, SOURCE).removesuffix("\r")]
     return [UserError("this is not UTF-8 text. Convert the input, as with iconv.")]
 
 
@@ -68,6 +70,7 @@ class Reader(ABC):
         self.choose, self.options = choose, options
         self.kinds: dict[str, str] = {}  # of the columns that are read, once they are known
         self.line = 0  # how many have been dealt with
+        self.keeps_empty_rows = False  # set where each row is an example, and so gets a prediction
 
     @abstractmethod
     def rows(self, lines: list[Line], ended: bool) -> tuple[list[Row], list[UserError]]:
@@ -134,7 +137,7 @@ class JsonLines(Reader):
 class Delimited(Reader):
     def __init__(self, choose: Choose, options: ReadOptions) -> None:
         super().__init__(choose, options)
-        self.separator, self.names = ",", list[str]()
+        self.separator, self.names, self.decimal = ",", list[str](), options.decimal
         self.waiting: list[Line] = []  # the lines of a row whose quoted cell is still open
 
     def rows(self, lines: list[Line], ended: bool) -> tuple[list[Row], list[UserError]]:
@@ -143,7 +146,10 @@ class Delimited(Reader):
             at += self._read_header(lines[at], self.line + at + 1)
         width, separator = len(self.names), self.separator
         plain = separator not in (SPACES, UNIT)
-        while at < len(lines):
+        end = len(lines)
+        while self.keeps_empty_rows and width > 1 and end > at and not str(lines[end - 1]).strip():
+            end -= 1  # a blank line is a row only once another follows it
+        while at < end:
             line, used = lines[at], 1
             cells = line.split(separator) if plain and isinstance(line, str) and '"' not in line else []
             try:
@@ -151,7 +157,8 @@ class Delimited(Reader):
                     cells, used = self._row(lines, at, ended)
                 if not used:
                     break
-                if any(cells) or width == 1:  # in a lone column, an empty line is a missing value
+                # In a lone column, an empty line is a missing value.
+                if any(cells) or width == 1 or self.keeps_empty_rows:
                     rows.append((self.line + at + 1, cells))
             except UserError as error:  # the next line may well begin a sound row
                 faults.append(replace(error, file=SOURCE, line=self.line + at + 1))
@@ -202,6 +209,8 @@ class Delimited(Reader):
     def _settle(self, separator: str, names: list[str]) -> None:
         self.kinds = self.choose(names)
         self.separator, self.names = separator, names
+        if trained := self.options.trained:
+            self.decimal = trained.decimal_for(separator, self.options.decimal)
 
     def _row(self, lines: list[Line], at: int, ended: bool) -> tuple[list[str], int]:
         """Its cells and how many lines it takes, which is 0 while it is unfinished."""
@@ -252,7 +261,7 @@ class Delimited(Reader):
         return pl.DataFrame([self._column(name, cells[name]) for name in self.kinds])
 
     def _column(self, name: str, cells: tuple[str, ...]) -> pl.Series:
-        decimal = self.options.decimal
+        decimal = self.decimal
         if self.kinds[name] == "number" and decimal != ",":
             values = pl.Series(name, cells, pl.String).cast(pl.Float64, strict=False)
             if not values.has_nulls():
@@ -278,6 +287,17 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line.replace("\r", "")], delimiter=separator)) or [""]
 
 
+def _refuse_other_mark(text: pl.Series, decimal: str | None) -> None:
+    """To take 2.5 as it stands would hide that the 2.125 after it is read as 2125."""
+    if decimal:
+        other = "." if decimal == "," else ","
+        for cell in text.filter(text.str.contains(other, literal=True) & numerals.are_numbers(text)).head(1):
+            problem = f"{quoted(cell)} is not a number with the decimal mark {quoted(decimal)}."
+            raise UserError(
+                f"{problem} Correct it, or name the mark with --decimal.", SOURCE, column=text.name
+            )
+
+
 def _numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     """As text if a cell is no number. In a file, other rows settle what 1,234 is; here only `decimal`."""
     text = numerals.without_missing(text)
@@ -292,8 +312,9 @@ def _numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     unread = values.is_null() & text.is_not_null()
     for cells, mark in ((unread & commas, decimal), (unread & ~commas, decimal or ".")):
         if cells.any():
-            found = numerals.numbers([text.filter(cells)], mark, SOURCE, points_seen=False)
+            found, _ = numerals.numbers([text.filter(cells)], mark, SOURCE, points_seen=False)
             if not found:
+                _refuse_other_mark(text, mark)
                 return text
             values = values.scatter(cells.arg_true(), found[text.name].cast(pl.Float64))
             if not mark:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
@@ -35,6 +36,17 @@ class Body:
         if dialect.rest or dialect.separator == SPACES:
             data, dialect = _with_one_separator(data, dialect), replace(dialect, separator=UNIT)
         return cls(file, data, dialect, comments)
+
+    def csv_options(self, types: dict[str, pl.DataType]) -> dict[str, Any]:
+        """The arguments with which Polars reads `data`. A column that is not in `types` is text."""
+        return {
+            "has_header": False,
+            "skip_lines": self.dialect.start,
+            "separator": self.dialect.separator,
+            "quote_char": '"' if self.dialect.quotes else None,
+            "schema": {name: types.get(name, pl.String()) for name in self.dialect.names},
+            "missing_columns": "insert",
+        }
 
     def line_of(self, row: int) -> int:
         return self._line(next(islice(self._records(), row, None)))

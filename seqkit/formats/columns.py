@@ -30,15 +30,22 @@ def folded(name: str) -> str:
 
 
 def with_numbers(
-    cells: pl.DataFrame, as_text: frozenset[str], decimal: str | None, source: str | None
-) -> pl.DataFrame:
-    """Stripped text cells as numbers, in each column that holds nothing else. NaN becomes null."""
+    cells: pl.DataFrame,
+    as_text: frozenset[str],
+    decimal: str | None,
+    source: str | None,
+    usual: str | None = None,
+) -> tuple[pl.DataFrame, str | None]:
+    """Stripped text cells as numbers, in each column that holds nothing else, and their decimal mark.
+
+    NaN becomes null. `usual` is the mark to take where the cells leave it in doubt.
+    """
     spelled = set(map(folded, as_text))
     texts = [text for text in cells if text.dtype == pl.String and folded(text.name) not in spelled]
     floats = [values for values in cells if values.dtype.is_float()]
-    found = numerals.numbers(texts, decimal, source, points_seen=bool(floats))
+    found, mark = numerals.numbers(texts, decimal, source, bool(floats), usual)
     found |= {values.name: values.fill_nan(None) for values in floats if values.is_nan().any()}
-    return pl.DataFrame([found.get(values.name, values) for values in cells])
+    return pl.DataFrame([found.get(values.name, values) for values in cells]), mark
 
 
 def stripped(text: pl.Series) -> pl.Series:

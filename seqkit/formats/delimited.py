@@ -12,9 +12,11 @@ from seqkit.errors import counted, listed
 from seqkit.formats import numerals, prose, ucr
 from seqkit.formats.body import Body
 from seqkit.formats.columns import folded, stripped, with_numbers
-from seqkit.formats.dialect import Dialect, sniff
+from seqkit.formats.dialect import sniff
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_width
+from seqkit.formats.leading_zeros import with_leading_zeros
+from seqkit.formats.records import UNIT
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
 
@@ -23,9 +25,9 @@ _FIRST_ROWS = 1 << 14  # bytes
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    file = replace(file, data=_with_newlines(file.utf8()), encoding=None)
+    original, file = file, replace(file, data=_with_newlines(file.utf8()), encoding=None)
     if (dialect := sniff(file, options)) is None:
-        return prose.read(file, options)
+        return prose.read(original, options)
     check_width(file, len(dialect.names))
     if not dialect.body:
         raise file.error("there is a header but no rows. Add the data below it.")
@@ -34,8 +36,13 @@ def read(file: File, options: ReadOptions) -> Table:
     if units := dialect.units:
         note(f"{file.name}: left out line {units.start + 1}, which holds units: {listed(units.filled, 3)}.")
     body = Body.of(file, dialect)
+    decimal, usual = options.decimal, None
+    if file.trained:  # the file's own numbers come first, since it may have been saved in another way
+        separator = dialect.separator if len(dialect.names) > 1 else UNIT
+        decimal, usual = None, file.trained.decimal_for(separator, options.decimal)
     # Spreadsheets that write 1.234 for a thousand and more do not separate with commas.
-    decimal = options.decimal or (None if dialect.separator in ";\t" else numerals.POINT_FIRST)
+    if not decimal and usual != "," and dialect.separator not in ";\t":
+        decimal = numerals.POINT_FIRST
 
     cells = _cells(body, options, decimal)
     blank = _blank(cells)
@@ -46,10 +53,13 @@ def read(file: File, options: ReadOptions) -> Table:
     if blank.any():
         first = blank.arg_true()[0]
         cells = cells.head(first) if blank[first:].all() else cells.filter(~blank)
-    frame = _without_empty_end(with_numbers(cells, options.as_text, decimal, file.name))
+    frame, mark = with_numbers(cells, options.as_text, decimal, file.name, usual)
+    if decimal == numerals.POINT_FIRST and mark == "." and not _has_thousands_commas(cells, frame):
+        mark = None  # as any program writes numbers, which says nothing of what 1,234 would be
+    frame = _without_empty_end(frame)
 
-    label = None
-    if not dialect.header and not options.columns:
+    label, named = None, bool(dialect.header or options.columns)
+    if not named:
         if file.extension == ".tsv" and options.layout in (None, "examples") and ucr.fits(frame):
             frame, label = ucr.examples(frame), "y"
             note(f'{file.name} has no header: each row was read as a class "y" and then a sequence "x".')
@@ -63,8 +73,24 @@ def read(file: File, options: ReadOptions) -> Table:
         file.name,
         label,
         line_of=lambda row: body.line_of((~blank).arg_true()[row]),
-        separator=_as_written(dialect.separator, file.data),
+        found=replace(original.found, separator=_as_written(dialect.separator, file.data), decimal=mark),
+        named=named,
+        empty_rows=_empty_rows(body, blank),
     )
+
+
+def _has_thousands_commas(cells: pl.DataFrame, frame: pl.DataFrame) -> bool:
+    converted = (text for text in cells.select(cs.string()) if frame[text.name].dtype.is_numeric())
+    return any(text.str.contains(",", literal=True).any() for text in converted)
+
+
+def _empty_rows(body: Body, blank: pl.Series) -> list[int]:
+    """Blank lines at the end of a file are no rows."""
+    if not blank.any():
+        return []
+    end = body.data[-_CHUNK:]
+    blank_lines = max(end[len(end.rstrip(b" \r\n")) :].count(b"\n") - 1, 0)
+    return blank.head(len(blank) - blank_lines).arg_true().to_list()
 
 
 def _as_written(separator: str, data: bytes) -> str:
@@ -84,20 +110,10 @@ def _with_newlines(data: bytes) -> bytes:
 
 def _cells(body: Body, options: ReadOptions, decimal: str | None) -> pl.DataFrame:
     """Plain numbers are parsed as the file is read. If a late cell is not one, all are read as text."""
-    dialect = body.dialect
-    attempts = [] if _has_lone_quote(body) else [_plain_columns(dialect, options, decimal)]
+    attempts = [] if _has_lone_quote(body) else [_plain_columns(body, options, decimal)]
     for types, missing in (*attempts, ({}, {})):
         with suppress(pl.exceptions.PolarsError):
-            cells = pl.read_csv(
-                body.data,
-                has_header=False,
-                skip_lines=dialect.start,
-                separator=dialect.separator,
-                quote_char='"' if dialect.quotes else None,
-                schema={name: types.get(name, pl.String()) for name in dialect.names},
-                null_values=missing or None,
-                missing_columns="insert",
-            )
+            cells = pl.read_csv(body.data, null_values=missing or None, **body.csv_options(types))
             return pl.DataFrame([stripped(cell) if cell.dtype == pl.String else cell for cell in cells])
     unknown = body.file.error("this cannot be read as a table. Check its separators and its quotes.")
     raise body.fault(options.layout == "wide") or unknown
@@ -111,10 +127,11 @@ def _has_lone_quote(body: Body) -> bool:
 
 
 def _plain_columns(
-    dialect: Dialect, options: ReadOptions, decimal: str | None
+    body: Body, options: ReadOptions, decimal: str | None
 ) -> tuple[dict[str, pl.DataType], dict[str, str]]:
     """The types of the sample's columns of plain numbers, and the word that each has for a missing one."""
-    spelled = {"id", *map(folded, options.as_text)}  # "id" names the examples unasked, and 007 may come late
+    dialect = body.dialect
+    spelled = {"id", *map(folded, options.as_text)}  # "id" names the examples unasked
     rows = [row.cells for row in dialect.body if len(row.cells) == len(dialect.names)]
     types: dict[str, pl.DataType] = {}
     missing = {}
@@ -129,6 +146,9 @@ def _plain_columns(
             types[name] = values.dtype
             if any(words):
                 missing[name] = max(words)
+    for name in with_leading_zeros(body, list(types)):
+        del types[name]
+        missing.pop(name, None)
     # A row of nothing but NA is data, and must not come to look like an empty one.
     return ({}, {}) if len(missing) == len(dialect.names) else (types, missing)
 

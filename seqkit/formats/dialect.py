@@ -70,7 +70,8 @@ def sniff(file: File, options: ReadOptions) -> Dialect | None:
         names = column_names(options.columns, file.name)
         names += _unnamed(names, [] if rest else rows[count:])
         return Dialect(separator, quotes and not rest, names, None, titles, rows[count:], first.start, rest)
-    if options.columns or margins.is_header(first, below, options.as_text):
+    as_trained = bool(options.header) and options.header <= set(first.cells)
+    if options.columns or as_trained or margins.is_header(first, below, options.as_text):
         names = column_names(first.cells, file.name, line=first.start + 1)
         rest = bool(options.columns) and separator == SPACES and _usual_width(below or rows) > len(names)
         names += _unnamed(names, below)

@@ -5,21 +5,20 @@ import gzip
 import io
 import sys
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 
-from chardetng_py import detect
-
+from seqkit.decoding import UTF_8, UTF_16, decode, encoding_of
 from seqkit.errors import UserError, quoted
+from seqkit.formats.found import FoundDialect
 from seqkit.notes import note
 
 STANDARD_INPUT = "standard input"
 MOST_BYTES = 2 << 30  # what a compressed file may expand to
 _MOST_RATIO = 200  # tables shrink some 10 times, and one line repeated without end up to 1,000 times
 _ANY_RATIO_BYTES = 128 << 20  # up to this size, the ratio does not matter
-_UTF_16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 _HEADER_BYTES = 1 << 16  # more than the longest header that NumPy reads
 
 
@@ -33,12 +32,22 @@ class File:
     most_bytes: int | None = None  # what it may expand to, if that is less than MOST_BYTES
     most_columns: int | None = None
     path: Path | None = None  # of a .npy file, which may outgrow memory; `data` is then only its beginning
+    trained: FoundDialect | None = None  # for a file that a run reads after training
 
     def __str__(self) -> str:
         return self.name
 
     def error(self, problem: str, line: int | None = None) -> UserError:
         return UserError(problem, self.name, line=line)
+
+    @cached_property
+    def text_encoding(self) -> str:
+        return self.encoding or encoding_of(self.data, self.trained.encoding if self.trained else None)
+
+    @property
+    def found(self) -> FoundDialect:
+        """As much of the dialect as every format of text has."""
+        return FoundDialect(encoding=None if self.text_encoding in (UTF_8, UTF_16) else self.text_encoding)
 
     def utf8(self) -> bytes:
         """The text as UTF-8, which is the very same bytes for most files."""
@@ -50,24 +59,14 @@ class File:
         return text.split("\n" if "\n" in text else "\r")  # splitlines would also split at U+0085
 
     def text(self) -> str:
-        if self.encoding:
-            try:
-                return self.data.decode(self.encoding).removeprefix("\ufeff")
-            except (UnicodeError, LookupError):
-                problem = f"this cannot be read as {quoted(self.encoding)} text. Correct data.encoding."
-                raise self.error(problem) from None
-        if b"\0" not in self.data:
-            with suppress(UnicodeDecodeError):
-                return self.data.decode()
-        encoding = "utf-16" if self.data.startswith(_UTF_16_MARKS) else detect(self.data)
-        with suppress(UnicodeDecodeError):
-            if "\0" not in (text := self.data.decode(encoding)):
-                note(
-                    f"{self.name} is not UTF-8, and was read as {encoding}. If it is not, set data.encoding."
-                )
-                return text
-        problem = "this holds binary data, in no format that is known. Save it as CSV or text."
-        raise self.error(f"{problem} If it is text, set data.encoding.")
+        encoding = self.text_encoding
+        if not self.encoding and b"\0" in self.data and encoding != UTF_16:
+            problem = "this holds binary data, in no format that is known. Save it as CSV or text."
+            raise self.error(f"{problem} If it is text, set data.encoding.")
+        text = decode(self.data, encoding, self.name)
+        if not self.encoding and encoding not in (UTF_8, self.trained and self.trained.encoding):
+            note(f"{self.name} is not UTF-8, and was read as {encoding}. If it is not, set data.encoding.")
+        return text
 
 
 def load(source: Path) -> File:

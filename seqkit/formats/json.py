@@ -84,7 +84,8 @@ def table_of(file: File, items: Any, options: ReadOptions) -> Table:
     series = []
     for name, values in columns.items():
         series.append(_column(file, name, values, is_label=name == label, as_text=name in options.as_text))
-    return replace(frame_table(pl.DataFrame(series), options, file.name), label=label)
+    named = isinstance(items, dict) or kind == "an object"
+    return replace(frame_table(pl.DataFrame(series), options, file.name), label=label, named=named)
 
 
 def _holds_words(values: list[Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,9 @@ def read(source: object, options: ReadOptions) -> Table:
             source = source.rename("text")  # as a list of texts is named
         source = _from_pandas(source.to_frame() if source.ndim == 1 else source)
     if isinstance(source, pl.DataFrame):
-        return frame_table(source, options, _FRAME)
+        # A frame made from an array has the names that pandas or Polars made up.
+        made_up = all(name in (str(at), f"column_{at}") for at, name in enumerate(source.columns))
+        return replace(frame_table(source, options, _FRAME), named=not made_up)
     if isinstance(source, np.ndarray):
         if source.ndim == 1 and source.dtype.kind in "OUT":  # texts, or sequences of unequal length
             return _examples(source.tolist(), "the array")

@@ -28,15 +28,27 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.match(cell)) or cell.lower() in ("inf", "-inf")
 
 
+def are_numbers(text: pl.Series) -> pl.Series:
+    """`is_number` for each cell of a column, infinity aside."""
+    return text.str.contains("|".join(_SPELLINGS.values())) & text.str.contains("^[^eE]*[0-9]")
+
+
 def is_word(cell: str) -> bool:
     """Neither a number nor a missing one."""
     return cell.lower() not in MISSING and not is_number(cell)
 
 
 def numbers(
-    texts: list[pl.Series], decimal: str | None, source: str | None, points_seen: bool
-) -> dict[str, pl.Series]:
-    """The columns that hold only numbers. One that reads two ways follows the table's other columns."""
+    texts: list[pl.Series],
+    decimal: str | None,
+    source: str | None,
+    points_seen: bool,
+    usual: str | None = None,
+) -> tuple[dict[str, pl.Series], str | None]:
+    """The columns that hold only numbers, and the decimal mark if they show one.
+
+    A column that reads two ways follows the table's other columns, or else has the `usual` mark.
+    """
     marks = [decimal] if decimal in _SPELLINGS else list(_SPELLINGS)
     readings = [(text, _readings(text, marks)) for text in texts]
     marked = {
@@ -45,18 +57,19 @@ def numbers(
     readings = [(text, marked.get(text.name, found)) for text, found in readings]
     settled = {mark for _, found in readings if len(found) == 1 for mark in found}
     settled |= {"."} if points_seen else set()
+    shown = settled.pop() if len(settled) == 1 else None
     columns = {}
     for text, found in readings:
         if len(found) == 2 and not found["."].equals(found[","]):
-            if len(settled) == 1:
-                found = {mark: found[mark] for mark in settled}
+            if mark := shown or usual:
+                found = {mark: found[mark]}
             elif decimal != POINT_FIRST or text.str.contains(",", literal=True).any():
                 raise _ambiguous(text, found, source)
         if found:
             columns[text.name] = next(iter(found.values()))
         if text.name in marked:
             _note_amounts(text, columns[text.name], source)
-    return columns
+    return columns, shown
 
 
 def plain(text: pl.Series) -> pl.Series | None:

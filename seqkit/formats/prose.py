@@ -7,4 +7,5 @@ from seqkit.formats.table import ReadOptions, Table
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    return Table(pl.DataFrame({"text": file.lines()}), file.name, prose=True, line_of=lambda row: row + 1)
+    lines = pl.DataFrame({"text": file.lines()})
+    return Table(lines, file.name, prose=True, line_of=lambda row: row + 1, found=file.found, named=False)

@@ -37,7 +37,7 @@ _JSON = re.compile(rb'\s*(\{\s*"|\[\s*+([\[{"]|[-0-9.e\s]+(,|\]\s*$)))')  # unli
 def read(source: object, options: ReadOptions) -> Table:
     """Reads a path (`-` is standard input), a `File`, a frame, an array, or a list of examples."""
     if isinstance(source, File):  # it lies in no folder, so paths in its cells are not followed
-        file = replace(source, encoding=options.encoding)
+        file = replace(source, encoding=options.encoding, trained=options.trained)
         return replace(_read_as(reader_of(file, options), file, options), folder=None)
     if not isinstance(source, str | Path):
         from seqkit.formats import memory

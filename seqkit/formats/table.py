@@ -1,12 +1,13 @@
 """What every reader takes and gives."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
 from seqkit.errors import UserError
+from seqkit.formats.found import FoundDialect
 
 FILE = "file"  # the column that names media files, or tells apart files that are joined
 SEQUENCE, TOKEN = "sequence", "token"  # the columns of a format that holds sentences
@@ -27,6 +28,8 @@ class ReadOptions:
     layout: str | None = None  # says which way a list of lists runs
     tokens: str | None = None  # a row should be one of these, so a file of no known format may be CoNLL
     transcribed: bool = False  # the target is a text, so media in a folder has transcripts and not labels
+    trained: FoundDialect | None = None  # the training file's, which settles what this one leaves in doubt
+    header: frozenset[str] = frozenset()  # a first row with all these cells is a header, even of numbers
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Table:
     sheet: bool = False  # what `line_of` gives is a spreadsheet's row
     numbering: str | None = None  # the column in which the reader numbered the sequences, from 1
     folder: Path | None = Path()  # that paths in its cells start from; None if they may not be followed
-    separator: str | None = None  # of a text table, with the space after it if it has one, as prose does
+    found: FoundDialect = field(default_factory=FoundDialect)
+    named: bool = True  # False if the reader made up the names, since the file has no header
     empty_rows: Sequence[int] = ()  # the indices that the rows left out for being empty had among all rows
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:

@@ -4,13 +4,14 @@ YAML's own guesses at types are not used, because they turn a column called `no`
 something else. Each key's declared type decides what its text means.
 """
 
-import codecs
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from seqkit.decoding import UTF_8, decode, encoding_of
 from seqkit.errors import UserError, quoted
 
 NULLS = ("", "~", "null", "Null", "NULL")
@@ -138,8 +139,7 @@ def _read_text(path: Path) -> str:
         raise refusal("this looks like a data file, not a recipe.")
     if len(content) > LARGEST:
         raise refusal(f"at over {LARGEST // 1000} kB, this is too large to be a recipe.")
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise refusal("this is not UTF-8 text.") from None
+        return decode(content, encoding_of(content, otherwise=UTF_8), str(path))
+    except UserError as error:  # whose remedy, data.encoding, is for data
+        raise replace(refusal("this is not UTF-8 text."), line=error.line) from None

@@ -41,10 +41,11 @@ def stream(
     """`read` gives the bytes that have arrived, waits only if there are none, and gives none at the end."""
     answerer = Answerer(run, options, most_ids)
     schema = answerer.schema
-    stored = replace(schema.read_options(), **schema.dialect)
-    stored = replace(stored, decimal=decimal or stored.decimal, tokens=None)
+    stored = replace(schema.stated_options(), tokens=None)
+    encoding = stored.trained.encoding if stored.trained else None
+    stored = replace(stored, decimal=decimal, trained=None) if decimal else stored
     reader, skipped, written, said = None, 0, False, set[str]()
-    for lines in chain(whole_lines(read, stored.encoding), [[]]):
+    for lines in chain(whole_lines(read, encoding), [[]]):
         if reader is None:
             lines = [line.removeprefix("\ufeff") if isinstance(line, str) else line for line in lines]
             begin = next((at for at, line in enumerate(lines) if str(line).strip()), len(lines))

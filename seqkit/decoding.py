@@ -1,0 +1,49 @@
+"""Bytes to text, for files, streams and recipes alike."""
+
+import codecs
+import re
+from contextlib import suppress
+
+from chardetng_py import detect
+
+from seqkit.errors import UserError, quoted
+
+UTF_8 = "utf-8"
+UTF_16 = "utf-16"
+MIN_UTF_8_SHARE = 0.25  # of the runs of non-ASCII bytes; in other encodings, few are UTF-8 by chance
+
+
+def encoding_of(data: bytes, otherwise: str | None = None) -> str:
+    """Unicode shows itself. Anything else is in the encoding `otherwise`, or else in chardetng's guess."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return UTF_16
+    return UTF_8 if _is_meant_as_utf8(data) else otherwise or detect(data)
+
+
+def decode(data: bytes, encoding: str, source: str) -> str:
+    """Refuses, with its line, the first byte that is not in this encoding."""
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        problem = (
+            f"this line is not {encoding.upper()} text, at the byte {data[error.start]:#04x}. "
+            "Save the whole file as UTF-8 or, if all of it is in another encoding, set data.encoding."
+        )
+        raise UserError(problem, source, line=line) from None
+    except (UnicodeError, LookupError):
+        problem = f"this cannot be read as {quoted(encoding)} text. Correct data.encoding."
+        raise UserError(problem, source) from None
+
+
+def _is_meant_as_utf8(data: bytes) -> bool:
+    """One stray byte makes a detector rule UTF-8 out, and its next guess would garble every other line."""
+    if b"\0" in data:  # UTF-16 with no byte order mark is often valid UTF-8
+        return False
+    if data.isascii():
+        return True
+    with suppress(UnicodeDecodeError):
+        data.decode()
+        return True
+    runs = re.findall(r"[^\0-\x7f]+", data.decode(errors="replace"))
+    return sum("\ufffd" not in run for run in runs) >= MIN_UTF_8_SHARE * len(runs)
