@@ -77,7 +77,9 @@ def read_rows(source: object, schema: Schema, with_targets: bool, most_rows: int
     """A file or a frame alone, to predict for or to score. No series is filled out past `most_rows`."""
     table = read_like(source, schema, with_targets)
     table = named_by_file([table])[0] if schema.id == [FILE] else table
-    return load_rows(table, schema, with_targets, most_rows)
+    rows = load_rows(table, schema, with_targets, most_rows)
+    in_place = table.empty_rows and schema.row_for_row and not table.numbering
+    return replace(rows, empty_rows=table.empty_rows) if in_place else rows
 
 
 def load_rows(table: Table, schema: Schema, with_targets: bool, most_rows: int | None = None) -> Rows:

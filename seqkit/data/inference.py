@@ -43,9 +43,8 @@ def infer_schema(table: Table, keys: Data, needs: Needs) -> Schema:
     _refuse_two_roles({"id": ids, "time": [] if counts else time, "target": targets, "inputs": inputs})
     _refuse_two_roles({"target": targets, "inputs": inputs, "split": split})
     _refuse_two_roles({"id": ids, "time": time, "target": targets, "known": known})
-    implied_id = layout == "examples" and not ids and _names_the_examples(table, [*taken, *targets], inputs)
-    if implied_id:
-        ids, taken = ["id"], [*taken, "id"]
+    implied_id = _example_ids(table, [*taken, *targets], inputs) if layout == "examples" and not ids else []
+    ids, taken = ids or implied_id, [*taken, *implied_id]
     if "inputs" not in keys.model_fields_set:
         inputs = _other_columns(table, [*taken, *targets], may_be_none=needs.series)
     inputs = list(dict.fromkeys([*inputs, *known]))  # their past is read like any other input's
@@ -78,7 +77,7 @@ def infer_schema(table: Table, keys: Data, needs: Needs) -> Schema:
         tagged=needs.tagged,
         tokens=(keys.tokens or "words") if needs.tagged and "text" in kinds.values() else None,
         gaps=keys.gaps,
-        implied_id=implied_id,
+        implied_id=bool(implied_id),
         dialect=keys.dialect,
         separator=table.found.separator,
         decimal=table.found.decimal,
@@ -92,12 +91,14 @@ def _named(table: Table, keys: Data, key: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _names_the_examples(table: Table, taken: list[str], inputs: list[str]) -> bool:
-    """Whether a column called "id" only names each row of a lone other column, as in FASTA."""
-    others = [name for name in table.frame.columns if name not in taken]
-    if len(others) != 2 or "id" not in others or inputs:
-        return False
-    return not table.frame["id"].has_nulls() and table.frame["id"].is_unique().all()
+def _example_ids(table: Table, taken: list[str], inputs: list[str]) -> list[str]:
+    """A column called "id" that only names each row, beside the named inputs or a lone other column."""
+    others = [name for name in table.frame.columns if name not in (*taken, *inputs)]
+    name = columns.find(table, "id")
+    if not name or name not in others or not (inputs or len(others) == 2):
+        return []
+    ids = table.frame[name]
+    return [name] if not (ids.dtype.is_nested() or ids.has_nulls()) and ids.is_unique().all() else []
 
 
 def _default_layout(table: Table, keys: Data, needs: Needs, ids: list[str]) -> Layout:

@@ -54,7 +54,7 @@ def without_empty_rows(table: Table) -> Table:
     kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
     if kept.all():
         return table
-    note(f"{table.source}: left out {counted(int((~kept).sum()), 'empty row')}.")
+    note(f"{table.source}: nothing was read from {counted(int((~kept).sum()), 'empty row')}.")
     origins = np.flatnonzero(kept)
     places = np.arange(len(kept) + len(table.empty_rows))  # the reader may have left some out already
     empty_rows = np.setdiff1d(places, np.setdiff1d(places, table.empty_rows)[origins]).tolist()

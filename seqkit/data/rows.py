@@ -1,5 +1,6 @@
 """A table's rows, checked against the schema and sorted into sequences."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -47,6 +48,7 @@ class Rows:
     source: str
     ahead: pl.DataFrame | None = None  # the rows after each series' last value, which hold its known future
     past: Past | None = None
+    empty_rows: Sequence[int] = ()  # as in `Table`, where each of the input's rows has a prediction
 
     def __len__(self) -> int:
         return len(self.first)
@@ -164,7 +166,7 @@ def _id(table: Table, name: str, schema: Schema) -> pl.Series:
     column = table.frame[found := columns.require(table, name, "the id")]
     if column.dtype.is_nested():
         raise table.error("expected one id in each row, found a list.", column=found)
-    if column.has_nulls():
+    if column.has_nulls() and not (schema.implied_id and schema.layout == "examples"):
         problem = f"the id is empty in {counted(column.null_count(), 'row')}. Every row needs one."
         raise table.error(problem, int(column.is_null().arg_true()[0]), found)
     # A sequence's id is matched across files and streams. An example's is only handed back.

@@ -67,6 +67,11 @@ class Schema(BaseModel):
         return self.layout != "steps" or self.series or self.stepwise or self.window is not None
 
     @property
+    def row_for_row(self) -> bool:
+        """Whether there is one prediction for each row."""
+        return self.every_row and not (self.series or self.prose)
+
+    @property
     def reads_media(self) -> bool:
         return any(kind in columns.MEDIA for kind in self.inputs.values())
 

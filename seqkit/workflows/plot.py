@@ -14,6 +14,7 @@ from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.base import PredictOptions
 from seqkit.workflows import use
+from seqkit.workflows.empty_rows import without_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
 
 
@@ -28,10 +29,8 @@ def predict_and_plot(
     [rows] = read
     if rows is None and (kept := run.pinned_rows) is not None:
         rows = load_rows(Table(kept, "The recipe's data"), run.task.schema, with_targets=False)
-    time = run.task.schema.time
-    dated = (
-        answers.with_columns(time.parse(Table(answers, "The predictions"))) if time and time.unix else answers
-    )
+    time, shown = run.task.schema.time, without_empty_rows(answers, rows.empty_rows if rows else ())
+    dated = shown.with_columns(time.parse(Table(shown, "The predictions"))) if time and time.unix else shown
     save(run.task.answer_pictures(dated, rows), plot)
     return answers
 

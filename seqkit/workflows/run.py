@@ -83,7 +83,7 @@ class Run:
             return answers
         schema = self._folder.task.schema
         index = cast("pandas.DataFrame", data).index  # kept, so that answers line up when they are assigned
-        row_for_row = schema.every_row and not (schema.series or schema.prose) and len(answers) == len(index)
+        row_for_row = schema.row_for_row and len(answers) == len(index)
         return _to_pandas(answers, index if row_for_row else None)
 
     def evaluate(self, data: "Data | None" = None) -> dict[str, Any]:

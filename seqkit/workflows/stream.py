@@ -53,7 +53,7 @@ def stream(
             if not lines:
                 continue
             reader = reader_for(lines[0], lambda names: _columns_read(schema, names), stored)
-            reader.line = skipped
+            reader.line, reader.keeps_empty_rows = skipped, answerer.histories is None
         with collecting() as notes:
             rows, faults = reader.rows(lines, ended=not lines)
         answerer.count_in(rows, faults)

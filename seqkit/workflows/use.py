@@ -23,6 +23,7 @@ from seqkit.runs import sources
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.base import PredictOptions
+from seqkit.workflows.empty_rows import with_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
 from seqkit.workflows.scoring import Result, compare, fingerprint
 
@@ -41,11 +42,23 @@ def predict(
     rows = given_rows(run, data, text, most_rows)
     check(None if data is None and text is None else rows)
     answers = schema.as_written(task.predict(run.graph, rows, options))
+    if rows and rows.empty_rows:
+        return with_empty_rows(answers, rows.empty_rows, _for_empty_row(run, answers, options))
     if rows and schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
         folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the answers beside
         names = [Path(path).relative_to(folder).as_posix() for path in rows.frame[next(iter(schema.inputs))]]
         return answers.insert_column(0, pl.Series(FILE, names))
     return answers
+
+
+def _for_empty_row(run: RunFolder, answers: pl.DataFrame, options: PredictOptions) -> pl.DataFrame:
+    """An empty text has a prediction like any other. An absent step or recording has nulls."""
+    schema = run.task.schema
+    if schema.layout != "examples" or "text" not in schema.inputs.values():
+        return answers.clear(1)
+    with collecting():  # the empty rows have been noted
+        empty = run.task.predict(run.graph, given_rows(run, None, ""), options)
+    return empty.drop(empty.columns[: len(schema.id)])
 
 
 def given_rows(run: RunFolder, data: object, text: str | None, most_rows: int | None = None) -> Rows | None:
