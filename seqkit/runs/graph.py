@@ -9,9 +9,9 @@ import onnxruntime
 from seqkit.cores import usable_cores
 from seqkit.data.spans import Array
 from seqkit.runtime import session_of
+from seqkit.tasks.graphs import MAX_SERIES_STEPS
 
 MOST_STEPPING_THREADS = 4
-MAX_SERIES_STEPS = 65_536  # in one call of a forecast, whose network may read each series as a row of its own
 
 
 class OnnxGraph:

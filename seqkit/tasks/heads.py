@@ -145,6 +145,12 @@ class Blueprint:
         return self.chain + (self.head.chain if isinstance(self.head, Decoded) else [])
 
     @property
+    def rows_per_example(self) -> int:
+        """With shared channels, the chain reads each series of an example as a row of its own."""
+        shared = self.adapter.shared_channels
+        return len(self.head.least_spread) if shared and isinstance(self.head, Quantiles) else 1
+
+    @property
     def why_no_steps(self) -> str | None:
         """Why it cannot carry a state from step to step, if it cannot."""
         if isinstance(self.head, Quantiles | Decoded):

@@ -11,6 +11,7 @@ from seqkit.data.batches import by_length, in_streams, shuffled, subsample
 from seqkit.data.spans import Array, Examples
 from seqkit.notes import note
 from seqkit.recipe.keys import Train
+from seqkit.tasks.graphs import MAX_SERIES_STEPS
 from seqkit.training import checkpoints
 from seqkit.training.checkpoints import Checkpoint, State, Stretch
 from seqkit.training.divergence import diverged
@@ -50,9 +51,12 @@ class Trainer:
         self.rate, self.steps_at_once = 0.0, 1
         self.learn = Steps(replicas, train, self._feed, settings)
         sample = validation[subsample(len(validation), MOST_VALIDATION)]
-        self.checks = list(
-            by_length(sample.sizes, min(VALIDATION_STEPS, VALIDATION_OUTPUTS // self.network.widest))
+        max_steps = min(
+            VALIDATION_STEPS,
+            VALIDATION_OUTPUTS // self.network.widest,
+            MAX_SERIES_STEPS // self.network.blueprint.rows_per_example,
         )
+        self.checks = list(by_length(sample.sizes, max_steps))
         self.validate = Steps(replicas, train, lambda step: (sample[self.checks[step]], 0.0), None)
 
     def run(self) -> str:

@@ -10,13 +10,15 @@ from seqkit.data.spans import Examples
 from seqkit.tasks.graphs import Graph
 
 EXAMPLES = 8
+MAX_VALUES = 100_000  # of their inputs together, though two examples are always checked
 STEPS = 128  # over thousands of steps, rounding alone can part two correct networks
 TOLERANCE = 1e-3  # of the outputs' range, so that a high level does not hide a difference
 ROUNDING = 1e-4  # of the largest output
 
 
 def verify(model: Any, graph: Graph, examples: Examples) -> None:
-    examples = examples[subsample(len(examples), EXAMPLES)]
+    size = examples.inputs[:1].last(STEPS).padded(graph.steps).size
+    examples = examples[subsample(len(examples), min(max(MAX_VALUES // max(size, 1), 2), EXAMPLES))]
     sample, future = (
         examples.inputs.last(STEPS),
         None if examples.future is None else examples.future.padded(),
