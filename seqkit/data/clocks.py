@@ -23,8 +23,9 @@ _CLOCK_WORD = re.compile(
     r"|year|zeit(stempel)?|datum|jahr|fecha|tiempo|temps|时间|日期"
 )
 # These count time only where their steps are even: a pedometer counts steps too.
-_COUNTER_WORD = re.compile(r"step|cycle|frame|period|tick|dt|(day|week|month|hour|minute|sec|second)s?")
-_FILLER = re.compile(r"[mnuµ]?s|[hd]|min|(milli|micro|nano)sec(ond)?s?|utc|local|in|since|start|index|idx|no")
+_COUNTER_WORD = re.compile(r"step|cycle|frame|period|tick|dt|ms|(day|week|month|hour|minute|sec|second)s?")
+_STAMP_WORD = re.compile(r"(unix|date)?time(stamp)?|stamp|ts|epoch|unix|utc|at|created|updated")
+_FILLER = re.compile(r"[nuµ]?s|[hd]|min|(milli|micro|nano)sec(ond)?s?|utc|local|in|since|start|index|idx|no")
 _NUMBERED = re.compile(r"\d")  # t1 and day_2 are the steps of a wide table
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 
@@ -34,6 +35,7 @@ class Clocks:
     time: list[str] = field(default_factory=list)  # what orders the rows
     others: list[str] = field(default_factory=list)  # further dates and clocks, which measure nothing
     calendar: list[str] = field(default_factory=list)  # such as the month: a fair input, but no target
+    finer: list[str] = field(default_factory=list)  # of the others, those that tell repeated times apart
     doubt: str | None = None  # why the file does not settle `time`
 
 
@@ -46,9 +48,9 @@ def find_clocks(
     dates = [column.name for column in free if _holds_dates(column)]
     courses = {c.name: _Course.of(c, owners) for c in free if c.name in dates or _may_be_clock(c)}
     numbers = [name for name in courses if name not in dates and courses[name].is_clock(bool(time or dates))]
-    if not taken and free.width - len(dates) == 1:
-        numbers = []  # a table has something to measure
-    doubt = None
+    lone = not taken and free.width - len(dates) == 1  # a table has something to measure
+    numbers = [] if lone else numbers
+    doubt, inferred = None, time is None
     if time is None:
         options = [time_parts.completed(free, name, owners) for name in _best_first(dates, courses)]
         options += [parts] if (parts := time_parts.from_year(free, owners)) else []
@@ -57,9 +59,17 @@ def find_clocks(
         time = next((one for one in options if _seldom_repeats(free[one], owners)), None)
         time = time or next(iter(options), [])
         doubt = _doubt(time, dates, courses)
-    others = [name for name in free.columns if name in (*dates, *numbers) and name not in time]
-    parts = [column.name for column in free if time and time_parts.is_calendar_field(column)]
-    return Clocks(time, others, [name for name in parts if name not in (*time, *others)], doubt)
+    moving = [] if lone else [c for c in free if c.name not in time and _starts_one_way(c)]
+    if len(time) == 1 and moving and not sample[time[0]].dtype.is_nested():
+        course = _Course.of(sample[time[0]], owners)
+        numbers += [column.name for column in moving if _Course.of(column, owners).ticks_with(course)]
+    fields = {c.name: time_parts.calendar_field(c) for c in free if time and c.name not in time}
+    others = [name for name in free.columns if name in (*dates, *numbers) or fields.get(name) == "year"]
+    others = [name for name in others if name not in time]
+    calendar = [name for name, unit in fields.items() if unit and name not in others]
+    coarse = inferred and time and not _seldom_repeats(sample[time], owners)
+    finer = [name for name in others if coarse and _seldom_repeats(sample[[*time, name]], owners)]
+    return Clocks(time, others, calendar, finer, doubt)
 
 
 def likely_time(frame: pl.DataFrame, taken: Sequence[str]) -> list[str]:
@@ -115,16 +125,29 @@ class _Course:
         name, words = self.column.name, _words(self.column.name)
         if not self.column.dtype.is_numeric():  # a time of day
             return _is_clock_name(name) or _even(self.steps[self.steps != 0], MAX_JITTER)
-        hinted = any(map(_is_time_word, words)) or words[-1:] == ["at"]
-        if self.unit:
-            # A meter can stand at 1.7 billion too, but does not advance by the same amount in every row.
-            return hinted or _even(self.sorted_steps, 0 if beside_dates or self.unit == "s" else MAX_JITTER)
+        hinted = any(map(_is_time_word, words))
+        if self.unit and (_is_clock_name(name) or any(map(_STAMP_WORD.fullmatch, words))):
+            return True
+        if self.unit:  # a meter can stand at 1.7 billion too, but does not advance evenly
+            likely = hinted or not (beside_dates or self.unit == "s")
+            return _even(self.sorted_steps, MAX_JITTER if likely else 0)
         if not _is_clock_name(name):
             steady = _even(self.steps, MAX_JITTER / 4) and self.is_sorted
             return hinted and steady and not self.falls and not _NUMBERED.search(name)
         if name != "T" and any(map(_CLOCK_WORD.fullmatch, words)):  # T is a temperature
             return self.one_way or _even(self.sorted_steps, MAX_JITTER)
         return (_even(self.steps, MAX_JITTER) and self.is_sorted) or _even(self.sorted_steps, 0)
+
+    def ticks_with(self, time: "_Course") -> bool:
+        """Whether it is that clock, from another start or in another unit. A plain count is not."""
+        if len(self.steps) != len(time.steps) or not (time.unit or not time.column.dtype.is_numeric()):
+            return False
+        moved = time.steps != 0
+        rates = self.steps[moved] / time.steps[moved]
+        if not _even(rates, 0.01) or np.median(rates) < 0 or np.median(np.abs(self.steps)) == 1:
+            return False
+        thousands = np.log10(np.median(rates)) / 3
+        return bool(abs(thousands - round(thousands)) < 1e-3)
 
     @property
     def orders(self) -> bool:
@@ -179,6 +202,13 @@ def _may_be_clock(column: pl.Series) -> bool:
     if not column.dtype.is_numeric():
         return time_parts.holds_times_of_day(column)
     return any(map(_is_time_word, _words(column.name))) or unix_time.unit_of(column) is not None
+
+
+def _starts_one_way(column: pl.Series) -> bool:
+    if not column.dtype.is_numeric():
+        return False
+    steps = np.diff(column.head(MIN_STEPS).to_numpy().astype(np.float64))
+    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:

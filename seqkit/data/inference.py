@@ -28,6 +28,13 @@ def infer_schema(table: Table, keys: Data, needs: Needs) -> Schema:
             table, keys, ids, time, [*targets, *inputs, *known, *_named(table, keys, "categories")]
         )
     time = clocks.time
+    if needs.series and clocks.finer:
+        problem = (
+            f"the times in {listed(time)} repeat, and {listed(clocks.finer)} is not read as part of them."
+        )
+        raise UserError(
+            f"{problem} Name the columns that make the time, such as [date, hour].", key="data.time"
+        )
     taken = [*ids, *time, *split, *clocks.others]
     if needs.unsupervised and "target" not in keys.model_fields_set:
         targets = columns_of_flags(table, [*taken, *inputs])

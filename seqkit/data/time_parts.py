@@ -73,20 +73,33 @@ def holds_times_of_day(column: pl.Series) -> bool:
     return 2 * cells.str.contains(_TIME_OF_DAY).sum() > len(cells)
 
 
-def is_calendar_field(column: pl.Series) -> bool:
-    """Whether a column is a month, an hour or the like. "hours" is an amount, and "min" may be a minimum."""
+def calendar_field(column: pl.Series) -> str | None:
+    """The month, hour or the like that a column holds. "weeks" is an amount, and "min" may be a minimum."""
     name = _bare(column.name)
-    weekday = re.fullmatch("weekday|dayofweek|dow", name) and _within(column, 0, 7)
-    return bool(weekday) or (_field(column) is not None and not re.fullmatch(".*s|min|sec", name))
+    if name in ("weekday", "dayofweek", "dow") and _within(column, 0, 7):
+        return "weekday"
+    return None if re.fullmatch(".*s|min|sec", name) else _field(column)
+
+
+def clock_digits(column: pl.Series) -> int:
+    """4 if half past nine is written as 930, 6 if as 93000, and else 0."""
+    if _bare(column.name) not in ("time", "hour", "hhmm", "hhmmss") or column.dtype.is_nested():
+        return 0
+    numbers = column.cast(pl.Int64, strict=False)
+    if column.dtype.is_temporal() or not _within(numbers, 0, 240_000) or _within(numbers, 0, 99):
+        return 0
+    sexagesimal = (numbers % 100 < 60) & (numbers // 100 % 100 < 60)
+    return 0 if not sexagesimal.all() else 4 if _within(numbers, 0, 2400) else 6
 
 
 def _with_time_of_day(frame: pl.DataFrame, date: list[str], owners: pl.Series) -> list[str]:
     """A column joins only if it tells rows of one date apart, which the time of sunrise does not."""
     fields, found = _fields(frame.drop(date)), date
     counted = list(takewhile(bool, (fields.get(unit, "") for unit in _CLOCK)))
-    clocks = [[column.name] for column in frame if holds_times_of_day(column)]
+    clocks = [[column.name] for column in frame if holds_times_of_day(_with_colons(column, 0))]
     clocks.sort(key=lambda clock: _bare(clock[0]) != "time")
     hours = [[c.name] for c in frame if _bare(c.name) == "time" and _within(c, 0, 24, whole=False)]
+    hours += [[column.name] for column in frame if clock_digits(column)]
     for clock in [*clocks, *hours, counted[:1], counted[:2], counted]:
         # A fifth more, so that another such column does not win by telling a few repeats apart.
         margin = 1 if found == date else 1.2
@@ -124,13 +137,14 @@ def _unit_named(name: str) -> str:
     return next((unit for unit, names in _NAMES.items() if re.fullmatch(names, _bare(name))), "")
 
 
-def joined(table: Table, columns: list[str]) -> tuple[pl.Series, str | None]:
-    """The text, and its spelling unless one of the columns brings its own."""
-    units = [_unit(table.frame[name]) for name in columns]
+def joined(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl.Series, str | None]:
+    """The text, and its spelling unless one of the columns brings its own. See `clock_digits`."""
+    cells = [_with_colons(table.frame[name], digits.get(name, 0)) for name in columns]
+    units = [_unit(column) for column in cells]
     if "" in units:
         units = ["date", *_CLOCK] if units[0] == "date" else ["year", "month", "day", *_CLOCK]
         note(f"The time columns {listed(columns)} were read as {', '.join(units[: len(columns)])}.")
-    parts = {unit: _text(table.frame[name], unit) for unit, name in zip(units, columns, strict=False)}
+    parts = {unit: _text(column, unit) for unit, column in zip(units, cells, strict=False)}
     date = tuple(unit for unit in ["date", *_NAMES] if unit in parts and unit not in _CLOCK)
     clock = [parts[unit] for unit in ["clock", *_CLOCK] if unit in parts]
     if date not in _DATES or len(parts) < len(columns):
@@ -143,6 +157,15 @@ def joined(table: Table, columns: list[str]) -> tuple[pl.Series, str | None]:
         template += " " + ":".join(["{}"] * len(clock)) + ":00" * (len(clock) == 1 and "hour" in parts)
     pieces = [pl.lit(piece) for piece in [*(parts[unit] for unit in date), *clock]]
     return pl.select(pl.format(template, *pieces)).to_series().alias(""), spelling
+
+
+def _with_colons(column: pl.Series, digits: int) -> pl.Series:
+    """A time of day that is written as 930 or 09.30.00, as 09:30 or 09:30:00."""
+    if digits:
+        text = column.cast(pl.String).str.strip_suffix(".0").str.zfill(digits)
+        return text.str.replace(r"^(\d\d)(\d\d)$", "$1:$2").str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3")
+    dotted = column.dtype == pl.String and _bare(column.name) == "time"
+    return column.str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", "$1:$2:$3") if dotted else column
 
 
 def _unit(column: pl.Series) -> str:

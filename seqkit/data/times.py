@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from seqkit.data import spellings
-from seqkit.data.time_parts import joined
+from seqkit.data.time_parts import clock_digits, joined
 from seqkit.data.unix_time import UnixTime
 from seqkit.data.zones import in_own_zone, localised, wall_clock, zone_of
 from seqkit.errors import listed, quoted
@@ -40,6 +40,7 @@ class TimeFormat(BaseModel):
     spelling: str | None = None
     zone: str | None = None
     unix: UnixTime | None = None  # where the file writes these datetimes as numbers
+    digits: dict[str, int] = {}  # of a time of day such as 930, since a lone 15 can be 00:15 or 15:00
 
     @property
     def name(self) -> str:
@@ -62,7 +63,9 @@ class TimeFormat(BaseModel):
 
     @classmethod
     def infer(cls, table: Table, columns: list[str], date_format: str | None = None) -> Self:
-        cells, implied = _cells(table, columns)
+        parts = [column for column in table.frame if column.name in columns and len(columns) > 1]
+        digits = {column.name: count for column in parts if (count := clock_digits(column))}
+        cells, implied = _cells(table, columns, digits)
         spelling = implied or date_format or compact_spelling(cells)
         if cells.dtype in _NATIVE:
             times, spelling = cells, date_format
@@ -80,7 +83,7 @@ class TimeFormat(BaseModel):
             if zone_of(times):
                 times = in_own_zone(times, text)
         kind: Literal["date", "datetime"] = "date" if times.dtype == pl.Date else "datetime"
-        return cls(columns=columns, kind=kind, spelling=spelling, zone=zone_of(times))
+        return cls(columns=columns, kind=kind, digits=digits, spelling=spelling, zone=zone_of(times))
 
     def with_calendar(self, table: Table) -> Self:
         """Unix numbers as the datetimes that they stand for, which gives a series its seasons."""
@@ -98,7 +101,7 @@ class TimeFormat(BaseModel):
         )
 
     def parse(self, table: Table) -> pl.Series:
-        cells, implied = _cells(table, self.columns)
+        cells, implied = _cells(table, self.columns, self.digits)
         if not self.dated:
             return self._as_numbers(table, cells).alias(self.name)
         if self.unix and cells.dtype not in _NATIVE and _mostly(_numbers(spellings.sample(cells))):
@@ -157,7 +160,7 @@ class TimeFormat(BaseModel):
         return in_own_zone(times, text) if zone_of(times) and not self.zone else times
 
 
-def _cells(table: Table, columns: list[str]) -> tuple[pl.Series, str | None]:
+def _cells(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl.Series, str | None]:
     """The times as one column, nameless if it is made of several, and the spelling if joining fixed it."""
     for name in columns:
         if name not in table.frame.columns:
@@ -170,7 +173,7 @@ def _cells(table: Table, columns: list[str]) -> tuple[pl.Series, str | None]:
             problem = "the time is empty. Fill it in, or remove the row."
             raise table.error(problem, column.is_null().arg_max(), name)
     if len(columns) > 1:
-        return joined(table, columns)
+        return joined(table, columns, digits)
     cells = table.frame[columns[0]]
     # By way of text, Float32's 0.1 becomes Float64's 0.1.
     if cells.dtype == pl.Float32:

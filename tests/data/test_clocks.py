@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from seqkit.errors import UserError
+from seqkit.formats.table import Table
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.init import init
 from seqkit.workflows.prepare import prepare
@@ -40,6 +41,9 @@ TIMES = {
     "date and time": ({"Tag": HOURS.dt.date(), "Uhr": HOURS.dt.to_string("%H:%M")}, "hourly"),
     "date and hour": ({"dteday": HOURS.dt.date(), "hr": HOURS.dt.hour()}, "hourly"),
     "date and hours": ({"date": HOURS.dt.date(), "time": HOURS.dt.hour() + 0.5}, "hourly"),
+    "hhmm": ({"date": HOURS.dt.date(), "time": ROW % 24 * 100 + 30}, "hourly"),
+    "hhmmss": ({"DATE": HOURS.dt.to_string("%Y%m%d"), "TIME": HOURS.dt.to_string("%H%M%S")}, "hourly"),
+    "dots": ({"Date": HOURS.dt.date(), "Time": HOURS.dt.to_string("%H.%M.%S")}, "hourly"),
     "four parts": (
         {"YEAR": HOURS.dt.year(), "MO": HOURS.dt.month(), "DY": HOURS.dt.day(), "HR": HOURS.dt.hour()},
         "hourly",
@@ -100,6 +104,8 @@ def test_a_clock_that_starts_again_is_no_input_and_does_not_shuffle_the_recordin
     [
         {"seconds_elapsed": ROW * 3600.0 + 0.03},
         {"received": UNIX * 1000 + 7},
+        {"offset": ROW * 3600 + 3},
+        {"year": HOURS.dt.year()},
         {"end": HOURS + timedelta(hours=1)},
         {"day": HOURS.dt.date()},
         {"local time": HOURS.dt.to_string("%H:%M")},
@@ -138,6 +144,8 @@ def test_the_month_beside_a_date_is_an_input_and_no_target(prepared):
         {"days_to_failure": ROW[::-1] + 5},
         {"time": 60 + NOISE},
         {"hours": TOTAL % 9},
+        {"bytes_per_second": 1e9 + 1e8 * NOISE},
+        {"count": ROW + 5},
     ],
     ids=lambda column: next(iter(column)),
 )
@@ -152,6 +160,17 @@ def test_a_meter_in_the_range_of_unix_times_is_a_measurement_beside_dates_and_un
     with pytest.raises(UserError, match="a Unix time or a running total"):
         prepared("forecasting", rows)
     assert prepared("forecasting", rows, target="meter").recipe.data.time == []
+
+
+def test_rows_are_not_averaged_over_a_clock_that_is_not_understood(prepared):
+    with pytest.raises(UserError, match='"time" is not read as part of them'):
+        prepared("forecasting", {"date": HOURS.dt.date(), "time": ROW % 24 * 60, "y": NOISE})
+
+
+def test_a_lone_later_row_keeps_the_digits_of_its_time_of_day(prepared):
+    time = prepared("forecasting", TIMES["hhmm"][0] | {"y": NOISE}).task.schema.time
+    row = Table(pl.DataFrame({"date": ["2024-02-01"], "time": [15]}), "later.csv")
+    assert time.parse(row).to_list() == [datetime(2024, 2, 1, 0, 15)]
 
 
 def test_the_time_of_sunrise_is_no_part_of_the_time(prepared):
