@@ -47,25 +47,20 @@ def find_clocks(
     free = sample.drop(*ids, *taken, *(time or []))
     dates = [column.name for column in free if _holds_dates(column)]
     courses = {c.name: _Course.of(c, owners) for c in free if c.name in dates or _may_be_clock(c)}
-    numbers = [name for name in courses if name not in dates and courses[name].is_clock(bool(time or dates))]
-    lone = not taken and free.width - len(dates) == 1  # a table has something to measure
-    numbers = [] if lone else numbers
+    measurable = bool(taken) or free.width - len(dates) > 1  # a table has something to measure
+    numbers = [name for name in courses if measurable and name not in dates]
+    numbers = [name for name in numbers if courses[name].is_clock(bool(time or dates))]
     doubt, inferred = None, time is None
     if time is None:
         options = [time_parts.completed(free, name, owners) for name in _best_first(dates, courses)]
-        options += [parts] if (parts := time_parts.from_year(free, owners)) else []
-        options += [[name] for name in numbers if courses[name].orders]
-        # The finest: a date beside a timestamp only says which day it is.
-        time = next((one for one in options if _seldom_repeats(free[one], owners)), None)
-        time = time or next(iter(options), [])
+        options += [time_parts.from_year(free, owners), *([name] for name in numbers if courses[name].orders)]
+        time = _finest(list(filter(None, options)), free, owners)
         doubt = _doubt(time, dates, courses)
-    moving = [] if lone else [c for c in free if c.name not in time and _starts_one_way(c)]
-    if len(time) == 1 and moving and not sample[time[0]].dtype.is_nested():
-        course = _Course.of(sample[time[0]], owners)
-        numbers += [column.name for column in moving if _Course.of(column, owners).ticks_with(course)]
-    fields = {c.name: time_parts.calendar_field(c) for c in free if time and c.name not in time}
+    free = free.drop(time, strict=False)
+    if len(time) == 1 and measurable:
+        numbers += _ticking_with(sample[time[0]], free, owners)
+    fields = {column.name: time_parts.calendar_field(column) for column in free if time}
     others = [name for name in free.columns if name in (*dates, *numbers) or fields.get(name) == "year"]
-    others = [name for name in others if name not in time]
     calendar = [name for name, unit in fields.items() if unit and name not in others]
     coarse = inferred and time and not _seldom_repeats(sample[time], owners)
     finer = [name for name in others if coarse and _seldom_repeats(sample[[*time, name]], owners)]
@@ -237,6 +232,19 @@ def _even(steps: Array, jitter: float) -> bool:
 
 def _seldom_repeats(time: pl.DataFrame, owners: pl.Series) -> bool:
     return time_parts.distinct(time, owners) >= MIN_SHARE * time.height
+
+
+def _finest(options: list[list[str]], frame: pl.DataFrame, owners: pl.Series) -> list[str]:
+    """A date beside a timestamp only says which day it is."""
+    return min(options, key=lambda time: not _seldom_repeats(frame[time], owners), default=[])
+
+
+def _ticking_with(time: pl.Series, frame: pl.DataFrame, owners: pl.Series) -> list[str]:
+    moving = [column for column in frame if _starts_one_way(column)]
+    if not moving or time.dtype.is_nested():
+        return []
+    course = _Course.of(time, owners)
+    return [column.name for column in moving if _Course.of(column, owners).ticks_with(course)]
 
 
 def _best_first(dates: list[str], courses: dict[str, _Course]) -> list[str]:

@@ -92,15 +92,20 @@ def ids_and_clocks(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], C
     """Ids are found by the time that repeats without them, and the time by its course within each id."""
     free = frame.drop(target)
     likely = likely_time(frame, target)
-    ids = id_columns(free, likely)
+    ids = id_columns(_without_time_of_day(free, likely), likely)
     clocks = find_clocks(frame, ids, target)
     if clocks.time != likely:
-        ids = id_columns(free, clocks.time)
+        ids = id_columns(_without_time_of_day(free, clocks.time), clocks.time)
         clocks = find_clocks(frame, ids, target, clocks.time)
     if not clocks.time and not ids and counted_sequences(free):
         ids = free.columns[:1]
         clocks = find_clocks(frame, ids, target, free.columns[1:2])
     return ids, clocks
+
+
+def _without_time_of_day(frame: pl.DataFrame, time: list[str]) -> pl.DataFrame:
+    """It repeats as an id does."""
+    return frame.drop(name for name in frame.columns if name.casefold() == "time" and name not in time)
 
 
 def id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:

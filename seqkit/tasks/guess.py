@@ -98,7 +98,7 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     time = clocks.time
     frame = frame.drop([name for name in counters if name not in time and frame.width > 1])
     keys = _further_ids(frame, ids, time, hints)
-    sequence = clues.sequence_column(frame.drop(hints.target or []).drop(keys))
+    sequence = clues.sequence_column(frame.drop(hints.target or []).drop(*keys, *time, *clocks.others))
     whole = sequence and (frame[sequence].dtype.is_nested() or clues.is_varied(frame[sequence]))
 
     texts = [column.name for column in frame if clues.is_words(column) and clues.is_varied(column)]
@@ -245,7 +245,7 @@ def _steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clocks, hi
             window = max(min(USUAL_WINDOW, length if ids else length // 4), 2)
             found.add("window", window, "each row is an example: this many steps, ending there")
     found.add("id", ids, "tells the sequences apart")
-    found.add("time", time, "orders the rows")
+    found.add("time", [] if clocks.finer else time, "orders the rows")  # else the recipe will ask
     inputs = [name for name in usable if name not in targets]
     if usable != others:
         found.add("inputs", inputs or targets, "what the network reads; further clocks and ids are left out")

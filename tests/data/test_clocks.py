@@ -81,6 +81,16 @@ def test_init_finds_the_same_time_in_several_series(guessed, kind):
     assert (keys["id"], np.ravel(keys["time"]).tolist(), keys["target"]) == ("shop", list(time), "y")
 
 
+def test_init_does_not_take_times_of_day_for_text_to_read(guessed):
+    keys = guessed({"date": "2024-01-01", "time": [f"09:{n // 60:02}:{n % 60:02}" for n in ROW], "y": NOISE})
+    assert (keys["time"], keys["target"]) == (["date", "time"], "y")
+
+
+def test_a_counter_within_which_the_time_starts_again_is_the_id(guessed):
+    keys = guessed({"cycle": ROW // 60, "time": ROW % 60 * 10, "y": NOISE})
+    assert (keys["id"], keys["time"], keys["target"]) == ("cycle", "time", "y")
+
+
 def test_a_few_repeats_do_not_make_the_time_an_input(prepared):
     stamps = 1_700_000_000_000 + 20 * (ROW - (ROW % 50 == 7))
     run = prepared("classification", {"timestamp": stamps, "x": NOISE, "y": LABELS * 6}, target="y", window=4)
@@ -162,9 +172,12 @@ def test_a_meter_in_the_range_of_unix_times_is_a_measurement_beside_dates_and_un
     assert prepared("forecasting", rows, target="meter").recipe.data.time == []
 
 
-def test_rows_are_not_averaged_over_a_clock_that_is_not_understood(prepared):
+def test_rows_are_not_averaged_over_a_clock_that_is_not_understood(prepared, guessed):
+    rows = {"date": HOURS.dt.date(), "time": ROW % 24 * 60, "y": NOISE}
     with pytest.raises(UserError, match='"time" is not read as part of them'):
-        prepared("forecasting", {"date": HOURS.dt.date(), "time": ROW % 24 * 60, "y": NOISE})
+        guessed(rows)
+    with pytest.raises(UserError, match='"time" is not read as part of them'):
+        prepared("forecasting", rows)
 
 
 def test_a_lone_later_row_keeps_the_digits_of_its_time_of_day(prepared):
