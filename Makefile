@@ -25,8 +25,7 @@ help:
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("seqkit needs Python 3.11 or newer, \
-	and $(PYTHON) is %d.%d. Name a newer one: make PYTHON=python3.11 ..." % sys.version_info[:2])'
+	@$(PYTHON) scripts/check_platform.py
 	@echo "Installing seqkit and TensorFlow into .venv. The first time takes a few minutes."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'

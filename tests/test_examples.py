@@ -11,7 +11,6 @@ import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
-import matio
 import numpy as np
 import polars as pl
 import pytest
@@ -121,7 +120,7 @@ def clone(tmp_path_factory):
     x, y = random.normal(size=(60, 10, 4)), np.arange(60) % 2
     np.savez(folder / "gestures.npz", x=x, y=y)
     bearings = {"XTrain": x[:40], "YTrain": y[:40], "XTest": x[40:], "YTest": y[40:]}
-    matio.save_to_mat(str(folder / "bearings.mat"), bearings, version="v7")
+    pytest.importorskip("matio").save_to_mat(str(folder / "bearings.mat"), bearings, version="v7")
     return folder
 
 

@@ -1,6 +1,7 @@
 """MATLAB's .mat files, up to version 7.3: numeric arrays, cell arrays and categorical labels."""
 
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -51,6 +52,11 @@ def read(file: File, options: ReadOptions) -> Table:
 
 
 def _variables(file: File) -> dict[str, Any]:
+    if not find_spec("matio"):
+        raise file.error(
+            "reading .mat files needs mat-io, which is not installed: it has no wheel for Linux on Arm. "
+            "Save the data as CSV, Parquet or .npz, or, with a C compiler at hand, run: pip install mat-io"
+        )
     with refusing_damage(file, "Save it again from MATLAB, with save -v7 or -v7.3."):
         check_size(file, expanded_size(file.data))
         with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):

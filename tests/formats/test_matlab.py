@@ -1,4 +1,3 @@
-import matio
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +6,8 @@ from seqkit.errors import UserError
 from seqkit.formats.reading import read
 from seqkit.formats.table import ReadOptions
 from seqkit.notes import collecting
+
+matio = pytest.importorskip("matio")  # Linux on Arm has none
 
 LONG, SHORT = np.arange(6.0).reshape(3, 2), np.array([[7.0, 8.0]])
 
