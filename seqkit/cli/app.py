@@ -118,6 +118,7 @@ def train(
     """Train a network, score it beside a baseline, and write a run folder."""
     from seqkit.cli import show
     from seqkit.cli.progress import watching
+    from seqkit.training.progress import describe_devices
     from seqkit.workflows.train import train
 
     with watching() as watch:
@@ -128,7 +129,8 @@ def train(
     training = run.manifest["training"]
     kept = f"kept epoch {training['kept_epoch']} of {training['epochs']}"
     more = f" It went on for {n} more with the validation rows." if (n := training["last_fit_epochs"]) else ""
-    show.say(f"Training {training['stopped']}, and {kept}.{more}")
+    devices = describe_devices(training["device"], training["devices"])
+    show.say(f"Training {training['stopped']}, and {kept}.{more} It ran on {devices}.")
     show.scores(run.metrics, as_json)
     show.advice(run.metrics["advice"])
     show.say(f"Saved in {run.path}")
@@ -229,7 +231,7 @@ def main() -> None:
     from seqkit.cli.progress import showing_files
     from seqkit.workflows import framework
 
-    framework.hidden.update(framework.KERAS_EXTRAS)
+    framework.owns_process = True
     # Libraries make millions of lasting objects as they load. Searching them for garbage, then and at
     # exit, would take a second.
     gc.set_threshold(200_000)

@@ -84,7 +84,7 @@ def watching() -> Iterator[Watcher]:
         def update(now: Progress) -> None:
             nonlocal losses
             losses = _losses(now.finished) + "  " if now.finished else losses
-            rest = f"{losses}{_clock(now.seconds_left)} left"
+            rest = f"{losses}{_clock(now.seconds_left)} left on {now.devices}"
             display.update(bar, description=_epoch(now).capitalize(), total=1, completed=now.done, rest=rest)
 
         yield update
@@ -92,7 +92,7 @@ def watching() -> Iterator[Watcher]:
 
 def _print_line(now: Progress) -> None:
     if now.finished:
-        times = f"{now.finished.seconds:.2f} s  {_clock(now.seconds_left)} left"
+        times = f"{now.finished.seconds:.2f} s on {now.devices}  {_clock(now.seconds_left)} left"
         print(f"{_epoch(now)}  {_losses(now.finished)}  {times}", file=sys.stderr, flush=True)
 
 

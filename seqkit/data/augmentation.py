@@ -6,6 +6,7 @@ import numpy as np
 
 from seqkit.data.spans import Array, Spans
 
+MAX_STRETCH = 1.2
 PIECE = 40  # steps that are bent as one
 
 
@@ -22,7 +23,7 @@ def _warped(picture: Array, ink: bool, random: np.random.Generator) -> Array:
     from PIL import Image
 
     steps, features = picture.shape
-    length = max(round(steps * random.uniform(0.85, 1.2)), 1)
+    length = max(round(steps * random.uniform(0.85, MAX_STRETCH)), 1)
     edges = np.linspace(0, length, -(-length // PIECE) + 1).round().astype(int)
     times = edges * steps / length + np.pad(random.normal(0, 2, len(edges) - 2), 1)
     lean = random.normal(0, 0.08) * features * ink

@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from seqkit.network.internals import source_of
 from seqkit.network.model import Network
 from seqkit.network.onnx_ops import OPS, Op, Writer
 from seqkit.network.onnx_recurrence import FusedRecurrence, recur_fused
@@ -87,14 +88,13 @@ class _GraphWriter(Writer):
         # Inputs first, from a stack: a deep chain would exceed Python's limit on recursion.
         pending = [tensor]
         while pending:
-            operation, index, _ = pending[-1]._keras_history
-            call = operation._inbound_nodes[index]
-            if unwritten := [value for value in call.input_tensors if id(value) not in self.names]:
+            call = source_of(pending[-1])
+            if unwritten := [value for value in call.inputs if id(value) not in self.names]:
                 pending.append(unwritten[0])
                 continue
             pending.pop()
-            keywords = {key: value for key, value in call.arguments.kwargs.items() if key in KEYWORDS}
-            written = _translation_of(operation)(self, operation, *call.arguments.args, **keywords)
+            keywords = {key: value for key, value in call.kwargs.items() if key in KEYWORDS}
+            written = _translation_of(call.operation)(self, call.operation, *call.args, **keywords)
             names = [written] if isinstance(written, str) else written
             self.names |= {id(output): name for output, name in zip(call.outputs, names, strict=True)}
 

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from seqkit.data.spans import Array
+from seqkit.network.internals import run_replacing
 from seqkit.network.model import Network, Traced
 from seqkit.network.saved import full_disk_as_os_error
 from seqkit.network.steps import Tensor
@@ -80,10 +81,7 @@ def _concrete(traced: Traced, batch: int | None) -> Any:
         return PORTABLE.get(type(operation).__name__, operation)
 
     def call(**given: Tensor) -> dict[str, Tensor]:
-        outputs = function._run_through_graph(
-            [given[name] for name in traced.inputs],
-            operation_fn=portable,
-        )
+        outputs = run_replacing(function, [given[name] for name in traced.inputs], portable)
         return dict(zip(traced.outputs, outputs, strict=True))
 
     specs = {

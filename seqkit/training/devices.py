@@ -1,36 +1,66 @@
 """Where a network trains."""
 
 from contextlib import suppress
+from typing import Any
 
 import keras
 import tensorflow as tf
 
 from seqkit.cores import usable_cores
+from seqkit.network import internals
 from seqkit.recipe.layers import Recurrent
 
 KERNELS = "seqkit's CPU kernels"
+MAX_CUDNN_STEPS = 65_535
 
 
-def prepare_devices() -> None:
-    with suppress(RuntimeError):  # the program around us has already started TensorFlow its own way
-        for gpu in tf.config.list_physical_devices("GPU"):
-            tf.config.experimental.set_memory_growth(gpu, True)
+def find_devices() -> None:
+    """Has TensorFlow look for GPUs, and log what it finds whatever its log level. It looks only once."""
+    level = internals.native_log_level()
+    internals.set_native_log_level(0)
+    try:
+        tf.config.list_physical_devices()
+    finally:
+        internals.set_native_log_level(level)
+
+
+def grow_gpu_memory() -> None:
+    """By default TensorFlow takes all of it at once. Call this before anything else configures a GPU."""
+    for gpu in tf.config.get_visible_devices("GPU"):
+        tf.config.experimental.set_memory_growth(gpu, True)
+
+
+def set_threads() -> None:
+    with suppress(RuntimeError):  # TensorFlow has already started
         tf.config.threading.set_intra_op_parallelism_threads(usable_cores())
         if not has_gpu():  # a step is one chain of ops, and handing them between threads only delays it
             tf.config.threading.set_inter_op_parallelism_threads(1)
-    if has_gpu():
-        tf.config.experimental.enable_op_determinism()
 
 
 def has_gpu() -> bool:
-    return bool(tf.config.list_physical_devices("GPU"))
+    return bool(tf.config.get_visible_devices("GPU"))
 
 
-def path_of(layer: Recurrent) -> str:
+def kind() -> str:
+    return "GPU" if has_gpu() else "CPU"
+
+
+def path_of(layer: Recurrent, cudnn: bool = True) -> str:
     """What runs this layer in training, on this machine."""
     if layer.why_not_cudnn():  # the kernels do just what cuDNN does
         return "Keras"
-    return "cuDNN" if has_gpu() else KERNELS
+    return "cuDNN" if cudnn and has_gpu() else KERNELS
+
+
+def why_too_long_for_cudnn(steps: int) -> str | None:
+    too_long = steps > MAX_CUDNN_STEPS
+    return f"cuDNN takes at most {MAX_CUDNN_STEPS:,} steps, not {steps:,}" if too_long else None
+
+
+def avoid_cudnn(layers: list[Any]) -> None:
+    for layer in layers:
+        if isinstance(layer, keras.layers.RNN):
+            layer.use_cudnn = False
 
 
 def versions() -> dict[str, str]:

@@ -13,7 +13,8 @@ from seqkit.training.devices import KERNELS, path_of
 def recur_fastest(
     recurrence: Recurrence, values: Tensor, lengths: Tensor, state: list[Tensor], training: bool | None
 ) -> tuple[Tensor, list[Tensor]]:
-    if path_of(recurrence.declared) != KERNELS:
+    cudnn = getattr(recurrence.directions[0], "use_cudnn", False)
+    if path_of(recurrence.declared, bool(cudnn)) != KERNELS:
         return recur_in_keras(recurrence, values, lengths, state, training)
     return recur_in_kernels(recurrence, values, lengths, state, bool(training))
 

@@ -9,13 +9,14 @@ import numpy as np
 
 from seqkit.data.batches import by_length, in_streams, shuffled, subsample
 from seqkit.data.spans import Array, Examples
+from seqkit.network.internals import dropping_custom_gradients
 from seqkit.notes import note
 from seqkit.recipe.keys import Train
 from seqkit.tasks.graphs import MAX_SERIES_STEPS
-from seqkit.training import checkpoints
+from seqkit.training import checkpoints, devices
 from seqkit.training.checkpoints import Checkpoint, State, Stretch
 from seqkit.training.divergence import diverged
-from seqkit.training.progress import DIVERGED, Epoch, Progress, Watcher
+from seqkit.training.progress import DIVERGED, Epoch, Progress, Watcher, describe_devices
 from seqkit.training.replicas import Replicas
 from seqkit.training.schedule import Schedule
 from seqkit.training.steps import Steps
@@ -62,9 +63,10 @@ class Trainer:
     def run(self) -> str:
         """Gives the reason for stopping, and leaves the network with the weights that are kept."""
         settings = self.settings
-        self.learn(0, 0)  # compiles, off the clock
-        if self.checks:
-            self.validate(0, 0)
+        with dropping_custom_gradients():  # the process may go on to train others
+            self.learn(0, 0)  # compiles, off the clock
+            if self.checks:
+                self.validate(0, 0)
         seconds = (settings.time_limit or math.inf) / (1 + settings.last_fit)
         epochs = range(1, settings.epochs + 1)
         return self._follow(Schedule(self.train, epochs, settings.learning_rate, seconds, is_last_fit=False))
@@ -180,4 +182,5 @@ class Trainer:
         left = self.state.stretch.seconds * (1 - done) / done
         history, schedule = self.state.history, self.schedule
         epoch = finished.number if finished else len(history) + 1
-        self.watch(Progress(epoch, schedule.epochs[-1], done, left, schedule.is_last_fit, history, finished))
+        last, where = schedule.epochs[-1], describe_devices(devices.kind(), self.team.size)
+        self.watch(Progress(epoch, last, done, left, schedule.is_last_fit, history, finished, where))

@@ -24,6 +24,11 @@ class Progress:
     last_fit: bool
     history: list[Epoch]  # those before a resume too
     finished: Epoch | None = None  # set once for each epoch, when it ends
+    devices: str = "the CPU"
 
 
 Watcher = Callable[[Progress], None]
+
+
+def describe_devices(kind: str, count: int) -> str:
+    return f"the {kind}" if count == 1 else f"{count} {kind}s"

@@ -8,7 +8,7 @@ from seqkit.data.schema import Schema
 from seqkit.notes import collecting
 from seqkit.recipe.layers import Recurrent
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.framework import load_framework
+from seqkit.workflows.framework import using_tensorflow
 from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
 
 if TYPE_CHECKING:
@@ -20,16 +20,18 @@ def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict
         written = load_recipe(source, overrides)
         with written.locating():
             prepared = prepare(written.recipe)
-    load_framework(verbose)
-    from seqkit.network.model import Network
+    with using_tensorflow(verbose):
+        from seqkit.network.model import Network
+        from seqkit.training.out_of_memory import explaining_out_of_memory
 
-    return understood(prepared, Network(prepared.blueprint)) | {"warnings": notes}
+        with explaining_out_of_memory(prepared.recipe):
+            return understood(prepared, Network(prepared.blueprint)) | {"warnings": notes}
 
 
 def understood(prepared: Prepared, network: "Network") -> dict[str, Any]:
-    from seqkit.training.devices import has_gpu
+    from seqkit.training import devices
 
-    schema, layers = prepared.task.schema, _layers(network)
+    schema, layers = prepared.task.schema, _layers(network, prepared.recurrent_steps)
     return {
         "task": prepared.task.name,
         "columns": _columns(schema),
@@ -45,7 +47,7 @@ def understood(prepared: Prepared, network: "Network") -> dict[str, Any]:
         },
         "layers": layers,
         "parameters": sum(layer["parameters"] for layer in layers) * prepared.blueprint.members,
-        "device": "GPU" if has_gpu() else "CPU",
+        "device": devices.kind(),
         "recipe": prepared.recipe.model_dump(mode="json", exclude_unset=True),
     }
 
@@ -62,9 +64,9 @@ def _columns(schema: Schema) -> list[dict[str, str]]:
     return [{"name": name, "role": role, "type": kind} for name, role, kind in columns]
 
 
-def _layers(network: "Network") -> list[dict[str, Any]]:
+def _layers(network: "Network", longest: int) -> list[dict[str, Any]]:
     from seqkit.network.model import count_parameters
-    from seqkit.training.devices import path_of
+    from seqkit.training.devices import path_of, why_too_long_for_cudnn
 
     member, decoder = network.members[0], network.decoder
     parts = [("", member.chain, member.output.layers, network.head.width)]
@@ -81,8 +83,9 @@ def _layers(network: "Network") -> list[dict[str, Any]]:
             size = {"shape": [*steps, block.features], "parameters": count_parameters(block.layers)}
             described.append({"layer": f"{prefix}{layer}", **size})
             if isinstance(layer, Recurrent):
-                why_not = layer.why_not_cudnn()
-                described[-1] |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path_of(layer)}
+                why_not = layer.why_not_cudnn() or why_too_long_for_cudnn(longest)
+                path = path_of(layer, cudnn=why_not is None)
+                described[-1] |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path}
         described.append(
             {"layer": f"{prefix}dense", "shape": [*steps, width], "parameters": count_parameters(output)}
         )

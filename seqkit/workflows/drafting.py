@@ -1,4 +1,4 @@
-"""Training into the draft of a run folder. Call `load_framework` first."""
+"""Training into the draft of a run folder. Use it inside `using_tensorflow`."""
 
 from contextlib import closing
 from dataclasses import asdict
@@ -32,7 +32,10 @@ def train_into(
     notes: list[str],
     team: "Team | None" = None,
 ) -> None:
-    trained = _train(work, prepared, watch, team)
+    from seqkit.training.out_of_memory import explaining_out_of_memory
+
+    with explaining_out_of_memory(prepared.recipe):
+        trained = _train(work, prepared, watch, team)
     name, sources = recipe.stem if recipe else None, [str(file) for file in prepared.recipe.data.files]
     with naming(work.draft):
         _write(work.draft, prepared, trained, notes)

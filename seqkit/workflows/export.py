@@ -19,7 +19,7 @@ from seqkit.runs.outlet import Outlet
 from seqkit.tasks.description import inputs_of
 from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.version import __version__
-from seqkit.workflows.framework import muted
+from seqkit.workflows.framework import muted, using_tensorflow
 from seqkit.workflows.rebuild import network_of, recipe_of
 
 Format = Literal["onnx", "litert", "savedmodel"]
@@ -63,8 +63,8 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
             runner = onnx_runner({name: file.read_bytes() for name, file in drafts.items()})
             gap = gap_between(runner, run.graph, blueprint)
         else:
-            with nullcontext() if verbose else muted():
-                gap = gap_between(_converted(run, to, draft, quantize, verbose), run.graph, blueprint)
+            with using_tensorflow(verbose), nullcontext() if verbose else muted():
+                gap = gap_between(_converted(run, to, draft, quantize), run.graph, blueprint)
         _check_gap(gap, quantize, run)
     return Exported([outlet.path, *beside], gap)
 
@@ -82,9 +82,9 @@ def _check_litert(run: RunFolder, blueprint: Blueprint) -> None:
     require_extra("litert")
 
 
-def _converted(run: RunFolder, to: Format, draft: Path, quantize: bool, verbose: bool) -> Runner:
+def _converted(run: RunFolder, to: Format, draft: Path, quantize: bool) -> Runner:
     """Writes the file, and opens it in its own runtime."""
-    network = network_of(run, verbose)
+    network = network_of(run)
     from seqkit.network import signatures
 
     names = {graph: SIGNATURES[graph] for graph in run.graph.graphs}

@@ -1,4 +1,4 @@
-"""From prepared examples to a trained, exported and scored network. Call `load_framework` first."""
+"""From prepared examples to a trained, exported and scored network. Use it inside `using_tensorflow`."""
 
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -50,6 +50,7 @@ def trainer_for(
     prepared: Prepared, watch: Watcher, team: "Team | None" = None, checkpoints: Path | None = None
 ) -> "Trainer":
     from seqkit.network.model import Network
+    from seqkit.training import devices
     from seqkit.training.loop import Trainer
     from seqkit.training.replicas import Replicas
 
@@ -58,7 +59,11 @@ def trainer_for(
     if prepared.start:
         take_weights(network, prepared.start, prepared.same_outputs)
     shown, vary = task.shown(parts[TRAIN]), task.varied if recipe.adapter.augment else None
-    return Trainer(Replicas(network, team), shown, parts[VALIDATION], recipe.train, watch, vary, checkpoints)
+    replicas = Replicas(network, team)
+    if devices.why_too_long_for_cudnn(prepared.recurrent_steps):
+        for copy in replicas.by_rank.values():
+            devices.avoid_cudnn(copy.layers)
+    return Trainer(replicas, shown, parts[VALIDATION], recipe.train, watch, vary, checkpoints)
 
 
 def learn(prepared: Prepared, watch: Watcher, team: "Team | None", checkpoints: Path | None) -> Learned:
@@ -83,11 +88,12 @@ def learn(prepared: Prepared, watch: Watcher, team: "Team | None", checkpoints: 
 
     history = trainer.state.history
     recurrent = [layer for layer in prepared.blueprint.layers if isinstance(layer, Recurrent)]
+    cudnn = not devices.why_too_long_for_cudnn(prepared.recurrent_steps)
     training = {
         "from": str(prepared.start.path) if prepared.start else None,
-        "device": "GPU" if devices.has_gpu() else "CPU",
+        "device": devices.kind(),
         "devices": trainer.team.size,
-        "paths": [{"layer": str(layer), "path": devices.path_of(layer)} for layer in recurrent],
+        "paths": [{"layer": str(layer), "path": devices.path_of(layer, cudnn)} for layer in recurrent],
         "epochs": epochs,
         "kept_epoch": kept_epoch,
         "last_fit_epochs": len(history) - epochs,

@@ -1,33 +1,112 @@
-"""Loading TensorFlow, which takes seconds and talks as it does."""
+"""Loading TensorFlow, which takes seconds and talks as it does, and leaving the process as it was found."""
 
 import ctypes
 import logging
 import os
 import platform
+import random
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
+from tempfile import TemporaryFile
+from threading import RLock
+from typing import IO, Any
+
+from seqkit.errors import UserError, quoted
+from seqkit.training.gpu_warnings import gpu_warnings
 
 MALLOC_BYTES = {-1: 512 << 20, -2: 128 << 20, -3: 64 << 20}  # M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD
 # Keras imports these if it can, for parts of it that seqkit never calls. They are a third of its loading.
-KERAS_EXTRAS = ("pandas", "sklearn", "matplotlib", "scipy.signal")
-hidden: set[str] = set()  # only the command line adds to it, since a Python caller may want all of Keras
+KERAS_EXTRAS = {"pandas", "sklearn", "matplotlib", "scipy.signal"}
+
+# Only the command line sets this. It allows the tuning that cannot be undone.
+owns_process = False
+_turn = RLock()  # the settings are the whole process's, so threads take turns
+_callers: ContextVar[dict[str, Any]] = ContextVar("the caller's settings")
 
 
-def load_framework(verbose: bool) -> None:
-    """Call this before importing `seqkit.network` or `seqkit.training`, and after the input is checked."""
-    os.environ["KERAS_BACKEND"] = "tensorflow"
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it plans anew for each length of batch
-    _reuse_memory()
-    if not verbose:
-        os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    with nullcontext() if verbose else muted(), _hiding(hidden - sys.modules.keys()):
-        from seqkit.training.devices import prepare_devices
+@contextmanager
+def using_tensorflow(verbose: bool) -> Iterator[None]:
+    """Import and use `seqkit.network` and `seqkit.training` inside the block, after the input is checked."""
+    _refuse_other_backend()
+    with _turn, _environment(verbose):
+        _load(verbose)
+        from seqkit.training import settings
 
-        prepare_devices()
-    if not verbose:
-        logging.getLogger("tensorflow").setLevel(logging.ERROR)
+        token = _callers.set(callers := settings.current())
+        try:
+            settings.apply(settings.for_training(verbose))
+            yield
+        finally:
+            settings.apply(callers)
+            _callers.reset(token)
+
+
+@contextmanager
+def callers_settings() -> Iterator[None]:
+    """Inside `using_tensorflow`, for a callback. What it changes is there for the caller afterwards."""
+    from seqkit.training import settings
+
+    ours, callers = settings.current(), _callers.get()
+    settings.apply(callers)
+    try:
+        yield
+    finally:
+        callers |= settings.current()
+        settings.apply(ours)
+
+
+def _refuse_other_backend() -> None:
+    """Keras takes one backend for the life of a process."""
+    if keras := sys.modules.get("keras"):
+        backend = keras.config.backend()
+    else:
+        backend = None if owns_process else os.environ.get("KERAS_BACKEND")
+    if backend and backend != "tensorflow":
+        raise UserError(
+            f"this process uses Keras's {quoted(backend)} backend, and seqkit needs tensorflow. Set "
+            "KERAS_BACKEND=tensorflow before Keras is imported, or run the seqkit command."
+        )
+
+
+@contextmanager
+def _environment(verbose: bool) -> Iterator[None]:
+    """What the libraries read as they load."""
+    wanted = {} if "keras" in sys.modules else {"KERAS_BACKEND": "tensorflow"}
+    if "tensorflow" not in sys.modules and "TF_ENABLE_ONEDNN_OPTS" not in os.environ:
+        wanted["TF_ENABLE_ONEDNN_OPTS"] = "0"  # it plans anew for each length of batch
+    if owns_process and not verbose:
+        wanted["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    before = {name: os.environ[name] for name in wanted if name in os.environ}
+    os.environ.update(wanted)
+    try:
+        yield
+    finally:
+        for name in wanted:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def _load(verbose: bool) -> None:
+    is_first = "tensorflow" not in sys.modules  # if not, the GPUs are the caller's to configure
+    with TemporaryFile("w+", errors="replace") as log:
+        with ExitStack() as stack:
+            stack.callback(random.setstate, random.getstate())  # importing draws from it
+            stack.enter_context(nullcontext() if verbose else _stderr_to(log))
+            stack.enter_context(_hiding(KERAS_EXTRAS - sys.modules.keys() if owns_process else set()))
+            from seqkit.training import devices
+
+            devices.find_devices()
+        log.seek(0)
+        for warning in gpu_warnings(log.read()):  # at once: a note would come only after the wait
+            logging.getLogger("seqkit").warning(warning)
+    if is_first:
+        devices.grow_gpu_memory()
+    if owns_process:
+        devices.set_threads()
+        _reuse_memory()
 
 
 def _reuse_memory() -> None:
@@ -58,10 +137,15 @@ def _hiding(modules: set[str]) -> Iterator[None]:
 @contextmanager
 def muted() -> Iterator[None]:
     """TensorFlow's C++ writes to standard error before it reads any setting."""
+    with Path(os.devnull).open("w") as nowhere, _stderr_to(nowhere):
+        yield
+
+
+@contextmanager
+def _stderr_to(file: IO[str]) -> Iterator[None]:
     kept = os.dup(2)
     try:
-        with Path(os.devnull).open("w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
+        os.dup2(file.fileno(), 2)
         yield
     finally:
         os.dup2(kept, 2)

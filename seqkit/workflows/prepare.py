@@ -1,13 +1,16 @@
 """From a recipe to examples and a blueprint: all that can be wrong before TensorFlow is needed."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 
+from seqkit.data.augmentation import MAX_STRETCH
 from seqkit.data.dataset import load_dataset
 from seqkit.data.digests import Digests, source_digests
 from seqkit.data.rows import PART, PART_NAMES, TEST, TRAIN, VALIDATION, Rows
@@ -15,10 +18,11 @@ from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
 from seqkit.notes import collecting
 from seqkit.recipe.keys import Recipe
+from seqkit.recipe.layers import Recurrent
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_others
-from seqkit.tasks.heads import Blueprint
+from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.tasks.registry import task_named
 from seqkit.workflows.continuing import inherited, with_encoding, with_unlearned_test
 
@@ -47,6 +51,19 @@ class Prepared:
     @property
     def scored_part(self) -> int:
         return next(part for part in (TEST, VALIDATION, TRAIN) if len(self.parts[part]))
+
+    @property
+    def recurrent_steps(self) -> int:
+        """The most steps that a recurrent layer can meet in training."""
+        parts = [part for part in self.parts if len(part)]
+        steps = max(int(part.inputs.lengths.max()) for part in parts)
+        steps = max(steps, self.task.schema.window or 0)
+        if self.recipe.adapter.augment:
+            steps = round(steps * MAX_STRETCH)
+        for layer in takewhile(lambda layer: not isinstance(layer, Recurrent), self.blueprint.chain):
+            steps = math.ceil(steps / layer.shortens)
+        decoded = isinstance(self.blueprint.head, Decoded)
+        return max(steps, *(int(part.targets.lengths.max()) * decoded for part in parts))
 
     def with_recipe(self, recipe: Recipe) -> Self:
         """The same examples, for a settled recipe that differs in its network or its training."""

@@ -8,7 +8,7 @@ from seqkit.notes import collecting
 from seqkit.recipe.keys import Recipe
 from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
-from seqkit.workflows.framework import load_framework
+from seqkit.workflows.framework import using_tensorflow
 
 if TYPE_CHECKING:
     from seqkit.network.model import Network
@@ -18,8 +18,12 @@ def recipe_of(run: RunFolder) -> Recipe:
     return run.recipe
 
 
-def keras_model(run: RunFolder, verbose: bool = False) -> Any:
-    load_framework(verbose)
+def keras_model(run: RunFolder) -> Any:
+    with using_tensorflow(verbose=False):
+        return _saved_model(run)
+
+
+def _saved_model(run: RunFolder) -> Any:
     from seqkit.network.saved import load_model
 
     with TemporaryDirectory() as temporary:  # Keras loads only from a path
@@ -27,10 +31,11 @@ def keras_model(run: RunFolder, verbose: bool = False) -> Any:
         return load_model(file)
 
 
-def network_of(run: RunFolder, verbose: bool = False) -> "Network":
-    saved = keras_model(run, verbose)
+def network_of(run: RunFolder) -> "Network":
+    """Use it inside `using_tensorflow`."""
     from seqkit.network.model import Network
 
+    saved = _saved_model(run)
     with collecting():  # all was noted in training
         network = Network(run.task.blueprint(recipe_of(run)))
     try:

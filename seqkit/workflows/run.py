@@ -142,11 +142,13 @@ def train(
     as with `--from`, and `resume` is `--resume`. `on_epoch` is called after each epoch: `print` shows the
     progress. Under `TF_CONFIG`, only the chief gets a run, and the other workers get None.
     """
+    from seqkit.workflows.framework import callers_settings
     from seqkit.workflows.train import train
 
     def watch(progress: Progress) -> None:
         if on_epoch and progress.finished:
-            on_epoch(progress.finished)
+            with callers_settings():
+                on_epoch(progress.finished)
 
     start = start_from._folder if isinstance(start_from, Run) else _expanded(start_from)
     source = recipe if isinstance(recipe, Mapping) else Path(recipe)

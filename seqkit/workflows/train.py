@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ from seqkit.training.cluster import read_cluster
 from seqkit.training.progress import Watcher
 from seqkit.workflows.drafting import train_into
 from seqkit.workflows.fit import learn
-from seqkit.workflows.framework import load_framework
+from seqkit.workflows.framework import using_tensorflow
 from seqkit.workflows.identity import Identity, identity_of
 from seqkit.workflows.prepare import RecipeSource, prepare
 from seqkit.workflows.resuming import Tell, already_finished, mention_waiting, to_resume, working_in
@@ -36,13 +36,13 @@ def train(
     tell: Tell,
 ) -> RunFolder | None:
     """Of several machines, only the chief writes and gets a run."""
-    with collecting() as notes:
+    with collecting() as notes, ExitStack() as stack:
         written, cluster = load_recipe(source, overrides), read_cluster()
         destination = Destination.choose(written.path, out)
         team = None
         if cluster.size > 1:  # they meet first, so that the others learn of it when one refuses to go on
             tell(f"Waiting for all {cluster.size} machines of TF_CONFIG.")
-            team = _team(verbose)
+            team = _team(stack, verbose)
         with written.locating(), team.together() if team else nullcontext():
             if cluster.is_chief and not resume:
                 destination.refuse_if_taken()
@@ -57,19 +57,23 @@ def train(
                 tell("This training has already finished.")
                 return finished
             if not cluster.is_chief:
-                learn(prepared, watch, team, checkpoints=None)
+                from seqkit.training.out_of_memory import explaining_out_of_memory
+
+                with explaining_out_of_memory(prepared.recipe):
+                    learn(prepared, watch, team, checkpoints=None)
                 return None
             destination.refuse_if_taken()
             found = to_resume(destination, identity, tell) if resume else None
             if not resume:
                 mention_waiting(destination, identity, tell)
             with working_in(found, destination, identity, tell) as work:
-                train_into(work, prepared, watch, written.path, notes, team or _team(verbose))
+                train_into(work, prepared, watch, written.path, notes, team or _team(stack, verbose))
                 return RunFolder.open(destination.publish(work.draft))
 
 
-def _team(verbose: bool) -> "Team":
-    load_framework(verbose)
+def _team(stack: ExitStack, verbose: bool) -> "Team":
+    """TensorFlow stays in use until `stack` closes."""
+    stack.enter_context(using_tensorflow(verbose))
     from seqkit.training.team import whole_team
 
     return whole_team()

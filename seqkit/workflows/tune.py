@@ -4,15 +4,16 @@ Trials are compared by their validation loss. Every task has one, it is what pic
 on a few rows it tells apart networks that a metric such as accuracy would tie.
 """
 
+import gc
 import hashlib
 import json
 import math
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import polars as pl
 
@@ -26,13 +27,16 @@ from seqkit.runs.unfinished import Unfinished
 from seqkit.training.progress import DIVERGED, Progress
 from seqkit.workflows.drafting import train_into
 from seqkit.workflows.fit import trainer_for
-from seqkit.workflows.framework import load_framework
+from seqkit.workflows.framework import using_tensorflow
 from seqkit.workflows.identity import identity_of
 from seqkit.workflows.prepare import Prepared, prepare
 from seqkit.workflows.resuming import interrupted, working_in
 from seqkit.workflows.tune_search import Heed, Search, Trial
 from seqkit.workflows.tune_space import Settings, Space, ranges_around
 from seqkit.workflows.tune_storage import open_storage
+
+if TYPE_CHECKING:
+    from seqkit.training.checkpoints import State
 
 DEFAULT_TRIALS = 20
 
@@ -66,7 +70,7 @@ def tune(
     verbose: bool,
 ) -> tuple[RunFolder, dict[str, Any]]:
     """The run, and the facts of the search."""
-    with collecting() as notes:
+    with collecting() as notes, ExitStack() as stack:
         written = load_recipe(source, overrides, with_ranges=True)
         destination = Destination.choose(written.path, out)
         destination.refuse_if_taken()
@@ -86,7 +90,7 @@ def tune(
                 search = Search(storage, _name(prepared, space), space)
                 with storage.turn():
                     onlooker.searching(space, storage.name, search.trials())
-                load_framework(verbose)
+                stack.enter_context(using_tensorflow(verbose))
                 trial = partial(_trial, prepared, space, onlooker)
                 stopped = search.run(trial, budget.total, budget.seconds or math.inf, onlooker.ended)
                 trials = search.trials()
@@ -104,16 +108,22 @@ def _trial(
     prepared: Prepared, space: Space, onlooker: Onlooker, number: int, settings: Settings, heed: Heed
 ) -> float:
     """The validation loss of the weights that training keeps."""
-    from seqkit.training.forgetting import forgetting
+    from seqkit.training.out_of_memory import explaining_out_of_memory
 
     def watch(now: Progress) -> None:
         onlooker.training(number, now)
         heed(now.finished)
 
-    with forgetting(), collecting():  # a trial's notes are not about the run
-        trainer = trainer_for(prepared.with_recipe(space.recipe_with(settings)), watch)
-        stopped, state = trainer.run(), trainer.state
-        del trainer
+    def train() -> tuple[str, "State"]:  # in a frame of its own, so that the trainer does not outlive it
+        trainer = trainer_for(prepared.with_recipe(recipe), watch)
+        return trainer.run(), trainer.state
+
+    recipe = space.recipe_with(settings)
+    try:
+        with collecting(), explaining_out_of_memory(recipe):  # a trial's notes are not about the run
+            stopped, state = train()
+    finally:
+        gc.collect()  # the next trial needs this network's memory
     loss = state.history[state.kept_epoch - 1].validation_loss
     if stopped == DIVERGED or loss is None:
         raise UserError(f"the loss was not a number in epoch {len(state.history)}.")

@@ -20,7 +20,6 @@ from seqkit.tasks.picturing import HeldOut, thinned
 from seqkit.tasks.tag_pictures import tagged
 from seqkit.tasks.text_pictures import worst_and_typical
 from seqkit.workflows import use
-from seqkit.workflows.framework import load_framework
 from seqkit.workflows.prepare import prepare
 
 
@@ -122,7 +121,6 @@ def test_the_worst_lines_come_first_and_typical_ones_from_the_middle():
 
 
 def test_the_attention_graph_gives_the_decoders_own_weights(toy):
-    load_framework(verbose=False)
     from seqkit.network.model import Network
     from seqkit.network.onnx_graph import attention_to_onnx
 

@@ -20,7 +20,7 @@ PASSWORD = quote(f"{SECRET}@/%{SECRET}", safe="")
 PROGRAM = "from seqkit.cli.app import main; main()"
 # Says when it is inside a trial, and stays there.
 STUCK = (
-    "from seqkit.workflows import tune; tune.load_framework = lambda verbose: None; "
+    "from seqkit.workflows import tune; tune.using_tensorflow = __import__('contextlib').nullcontext; "
     "tune._trial = lambda *given: (print('inside', flush=True), input()); "
 )
 

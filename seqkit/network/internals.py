@@ -1,0 +1,91 @@
+"""Every use of a private part of Keras or TensorFlow. Check each before raising their upper bounds."""
+
+import ctypes
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+from keras.src.backend.common import global_state
+from tensorflow.python.framework import config
+from tensorflow.python.framework.ops import gradient_registry
+
+# absl::MinLogLevel and absl::SetMinLogLevel, as TensorFlow's library for Linux exports them.
+GET_LOG_LEVEL = "_ZN4absl12lts_2026052611MinLogLevelEv"
+SET_LOG_LEVEL = "_ZN4absl12lts_2026052614SetMinLogLevelENS0_18LogSeverityAtLeastE"
+
+
+class Call(NamedTuple):
+    """One call of a Keras operation on symbolic tensors."""
+
+    operation: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    inputs: list[Any]
+    outputs: list[Any]
+
+
+def source_of(tensor: Any) -> Call:
+    """The call that made a symbolic tensor."""
+    operation, index, _ = tensor._keras_history
+    node = operation._inbound_nodes[index]
+    return Call(operation, node.arguments.args, node.arguments.kwargs, node.input_tensors, node.outputs)
+
+
+def run_replacing(function: Any, inputs: list[Any], replace: Callable[[Any], Any]) -> Any:
+    """Runs a `keras.Function`, calling `replace(operation)` in place of each operation."""
+    return function._run_through_graph(inputs, operation_fn=replace)
+
+
+@contextmanager
+def dropping_custom_gradients() -> Iterator[None]:
+    """Nothing that was traced inside the block may be differentiated after it.
+
+    `tf.custom_gradient` files each traced gradient in a registry that TensorFlow never empties. That
+    would keep the graph alive, and with it the weights, the optimiser and the kernels' buffers.
+    """
+    before = set(gradient_registry.list())
+    try:
+        yield
+    finally:
+        for name in set(gradient_registry.list()) - before:
+            if name.startswith("CustomGradient"):
+                del gradient_registry._registry[name]
+
+
+def dtype_policy() -> Any:
+    """None while it still follows `floatx`. Keras's public getter would put an end to that."""
+    return global_state.get_global_attribute("dtype_policy")
+
+
+def set_dtype_policy(policy: Any) -> None:
+    global_state.set_global_attribute("dtype_policy", policy and keras.dtype_policies.get(policy))
+
+
+def op_determinism() -> bool:
+    return bool(config.is_op_determinism_enabled())
+
+
+def set_op_determinism(enabled: bool) -> None:
+    """TensorFlow's public API can only turn it on."""
+    (config.enable_op_determinism if enabled else config.disable_op_determinism)()
+
+
+def native_log_level() -> int | None:
+    """Of TensorFlow's C++, which reads TF_CPP_MIN_LOG_LEVEL only as it loads. None where it is unknown."""
+    return int(_library()[GET_LOG_LEVEL]()) if _library() else None
+
+
+def set_native_log_level(level: int | None) -> None:
+    if level is not None and _library():
+        _library()[SET_LOG_LEVEL](level)
+
+
+@cache
+def _library() -> Any:
+    path = Path(tf.sysconfig.get_lib(), "libtensorflow_framework.so.2")
+    library = ctypes.CDLL(str(path)) if path.exists() else None
+    return library if hasattr(library, SET_LOG_LEVEL) else None

@@ -1,0 +1,40 @@
+"""What a user must hear of TensorFlow's search for GPUs, out of all that it logs."""
+
+import os
+import re
+from pathlib import Path
+
+PCI_DEVICES = Path("/sys/bus/pci/devices")
+NVIDIA = "0x10de"
+
+WARNINGS = {  # by TensorFlow's own words
+    r"Cannot dlopen some GPU libraries": (
+        "TensorFlow found a GPU but not the CUDA libraries, so it will use the CPU. "
+        "In seqkit's folder, run: pip install -c constraints.txt '.[gpu]'"
+    ),
+    r"compatible with compute capability (\d+\.\d+)": (
+        "TensorFlow was not built for this GPU (compute capability {}). It will first compile its CUDA "
+        "kernels, which could take 30 minutes or longer."
+    ),
+    r"Ignoring visible gpu device (.*)": "TensorFlow will not use the GPU {}",
+}
+DRIVER_FAILURE = r"failed call to cuInit: (.*)"  # logged on every machine without a GPU too
+
+
+def gpu_warnings(log: str) -> list[str]:
+    found = [
+        message.format(*match.groups())
+        for pattern, message in WARNINGS.items()
+        for match in re.finditer(pattern, log)
+    ]
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if (failure := re.search(DRIVER_FAILURE, log)) and not hidden and _has_nvidia_card():
+        found.append(
+            "This machine has an NVIDIA card, but its CUDA driver is missing or did not start, so "
+            f"TensorFlow will use the CPU. It says: {failure[1]}"
+        )
+    return list(dict.fromkeys(found))
+
+
+def _has_nvidia_card() -> bool:
+    return any(vendor.read_text().strip() == NVIDIA for vendor in PCI_DEVICES.glob("*/vendor"))
