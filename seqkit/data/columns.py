@@ -11,6 +11,7 @@ from seqkit.data.sequences import spans_of
 from seqkit.data.variants import booleans_as_numbers
 from seqkit.errors import UserError, listed, quoted, suggestion
 from seqkit.formats import amounts, numerals
+from seqkit.formats.arrays import narrowed_column
 from seqkit.formats.columns import folded
 from seqkit.formats.table import ON_DISK, Table
 from seqkit.media.kinds import EXTENSIONS
@@ -204,7 +205,7 @@ def _sequences(table: Table, name: str) -> pl.Series:
 
 
 def _in_steps(table: Table, name: str) -> pl.Series:
-    """`List(Array(Float32, features))`, from any nesting of numbers."""
+    """`List(Array(Float32 or Float64, features))`, from any nesting of numbers."""
     column = table.frame[name]
     try:
         if column.dtype == pl.String:
@@ -212,7 +213,7 @@ def _in_steps(table: Table, name: str) -> pl.Series:
                 problem = f"{quoted(column[row])} is not a list of numbers, such as [1.5, 2]. Correct it."
                 raise table.error(problem, row, name)
             column = column.str.json_decode(
-                pl.List(pl.List(pl.Float32) if column.str.contains(r"^\[\s*\[").any() else pl.Float32)
+                pl.List(pl.List(pl.Float64) if column.str.contains(r"^\[\s*\[").any() else pl.Float64)
             )
         if isinstance(column.dtype, pl.Array):
             column = column.arr.to_list()
@@ -221,11 +222,11 @@ def _in_steps(table: Table, name: str) -> pl.Series:
         step = column.dtype.inner
         if isinstance(step, pl.List):
             width = column.explode().list.len().drop_nulls().first()
-            column = column.cast(pl.List(pl.Array(pl.Float32, int(str(width or 1)))))
+            column = narrowed_column(column, lambda number: pl.List(pl.Array(number, int(str(width or 1)))))
         elif isinstance(step, pl.Array):
-            column = column.cast(pl.List(pl.Array(pl.Float32, step.size)))
+            column = narrowed_column(column, lambda number: pl.List(pl.Array(number, step.size)))
         else:
-            column = column.cast(pl.List(pl.Float32)).list.eval(pl.concat_arr(pl.element()))
+            column = narrowed_column(column, pl.List).list.eval(pl.concat_arr(pl.element()))
     except pl.exceptions.PolarsError:
         problem = "expected in each row a list of numbers, or a list of steps that are equally wide."
         raise table.error(problem, column=name) from None

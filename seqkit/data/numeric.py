@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from seqkit.data.batches import subsample
+from seqkit.data.offsets import SAMPLED_STEPS, fine_movement
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Schema
@@ -59,6 +61,10 @@ class StepEncoding(BaseModel):
         )
         for index, column in enumerate(encoding._measured(training)):
             encoding.scaling.add(column, log=index < len(numbers) and numbers[index] in adapter.log)
+        for index, name in enumerate(numbers if adapter.scaling == "window" else ()):
+            by_window = name in schema.targets if schema.series else name not in schema.known
+            if by_window and name not in adapter.log and (movement := fine_movement_in(training, name)):
+                encoding.scaling.subtract_last_value(index, movement)
         encoding.scaling.add_flags(sum(len(known.entries) for known in encoding.categories.values()))
         return encoding
 
@@ -71,7 +77,7 @@ class StepEncoding(BaseModel):
 
     def encode(self, rows: Rows) -> Spans:
         """For each row, its sequence up to and including it."""
-        values = np.zeros((len(rows), self.scaling.features), np.float32)
+        values = np.zeros((len(rows), self.scaling.features), self.scaling.dtype)
         measured = self._measured(rows)
         for index, column in enumerate(measured):
             values[:, index] = column
@@ -117,6 +123,12 @@ class SequenceEncoding(BaseModel):
             steps=int(training.lengths.sum()),
             log=column in adapter.log,
         )
+        if adapter.scaling == "window" and column not in adapter.log and training.values.dtype == np.float64:
+            sample = _sample(training)
+            sequence = np.repeat(np.arange(len(sample)), sample.lengths)
+            for index, values in enumerate(sample.values.T):
+                if movement := fine_movement(values, sequence):
+                    scaling.subtract_last_value(index, movement)
         return cls(column=column, scaling=scaling, longest=int(training.lengths.max(initial=0)))
 
     @property
@@ -131,6 +143,7 @@ class SequenceEncoding(BaseModel):
         if width_of(column) != self.scaling.features:
             raise UserError(wrong_shape(column, self.longest, self.scaling.features), rows.source)
         spans = spans_of(column)
+        spans = replace(spans, values=spans.values.astype(self.scaling.dtype, copy=False))
         if isinstance(spans, StoredSpans):
             missing = sum(int(np.isnan(piece.values).sum()) for piece in spans.pieces())
             _note_filled(missing, rows.source)
@@ -155,7 +168,18 @@ def skewed(training: Rows, schema: Schema) -> list[str]:
         if (column.head(100_000).skew() or 0) > MOST_SKEW
         and (column >= 0).all()
         and column.head(10_000).n_unique() > 20
+        and not fine_movement_in(training, column.name)
     ]
+
+
+def fine_movement_in(training: Rows, name: str) -> float | None:
+    """A column's typical step, if float32 would lose it. So would a logarithm."""
+    return fine_movement(training.frame[name].to_numpy(), training.sequence)
+
+
+def _sample(spans: Spans) -> Spans:
+    most = SAMPLED_STEPS * len(spans) // max(int(spans.lengths.sum()), 1)
+    return spans[subsample(len(spans), max(most, 1))].copied()
 
 
 def _fill_from_past(values: Array, first: Array, scaling: Scaling) -> int:

@@ -1,11 +1,13 @@
 """The statistics by which the network's adapter scales each feature."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
 from seqkit.data.spans import Array
+from seqkit.formats.precision import too_fine
 
 KNEE_QUANTILE = 0.001
 
@@ -16,12 +18,14 @@ class Scaling(BaseModel):
     """Per feature: `(compress(value) - mean) / spread`.
 
     `compress` is `asinh(value / knee)` where `knee` is not 0: a logarithm that also takes zero and
-    negative values.
+    negative values. A feature with an `offset` is held in float64 until that is subtracted (`Offsets`).
     """
 
     knee: list[float] = []
     mean: list[float] = []
     spread: list[float] = []
+    offset: list[float] = []  # it ends with the last feature that has one
+    last_value: list[int] = []  # the features from which each example's last value is subtracted instead
 
     @property
     def features(self) -> int:
@@ -33,6 +37,29 @@ class Scaling(BaseModel):
         knee, mean = np.array(self.knee), np.array(self.mean)
         return np.where(knee > 0, knee * np.sinh(mean * (knee > 0)), mean)
 
+    @property
+    def offsets(self) -> list[float]:
+        return self.offset + [0.0] * (self.features - len(self.offset))
+
+    @property
+    def network_mean(self) -> Array:
+        """The mean of what the network is given."""
+        return np.asarray(np.array(self.mean) - self.offsets)
+
+    @property
+    def dtype(self) -> type[np.floating[Any]]:
+        return np.float64 if self.offset else np.float32
+
+    def subtract_last_value(self, feature: int, movement: float) -> None:
+        """For a feature that is scaled by window, whose sequences may each have a level of their own."""
+        self._set_offset(feature)
+        self.last_value.append(feature)
+        self.spread[feature] = movement
+
+    def _set_offset(self, feature: int) -> None:
+        self.offset += [0.0] * (feature + 1 - len(self.offset))
+        self.offset[feature] = self.mean[feature] or 1.0
+
     def compress(self, values: Array, feature: int) -> Array:
         return np.arcsinh(values / self.knee[feature]) if self.knee[feature] else values
 
@@ -42,7 +69,9 @@ class Scaling(BaseModel):
     def add_in_pieces(self, pieces: Pieces, features: int, steps: int, log: bool) -> None:
         knee = _knees(pieces, features, steps) if log else np.zeros(features)
         count, mean, squares = np.zeros((3, features))
+        precise = np.zeros(features, bool)
         for piece in pieces():
+            precise |= (piece.dtype == np.float64) & (knee == 0)
             values = np.array(piece.T, np.float64, order="C")
             values[knee > 0] = np.arcsinh(values[knee > 0] / knee[knee > 0, None])
             missing = np.isnan(values)
@@ -56,10 +85,14 @@ class Scaling(BaseModel):
             mean += (centre - mean) * share
             count += added
         spread = np.sqrt(squares / np.maximum(count, 1))
-        constant = (spread <= 1e-7 * abs(mean)) | (spread < 1e-30)  # as far as 32 bits can tell
+        constant = (spread <= np.where(precise, 1e-14, 1e-7) * abs(mean)) | (
+            spread < 1e-30
+        )  # but for rounding
         self.knee += knee.tolist()
         self.mean += mean.tolist()
         self.spread += np.where(constant, np.maximum(abs(mean), 1), spread).tolist()
+        for feature in np.flatnonzero(precise & ~constant & too_fine(mean, spread)).tolist():
+            self._set_offset(self.features - features + feature)
 
     def add_flags(self, count: int) -> None:
         self.knee += [0.0] * count

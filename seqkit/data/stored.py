@@ -34,7 +34,7 @@ class StoredSpans(Spans):
             cells.join(files, on=[path, saved], maintain_order="left").select("index", example).to_numpy()
         )
         lengths = np.array([array.shape[1] for array in arrays])[places[:, 0]]
-        form = np.empty((0, arrays[0].shape[2]), np.float32)
+        form = np.empty((0, arrays[0].shape[2]), np.result_type(*(array.float_type for array in arrays)))
         return cls(form, np.zeros_like(lengths), lengths, arrays, places)
 
     def __getitem__(self, rows: Array | slice) -> Self:
@@ -53,7 +53,7 @@ class StoredSpans(Spans):
         order = np.argsort(self.places[:, 0], kind="stable")
         which, counts = np.unique(self.places[:, 0], return_counts=True)
         blocks = [
-            self.arrays[at].read(self.places[rows, 1])
+            self.arrays[at].read(self.places[rows, 1], self.values.dtype)
             for at, rows in zip(which, np.split(order, np.cumsum(counts)), strict=False)
         ]
         steps = [block.reshape(-1, block.shape[2]) for block in blocks]

@@ -120,12 +120,11 @@ def _sequence_width(attributes: list[_Attribute]) -> int:
     return sum(steps) if sum(steps) > 1 and all(steps[:-1]) else 0
 
 
-@np.errstate(over="ignore")  # the infinity is refused later, with its line
 def _sequences(file: File, rows: dict[int, list[list[str | None]]]) -> pl.Series:
-    sequences: list[NDArray[np.float32]] = []
+    sequences: list[NDArray[np.float64]] = []
     for line, channels in rows.items():
         try:
-            values = np.array(channels, np.float32, ndmin=2).T  # (steps, channels)
+            values = np.array(channels, np.float64, ndmin=2).T  # (steps, channels)
         except ValueError:
             problem = 'expected equally many numbers in each channel, with "?" for each missing one.'
             raise file.error(problem, line) from None

@@ -1,6 +1,6 @@
 """NumPy arrays as columns, for every format that holds them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seqkit.errors import UserError, counted
+from seqkit.formats.precision import float_type, narrowed
 from seqkit.formats.table import Table
 
+SAMPLED_EXAMPLES = 1000
 _NUMERIC = "biuf"  # NumPy's kinds: booleans, integers, unsigned integers and floats
 
 
@@ -23,7 +25,8 @@ def table_of(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
             "value", x.astype(np.int64 if x.dtype.kind in "iu" else np.float64), nan_to_null=True
         )
     else:
-        inputs = pl.Series("x", np.ascontiguousarray(x, np.float32).reshape(*x.shape[:2], -1))
+        steps = x.reshape(*x.shape[:2], -1)
+        inputs = pl.Series("x", np.ascontiguousarray(steps, float_type(steps)))
     if y is None:
         return Table(inputs.to_frame(), source)
     return Table(pl.DataFrame([inputs, _targets(y, x.shape, source)]), source, label="y")
@@ -72,12 +75,12 @@ def _in_words(shape: tuple[int, ...]) -> str:
     return " of ".join(map(counted, shape, nouns))
 
 
-def sequence_column(sequences: Sequence[NDArray[np.float32]]) -> pl.Series:
-    """Arrays of (steps, features), of any lengths, as `List(Array(Float32, features))`."""
-    return cut_into_sequences(np.concatenate(sequences), np.array([len(one) for one in sequences]))
+def sequence_column(sequences: Sequence[NDArray[Any]]) -> pl.Series:
+    """Arrays of (steps, features), of any lengths, as `List(Array(Float32 or Float64, features))`."""
+    return cut_into_sequences(narrowed(np.concatenate(sequences)), np.array([len(one) for one in sequences]))
 
 
-def cut_into_sequences(values: NDArray[np.float32], lengths: NDArray[Any]) -> pl.Series:
+def cut_into_sequences(values: NDArray[Any], lengths: NDArray[Any]) -> pl.Series:
     """The same from (all steps, features), and each sequence's length."""
     steps = pl.Series("x", np.ascontiguousarray(values))
     if lengths.min() == lengths.max() > 0:  # which takes no copy
@@ -90,13 +93,21 @@ def cut_into_sequences(values: NDArray[np.float32], lengths: NDArray[Any]) -> pl
     return pl.concat([empty, filled]).gather(np.cumsum(lengths > 0) * (lengths > 0))
 
 
+def narrowed_column(column: pl.Series, shaped: Callable[[type[pl.DataType]], pl.DataType]) -> pl.Series:
+    """A column of sequences as `shaped(Float32)`, or as `shaped(Float64)` if its numbers need that."""
+    sample = column.gather_every(len(column) // SAMPLED_EXAMPLES + 1).cast(shaped(pl.Float64))
+    steps = sample.explode(empty_as_null=False, keep_nulls=False).to_numpy()
+    single = column.dtype == shaped(pl.Float32) or float_type(np.atleast_3d(steps[None])) == np.float32
+    return column.cast(shaped(pl.Float32 if single else pl.Float64))
+
+
 def checked_sequences(examples: Iterable[Any], source: str, column: str | None = None) -> pl.Series:
     """A `sequence_column` from a user's arrays or lists, each of [steps, features] or [steps]."""
     sequences = []
     features = 0
     for row, example in enumerate(examples, 1):
         try:
-            values = np.asarray([] if example is None else example, np.float32)
+            values = np.asarray([] if example is None else example, np.float64)
         except (TypeError, ValueError, OverflowError):
             problem = "this is not a sequence of numbers with equally many at each step."
             raise UserError(problem, source, row=row, column=column) from None

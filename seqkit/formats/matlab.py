@@ -112,7 +112,7 @@ def _cell_sequences(file: File, name: str, cells: list[NDArray[Any]]) -> pl.Seri
         steps_run_down = len(rows) > 1
     features = max(columns if steps_run_down else rows)
     turned = (cell if steps_run_down else cell.T for cell in cells)
-    return sequence_column([cell.astype(np.float32).reshape(-1, features) for cell in turned])
+    return sequence_column([cell.astype(np.float64).reshape(-1, features) for cell in turned])
 
 
 def _unpadded(file: File, x: NDArray[Any], name: str, lengths: NDArray[Any]) -> pl.Series:
@@ -122,5 +122,5 @@ def _unpadded(file: File, x: NDArray[Any], name: str, lengths: NDArray[Any]) -> 
             f"{quoted(name)} does not fit inputs of shape {x.shape}. Expected [examples, steps, features], "
             "and for each example a whole number of steps."
         )
-    padded = np.atleast_3d(x).astype(np.float32)
+    padded = np.atleast_3d(x)
     return sequence_column([steps[:length] for steps, length in zip(padded, lengths, strict=True)])

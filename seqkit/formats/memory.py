@@ -10,7 +10,7 @@ import polars as pl
 import polars.selectors as cs
 
 from seqkit.errors import UserError
-from seqkit.formats.arrays import checked_sequences, table_of
+from seqkit.formats.arrays import checked_sequences, narrowed_column, table_of
 from seqkit.formats.columns import column_names
 from seqkit.formats.display import iso_times
 from seqkit.formats.table import ReadOptions, Table
@@ -73,9 +73,9 @@ def _sequences(column: pl.Series, source: str) -> pl.Series:
         case pl.List(inner=pl.Array(shape=(_,), inner=pl.Float32)):
             return column
         case pl.Array(shape=(steps, features)):
-            return column.cast(pl.Array(pl.Float32, (steps, features)))
+            return narrowed_column(column, lambda number: pl.Array(number, (steps, features)))
         case pl.List(inner=pl.Array(shape=(features,))):
-            return column.cast(pl.List(pl.Array(pl.Float32, features)))
+            return narrowed_column(column, lambda number: pl.List(pl.Array(number, features)))
     return checked_sequences(column.to_list(), source, column.name)
 
 

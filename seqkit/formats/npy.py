@@ -16,6 +16,7 @@ from seqkit.errors import UserError
 from seqkit.formats.arrays import check_inputs, table_of
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, refusing_damage
+from seqkit.formats.precision import float_type
 from seqkit.formats.table import ON_DISK, ReadOptions, Table
 
 SCATTERED = 16  # examples are, if fewer than one in so many is read
@@ -75,7 +76,11 @@ class ArrayOnDisk:
         array = np.atleast_3d(mapped)
         return cls(path, saved, array.shape, array.strides, array.dtype, mapped.offset)
 
-    def read(self, examples: NDArray[Any]) -> NDArray[np.float32]:
+    @property
+    def float_type(self) -> type[np.floating[Any]]:
+        return float_type(np.atleast_3d(npy.open_memmap(self.path, "r")))
+
+    def read(self, examples: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
         """Each read has a map of its own, so that the pages it touched do not stay in the process."""
         _check_unchanged(self.path, self.saved)
         with self.path.open("rb") as file:
@@ -88,7 +93,7 @@ class ArrayOnDisk:
                 before = begin % mmap.PAGESIZE
                 pages.madvise(mmap.MADV_WILLNEED, begin - before, before + self.strides[0])
         with np.errstate(over="ignore"):  # a value that becomes infinite is refused by its row
-            return np.ascontiguousarray(array[examples], np.float32)
+            return np.ascontiguousarray(array[examples], dtype)
 
 
 def _check_unchanged(path: Path, saved: int) -> None:

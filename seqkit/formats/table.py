@@ -37,7 +37,8 @@ class Table:
     """A file's rows. A missing cell is null.
 
     A cell may hold a whole numeric sequence: its column is `List(Array(Float32, features))`, or
-    `Array(Float32, (steps, features))` when all are equally long, or `ON_DISK`.
+    `Array(Float32, (steps, features))` when all are equally long, or `ON_DISK`. Float64 takes the place of
+    Float32 where the numbers need it (`precision.py`).
     """
 
     frame: pl.DataFrame

@@ -23,7 +23,7 @@ def read(file: File, options: ReadOptions) -> Table:
     lines = [line for line, _ in rows]
 
     labelled = _is_true(tags, "classlabel") or _is_true(tags, "targetlabel")
-    sequences: list[NDArray[np.float32]] = []
+    sequences: list[NDArray[np.float64]] = []
     labels = []
     for line, text in rows:
         channels = text.split(":")
@@ -82,8 +82,7 @@ def _label(file: File, line: int, text: str, tags: dict[str, list[str]]) -> str 
     return text
 
 
-@np.errstate(over="ignore")  # the infinity is refused later, with its line
-def _sequence(file: File, line: int, channels: list[str]) -> NDArray[np.float32]:
+def _sequence(file: File, line: int, channels: list[str]) -> NDArray[np.float64]:
     """(steps, channels)"""
     lengths = {channel.count(",") + 1 if channel.strip() else 0 for channel in channels}
     if len(lengths) > 1:
@@ -93,13 +92,13 @@ def _sequence(file: File, line: int, channels: list[str]) -> NDArray[np.float32]
             line,
         )
     if lengths == {0}:
-        return np.empty((0, len(channels)), np.float32)
+        return np.empty((0, len(channels)), np.float64)
     filled = [channel.replace("?", "nan") for channel in channels]
     try:
-        return np.loadtxt(filled, np.float32, comments=None, delimiter=",", ndmin=2).T
+        return np.loadtxt(filled, np.float64, comments=None, delimiter=",", ndmin=2).T
     except ValueError:  # again, a value at a time, to name the one at fault
         values = [[_number(file, line, text) for text in channel.split(",")] for channel in channels]
-        return np.array(values, np.float32).T
+        return np.array(values, np.float64).T
 
 
 def _number(file: File, line: int, text: str) -> float:

@@ -20,7 +20,7 @@ def fits(frame: pl.DataFrame) -> bool:
 
 def examples(frame: pl.DataFrame) -> pl.DataFrame:
     """Columns "x" and "y". Missing values at the end of a row are padding."""
-    values = frame[:, 1:].cast(pl.Float32).to_numpy()  # (examples, steps)
+    values = frame[:, 1:].cast(pl.Float64).to_numpy()  # (examples, steps)
     lengths = (~np.isnan(values) * np.arange(1, values.shape[1] + 1)).max(axis=1)
     x = sequence_column([row[:length, None] for row, length in zip(values, lengths, strict=True)])
     return pl.DataFrame([x, frame.to_series().cast(pl.Int64).cast(pl.String).alias("y")])

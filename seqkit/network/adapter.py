@@ -44,7 +44,8 @@ def compress(values: Tensor, knees: list[float]) -> Tensor:
 
 
 def fitted_units(scaling: Scaling, features: slice = slice(None)) -> Units:
-    return Units(scaling.knee[features], floats(scaling.mean[features]), floats(scaling.spread[features]))
+    level = floats(scaling.network_mean[features].tolist())
+    return Units(scaling.knee[features], level, floats(scaling.spread[features]))
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ def onnx_runner(graphs: dict[str, bytes]) -> Runner:
 
 def gap_between(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Gap:
     """The worst over all graphs. It is NaN if any output is."""
+    graph = OnnxGraph(graph.graphs) if graph.offsets else graph
     target_axis = {heads.Numbers: 1, heads.Quantiles: 2}.get(type(blueprint.head))
     gaps = [_gaps(found, wanted, target_axis) for found, wanted in _answers(exported, graph, blueprint)]
     return Gap(float(np.max(gaps)), float(np.mean(gaps, axis=1).max()))
@@ -94,7 +95,7 @@ def _stepped(exported: Runner, name: str, like: OnnxGraph, inputs: Array, **cont
 def _plausible(reads: Scaling | int, shape: tuple[int, ...], random: np.random.Generator) -> Array:
     if isinstance(reads, int):  # tokens are numbered by frequency, so this is Zipf's law
         return np.asarray((reads + 1) ** random.random(shape) - 1, np.int32)
-    knee, mean, spread = (np.array(values) for values in (reads.knee, reads.mean, reads.spread))
+    knee, mean, spread = (np.array(values) for values in (reads.knee, reads.network_mean, reads.spread))
     level = random.normal(size=(shape[0], 1, shape[2]))
     values = mean + spread * (level + random.normal(size=shape)) / np.sqrt(2)
     values = np.where(knee > 0, knee * np.sinh(values * (knee > 0)), values)

@@ -14,6 +14,7 @@ import polars as pl
 from pydantic import TypeAdapter
 
 from seqkit.data.media import MediaEncoding
+from seqkit.data.offsets import Offsets
 from seqkit.data.spans import Array
 from seqkit.errors import UserError
 from seqkit.recipe.document import Document
@@ -99,7 +100,9 @@ class RunFolder:
 
     @cached_property
     def graph(self) -> OnnxGraph:
-        return OnnxGraph({Path(name).stem: self.files[name] for name in NETWORKS if name in self.files})
+        graphs = {Path(name).stem: self.files[name] for name in NETWORKS if name in self.files}
+        offsets = self.manifest.get("offsets")
+        return OnnxGraph(graphs, offsets=Offsets(**offsets) if offsets else None)
 
     @cached_property
     def baseline(self) -> Baseline:

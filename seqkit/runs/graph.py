@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from seqkit.cores import usable_cores
+from seqkit.data.offsets import Offsets
 from seqkit.data.spans import Array
 from seqkit.runtime import session_of
 from seqkit.tasks.graphs import MAX_SERIES_STEPS
@@ -15,8 +16,11 @@ MOST_STEPPING_THREADS = 4
 
 
 class OnnxGraph:
-    def __init__(self, graphs: Mapping[str, bytes], name: str = "model") -> None:
-        self.graphs, self.name = graphs, name
+    def __init__(
+        self, graphs: Mapping[str, bytes], name: str = "model", offsets: Offsets | None = None
+    ) -> None:
+        """Without offsets it is the bare graph, as an export's caller meets it."""
+        self.graphs, self.name, self.offsets = graphs, name, offsets
         self.session = session_of(graphs[name])
         shapes = {node.name: node.shape for node in self.session.get_inputs()}
         self.steps: int | None = shapes["inputs"][1] if isinstance(shapes["inputs"][1], int) else None
@@ -34,9 +38,9 @@ class OnnxGraph:
     @cached_property
     def step(self) -> "OnnxGraph | None":
         """The form that carries a state and answers at every step, if the network has one."""
-        return (
-            OnnxGraph(self.graphs, "step") if "step" in self.graphs else None if self.takes_lengths else self
-        )
+        if "step" in self.graphs:
+            return OnnxGraph(self.graphs, "step", self.offsets)
+        return None if self.takes_lengths else self
 
     @cached_property
     def stepping_session(self) -> onnxruntime.InferenceSession:
@@ -45,6 +49,15 @@ class OnnxGraph:
 
     def __call__(
         self, inputs: Array, lengths: Array, state: Sequence[Array] = (), context: Array | None = None
+    ) -> tuple[Array, list[Array]]:
+        if not self.offsets:
+            return self._in_chunks(inputs, lengths, state, context)
+        shifted, context = self.offsets.for_network(inputs, lengths, context)
+        outputs, next_state = self._in_chunks(shifted, lengths, state, context)
+        return self.offsets.restored(outputs, inputs, lengths), next_state
+
+    def _in_chunks(
+        self, inputs: Array, lengths: Array, state: Sequence[Array], context: Array | None
     ) -> tuple[Array, list[Array]]:
         """Splits a batch of forecasts whose many series would not fit in memory together."""
         size = max(MAX_SERIES_STEPS // (self.series * inputs.shape[1]), 1) if self.series else len(inputs)

@@ -231,7 +231,8 @@ def _forecast(model: Model, readings: Readings, rows: Array, expected: Array) ->
 def _go_on(model: Model, readings: Readings, rows: Rows, expected: Array) -> None:
     """A score reads hundreds of earlier forecasts, so a stream keeps them, and makes only the new ones."""
     assert rows.past and rows.past.state
-    new, [kept] = rows.past.asked, rows.past.state  # (series, forecasts, 2, channels), the newest last
+    new = rows.past.asked
+    kept = rows.past.state[0].view(np.float64)  # (series, forecasts, 2, channels), the newest last
     ends, starts = np.cumsum(rows.lengths), np.flatnonzero(rows.first)
     places = ends[:, None] + np.arange(-kept.shape[1], 0)
     before = places - np.bincount(rows.sequence[new], minlength=len(ends))[:, None]

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.future import FutureEncoding
@@ -88,7 +89,7 @@ class AnomalyDetection(Forecaster):
             seasons,
             least_spread(series, encoding),
             FutureEncoding.fit(rows, schema, recipe.adapter),
-            Usual.fit(values, training, schema.id, window, lag),
+            Usual.fit(values, training, schema.id, window, lag, encoding.scaling.offsets),
         )
         return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
@@ -103,14 +104,17 @@ class AnomalyDetection(Forecaster):
         np.copyto(features[:, :channels], self.encoding.scaling.typical[:channels], where=too_old)
         places = row + self.horizon * (np.cumsum((start == row) | (rows.part != np.roll(rows.part, 1))) - 1)
 
-        def ahead(by_row: Array, beyond: float) -> Spans:
-            spaced = np.full((places[-1] + self.horizon, by_row.shape[1]), beyond, np.float32)
+        def ahead(by_row: Array, beyond: float, dtype: DTypeLike) -> Spans:
+            spaced = np.full((places[-1] + self.horizon, by_row.shape[1]), beyond, dtype)
             spaced[places] = by_row
             return Spans(spaced, places, np.full(len(rows), self.horizon))
 
         calendar = self.future.within(rows, self.schema, row, self.horizon)
-        inputs, targets = Spans(features, start, row - start).last(self.window), ahead(values, np.nan)
-        future = None if calendar is None else ahead(calendar.values, 0)
+        inputs, targets = (
+            Spans(features, start, row - start).last(self.window),
+            ahead(values, np.nan, features.dtype),
+        )
+        future = None if calendar is None else ahead(calendar.values, 0, np.float32)
         readings = Readings(
             forecasts=Examples(inputs, targets, future),
             values=values,
@@ -188,7 +192,8 @@ class AnomalyDetection(Forecaster):
         return self.history
 
     def remembered(self) -> list[list[int]]:
-        return [[forecasts_read(self.window, self.horizon), 2, len(self.least_spread)]]
+        """A stream's state is float32, so each float64 forecast takes two of its places."""
+        return [[forecasts_read(self.window, self.horizon), 2, 2 * len(self.least_spread)]]
 
     def _scores(self, model: Model, steps: Steps) -> tuple[Array, Array]:
         return scores_of(

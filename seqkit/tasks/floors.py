@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.rows import Rows
+from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.graphs import Model
@@ -18,13 +19,16 @@ class Floors:
     negative_in: dict[int, list[str]]  # for a target that was negative in only some series: those
 
     @classmethod
-    def fit(cls, values: Array, training: Rows, ids: list[str]) -> Self:
+    def fit(cls, values: Array, training: Rows, ids: list[str], scaling: Scaling) -> Self:
         negative = np.fmin.reduceat(values, np.flatnonzero(training.first)) < 0  # (series, targets)
         mixed = np.flatnonzero(negative.any(axis=0) & ~negative.all(axis=0) & bool(ids)).tolist()
         names = {
             target: series_names(training, ids).filter(negative[:, target]).to_list() for target in mixed
         }
-        return cls([not column.any() for column in negative.T], names)
+        offsets = scaling.offsets
+        # With an offset subtracted, the network cannot tell where zero is.
+        names |= {at: [] for at, column in enumerate(negative.T) if offsets[at] and not column.any()}
+        return cls([not column.any() and at not in names for at, column in enumerate(negative.T)], names)
 
     def apply(self, model: Model, rows: Rows, schema: Schema) -> Model:
         """The network cannot tell series apart, so where they differ the floor is put under its answers."""
@@ -34,7 +38,9 @@ class Floors:
         for target, names in self.negative_in.items():
             negative = (rows.frame[list(schema.targets)[target]] < 0).fill_null(False).to_numpy()
             so_far = np.cumsum(negative)
-            before = series_names(rows, schema.id).is_in(names).to_numpy()
+            before = np.zeros(len(rows.lengths), bool)
+            if names:
+                before = series_names(rows, schema.id).is_in(names).to_numpy()
             if rows.past and rows.past.lowest is not None:
                 before = before | (rows.past.lowest[:, target] < 0)
             floors[(so_far == (so_far - negative)[rows.start]) & ~before[rows.sequence], target] = 0

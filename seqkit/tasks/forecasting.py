@@ -9,7 +9,7 @@ import polars as pl
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.future import FutureEncoding
-from seqkit.data.numeric import StepEncoding, skewed
+from seqkit.data.numeric import StepEncoding, fine_movement_in, skewed
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples, Spans
@@ -69,7 +69,7 @@ class Forecasting(Forecaster):
         logged = [
             name
             for at, name in enumerate(schema.targets)
-            if is_multiplicative([one[:, at] for one in series])
+            if is_multiplicative([one[:, at] for one in series]) and not fine_movement_in(training, name)
         ]
         recipe = with_adapter(recipe, dataset, len(schema.targets), logged + skewed(training, schema))
         encoding = dataset.encoded(recipe)
@@ -82,7 +82,7 @@ class Forecasting(Forecaster):
             horizon,
             seasons,
             least_spread=least_spread(series, encoding),
-            floors=Floors.fit(values, training, schema.id),
+            floors=Floors.fit(values, training, schema.id, encoding.scaling),
             future=FutureEncoding.fit(rows, schema, recipe.adapter),
         )
         return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)

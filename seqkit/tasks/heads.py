@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from seqkit.data.offsets import Offsets
 from seqkit.data.scaling import Scaling
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
@@ -149,6 +150,18 @@ class Blueprint:
         """With shared channels, the chain reads each series of an example as a row of its own."""
         shared = self.adapter.shared_channels
         return len(self.head.least_spread) if shared and isinstance(self.head, Quantiles) else 1
+
+    @property
+    def offsets(self) -> Offsets | None:
+        head, inputs = self.head, self.reads if isinstance(self.reads, Scaling) else Scaling()
+        offsets = Offsets(
+            inputs=inputs.offsets,
+            last_value=inputs.last_value,
+            future=head.future.offsets if isinstance(head, Quantiles) and head.future else [],
+            outputs=head.scaling.offsets if isinstance(head, Numbers) else [],
+            channels=len(head.least_spread) if isinstance(head, Quantiles) else 0,
+        )
+        return offsets if any(offsets.inputs + offsets.future + offsets.outputs) else None
 
     @property
     def why_no_steps(self) -> str | None:

@@ -73,4 +73,4 @@ class Movement:
         real = np.arange(past.shape[1])[:, None] < batch.inputs.lengths[:, None, None]
         spread = past.std(axis=1, where=real, keepdims=True)
         flat = np.maximum(np.abs(past[:, :1]), 1)
-        return np.asarray(1 / np.where(spread > 1e-7 * flat, spread, flat))
+        return np.asarray(1 / np.where(spread > np.finfo(batch.inputs.values.dtype).eps * flat, spread, flat))

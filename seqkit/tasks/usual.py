@@ -1,6 +1,6 @@
 """What each series' channels were like in training: their range, their noise and their stillness."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -28,16 +28,24 @@ class Usual:
     facts: list[list[list[float]]]  # (series, FACTS, channels)
 
     @classmethod
-    def fit(cls, values: Array, training: Rows, ids: list[str], window: int, lag: int) -> Self:
+    def fit(
+        cls,
+        values: Array,
+        training: Rows,
+        ids: list[str],
+        window: int,
+        lag: int,
+        offsets: Sequence[float] = (),
+    ) -> Self:
         starts, lengths = np.flatnonzero(training.first), training.lengths
         kept = lengths >= min(2 * window, lengths.max())
         starts, ends = starts[kept], (starts + lengths)[kept]
         start, facts = training.start, np.empty((len(starts), len(FACTS), values.shape[1]))
         for channel in range(values.shape[1]):
-            own = values[:, [channel]]
+            own, rounding = values[:, [channel]], 1e-14 if offsets and offsets[channel] else 1e-5
             measured = own, level(own, start, window, lag), moves(own, start, lag), stillness(own, start)
             for series, (begin, end) in enumerate(zip(starts, ends, strict=True)):
-                facts[series, :, channel] = _facts(*(measure[begin:end, 0] for measure in measured))
+                facts[series, :, channel] = _facts(rounding, *(measure[begin:end, 0] for measure in measured))
         return cls(window, lag, _names(training, ids).filter(kept).to_list(), facts.tolist())
 
     def by_row(self, values: Array, rows: Rows, ids: list[str]) -> Callable[[Array], dict[str, Array]]:
@@ -46,7 +54,7 @@ class Usual:
         which = np.array([places.get(name, -1) for name in _names(rows, ids)])
         least, most = facts.min(axis=0), facts.max(axis=0)
         widest = np.where([[name.startswith("low")] for name in FACTS], least, most)
-        table = np.concatenate([facts, widest[None]]).astype(np.float32)
+        table = np.concatenate([facts, widest[None]])
         if new := int((which < 0).sum()):
             note(
                 f"{rows.source}: {counted(new, 'series has', 'series have')} few training rows or none, "
@@ -109,12 +117,12 @@ def stillness(values: Array, start: Array) -> Array:
     return since(values != earlier(values, start, 1))
 
 
-def _facts(values: Array, levels: Array, moved: Array, still: Array) -> list[float]:
+def _facts(rounding: float, values: Array, levels: Array, moved: Array, still: Array) -> list[float]:
     values, levels, moved = (one[~np.isnan(one)] for one in (values, levels, moved))
     size = float(np.abs(values).mean()) if len(values) else 0
     noise = float(moved.mean()) if len(moved) else 0
     # An exact pattern still needs a unit, which must be above rounding.
-    noise = max(noise, float(values.std()) / 20 if len(values) else 0, size * 1e-5) or 1e-5
+    noise = max(noise, float(values.std()) / 20 if len(values) else 0, size * rounding) or 1e-5
     ranges = [-UNBOUNDED, UNBOUNDED] * 2
     if len(levels) > 2 and not _trends(levels):
         ends = np.array([np.quantile(one, [RARE, 1 - RARE]) for one in (values, levels)])

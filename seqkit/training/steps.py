@@ -27,6 +27,7 @@ class Steps:
     def __init__(self, replicas: Replicas, like: Examples, feed: Feed, settings: Train | None) -> None:
         """Without `settings`, nothing is learned."""
         self.replicas, self.team, self.head = replicas, replicas.team, replicas.first.head
+        self.offsets = replicas.first.blueprint.offsets
         self.feed = lru_cache(1)(feed) if len(replicas.by_rank) > 1 else feed
         self.refusal: UserError | None = None  # met in reading a batch, which TensorFlow would disguise
         self.optimizers: dict[int, Optimizer] = {}
@@ -129,6 +130,7 @@ class Steps:
             raise
 
     def _arrays(self, batch: Examples) -> tuple[Array, ...]:
+        batch = self.offsets.subtracted(batch) if self.offsets else batch
         targets = batch.targets.padded(fill=-1)
         return (
             batch.inputs.padded(self.head.window),

@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from seqkit.data.batches import subsample
+from seqkit.data.offsets import Offsets
 from seqkit.data.spans import Examples
 from seqkit.tasks.graphs import Graph
 
@@ -16,9 +17,10 @@ TOLERANCE = 1e-3  # of the outputs' range, so that a high level does not hide a 
 ROUNDING = 1e-4  # of the largest output
 
 
-def verify(model: Any, graph: Graph, examples: Examples) -> None:
+def verify(model: Any, graph: Graph, examples: Examples, offsets: Offsets | None = None) -> None:
     size = examples.inputs[:1].last(STEPS).padded(graph.steps).size
     examples = examples[subsample(len(examples), min(max(MAX_VALUES // max(size, 1), 2), EXAMPLES))]
+    examples = offsets.subtracted(examples) if offsets else examples
     sample, future = (
         examples.inputs.last(STEPS),
         None if examples.future is None else examples.future.padded(),

@@ -128,6 +128,7 @@ def _description(run: RunFolder, blueprint: Blueprint, outlet: Outlet) -> bytes:
         "graphs": graphs,
         "why_no_step": blueprint.why_no_steps,
         "inputs": inputs_of(run.task.encoding),
+        "offsets": blueprint.offsets and blueprint.offsets.model_dump(),
         "window": run.task.schema.window,
         **run.task.described(),
     }

@@ -78,8 +78,10 @@ def learn(prepared: Prepared, watch: Watcher, team: "Team | None", checkpoints: 
 
     if not len(prepared.parts[VALIDATION]):
         note("With no validation rows, the last weights are kept, and the training rows stand in for them.")
+    offsets = prepared.blueprint.offsets
     task = prepared.task.calibrated(
-        lambda examples: prepared.task.model(OnnxGraph(to_onnx(network)))(examples), _tuning(prepared)
+        lambda examples: prepared.task.model(OnnxGraph(to_onnx(network), offsets=offsets))(examples),
+        _tuning(prepared),
     )
     network.set_head(task.head(recipe))
     if recipe.train.last_fit and stopped != DIVERGED:
@@ -111,8 +113,9 @@ def export_and_score(prepared: Prepared, learned: Learned) -> Trained:
     task, network, training = learned.task, learned.network, learned.training
     rows, parts, part = prepared.rows, prepared.parts, prepared.scored_part
     model, exported = network.keras_model(), to_onnx(network)
-    graph = OnnxGraph(exported)
-    verify(model, graph, _tuning(prepared))
+    offsets = prepared.blueprint.offsets
+    graph = OnnxGraph(exported, offsets=offsets)
+    verify(model, OnnxGraph(exported) if offsets else graph, _tuning(prepared), offsets)
 
     give_back_memory()
     baseline = best_baseline(task, parts[TRAIN], _tuning(prepared), learned.examples, rows)
@@ -123,6 +126,7 @@ def export_and_score(prepared: Prepared, learned: Learned) -> Trained:
     advice = advise(prepared, learned.history, training["kept_epoch"], training["stopped"])
     result["advice"] = [*advice, *result.get("advice", [])]
     facts = {
+        "offsets": offsets and offsets.model_dump(),
         "source_digests": prepared.digests,
         "scored": fingerprint(task, prepared.recipe, rows, part),
         "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},

@@ -51,7 +51,7 @@ def _pictures(prepared: Prepared, trained: "Trained") -> list[Picture]:
     held = HeldOut(
         prepared.parts[prepared.scored_part],
         prepared.rows,
-        OnnxGraph(trained.graphs),
+        OnnxGraph(trained.graphs, offsets=prepared.blueprint.offsets),
         trained.baseline,
         trained.result,
         OnnxGraph({"model": attention}) if attention else None,

@@ -115,8 +115,9 @@ def _summary_models(spans: Spans, truth: Array, outputs: int, solve: Solver, sof
     for rows in batches(spans, width):
         features[rows] = summaries(spans[rows])
     centre, scale = features.mean(axis=0), features.std(axis=0)
-    # What varies by less than float32 can tell is rounding, which scaling must not blow up.
-    scale[scale <= 1e-7 * np.abs(features).max(axis=(0, 1))] = np.inf
+    # What varies by less than its type can tell is rounding, which scaling must not blow up.
+    rounding = 1e-7 if spans.values.dtype == np.float32 else 1e-14
+    scale[scale <= rounding * np.abs(features).max(axis=(0, 1))] = np.inf
     fits = solve(((features - centre) / scale).reshape(len(sample), -1), truth[sample])
     shape = (SUMMARIES, width, outputs)
     return [SummaryModel(centre, w.reshape(shape) / scale[..., None], bias, softmax) for w, bias in fits]

@@ -29,7 +29,7 @@ class SeasonalNaive(Baseline):
         past = examples.inputs
         seasons = np.where(past.lengths >= self.season, self.season, 1)[:, None]
         steps = (past.starts + past.lengths)[:, None] - seasons + np.arange(self.horizon) % seasons
-        return np.asarray(past.values[steps, : self.channels], np.float32)
+        return np.asarray(past.values[steps, : self.channels])
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class WindowRidge(Baseline):
 
     def __call__(self, examples: Examples) -> Array:
         past, lags, horizon = examples.inputs, len(self.weights) - 1, self.weights.shape[1]
-        answers = np.empty((len(past), horizon, self.channels), np.float32)
+        answers = np.empty((len(past), horizon, self.channels), past.values.dtype)
         size = max(BATCH_NUMBERS // ((lags + horizon) * self.channels), 1)
         for first in range(0, len(past), size):
             rows = slice(first, first + size)

@@ -1,0 +1,77 @@
+"""Levels too high for float32: subtracted in float64 before the network, and added to its outputs."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import BaseModel
+
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.formats.precision import MAX_EXACT, too_fine
+
+SAMPLED_STEPS = 100_000
+MIN_FINE_STEPS = 4  # fewer may be small by chance
+
+
+class Offsets(BaseModel):
+    """Applied only where arrays enter or leave a network, so that all else sees the user's units."""
+
+    inputs: list[float]  # for each feature; empty for tokens
+    last_value: list[int]  # the features whose offset is instead each example's last value
+    future: list[float]
+    outputs: list[float]  # for each target of a regression
+    channels: int  # of a forecast, whose outputs have the offsets of its first features
+
+    def for_network(self, inputs: Array, lengths: Array, future: Array | None) -> tuple[Array, Array | None]:
+        """A padded batch in float32. Its padding stays zero."""
+        if any(self.inputs):
+            real = np.arange(inputs.shape[1])[:, None] < lengths[:, None, None]
+            inputs = ((inputs - self._of_inputs(inputs, lengths)) * real).astype(np.float32)
+        return inputs, None if future is None else (future - np.array(self.future)).astype(np.float32)
+
+    def restored(self, outputs: Array, inputs: Array, lengths: Array) -> Array:
+        """The network's outputs for these inputs, in the user's units."""
+        offsets = self._of_targets(inputs, lengths)
+        return outputs if offsets is None else outputs + (offsets[..., None] if self.channels else offsets)
+
+    def subtracted(self, batch: Examples) -> Examples:
+        """A batch as the network learns from it."""
+        inputs, lengths = batch.inputs.padded(), batch.inputs.lengths
+        shifted, future = self.for_network(inputs, lengths, batch.future.padded() if batch.future else None)
+        batch = replace(batch, inputs=_like(batch.inputs, shifted))
+        if batch.future and future is not None:
+            batch = replace(batch, future=_like(batch.future, future))
+        if (offsets := self._of_targets(inputs, lengths)) is not None:
+            batch = replace(batch, targets=_like(batch.targets, batch.targets.padded() - offsets))
+        return batch
+
+    def _of_inputs(self, inputs: Array, lengths: Array) -> Array:
+        offsets = np.tile(self.inputs, (len(inputs), 1))
+        offsets[:, self.last_value] = inputs[np.arange(len(inputs)), lengths - 1][:, self.last_value]
+        return offsets[:, None]  # (batch, 1, features)
+
+    def _of_targets(self, inputs: Array, lengths: Array) -> Array | None:
+        if any(self.inputs[: self.channels]):
+            return self._of_inputs(inputs, lengths)[..., : self.channels]
+        return np.array(self.outputs) if any(self.outputs) else None
+
+
+def fine_movement(values: Array, sequence: Array) -> float | None:
+    """The typical step of a feature, if in some sequence most steps are too small for float32.
+
+    `sequence` numbers the sequence of each value.
+    """
+    steps = np.arange(0, len(values) - 1, len(values) // SAMPLED_STEPS | 1)
+    steps = steps[sequence[steps] == sequence[steps + 1]]
+    moves = np.abs(values[steps + 1] - values[steps])
+    if not (moving := moves > 0).any():
+        return 1.0 if (np.abs(values[steps]) > MAX_EXACT).any() else None
+    steps, moves = steps[moving], moves[moving]
+    fine = too_fine(values[steps], moves)
+    counts, totals = np.bincount(sequence[steps], fine), np.bincount(sequence[steps])
+    return (
+        float(np.median(moves[fine])) if ((counts >= MIN_FINE_STEPS) & (2 * counts > totals)).any() else None
+    )
+
+
+def _like(spans: Spans, padded: Array) -> Spans:
+    return Spans.packed(spans.unpadded(padded), spans.lengths)
