@@ -11,6 +11,7 @@ from seqkit.data.encoding import Encoding, fit_encoding
 from seqkit.data.inference import infer_schema
 from seqkit.data.later_files import read_like
 from seqkit.data.media import MediaEncoding
+from seqkit.data.missing import fit_limits, refuse_wild_future, rows_without_sentinels
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
 from seqkit.data.schema import RULES, Needs, Schema
 from seqkit.data.sequences import spans_of, width_of, wrong_shape
@@ -46,16 +47,19 @@ def load_dataset(written: Data, needs: Needs) -> Dataset:
     written = _with_test_apart(written, needs)
     table, keys, schema = _understand(written, needs)
     frame, sources = _training_frame(table, schema, keys), [table.source]
+    fit_limits(frame, schema)
     for part, source in ((VALIDATION, keys.validation), (TEST, keys.test)):
         if not isinstance(source, int | float):
             held_out = _held_out(source, schema, keys)
             frame = _join(frame, clean(held_out, schema, with_targets=True), schema, part)
             sources.append(held_out.source)
     rows = _with_remaining(arrange(frame, schema, " and ".join(dict.fromkeys(sources))), schema)
+    rows = rows_without_sentinels(rows, schema)
     if schema.time and schema.layout == "steps":
         schema.spacing = _spacing(rows, schema, keys)
     rows, rule = split(_regular(rows, schema), schema, keys)
     rows = _with_rises(rows, schema)
+    fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
     if keys.columns and needs.target == "category":
         labels = rows.frame[next(iter(schema.targets))].filter(rows.part == TRAIN)
         schema.labels = labels.drop_nulls().unique().sort().to_list()
@@ -87,7 +91,8 @@ def load_rows(table: Table, schema: Schema, with_targets: bool, most_rows: int |
         schema = schema.model_copy(update={"time": None})
     frame = clean(table, schema, with_targets)
     frame = frame.hstack([pl.Series(PART, np.full(frame.height, TEST, np.int8))])
-    rows = _regular(arrange(frame, schema, table.source), schema, most_rows)
+    rows = _regular(rows_without_sentinels(arrange(frame, schema, table.source), schema), schema, most_rows)
+    refuse_wild_future(rows, schema, table)
     return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
 
 

@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from seqkit.data import sentinels
 from seqkit.data.batches import subsample
-from seqkit.data.offsets import SAMPLED_STEPS, fine_movement
+from seqkit.data.offsets import fine_movement
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Schema
 from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.spacing import Spacing
-from seqkit.data.spans import Array, Spans
+from seqkit.data.spans import PIECE, Array, Spans
 from seqkit.data.stored import StoredSpans
 from seqkit.data.vocabulary import UNKNOWN, Vocabulary
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
@@ -112,24 +113,31 @@ class SequenceEncoding(BaseModel):
     column: str
     scaling: Scaling
     longest: int
+    missing_numbers: list[float] = []
+    sentinel_limits: list[tuple[float, float]] = []  # of each feature
 
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
         [column] = schema.inputs
         training, scaling = spans_of(rows.frame[column])[rows.part == TRAIN], Scaling()
+        longest, sample = int(training.lengths.max(initial=0)), _sample(training)
+        encoding = cls(
+            column=column, scaling=scaling, longest=longest, missing_numbers=schema.missing_numbers
+        )
+        if not schema.exact_numbers:
+            encoding.sentinel_limits = [sentinels.limits_of(column, one, False) for one in sample.values.T]
         scaling.add_in_pieces(
-            lambda: (piece.values for piece in training.pieces()),
+            lambda: (encoding._emptied(piece.values) for piece in training.pieces()),
             features=training.values.shape[1],
             steps=int(training.lengths.sum()),
             log=column in adapter.log,
         )
         if adapter.scaling == "window" and column not in adapter.log and training.values.dtype == np.float64:
-            sample = _sample(training)
             sequence = np.repeat(np.arange(len(sample)), sample.lengths)
             for index, values in enumerate(sample.values.T):
                 if movement := fine_movement(values, sequence):
                     scaling.subtract_last_value(index, movement)
-        return cls(column=column, scaling=scaling, longest=int(training.lengths.max(initial=0)))
+        return encoding
 
     @property
     def reads(self) -> Scaling:
@@ -144,19 +152,32 @@ class SequenceEncoding(BaseModel):
             raise UserError(wrong_shape(column, self.longest, self.scaling.features), rows.source)
         spans = spans_of(column)
         spans = replace(spans, values=spans.values.astype(self.scaling.dtype, copy=False))
+        missing, found = 0, [np.empty(0)]
+        for piece in spans.pieces() if isinstance(spans, StoredSpans) else [spans]:
+            missing += int(np.isnan(piece.values).sum())
+            found.append(piece.values[self._sentinels(piece.values)])
+        sentinels.note_found(np.concatenate(found), self.missing_numbers, self.column, rows.source)
+        _note_filled(missing := missing + sum(map(len, found)), rows.source)
+        if not missing:
+            return spans
         if isinstance(spans, StoredSpans):
-            missing = sum(int(np.isnan(piece.values).sum()) for piece in spans.pieces())
-            _note_filled(missing, rows.source)
-            return replace(spans, mend=self._fill) if missing else spans
-        if np.isnan(spans.values.sum()):
-            spans = replace(spans, values=spans.values.copy())
-            _note_filled(self._fill(spans), rows.source)
+            return replace(spans, mend=self._fill)
+        self._fill(spans := replace(spans, values=spans.values.copy()))
         return spans
+
+    def _sentinels(self, values: Array) -> Array:
+        limits = np.array(self.sentinel_limits or [sentinels.NO_LIMITS], values.dtype).T
+        return sentinels.find(values, self.missing_numbers, limits)
+
+    def _emptied(self, values: Array) -> Array:
+        """In place."""
+        values[self._sentinels(values)] = np.nan
+        return values
 
     def _fill(self, whole: Spans) -> int:
         first = np.zeros(len(whole.values), bool)
         first[whole.starts[whole.lengths > 0]] = True
-        return _fill_from_past(whole.values, first, self.scaling)
+        return _fill_from_past(self._emptied(whole.values), first, self.scaling)
 
 
 def skewed(training: Rows, schema: Schema) -> list[str]:
@@ -178,7 +199,7 @@ def fine_movement_in(training: Rows, name: str) -> float | None:
 
 
 def _sample(spans: Spans) -> Spans:
-    most = SAMPLED_STEPS * len(spans) // max(int(spans.lengths.sum()), 1)
+    most = PIECE * len(spans) // max(spans.numbers, 1)
     return spans[subsample(len(spans), max(most, 1))].copied()
 
 

@@ -47,6 +47,11 @@ class Schema(BaseModel):
     tagged: bool = False
     tokens: Tokens | None = None  # what each row holds, where text is tagged
     gaps: Literal["missing", "zero"] = "missing"
+    missing_words: tuple[str, ...] = ()
+    missing_numbers: list[float] = []
+    exact_numbers: bool = False
+    sentinel_limits: dict[str, tuple[float, float]] = {}  # see `sentinels.limits_of`
+    known_ranges: dict[str, tuple[float, float]] = {}  # in the training rows
     derived: Derived | None = None
     wide: Wide | None = None  # `layout` is what the rows are once they have been gathered
     implied_id: bool = False  # the recipe named no id, so a later file need not have one
@@ -99,6 +104,7 @@ class Schema(BaseModel):
             lines,
             layout=self.dialect.get("layout"),
             tokens=self.tokens,
+            missing=self.missing_words,
             transcribed="text" in self.targets.values(),
             trained=FoundDialect(self.separator, self.decimal, self.dialect.get("encoding", self.encoding)),
         )

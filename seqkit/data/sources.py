@@ -48,7 +48,12 @@ def joined(source: Source, tables: list[Table], keys: Data, target: str | None) 
         return stacked(tables)
     text = target == "text"
     options = ReadOptions(
-        frozenset(keys.id), text, decimal=keys.decimal, encoding=keys.encoding, transcribed=text
+        frozenset(keys.id),
+        text,
+        decimal=keys.decimal,
+        encoding=keys.encoding,
+        missing=keys.missing_words,
+        transcribed=text,
     )
     targets = [_targets(path, options, text or target == "category") for path in each_in(source.target)]
     if len(tables) != len(targets) or tables[0].numbering or has_ids(targets[0], keys):
@@ -97,7 +102,13 @@ def _spelled(path: object, keys: Data, needs: Needs) -> Table:
     }
     aligned = needs.target == "text" and isinstance(keys.train, Pair)
     prose = (needs.prose or aligned) and not (keys.columns or keys.separator)
-    options = ReadOptions(frozenset(spelled), prose, **keys.dialect, transcribed=needs.target == "text")
+    options = ReadOptions(
+        frozenset(spelled),
+        prose,
+        **keys.dialect,
+        missing=keys.missing_words,
+        transcribed=needs.target == "text",
+    )
     table = read(path, options)
     found = frozenset(columns.find(table, name) or name for name in spelled)
     if found != spelled:  # the recipe spells a name another way, so its cells were read as numbers

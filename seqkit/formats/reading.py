@@ -8,6 +8,7 @@ from pathlib import Path
 from seqkit.errors import quoted
 from seqkit.formats import media
 from seqkit.formats.file import STANDARD_INPUT, File, load, standard_input
+from seqkit.formats.missing_words import without_missing_words
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.formats.tagged import is_conll, reader_by_content
 
@@ -42,7 +43,7 @@ def read(source: object, options: ReadOptions) -> Table:
     if not isinstance(source, str | Path):
         from seqkit.formats import memory
 
-        return memory.read(source, options)
+        return without_missing_words(memory.read(source, options), options)
     path = Path(source)
     if str(source) != "-" and path.is_dir():
         return media.read_folder(path, options.transcribed)
@@ -57,7 +58,7 @@ def opened(source: str | Path) -> File:
 
 def _read_as(reader: str, file: File, options: ReadOptions) -> Table:
     table: Table = import_module(f"seqkit.formats.{reader}").read(file, options)
-    return table
+    return without_missing_words(table, options if table.separator else replace(options, decimal=None))
 
 
 def reader_of(file: File, options: ReadOptions) -> str:

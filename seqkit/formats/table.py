@@ -25,6 +25,7 @@ class ReadOptions:
     decimal: str | None = None
     skip_rows: int | None = None
     encoding: str | None = None
+    missing: tuple[str, ...] = ()  # further words for a missing value
     layout: str | None = None  # says which way a list of lists runs
     tokens: str | None = None  # a row should be one of these, so a file of no known format may be CoNLL
     transcribed: bool = False  # the target is a text, so media in a folder has transcripts and not labels

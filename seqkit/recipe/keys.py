@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from seqkit.recipe.numerals import number_or_text
 from seqkit.recipe.sources import Source, paths_in, without_part
 
 Names = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
@@ -38,6 +39,8 @@ class Data(Section):
     known: Names = []
     categories: Names = []
     exact_labels: bool = False
+    missing: Names = []
+    exact_numbers: bool = False
     features: Count = 1
     window: Annotated[int, Field(ge=1, le=100_000)] | None = None
     horizon: Annotated[int, Field(ge=1, le=100_000)] = 1
@@ -56,6 +59,14 @@ class Data(Section):
         """Every input file, once."""
         sources = (self.train, self.validation, self.test)
         return list(dict.fromkeys(without_part(path) for source in sources for path in paths_in(source)))
+
+    @property
+    def missing_words(self) -> tuple[str, ...]:
+        return tuple(code.strip() for code in self.missing if isinstance(number_or_text(code), str))
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        return [float(code) for code in map(number_or_text, self.missing) if not isinstance(code, str)]
 
     @property
     def dialect(self) -> dict[str, Any]:

@@ -34,6 +34,8 @@ COMMON_KEYS = {"train", "validation", "test", "split", "layout", "date_format"} 
     "decimal",
     "skip_rows",
     "encoding",
+    "missing",
+    "exact_numbers",
 }
 
 

@@ -11,11 +11,13 @@ import polars as pl
 from seqkit.data import columns, spellings
 from seqkit.data.dataset import load_rows
 from seqkit.data.histories import Histories
+from seqkit.data.missing import without_sentinels
 from seqkit.data.rows import clean
 from seqkit.data.schema import Schema
 from seqkit.data.wide import SERIES
 from seqkit.errors import UserError
 from seqkit.formats.arriving import SOURCE, Reader, Row, reader_for, whole_lines
+from seqkit.formats.missing_words import without_missing_words
 from seqkit.formats.table import FILE, Table
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
@@ -125,10 +127,10 @@ class Answerer:
                 raise UserError("these dates are to be read one by one.")
         for message in notes:
             note(message)
-        return frame
+        return without_sentinels(frame, self.schema, SOURCE)
 
     def _table(self, reader: Reader, rows: list[Row]) -> Table:
-        table, schema = reader.table(rows), self.schema
+        table, schema = without_missing_words(reader.table(rows), reader.options), self.schema
         for name in schema.id if schema.implied_id or (schema.wide and schema.id == [SERIES]) else ():
             if not columns.find(table, name):
                 numbers = self.counted + 1 + np.searchsorted(self.lines, [line for line, _ in rows])

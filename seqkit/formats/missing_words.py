@@ -1,0 +1,28 @@
+"""The words that a recipe declares to mean a missing value, such as "***"."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from seqkit.formats import numerals
+from seqkit.formats.table import ReadOptions, Table
+
+
+def without_missing_words(table: Table, options: ReadOptions) -> Table:
+    """Empties their cells. A column that was text only because of them becomes numbers."""
+    if not options.missing or table.prose:
+        return table
+    emptied = [
+        column.set(missing, None)
+        for column in table.frame
+        if column.dtype == pl.String and (missing := column.str.strip_chars().is_in(options.missing)).any()
+    ]
+    if not emptied:
+        return table
+    texts = [column.str.strip_chars() for column in emptied if column.name not in options.as_text]
+    usual = table.found.decimal or (options.trained.decimal if options.trained else None)
+    numbers, mark = numerals.numbers(
+        texts, options.decimal or numerals.POINT_FIRST, table.source, False, usual
+    )
+    found = replace(table.found, decimal=mark) if mark == "," and not table.found.decimal else table.found
+    return replace(table, frame=table.frame.with_columns(emptied).with_columns(numbers.values()), found=found)
