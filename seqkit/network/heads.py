@@ -35,6 +35,7 @@ class Output:
     lengths: Tensor  # after the chain
     training: bool
     ctc: Ctc = ctc_in_keras
+    input_lengths: Tensor = None  # for `answer`
 
 
 class Head(ABC):
@@ -73,9 +74,14 @@ class Labels(Head):
 class Numbers(Head):
     def __init__(self, asked: heads.Numbers, blueprint: heads.Blueprint) -> None:
         self.width, self.units, self.loss = asked.scaling.features, fitted_units(asked.scaling), asked.loss
+        self.bounds = asked.bounds
 
     def answer(self, output: Output) -> Tensor:
-        return self.units.unscale(output.raw)
+        answer = self.units.unscale(output.raw)
+        if not self.bounds:
+            return answer
+        floors, ceilings = _limits(self.bounds, self.width)
+        return ops.minimum(ops.maximum(answer, floors), ceilings)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
         scaled, present = _present(self.units.scale(targets[:, 0]))
@@ -106,6 +112,16 @@ class Quantiles(Head):
             floors = floats([0.0 if bound else NO_FLOOR for bound in self.asked.never_negative])
             floor = ops.where(ops.less(lowest, 0.0), NO_FLOOR, floors)
             answers = [ops.maximum(answer, floor) for answer in answers]
+        if self.asked.bounds:
+            own = output.inputs[:, :, : self.channels]
+            floors, ceilings = _limits(self.asked.bounds, self.channels)
+            passed = [
+                ops.max(steps.zero_padding(beyond, output.input_lengths), axis=1, keepdims=True)
+                for beyond in (ops.subtract(floors, own), own - ceilings)
+            ]
+            floor = ops.where(ops.less(-passed[0], 0.0), NO_FLOOR, floors)
+            ceiling = ops.where(ops.less(-passed[1], 0.0), -NO_FLOOR, ceilings)
+            answers = [ops.minimum(ops.maximum(answer, floor), ceiling) for answer in answers]
         return ops.concatenate([ops.expand_dims(answer, 3) for answer in answers], axis=3)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -191,6 +207,12 @@ HEADS: dict[type, Callable[[Any, heads.Blueprint], Head]] = {
 
 def build_head(blueprint: heads.Blueprint) -> Head:
     return HEADS[type(blueprint.head)](blueprint.head, blueprint)
+
+
+def _limits(bounds: dict[int, heads.Limits], count: int) -> tuple[Tensor, Tensor]:
+    """Each target's floor and ceiling."""
+    floors, ceilings = np.array([bounds.get(at, (None, None)) for at in range(count)], "float32").T
+    return np.nan_to_num(floors, nan=NO_FLOOR / 2), np.nan_to_num(ceilings, nan=-NO_FLOOR / 2)
 
 
 def _cross_entropy(labels: Tensor, logits: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:

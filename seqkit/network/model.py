@@ -132,7 +132,7 @@ class Network:
         for member in self.members:
             flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, state))
             raws.append(member.output(flow.values, adapted, future))
-        answer = head.answer(Output(_mean(raws), inputs, adapted, flow.lengths, training=False))
+        answer = head.answer(Output(_mean(raws), inputs, adapted, flow.lengths, False, input_lengths=lengths))
         taken = [
             inputs,
             *(state if form is Form.CAUSAL else [lengths]),

@@ -146,6 +146,7 @@ OPS: dict[str, Op] = {
     "Max": _reduce("ReduceMax"),
     "Maximum": _same("Max"),
     "Min": _reduce("ReduceMin"),
+    "Minimum": _same("Min"),
     "Multiply": _same("Mul"),
     "Negative": _same("Neg"),
     "OnesLike": _ones_like,

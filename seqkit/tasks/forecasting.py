@@ -1,6 +1,6 @@
 """A series in, its next steps out, each with a 90% interval."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from seqkit.tasks.answers import ends_in_order, joined
 from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.series import forecasters
+from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import filled, settled
 from seqkit.tasks.description import Fields, future_features
 from seqkit.tasks.floors import Floors
@@ -54,6 +55,7 @@ class Forecasting(Forecaster):
 
     floors: Floors
     widening: float = 1.0
+    bounds: Bounds = field(default_factory=Bounds)
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
@@ -83,12 +85,16 @@ class Forecasting(Forecaster):
             seasons,
             least_spread=least_spread(series, encoding),
             floors=Floors.fit(values, training, schema.id, encoding.scaling),
+            bounds=Bounds.fit(values, training, schema.id, list(schema.targets)),
             future=FutureEncoding.fit(rows, schema, recipe.adapter),
         )
         return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def head(self, recipe: Recipe) -> Quantiles:
-        return replace(super().head(recipe), never_negative=self.floors.everywhere, widening=self.widening)
+        bounds = without_offsets(self.bounds.shared, self.encoding.scaling)
+        return replace(
+            super().head(recipe), never_negative=self.floors.everywhere, widening=self.widening, bounds=bounds
+        )
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         """An origin is the last row that a forecast reads. Its whole horizon lies in one part."""
@@ -127,7 +133,7 @@ class Forecasting(Forecaster):
         most = max(CALIBRATION_VALUES // (self.horizon * len(self.schema.targets)), 1)
         sample = validation[subsample(len(validation), most)]
         forecast, lower, upper = np.moveaxis(model(sample), -1, 0)
-        errors = sample.targets.padded() - forecast
+        errors = sample.targets.padded().astype(forecast.dtype) - forecast  # so none at a bound
         reach = np.where(errors > 0, upper - forecast, forecast - lower)
         needed = (np.abs(errors) / np.maximum(reach, 1e-30))[~np.isnan(errors)]
         # A few separate forecasts say little about the next. Allow for that as Student's t does.
@@ -226,7 +232,7 @@ class Forecasting(Forecaster):
         return Examples(windows, windows, self.future.beyond(rows, self.schema, ends, times, self.horizon))
 
     def _floored(self, model: Model, rows: Rows) -> Model:
-        return self.floors.apply(model, rows, self.schema)
+        return self.bounds.apply(self.floors.apply(model, rows, self.schema), rows, self.schema.id)
 
     def _columns(self, outputs: Array) -> list[pl.Series]:
         return [
@@ -254,6 +260,8 @@ class Forecasting(Forecaster):
             "targets": targets,
             "future": future_features(self.future),
             "floor_at_zero_except": {targets[at]: series for at, series in self.floors.negative_in.items()},
+            "bounds": {targets[at]: limits for at, limits in self.bounds.shared.items()},
+            "bounds_by_series": {targets[at]: series for at, series in self.bounds.by_series.items()},
         }
 
 

@@ -1,6 +1,6 @@
 """What a task asks of a network, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from seqkit.data.offsets import Offsets
@@ -8,6 +8,8 @@ from seqkit.data.scaling import Scaling
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
 from seqkit.recipe.layers import Layer
+
+Limits = tuple[float | None, float | None]  # the lower and the upper bound
 
 INTERVAL = 0.9
 BLANK = 0
@@ -38,6 +40,7 @@ class Numbers:
 
     scaling: Scaling
     loss: str
+    bounds: dict[int, Limits] = field(default_factory=dict)  # by target
 
     @property
     def outputs(self) -> int:
@@ -61,6 +64,7 @@ class Quantiles:
     widening: float
     shortcut: bool = False
     future: Scaling | None = None  # of the features that are known for the steps ahead
+    bounds: dict[int, Limits] = field(default_factory=dict)  # by channel, unless its window has passed one
 
     @property
     def outputs(self) -> int:

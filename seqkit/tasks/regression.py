@@ -1,6 +1,6 @@
 """A sequence in, numbers out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -16,10 +16,11 @@ from seqkit.errors import UserError, counted
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import regressors
+from seqkit.tasks.bounds import limits_of, without_offsets
 from seqkit.tasks.defaults import settled
 from seqkit.tasks.description import Fields
 from seqkit.tasks.graphs import Model
-from seqkit.tasks.heads import Numbers
+from seqkit.tasks.heads import Limits, Numbers
 from seqkit.tasks.per_sequence import PerSequence
 from seqkit.tasks.pictures import Lines, Picture, Scatter
 from seqkit.tasks.picturing import MOST_POINTS, HeldOut, part_of, thinned
@@ -35,19 +36,25 @@ class Regression(PerSequence):
 
     names: list[str]
     scaling: Scaling
+    bounds: dict[int, Limits] = field(default_factory=dict)  # by target
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, rows = dataset.schema, dataset.rows
         targets = _target_columns(schema, rows)
         training = (rows.part == TRAIN) & (schema.every_row | rows.last)
-        scaling = Scaling()
-        for name, values in targets.items():
+        scaling, bounds = Scaling(), {}
+        for at, (name, values) in enumerate(targets.items()):
             if np.isnan(values[training]).all():
                 raise UserError("the target is empty in every training row.", rows.source, column=name)
             scaling.add(values[training])
+            low, high = limits_of(name, values[training])
+            if low is None and np.nanmin(values[training]) >= 0:
+                low = 0.0
+            if (low, high) != (None, None):
+                bounds[at] = low, high
         encoding, recipe = cls.fit_encoding(recipe, dataset)
-        return cls(schema, encoding, list(targets), scaling), settled(
+        return cls(schema, encoding, list(targets), scaling, bounds), settled(
             recipe, "head", loss="squared", ensemble=None
         )
 
@@ -57,7 +64,7 @@ class Regression(PerSequence):
 
     def head(self, recipe: Recipe) -> Numbers:
         assert recipe.head.loss
-        return Numbers(self.scaling, recipe.head.loss)
+        return Numbers(self.scaling, recipe.head.loss, without_offsets(self.bounds, self.scaling))
 
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
         values = np.column_stack(list(_target_columns(self.schema, rows).values()))
@@ -79,7 +86,7 @@ class Regression(PerSequence):
 
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
         truth = examples.targets.values[examples.targets.starts]
-        errors = model(examples) - truth
+        errors = self._bounded(model(examples)) - truth
         by_target = {name: _metrics(errors[:, [at]], truth[:, [at]]) for at, name in enumerate(self.names)}
         return Scores(
             _metrics(errors, truth),
@@ -90,9 +97,15 @@ class Regression(PerSequence):
         )
 
     def columns(self, outputs: Array) -> list[pl.Series]:
+        outputs = self._bounded(outputs)
         if len(self.names) == 1:
             return [pl.Series("prediction", outputs[:, 0])]
         return [pl.Series(f"prediction_{name}", outputs[:, at]) for at, name in enumerate(self.names)]
+
+    def _bounded(self, outputs: Array) -> Array:
+        limits = [self.bounds.get(at, (None, None)) for at in range(len(self.names))]
+        low, high = np.array(limits, outputs.dtype).T  # NaN where there is none
+        return np.asarray(np.fmin(np.fmax(outputs, low), high))
 
     def held_out_pictures(self, held: HeldOut) -> list[Picture]:
         sample = held.sample(MOST_POINTS)
@@ -119,7 +132,8 @@ class Regression(PerSequence):
         return part_of(MOST_PICTURED, len(self.names), "targets", "Shown are the first")
 
     def described(self) -> Fields:
-        return {"outputs": "The value of each of `targets`.", "targets": self.names}
+        bounds = {self.names[at]: limits for at, limits in self.bounds.items()}
+        return {"outputs": "The value of each of `targets`.", "targets": self.names, "bounds": bounds}
 
 
 def _target_columns(schema: Schema, rows: Rows) -> dict[str, Array]:

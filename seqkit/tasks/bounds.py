@@ -1,0 +1,110 @@
+"""Bounds that a target's training values show: a capacity, 100 for percentages, 1 for shares."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from seqkit.data.rows import Rows
+from seqkit.data.scaling import Scaling
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.floors import series_names
+from seqkit.tasks.graphs import Model
+from seqkit.tasks.heads import Limits
+
+MIN_VISITS = 4  # separate ones, since a single plateau is only the latest level
+MIN_SHARE = 0.03  # of the values that lie at a bound
+NEAR = 0.05  # of the range, for values that crowd against 100 or 1
+_PERCENT = re.compile(r"%|percent|prozent|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
+_SHARE = re.compile(r"(?<![a-z])(share|fraction|proportion|probability)(?![a-z])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Of forecasts. The floor at zero is in `Floors`, since it needs no sign but the lack of negatives."""
+
+    shared: dict[int, Limits] = field(default_factory=dict)  # by target
+    by_series: dict[int, dict[str, Limits]] = field(default_factory=dict)  # where a series has tighter ones
+
+    @classmethod
+    def fit(cls, values: Array, training: Rows, ids: list[str], targets: list[str]) -> Self:
+        bounds, starts = cls(), np.flatnonzero(training.first)
+        for at, (name, column) in enumerate(zip(targets, values.T, strict=True)):
+            shared = limits_of(name, column)
+            if shared != (None, None):
+                bounds.shared[at] = shared
+            if ids and len(starts) > 1:
+                lows, highs = -_capacities(-column, starts), _capacities(column, starts)
+                lows[(lows == 0) | (lows == shared[0])] = highs[highs == shared[1]] = np.nan
+                if len(own := np.flatnonzero(~np.isnan(lows) | ~np.isnan(highs))):
+                    limits = [(_defined(lows[one]), _defined(highs[one])) for one in own]
+                    bounds.by_series[at] = dict(zip(series_names(training, ids)[own], limits, strict=True))
+        return bounds
+
+    def apply(self, model: Model, rows: Rows, ids: list[str]) -> Model:
+        """A bound that a forecast's window has passed no longer holds."""
+        if not self.shared and not self.by_series:
+            return model
+        names = series_names(rows, ids).to_list() if self.by_series else []
+        tables = [(at, np.array([limits], float)) for at, limits in self.shared.items()] + [
+            (at, np.array([own.get(name, (None, None)) for name in names], float))
+            for at, own in self.by_series.items()
+        ]
+
+        def bounded(examples: Examples) -> Array:
+            outputs, inputs = model(examples), examples.inputs
+            series, windows = rows.sequence[inputs.starts], inputs.padded()
+            real = np.arange(windows.shape[1]) < inputs.lengths[:, None]
+            for at, table in tables:
+                low, high = table[series % len(table)].astype(windows.dtype).T  # NaN where there is none
+                low[((windows[..., at] < low[:, None]) & real).any(axis=1)] = np.nan
+                high[((windows[..., at] > high[:, None]) & real).any(axis=1)] = np.nan
+                outputs[:, :, at] = np.fmin(np.fmax(outputs[:, :, at].T, low), high).T
+            return outputs
+
+        return bounded
+
+
+def limits_of(name: str, values: Array) -> Limits:
+    """For values in order of time. Zero is never given as the lower bound."""
+    whole = np.zeros(1, np.int64)
+    low, high = (sign * _capacities(sign * values, whole)[0] for sign in (-1, 1))
+    return _defined(low) or None, _full_scale(name, values) if np.isnan(high) else float(high)
+
+
+def without_offsets(bounds: dict[int, Limits], scaling: Scaling) -> dict[int, Limits]:
+    """Those that the network can apply: it does not know the level of a target that has an offset."""
+    offsets = scaling.offsets
+    return {at: limits for at, limits in bounds.items() if not offsets[at]}
+
+
+def _capacities(values: Array, starts: Array) -> Array:
+    """Each series' maximum if its values pile up there, as values that are cut off do, and else NaN."""
+    lengths, highest = np.diff(starts, append=len(values)), np.fmax.reduceat(values, starts)
+    at_top = values == np.repeat(highest, lengths)
+    count = np.add.reduceat(at_top, starts, dtype=np.int64)
+    often = count >= np.maximum(MIN_SHARE * lengths, MIN_VISITS)
+    if often.any():
+        visits = np.add.reduceat(at_top & ~np.append(False, at_top[:-1]), starts, dtype=np.int64)
+        second = np.fmax.reduceat(np.where(at_top, np.nan, values), starts)
+        below = np.add.reduceat(values == np.repeat(second, lengths), starts, dtype=np.int64)
+        # The largest of some small counts is often reached too, but less often than the next.
+        often &= (visits >= MIN_VISITS) & (count > below + 2 * np.sqrt(below))
+    return np.where(often, highest, np.nan)
+
+
+def _full_scale(name: str, values: Array) -> float | None:
+    """100 or 1, if the name says so, or if values crowd against it and are not on their way past it."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    scale = 1.0 if high <= 1 else 100.0
+    if not (low >= 0 and scale / 2 < high <= scale):
+        return None
+    named = _SHARE.search(name) if scale == 1 else _PERCENT.search(name)
+    halves = np.array_split(values > scale - NEAR * (scale - low), 2)
+    crowded = all(half.sum() >= max(MIN_SHARE * len(half), MIN_VISITS) for half in halves)
+    return scale if named or crowded else None
+
+
+def _defined(bound: float) -> float | None:
+    return None if np.isnan(bound) else float(bound)
