@@ -14,6 +14,7 @@ from seqkit.formats.columns import column_names
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, check_width
 from seqkit.formats.memory import frame_table
+from seqkit.formats.missing_words import with_nulls
 from seqkit.formats.table import SEQUENCE, TOKEN, ReadOptions, Table
 from seqkit.notes import note
 
@@ -62,6 +63,7 @@ def parsed(file: File, text: str, line: int) -> Any:
 
 
 def table_of(file: File, items: Any, options: ReadOptions) -> Table:
+    items = with_nulls(items, options.missing) if options.missing else items
     if isinstance(items, dict):
         columns = _checked_columns(file, items)
     elif not isinstance(items, list) or not items:

@@ -1,11 +1,21 @@
 """The words that a recipe declares to mean a missing value, such as "***"."""
 
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
 from seqkit.formats import numerals
 from seqkit.formats.table import ReadOptions, Table
+
+
+def with_nulls(parsed: Any, words: tuple[str, ...]) -> Any:
+    """Parsed JSON, in which a word could otherwise not stand among numbers."""
+    if isinstance(parsed, dict):
+        return {name: with_nulls(value, words) for name, value in parsed.items()}
+    if isinstance(parsed, list):
+        return [with_nulls(value, words) for value in parsed]
+    return None if parsed in words else parsed
 
 
 def without_missing_words(table: Table, options: ReadOptions) -> Table:

@@ -58,7 +58,7 @@ def opened(source: str | Path) -> File:
 
 def _read_as(reader: str, file: File, options: ReadOptions) -> Table:
     table: Table = import_module(f"seqkit.formats.{reader}").read(file, options)
-    return without_missing_words(table, options if table.separator else replace(options, decimal=None))
+    return without_missing_words(table, options)
 
 
 def reader_of(file: File, options: ReadOptions) -> str:
