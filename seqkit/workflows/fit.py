@@ -126,7 +126,7 @@ def export_and_score(prepared: Prepared, learned: Learned) -> Trained:
     advice = advise(prepared, learned.history, training["kept_epoch"], training["stopped"])
     result["advice"] = [*advice, *result.get("advice", [])]
     facts = {
-        "offsets": offsets and offsets.model_dump(),
+        **({"offsets": offsets.model_dump()} if offsets else {}),
         "source_digests": prepared.digests,
         "scored": fingerprint(task, prepared.recipe, rows, part),
         "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
