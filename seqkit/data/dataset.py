@@ -13,6 +13,7 @@ from seqkit.data.later_files import read_like
 from seqkit.data.media import MediaEncoding
 from seqkit.data.missing import fit_limits, refuse_wild_future, rows_without_sentinels
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
+from seqkit.data.sampling_rate import check_sampling_rate
 from seqkit.data.schema import RULES, Needs, Schema
 from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.series import on_grid
@@ -57,6 +58,8 @@ def load_dataset(written: Data, needs: Needs) -> Dataset:
     rows = rows_without_sentinels(rows, schema)
     if schema.time and schema.layout == "steps":
         schema.spacing = _spacing(rows, schema, keys)
+        if rows.part.max() > TRAIN:
+            check_sampling_rate(rows.where(rows.part != TRAIN), schema)
     rows, rule = split(_regular(rows, schema), schema, keys)
     rows = _with_rises(rows, schema)
     fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
@@ -91,7 +94,9 @@ def load_rows(table: Table, schema: Schema, with_targets: bool, most_rows: int |
         schema = schema.model_copy(update={"time": None})
     frame = clean(table, schema, with_targets)
     frame = frame.hstack([pl.Series(PART, np.full(frame.height, TEST, np.int8))])
-    rows = _regular(rows_without_sentinels(arrange(frame, schema, table.source), schema), schema, most_rows)
+    rows = rows_without_sentinels(arrange(frame, schema, table.source), schema)
+    check_sampling_rate(rows, schema)
+    rows = _regular(rows, schema, most_rows)
     refuse_wild_future(rows, schema, table)
     return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
 
@@ -125,13 +130,15 @@ def _with_test_apart(keys: Data, needs: Needs) -> Data:
 
 def _spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
     assert schema.time
-    given = rows if rows.part.max() == TRAIN else rows.training
-    spacing = Spacing.infer(given.frame[schema.time.name], given.first, keys.gaps == "zero")
+    given, sparse = rows if rows.part.max() == TRAIN else rows.training, keys.gaps == "zero"
+    spacing = Spacing.infer(given.frame[schema.time.name], given.first, sparse, schema.series)
     # Held-out rows must neither make it uneven nor move the typical gap.
     if not spacing.even and len(training := split(rows, schema, keys)[0].training):
-        spacing = Spacing.infer(training.frame[schema.time.name], training.first, keys.gaps == "zero")
-    if keys.gaps == "zero" and not spacing.even:
+        spacing = Spacing.infer(training.frame[schema.time.name], training.first, sparse, schema.series)
+    if sparse and not spacing.even:
         raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")
+    if schema.series and schema.id and not sparse:
+        spacing = spacing.with_own_weeks(given.frame[schema.time.name], given.first, given.names(schema.id))
     return spacing
 
 
@@ -148,6 +155,10 @@ def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
         )
     schema = infer_schema(table, keys, needs)
     schema.wide, schema.derived = wide, derived
+    if keys.timezone:
+        if not (schema.time and schema.time.dated):
+            raise UserError("a time zone needs a column of dates under data.time.", key="data.timezone")
+        schema.time = schema.time.in_zone(keys.timezone)
     if derived and derived.name == "rises":
         derived.column = columns.require(table, derived.column, "data.target")
         schema.inputs[derived.column] = "number"

@@ -12,7 +12,6 @@ from seqkit.data.rows import Rows
 from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
-from seqkit.errors import UserError, counted, listed
 from seqkit.recipe.keys import Adapter, Cycle
 
 
@@ -44,40 +43,15 @@ class FutureEncoding(BaseModel):
         times = rows.frame[schema.time.name] if schema.time else None
         return Spans(self._encode(rows, times), origins + 1, np.full(len(origins), horizon))
 
-    def beyond(
-        self, rows: Rows, schema: Schema, ends: Array, times: pl.Series | None, horizon: int
-    ) -> Spans | None:
-        """The steps after each series' last row. `times` are theirs, series after series."""
+    def beyond(self, steps: Rows, schema: Schema) -> Spans | None:
+        """`steps` has a sequence of future steps for each origin."""
         if not self.features:
             return None
-        first = np.arange(len(ends) * horizon) % horizon == 0
-        ahead = _rows_ahead(rows, schema, ends, horizon) if schema.known else pl.DataFrame()
-        values = self._encode(Rows(ahead, first, rows.source), times)
-        return Spans(values, np.flatnonzero(first), np.full(len(ends), horizon))
+        values = self._encode(steps, steps.frame[schema.time.name] if schema.time else None)
+        return Spans(values, np.flatnonzero(steps.first), steps.lengths)
 
     def _encode(self, rows: Rows, times: pl.Series | None) -> Array:
         parts = [self.known.encode(rows).values] if self.known.scaling.features else []
         if times is not None and self.cycles:
             parts.append(calendar_features(times, self.cycles))
         return np.hstack(parts) if parts[1:] else parts[0]
-
-
-def _rows_ahead(rows: Rows, schema: Schema, ends: Array, horizon: int) -> pl.DataFrame:
-    wanted = rows.frame[np.repeat(ends, horizon)].select(
-        *schema.id, pl.int_range(pl.len()).alias(" step") % horizon
-    )
-    given = rows.frame.clear() if rows.ahead is None else rows.ahead
-    step = pl.int_range(pl.len()).over(schema.id) if schema.id else pl.int_range(pl.len())
-    given = given.select(*schema.id, *schema.known, step.alias(" step"))
-    ahead = wanted.join(given, on=[*schema.id, " step"], how="left", maintain_order="left")
-    numbers = [name for name in schema.known if schema.inputs[name] == "number"]
-    lacking = wanted.join(given.drop_nulls(numbers), on=[*schema.id, " step"], how="anti")
-    if lacking.height:
-        whose = f", the first of them for {listed(lacking.select(schema.id).row(0))}" if schema.id else ""
-        raise UserError(
-            f"this run reads {listed(schema.known)} for the steps that it forecasts, and lacks "
-            f"{counted(lacking.height, 'such step')}{whose}. Give a file that goes on for "
-            f"{counted(horizon, 'row')} after the last value, with these filled and the target empty.",
-            rows.source,
-        )
-    return ahead

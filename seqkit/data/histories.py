@@ -13,8 +13,10 @@ import polars as pl
 from seqkit.data.ordering import as_numbers
 from seqkit.data.rows import PART, POSITION, TEST, Past, Rows
 from seqkit.data.schema import Schema
-from seqkit.data.series import on_recent_grid
+from seqkit.data.series import on_recent_grid, same_step
 from seqkit.data.spans import Array
+from seqkit.data.stream_times import TimeChecks, Timeline
+from seqkit.data.zones import second_pass
 from seqkit.errors import counted
 from seqkit.notes import note
 
@@ -22,7 +24,7 @@ MOST_REPEATS = 1000  # rows of a series with one time, which are all kept to be 
 
 
 @dataclass(slots=True, eq=False)
-class Track:
+class Track(Timeline):
     """One id. Its oldest kept row is filled from those that were let go, and is in no window."""
 
     numbers: Array  # (kept rows, numeric columns and the time)
@@ -30,8 +32,7 @@ class Track:
     state: Array  # the network's, flat
     lowest: Array
     forgotten: int = 0
-    time: Any = None
-    tick: int | None = None
+    slot: int | None = None
     repeats: int = 1  # rows at its last time, where those are averaged
 
 
@@ -54,6 +55,7 @@ class Histories:
         self.numbers = [name for name, kind in read.items() if kind == "number"]
         self.words = [name for name in read if name not in self.numbers]
         self.tracks: OrderedDict[Any, Track] = OrderedDict()  # the least recently seen first
+        self.checks = TimeChecks(schema) if schema.time and schema.spacing else None
         self.blank = Track(
             np.empty((0, len(self.numbers) + bool(self.time))),
             np.empty((0, len(self.words)), object),
@@ -84,14 +86,30 @@ class Histories:
         """Row by row, so that what is refused or forgotten does not depend on how rows arrive."""
         schema, tracks, taken, count = self.schema, self.tracks, Round(), frame.height
         ids = zip(*(frame[name].to_list() for name in schema.id), strict=True) if schema.id else repeat(())
-        times = as_numbers(frame[self.time]).tolist() if self.time else [None] * count
-        ticks, empty = [None] * count, [False] * count
+        times, slots = self._times(frame[self.time]) if self.time else ([None] * count, [None] * count)
+        checks, dtype, empty = (
+            self.checks,
+            frame[self.time].dtype if self.time else pl.Null(),
+            [False] * count,
+        )
         if schema.series:
             empty = np.all([np.isnan(frame[name].to_numpy()) for name in schema.targets], axis=0).tolist()
-            if self.time and schema.spacing and schema.spacing.even:
-                ticks = schema.spacing.ticks(frame[self.time]).tolist()
-        for row, (key, time, tick) in enumerate(zip(ids, times, ticks, strict=False)):
+        for row, (key, time, slot) in enumerate(zip(ids, times, slots, strict=False)):
             track = tracks.get(key)
+            if checks and track:
+                if time <= track.time and schema.time and schema.time.zone_stated:
+                    later = second_pass(frame[schema.time.name][row : row + 1])
+                    frame[row, schema.time.name] = later[0]
+                    [time], [slot] = self._times(later)
+                if problem := checks.problem(track, time, dtype):
+                    refused[row] = problem
+                    continue
+                if checks.disproves_jump(track, time):
+                    note(
+                        f"{source}: a series starts afresh, since its rows go on from before a time that "
+                        f"seems mistyped, such as {pl.Series([track.jump[1]]).cast(dtype)[0]}."
+                    )
+                    track = None
             if track is None:
                 if empty[row]:
                     refused[row] = "the target is empty, and a forecast needs a first value to go on from."
@@ -103,22 +121,31 @@ class Histories:
                         f"{source}: past {counted(self.most_ids, 'id')}, the least recently "
                         "seen are forgotten, and start afresh if they return. To keep more, raise --max-ids."
                     )
-            elif time is None or (time > track.time and (tick is None or tick != track.tick)):
+            elif time is None or (time > track.time and (slot is None or slot != track.slot)):
                 track.repeats = 1
             elif problem := self._misfit(frame, row, time, track):
-                refused[row] = problem
+                refused[row], track.doubted = problem, time
                 continue
             elif schema.series:
                 if track in taken.tracks:  # the earlier row's answer must not see this one
                     yield taken
                     taken = Round()
                 track.repeats += 1
-            track.time, track.tick = time, tick
+            if checks:
+                checks.accept(track, time)
+            track.slot = slot
             tracks.move_to_end(key)
             taken.rows.append(row)
             taken.owners.append(taken.tracks.setdefault(track, len(taken.tracks)))
         if taken.rows:
             yield taken
+
+    def _times(self, times: pl.Series) -> tuple[list[Any], list[Any]]:
+        """As numbers, and as slots where a series may have only one time in each."""
+        spacing = self.schema.spacing
+        on_grid = self.schema.series and spacing and spacing.even
+        slots = spacing.slots(times).tolist() if spacing and on_grid else [None] * len(times)
+        return as_numbers(times).tolist(), slots
 
     def _misfit(self, frame: pl.DataFrame, row: int, time: Any, track: Track) -> str | None:
         assert self.time and self.schema.spacing
@@ -130,10 +157,7 @@ class Histories:
         before = f"the last time{' of this id' if self.schema.id else ''}, {last}"
         if time < track.time:
             return f"{this} is earlier than {before}. Send rows in order of time."
-        spacing = self.schema.spacing.describe()
-        return (
-            f"{this} falls in the same step as {before}, but the run was trained on rows that are {spacing}."
-        )
+        return same_step(last, this, self.schema)
 
     def _joined(self, frame: pl.DataFrame, taken: Round, source: str) -> tuple[Rows, Array, Array]:
         """Each id's kept rows and then its new ones, also as `_arrays`."""

@@ -15,6 +15,7 @@ from seqkit.data.spans import Array, Spans
 from seqkit.data.stored import small_in_memory
 from seqkit.data.times import TimeFormat
 from seqkit.data.variants import normalized, unified
+from seqkit.data.zones import with_repeated_hour
 from seqkit.errors import counted, quoted
 from seqkit.formats.table import FILE, Table
 from seqkit.notes import note
@@ -83,6 +84,10 @@ class Rows:
     def steps_left(self) -> Array:
         """For each row, how many come after it in its sequence."""
         return np.asarray(np.repeat(np.flatnonzero(self.last), self.lengths) - np.arange(len(self)))
+
+    def names(self, ids: list[str]) -> pl.Series:
+        """Of each sequence."""
+        return self.frame.filter(self.first).select(pl.concat_str(ids, separator="\t")).to_series()
 
     def histories(self, values: Array) -> Spans:
         """Given a step for each row: for each row, its sequence up to and including it."""
@@ -186,5 +191,7 @@ def arrange(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:
     if schema.layout != "steps" or schema.prose:
         return Rows(frame, np.ones(frame.height, bool), source)
     apart = [STRAND] if STRAND in frame.columns else []
+    if schema.time and schema.time.zone_stated:
+        frame = with_repeated_hour(frame, [*schema.id, *apart], schema.time.name)
     frame, first = in_sequences(frame, [*schema.id, *apart], schema.time.name if schema.time else None)
     return Rows(frame, first, source)

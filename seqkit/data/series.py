@@ -9,7 +9,9 @@ from seqkit.data.clues import counts_without_zeros
 from seqkit.data.ordering import as_numbers
 from seqkit.data.rows import GROUP, PART, POSITION, STRAND, Rows
 from seqkit.data.schema import Schema
+from seqkit.data.spacing import DAY
 from seqkit.data.spans import Array
+from seqkit.data.zones import zone_of
 from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.guards import TooLarge
 from seqkit.notes import note
@@ -18,6 +20,7 @@ MOST_ABSENT = 20  # absent rows for each one present; past this a date is wrong,
 
 
 def on_grid(rows: Rows, schema: Schema, most_rows: int | None = None) -> Rows:
+    rows = _trim_empty_ends(rows, schema)
     if schema.time and schema.spacing:
         repeated = _repeated(rows, schema.time.name)
         if repeated.mean() > 0.2:
@@ -34,7 +37,7 @@ def on_grid(rows: Rows, schema: Schema, most_rows: int | None = None) -> Rows:
                 f"{rows.source}: the counts are never 0, and only times that have a row are learned from. "
                 "If a time with no row means 0, set data.gaps: zero."
             )
-    return _trim_empty_ends(rows, schema)
+    return rows
 
 
 def on_recent_grid(rows: Rows, schema: Schema, reach: int) -> tuple[Rows, Array]:
@@ -46,6 +49,16 @@ def on_recent_grid(rows: Rows, schema: Schema, reach: int) -> tuple[Rows, Array]
         rows = _insert_absent(rows, schema, schema.time.name, reach)
     present = np.flatnonzero(np.diff(rows.frame[POSITION].to_numpy(), prepend=-1))
     return rows, present[np.cumsum(~repeated) - 1]
+
+
+def same_step(earlier: object, later: object, schema: Schema) -> str:
+    assert schema.time and schema.spacing
+    summer_time = schema.time.kind == "datetime" and schema.spacing.step >= DAY
+    return (
+        f"{earlier} and {later} fall in the same step, but the run was trained on rows that are "
+        f"{schema.spacing.describe()} (data.time). Give it data with that spacing."
+        + (" If the clocks changed between them, train with data.timezone." if summer_time else "")
+    )
 
 
 def _note_early_ends(rows: Rows, time: str) -> None:
@@ -95,14 +108,14 @@ def _insert_absent(
 ) -> Rows:
     assert schema.spacing
     times = rows.frame[time]
-    strides = np.where(rows.last, 1, np.diff(schema.spacing.ticks(times), append=0))
+    spacing = schema.spacing if reach else schema.spacing.on_clock_of(times, rows.first)
+    strides = np.where(rows.last, 1, np.diff(spacing.ticks(times), append=0))
+    if spacing.week:  # a stray row is a step of its own, as is one in the hour that the clocks repeat
+        own_step = spacing.strays(times) | (spacing.size < DAY and zone_of(times) is not None)
+        strides = np.maximum(strides, np.roll(own_step, -1))
     if (strides < 1).any():
         at = int(np.argmin(strides))
-        raise UserError(
-            f"{times[at]} and {times[at + 1]} fall in the same step, but the run was trained on "
-            f"rows that are {schema.spacing.describe()}. Give it data with that spacing.",
-            rows.source,
-        )
+        raise UserError(same_step(times[at], times[at + 1], schema), rows.source)
     absent = int(strides.sum()) - len(rows)
     if not absent:
         return rows
@@ -132,7 +145,7 @@ def _insert_absent(
     present = pl.Series(ahead == 0)
     frame = frame.with_columns(
         pl.when(present).then(pl.exclude(kept)).name.keep(),
-        frame[time].zip_with(present, schema.spacing.shift(frame[time], ahead)),
+        frame[time].zip_with(present, spacing.shift(frame[time], ahead)),
     )
     if schema.gaps == "zero":
         frame = frame.with_columns(
@@ -154,7 +167,10 @@ def _trim_empty_ends(rows: Rows, schema: Schema) -> Rows:
     kept = begun & unfinished
     if not kept.any():
         raise UserError("the target is empty in every row, and a forecast needs its past.", rows.source)
-    ahead = begun & ~unfinished & bool(schema.known)
+    ahead = begun & ~unfinished & bool(schema.known or schema.time)
+    if schema.time:  # an empty row at the time of the last value is no future
+        times = as_numbers(rows.frame[schema.time.name])
+        ahead &= times > times[np.maximum.accumulate(np.where(valued, np.arange(len(rows)), 0))]
     if left_out := int((~kept & ~ahead).sum()):
         lost = int(rows.first.sum()) - len(np.unique(rows.sequence[kept]))
         note(

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from seqkit.data import spellings
 from seqkit.data.time_parts import clock_digits, joined
 from seqkit.data.unix_time import UnixTime
-from seqkit.data.zones import in_own_zone, localised, wall_clock, zone_of
+from seqkit.data.zones import checked_zone, in_own_zone, localised, wall_clock, zone_of
 from seqkit.errors import listed, quoted
 from seqkit.formats.table import Table
 from seqkit.notes import note
@@ -41,6 +41,7 @@ class TimeFormat(BaseModel):
     zone: str | None = None
     unix: UnixTime | None = None  # where the file writes these datetimes as numbers
     digits: dict[str, int] = {}  # of a time of day such as 930, since a lone 15 can be 00:15 or 15:00
+    zone_stated: bool = False  # by `data.timezone`
 
     @property
     def name(self) -> str:
@@ -100,6 +101,11 @@ class TimeFormat(BaseModel):
             [unix.to_numbers(c) if c.name in names and c.dtype == pl.Datetime else c for c in predictions]
         )
 
+    def in_zone(self, zone: str) -> Self:
+        """Dates alone have no clock, and stay as they are."""
+        stated = self.model_copy(update={"zone": checked_zone(zone), "zone_stated": True})
+        return stated if self.kind == "datetime" else self
+
     def parse(self, table: Table) -> pl.Series:
         cells, implied = _cells(table, self.columns, self.digits)
         if not self.dated:
@@ -110,7 +116,8 @@ class TimeFormat(BaseModel):
         if self.zone and zone_of(times):
             times = times.dt.convert_time_zone(self.zone).dt.cast_time_unit("us")
         elif self.zone:
-            note(f"The times in {table.source} have no offset, and were read as times in {self.zone}.")
+            if not self.zone_stated:
+                note(f"The times in {table.source} have no offset, and were read as times in {self.zone}.")
             times = localised(wall_clock(times), self.zone)
         elif self.kind == "datetime" or times.dtype != pl.Date:
             if zone_of(times):

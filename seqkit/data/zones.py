@@ -4,9 +4,12 @@ from contextlib import suppress
 from datetime import timedelta
 from zoneinfo import available_timezones
 
+import numpy as np
 import polars as pl
 
+from seqkit.data.spans import Array
 from seqkit.data.spellings import sample, tidy
+from seqkit.errors import UserError, quoted, suggestion
 from seqkit.notes import note
 
 # Many zones share their clock changes; these are the names that a reader expects.
@@ -31,6 +34,55 @@ def localised(wall: pl.Series, zone: str) -> pl.Series:
     if times.null_count() == wall.null_count():
         return times
     return times.fill_null(localised(wall.set(times.is_not_null(), None) + timedelta(hours=1), zone))
+
+
+def checked_zone(name: str) -> str:
+    if name not in (zones := available_timezones()):
+        raise UserError(f"{quoted(name)} is not a time zone. {suggestion(name, zones)}", key="data.timezone")
+    return name
+
+
+def in_zone(times: pl.Series, zone: str) -> pl.Series:
+    """The same instants. Times with no zone are taken as UTC."""
+    return times.cast(pl.Datetime("us", zone))
+
+
+def second_pass(times: pl.Series) -> pl.Series:
+    """Times in the hour that the clocks repeat are moved to its second pass. Others stay."""
+    return wall_clock(times).dt.replace_time_zone(zone_of(times), ambiguous="latest").cast(times.dtype)
+
+
+def with_repeated_hour(frame: pl.DataFrame, ids: list[str], time: str) -> pl.DataFrame:
+    """Plain local times come twice when the clocks go back. Each id's second rows are an hour later."""
+    later = second_pass(frame[time])
+    rows = (later != frame[time]).arg_true()
+    rows = rows.filter(~frame[rows].select(pl.struct(*ids, time).is_first_distinct()).to_series())
+    return frame.with_columns(frame[time].clone().scatter(rows, later.gather(rows))) if len(rows) else frame
+
+
+def local_zone(times: pl.Series) -> str | None:
+    """The zone whose summer time explains why these times of day take two values, an hour apart."""
+    minutes, counts = _minutes_of_day(times)
+    usual = minutes[counts.argmax()]
+    shifted = counts[np.isin((minutes - usual) % 1440, (60, 1380))].sum()
+    if not shifted or counts.max() + shifted < 0.8 * len(times):
+        return None
+    best, least = None, ((len(times) - counts.max()) / 4, True)
+    for zone in [*_FAMILIAR, *sorted(available_timezones())]:
+        if least[0] < 1 and best and zone not in _FAMILIAR:
+            break
+        with suppress(pl.exceptions.ComputeError):  # Polars has its own list of zones
+            minutes, counts = _minutes_of_day(in_zone(times, zone))
+            misfit = len(times) - counts.max(), minutes[counts.argmax()] != 0
+            # Plain times are local already, unless they are local midnights written in UTC.
+            if misfit < least and (zone_of(times) or not misfit[1]):
+                best, least = zone, misfit
+    return best
+
+
+def _minutes_of_day(times: pl.Series) -> tuple[Array, Array]:
+    """The distinct ones, and their counts."""
+    return np.unique(wall_clock(times).cast(pl.Int64).to_numpy() // 60_000_000 % 1440, return_counts=True)
 
 
 def in_own_zone(instants: pl.Series, text: pl.Series) -> pl.Series:

@@ -53,6 +53,7 @@ class Data(Section):
     skip_rows: Annotated[int, Field(ge=0)] | None = None
     encoding: str | None = None
     date_format: str | None = None
+    timezone: str | None = None
 
     @property
     def files(self) -> list[Path]:

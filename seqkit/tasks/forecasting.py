@@ -1,6 +1,7 @@
 """A series in, its next steps out, each with a 90% interval."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,12 +10,13 @@ import polars as pl
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.future import FutureEncoding
+from seqkit.data.horizon import Horizon, windows_at, with_forecasts
 from seqkit.data.numeric import StepEncoding, fine_movement_in, skewed
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import UserError, counted, listed
-from seqkit.notes import note
+from seqkit.notes import collecting, note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.answers import ends_in_order, joined
 from seqkit.tasks.base import PredictOptions
@@ -163,17 +165,20 @@ class Forecasting(Forecaster):
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         assert rows is not None
         ends = rows.past.asked if rows.past else ends_in_order(rows, every_row=False)
-        times = self._times_after(rows, ends)
-        asked = self._windows(rows, ends, times)
+        horizon = Horizon.after(rows, self.schema, ends, self.horizon)
+        asked = self._windows(rows, ends, horizon.grid(0))
         if short := len(np.unique(rows.sequence[ends[asked.inputs.lengths < self.window]])):
             note(
                 f"{rows.source}: {counted(short, 'series', 'series')} with less history than the window of "
                 f"{self.window} steps, which makes the forecast and its interval less sure."
             )
-        outputs = self._floored(self.model(graph), rows)(asked)
+        model = self.model(graph)
+        if horizon.steps is not None:
+            model = partial(self._at_steps, model, windows_at(rows, ends, self.window), horizon)
+        outputs = self._floored(model, rows)(asked)
         origins, time = np.repeat(ends, self.horizon), self.schema.time
         keys = [rows.frame[name][origins] for name in self.schema.id]
-        keys.append(pl.Series("step", self._steps_ahead(len(ends))) if times is None else times)
+        keys.append(horizon.frame[time.name] if time else pl.Series("step", self._steps_ahead(len(ends))))
         if rows.past:
             count = origins + 1 - rows.start[origins] + rows.past.forgotten[rows.sequence[origins]]
             keys.append((rows.frame[time.name][origins] if time else pl.Series(count)).alias("origin"))
@@ -181,7 +186,7 @@ class Forecasting(Forecaster):
 
     def questions(self, rows: Rows) -> Examples:
         ends = ends_in_order(rows, every_row=False)
-        return self._windows(rows, ends, self._times_after(rows, ends))
+        return self._windows(rows, ends, Horizon.after(rows, self.schema, ends, self.horizon).grid(0))
 
     def reach(self) -> int:
         if self.schema.known:
@@ -220,16 +225,27 @@ class Forecasting(Forecaster):
     def _steps_ahead(self, forecasts: int) -> Array:
         return np.tile(np.arange(1, self.horizon + 1), forecasts)
 
-    def _times_after(self, rows: Rows, ends: Array) -> pl.Series | None:
-        time, spacing = self.schema.time, self.schema.spacing
-        if not (time and spacing):
-            return None
-        origins = rows.frame[time.name][np.repeat(ends, self.horizon)]
-        return spacing.shift(origins, self._steps_ahead(len(ends))).alias(time.name)
-
-    def _windows(self, rows: Rows, ends: Array, times: pl.Series | None) -> Examples:
+    def _windows(self, rows: Rows, ends: Array, future: Rows) -> Examples:
         windows = self.encoding.encode(rows)[ends].last(self.window)
-        return Examples(windows, windows, self.future.beyond(rows, self.schema, ends, times, self.horizon))
+        return Examples(windows, windows, self.future.beyond(future, self.schema))
+
+    def _at_steps(self, model: Model, rows: Rows, horizon: Horizon, asked: Examples) -> Array:
+        """Future rows that skip a holiday reach past the horizon, where a forecast is continued from itself.
+
+        So is each end of its interval, which would otherwise shrink to that of a first step.
+        """
+        assert horizon.steps is not None
+        outputs, paths = model(asked), []
+        for which in range(outputs.shape[-1]):
+            history, path = rows, [outputs[..., which]]  # (origins, horizon, targets)
+            for done in range(self.horizon, int(horizon.steps.max()), self.horizon):
+                history = with_forecasts(history, self.schema, horizon.grid(done - self.horizon), path[-1])
+                with collecting():  # what is filled in these rows is not the user's
+                    windows = self._windows(history, np.flatnonzero(history.last), horizon.grid(done))
+                path.append(model(windows)[..., which])
+            paths.append(np.concatenate(path, axis=1)[np.arange(len(asked))[:, None], horizon.steps - 1])
+        forecast, lower, upper = paths
+        return np.stack([forecast, np.minimum(lower, forecast), np.maximum(upper, forecast)], axis=-1)
 
     def _floored(self, model: Model, rows: Rows) -> Model:
         return self.bounds.apply(self.floors.apply(model, rows, self.schema), rows, self.schema.id)

@@ -28,7 +28,7 @@ from seqkit.workflows.continuing import inherited, with_encoding, with_unlearned
 
 RecipeSource = str | Path | Mapping[str, Any]
 
-COMMON_KEYS = {"train", "validation", "test", "split", "layout", "date_format"} | {
+COMMON_KEYS = {"train", "validation", "test", "split", "layout", "date_format", "timezone"} | {
     "columns",
     "separator",
     "decimal",

@@ -117,8 +117,6 @@ SECONDS = pl.Series(np.random.default_rng(0).integers(0, 20, 240) * 10**6).cast(
 @pytest.mark.parametrize(
     "times",
     [
-        HOURS.filter(HOURS.dt.hour().is_between(9, 17)),
-        HOURS.filter(HOURS.dt.hour().is_between(6, 22)),
         HOURS + SECONDS,
         pl.concat([HOURS, HOURS[5:6] + timedelta(minutes=30)]).sort(),
         pl.Series(np.random.default_rng(0).exponential(size=100).cumsum()),

@@ -1,0 +1,138 @@
+"""The times of the week at which a series has rows: business days, or opening hours."""
+
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from seqkit.data.spans import Array
+
+DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday
+MAX_WEEKS = 104  # that are examined
+MAX_SLOTS = 5_000_000
+RECENT_WEEKS = 13
+MAX_STRAY_SHARE = 1 / 8  # of an open slot's rows, for a slot to count as closed
+MAX_RECENT_STRAYS = 3  # in one slot; with more it has been opened
+SIGNIFICANCE = 0.01
+
+
+class WeeklyPattern(BaseModel):
+    """Each day is cut into equal slots. A row in a closed slot is a stray.
+
+    The methods take and give slots as numbers, counted from 1970.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    per_day: int
+    open: tuple[tuple[int, int], ...]  # runs of slots from Monday midnight, each with its end exclusive
+
+    @classmethod
+    def infer(cls, slots: Array, per_day: int, series: int = 1) -> Self | None:
+        """The pattern of these rows' slots, if some slots are empty more often than chance explains.
+
+        The more `series` are tested one by one, the more evidence each needs.
+        """
+        significance = SIGNIFICANCE / series
+        filled, spanned = _weeks(slots, per_day)
+        filled_days, spanned_days = filled.max(axis=2), spanned.max(axis=2)
+        closed_days = _closed(filled_days, spanned_days, significance)
+        if series == 1 and spanned_days[:, 5:].any(axis=0).all() and not filled_days[:, 5:].any():
+            closed_days[5:] = True  # so usual that one weekend is evidence enough
+        spanned &= filled_days[:, :, None]  # a holiday says nothing about the hours
+        # Pooling the days finds the nights in fewer weeks.
+        nights = _closed(filled.reshape(-1, per_day), spanned.reshape(-1, per_day), significance)
+        closed = _closed(filled, spanned, significance) | (nights & (filled.sum(axis=0) <= 1))
+        closed |= closed_days[:, None]
+        if closed.all() or not closed.any():
+            return None
+        edges = np.flatnonzero(np.diff(closed.ravel(), prepend=True, append=True))
+        return cls(per_day=per_day, open=edges.reshape(-1, 2).tolist())
+
+    @property
+    def slots(self) -> Array:
+        """The open ones of a week."""
+        return _expanded(self.open)
+
+    @property
+    def gaps(self) -> Array:
+        """From each open slot to the next."""
+        return np.diff(self.slots, append=self.slots[0] + 7 * self.per_day)
+
+    def ticks(self, slots: Array) -> Array:
+        """A count of the open slots. A stray shares the number of the open slot before it."""
+        weeks, within = np.divmod(slots + EPOCH_WEEKDAY * self.per_day, 7 * self.per_day)
+        return np.asarray(weeks * len(self.slots) + np.searchsorted(self.slots, within, side="right") - 1)
+
+    def slots_at(self, ticks: Array) -> Array:
+        weeks, nth = np.divmod(ticks, len(self.slots))
+        return np.asarray((7 * weeks - EPOCH_WEEKDAY) * self.per_day + self.slots[nth])
+
+    def strays(self, slots: Array) -> Array:
+        return np.asarray(self.slots_at(self.ticks(slots)) != slots)
+
+    def is_outdated(self, slots: Array) -> bool:
+        """Whether these rows have lately filled a closed slot too regularly to be strays."""
+        filled, spanned = (table[-RECENT_WEEKS:].sum(axis=0).ravel() for table in _weeks(slots, self.per_day))
+        strays, chances = np.delete(filled, self.slots), np.delete(spanned, self.slots)
+        weekly = (strays > MAX_RECENT_STRAYS) | ((strays > 2) & (strays == chances))
+        return bool(weekly.any() or strays.sum() > max(filled.sum() / 4, MAX_RECENT_STRAYS))
+
+    def seasons(self) -> list[int]:
+        """The steps in the usual day, and in a week."""
+        per_day = np.bincount(self.slots // self.per_day)
+        usual = int(np.quantile(per_day[per_day > 0], 0.5, method="higher"))
+        return [steps for steps in dict.fromkeys([usual, len(self.slots)]) if steps > 1] or [52]
+
+    def describe(self) -> str:
+        days = np.unique(self.slots // self.per_day).tolist()
+        firsts = [day for day in days if (day - 1) % 7 not in days]
+        if days == [0, 1, 2, 3, 4]:
+            return "weekdays"
+        if len(firsts) == 1 and len(days) > 2:
+            return f"{DAY_NAMES[firsts[0]]} to {DAY_NAMES[(firsts[0] + len(days) - 1) % 7]}"
+        return ", ".join(f"{DAY_NAMES[day]}s" for day in days) if firsts else "every day"
+
+
+WEEKDAYS = WeeklyPattern(per_day=1, open=((0, 5),))
+
+
+@lru_cache(maxsize=8)
+def _expanded(runs: tuple[tuple[int, int], ...]) -> Array:
+    return np.concatenate([np.arange(start, end) for start, end in runs])
+
+
+def _weeks(slots: Array, per_day: int) -> tuple[Array, Array]:
+    """(weeks, 7, per_day) of the latest weeks: which slots have a row, and which lie in the rows' span.
+
+    Series are pooled, since one holiday in many series is still one holiday.
+    """
+    per_week = 7 * per_day
+    slots = slots + EPOCH_WEEKDAY * per_day
+    first, last = int(slots.min()), int(slots.max())
+    weeks = min(last // per_week - first // per_week + 1, MAX_WEEKS, MAX_SLOTS // per_week)
+    start = (last // per_week + 1 - weeks) * per_week
+    filled, spanned = np.zeros((2, weeks * per_week), bool)
+    filled[slots[slots >= start] - start] = True
+    spanned[max(first - start, 0) : last + 1 - start] = True
+    return filled.reshape(weeks, 7, per_day), spanned.reshape(weeks, 7, per_day)
+
+
+def _closed(filled: Array, spanned: Array, significance: float) -> Array:
+    """The slots that were always nearly empty, or have lately been empty. The first axis is the cycles."""
+    recent = slice(-RECENT_WEEKS, None)
+    not_reopened = filled[recent].sum(axis=0) <= MAX_RECENT_STRAYS
+    lately_empty = _seldom_filled(filled[recent], spanned[recent], significance) & ~filled[recent].any(axis=0)
+    return np.asarray((_seldom_filled(filled, spanned, significance) & not_reopened) | lately_empty)
+
+
+def _seldom_filled(filled: Array, spanned: Array, significance: float) -> Array:
+    """A binomial test of each slot, against how often a row's slot is filled in another cycle."""
+    from scipy.special import bdtr
+
+    rows, chances = filled.sum(axis=0), spanned.sum(axis=0)
+    fill = (rows * (rows - 1)).sum() / ((rows * (chances - 1)).sum() + 1)
+    seldom = rows <= np.maximum(MAX_STRAY_SHARE * fill * chances, 1)
+    return np.asarray(seldom & (bdtr(rows, chances, fill) < significance / rows.size))
