@@ -26,10 +26,12 @@ from seqkit.recipe.ranges import (
     read_ends,
 )
 from seqkit.recipe.schema import FIELDS, SECTIONS, accepted, names_in, namesakes, unknown_key
+from seqkit.recipe.sources import globs_in
 from seqkit.recipe.values import build_recipe, described, interpret
 
 SET = "--set"
 CHAINS = ("layers", "decoder")
+SOURCE_KEYS = ("data.train", "data.validation", "data.test")
 
 
 @dataclass
@@ -60,6 +62,7 @@ class RecipeFile:
     path: Path | None
     origins: Origins
     ranges: Ranges  # for each, `recipe` has its middle
+    globs: dict[str, tuple[str, list[str]]]  # by part: a folder, and the patterns that `recipe` has expanded
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -90,6 +93,7 @@ def load_recipe(
 
     values: dict[str, Any] = {}
     ranges: Ranges = {}
+    globs = {}
     with origins.locating():
         for key, value in written.items():
             in_file = None if key in origins.overridden else document
@@ -107,8 +111,11 @@ def load_recipe(
                 ranges[key] = _range(key, ends)
                 values[key] = ranges[key].middle
             else:
-                values[key] = interpret(key, value, path.parent if path and in_file else Path())
-        return RecipeFile(build_recipe(values), path, origins, ranges)
+                folder = path.parent if path and in_file else Path()
+                values[key] = interpret(key, value, folder)
+                if key in SOURCE_KEYS and (patterns := globs_in(value)):
+                    globs[key.removeprefix("data.")] = str(folder.resolve()), patterns
+        return RecipeFile(build_recipe(values), path, origins, ranges, globs)
 
 
 def dump_recipe(recipe: Recipe) -> str:

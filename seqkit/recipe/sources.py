@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, WrapS
 
 from seqkit.errors import UserError, listed, quoted
 
+_GLOB = re.compile(r"[*?[]")
+
 
 class InMemory(BaseModel):
     """A frame or an array that stands for a file. A run's recipe keeps only the fact."""
@@ -73,6 +75,13 @@ def source_of(key: str, value: Any, folder: Path) -> Source:
     return Pair(inputs=_files(key, value["inputs"], folder), target=_files(key, value["target"], folder))
 
 
+def globs_in(value: Any) -> list[str]:
+    """The paths as they are written, if any of them is a glob."""
+    names = value if isinstance(value, list | tuple) else [value]
+    names = [str(name) for name in names if isinstance(name, str | PathLike)]
+    return names if any(map(_GLOB.search, names)) else []
+
+
 def _files(key: str, value: Any, folder: Path) -> Files:
     if is_in_memory(value):
         return InMemory(content=value)
@@ -98,7 +107,7 @@ def by_numbers(name: str) -> str:
 def _matches(pattern: Path, folder: Path) -> list[Path]:
     """In the order of their numbers (2 before 10). A pattern that matches nothing stands for itself."""
     file = without_part(folder / pattern)
-    if file.exists() or not re.search(r"[*?[]", str(pattern)):
+    if file.exists() or not _GLOB.search(str(pattern)):
         return [folder / pattern]
     part = pattern.name.removeprefix(file.name)
     names = glob.glob(str(pattern.with_name(file.name)), root_dir=folder, recursive=True)  # noqa: PTH207

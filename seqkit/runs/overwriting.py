@@ -21,7 +21,7 @@ def refuse_overwriting(output: Path, run: RunFolder, data: object) -> None:
     if target.name.lower() in FILES and is_run(target.parent):
         raise UserError(f"this file is part of the run {target.parent}. Choose another name.", str(output))
     inputs = [*map(Path, run.manifest["sources"])]
-    inputs += [file for keys in sources.locations(run) for file in keys.files]
+    inputs += [file for keys in (sources.current(run), *sources.locations(run)) for file in keys.files]
     inputs += [without_part(Path(data))] if isinstance(data, str | Path) else []
     if (
         any(_is_read_with(source, target) for source in inputs)

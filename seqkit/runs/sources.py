@@ -1,13 +1,14 @@
 """Where a run's data files are now. The project may have been moved or copied since training."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from seqkit.data.digests import digest_of
 from seqkit.data.rows import PART_NAMES
 from seqkit.recipe.keys import Data
-from seqkit.recipe.sources import Pair, paths_in, without_part
+from seqkit.recipe.sources import Pair, paths_in, source_of, without_part
 from seqkit.runs.folder import RunFolder
 
 
@@ -23,14 +24,32 @@ def _moved(run: RunFolder, source: Any) -> Any:
         return Pair(inputs=_moved(run, source.inputs), target=_moved(run, source.target))
     if isinstance(source, list):
         return [_moved(run, path) for path in source]
-    trained_in = run.manifest.get("trained_in")
-    if not (trained_in and isinstance(source, Path) and str(without_part(source)) in run.manifest["sources"]):
+    if not (isinstance(source, Path) and _is_as_trained(run, source)):
         return source  # a share of the rows, or a path that the user has corrected
-    try:
-        moved = Path(os.path.normpath(run.location.parent / os.path.relpath(source, trained_in)))
-    except ValueError:  # they were on different drives of Windows
-        return source
-    return moved if _is_readable(moved) else source
+    return moved if _is_readable(moved := _beside(run, source)) else source
+
+
+def _is_as_trained(run: RunFolder, path: Path) -> bool:
+    return str(without_part(path)) in run.manifest["sources"]
+
+
+def _beside(run: RunFolder, path: Path) -> Path:
+    """The place that is to the run now what `path` was to it in training."""
+    if trained_in := run.manifest.get("trained_in"):
+        with suppress(ValueError):  # they were on different drives of Windows
+            return Path(os.path.normpath(run.location.parent / os.path.relpath(path, trained_in)))
+    return path
+
+
+def current(run: RunFolder) -> Data:
+    """The data keys as the recipe's files are now, with whatever its globs match today."""
+    keys = locations(run)[0]
+    for part, (folder, patterns) in run.manifest.get("globs", {}).items():
+        if all(_is_as_trained(run, path) for path in paths_in(getattr(run.recipe.data, part))):
+            found = (source_of(part, patterns, one) for one in (_beside(run, Path(folder)), Path(folder)))
+            readable = (source for source in found if all(map(_is_readable, paths_in(source))))
+            keys = keys.model_copy(update={part: next(readable, getattr(keys, part))})
+    return keys
 
 
 def digests(run: RunFolder) -> set[str]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from seqkit.files import naming
 from seqkit.formats.writing import write
-from seqkit.recipe.loading import dump_recipe
+from seqkit.recipe.loading import RecipeFile, dump_recipe
 from seqkit.runs import folder
 from seqkit.runs.unfinished import Unfinished
 from seqkit.tasks.baselines.storage import save_baseline
@@ -28,7 +28,7 @@ def train_into(
     work: Unfinished,
     prepared: Prepared,
     watch: Watcher,
-    recipe: Path | None,
+    written: RecipeFile,
     notes: list[str],
     team: "Team | None" = None,
 ) -> None:
@@ -36,12 +36,13 @@ def train_into(
 
     with explaining_out_of_memory(prepared.recipe):
         trained = _train(work, prepared, watch, team)
-    name, sources = recipe.stem if recipe else None, [str(file) for file in prepared.recipe.data.files]
+    name = written.path.stem if written.path else None
+    sources = [str(file) for file in prepared.recipe.data.files]
     with naming(work.draft):
         _write(work.draft, prepared, trained, notes)
         write_report(work.draft, prepared, trained, name)
         identity = Identity(**work.identity).digest
-        places = {"sources": sources, "trained_in": str(work.path.parent.resolve())}
+        places = {"sources": sources, "globs": written.globs, "trained_in": str(work.path.parent.resolve())}
         folder.seal(work.draft, trained.task, recipe=name, **places, identity=identity, **trained.facts)
 
 

@@ -16,12 +16,12 @@ def latest_rows(run: RunFolder) -> pl.DataFrame | None:
     """The end of each series in the recipe's files. The run's copy serves if they are unchanged or gone."""
     if run.pinned_rows is not None or LAST_ROWS not in run.files:
         return run.pinned_rows
-    keys = sources.locations(run)[0]
+    keys = sources.current(run)
     if not (changed := sources.changed_files(run, keys)):
         if sources.digests(run) and (gone := sources.missing_files(keys)):
             note(f"{gone[0]} is not there, so the forecast goes on from the rows that the run keeps.")
         return run.last_rows
-    note(f"{changed[0]} has changed since training, and the forecast goes on from the data as it is now.")
+    note(f"{changed[0]} is new or has changed since training, so the recipe's data was read again.")
     uncut = {part: 0 for part in ("validation", "test") if isinstance(getattr(keys, part), int | float)}
     keys = keys.model_copy(update=uncut | {"split": "time"})
     return run.task.kept_rows(load_dataset(keys, run.task.needs).rows)

@@ -67,7 +67,7 @@ def train(
             if not resume:
                 mention_waiting(destination, identity, tell)
             with working_in(found, destination, identity, tell) as work:
-                train_into(work, prepared, watch, written.path, notes, team or _team(stack, verbose))
+                train_into(work, prepared, watch, written, notes, team or _team(stack, verbose))
                 return RunFolder.open(destination.publish(work.draft))
 
 

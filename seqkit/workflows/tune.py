@@ -98,7 +98,7 @@ def tune(
             chosen = prepared.with_recipe(space.recipe_with(best.settings)) if best else prepared
             identity = identity_of(chosen)
             with working_in(interrupted(destination, identity), destination, identity) as work:
-                train_into(work, chosen, partial(onlooker.training, None), written.path, notes)
+                train_into(work, chosen, partial(onlooker.training, None), written, notes)
                 _write_trials(work.draft / TRIALS, trials, space)
                 run = RunFolder.open(destination.publish(work.draft))
     return run, _facts(search, trials, best, stopped)

@@ -62,8 +62,23 @@ def test_a_forecast_goes_on_from_the_last_row_of_a_grown_file(project, cli):
     grow(30)
     outcome = cli("predict", "toy.yaml", "--plot", "next.svg")
     assert outcome.table()["day"].min() == LAST_DAY + timedelta(31)
-    assert "sales.csv has changed" in outcome.err
+    assert "sales.csv is new or has changed" in outcome.err
     assert_frame_equal(run.predict(), run.predict(SALES))
+
+
+def test_a_forecast_reads_the_new_files_of_a_glob(train, tmp_path):
+    def write(month):
+        days = pl.date_range(date(2024, month, 1), date(2024, month + 1, 1), closed="left", eager=True)
+        pl.DataFrame({"day": days, "units": days.dt.weekday()}).write_csv(project / f"2024-{month}.csv")
+
+    (project := tmp_path / "project").mkdir()
+    write(1)
+    write(2)
+    (project / "r.yaml").write_text("task: forecasting\ndata: {train: 2024-*.csv}\ntrain: {epochs: 1}\n")
+    train(project / "r.yaml")
+    project = project.rename(tmp_path / "moved")
+    write(3)
+    assert seqkit.load(project / "r.yaml").predict()["day"].min() == date(2024, 4, 1)
 
 
 def test_a_forecast_follows_a_file_that_was_rewritten_shorter(project):
