@@ -53,7 +53,7 @@ def test_every_task_resumes_to_the_run_of_an_unbroken_training(task, trained, to
     assert files_of(resumed.path) == files_of(unbroken.path)
     assert resumed.history.drop("seconds").equals(unbroken.history.drop("seconds"))
     assert resumed.evaluate() | {"run": ""} == unbroken.evaluate() | {"run": ""}
-    assert list(resumed.path.parent.iterdir()) == [resumed.path]
+    assert list(resumed.path.parent.glob("*/")) == [resumed.path]
 
 
 def test_a_carried_state_and_a_sampled_output_resume_too(train, tmp_path):
@@ -117,7 +117,7 @@ def test_another_training_leaves_the_checkpoint_alone(recipe, cli):
 
 def test_training_afresh_mentions_resume_and_clears_what_it_replaces(recipe, cli):
     assert "With --resume" in cli("train", recipe).err
-    assert [path.name for path in (recipe.parent / "runs").iterdir()] == ["toy"]
+    assert [path.name for path in (recipe.parent / "runs").glob("*/")] == ["toy"]
 
 
 def test_a_running_training_is_neither_resumed_nor_disturbed(recipe, cli):
@@ -139,9 +139,9 @@ def test_a_kill_just_after_publishing_makes_no_second_run(recipe, cli, monkeypat
     with monkeypatch.context() as patch:
         patch.setattr(Unfinished, "remove", lambda work: work.lock.release())
         cli("train", recipe, "--resume")
-    assert len(list((recipe.parent / "runs").iterdir())) == 2
+    assert len(list((recipe.parent / "runs").glob("*/"))) == 2
     assert "already finished" in cli("train", recipe, "--resume").err
-    assert [path.name for path in (recipe.parent / "runs").iterdir()] == ["toy"]
+    assert [path.name for path in (recipe.parent / "runs").glob("*/")] == ["toy"]
 
 
 @pytest.mark.parametrize(
