@@ -72,7 +72,7 @@ def load_dataset(written: Data, needs: Needs) -> Dataset:
         "id": schema.id,
         "time": schema.time.columns if schema.time else [],
         "target": written.target if schema.derived else list(schema.targets),
-        "inputs": list(schema.inputs),
+        "inputs": written.inputs if schema.wide and written.inputs else list(schema.inputs),
         "split": rule,
         "validation": keys.validation,
         "test": 0 if stated_without_test else keys.test,
@@ -159,6 +159,7 @@ def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
         if not (schema.time and schema.time.dated):
             raise UserError("a time zone needs a column of dates under data.time.", key="data.timezone")
         schema.time = schema.time.in_zone(keys.timezone)
+    schema.implied_id |= bool(wide and wide.id and not (written.id or needs.series))
     if derived and derived.name == "rises":
         derived.column = columns.require(table, derived.column, "data.target")
         schema.inputs[derived.column] = "number"
@@ -182,6 +183,8 @@ def _with_empty_target(table: Table, keys: Data, needs: Needs, derived: Derived)
 
 
 def _held_out(source: Source, schema: Schema, keys: Data) -> Table:
+    if schema.wide:
+        schema = schema.model_copy(update={"wide": schema.wide.model_copy(update={"held_out": True})})
     tables = each_table(source, lambda path: read_like(path, schema, not isinstance(source, Pair)))
     times = schema.time.columns if schema.time else []
     keys = keys.model_copy(update={"id": schema.id, "time": times, "target": list(schema.targets)})

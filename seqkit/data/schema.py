@@ -106,5 +106,6 @@ class Schema(BaseModel):
             tokens=self.tokens,
             missing=self.missing_words,
             transcribed="text" in self.targets.values(),
+            header=frozenset(self.wide.steps if self.wide and self.wide.named else ()),
             trained=FoundDialect(self.separator, self.decimal, self.dialect.get("encoding", self.encoding)),
         )

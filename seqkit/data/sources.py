@@ -15,7 +15,8 @@ from seqkit.data.rows import PART_NAMES
 from seqkit.data.schema import Needs
 from seqkit.data.splits import SPELLINGS
 from seqkit.data.times import holds_dates
-from seqkit.data.wide import Wide
+from seqkit.data.wide import VALUE, Wide
+from seqkit.data.wide_inference import infer_wide
 from seqkit.errors import counted, quoted
 from seqkit.formats.arrays import table_of
 from seqkit.formats.reading import read
@@ -30,8 +31,10 @@ def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
     tables = each_table(keys.train, lambda path: _spelled(path, keys, needs))
     wide = None
     if keys.layout == "wide" and not needs.prose:
-        wide = Wide.infer(tables[0], keys, needs.series)
+        wide = infer_wide(tables, keys, needs.series)
         tables, keys = [wide.gather(table) for table in tables], keys.model_copy(update={"id": wide.id})
+        if keys.inputs:  # which may name the steps
+            keys = keys.model_copy(update={"inputs": [] if needs.series else [VALUE]})
     elif len(tables) > 1 and not keys.id and _each_is_a_sequence(tables[0], keys, needs):
         keys = keys.model_copy(update={"id": [FILE]})
     return joined(keys.train, tables, keys, needs.target), keys, wide

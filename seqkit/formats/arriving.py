@@ -30,7 +30,8 @@ FEW_ANSWERS = 50  # rows, which are joined by hand in less time than Polars take
 
 Line = str | UserError
 Row = tuple[int, list[Any]]  # its first line, and its cells
-Choose = Callable[[list[str]], dict[str, str]]  # from a header to what each column that is read holds
+# From the columns' names, and whether they are the input's own, to what each column that is read holds.
+Choose = Callable[[list[str], bool], dict[str, str]]
 
 _TOO_LONG = f"this row is longer than {MOST_ROW_BYTES >> 20} MiB. Check that each row ends with a newline."
 _QUOTES = 'a quoted cell does not end where it should. Write each quote inside it twice ("").'
@@ -69,6 +70,7 @@ class Reader(ABC):
     def __init__(self, choose: Choose, options: ReadOptions) -> None:
         self.choose, self.options = choose, options
         self.kinds: dict[str, str] = {}  # of the columns that are read, once they are known
+        self.named = True  # as `Table.named`
         self.line = 0  # how many have been dealt with
         self.keeps_empty_rows = False  # set where each row is an example, and so gets a prediction
 
@@ -84,7 +86,7 @@ class Reader(ABC):
         """In the input's format."""
 
     def table(self, rows: list[Row]) -> Table:
-        return Table(self.frame(rows), SOURCE, line_of=lambda row: rows[row][0])
+        return Table(self.frame(rows), SOURCE, line_of=lambda row: rows[row][0], named=self.named)
 
 
 def reader_for(first: Line, choose: Choose, options: ReadOptions) -> Reader:
@@ -117,8 +119,9 @@ class JsonLines(Reader):
             if line.lstrip().startswith("{") and line.rstrip().endswith("}"):
                 parsed(File(SOURCE, b""), line, 1)  # says where it goes wrong
             raise UserError('expected one whole JSON object on each line, such as {"price": 1.5}.')
-        if not self.kinds:
-            self.kinds = self.choose(list(item))
+        # A wide row may be longer than any before it.
+        if not self.kinds or (self.options.layout == "wide" and not item.keys() <= self.kinds.keys()):
+            self.kinds |= self.choose(list(self.kinds | item), True)
             spelled = (name for name, kind in self.kinds.items() if kind in ("id", "category", "text"))
             self.options = replace(self.options, as_text=frozenset(spelled))
         for name, kind in self.kinds.items():
@@ -127,7 +130,8 @@ class JsonLines(Reader):
         return [item.get(name) for name in self.kinds]
 
     def frame(self, rows: list[Row]) -> pl.DataFrame:
-        cells = map(list, zip(*(cells for _, cells in rows), strict=True))
+        width = len(self.kinds)
+        cells = map(list, zip(*(cells + [None] * (width - len(cells)) for _, cells in rows), strict=True))
         return table_of(File(SOURCE, b""), dict(zip(self.kinds, cells, strict=True)), self.options).frame
 
     def written(self, answers: pl.DataFrame, first: bool) -> str:
@@ -190,25 +194,27 @@ class Delimited(Reader):
             return True
         for mark, names in self._without_header(readings):
             with suppress(UserError):
-                self._settle(mark, names)
+                self._settle(mark, names, named=bool(self.options.columns))
                 return False
         raise replace(refusals[0], problem=f"{refusals[0].problem} The first line must name the columns.")
 
     def _without_header(self, readings: list[tuple[str, list[str]]]) -> Iterator[tuple[str, list[str]]]:
         """The names that a row of data may have: data.columns, those of them that are read, or its places."""
         if not (named := list(self.options.columns)):
-            yield readings[0][0], column_names([None] * len(readings[0][1]), SOURCE)
+            mark, cells = readings[0]
+            if self.options.layout != "wide" or any(map(numerals.is_number, cells)):  # else a wrong header
+                yield mark, column_names([None] * len(cells), SOURCE)
             return
-        kinds = self.choose(named)
+        kinds = self.choose(named, True)
         for names in (named, list(kinds)):
             for mark, cells in readings:
                 worded = mark in (SPACES, UNIT) and "text" in kinds.values()  # its first word may be a label
                 if len(cells) == len(names) and not worded and (mark != UNIT or readings[0][0] == UNIT):
                     yield mark, names
 
-    def _settle(self, separator: str, names: list[str]) -> None:
-        self.kinds = self.choose(names)
-        self.separator, self.names = separator, names
+    def _settle(self, separator: str, names: list[str], named: bool = True) -> None:
+        self.kinds = self.choose(names, named)
+        self.separator, self.names, self.named = separator, names, named
         if trained := self.options.trained:
             self.decimal = trained.decimal_for(separator, self.options.decimal)
 

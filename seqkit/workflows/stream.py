@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -54,7 +55,7 @@ def stream(
             skipped, lines = skipped + begin, lines[begin:]
             if not lines:
                 continue
-            reader = reader_for(lines[0], lambda names: _columns_read(schema, names), stored)
+            reader = reader_for(lines[0], partial(_columns_read, schema), stored)
             reader.line, reader.keeps_empty_rows = skipped, answerer.histories is None
         with collecting() as notes:
             rows, faults = reader.rows(lines, ended=not lines)
@@ -160,16 +161,17 @@ def _sifted(
         yield from _sifted(work, half, faults)
 
 
-def _columns_read(schema: Schema, names: list[str]) -> dict[str, str]:
+def _columns_read(schema: Schema, names: list[str], named: bool) -> dict[str, str]:
     """What each column that the run reads holds, under the header's names. Refuses one that lacks any."""
-    header = Table(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), SOURCE)
+    header = Table(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), SOURCE, named=named)
     if wide := schema.wide:
-        if wide.last.startswith("column_") and columns.kind_of(pl.Series(names), "text") == "number":
+        if named and not wide.named and columns.kind_of(pl.Series(names), "text") == "number":
             raise header.error("this is a row of numbers, and no header.")
-        for name in () if schema.implied_id or wide.id == [SERIES] else wide.id:
+        apart, steps = wide.find_columns(header, with_targets=False)
+        for name in () if schema.implied_id or wide.id == [SERIES] else set(wide.id) - set(apart.values()):
             columns.require(header, name, "the id")
-        apart = {columns.find(header, name) for name in (*wide.id, *wide.targets, *wide.others)}
-        return {name: "id" if name in apart else "number" for name in names}
+        read = dict.fromkeys(apart, "id") | dict.fromkeys(steps, "number")
+        return read if named else {name: read.get(name, "id") for name in names}  # all keep their places
     ids = [name for name in schema.id if not schema.implied_id or columns.find(header, name)]
     kinds: dict[str, str] = {columns.require(header, name, "the id"): "id" for name in ids}
     if (time := schema.time) and schema.layout == "steps":

@@ -35,9 +35,7 @@ def later(tmp_path):
 
 
 def streamed(schema, text):
-    reader = reader_for(
-        text, lambda names, named=True: dict.fromkeys(names, "number"), schema.stated_options()
-    )
+    reader = reader_for(text, lambda names, named: dict.fromkeys(names, "number"), schema.stated_options())
     return reader.frame(reader.rows(text.split("\n"), ended=True)[0])
 
 
