@@ -23,7 +23,7 @@ def check_sampling_rate(rows: Rows, schema: Schema) -> None:
             rows.frame.select(schema.id).row(int(np.flatnonzero(rows.first)[series[at]])) if schema.id else ()
         )
         whose = f"the rows of {listed(ids)}" if ids else "the rows"
-        raise UserError(f"{whose} {other_rate(gaps[at, 2], schema)}", rows.source)
+        raise UserError(f"{whose} {other_rate(float(gaps[at, 2]), schema)}", rows.source)
 
 
 def accepted_gaps(schema: Schema) -> tuple[float, float]:

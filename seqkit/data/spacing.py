@@ -302,10 +302,15 @@ def is_steady(quantiles: Array) -> Array:
 
 def _local_zone(times: pl.Series, first: Array, gaps: Array) -> str | None:
     """The zone by whose clock the rows resume at one time of day, if they do not by their own."""
-    if times.dtype == pl.Date or gaps.max(initial=0) < 6 * HOUR or not (gaps % DAY).any():
+    if times.dtype == pl.Date or gaps.max(initial=0) <= 2 * HOUR or gaps.min() == gaps.max():
         return None
-    breaks = np.diff(_positions(times, "instant")) >= 6 * HOUR
-    return local_zone(times.gather(np.flatnonzero(breaks & ~first[1:])[-MAX_SAMPLE:] + 1).unique())
+    usual = int(np.median(gaps[-MAX_SAMPLE:]))
+    period = usual if usual > 2 * HOUR and DAY % usual == 0 else DAY  # shifts begin several times a day
+    if not (gaps % period).any():
+        return None
+    breaks = np.diff(_positions(times, "instant")) >= min(period, 6 * HOUR)
+    resumed = times.gather(np.flatnonzero(breaks & ~first[1:])[-MAX_SAMPLE:] + 1).unique()
+    return local_zone(resumed, period // (60 * SECOND)) if len(resumed) else None
 
 
 def _positions(times: pl.Series, unit: Unit) -> Array:

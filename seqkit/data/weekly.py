@@ -39,8 +39,10 @@ class WeeklyPattern(BaseModel):
         filled, spanned = _weeks(slots, per_day)
         filled_days, spanned_days = filled.max(axis=2), spanned.max(axis=2)
         closed_days = _closed(filled_days, spanned_days, significance)
-        if series == 1 and spanned_days[:, 5:].any(axis=0).all() and not filled_days[:, 5:].any():
-            closed_days[5:] = True  # so usual that one weekend is evidence enough
+        # Closed weekends are so usual that one is evidence enough, or three with a stray row.
+        weekends = spanned_days[:, 5:].sum(axis=0).min()
+        if series == 1 and weekends and filled_days[:, 5:].sum() <= (weekends >= 3):
+            closed_days[5:] = True
         spanned &= filled_days[:, :, None]  # a holiday says nothing about the hours
         # Pooling the days finds the nights in fewer weeks.
         nights = _closed(filled.reshape(-1, per_day), spanned.reshape(-1, per_day), significance)

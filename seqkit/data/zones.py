@@ -60,11 +60,11 @@ def with_repeated_hour(frame: pl.DataFrame, ids: list[str], time: str) -> pl.Dat
     return frame.with_columns(frame[time].clone().scatter(rows, later.gather(rows))) if len(rows) else frame
 
 
-def local_zone(times: pl.Series) -> str | None:
-    """The zone whose summer time explains why these times of day take two values, an hour apart."""
-    minutes, counts = _minutes_of_day(times)
+def local_zone(times: pl.Series, period: int) -> str | None:
+    """The zone whose summer time explains why times have two phases, an hour apart, in `period` minutes."""
+    minutes, counts = _phases(times, period)
     usual = minutes[counts.argmax()]
-    shifted = counts[np.isin((minutes - usual) % 1440, (60, 1380))].sum()
+    shifted = counts[np.isin((minutes - usual) % period, (60, period - 60))].sum()
     if not shifted or counts.max() + shifted < 0.8 * len(times):
         return None
     best, least = None, ((len(times) - counts.max()) / 4, True)
@@ -72,7 +72,7 @@ def local_zone(times: pl.Series) -> str | None:
         if least[0] < 1 and best and zone not in _FAMILIAR:
             break
         with suppress(pl.exceptions.ComputeError):  # Polars has its own list of zones
-            minutes, counts = _minutes_of_day(in_zone(times, zone))
+            minutes, counts = _phases(in_zone(times, zone), period)
             misfit = len(times) - counts.max(), minutes[counts.argmax()] != 0
             # Plain times are local already, unless they are local midnights written in UTC.
             if misfit < least and (zone_of(times) or not misfit[1]):
@@ -80,9 +80,9 @@ def local_zone(times: pl.Series) -> str | None:
     return best
 
 
-def _minutes_of_day(times: pl.Series) -> tuple[Array, Array]:
-    """The distinct ones, and their counts."""
-    return np.unique(wall_clock(times).cast(pl.Int64).to_numpy() // 60_000_000 % 1440, return_counts=True)
+def _phases(times: pl.Series, period: int) -> tuple[Array, Array]:
+    """The distinct minutes into the period, and their counts."""
+    return np.unique(wall_clock(times).cast(pl.Int64).to_numpy() // 60_000_000 % period, return_counts=True)
 
 
 def in_own_zone(instants: pl.Series, text: pl.Series) -> pl.Series:

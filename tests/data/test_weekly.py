@@ -64,6 +64,11 @@ def test_a_stray_last_row_is_followed_by_the_next_open_day():
     assert continued(inferred(past), past, 5).equals(schedule(on(range(5)), 1, "2024-03-11"))
 
 
+def test_a_stray_saturday_in_four_weeks_leaves_weekdays():
+    past = pl.concat([schedule(on(range(5)), 4), schedule(on([5]), 1, "2024-01-08")])
+    assert inferred(past).describe() == "weekdays"
+
+
 @pytest.mark.parametrize(("before", "now", "weeks"), [(5, 6, 5), (6, 5, 14)])
 def test_a_change_of_opening_days_is_followed(before, now, weeks):
     past = pl.concat([schedule(on(range(before)), 52, "2023-01-02"), schedule(on(range(now)), weeks)])
@@ -93,9 +98,12 @@ def test_local_midnights_go_on_across_summer_time(days, zone, stamped):
     assert continued(inferred(past), past, len(future)).equals(future, check_dtypes=True)
 
 
-def test_opening_hours_in_utc_go_on_across_summer_time():
-    times = schedule(on(range(5), NINE_TO_FIVE), 50, zone="America/New_York").dt.convert_time_zone("UTC")
-    assert continued(inferred(times[:800]), times[:800], 1200).equals(times[800:])
+@pytest.mark.parametrize(
+    "hours", [on(range(5), NINE_TO_FIVE), on(range(7), ["0:00", "6:00", "12:00", "18:00"])]
+)
+def test_local_hours_in_utc_go_on_across_summer_time(hours):
+    times = schedule(hours, 50, zone="America/New_York").dt.convert_time_zone("UTC")
+    assert continued(inferred(times[:800]), times[:800], len(times) - 800).equals(times[800:])
 
 
 def test_a_stored_spacing_of_weekdays_still_skips_weekends():

@@ -159,6 +159,12 @@ def test_another_sampling_rate_is_refused_with_both_steps(dataset, needs, keys, 
         dataset(recording(10, jitter=jitter), needs, test=str(tmp_path / "test.csv"), **keys)
 
 
+def test_another_rate_of_dates_is_refused_with_both_steps(dataset):
+    _, frame = local_hours(datetime(2024, 1, 1), datetime(2024, 1, 9))
+    with pytest.raises(UserError, match=r"are 3 hours apart.*hourly"):
+        read_rows(frame[::3], dataset(frame).schema, with_targets=False)
+
+
 def test_every_rate_that_training_had_is_accepted(dataset):
     frame = pl.concat(recording(10 * (1 + unit % 2)).with_columns(unit=unit) for unit in range(10))
     schema = dataset(frame, LABELS, id="unit", time="ms", target="y", window=8).schema
@@ -207,3 +213,22 @@ def test_a_stream_at_another_rate_is_refused_until_the_rate_is_right(run):
     faults = streamed(run, HISTORY["day"].to_list()[:50:5] + HISTORY["day"].to_list()[46:60], at_once=True)
     assert list(faults) == [7, 8, 9, 10, 11]
     assert all(words in faults[7] for words in ("7 days apart", "weekdays", "data.time"))
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_a_stream_in_a_stated_zone_goes_through_both_changes_of_the_clocks(zoned_run, at_once):
+    for start in (datetime(2024, 3, 30, 20), datetime(2024, 10, 26, 20)):
+        times, frame = local_hours(start, start + timedelta(hours=12))
+        source = BytesIO(frame.write_csv().encode())
+        read = source.read if at_once else source.readline
+        parts = stream(RunFolder.open(zoned_run.path), read, PredictOptions(), 1, None)
+        forecasts = pl.read_csv("".join(part.text for part in parts).encode(), try_parse_dates=True)
+        assert forecasts["at"].to_list()[:-1] == times.dt.convert_time_zone("UTC").to_list()[1:]
+
+
+@pytest.fixture(scope="module")
+def zoned_run(train, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("zoned")
+    local_hours(datetime(2024, 1, 1), datetime(2024, 1, 9))[1].write_csv(folder / "load.csv")
+    data = {"train": folder / "load.csv", "timezone": "Europe/Berlin", "window": 4}
+    return train({"task": "forecasting", "data": data, **SMALL, "train": {"epochs": 1}}, folder / "run")
