@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from seqkit.data.spans import Array
 from seqkit.data.variants import Spellings, commonest_spellings
+from seqkit.errors import counted, quoted
+from seqkit.notes import note
 
 UNKNOWN = 0
 
@@ -37,6 +39,11 @@ class Vocabulary(BaseModel):
     def fit_categories(cls, values: pl.Series, most: int, examples: Array | None) -> Self:
         """Each category is entered once, in its commonest spelling."""
         variants = commonest_spellings(values).replacements(values)
+        for variant, usual in list(variants.items())[:1]:
+            note(
+                f"Read {counted(len(variants), 'other spelling')} in {quoted(values.name)} as the commonest, "
+                f"such as {quoted(variant)} as {quoted(usual)}."
+            )
         return cls.fit(values.replace(variants) if variants else values, most, examples=examples)
 
     @property

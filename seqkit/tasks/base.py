@@ -1,10 +1,9 @@
 """What every task is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -167,10 +166,6 @@ class Task(ABC):
         """A training batch under `adapter.augment`."""
         assert isinstance(self.encoding, MediaEncoding)
         return replace(batch, inputs=varied(batch.inputs, self.encoding.medium == "line", random))
-
-    def predicts_as_scored(self, stored: Mapping[str, Any]) -> bool:
-        """Whether a run's stored scores are of the predictions that it makes now."""
-        return True
 
     def calibrated(self, model: Model, validation: Examples) -> Self:
         """The task with whatever its head takes from the trained network's validation answers."""

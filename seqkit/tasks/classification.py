@@ -1,8 +1,8 @@
 """A sequence in, one label out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -179,9 +179,6 @@ class Classification(PerSequence):
         if suggested and self.applied_threshold is None:
             details["advice"] = missed_labels(self.labels, truth, predicted, at_suggested, suggested)
         return replace(scores, details=details)
-
-    def predicts_as_scored(self, stored: Mapping[str, Any]) -> bool:
-        return stored.get("threshold") == self.applied_threshold
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if options.threshold is None:

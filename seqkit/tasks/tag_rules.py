@@ -26,7 +26,7 @@ def fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
             embedding=128,
             spelling=recipe.data.tokens == "words",
             lowercase=False,
-            min_count=1,
+            min_count=2,
             max_vocabulary=100_000,
         )
     else:

@@ -98,7 +98,7 @@ class Evaluation:
 
 def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
     task, stored = run.task, run.metrics
-    current = task.predicts_as_scored(stored)
+    current = _scores_are_current(run)
     if data is None and current and not with_answers:
         return Evaluation(stored, None)
     with collecting() as notes:
@@ -110,6 +110,12 @@ def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
         split = stored["split"] if data is None else "file"
         result = compare(task, run.graph, run.baseline, examples, rows, split, stored["parameters"])
     return Evaluation({"run": stored["run"], **result, "warnings": notes}, answers)
+
+
+def _scores_are_current(run: RunFolder) -> bool:
+    """Scores that were taken at a threshold which the run does not apply are not of its predictions."""
+    threshold = run.metrics.get("threshold")
+    return threshold is None or threshold == run.task.described().get("threshold")
 
 
 def _examples_in(run: RunFolder, data: object) -> tuple[Rows, Examples]:
@@ -149,7 +155,7 @@ def _as_scored(run: RunFolder) -> tuple[Rows, Examples]:
     rows, examples = held_out(run, "score")
     if len(examples) != stored["examples"]:
         raise _lost(rows.source, "score")
-    if not task.predicts_as_scored(stored):
+    if not _scores_are_current(run):
         return rows, examples
     scores = task.score(task.model(run.graph), examples, rows)
     now, then = (metrics[scores.metric] or 0 for metrics in (scores.metrics, stored["metrics"]))

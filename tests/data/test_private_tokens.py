@@ -26,3 +26,11 @@ def test_a_category_of_one_sequence_is_not_stored(prepared):
         "name": [],
         "ward": ["a", "b"],
     }
+
+
+def test_a_tagger_stores_no_piece_of_a_word_of_one_sentence(prepared):
+    words = [word for row in range(10) for word in ("call", f"{row}" * 7, f"{row}" * 7)]
+    train = {"sentence": [at // 3 for at in range(30)], "word": words, "y": ["verb", "phone", "phone"] * 10}
+    entries = prepared("tagging", train, id="sentence", target="y", **ONCE).task.encoding.vocabulary.entries
+    assert "word call" in entries
+    assert [entry for entry in entries if entry[-1].isdigit()] == ["shape 0"]

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-import pytest
 
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.prepare import prepare
@@ -42,8 +41,3 @@ def test_the_likeliest_is_predicted_and_the_advice_names_a_threshold():
 
 def test_there_is_no_advice_on_a_label_that_is_found():
     assert not calibrated([0.1, 0.1, 0.8])[1].details.get("advice")
-
-
-@pytest.mark.parametrize(("threshold", "current"), [(None, True), (0.2, False)])
-def test_scores_that_were_taken_at_a_threshold_are_taken_again(threshold, current):
-    assert calibrated([0.55, 0.05, 0.4])[0].predicts_as_scored({"threshold": threshold}) == current
