@@ -177,7 +177,7 @@ def _kind(file: File, values: list[Any], column: str | None = None) -> str | Non
 
 @np.errstate(over="ignore")  # the infinity is refused later, with its row
 def _column(file: File, name: str, values: list[Any], is_label: bool, as_text: bool) -> pl.Series:
-    if as_text:  # the ids 7 and "7b" can share a column
+    if as_text or _mixes_booleans(values):  # the ids 7 and "7b" can share a column, as can true and 1
         values = [str(value).lower() if type(value) in (int, float, bool) else value for value in values]
     kind = _kind(file, values, name)
     if kind == "an object":
@@ -196,6 +196,16 @@ def _column(file: File, name: str, values: list[Any], is_label: bool, as_text: b
         return pl.Series(name, values, pl.String if kind is None else None, strict=kind != "a number")
     except UnicodeError:
         raise UserError("this holds a broken \\u escape. Correct it.", file.name, column=name) from None
+
+
+def _mixes_booleans(values: list[Any]) -> bool:
+    types = set(map(type, values)) - {type(None)}
+    spellings = {"true", "false", "1", "0", "1.0", "0.0"}
+    return (
+        bool in types
+        and len(types) > 1
+        and all(one is None or str(one).lower() in spellings for one in values)
+    )
 
 
 def _targets(file: File, name: str, lists: list[list[Any] | None]) -> pl.Series:

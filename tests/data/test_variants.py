@@ -65,7 +65,7 @@ def test_codes_that_differ_in_case_are_never_merged_unasked(prepared, pair):
 
 
 def test_tags_are_merged_but_codes_stay_apart(prepared):
-    train = {"word": list("abcdefgh"), "y": ["Noun", "Noun", "NOUN", "a", "A", "1", "1", "1.0"]}
+    train = {"word": list("abcdabcd"), "y": ["Noun", "Noun", "NOUN", "a", "A", "1", "1", "1.0"]}
     assert prepared("tagging", train, target="y", **ONCE).task.labels == ["1", "A", "Noun", "a"]
 
 
@@ -84,3 +84,10 @@ def test_a_boolean_input_reads_alike_in_every_spelling(prepared, trained, later)
     true, false = encoded(trained[:2])
     assert true != false and len(true) <= 2
     assert encoded(later) == [true, false]
+
+
+def test_json_may_mix_the_spellings_of_a_boolean(prepared, tmp_path):
+    task = prepared("regression", {"open": [1, 0] * 30, "y": range(60)}, target="y", window=2, **ONCE).task
+    (tmp_path / "new.json").write_text('[{"open": true}, {"open": 0}, {"open": "TRUE"}, {"open": 1.0}]')
+    rows = read_rows(tmp_path / "new.json", task.schema, with_targets=False)
+    assert rows.frame["open"].to_list() == [1, 0, 1, 1]

@@ -1,10 +1,13 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from seqkit.recipe.loading import load_recipe
+from seqkit.runs.folder import RunFolder
 from seqkit.workflows.prepare import prepare
+from seqkit.workflows.use import evaluate
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 
@@ -63,3 +66,13 @@ def test_the_temperature_undoes_too_much_or_too_little_confidence(payments, shar
     odds = np.transpose([chance if label == "fraud" else 1 - chance for label in task.labels]) ** sharpness
     calibrated = task.calibrated(lambda _: odds / odds.sum(axis=1, keepdims=True), examples)
     assert calibrated.head(prepared.recipe).temperature == pytest.approx(sharpness, rel=0.3)
+
+
+def test_a_run_that_was_scored_at_a_threshold_is_scored_afresh(trained):
+    folder = RunFolder.open(trained("reviews")[0].path)
+    accuracy = folder.metrics["metrics"]["accuracy"]
+    stale = folder.metrics | {"threshold": 0.2, "metrics": {"accuracy": 0.1, "macro_f1": 0.1}}
+    run = SimpleNamespace(**{name: getattr(folder, name) for name in dir(folder) if name[0] != "_"})
+    run.metrics = stale
+    for with_answers in (False, True):
+        assert evaluate(run, None, with_answers).result["metrics"]["accuracy"] == accuracy

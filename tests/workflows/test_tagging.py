@@ -90,7 +90,7 @@ def test_iob1_is_read_as_bio(tmp_path):
 
 
 def test_the_baseline_tags_an_unseen_word_by_its_ending(tmp_path):
-    (tmp_path / "a.conll").write_text("walking V\nthing N\ntalking V\ncats N\ndogs N\n")
+    (tmp_path / "a.conll").write_text("walking V\nthing N\ntalking V\ncats N\ndogs N\n" * 2)
     (tmp_path / "b.conll").write_text("singing V\nthing N\nrats N\n")
     found = prepared(train=tmp_path / "a.conll", test=tmp_path / "b.conll", validation=0)
     [baseline] = found.task.baselines(found.parts[0])
