@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.scripts import has_spaces as has_spaces
-from seqkit.data.spans import Spans
+from seqkit.data.spans import Array, Spans
 from seqkit.data.vocabulary import UNKNOWN, Vocabulary
 from seqkit.data.word_pieces import PIECES, pieces_of
 from seqkit.errors import UserError, counted, listed
@@ -80,17 +80,17 @@ class TextEncoding(BaseModel):
 
     def encode(self, rows: Rows) -> Spans:
         """For each row, its text or, where it is one token, its sequence up to and including it."""
-        texts = self.encode_column(rows.frame[self.column], rows.source, rows)
+        texts = self.encode_column(rows.frame[self.column], rows.source, training_examples(rows))
         return rows.histories(texts.values) if self.by_row else texts
 
     def tokens_of(self, texts: pl.Series) -> pl.Series:
         return _flat(self._split(self._frame(texts)))
 
-    def encode_column(self, texts: pl.Series, source: str, rows: Rows | None = None) -> Spans:
-        return self.encode_texts(self._frame(texts), source, rows)
+    def encode_column(self, texts: pl.Series, source: str, examples: Array | None = None) -> Spans:
+        return self.encode_texts(self._frame(texts), source, examples)
 
-    def encode_texts(self, texts: pl.Series, source: str, rows: Rows | None = None) -> Spans:
-        """`rows` are those that the texts come from."""
+    def encode_texts(self, texts: pl.Series, source: str, examples: Array | None = None) -> Spans:
+        """In training, `examples` numbers each text's example, so that a note quotes no private token."""
         split = self._split(texts)
         lengths = split.list.len().to_numpy().astype(np.int64)
         tokens = _flat(split)
@@ -98,12 +98,13 @@ class TextEncoding(BaseModel):
             ids = self.vocabulary.encode(pieces_of(tokens)).reshape(PIECES, -1).T.copy()
         else:
             ids = self.vocabulary.encode(tokens)
-        if len(unknown := tokens.filter((ids[:, 0] if self.spelling else ids) == UNKNOWN)):
-            some = unknown.unique(maintain_order=True).head(3)
+        is_unknown = (ids[:, 0] if self.spelling else ids) == UNKNOWN
+        if len(unknown := tokens.filter(is_unknown)):
+            some = unknown if examples is None else _shared(unknown, np.repeat(examples, lengths)[is_unknown])
+            some = some.unique(maintain_order=True).head(3)
             some = some.str.strip_chars() if self.spaced else some
             how = "by spelling alone" if self.spelling else "as unknown"
-            # A run stores the notes of its training, which must not quote what the vocabulary left out.
-            such_as = "" if rows and (rows.part == TRAIN).any() else f", such as {listed(some)}"
+            such_as = f", such as {listed(some)}" if len(some) else ""
             note(
                 f"{source}: read {counted(len(unknown), self.tokens[:-1])} of {len(tokens):,} {how}, "
                 f"being rare or unseen in training{such_as}."
@@ -139,6 +140,17 @@ class TextEncoding(BaseModel):
         if self.spaced:
             return texts.str.extract_all(WITH_THEIR_SPACES)
         return texts.str.extract_all(WORDS_AND_MARKS if self.split_punctuation else BETWEEN_SPACES)
+
+
+def training_examples(rows: Rows) -> Array | None:
+    """Each row's example, if the rows are those of a training, whose notes the run stores."""
+    return rows.sequence.astype(np.int32) if (rows.part == TRAIN).any() else None
+
+
+def _shared(tokens: pl.Series, examples: Array) -> pl.Series:
+    """The tokens that more than one example holds."""
+    held = pl.DataFrame({"token": tokens, "example": examples})
+    return held.filter(pl.col("example").n_unique().over("token") > 1)["token"]
 
 
 def _flat(split: pl.Series) -> pl.Series:

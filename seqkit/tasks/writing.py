@@ -8,7 +8,7 @@ from seqkit.data.dataset import Dataset
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Spans
-from seqkit.data.text import COLLAPSED, TextEncoding, has_spaces
+from seqkit.data.text import COLLAPSED, TextEncoding, has_spaces, training_examples
 from seqkit.errors import UserError, counted, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
@@ -63,10 +63,12 @@ class Writing(PerSequence):
         return [written.target(name, self.schema)]
 
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
-        texts = self.truth(rows)[0][ends]
-        return self.target.encode_column(
-            texts.fill_null(""), f"{rows.source}, {quoted(texts.name)}", rows
-        ), texts.is_not_null().to_numpy()
+        texts, examples = self.truth(rows)[0][ends], training_examples(rows)
+        source = f"{rows.source}, {quoted(texts.name)}"
+        spans = self.target.encode_column(
+            texts.fill_null(""), source, None if examples is None else examples[ends]
+        )
+        return spans, texts.is_not_null().to_numpy()
 
     def columns(self, outputs: Array) -> list[pl.Series]:
         return [pl.Series("prediction", [self.target.decode(tokens) for tokens in outputs], pl.String)]
