@@ -16,13 +16,14 @@ MAX_CODE_LETTERS = 4
 MAX_PYTHON_ROWS = 32  # so few are checked faster in Python than by a query
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\ufeff"))
+_SPACES = re.compile(r"[^\S\r\n]+")
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _MAYBE_UNNORMALIZED = r"[\s--[ ]]|^ | $|  |\.0+$|[\p{M}\p{Cf}\u1100-\u11ff\u2126\u212a\u212b\uf900-\ufaff]"
 
 
 def normalize(value: str) -> str:
     """With composed accents, single plain spaces between words, and `7` for `7.0`. `007` stays."""
-    value = " ".join(unicodedata.normalize("NFC", value).translate(_INVISIBLE).split())
+    value = _SPACES.sub(" ", unicodedata.normalize("NFC", value).translate(_INVISIBLE)).strip()
     whole = _WHOLE_NUMBER.fullmatch(value)
     return whole[1] if whole else value
 
