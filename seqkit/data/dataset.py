@@ -8,6 +8,7 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.derived import Derived
 from seqkit.data.encoding import Encoding, fit_encoding
+from seqkit.data.flags import known_anomalies_in
 from seqkit.data.inference import infer_schema
 from seqkit.data.later_files import read_like
 from seqkit.data.media import MediaEncoding
@@ -19,11 +20,13 @@ from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.series import on_grid
 from seqkit.data.sources import each_table, joined, named_by_file, training_table
 from seqkit.data.spacing import Spacing
-from seqkit.data.splits import check_stated, split
+from seqkit.data.splits import check_stated, split, states_parts
 from seqkit.data.stored import joinable
+from seqkit.data.subjects import with_subject_split
 from seqkit.data.tagged import numbered_table
+from seqkit.data.target_leaks import inputs_without_leaks
 from seqkit.data.variants import normalized
-from seqkit.errors import UserError, quoted
+from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import FILE, Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data, Recipe
@@ -52,7 +55,7 @@ def load_dataset(written: Data, needs: Needs) -> Dataset:
     for part, source in ((VALIDATION, keys.validation), (TEST, keys.test)):
         if not isinstance(source, int | float):
             held_out = _held_out(source, schema, keys)
-            frame = _join(frame, clean(held_out, schema, with_targets=True), schema, part)
+            frame = _join(frame, _scored_frame(held_out, schema), schema, part)
             sources.append(held_out.source)
     rows = _with_remaining(arrange(frame, schema, " and ".join(dict.fromkeys(sources))), schema)
     rows = rows_without_sentinels(rows, schema)
@@ -62,6 +65,8 @@ def load_dataset(written: Data, needs: Needs) -> Dataset:
             check_sampling_rate(rows.where(rows.part != TRAIN), schema)
     rows, rule = split(_regular(rows, schema), schema, keys)
     rows = _with_rises(rows, schema)
+    if "inputs" not in written.model_fields_set and not schema.derived:
+        schema.inputs = {name: schema.inputs[name] for name in inputs_without_leaks(rows, schema)}
     fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
     if keys.columns and needs.target == "category":
         labels = rows.frame[next(iter(schema.targets))].filter(rows.part == TRAIN)
@@ -92,13 +97,21 @@ def read_rows(source: object, schema: Schema, with_targets: bool, most_rows: int
 def load_rows(table: Table, schema: Schema, with_targets: bool, most_rows: int | None = None) -> Rows:
     if schema.tokens and table.numbering:  # the words of sentences are in order, and have no times
         schema = schema.model_copy(update={"time": None})
-    frame = clean(table, schema, with_targets)
+    frame = _scored_frame(table, schema) if with_targets else clean(table, schema, with_targets)
     frame = frame.hstack([pl.Series(PART, np.full(frame.height, TEST, np.int8))])
     rows = rows_without_sentinels(arrange(frame, schema, table.source), schema)
     check_sampling_rate(rows, schema)
     rows = _regular(rows, schema, most_rows)
     refuse_wild_future(rows, schema, table)
     return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
+
+
+def _scored_frame(table: Table, schema: Schema) -> pl.DataFrame:
+    """A file to score, with any columns that only scoring reads."""
+    frame = clean(table, schema, with_targets=True)
+    if schema.subject and (name := columns.find(table, schema.subject)):
+        frame = frame.with_columns(normalized(columns.labels(table, name)).alias(GROUP))
+    return frame.with_columns(known_anomalies_in(table, schema))
 
 
 def _check_keys(keys: Data) -> None:
@@ -116,8 +129,10 @@ def _check_keys(keys: Data) -> None:
 def _with_test_apart(keys: Data, needs: Needs) -> Data:
     """The test set is nothing that is trained or validated on, and in a series it comes last."""
     is_cut = isinstance(keys.test, int | float)
-    if keys.test == keys.train:
-        raise UserError("this is the training data. Name another file, or a share to cut.", key="data.test")
+    for part in ("test", "validation"):
+        if getattr(keys, part) == keys.train:
+            problem = "this is the training data. Name another file, or a share to cut."
+            raise UserError(problem, key=f"data.{part}")
     if not is_cut and keys.test == keys.validation:
         return keys.model_copy(update={"test": 0})
     if needs.series and is_cut and keys.test and not isinstance(keys.validation, int | float):
@@ -146,6 +161,7 @@ def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
     """The training table, the keys as they apply to it, and its schema."""
     numbered = numbered_table(written) if needs.tagged else None
     table, keys, wide = (*numbered, None) if numbered else training_table(written, needs)
+    keys = keys if wide else with_subject_split(table, keys, needs)
     derived = Derived.named_in(keys, table.frame.columns)
     if derived:
         table, keys = _with_empty_target(table, keys, needs, derived)
@@ -165,7 +181,19 @@ def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
         schema.inputs[derived.column] = "number"
     if keys.split not in (None, *RULES):
         keys = keys.model_copy(update={"split": _rule_or_column(table, schema, str(keys.split))})
+    if keys.split not in (None, *RULES):
+        name = columns.require(table, str(keys.split), "data.split")
+        schema.subject = None if states_parts(columns.labels(table, name)) else keys.split
+    _note_unused(table, keys, schema)
     return table, keys, schema
+
+
+def _note_unused(table: Table, keys: Data, schema: Schema) -> None:
+    times = schema.time.columns if schema.time else []
+    roles = (*schema.id, *times, *schema.inputs, *schema.targets, keys.split or "", table.numbering or "")
+    unused = table.frame.drop({columns.find(table, name) or "" for name in roles}, strict=False)
+    if names := [column.name for column in unused if not columns.is_row_number(column)]:
+        note(f"{table.source}: left out {listed(names)}, which data.inputs does not name.")
 
 
 def _with_empty_target(table: Table, keys: Data, needs: Needs, derived: Derived) -> tuple[Table, Data]:

@@ -48,6 +48,14 @@ def of_rows(frame: pl.DataFrame) -> Array:
     return frame.with_columns(contents).hash_rows().to_numpy()
 
 
+def of_texts(texts: pl.Series, starts: Array | None = None) -> Array:
+    """A number for each text, or for each run of them from `starts`. Polars's own hash may change."""
+    sizes = texts.str.len_bytes().to_numpy().astype(np.int64)
+    letters = np.frombuffer(texts.str.join("").item().encode(), np.uint8)
+    spans = Spans.packed(letters, sizes if starts is None else np.add.reduceat(sizes, starts))
+    return np.concatenate([np.zeros(0, np.uint64), *map(of_spans, spans.pieces())])
+
+
 def of_spans(*parts: Spans) -> Array:
     """A number for each span, part after part. They share one flat array, which is read only once."""
     if isinstance(parts[0], StoredSpans):

@@ -9,12 +9,14 @@ from seqkit.data import columns
 from seqkit.data.clocks import find_clocks
 from seqkit.data.named_files import by_file_name
 from seqkit.data.reshaped import Reshaped
+from seqkit.data.schema import Needs
 from seqkit.data.spans import Array
+from seqkit.data.subjects import find_subject, named_as_subject
 from seqkit.data.times import TimeFormat
 from seqkit.data.variants import normalized
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.table import Table
-from seqkit.notes import collecting
+from seqkit.notes import collecting, note
 from seqkit.recipe.keys import Data
 
 
@@ -27,9 +29,15 @@ def paired(inputs: Table, targets: Table, keys: Data) -> Table:
     names = _target_columns(inputs, targets, keys)
     origins = _origins(inputs, targets, keys)
     picked = pl.Series(origins).replace(-1, None)
+    subjects = _subjects(inputs, targets, keys, set(names.values()))
     frame = inputs.frame.with_columns(
         targets.frame[own].gather(picked).alias(name) for name, own in names.items()
     )
+    if subjects:
+        frame = frame.with_columns(targets.frame[subjects[0]].gather(picked))
+    if subjects and keys.id:  # an id's target stands on its last row alone
+        ids = _keys(inputs, keys.id).get_columns()
+        frame = frame.with_columns(pl.col(subjects[0]).drop_nulls().first().over(ids))
 
     def locate(problem: str, row: int, column: str | None) -> UserError:
         if column in names and origins[row] >= 0:
@@ -43,6 +51,20 @@ def paired(inputs: Table, targets: Table, keys: Data) -> Table:
         folder=inputs.folder,
         locate=locate,
     )
+
+
+def _subjects(inputs: Table, targets: Table, keys: Data, used: set[str]) -> list[str]:
+    """Of the target file's further columns, one may say how to split. The others are noted."""
+    further = [name for name in targets.frame.columns if name not in used and not columns.find(inputs, name)]
+    if keys.split:
+        subjects = [name for name in further if name == columns.find(targets, keys.split)]
+    else:
+        by_row = keys.model_copy(update={"id": [], "inputs": [""], "target": sorted(used), "window": None})
+        found = find_subject(targets, by_row, Needs("category")) if further and not keys.window else None
+        subjects = [name for name in further if name == found and named_as_subject(name)]
+    if unused := [name for name in further if name not in subjects]:
+        note(f"{targets.source}: left out {listed(unused)}, since a target file gives no inputs.")
+    return subjects
 
 
 def has_ids(targets: Table, keys: Data) -> bool:

@@ -16,9 +16,8 @@ from seqkit.data.stored import small_in_memory
 from seqkit.data.times import TimeFormat
 from seqkit.data.variants import normalized, unified
 from seqkit.data.zones import with_repeated_hour
-from seqkit.errors import counted, quoted
+from seqkit.errors import counted
 from seqkit.formats.table import FILE, Table
-from seqkit.notes import note
 
 # Columns of our own. The user's have no leading space, so the two cannot collide.
 POSITION = " position"  # in the file, so that answers come back in its order
@@ -154,7 +153,6 @@ def _target(table: Table, schema: Schema, name: str) -> pl.Series:
         return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True).alias(name)
     found = columns.find(table, name) or table.label
     if schema.unsupervised and not found:
-        note(f"{table.source} has no column {quoted(name)}, so there is nothing known to score against.")
         return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True).alias(name)
     if schema.derived and not found:
         raise table.error(

@@ -55,6 +55,7 @@ class Schema(BaseModel):
     derived: Derived | None = None
     wide: Wide | None = None  # `layout` is what the rows are once they have been gathered
     implied_id: bool = False  # the recipe named no id, so a later file need not have one
+    subject: str | None = None  # the column whose groups the split keeps whole
     dialect: dict[str, Any] = {}  # see `Data.dialect`
     separator: str | None = None  # this and the next two as found in the training file
     decimal: str | None = None
@@ -75,6 +76,11 @@ class Schema(BaseModel):
     def row_for_row(self) -> bool:
         """Whether there is one prediction for each row."""
         return self.every_row and not (self.series or self.prose)
+
+    @property
+    def windowed(self) -> bool:
+        """Whether a sequence gives many examples, which may lie in different parts."""
+        return self.layout == "steps" and self.every_row
 
     @property
     def reads_media(self) -> bool:

@@ -14,6 +14,7 @@ from seqkit.data.reshaped import stacked, without_empty_rows
 from seqkit.data.rows import PART_NAMES
 from seqkit.data.schema import Needs
 from seqkit.data.splits import SPELLINGS
+from seqkit.data.subjects import with_subject_split
 from seqkit.data.times import holds_dates
 from seqkit.data.wide import VALUE, Wide
 from seqkit.data.wide_inference import infer_wide
@@ -31,6 +32,10 @@ def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
     tables = each_table(keys.train, lambda path: _spelled(path, keys, needs))
     wide = None
     if keys.layout == "wide" and not needs.prose:
+        flat = pl.concat(
+            [table.frame.drop(pl.selectors.nested()) for table in tables], how="diagonal_relaxed"
+        )
+        keys = with_subject_split(replace(tables[0], frame=flat), keys, needs)
         wide = infer_wide(tables, keys, needs.series)
         tables, keys = [wide.gather(table) for table in tables], keys.model_copy(update={"id": wide.id})
         if keys.inputs:  # which may name the steps

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.duplicates import exact_copies, linked, near_copies
 from seqkit.data.fingerprints import of_rows
 from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, VALIDATION, Rows
 from seqkit.data.schema import Schema
@@ -19,6 +20,7 @@ SPELLINGS = {
     **dict.fromkeys(["validation", "validate", "valid", "val", "dev"], VALIDATION),
     **dict.fromkeys(["test", "testing"], TEST),
 }
+MAX_MERGED = 0.2  # of all sequences: more that pass for copies of each other differ in what matters
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ def _default_rule(rows: Rows, schema: Schema) -> str:
     lone = rows.first[rows.part == TRAIN].sum() == 1
     if schema.derived and schema.derived.name == "remaining" and not lone:
         return "id"  # a label tells when its sequence ends, so a sequence stays on one side
+    if schema.window and _one_target_each(rows, schema):
+        return "id"  # a split by time would ask for a target that the same sequence has taught
     if schema.series or (
         (schema.window or schema.stepwise) and (lone or (schema.time and schema.time.dated))
     ):
@@ -81,12 +85,31 @@ def _default_rule(rows: Rows, schema: Schema) -> str:
     return "id" if schema.id and not (schema.implied_id and schema.layout == "examples") else "random"
 
 
+def _one_target_each(rows: Rows, schema: Schema) -> bool:
+    if schema.series or schema.unsupervised or schema.derived or not schema.id or len(rows.lengths) < 3:
+        return False
+    owners = pl.Series(" sequence", rows.sequence)
+    targets = rows.frame.select(*schema.targets, owners).drop_nulls()
+    changes = pl.any_horizontal(pl.exclude(owners.name) != pl.exclude(owners.name).shift())
+    if targets.select((changes & (pl.col(owners.name).diff() == 0)).any()).item():
+        return False
+    # With one sequence for each label, none can be spared.
+    return "category" not in schema.targets.values() or targets.drop(owners.name).n_unique() < len(
+        rows.lengths
+    )
+
+
+def states_parts(words: pl.Series) -> bool:
+    """Else the column holds groups, of which one may happen to be called "dev"."""
+    return _parts_of(words).count() > words.count() / 2
+
+
 def check_stated(table: Table, name: str) -> None:
     """A column that states the parts must do so in every row."""
     words = columns.labels(table, name)
-    stated = _parts_of(words)
-    if stated.count() <= words.count() / 2:  # groups, of which one may happen to be called "dev"
+    if not states_parts(words):
         return
+    stated = _parts_of(words)
     for row in stated.is_null().arg_true().head(1):
         found = "an empty cell" if words[row] is None else quoted(words[row])
         problem = f"found {found}, where other rows say train, validation or test. Write one of these."
@@ -155,7 +178,8 @@ def _by_group(rows: Rows, schema: Schema, cuts: Cuts, rule: str) -> Array:
     classmates = np.bincount(label)
     place = np.empty(count)
     place[by_class] = np.arange(count) - (np.cumsum(classmates) - classmates)[label[by_class]]
-    order = np.lexsort((chance, (place + 0.5) / classmates[label] + (classmates[label] == 1)))
+    for_training = (classmates[label] == 1) | (size > size.sum() / 2)
+    order = np.lexsort((chance, (place + 0.5) / classmates[label] + for_training))
     validation, test = cuts.sizes(int(size.sum()))
     taken = np.cumsum(size[order])
     spare = count - 1 - bool(cuts.validation)  # groups that the test may take
@@ -176,7 +200,7 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
     if rule == "id" and not schema.id:
         raise UserError("splitting by id needs data.id.", key="data.split")
     if rule not in ("id", "random"):
-        ranks = rows.frame[GROUP].fill_null("").rank("dense").to_numpy()
+        ranks = rows.frame[GROUP].fill_null("").rank("dense").to_numpy().astype(np.int64)
         changes = (np.diff(ranks, prepend=ranks[0]) != 0) & ~rows.first
         if changes.sum() > len(rows) / 4 and changes.sum() > 2 * ranks.max():
             problem = (
@@ -185,21 +209,36 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
             raise UserError(
                 f"{problem} If each of its values has its own sequence, add it to data.id.", key="data.split"
             )
-        ranks = ranks if schema.every_row else ranks[rows.last][rows.sequence]
+        if schema.windowed:
+            return np.unique(ranks, return_inverse=True)[1]
+        unknown = rows.frame[GROUP].is_null().to_numpy()  # such rows have no subject in common
+        groups = np.where(unknown, ranks.max() + 1 + rows.sequence, ranks)[rows.last]
     elif schema.layout == "steps":
         if rule == "random" and schema.every_row and not (schema.tagged and schema.id):
             problem = "windows overlap, so a random split would test on what was trained on."
             raise UserError(f"{problem} Split by time, id or a column.", key="data.split")
-        if rule == "id":
+        if schema.every_row and not schema.tagged:
             return rows.sequence
-        steps = rows.frame.select(*schema.inputs, pl.Series(" left", rows.steps_left)).hash_rows().to_numpy()
-        ranks = _first_alike(np.add.reduceat(steps, np.flatnonzero(rows.first)))[rows.sequence]
+        groups = np.arange(len(rows.lengths))
     else:
-        # An id that only names each row keeps nothing together.
-        by_id = rule == "id" and rows.frame.select(schema.id).n_unique() < len(rows)
-        alike = schema.id if by_id else list(schema.inputs)
-        ranks = _first_alike(of_rows(rows.frame.select(alike)))
-    return np.unique(ranks, return_inverse=True)[1]
+        groups = _first_alike(of_rows(rows.frame.select(schema.id))) if rule == "id" else np.arange(len(rows))
+    return np.asarray(_with_copies(groups, rows, schema, rule)[rows.sequence])
+
+
+def _with_copies(groups: Array, rows: Rows, schema: Schema, rule: str) -> Array:
+    """For each sequence its group, once the groups that share a copy are joined."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    count = int(groups.max()) + 1
+    limit = max(MAX_MERGED * len(groups), 2 * np.bincount(groups).max())
+    for find in (near_copies, exact_copies):
+        others = groups[_first_alike(find(rows, schema))]
+        merged = groups if (others == groups).all() else linked(count, groups, others)[groups]
+        sizes = np.bincount(merged)
+        if sizes.max() <= limit and len(sizes) >= min(count, 3):
+            return merged
+    # With no subjects to keep apart, exact copies stay together however many they are.
+    alone = count == len(groups) and (rule == "random" or schema.layout != "steps")
+    return np.asarray(merged if alone else groups)
 
 
 def _first_alike(prints: Array) -> Array:

@@ -167,10 +167,17 @@ class AnomalyDetection(Forecaster):
         blocks = runs_of(rows.sequence[examples.rows], 2 * self.horizon)
         return score_alarms(scores > THRESHOLD, errors, known, blocks)
 
+    def can_judge(self, some: Examples, examples: Examples, rows: Rows) -> bool:
+        assert isinstance(some, Steps) and isinstance(examples, Steps)
+        known = known_anomalies(rows, list(self.schema.targets))
+        return bool(len(some)) and known[some.rows].any() == known[examples.rows].any()
+
     def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         assert isinstance(examples, Steps)
         known = known_anomalies(rows, list(self.schema.targets)).alias("anomaly_true")
-        return self._answers(model, examples, rows, THRESHOLD, [known] if self.schema.targets else [])
+        return self._answers(
+            model, examples, rows, THRESHOLD, [known] if self.schema.targets or known.count() else []
+        )
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:

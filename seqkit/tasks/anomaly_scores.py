@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from seqkit.data.flags import KNOWN
 from seqkit.data.rows import POSITION, Rows
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, quoted
@@ -16,9 +17,10 @@ SPELLINGS = {
 
 def known_anomalies(rows: Rows, targets: list[str]) -> pl.Series:
     """True, false, or null where it is not known."""
-    if not targets or targets[0] not in rows.frame.columns:
+    names = [name for name in (*targets, KNOWN) if name in rows.frame.columns]
+    if not names:
         return pl.repeat(None, len(rows), dtype=pl.Boolean, eager=True)
-    words = rows.frame[targets[0]]
+    words = rows.frame.select(pl.coalesce(names)).to_series()
     known = words.str.to_lowercase().replace_strict(SPELLINGS, default=None, return_dtype=pl.Boolean)
     for row in (known.is_null() & words.is_not_null()).arg_true().head(1):
         raise UserError(
@@ -26,7 +28,7 @@ def known_anomalies(rows: Rows, targets: list[str]) -> pl.Series:
             "known anomalies. Write 0 or 1, true or false, yes or no, normal or anomaly, or leave it empty. "
             "A column to watch belongs under data.inputs.",
             rows.source,
-            column=targets[0],
+            column=targets[0] if targets else None,
         )
     return known
 

@@ -175,6 +175,10 @@ class Task(ABC):
         """Like the network, a baseline is calibrated as it was before it learned from the validation rows."""
         return last_fit
 
+    def can_judge(self, some: Examples, examples: Examples, rows: Rows) -> bool:
+        """Whether some of the examples can be scored by the metric that decides for them all."""
+        return bool(len(some))
+
     def example_needs(self) -> str:
         """What to tell someone whose file has nothing to score."""
         return "An example needs a target."

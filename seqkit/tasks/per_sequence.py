@@ -19,6 +19,7 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.answers import ends_in_order, joined
 from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.blocks import independent_blocks
 from seqkit.tasks.carrying import carried
 from seqkit.tasks.chains import (
     FEW_EXAMPLES,
@@ -34,7 +35,6 @@ from seqkit.tasks.graphs import Graph, Model
 from seqkit.tasks.media_rules import with_media_adapter
 from seqkit.tasks.pictures import Picture
 from seqkit.tasks.picturing import first_answers
-from seqkit.tasks.scores import runs_of
 
 ENSEMBLE_WORK = 6_000_000  # steps of sequences that all members together read in training
 
@@ -131,9 +131,7 @@ class PerSequence(Task):
         )
 
     def blocks(self, examples: Examples, rows: Rows) -> Array:
-        if self.schema.window:
-            return runs_of(rows.sequence[examples.targets.starts], self.schema.window)
-        return np.arange(len(examples))
+        return independent_blocks(examples, rows, self.schema)
 
     def answered(self, model: Model, examples: Examples) -> list[pl.Series]:
         return self.columns(model(examples))

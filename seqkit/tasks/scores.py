@@ -51,7 +51,7 @@ def runs_of(sequence: Array, overlap: int) -> Array:
 
 
 def beats(network: Scores, baseline: Scores) -> bool | None:
-    """A paired block bootstrap at 95%. None means too close to tell."""
+    """A paired block bootstrap at 95%. None means that the gap may be chance."""
     from scipy.special import stdtrit
 
     count = int(network.blocks.max()) + 1

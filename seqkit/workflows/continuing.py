@@ -7,16 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.digests import source_digests
-from seqkit.data.fingerprints import of_spans
-from seqkit.data.learned import learned_from, unlearned_test
 from seqkit.data.numeric import StepEncoding
-from seqkit.data.rows import TEST, VALIDATION
-from seqkit.data.spans import Examples
-from seqkit.errors import UserError, counted, listed, quoted
+from seqkit.data.spans import Array
+from seqkit.errors import UserError, listed, quoted
 from seqkit.notes import note
-from seqkit.recipe.keys import Data, Recipe, Section
-from seqkit.recipe.sources import without_part
+from seqkit.recipe.keys import Recipe, Section
 from seqkit.runs.folder import LEARNED, RunFolder
 from seqkit.workflows.rebuild import network_of, recipe_of
 
@@ -29,7 +24,6 @@ FIXED = {
     "data": {"window", "horizon", "tokens", "target_tokens"},
     "head": {"ensemble", "tied", "shortcut"},
 }
-SPLIT_KEYS = ("split", "layout", "id", "time", "inputs", "target", "dialect")  # each can move a row's part
 RATE = 0.5  # as a share of the run's own, so that the first steps do not undo what it knows
 
 
@@ -73,53 +67,13 @@ def with_encoding(dataset: Dataset, start: RunFolder) -> Dataset:
             f"as {ours.layout}. Name the same columns, in the same order and roles.",
             key="data.inputs",
         )
-    if ours.prose and ours.layout == "steps":  # running text is cut into other examples each time
-        _note_shared_data(dataset.keys, start)
     return replace(dataset, encoding=encoding)
 
 
-def with_unlearned_test(parts: list[Examples], start: RunFolder) -> list[Examples]:
-    test, held = unlearned_test(parts, start.learned), len(parts[TEST])
-    if held and not len(test):
-        problem = f"{start.path} has learned from every test example. Name a file of other rows"
-        raise UserError(f"{problem}, or set this to 0.", key="data.test")
-    if len(test) < held:
-        note(
-            f"{start.path} has learned from {counted(held - len(test), 'test example')}, "
-            f"so the scores are on the other {len(test):,}."
-        )
-    if not held and (met := int(np.isin(of_spans(parts[VALIDATION].inputs), start.learned).sum())):
-        found = counted(met, "validation example")
-        note(f"{start.path} has already met {found}, so these scores flatter. Set data.test for true ones.")
-    return [*parts[:TEST], test]
-
-
-def save_learned(draft: Path, parts: list[Examples], start: RunFolder | None) -> None:
-    own = learned_from(parts)
-    np.save(draft / LEARNED, np.union1d(own, start.learned) if start else own)
-
-
-def _note_shared_data(keys: Data, start: RunFolder) -> None:
-    earlier, then, now = recipe_of(start).data, start.manifest["source_digests"], source_digests(keys)
-    learned, given = then["train"] | then["validation"], now["train"] | now["validation"] | now["test"]
-    risk = "may have learned from rows that are held out here"
-    if None in (*learned.values(), *given.values()):
-        note(f"Data given in Python or by a pipe cannot be compared, so {start.path} {risk}.")
-        return
-    same_sources = all(list(then[part].values()) == list(now[part].values()) for part in now)
-    deciding = [*SPLIT_KEYS, *(part for part in now if not now[part])]
-    if same_sources and all(getattr(earlier, key) == getattr(keys, key) for key in deciding):
-        return
-    contents, paths = set(learned.values()), {without_part(Path(name)) for name in learned}
-    folders = {folder for path in paths for folder in path.parents}
-    shared = {
-        path.name
-        for name, digest in given.items()
-        for path in [without_part(Path(name))]
-        if digest in contents or path in folders or paths & {path, *path.parents}
-    }
-    if shared:
-        note(f"{start.path} also used {listed(sorted(shared))}, and {risk}.")
+def save_learned(draft: Path, own: Array, start: RunFolder | None) -> None:
+    """What is learned a second time is not counted twice, or it would pass for commonplace."""
+    earlier = start.learned if start else own[:0]
+    np.save(draft / LEARNED, np.concatenate([own, earlier[~np.isin(earlier, own)]]))
 
 
 def take_weights(network: "Network", start: RunFolder, with_output: bool) -> None:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from seqkit.data.learned import Fingerprinter
+from seqkit.data.rows import TEST
 from seqkit.files import naming
 from seqkit.formats.writing import write
 from seqkit.recipe.loading import RecipeFile, dump_recipe
@@ -74,5 +76,7 @@ def _write(draft: Path, prepared: Prepared, trained: Trained, notes: list[str]) 
     history.rename({"number": "epoch"}).write_csv(draft / folder.HISTORY)
     if (kept := trained.task.kept_rows(prepared.rows)) is not None:
         write(kept, draft / folder.LAST_ROWS)
-    save_learned(draft, prepared.parts, prepared.start)
+    save_learned(
+        draft, Fingerprinter(prepared.rows, prepared.task.schema).of(prepared.parts[:TEST]), prepared.start
+    )
     folder.write_json(draft / folder.METRICS, trained.result | {"warnings": notes})

@@ -122,13 +122,15 @@ def export_and_score(prepared: Prepared, learned: Learned) -> Trained:
     if part == VALIDATION:
         note("There is no test set. These scores are from the validation rows, which also steered training.")
     give_back_memory()
-    result = compare(task, graph, baseline, parts[part], rows, PART_NAMES[part], network.parameters)
+    seen = part == TRAIN or prepared.unseen.all_learned
+    result = compare(task, graph, baseline, parts[part], rows, PART_NAMES[part], network.parameters, seen)
     advice = advise(prepared, learned.history, training["kept_epoch"], training["stopped"])
     result["advice"] = [*advice, *result.get("advice", [])]
     facts = {
         **({"offsets": offsets.model_dump()} if offsets else {}),
         "source_digests": prepared.digests,
         "scored": fingerprint(task, prepared.recipe, rows, part),
+        "left_out": prepared.unseen.left_out,
         "libraries": devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
         "training": training,
     }

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seqkit.data import clues
+from seqkit.data.subjects import find_subject
+from seqkit.data.target_leaks import leaking_inputs
 from seqkit.errors import UserError
 from seqkit.files import check_replaceable, replacing
 from seqkit.formats.media import is_media
@@ -59,7 +61,11 @@ def init(file: Path, task: str | None, target: str | None, horizon: int | None, 
         found = guess(table, hints)
     found.data |= reading
     files, prepared, notes = _tried_with_test(found, file)
+    if inputs := _safe_inputs(table, prepared) if "inputs" in found.data else None:
+        found.add("inputs", inputs, "what the network reads")
+        files, prepared, notes = _tried_with_test(found, file)
     settled = prepared.recipe.data
+    found.add("split", prepared.task.schema.subject, "each stays on one side of the split")
     found.add("tokens", settled.tokens, "a step of the text: `characters` or `words`")
     if settled.layout != "lines" and "window" not in found.data:
         found.add("window", settled.window, "past steps that the network sees")
@@ -71,6 +77,16 @@ def init(file: Path, task: str | None, target: str | None, horizon: int | None, 
             recipe.flush()
             output.touch(exist_ok=False)  # in case one has appeared meanwhile
     return Draft(text, _in_words(found, files), notes)
+
+
+def _safe_inputs(table: Table, prepared: Prepared) -> list[str] | None:
+    """Fewer inputs, if the guessed ones hold the subjects or give the target away. Named, they would stay."""
+    schema = prepared.task.schema
+    if schema.series or schema.unsupervised or len(schema.inputs) < 2:
+        return None
+    keys = prepared.recipe.data.model_copy(update={"inputs": []})
+    unsafe = {find_subject(table, keys, prepared.task.needs), *leaking_inputs(prepared.rows, schema)}
+    return [name for name in schema.inputs if name not in unsafe] if unsafe & set(schema.inputs) else None
 
 
 def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:

@@ -24,7 +24,8 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_others
 from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.tasks.registry import task_named
-from seqkit.workflows.continuing import inherited, with_encoding, with_unlearned_test
+from seqkit.workflows.continuing import inherited, with_encoding
+from seqkit.workflows.unseen import Unseen, unseen_parts
 
 RecipeSource = str | Path | Mapping[str, Any]
 
@@ -49,6 +50,7 @@ class Prepared:
     start: RunFolder | None
     same_outputs: bool  # as `start`
     digests: dict[str, Digests]  # of the files as they were read, since one may change during training
+    unseen: Unseen
 
     @property
     def scored_part(self) -> int:
@@ -98,7 +100,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
     for part, asked in enumerate((True, recipe.data.validation, recipe.data.test)):
         if asked and not len(parts[part]):
             raise _too_few(dataset.rows, recipe, part)
-    parts = with_unlearned_test(parts, start) if start else parts
+    parts, unseen = unseen_parts(parts, dataset, start)
     task = task.sized_by(parts[TRAIN])
     recipe = task.with_defaults(recipe, parts[TRAIN])
     # Only a test set of its own can score a network that has learned from the validation rows.
@@ -107,7 +109,8 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
     blueprint = task.blueprint(recipe)
     task.check(blueprint, parts[TRAIN], dataset.rows)
     rows = task.lean(dataset.rows, examples)
-    return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, source_digests(recipe.data))
+    digests = source_digests(recipe.data)
+    return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, digests, unseen)
 
 
 def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:

@@ -18,6 +18,7 @@ from seqkit.tasks.heads import NextToken
 from seqkit.tasks.scores import beats
 
 MOST_TO_CHOOSE_ON = 20_000
+CLOSE = 1.25  # the largest ratio of two scores that is called close
 
 Result = dict[str, Any]  # what `--json` prints
 
@@ -35,8 +36,16 @@ def best_baseline(
 
 
 def compare(
-    task: Task, graph: Graph, baseline: Baseline, examples: Examples, rows: Rows, split: str, parameters: int
+    task: Task,
+    graph: Graph,
+    baseline: Baseline,
+    examples: Examples,
+    rows: Rows,
+    split: str,
+    parameters: int,
+    learned: bool,
 ) -> Result:
+    """`learned` says that the network has learned from these examples."""
     ours, theirs = (task.score(model, examples, rows) for model in (task.model(graph), baseline))
     for remark in ours.remarks:
         note(remark)
@@ -49,7 +58,8 @@ def compare(
         **ours.details,
         "baseline": {"name": baseline.name, "metrics": theirs.metrics},
         "metric": ours.metric,
-        "beats_baseline": None if split == "train" else beats(ours, theirs),
+        "beats_baseline": None if learned else beats(ours, theirs),
+        "learned": learned,
     }
 
 
@@ -71,11 +81,19 @@ def verdict(result: Result) -> str:
     figures = f"{metric} {figure(result['metrics'][metric])} against {figure(baseline['metrics'][metric])}"
     if result["split"] == "train":
         return "Nothing was held out. These scores are on the training rows, and say nothing about new data."
+    if result.get("learned"):
+        return (
+            f"The network has learned from rows that are scored here, so there is no verdict against "
+            f"the baseline, {baseline['name']}. Score other rows."
+        )
     if result["beats_baseline"] is None:
+        low, high = sorted(scores["metrics"][metric] or 0 for scores in (result, baseline))
+        if high - low > (CLOSE - 1) * min(abs(low), abs(high)):
+            return f"There are too few examples to judge against the baseline, {baseline['name']}: {figures}."
         close = f"Too close to tell from the baseline, {baseline['name']}: {figures}."
-        if result["metrics"][metric] == baseline["metrics"][metric]:
-            return close
-        return f"{close} The held-out set is too small to show that this gap is real."
+        return (
+            close if low == high else f"{close} The held-out set is too small to show that this gap is real."
+        )
     if result["beats_baseline"]:
         return f"The network beats the baseline, {baseline['name']}: {figures}."
     return f"The network loses to the baseline, {baseline['name']}: {figures}. The simpler method wins here."

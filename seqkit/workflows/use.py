@@ -7,18 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import load_dataset, load_rows, read_rows
-from seqkit.data.learned import unlearned_test
-from seqkit.data.rows import PART_NAMES, TEST, Rows
+from seqkit.data.learned import Fingerprinter
+from seqkit.data.rows import PART_NAMES, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Examples
 from seqkit.data.tagged import in_steps
 from seqkit.errors import UserError, counted
 from seqkit.formats.table import FILE, Table
 from seqkit.formats.writing import check_writable
-from seqkit.notes import collecting
+from seqkit.notes import collecting, note
 from seqkit.runs import sources
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
@@ -107,8 +108,11 @@ def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
         answers = None if answers is None else task.schema.as_written(answers)
         if data is None and current:
             return Evaluation(stored, answers)
-        split = stored["split"] if data is None else "file"
-        result = compare(task, run.graph, run.baseline, examples, rows, split, stored["parameters"])
+        if data is None:
+            split, learned = stored["split"], stored.get("learned", stored["split"] == "train")
+        else:
+            split, (examples, learned) = "file", _unseen(run, examples, rows)
+        result = compare(task, run.graph, run.baseline, examples, rows, split, stored["parameters"], learned)
     return Evaluation({"run": stored["run"], **result, "warnings": notes}, answers)
 
 
@@ -116,6 +120,21 @@ def _scores_are_current(run: RunFolder) -> bool:
     """Scores that were taken at a threshold which the run does not apply are not of its predictions."""
     threshold = run.metrics.get("threshold")
     return threshold is None or threshold == run.task.described().get("threshold")
+
+
+def _unseen(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, bool]:
+    """The examples to score, and whether the run has learned from them."""
+    learned = Fingerprinter(rows, run.task.schema).learned(examples, run.learned)
+    if not learned.any():
+        return examples, False
+    # A run that records no `left_out` has fingerprints that cannot tell a copy from an honest repeat.
+    if "left_out" not in run.manifest or not run.task.can_judge(examples[~learned], examples, rows):
+        return examples, True
+    note(
+        f"{rows.source}: the run has learned from {counted(int(learned.sum()), 'example')}, "
+        f"so the scores are on the other {int((~learned).sum()):,}."
+    )
+    return examples[~learned], False
 
 
 def _examples_in(run: RunFolder, data: object) -> tuple[Rows, Examples]:
@@ -133,9 +152,7 @@ def held_out(run: RunFolder, verb: str) -> tuple[Rows, Examples]:
     task, part = run.task, PART_NAMES.index(run.metrics["split"])
     rows = _rows_of_training(run, part, verb)
     examples, parts = task.examples(rows)
-    if part == TEST and run.manifest["training"]["from"]:
-        return rows, unlearned_test([examples[parts == one] for one in range(TEST + 1)], run.learned)
-    return rows, examples[parts == part]
+    return rows, examples[np.delete(np.flatnonzero(parts == part), run.manifest.get("left_out", []))]
 
 
 def _rows_of_training(run: RunFolder, part: int, verb: str) -> Rows:

@@ -93,7 +93,7 @@ def test_examples_far_apart_are_read_up_to_the_end_of_the_file():
 
 def test_the_test_examples_do_not_move_the_scaling():
     train = saved("a", X[:40], Y[:40])
-    fits = [prepared(train, test=saved("b", scale * X[40:], Y[40:]))[0].task.encoding for scale in (1, 1000)]
+    fits = [prepared(train, test=saved("b", scale * X[40:], Y[40:]))[0].task.encoding for scale in (2, 1000)]
     assert fits[0] == fits[1]
 
 

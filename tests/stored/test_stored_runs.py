@@ -11,7 +11,8 @@ import yaml
 from polars.testing import assert_frame_equal
 
 import seqkit
-from seqkit.runs.folder import FORMAT
+from seqkit.data.dataset import read_rows
+from seqkit.runs.folder import FORMAT, RunFolder
 from seqkit.tasks.registry import TASKS
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
@@ -54,8 +55,10 @@ def test_training_goes_on_from_its_weights(place, expected, tmp_path):
     still = {"epochs": 1, "batch_size": 256, "learning_rate": 1e-9}
     keys = {"task": stored["task"], "data": data, "train": still}
     again = seqkit.train(keys, tmp_path / "run", start_from=place / "run")
-    metric = "mae" if "mae" in expected["metrics"] else expected["metric"]  # thresholds are fitted anew
-    assert again.evaluate(file)["metrics"][metric] == pytest.approx(expected["metrics"][metric], rel=1e-3)
+    task, metric = RunFolder.open(place / "run").task, expected["metric"]  # the new run fits thresholds anew
+    rows = read_rows(file, task.schema, with_targets=True)  # all of them, learned or not
+    scores = task.score(task.model(RunFolder.open(again.path).graph), task.examples(rows)[0], rows)
+    assert scores.metrics[metric] == pytest.approx(expected["metrics"][metric], rel=1e-3)
 
 
 def test_it_holds_no_absolute_path(place):

@@ -5,11 +5,10 @@ import polars as pl
 import pytest
 
 from seqkit.data.fingerprints import of_spans
-from seqkit.data.rows import TEST, TRAIN
 from seqkit.data.spans import Spans
 from seqkit.recipe.loading import load_recipe
 from seqkit.training.progress import Epoch
-from seqkit.workflows.advice import copies_of_target, overfitted, seen_in_training, still_improving
+from seqkit.workflows.advice import copies_of_target, overfitted, still_improving
 from seqkit.workflows.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
@@ -28,13 +27,9 @@ def prepared(task, frame, **data):
 
 
 def copies(task, columns, **data):
-    ready = prepared(task, pl.DataFrame(columns), **data)
+    inputs = [name for name in columns if name != data["target"]]  # unnamed, a copy is left out
+    ready = prepared(task, pl.DataFrame(columns), inputs=inputs, **data)
     return copies_of_target(ready.rows, ready.task.schema)
-
-
-def repeats(task, frame, **data):
-    parts = prepared(task, frame, **data).parts
-    return seen_in_training(parts[TRAIN], parts[TEST])
 
 
 def test_overfitting_is_told_with_the_remedy_that_fits():
@@ -135,26 +130,8 @@ def test_spans_have_the_same_number_exactly_if_they_hold_the_same():
     assert len(set(zip(numbers, held, strict=True))) == len(set(held)) == len(set(numbers))
 
 
-def test_test_examples_in_training_are_counted():
-    x = np.random.default_rng(0).normal(size=(130, 4, 2))
-    train = {"inputs": x[:100], "target": x[:100, 0, 0]}
-    assert repeats("regression", train, test={"inputs": x[100:], "target": x[100:, 0, 0]}) == []
-    [advice] = repeats("regression", train, test={"inputs": x[90:], "target": x[90:, 0, 0]}, validation=0)
-    assert advice.startswith("10 of the 40 test examples also occur in training")
-
-
-def test_windows_of_a_sparse_series_repeat_without_a_leak():
-    random = np.random.default_rng(0)
-    units = random.integers(1, 4, 1000) * (random.random(1000) < 0.05)
-    assert repeats("forecasting", pl.DataFrame({"units": units}), window=7) == []
-
-
 def test_the_toys_get_no_advice(trained, task):
-    advice = trained(task)[0].evaluate()["advice"]
-    if task == "tagging":  # its sentences are made of four names, so many do stand in both files
-        assert ["also occur in training" in sentence for sentence in advice] == [True]
-    else:
-        assert advice == []
+    assert trained(task)[0].evaluate()["advice"] == []
 
 
 def test_train_shows_and_stores_its_advice(toy, cli):

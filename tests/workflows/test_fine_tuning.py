@@ -6,10 +6,6 @@ import polars as pl
 import pytest
 
 import seqkit
-from seqkit.notes import collecting
-from seqkit.recipe.loading import load_recipe
-from seqkit.runs.folder import RunFolder
-from seqkit.workflows.prepare import prepare
 
 STILL = {"train": {"epochs": 1, "learning_rate": 1e-9}}
 
@@ -20,7 +16,7 @@ def test_a_run_goes_on_from_the_same_answers(task, trained, train, tmp_path):
     again = train(keys | STILL, tmp_path / "run", start_from=run)
     metric = run.evaluate()["metric"]
     assert again.evaluate()["metrics"][metric] == pytest.approx(run.evaluate()["metrics"][metric], rel=1e-3)
-    assert not any("also used" in warning for warning in again.evaluate()["warnings"])
+    assert again.evaluate()["examples"] == run.evaluate()["examples"]
 
 
 def test_new_labels_get_a_new_head_on_the_old_vocabulary_and_weights(trained, cli, tmp_path):
@@ -93,28 +89,8 @@ def test_examples_that_a_run_learned_from_are_not_scored_under_any_name(trained,
         seqkit.train(keys, tmp_path / "fourth", start_from=run)
 
 
-def test_running_text_that_may_be_split_anew_is_pointed_out_and_other_text_is_not(trained, copy_of, tmp_path):
-    start, toy = RunFolder.open(copy_of("text-generation")), trained("text-generation")[1]
-
-    def warned(train, **keys):
-        data = toy.keys()["data"] | {"train": train, **keys}
-        with collecting() as notes:
-            prepare(load_recipe({"task": "text-generation", "data": data}).recipe, start)
-        return any("may have learned" in note for note in notes)
-
-    copy = shutil.copy(toy.data, tmp_path / "copy.txt")
-    assert not warned(copy) and warned(copy, test=0.3)
-    copy.write_text("the fox naps.\n" * 300)
-    assert not warned(copy)
-    digests = start.manifest["source_digests"]
-    digests["train"] = {str(copy): digests["train"][str(toy.data)]}  # as if it had changed since training
-    assert warned(copy)
-    digests["train"] = {"standard input": None}
-    assert warned(copy)
-
-
-def test_with_no_test_set_the_learned_validation_examples_are_counted(trained, train, tmp_path):
+def test_with_no_test_set_learned_validation_examples_give_no_verdict(trained, train, tmp_path):
     run, toy = trained("regression")
     keys = {"task": "regression", "data": {"train": toy.data, "validation": 50, "test": 0}}
-    warnings = train(keys | STILL, tmp_path / "run", start_from=run).evaluate()["warnings"]
-    assert any("already met 50 validation examples" in note for note in warnings)
+    result = train(keys | STILL, tmp_path / "run", start_from=run).evaluate()
+    assert (result["learned"], result["beats_baseline"]) == (True, None)

@@ -119,7 +119,7 @@ def test_a_horizon_is_refused_where_it_means_nothing_or_cannot_train(cli):
 
 def test_a_neighbouring_test_file_is_used_and_declared_classes_stay_classes(guessed, tmp_path):
     cases = "@classLabel true 1 2\n@data\n" + "".join(f"{n},1,2:{n % 2 + 1}\n" for n in range(30))
-    (tmp_path / "Moves_TEST.ts").write_text(cases)
+    (tmp_path / "Moves_TEST.ts").write_text(cases.replace(",1,2:", ",3,4:"))
     keys = guessed(cases, name="Moves_TRAIN.ts")
     assert (keys["task"], keys["test"]) == ("classification", "Moves_TEST.ts")
 

@@ -109,15 +109,16 @@ def test_filled_inputs_are_counted(trained):
     run, toy = trained("classification")
     rows = pl.read_csv(toy.data)
     result = run.evaluate(rows.with_columns(rows["level"].scatter([1, 2, 11], None)))
-    assert result["examples"] == 120
+    assert result["examples"] == 20 + 2  # the test's, and the two that are no longer as they were learned
     assert "filled 3 missing inputs" in str(result["warnings"])
 
 
 def test_sequences_with_no_label_are_left_out_and_counted(trained):
     run, toy = trained("classification")
-    labelled = ~pl.col("case").is_in(["s1", "s2"])
-    result = run.evaluate(pl.read_csv(toy.data).with_columns(pl.when(labelled).then("trend")))
-    assert result["examples"] == 118
+    rows = pl.read_csv(toy.data).filter(part="test")
+    labelled = ~pl.col("case").is_in(rows["case"].unique()[:2].to_list())
+    result = run.evaluate(rows.with_columns(pl.when(labelled).then("trend")))
+    assert result["examples"] == 18
     assert "2 examples with no target" in str(result["warnings"])
 
 

@@ -1,0 +1,91 @@
+"""Finding input columns that give the target away, and so are not known before it is."""
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Schema
+from seqkit.errors import quoted
+from seqkit.notes import note
+
+MIN_ROWS = 20
+MIN_EXCEPTIONS = 5  # rows outside the commonest value
+MAX_ROWS, STRETCH = 100_000, 1000  # that are searched, and how many of them follow each other
+COPY = 0.999  # a correlation that rounding explains, and a second measurement does not reach
+MAX_MISSES = 0.02
+MAX_CHANCE = 1e-6
+
+
+def inputs_without_leaks(rows: Rows, schema: Schema) -> list[str]:
+    """If every input would go, the task is to learn that very relation, and all stay."""
+    leaks = {} if schema.series else leaking_inputs(rows, schema)
+    if len(leaks) == len(schema.inputs):
+        return list(schema.inputs)
+    for name, target in leaks.items():
+        note(
+            f"Left out {quoted(name)}, which gives the target {quoted(target)} away. "
+            "If it is known before the target is, name it under data.inputs."
+        )
+    return [name for name in schema.inputs if name not in leaks]
+
+
+def leaking_inputs(rows: Rows, schema: Schema, correlation: float = COPY) -> dict[str, str]:
+    """From each such input to its target. A forecast reads only the past of inputs that are not `known`."""
+    plain = [name for name, kind in schema.inputs.items() if kind in ("number", "category")]
+    suspects = [name for name in plain if name in schema.known or not schema.series]
+    targets = [name for name, kind in schema.targets.items() if kind in ("number", "category")]
+    if schema.unsupervised or not suspects:
+        return {}
+    scored = np.flatnonzero((rows.part == TRAIN) & (schema.every_row | rows.last))
+    sample = scored[np.arange(len(scored)) // STRETCH % (len(scored) // MAX_ROWS + 1) == 0]
+    truth = [rows.target(name, schema).gather(sample) for name in targets]
+    return {
+        name: target.name
+        for target in truth
+        for name in suspects
+        if _leaks(rows.frame[name].gather(sample), target, correlation)
+    }
+
+
+def _leaks(column: pl.Series, target: pl.Series, correlation: float) -> bool:
+    pairs = pl.DataFrame({"column": column, "target": target}).drop_nulls("target")
+    if pairs.height < MIN_ROWS:
+        return False
+    if not target.dtype.is_numeric() and _filled_by_label(pairs):
+        return True
+    pairs = pairs.drop_nulls()
+    if pairs.height < max(MIN_ROWS, target.count() / 2):
+        return False
+    if column.dtype.is_numeric() and target.dtype.is_numeric():
+        # Changes from row to row, since yesterday's value of a slow series also follows today's closely.
+        changes = pairs.select(pl.all().cast(pl.Float64).diff()).drop_nulls()
+        return bool(abs(changes.select(pl.corr("column", "target")).item()) > correlation)
+    if max(pairs.select(pl.all().approx_n_unique()).row(0)) > pairs.height / 5:
+        return False
+    return _tells(pairs, "column", "target") and _tells(pairs, "target", "column")
+
+
+def _filled_by_label(pairs: pl.DataFrame) -> bool:
+    """Whether the label says which rows are filled, where 0 or "none" may stand for an empty cell."""
+    column, labels = pairs["column"], pairs["target"]
+    filled = column.is_not_null()
+    if filled.sum() >= MIN_EXCEPTIONS:  # a reason for leaving need not be given by all who leave
+        label = labels.filter(filled).mode().min()
+        own = labels == label
+        hits, members = int((filled & own).sum()), int(own.sum())
+        misses, others = int(filled.sum()) - hits, len(labels) - members
+        by_chance = (members / len(labels)) ** hits
+        if hits >= members / 4 and misses <= MAX_MISSES * min(hits, others) and by_chance < MAX_CHANCE:
+            return True
+    blank = column.drop_nulls().mode().min()
+    masks = [filled, (column != blank).fill_null(False)] if column.n_unique() > 2 else [filled]
+    return any(_tells(pairs.with_columns(column=mask), "target", "column") for mask in masks)
+
+
+def _tells(pairs: pl.DataFrame, known: str, guessed: str) -> bool:
+    """Whether knowing one removes nearly all the mistakes of guessing the other's commonest value."""
+    blind = pairs.height - int(pairs[guessed].unique_counts().to_numpy().max())
+    if blind < MIN_EXCEPTIONS:
+        return False
+    best = pairs.group_by(known, guessed).len().group_by(known).agg(pl.max("len"))
+    return bool(pairs.height - int(best["len"].sum()) <= MAX_MISSES * blind)
