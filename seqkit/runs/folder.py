@@ -17,9 +17,7 @@ from seqkit.data.media import MediaEncoding
 from seqkit.data.offsets import Offsets
 from seqkit.data.spans import Array
 from seqkit.errors import UserError
-from seqkit.recipe.document import Document
 from seqkit.recipe.keys import Recipe
-from seqkit.recipe.loading import load_recipe
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.places import MANIFEST, find_run
 from seqkit.tasks.base import Task
@@ -110,6 +108,10 @@ class RunFolder:
 
     @cached_property
     def recipe(self) -> Recipe:
+        # Most predictions need no recipe, and these imports would delay them.
+        from seqkit.recipe.document import Document
+        from seqkit.recipe.loading import load_recipe
+
         text = self.files[RECIPE].decode().replace("\r\n", "\n")
         return load_recipe(Document(text, str(self.location / RECIPE))).recipe
 
