@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from seqkit.data import sentinels
 from seqkit.data.batches import subsample
-from seqkit.data.offsets import fine_movement
+from seqkit.data.offsets import changes_of, fine_movement, needs_changes
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Schema
@@ -27,13 +27,14 @@ MOST_SKEW = 2
 
 
 class StepEncoding(BaseModel):
-    """A row is a step. Its features: the numbers, the time since the row before, a flag for each category."""
+    """A row is a step. Its features: the numbers, their changes, the time gap, a flag for each category."""
 
     kind: Literal["steps"] = "steps"
     numbers: list[str]  # a series' targets come first
     categories: dict[str, Vocabulary]
     uneven: tuple[str, Spacing] | None  # the time column
     scaling: Scaling
+    changes: list[str] = []  # the numbers whose change since the row before is a feature too
 
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
@@ -48,6 +49,9 @@ class StepEncoding(BaseModel):
             note(f"{rows.source}: {listed(empty)} is empty in every training row, and teaches nothing.")
         uneven = schema.time and schema.spacing and not schema.spacing.even
         examples = np.arange(len(training)) if schema.every_row else training.sequence
+        plain = [name for name in numbers if name not in (*adapter.log, *schema.known)]
+        own = schema.targets if schema.series else numbers
+        by_window = [name for name in plain if name in own and adapter.scaling == "window"]
         encoding = cls(
             numbers=numbers,
             categories={
@@ -59,13 +63,17 @@ class StepEncoding(BaseModel):
             },
             uneven=(schema.time.name, schema.spacing) if schema.time and schema.spacing and uneven else None,
             scaling=Scaling(),
+            changes=[
+                name
+                for name in plain
+                if name not in by_window and needs_changes(training.frame[name].to_numpy(), training.sequence)
+            ],
         )
         for index, column in enumerate(encoding._measured(training)):
             encoding.scaling.add(column, log=index < len(numbers) and numbers[index] in adapter.log)
-        for index, name in enumerate(numbers if adapter.scaling == "window" else ()):
-            by_window = name in schema.targets if schema.series else name not in schema.known
-            if by_window and name not in adapter.log and (movement := fine_movement_in(training, name)):
-                encoding.scaling.subtract_last_value(index, movement)
+        for name in by_window:
+            if movement := fine_movement_in(training, name):
+                encoding.scaling.subtract_last_value(numbers.index(name), movement)
         encoding.scaling.add_flags(sum(len(known.entries) for known in encoding.categories.values()))
         return encoding
 
@@ -100,6 +108,9 @@ class StepEncoding(BaseModel):
 
     def _measured(self, rows: Rows) -> list[Array]:
         measured = [rows.frame[name].to_numpy() for name in self.numbers]
+        for name in self.changes:
+            filled = rows.frame.select(pl.col(name).forward_fill().over(pl.Series(rows.sequence)))
+            measured.append(changes_of(filled.to_series().to_numpy(), rows.first))
         if self.uneven:
             time, spacing = self.uneven
             measured.append(np.log(spacing.elapsed(rows.frame[time], rows.first) + 1e-3))
@@ -115,6 +126,7 @@ class SequenceEncoding(BaseModel):
     longest: int
     missing_numbers: list[float] = []
     sentinel_limits: list[tuple[float, float]] = []  # of each feature
+    changes: list[int] = []  # the features whose change since the step before is appended as another
 
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
@@ -132,12 +144,21 @@ class SequenceEncoding(BaseModel):
             steps=int(training.lengths.sum()),
             log=column in adapter.log,
         )
-        if adapter.scaling == "window" and column not in adapter.log and training.values.dtype == np.float64:
-            sequence = np.repeat(np.arange(len(sample)), sample.lengths)
-            for index, values in enumerate(sample.values.T):
-                if movement := fine_movement(values, sequence):
-                    scaling.subtract_last_value(index, movement)
+        if column in adapter.log or training.values.dtype != np.float64:
+            return encoding
+        sequence = np.repeat(np.arange(len(sample)), sample.lengths)
+        for index, values in enumerate(encoding._emptied(sample.values).T):
+            if adapter.scaling == "window" and (movement := fine_movement(values, sequence)):
+                scaling.subtract_last_value(index, movement)
+            elif not isinstance(training, StoredSpans) and needs_changes(values, sequence):
+                encoding.changes.append(index)
+                scaling.add(changes_of(values, _first_steps(sample)))
         return encoding
+
+    @property
+    def width(self) -> int:
+        """How many numbers the user gives for each step."""
+        return self.scaling.features - len(self.changes)
 
     @property
     def reads(self) -> Scaling:
@@ -148,16 +169,22 @@ class SequenceEncoding(BaseModel):
 
     def encode(self, rows: Rows) -> Spans:
         column = rows.frame[self.column]
-        if width_of(column) != self.scaling.features:
-            raise UserError(wrong_shape(column, self.longest, self.scaling.features), rows.source)
-        spans = spans_of(column)
-        spans = replace(spans, values=spans.values.astype(self.scaling.dtype, copy=False))
+        if width_of(column) != self.width:
+            raise UserError(wrong_shape(column, self.longest, self.width), rows.source)
+        spans, dtype = spans_of(column), self.scaling.dtype
+        if not self.changes:
+            return self._filled(replace(spans, values=spans.values.astype(dtype, copy=False)), rows.source)
+        spans = self._filled(spans.copied(), rows.source)
+        changes = changes_of(spans.values[:, self.changes], _first_steps(spans))
+        return replace(spans, values=np.hstack([spans.values, changes], dtype=dtype))
+
+    def _filled(self, spans: Spans, source: str) -> Spans:
         missing, found = 0, [np.empty(0)]
         for piece in spans.pieces() if isinstance(spans, StoredSpans) else [spans]:
             missing += int(np.isnan(piece.values).sum())
             found.append(piece.values[self._sentinels(piece.values)])
-        sentinels.note_found(np.concatenate(found), self.missing_numbers, self.column, rows.source)
-        _note_filled(missing := missing + sum(map(len, found)), rows.source)
+        sentinels.note_found(np.concatenate(found), self.missing_numbers, self.column, source)
+        _note_filled(missing := missing + sum(map(len, found)), source)
         if not missing:
             return spans
         if isinstance(spans, StoredSpans):
@@ -175,9 +202,7 @@ class SequenceEncoding(BaseModel):
         return values
 
     def _fill(self, whole: Spans) -> int:
-        first = np.zeros(len(whole.values), bool)
-        first[whole.starts[whole.lengths > 0]] = True
-        return _fill_from_past(self._emptied(whole.values), first, self.scaling)
+        return _fill_from_past(self._emptied(whole.values), _first_steps(whole), self.scaling)
 
 
 def skewed(training: Rows, schema: Schema) -> list[str]:
@@ -196,6 +221,12 @@ def skewed(training: Rows, schema: Schema) -> list[str]:
 def fine_movement_in(training: Rows, name: str) -> float | None:
     """A column's typical step, if float32 would lose it. So would a logarithm."""
     return fine_movement(training.frame[name].to_numpy(), training.sequence)
+
+
+def _first_steps(spans: Spans) -> Array:
+    first = np.zeros(len(spans.values), bool)
+    first[spans.starts[spans.lengths > 0]] = True
+    return first
 
 
 def _sample(spans: Spans) -> Spans:

@@ -9,6 +9,7 @@ from seqkit.data.spans import Array, Examples, Spans
 from seqkit.formats.precision import MAX_EXACT, too_fine
 
 SAMPLED_STEPS = 100_000
+MAX_SPREAD = 10_000  # in typical steps
 MIN_FINE_STEPS = 4  # fewer may be small by chance
 
 
@@ -71,6 +72,19 @@ def fine_movement(values: Array, sequence: Array) -> float | None:
     return (
         float(np.median(moves[fine])) if ((counts >= MIN_FINE_STEPS) & (2 * counts > totals)).any() else None
     )
+
+
+def needs_changes(values: Array, sequence: Array) -> bool:
+    """Whether sequences lie so far apart that no one offset and spread can show how each moves."""
+    movement = fine_movement(values, sequence)
+    return bool(movement and np.nanstd(values) > MAX_SPREAD * movement)
+
+
+def changes_of(values: Array, first: Array) -> Array:
+    """Each step less the one before it, and 0 where a sequence begins or a value is missing."""
+    changes = np.diff(values, axis=0, prepend=values[:1])
+    changes[first] = 0
+    return np.nan_to_num(changes, copy=False)
 
 
 def _like(spans: Spans, padded: Array) -> Spans:

@@ -30,9 +30,9 @@ def without_missing_words(table: Table, options: ReadOptions) -> Table:
     if not emptied:
         return table
     texts = [column.str.strip_chars() for column in emptied if column.name not in options.as_text]
-    usual = table.found.decimal or (options.trained.decimal if options.trained else None)
-    numbers, mark = numerals.numbers(
-        texts, options.decimal or numerals.POINT_FIRST, table.source, False, usual
-    )
+    stated, usual = options.decimal, table.found.decimal
+    if trained := options.trained:  # as for the table's other columns, its own numbers come first
+        stated, usual = None, usual or trained.decimal_for((table.found.separator or ",")[0], stated)
+    numbers, mark = numerals.numbers(texts, stated or numerals.POINT_FIRST, table.source, False, usual)
     found = replace(table.found, decimal=mark) if mark == "," and not table.found.decimal else table.found
     return replace(table, frame=table.frame.with_columns(emptied).with_columns(numbers.values()), found=found)

@@ -43,8 +43,8 @@ def _typical(task: Task, name: str, kind: str) -> Any:
             return _short(scaling.typical[numbers.index(name)])
         case StepEncoding(categories=categories) if name in categories:
             return next(iter(categories[name].entries), None)
-        case SequenceEncoding(scaling=scaling) if kind == "sequence":
-            return [[_short(value) for value in scaling.typical]] * STEPS
+        case SequenceEncoding(scaling=scaling, width=width) if kind == "sequence":
+            return [[_short(value) for value in scaling.typical[:width]]] * STEPS
         case TextEncoding(tokens=tokens, vocabulary=vocabulary) if kind == "text":
             common = [entry.strip() for entry in vocabulary.entries if len(entry.split()) == 1]
             return (" " if tokens == "words" else "").join(common[: 1 if task.schema.tagged else STEPS])

@@ -23,6 +23,7 @@ def inputs_of(encoding: Encoding) -> Fields:
             fields: Fields = {"features": _features(encoding)}
         case SequenceEncoding():
             fields = {"column": encoding.column, "typical": encoding.scaling.typical.tolist()}
+            fields |= {"changes": encoding.changes} if encoding.changes else {}
         case TextEncoding():
             fields = _text(encoding)
         case MediaEncoding():
@@ -32,6 +33,7 @@ def inputs_of(encoding: Encoding) -> Fields:
 
 def _features(encoding: StepEncoding) -> list[Fields]:
     measured: list[Fields] = [{"column": name} for name in encoding.numbers]
+    measured += [{"column": name, "change": True} for name in encoding.changes]
     if encoding.uneven:
         time, spacing = encoding.uneven
         measured.append({"column": time, "usual_gap": spacing.size})

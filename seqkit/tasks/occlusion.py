@@ -127,7 +127,8 @@ def _inputs(task: Task, examples: Examples) -> list[Input]:
         return [Input(encoding.column, slice(None), np.array(UNKNOWN))]
     typical = encoding.scaling.typical
     if isinstance(encoding, SequenceEncoding) and len(typical) > 1:
-        return [Input(f"{encoding.column}[{at}]", slice(at, at + 1), one) for at, one in enumerate(typical)]
+        names = [f"{encoding.column}[{at}]" for at in (*range(encoding.width), *encoding.changes)]
+        return [Input(name, slice(at, at + 1), typical[at]) for at, name in enumerate(names)]
     if not isinstance(encoding, StepEncoding):
         return [Input(encoding.column, slice(None), typical)]
     inputs = _columns(encoding, examples.inputs.values, ahead=False)
@@ -141,7 +142,9 @@ def _inputs(task: Task, examples: Examples) -> list[Input]:
 
 
 def _columns(encoding: StepEncoding, values: Array, ahead: bool) -> list[Input]:
-    names = encoding.numbers + ([f"gaps in {encoding.uneven[0]}"] if encoding.uneven else [])
+    names = (
+        encoding.numbers + encoding.changes + ([f"gaps in {encoding.uneven[0]}"] if encoding.uneven else [])
+    )
     typical, at = encoding.scaling.typical, len(names)
     inputs = [Input(name, slice(index, index + 1), typical[index], ahead) for index, name in enumerate(names)]
     for name, vocabulary in encoding.categories.items():

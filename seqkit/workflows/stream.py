@@ -17,7 +17,7 @@ from seqkit.data.rows import clean
 from seqkit.data.schema import Schema
 from seqkit.data.wide import SERIES
 from seqkit.errors import UserError
-from seqkit.formats.arriving import SOURCE, Reader, Row, reader_for, whole_lines
+from seqkit.formats.arriving import SOURCE, Delimited, Reader, Row, reader_for, whole_lines
 from seqkit.formats.missing_words import without_missing_words
 from seqkit.formats.table import FILE, Table
 from seqkit.notes import collecting, note
@@ -131,7 +131,11 @@ class Answerer:
         return without_sentinels(frame, self.schema, SOURCE)
 
     def _table(self, reader: Reader, rows: list[Row]) -> Table:
-        table, schema = without_missing_words(reader.table(rows), reader.options), self.schema
+        table, schema = reader.table(rows), self.schema
+        if schema.missing_words and isinstance(reader, Delimited):
+            table = without_missing_words(
+                table, replace(reader.options, decimal=reader.decimal, trained=None)
+            )
         for name in schema.id if schema.implied_id or (schema.wide and schema.id == [SERIES]) else ():
             if not columns.find(table, name):
                 numbers = self.counted + 1 + np.searchsorted(self.lines, [line for line, _ in rows])

@@ -115,3 +115,22 @@ def test_a_stream_reads_a_sentinel_as_an_empty_cell(trained):
         return pl.read_csv(StringIO("".join(part.text for part in parts)))
 
     assert forecasts(-9999).equals(forecasts("")) and not forecasts(-9999).equals(forecasts(-9998))
+
+
+def test_a_declared_word_keeps_the_decimal_mark_of_its_column(train, tmp_path):
+    lines = [f"{at};{2000 + at},5" for at in range(60)]
+    (tmp_path / "d.csv").write_text("\n".join(["t;v", *with_value(lines, "20;***", at=[20])]))
+    data = {"train": tmp_path / "d.csv", "time": "t", "window": 4, "missing": "***"}
+    keys = {"task": "forecasting", "data": data, "layers": "lstm(2) → dense", "train": {"epochs": 1}}
+    run = RunFolder.open(train(keys, tmp_path / "run").path)
+    for text, first in (("t;v\n1;2.125\n2;***\n3;2.125\n", 2125), ("t,v\n1,2.125\n2,***\n3,2.125\n", 2.125)):
+        (tmp_path / "new.csv").write_text(text)
+        assert read_rows(tmp_path / "new.csv", run.task.schema, False).frame["v"].to_list() == [
+            first,
+            None,
+            first,
+        ]
+        chunks = iter([text.encode(), b""])
+        parts = stream(run, lambda chunks=chunks: next(chunks), PredictOptions(), 10, None)
+        answers = pl.read_csv(StringIO("".join(part.text for part in parts)), separator=text[1])
+        np.testing.assert_allclose(answers["v"], [first] * 3, atol=2)

@@ -123,3 +123,23 @@ def test_sequences_reach_the_network_with_their_movements(tmp_path, form, level,
     given = (offsets.subtracted(examples) if offsets else examples).inputs.padded()[..., 0]
     assert given.dtype == np.float32
     np.testing.assert_allclose(np.diff(given), np.diff(x), atol=size / 1000)
+
+
+@pytest.mark.parametrize("layout", ["examples", "steps"])
+def test_movements_are_learned_where_each_sequence_has_its_own_level(train, tmp_path, layout):
+    random, y = np.random.default_rng(0), np.arange(120) % 2
+    x = (
+        random.uniform(1e9, 9e9, (120, 1))
+        + (6 * y[:, None] - 3) * np.arange(8)
+        + random.normal(size=(120, 8))
+    )
+    rows = pl.DataFrame({"id": range(120), "x": x.tolist(), "y": y})
+    rows = rows.explode("x", empty_as_null=False) if layout == "steps" else rows
+    rows.write_parquet(tmp_path / "d.parquet")
+    data = {"train": tmp_path / "d.parquet", "id": "id", "target": "y"}
+    run = train({"task": "classification", "data": data, **QUICK}, tmp_path / "run")
+    assert run.evaluate()["metrics"]["accuracy"] == 1
+    assert len(run.explain()["inputs"]) == 1
+    if layout == "steps":
+        last = streamed(run, rows.head(8).drop("y"))["confidence"][-1]
+        assert last == pytest.approx(run.predict(rows.head(8))["confidence"][0], abs=1e-5)
