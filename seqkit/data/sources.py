@@ -35,8 +35,10 @@ def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
         flat = pl.concat(
             [table.frame.drop(pl.selectors.nested()) for table in tables], how="diagonal_relaxed"
         )
-        keys = with_subject_split(replace(tables[0], frame=flat), keys, needs)
+        stated, keys = keys.split, with_subject_split(replace(tables[0], frame=flat), keys, needs)
         wide = infer_wide(tables, keys, needs.series)
+        if keys.split != stated and not wide.id:  # the subject is then all that names a row
+            wide.id, wide.others = [str(keys.split)], keys.time
         tables, keys = [wide.gather(table) for table in tables], keys.model_copy(update={"id": wide.id})
         if keys.inputs:  # which may name the steps
             keys = keys.model_copy(update={"inputs": [] if needs.series else [VALUE]})

@@ -19,7 +19,7 @@ _WEEKDAY = r"(?<![a-z])(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(
 _COUNT = re.compile(
     rf"(\d+(?:\.\d+)?)(?:st|nd|rd|th)?|(?<![a-z])(?:{'|'.join(f'({month})' for month in _MONTHS)})(?![a-z])"
 )
-INDEX_NAMES = ("column_1", "Unnamed: 0", "index")  # the first is that of an empty header cell
+INDEX_NAME = re.compile(r"column_1|Unnamed: [\d.]+|index")  # the first is that of an empty header cell
 Names = tuple[str, ...]
 
 
@@ -31,14 +31,17 @@ def stem(name: str) -> str:
 @lru_cache(maxsize=8)
 def step_stems(names: Names) -> frozenset[str]:
     """The stems that several columns share. Empty unless most columns have one, as `a, b, c` do not."""
-    shared = {one: count for one, count in Counter(map(stem, names)).items() if count > 1}
+    counts = Counter(map(stem, names))
+    shared = {one: count for one, count in counts.items() if count > 1}
+    if len(shared) > 1:  # as in id1, id2, t1, t2
+        shared = {one: count for one, count in shared.items() if one not in ("id", "unnamed")}
     return frozenset(shared if 2 * sum(shared.values()) > len(names) else ())
 
 
 def unlike_steps(names: list[str]) -> list[str]:
     if stems := step_stems(tuple(names)):
         return [name for name in names if stem(name) not in stems]
-    return [name for name in names if name in INDEX_NAMES or re.search(r"(?i)(^|[\W_])id$", name)]
+    return [name for name in names if INDEX_NAME.fullmatch(name) or re.search(r"(?i)(^|[\W_])id$", name)]
 
 
 def in_training_order(names: Names, series: bool, features: int) -> list[str]:

@@ -7,7 +7,7 @@ import polars.selectors as cs
 
 from seqkit.data import columns
 from seqkit.data.clues import named_as_id
-from seqkit.data.step_names import INDEX_NAMES, in_training_order, step_stems, unlike_steps
+from seqkit.data.step_names import INDEX_NAME, in_training_order, step_stems, unlike_steps
 from seqkit.data.wide import SERIES, VALUE, Wide, value_names
 from seqkit.errors import listed, quoted
 from seqkit.formats.margins import names_a_total
@@ -59,14 +59,19 @@ def _ids_and_unread(table: Table, free: list[str], has_id: bool, series: bool) -
         odd |= set(filter(named_as_id, free))
         if _holds_ids(frame[free[0]], frame.select(free[1:])):
             odd.add(free[0])
+    counters = [name for name in free if _counts_rows(frame[name])]
+    counters = counters if 2 * len(counters) < len(free) else []  # or else the steps themselves rise so
+    odd |= set(counters)
     # A series' total has a refusal of its own.
     spare = [name for name in free if name in odd and not (series and names_a_total(name))]
-    index = [name for name in spare if _is_index(table, name, series)]
     # A column after the steps is more likely a label or a result, unless its name says otherwise.
     before = list(takewhile(odd.__contains__, free))
+    index = [n for n in spare if _is_index(table, n, series) or (n in counters and n not in before)]
     offered = [name for name in spare if name not in index and (name in before or named_as_id(name))]
     ids = [] if has_id else _ids(frame.select(offered), series)
-    unread = [name for name in spare if name not in ids and (name in index or named_as_id(name))]
+    unread = [
+        name for name in spare if name not in ids and (name in (*index, *counters) or named_as_id(name))
+    ]
     doubtful = (name for name in spare if name not in (*ids, *unread) and not _is_text(frame[name]))
     for name in doubtful:
         step = next((name for name in free if name not in odd), free[-1])
@@ -85,12 +90,17 @@ def _is_text(column: pl.Series) -> bool:
     return columns.kind_of(column, "text") == "text"
 
 
+def _counts_rows(column: pl.Series) -> bool:
+    enough = column.dtype.is_integer() and len(column) >= MIN_ROWS_TO_TELL_AN_ID and not column.has_nulls()
+    return enough and column[-1] - column[0] == len(column) - 1 and bool((column.diff() == 1).all())
+
+
 def _is_index(table: Table, name: str, series: bool) -> bool:
     """A series keeps an index such as 5001, 5002 as its id."""
     column = table.frame[name]
     if not column.dtype.is_numeric():
         return False
-    if table.named and name in INDEX_NAMES:
+    if table.named and INDEX_NAME.fullmatch(name):
         return not series or bool((column <= 1).any())
     return not named_as_id(name) and not series and columns.is_row_number(column)
 

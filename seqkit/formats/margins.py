@@ -114,7 +114,8 @@ def _numbers_as_names(first: Record, body: list[Record], numeric: list[int]) -> 
     """Headers such as `id,1,2,3` and `store,2023,2024`."""
     years = [place for place in numeric if _is_year(first.cells[place])]
     if years == numeric and not any(_is_year(cell) for place in years for cell in column(body, place)):
-        return is_word(first.cells[0])
+        in_a_row = all(int(first.cells[b]) - int(first.cells[a]) in (1, -1) for a, b in pairwise(years))
+        return is_word(first.cells[0]) or (len(years) > 2 and in_a_row)
     return _counts_up(first) and not any(map(_counts_up, body[:3]))
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from seqkit.data.dataset import load_rows, read_rows
+from seqkit.data.rows import PART
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError
 from seqkit.formats.arriving import reader_for
@@ -159,6 +160,32 @@ def test_a_test_file_that_repeats_the_training_periods_adds_only_the_further_one
     table = {"store": SHUFFLED} | steps(STEPS[:9])
     _, frame = trained(table, "forecasting", test=str(tmp_path / "b.csv"), horizon=2)
     assert numbers(frame) == list(ROW.values()) * ROWS
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"t": range(1, ROWS + 1)} | steps(),
+        {"Unnamed: 0.1": SHUFFLED, "Unnamed: 0": SHUFFLED} | steps(),
+        steps() | {"row_no": range(1001, 1001 + ROWS)},
+    ],
+    ids=["named like the steps", "saved twice", "after the steps"],
+)
+def test_an_index_is_no_step_under_any_name(trained, table):
+    assert numbers(trained(table | LABELS)[1]) == list(ROW.values()) * ROWS
+
+
+@pytest.mark.parametrize("ids", [{}, {"id": range(500, 500 + ROWS)}])
+def test_a_subject_stays_on_one_side_of_the_split(trained, ids):
+    table = ids | {"speaker": [at // 2 for at in range(ROWS)]} | steps() | LABELS
+    _, frame = trained(table, validation=0.3, test=0.3)
+    parts = frame[PART].to_list()
+    assert len(set(parts)) == 3 and parts[::2] == parts[1::2]
+
+
+def test_years_alone_are_a_header(trained):
+    _, frame = trained(steps([str(year) for year in range(2017, 2025)]), "forecasting")
+    assert (frame.height, frame["value"].max()) == (ROWS * 8, 7.5)
 
 
 def test_an_index_is_no_step_without_a_header(trained):
