@@ -82,8 +82,8 @@ def without_offsets(bounds: dict[int, Limits], scaling: Scaling) -> dict[int, Li
 def _capacities(values: Array, starts: Array) -> Array:
     """Each series' maximum if its values pile up there, as values that are cut off do, and else NaN."""
     lengths, highest = np.diff(starts, append=len(values)), np.fmax.reduceat(values, starts)
-    at_top = values == np.repeat(highest, lengths)
-    count = np.add.reduceat(at_top, starts, dtype=np.int64)
+    at_top = values == (np.repeat(highest, lengths) if len(starts) > 1 else highest)
+    count = np.diff(np.searchsorted(np.flatnonzero(at_top), np.append(starts, len(values))))
     often = count >= np.maximum(MIN_SHARE * lengths, MIN_VISITS)
     if often.any():
         visits = np.add.reduceat(at_top & ~np.append(False, at_top[:-1]), starts, dtype=np.int64)

@@ -62,7 +62,7 @@ def test_a_spike_stays_for_anomaly_detection(prepared):
 
 
 def test_declared_words_and_numbers_are_missing_in_every_role(prepared, tmp_path):
-    lines = [f"{at // 5};{at},5;{'ab'[at % 2]};{at // 5 % 2}" for at in range(200)]
+    lines = [f"{at // 5};{at},5;{'abc'[at % 3]};{at // 5 % 2}" for at in range(200)]
     lines[3], lines[4] = "0;***;***;0", "0;-1;-1;0"
     (tmp_path / "d.csv").write_text("\n".join(["id;v;kind;y", *lines]))
     keys = {"id": "id", "target": "y", "missing": [-1, "***"]}
