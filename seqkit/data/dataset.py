@@ -27,7 +27,7 @@ from seqkit.data.tagged import numbered_table
 from seqkit.data.target_leaks import inputs_without_leaks
 from seqkit.data.variants import normalized
 from seqkit.errors import UserError, listed, quoted
-from seqkit.formats.table import FILE, Table
+from seqkit.formats.table import FILE, TOKEN, Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data, Recipe
 from seqkit.recipe.sources import Pair, Source, paths_in
@@ -192,6 +192,8 @@ def _note_unused(table: Table, keys: Data, schema: Schema) -> None:
     times = schema.time.columns if schema.time else []
     roles = (*schema.id, *times, *schema.inputs, *schema.targets, keys.split or "", table.numbering or "")
     unused = table.frame.drop({columns.find(table, name) or "" for name in roles}, strict=False)
+    if table.numbering and TOKEN in schema.inputs:  # a reader keeps the words under the file's name too
+        unused = unused.drop(column.name for column in unused if column.equals(table.frame[TOKEN]))
     if names := [column.name for column in unused if not columns.is_row_number(column)]:
         note(f"{table.source}: left out {listed(names)}, which data.inputs does not name.")
 

@@ -235,7 +235,7 @@ def _with_copies(groups: Array, rows: Rows, schema: Schema, rule: str) -> Array:
         merged = groups if (others == groups).all() else linked(count, groups, others)[groups]
         sizes = np.bincount(merged)
         if sizes.max() <= limit and len(sizes) >= min(count, 3):
-            return merged
+            return np.asarray(merged)
     # With no subjects to keep apart, exact copies stay together however many they are.
     alone = count == len(groups) and (rule == "random" or schema.layout != "steps")
     return np.asarray(merged if alone else groups)

@@ -7,9 +7,9 @@ import numpy as np
 from seqkit.data.dataset import Dataset
 from seqkit.data.duplicates import near_copies
 from seqkit.data.learned import Fingerprinter, copied
-from seqkit.data.rows import PART_NAMES, TEST, VALIDATION
+from seqkit.data.rows import GROUP, PART_NAMES, TEST, TRAIN, VALIDATION
 from seqkit.data.spans import Array, Examples
-from seqkit.errors import UserError, counted
+from seqkit.errors import UserError, counted, quoted
 from seqkit.notes import note
 from seqkit.runs.folder import RunFolder
 
@@ -43,7 +43,19 @@ def unseen_parts(
             found = counted(len(left_out), f"{name} example")
             note(f"{learner} has learned from {found}, so only the other {len(kept[part]):,} are held out.")
         unseen = Unseen(left_out, bool(learned.all()))  # the last part is the scored one
+    _note_shared_subjects(dataset)
     return kept, unseen
+
+
+def _note_shared_subjects(dataset: Dataset) -> None:
+    """A file that the recipe holds out is obeyed, since its subjects may be meant to be known."""
+    rows, subject = dataset.rows, dataset.schema.subject
+    if not subject or isinstance(dataset.keys.test, int | float):
+        return
+    trained, tested = (set(rows.frame[GROUP].filter(rows.part == part).unique()) for part in (TRAIN, TEST))
+    if shared := (trained & tested) - {None}:
+        found = f"{counted(len(shared), 'value')} of {quoted(subject)}"
+        note(f"The test file shares {found} with training, so its scores are not for new ones.")
 
 
 def _repeated(parts: list[Examples], part: int, dataset: Dataset) -> Array:

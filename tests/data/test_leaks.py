@@ -88,6 +88,12 @@ def test_a_subject_with_one_label_is_one_piece_of_evidence(prepared):
     assert np.bincount(independent_blocks(run.parts[TEST], run.rows, run.task.schema)).tolist() == [12] * 3
 
 
+def test_subjects_that_a_test_file_shares_are_counted(prepared, notes):
+    table = pl.DataFrame({"patient": OWNER, "signal": SIGNALS, "y": LABELS})
+    prepared("classification", table[:186], target="y", test=table[186:], validation=0)
+    assert 'shares 1 value of "patient"' in str(notes)
+
+
 def test_init_names_neither_the_subject_nor_a_leak_as_an_input(days, tmp_path):
     table = {"take_id": np.arange(240) // 4, "day": days(4) * 60, "born": days(1) * 240, "speaker": OWNER}
     table |= {"x": NOISE[:240, 1], "code": (LABELS == "ill") * 5, "y": LABELS}

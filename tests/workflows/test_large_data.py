@@ -66,6 +66,6 @@ def test_the_last_fit_and_the_table_hold_no_second_copy_of_a_series():
 def test_a_copy_of_the_target_is_found_in_a_long_table():
     noise = np.random.default_rng(0).normal(size=(2, 200_000))
     frame = pl.DataFrame({"other": noise[0], "copy": 3 * noise[1], "y": noise[1]})
-    ready = prepared("regression", frame, target="y", window=2)
+    ready = prepared("regression", frame, target="y", window=2, inputs=["other", "copy"])
     [advice] = copies_of_target(ready.rows, ready.task.schema)
     assert '"copy"' in advice

@@ -54,7 +54,7 @@ def test_an_entity_of_an_unseen_kind_counts_as_missed(trained, tmp_path):
 
 def test_the_sentences_of_several_files_stay_apart(tmp_path):
     for name in "abcd":
-        (tmp_path / f"{name}.conll").write_text("a X\nb Y\n\nc X\n")
+        (tmp_path / f"{name}.conll").write_text(f"{name} X\nb Y\n\n{name} X\n")
     files = [tmp_path / f"{name}.conll" for name in "abcd"]
     parts = prepared(train=files[:2], validation=files[2:], test=0).parts
     assert [part.inputs.lengths.tolist() for part in parts] == [[2, 1, 2, 1], [2, 1, 2, 1], []]
