@@ -210,7 +210,7 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
                 f"{problem} If each of its values has its own sequence, add it to data.id.", key="data.split"
             )
         if schema.windowed:
-            return np.unique(ranks, return_inverse=True)[1]
+            return np.asarray(np.unique(ranks, return_inverse=True)[1])
         unknown = rows.frame[GROUP].is_null().to_numpy()  # such rows have no subject in common
         groups = np.where(unknown, ranks.max() + 1 + rows.sequence, ranks)[rows.last]
     elif schema.layout == "steps":
