@@ -259,7 +259,8 @@ def _faults(course: _Course) -> tuple[bool, bool, bool]:
 def _doubt(time: list[str], dates: list[str], courses: dict[str, _Course]) -> str | None:
     if len(time) == 1 and time[0] in dates and not (chosen := courses[time[0]]).is_sorted:
         rivals = [name for name in dates if _faults(courses[name]) == _faults(chosen)]
-        if any(not np.array_equal(np.sign(courses[name].steps), np.sign(chosen.steps)) for name in rivals):
+        agree = all(np.array_equal(np.sign(courses[name].steps), np.sign(chosen.steps)) for name in rivals)
+        if len(rivals) > 1 and not (agree and chosen.steps.any()):
             return f"has dates in {listed(rivals)}. Name the column that orders the rows."
     for name, course in courses.items() if not time else ():
         if course.unit and course.is_sorted:

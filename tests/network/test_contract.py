@@ -100,6 +100,7 @@ CASES = {
     ),
     "ensemble of tempered labels": case("gru(2)", head=Labels(3, [1, 4, 2], 1.7), members=3),
     "forecast, shortcut": case("pool(mean)", LOGGED, forecasts(False, True, shortcut=True), scaling="window"),
+    "forecast, bounded": case("pool(last)", head=forecasts(False, False, bounds={0: (-0.5, 0.5)})),
     "forecast, future": case("pool(last)", head=forecasts(False, False, future=LOGGED)),
     "forecast, shared ensemble, shortcut, future": case(
         "rnn(2)", head=forecasts(False, False, shortcut=True, future=PLAIN), shared_channels=True, members=2

@@ -83,7 +83,7 @@ def test_every_command_refuses_a_damaged_run(name, copy_of, trained, cli, tmp_pa
 def test_a_manifest_with_any_key_absent_or_mistyped_is_refused(value, copy_of):
     file = copy_of("forecasting") / "run.json"
     sound = json.loads(file.read_bytes())
-    for key in sound:
+    for key in (key for key in sound if sound[key] != value):
         edited = {name: one for name, one in (sound | {key: value}).items() if one != "absent"}
         file.write_text(json.dumps(edited))
         with pytest.raises(seqkit.UserError, match=r"run\.json.*edited"):

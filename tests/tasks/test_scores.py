@@ -22,7 +22,7 @@ def score(tmp_path):
         rows[:-test].write_csv(tmp_path / "train.csv")
         rows[-test:].write_csv(tmp_path / "test.csv")
         data |= {"train": tmp_path / "train.csv", "validation": 0, "test": tmp_path / "test.csv"}
-        prepared = prepare(load_recipe({"task": task, "data": data}).recipe)
+        prepared = prepare(load_recipe({"task": task, "data": data, "adapter": {"min_count": 1}}).recipe)
         return prepared.task.score(lambda _: np.array(outputs, float), prepared.parts[-1], prepared.rows)
 
     return scored
