@@ -25,6 +25,8 @@ _CLOCK_WORD = re.compile(
 # These count time only where their steps are even: a pedometer counts steps too.
 _COUNTER_WORD = re.compile(r"step|cycle|frame|period|tick|dt|ms|(day|week|month|hour|minute|sec|second)s?")
 _STAMP_WORD = re.compile(r"(unix|date)?time(stamp)?|stamp|ts|epoch|unix|utc|at|created|updated")
+# However like a Unix time their values are, these measure something.
+_AMOUNT_WORD = re.compile(r"total|cumulative|(odo)?meter|bytes|octets|[kmg]?wh|energy|population|balance")
 _FILLER = re.compile(r"[nuµ]?s|[hd]|min|(milli|micro|nano)sec(ond)?s?|utc|local|in|since|start|index|idx|no")
 _NUMBERED = re.compile(r"\d")  # t1 and day_2 are the steps of a wide table
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
@@ -55,7 +57,7 @@ def find_clocks(
         options = [time_parts.completed(free, name, owners) for name in _best_first(dates, courses)]
         options += [time_parts.from_year(free, owners), *([name] for name in numbers if courses[name].orders)]
         time = _finest(list(filter(None, options)), free, owners)
-        doubt = _doubt(time, dates, courses)
+        doubt = _doubt(time, dates, courses) or (None if time else _unread_dates(free))
     free = free.drop(time, strict=False)
     if len(time) == 1 and measurable:
         numbers += _ticking_with(sample[time[0]], free, owners)
@@ -113,7 +115,11 @@ class _Course:
 
     @property
     def unit(self) -> unix_time.Unit | None:
-        return unix_time.unit_of(pl.Series(self.values)) if self.column.dtype.is_numeric() else None
+        words = _words(self.column.name)
+        amount = any(map(_AMOUNT_WORD.fullmatch, words)) and not any(map(_STAMP_WORD.fullmatch, words))
+        if amount or not self.column.dtype.is_numeric():
+            return None
+        return unix_time.unit_of(pl.Series(self.values))
 
     def is_clock(self, beside_dates: bool) -> bool:
         """The less that its name says, the more its values must."""
@@ -123,7 +129,9 @@ class _Course:
         hinted = any(map(_is_time_word, words))
         if self.unit and (_is_clock_name(name) or any(map(_STAMP_WORD.fullmatch, words))):
             return True
-        if self.unit:  # a meter can stand at 1.7 billion too, but does not advance evenly
+        if self.unit:  # a meter can stand at 1.7 billion too, but seldom advances evenly
+            if beside_dates and self.unit == "s" and not hinted:
+                return False  # unless it ticks with them, which is tested apart
             likely = hinted or not (beside_dates or self.unit == "s")
             return _even(self.sorted_steps, MAX_JITTER if likely else 0)
         if not _is_clock_name(name):
@@ -277,5 +285,18 @@ def _doubt(time: list[str], dates: list[str], courses: dict[str, _Course]) -> st
             return (
                 f"has times of day with no date in {quoted(name)}, which run backwards. "
                 "Add a column of dates, or set `time: []` to keep the file's order."
+            )
+    return None
+
+
+def _unread_dates(frame: pl.DataFrame) -> str | None:
+    """Dates in an unknown spelling cannot order the rows, but their years may be seen to fall."""
+    for column in frame.select(pl.col(pl.String)):
+        years = spellings.sample(column).str.extract(r"(?:^|\D)((?:19|20)\d\d)(?:\D|$)")
+        falls = not years.has_nulls() and years.n_unique() > 1 and years.is_sorted(descending=True)
+        if falls and column.n_unique() >= MIN_SHARE * len(column):
+            return (
+                f"seems to run newest first, by dates in {quoted(column.name)} that cannot be read. Name it "
+                "here and set data.date_format, or put the oldest row first, or set `time: []`."
             )
     return None

@@ -26,6 +26,7 @@ from seqkit.data.subjects import with_subject_split
 from seqkit.data.tagged import numbered_table
 from seqkit.data.target_leaks import inputs_without_leaks
 from seqkit.data.variants import normalized
+from seqkit.data.zones import note_local_zone
 from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import FILE, TOKEN, Table
 from seqkit.notes import note
@@ -152,6 +153,8 @@ def _spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
         spacing = Spacing.infer(training.frame[schema.time.name], training.first, sparse, schema.series)
     if sparse and not spacing.even:
         raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")
+    if spacing.zone:
+        note_local_zone(spacing.zone, rows.source)
     if schema.series and schema.id and not sparse:
         spacing = spacing.with_own_weeks(given.frame[schema.time.name], given.first, given.names(schema.id))
     return spacing

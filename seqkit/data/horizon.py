@@ -10,6 +10,7 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spacing import Spacing
 from seqkit.data.spans import Array
+from seqkit.data.zones import note_local_zone
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
 
@@ -36,6 +37,8 @@ class Horizon:
         time, spacing = schema.time.name, schema.spacing
         last = rows.frame[time][origins]
         spacing = spacing if rows.past else spacing.on_clock_of(rows.frame[time], rows.first)
+        if spacing.zone and not schema.spacing.zone:
+            note_local_zone(spacing.zone, rows.source)
         if given is None:
             times = _next_times(rows, schema, spacing, origins, last, nth)
             given = times.to_frame()

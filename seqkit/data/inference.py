@@ -87,6 +87,7 @@ def infer_schema(table: Table, keys: Data, needs: Needs) -> Schema:
         missing_words=keys.missing_words,
         missing_numbers=keys.missing_numbers,
         exact_numbers=keys.exact_numbers,
+        percentages=[name for name in targets if name in table.found.percentages],
         implied_id=bool(implied_id),
         dialect=keys.dialect,
         separator=table.found.separator,

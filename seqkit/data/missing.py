@@ -51,7 +51,9 @@ def rows_without_sentinels(rows: Rows, schema: Schema) -> Rows:
         if schema.inputs[name] == "number" and frame[name].null_count() > rows.frame[name].null_count():
             filled = pl.col(name).forward_fill().over(pl.Series(rows.sequence))
             frame = frame.with_columns(pl.when(rows.frame[name].is_not_null()).then(filled))
-    return rows if frame is rows.frame else replace(rows, frame=frame)
+    if frame is rows.frame:
+        return rows
+    return replace(rows, frame=frame, recorded=rows.has_target(schema) if schema.series else None)
 
 
 def refuse_wild_future(rows: Rows, schema: Schema, table: Table) -> None:

@@ -48,6 +48,7 @@ class Rows:
     source: str
     ahead: pl.DataFrame | None = None  # the rows after each series' last value, which hold its known future
     past: Past | None = None
+    recorded: Array | None = None  # the rows that had a target before sentinels were emptied, if any were
     empty_rows: Sequence[int] = ()  # as in `Table`, where each of the input's rows has a prediction
 
     def __len__(self) -> int:
@@ -104,6 +105,11 @@ class Rows:
             return column
         return self.frame.select(pl.col(name).forward_fill().over(pl.Series(self.sequence))).to_series()
 
+    def has_target(self, schema: Schema) -> Array:
+        """For each row, whether any of its targets has a value."""
+        filled = pl.any_horizontal(pl.col(*schema.targets).is_not_null())
+        return self.frame.select(filled).to_series().to_numpy()
+
     def sharing(self, names: list[str], values: Array) -> Self:
         """The same rows, with these columns in the memory of `values`, which holds them side by side."""
         shared = (
@@ -115,7 +121,8 @@ class Rows:
         sizes = np.add.reduceat(kept, np.flatnonzero(self.first), dtype=np.int64)
         first = np.zeros(sizes.sum(), bool)
         first[(np.cumsum(sizes) - sizes)[sizes > 0]] = True
-        return replace(self, frame=self.frame.filter(kept), first=first)
+        recorded = None if self.recorded is None else self.recorded[kept]
+        return replace(self, frame=self.frame.filter(kept), first=first, recorded=recorded)
 
 
 def clean(table: Table, schema: Schema, with_targets: bool) -> pl.DataFrame:

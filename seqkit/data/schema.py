@@ -50,6 +50,7 @@ class Schema(BaseModel):
     missing_words: tuple[str, ...] = ()
     missing_numbers: list[float] = []
     exact_numbers: bool = False
+    percentages: list[str] = []  # the targets that the training file wrote with %
     sentinel_limits: dict[str, tuple[float, float]] = {}  # see `sentinels.limits_of`
     known_ranges: dict[str, tuple[float, float]] = {}  # in the training rows
     derived: Derived | None = None

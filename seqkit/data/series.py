@@ -155,14 +155,18 @@ def _insert_absent(
 
 
 def _trim_empty_ends(rows: Rows, schema: Schema) -> Rows:
-    """A series runs from its first value to its last, so empty rows at the end are what gets forecast."""
+    """A series runs from its first value to its last, so empty rows at the end are what gets forecast.
+
+    A sentinel at the end is a reading that failed, and so belongs to the past.
+    """
+    recorded, rows = rows.recorded, replace(rows, recorded=None)
     if not any(rows.frame[name].has_nulls() for name in schema.targets):
         return rows
-    valued = (
-        rows.frame.select(pl.any_horizontal(pl.col(*schema.targets).is_not_null())).to_series().to_numpy()
-    )
+    valued = rows.has_target(schema)
     seen = np.cumsum(valued)
     begun = seen > (seen - valued)[rows.start]
+    if recorded is not None:
+        valued, seen = recorded, np.cumsum(recorded)
     unfinished = seen - valued < seen[rows.last][rows.sequence]
     kept = begun & unfinished
     if not kept.any():

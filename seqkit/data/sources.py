@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from seqkit.data.rows import PART_NAMES
 from seqkit.data.schema import Needs
 from seqkit.data.splits import SPELLINGS
 from seqkit.data.subjects import with_subject_split
+from seqkit.data.time_clues import is_dated
 from seqkit.data.times import holds_dates
 from seqkit.data.wide import VALUE, Wide
 from seqkit.data.wide_inference import infer_wide
@@ -42,7 +44,7 @@ def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
         tables, keys = [wide.gather(table) for table in tables], keys.model_copy(update={"id": wide.id})
         if keys.inputs:  # which may name the steps
             keys = keys.model_copy(update={"inputs": [] if needs.series else [VALUE]})
-    elif len(tables) > 1 and not keys.id and _each_is_a_sequence(tables[0], keys, needs):
+    elif len(tables) > 1 and not keys.id and _each_is_a_sequence(tables, keys, needs):
         keys = keys.model_copy(update={"id": [FILE]})
     return joined(keys.train, tables, keys, needs.target), keys, wide
 
@@ -143,14 +145,32 @@ def _check_class_folders(table: Table) -> None:
         )
 
 
-def _each_is_a_sequence(table: Table, keys: Data, needs: Needs) -> bool:
+def _each_is_a_sequence(tables: list[Table], keys: Data, needs: Needs) -> bool:
     """Whether files hold steps, with no dates to join them by."""
+    table = tables[0]
     if needs.prose or keys.layout not in (None, "steps") or columns.find(table, FILE):
         return False
     time = keys.time if "time" in keys.model_fields_set else find_clocks(table.frame, []).time
     if len(time) > 1 or keys.date_format or any(holds_dates(column) for column in table.frame):
         return False
+    if needs.series and time and _follow_each_other(tables, time[0]):
+        return False
     if needs.series or needs.stepwise or keys.window or keys.layout:
         return True
     roles = {table.label, *(columns.find(table, name) for name in (*keys.target, keys.split or ""))}
     return all(columns.kind_of(one, "text") == "number" for one in table.frame if one.name not in roles)
+
+
+def _follow_each_other(tables: list[Table], time: str) -> bool:
+    """Whether the files hold successive periods of Unix times, or of dates such as 20240131.
+
+    Files that cover the same period are separate series, such as one for each sensor.
+    """
+    periods = []
+    for table in tables:
+        name = columns.find(table, time)
+        if not (name and table.frame[name].dtype.is_numeric() and is_dated(table, [name])):
+            return False
+        periods.append(np.nanquantile(table.frame[name].to_numpy(), [0, 0.5, 1]).tolist())
+    # Exports may overlap a little at their ends.
+    return all(one[2] < after[1] and one[1] < after[0] for one, after in pairwise(sorted(periods)))

@@ -13,7 +13,8 @@ from seqkit.data.weekly import WEEKDAYS, WeeklyPattern
 from seqkit.data.zones import in_zone, local_zone, localised, wall_clock, zone_of
 
 SECOND = 1_000_000
-HOUR = 3600 * SECOND
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 MONTH = 30.44 * DAY
@@ -27,7 +28,7 @@ MAX_SAMPLE = 100_000  # gaps
 Unit = Literal["number", "instant", "wall", "month"]
 
 _LENGTHS = {
-    **{"week": WEEK, "day": DAY, "hour": HOUR, "minute": 60 * SECOND},
+    **{"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE},
     **{"second": SECOND, "millisecond": 1000, "microsecond": 1},
 }
 
@@ -45,6 +46,7 @@ class Spacing(BaseModel):
     week: WeeklyPattern | None = None  # a step is then one open slot, and a slot is `size` long
     own_weeks: dict[str, WeeklyPattern] = {}  # by id, of the series that are closed while others have rows
     zone: str | None = None  # whose clock the steps keep to, where the times are written in another
+    rounding: int = 0  # times are rounded to this first, since they are stamped some seconds off the pattern
     steady_gaps: tuple[float, float] | None = None  # their range over training's steady series
 
     @model_validator(mode="before")
@@ -70,6 +72,10 @@ class Spacing(BaseModel):
                 if plain == "number"
                 else cls(even=True, unit="wall", size=DAY)
             )
+        if opening_hours and plain == "instant" and (rounding := _rounding(times, first)):
+            on_time = cls.infer(_rounded(times, rounding), first, sparse)
+            if on_time.week:
+                return on_time.model_copy(update={"rounding": rounding})
         zone = _local_zone(times, first, gaps) if plain == "instant" else None
         local = in_zone(times, zone) if zone else times
         for grid in cls._grids(local, first, gaps):
@@ -269,6 +275,7 @@ class Spacing(BaseModel):
         return np.where(first, np.nan, np.diff(positions, prepend=positions[:1]) / size)
 
     def _local(self, times: pl.Series) -> pl.Series:
+        times = _rounded(times, self.rounding) if self.rounding else times
         return in_zone(times, self.zone) if self.zone else times
 
     def seasons(self) -> list[int]:
@@ -300,6 +307,23 @@ def is_steady(quantiles: Array) -> Array:
     return np.asarray(quantiles[:, 3] <= MAX_JITTER * quantiles[:, 1])
 
 
+def _rounding(times: pl.Series, first: Array) -> int:
+    """The least of some round lengths that the times miss by varying seconds. 0 if there is none."""
+    recent = _positions(times[-MAX_SAMPLE:], "instant")
+    for length in (MINUTE, 5 * MINUTE, 15 * MINUTE) if np.ptp(recent % MINUTE) else ():
+        errors = np.abs((recent + length // 2) % length - length // 2)
+        if np.quantile(errors, 0.99) <= length / 4:
+            gaps = (_gaps(_positions(one, "instant"), first) for one in (times, _rounded(times, length)))
+            if len(set(map(len, gaps))) == 1:  # no two rows are merged
+                return length
+    return 0
+
+
+def _rounded(times: pl.Series, length: int) -> pl.Series:
+    instants = (_positions(times, "instant") + length // 2) // length * length
+    return pl.Series(times.name, instants).cast(pl.Datetime("us", zone_of(times)))
+
+
 def _local_zone(times: pl.Series, first: Array, gaps: Array) -> str | None:
     """The zone by whose clock the rows resume at one time of day, if they do not by their own."""
     if times.dtype == pl.Date or gaps.max(initial=0) <= 2 * HOUR or gaps.min() == gaps.max():
@@ -310,7 +334,7 @@ def _local_zone(times: pl.Series, first: Array, gaps: Array) -> str | None:
         return None
     breaks = np.diff(_positions(times, "instant")) >= min(period, 6 * HOUR)
     resumed = times.gather(np.flatnonzero(breaks & ~first[1:])[-MAX_SAMPLE:] + 1).unique()
-    return local_zone(resumed, period // (60 * SECOND)) if len(resumed) else None
+    return local_zone(resumed, period // MINUTE) if len(resumed) else None
 
 
 def _positions(times: pl.Series, unit: Unit) -> Array:

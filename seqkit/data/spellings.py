@@ -18,6 +18,7 @@ _MONTHS = ["%Y-%m", "%m-%Y", "%B-%Y", "%B-%y", "%Y-%B"]
 _PATTERNS = [
     *(pattern.replace("-", mark) for pattern in [*_DAYS, "%Y-%B-%d", *_MONTHS] for mark in "-/. "),
     *["%B %d, %Y", "%d %B, %Y", "%d%B%Y", "%Y%m%d", "%YM%m", WEEK],
+    *["%d. %B %Y", "%Y年%m月%d日", "%Y年%m月", "%Y년 %m월 %d일", "%Y. %m. %d."],
 ]
 _FIELDS = {"Y": r"\d{4}", "G": r"\d{4}", "y": r"\d\d", "B": "[a-z]{3,9}"}
 _SHAPES = {
@@ -29,6 +30,22 @@ _CLOCK = re.compile(
     r"(T|,? )(\d\d?):\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?( ?(?:Z|[+-]\d\d(?::?\d\d)?))?$", re.IGNORECASE
 )
 _WEEKDAY = r"(?i),? ?\(?\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b\.?\)?,? ?"
+# German, French, Spanish, Italian, Portuguese and Dutch names, where they are not English ones too.
+_MONTH_NAMES = {
+    "Jan": "januari?|jänner|janv(ier)?|ene(ro)?|gen(naio)?|janeiro",
+    "Feb": "februari?|févr?(ier)?|febrero|febbraio|fev(ereiro)?",
+    "Mar": "märz?|mrz|mars|marzo|março|maart|mrt",
+    "Apr": "avr(il)?|abr(il)?|aprile",
+    "May": "maio?|mayo|mag(gio)?|mei",
+    "Jun": "junio?|juin|giu(gno)?|junho",
+    "Jul": "julio?|juil(let)?|lug(lio)?|julho",
+    "Aug": "août|ago(sto)?|augustus",
+    "Sep": "sept|septi?embre|set(tembre|embro)?",
+    "Oct": "okt(ober)?|oct[ou]bre|ott(obre)?|out(ubro)?",
+    "Nov": "novi?embre|novembro",
+    "Dec": "dez(ember|embro)?|déc(embre)?|dic(i?embre)?",
+}
+_MONTH_NAME = rf"(?i)\b({'|'.join(_MONTH_NAMES.values())})\b"
 _YEAR_LAST = r"^([A-Za-z]{3} \d\d?) (\d\d:\d\d.*) (\d{4})$"  # as C's ctime writes it
 _TIDY = re.compile(r"[0-9TZ:/.+-]+( [0-9Z:.+-]+)?")  # surely so, which spares a lone row two queries
 
@@ -45,7 +62,12 @@ def tidy(text: pl.Series, weekday: bool = False) -> pl.Series:
     if not weekday and text.str.contains(_WEEKDAY).any():
         cells = cells.str.replace(_WEEKDAY, " ").str.replace(" +", " ").str.strip_chars()
         cells = cells.str.replace(_YEAR_LAST, "$1 $3 $2").str.replace(r"GMT([+-]\d{4})( \(.*\))?$", "$1")
-    cells = cells.str.replace(r" ?(UTC|GMT)$", "Z").str.replace(r"(?i)\bsept\b", "Sep")
+    if text.str.contains(_MONTH_NAME).any():
+        for month, names in _MONTH_NAMES.items():
+            cells = cells.str.replace(rf"(?i)\b({names})\b", month)
+        cells = cells.str.replace_all(" de ", " ")
+    cells = cells.str.replace(r" ?(UTC|GMT)$", "Z")
+    cells = cells.str.replace(r"(/\d{4}):(\d\d:)", "$1 $2")  # as web servers log it
     return pl.select(cells.str.replace(r"(\d)(st|nd|rd|th)\b", "$1")).to_series()
 
 

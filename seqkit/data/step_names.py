@@ -6,9 +6,11 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from seqkit.data import spellings
+from seqkit.data.spacing import Spacing
 
 _MONTHS = (
     *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
@@ -67,6 +69,24 @@ def ordered_like(names: Names, trained: Names) -> Names:
             by_feature = sorted(names, key=lambda name: stems.index(stem(name)))
             return tuple(sorted(by_feature, key=keys.__getitem__, reverse=direction < 0))
     return known_first
+
+
+@lru_cache(maxsize=8)
+def first_gap(names: Names, trained: Names) -> tuple[str, str] | None:
+    """The two neighbours among `names` that first skip a step, if the `trained` ones skip none."""
+    if set(trained) >= set(names):
+        return None
+    for keys in _readings((*trained, *names)):
+        if not _direction(trained, keys) or any(isinstance(key, tuple) and key[1:] for key in keys.values()):
+            continue
+        times = {name: key[0] if isinstance(key, tuple) else key for name, key in keys.items()}
+        known = pl.Series([times[name] for name in trained]).unique().sort()
+        spacing = Spacing.infer(known, np.arange(len(known)) == 0)
+        if len(known) < 2 or not spacing.even or np.diff(spacing.ticks(known)).max() > 1:
+            return None
+        skips = np.abs(np.diff(spacing.ticks(pl.Series([times[name] for name in names])))) > 1
+        return next((pair for pair, skip in zip(pairwise(names), skips, strict=True) if skip), None)
+    return None
 
 
 def _readings(names: Names) -> list[dict[str, Any]]:

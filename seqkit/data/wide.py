@@ -10,7 +10,7 @@ from seqkit.data import columns
 from seqkit.data.reshaped import reshaped
 from seqkit.data.sequences import flatten
 from seqkit.data.spans import Array
-from seqkit.data.step_names import ordered_like, stem, step_stems, unlike_steps
+from seqkit.data.step_names import first_gap, ordered_like, stem, step_stems, unlike_steps
 from seqkit.errors import counted, listed, quoted
 from seqkit.formats.columns import folded
 from seqkit.formats.margins import names_a_total
@@ -68,6 +68,8 @@ class Wide(BaseModel):
             note(f"{table.source}: left out {counted(empty, 'series', 'series')} with no values.")
         origins = np.repeat(np.arange(len(lengths)), lengths)
         channels = [pl.Series(name, values[:, at], nan_to_null=True) for at, name in enumerate(names)]
+        if table.found.percentages.intersection(step_columns) and self.features == 1:
+            table = replace(table, found=replace(table.found, percentages=frozenset(names)))
         return reshaped(replace(table, label=None), frame[origins].with_columns(channels), origins)
 
     def find_columns(self, table: Table, with_targets: bool) -> tuple[dict[str, str], list[str]]:
@@ -110,7 +112,13 @@ class Wide(BaseModel):
         # Names alone may repeat, as V1 begins both files of M4. Beside further periods, they are training's.
         if self.held_out and self.series and held and len(held) < len(found):
             found = [name for name in found if name not in trained]
-        return [own[name] for name in ordered_like(tuple(found), tuple(self.steps))]
+        steps = ordered_like(tuple(found), tuple(self.steps))
+        if gap := first_gap(steps, tuple(self.steps)):
+            raise table.error(
+                f"the steps between {quoted(own[gap[0]])} and {quoted(own[gap[1]])} have no column. "
+                "Add them, with empty cells where the values are missing."
+            )
+        return [own[name] for name in steps]
 
     def _continues(self, name: str) -> bool:
         """Whether a column that training did not have is a further step."""

@@ -80,6 +80,13 @@ def local_zone(times: pl.Series, period: int) -> str | None:
     return best
 
 
+def note_local_zone(zone: str, source: str) -> None:
+    note(
+        f"{source}: the times shift as the clocks of {zone} do, so the steps follow that time zone. "
+        "If it is another, set data.timezone."
+    )
+
+
 def _phases(times: pl.Series, period: int) -> tuple[Array, Array]:
     """The distinct minutes into the period, and their counts."""
     return np.unique(wall_clock(times).cast(pl.Int64).to_numpy() // 60_000_000 % period, return_counts=True)

@@ -19,6 +19,12 @@ def units(text: pl.Series) -> pl.Series:
     return text.str.extract(_UNIT, 0)
 
 
+def percentages(cells: pl.DataFrame) -> frozenset[str]:
+    """The columns that are written with a percent sign, judged by their first cells."""
+    texts = (column.head(1000) for column in cells if column.dtype == pl.String)
+    return frozenset(text.name for text in texts if text.str.ends_with("%").any())
+
+
 def bare(text: pl.Series) -> pl.Series | None:
     """The cells without their unit and with a minus for brackets, if all are amounts in one unit."""
     if not text.str.contains(AMOUNT).all():

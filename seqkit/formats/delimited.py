@@ -9,7 +9,7 @@ import polars as pl
 import polars.selectors as cs
 
 from seqkit.errors import counted, listed
-from seqkit.formats import numerals, prose, ucr
+from seqkit.formats import amounts, numerals, prose, ucr
 from seqkit.formats.body import Body
 from seqkit.formats.columns import folded, stripped, with_numbers
 from seqkit.formats.dialect import sniff
@@ -73,7 +73,12 @@ def read(file: File, options: ReadOptions) -> Table:
         file.name,
         label,
         line_of=lambda row: body.line_of((~blank).arg_true()[row]),
-        found=replace(original.found, separator=_as_written(dialect.separator, file.data), decimal=mark),
+        found=replace(
+            original.found,
+            separator=_as_written(dialect.separator, file.data),
+            decimal=mark,
+            percentages=amounts.percentages(cells),
+        ),
         named=named,
         empty_rows=_empty_rows(body, blank),
     )

@@ -10,6 +10,7 @@ class FoundDialect:
     separator: str | None = None  # with the space after it if it has one, as prose does
     decimal: str | None = None  # None if no number showed it
     encoding: str | None = None  # None for UTF-8 and UTF-16, which show themselves
+    percentages: frozenset[str] = frozenset()  # the columns written with %
 
     def decimal_for(self, separator: str, stated: str | None) -> str | None:
         """The decimal mark of a later file with this separator, where `stated` is data.decimal."""

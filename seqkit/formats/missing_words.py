@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from seqkit.formats import numerals
+from seqkit.formats.records import UNIT
 from seqkit.formats.table import ReadOptions, Table
 
 
@@ -31,8 +32,12 @@ def without_missing_words(table: Table, options: ReadOptions) -> Table:
         return table
     texts = [column.str.strip_chars() for column in emptied if column.name not in options.as_text]
     stated, usual = options.decimal, table.found.decimal
+    separator = (table.found.separator or ",")[0]
     if trained := options.trained:  # as for the table's other columns, its own numbers come first
-        stated, usual = None, usual or trained.decimal_for((table.found.separator or ",")[0], stated)
-    numbers, mark = numerals.numbers(texts, stated or numerals.POINT_FIRST, table.source, False, usual)
+        lone = table.found.separator and table.frame.width == 1
+        stated, usual = None, usual or trained.decimal_for(UNIT if lone else separator, stated)
+    if not stated and separator not in ";\t":
+        stated = numerals.POINT_FIRST
+    numbers, mark = numerals.numbers(texts, stated, table.source, False, usual)
     found = replace(table.found, decimal=mark) if mark == "," and not table.found.decimal else table.found
     return replace(table, frame=table.frame.with_columns(emptied).with_columns(numbers.values()), found=found)

@@ -8,8 +8,8 @@ import numpy as np
 
 from seqkit.data.rows import Rows
 from seqkit.data.scaling import Scaling
+from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.floors import series_names
 from seqkit.tasks.graphs import Model
 from seqkit.tasks.heads import Limits
 
@@ -28,10 +28,10 @@ class Bounds:
     by_series: dict[int, dict[str, Limits]] = field(default_factory=dict)  # where a series has tighter ones
 
     @classmethod
-    def fit(cls, values: Array, training: Rows, ids: list[str], targets: list[str]) -> Self:
-        bounds, starts = cls(), np.flatnonzero(training.first)
-        for at, (name, column) in enumerate(zip(targets, values.T, strict=True)):
-            shared = limits_of(name, column)
+    def fit(cls, values: Array, training: Rows, schema: Schema) -> Self:
+        bounds, starts, ids = cls(), np.flatnonzero(training.first), schema.id
+        for at, (name, column) in enumerate(zip(schema.targets, values.T, strict=True)):
+            shared = limits_of(name, column, name in schema.percentages)
             if shared != (None, None):
                 bounds.shared[at] = shared
             if ids and len(starts) > 1:
@@ -39,14 +39,14 @@ class Bounds:
                 lows[(lows == 0) | (lows == shared[0])] = highs[highs == shared[1]] = np.nan
                 if len(own := np.flatnonzero(~np.isnan(lows) | ~np.isnan(highs))):
                     limits = [(_defined(lows[one]), _defined(highs[one])) for one in own]
-                    bounds.by_series[at] = dict(zip(series_names(training, ids)[own], limits, strict=True))
+                    bounds.by_series[at] = dict(zip(training.names(ids)[own], limits, strict=True))
         return bounds
 
     def apply(self, model: Model, rows: Rows, ids: list[str]) -> Model:
         """A bound that a forecast's window has passed no longer holds."""
         if not self.shared and not self.by_series:
             return model
-        names = series_names(rows, ids).to_list() if self.by_series else []
+        names = rows.names(ids).to_list() if self.by_series else []
         tables = [(at, np.array([limits], float)) for at, limits in self.shared.items()] + [
             (at, np.array([own.get(name, (None, None)) for name in names], float))
             for at, own in self.by_series.items()
@@ -66,11 +66,14 @@ class Bounds:
         return bounded
 
 
-def limits_of(name: str, values: Array) -> Limits:
-    """For values in order of time. Zero is never given as the lower bound."""
+def limits_of(name: str, values: Array, percentage: bool = False) -> Limits:
+    """For values in order of time. Zero is never given as the lower bound.
+
+    `percentage` says that the file wrote them with %.
+    """
     whole = np.zeros(1, np.int64)
     low, high = (sign * _capacities(sign * values, whole)[0] for sign in (-1, 1))
-    return _defined(low) or None, _full_scale(name, values) if np.isnan(high) else float(high)
+    return _defined(low) or None, _full_scale(name, values, percentage) if np.isnan(high) else float(high)
 
 
 def without_offsets(bounds: dict[int, Limits], scaling: Scaling) -> dict[int, Limits]:
@@ -94,16 +97,16 @@ def _capacities(values: Array, starts: Array) -> Array:
     return np.where(often, highest, np.nan)
 
 
-def _full_scale(name: str, values: Array) -> float | None:
-    """100 or 1, if the name says so, or if values crowd against it and are not on their way past it."""
+def _full_scale(name: str, values: Array, percentage: bool) -> float | None:
+    """100 or 1, if the file says so, or if values crowd against it and are not on their way past it."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    scale = 1.0 if high <= 1 else 100.0
+    scale = 1.0 if high <= 1 and not percentage else 100.0
     if not (low >= 0 and scale / 2 < high <= scale):
         return None
     named = _SHARE.search(name) if scale == 1 else _PERCENT.search(name)
     halves = np.array_split(values > scale - NEAR * (scale - low), 2)
     crowded = all(half.sum() >= max(MIN_SHARE * len(half), MIN_VISITS) for half in halves)
-    return scale if named or crowded else None
+    return scale if percentage or named or crowded else None
 
 
 def _defined(bound: float) -> float | None:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from seqkit.data.rows import Rows
 from seqkit.data.scaling import Scaling
@@ -22,9 +21,7 @@ class Floors:
     def fit(cls, values: Array, training: Rows, ids: list[str], scaling: Scaling) -> Self:
         negative = np.fmin.reduceat(values, np.flatnonzero(training.first)) < 0  # (series, targets)
         mixed = np.flatnonzero(negative.any(axis=0) & ~negative.all(axis=0) & bool(ids)).tolist()
-        names = {
-            target: series_names(training, ids).filter(negative[:, target]).to_list() for target in mixed
-        }
+        names = {target: training.names(ids).filter(negative[:, target]).to_list() for target in mixed}
         offsets = scaling.offsets
         # With an offset subtracted, the network cannot tell where zero is.
         names |= {at: [] for at, column in enumerate(negative.T) if offsets[at] and not column.any()}
@@ -40,7 +37,7 @@ class Floors:
             so_far = np.cumsum(negative)
             before = np.zeros(len(rows.lengths), bool)
             if names:
-                before = series_names(rows, schema.id).is_in(names).to_numpy()
+                before = rows.names(schema.id).is_in(names).to_numpy()
             if rows.past and rows.past.lowest is not None:
                 before = before | (rows.past.lowest[:, target] < 0)
             floors[(so_far == (so_far - negative)[rows.start]) & ~before[rows.sequence], target] = 0
@@ -51,8 +48,3 @@ class Floors:
             return np.asarray(np.maximum(outputs, floor if outputs.ndim == 3 else floor[..., None]))
 
         return floored
-
-
-def series_names(rows: Rows, ids: list[str]) -> pl.Series:
-    """Of each series."""
-    return rows.frame.filter(rows.first).select(pl.concat_str(ids, separator="\t")).to_series()

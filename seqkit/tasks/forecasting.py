@@ -87,7 +87,7 @@ class Forecasting(Forecaster):
             seasons,
             least_spread=least_spread(series, encoding),
             floors=Floors.fit(values, training, schema.id, encoding.scaling),
-            bounds=Bounds.fit(values, training, schema.id, list(schema.targets)),
+            bounds=Bounds.fit(values, training, schema),
             future=FutureEncoding.fit(rows, schema, recipe.adapter),
         )
         return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)

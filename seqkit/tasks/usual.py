@@ -11,7 +11,6 @@ from seqkit.data.rows import Rows
 from seqkit.data.spans import Array
 from seqkit.errors import counted
 from seqkit.notes import note
-from seqkit.tasks.floors import series_names
 
 FACTS = ("lowest", "highest", "low_level", "high_level", "noise", "stillest")
 RARE = 0.005  # of the values at each end are left out of a range, since training rows hold anomalies too
@@ -143,4 +142,4 @@ def _trends(levels: Array) -> bool:
 
 
 def _names(rows: Rows, ids: list[str]) -> pl.Series:
-    return series_names(rows, ids) if ids else pl.Series([""] * len(rows.lengths))
+    return rows.names(ids) if ids else pl.Series([""] * len(rows.lengths))

@@ -9,6 +9,7 @@ from typing import Any
 from seqkit.data.columns import Kind
 from seqkit.data.fingerprints import of_column
 from seqkit.data.media import MediaEncoding
+from seqkit.data.precise_fingerprints import of_precise_columns
 from seqkit.data.rows import PART, PART_NAMES
 from seqkit.errors import quoted
 from seqkit.formats.table import ON_DISK
@@ -86,6 +87,7 @@ def _of_rows(prepared: Prepared) -> str:
         for name, kind in (kinds | schema.targets | schema.inputs).items()
         if frame[name].dtype != ON_DISK
     ]
+    prints += of_precise_columns(frame.select(list(schema.targets | schema.inputs))).items()
     return hashlib.sha256(json.dumps(prints).encode()).hexdigest()
 
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from seqkit.data.batches import subsample
 from seqkit.data.fingerprints import of_column
+from seqkit.data.precise_fingerprints import of_precise_columns
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
 from seqkit.data.text import TextEncoding
@@ -71,6 +72,7 @@ def fingerprint(task: Task, recipe: Recipe, rows: Rows, part: int) -> dict[str, 
     return {
         "targets": {name: of_column(frame[name], kind) for name, kind in schema.targets.items()},
         "inputs": {name: of_column(frame[name], kind) for name, kind in schema.inputs.items()},
+        "precise": of_precise_columns(frame.select(list(schema.targets | schema.inputs))),
         "horizon": recipe.data.horizon,
         "vocabulary": vocabulary,
     }

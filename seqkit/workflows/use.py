@@ -160,7 +160,7 @@ def _rows_of_training(run: RunFolder, part: int, verb: str) -> Rows:
     for keys in locations:
         with suppress(UserError):
             rows = load_dataset(keys, run.task.needs).rows
-            if fingerprint(run.task, run.recipe, rows, part) == run.manifest["scored"]:
+            if fingerprint(run.task, run.recipe, rows, part).items() >= run.manifest["scored"].items():
                 return rows
     keys = locations[0]
     raise _lost(str((sources.missing_files(keys) or sources.changed_files(run, keys) or keys.files)[0]), verb)

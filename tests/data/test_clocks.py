@@ -165,11 +165,11 @@ def test_a_measurement_is_no_clock(prepared, time, column):
 
 
 def test_a_meter_in_the_range_of_unix_times_is_a_measurement_beside_dates_and_unclear_alone(prepared):
-    rows = {"meter": 1_700_000_000 + TOTAL, "y": NOISE}
-    assert prepared("forecasting", rows | {"date": DAYS}).recipe.data.target == ["meter", "y"]
+    rows = {"reading": 1_700_000_000 + TOTAL, "y": NOISE}
+    assert prepared("forecasting", rows | {"date": DAYS}).recipe.data.target == ["reading", "y"]
     with pytest.raises(UserError, match="a Unix time or a running total"):
         prepared("forecasting", rows)
-    assert prepared("forecasting", rows, target="meter").recipe.data.time == []
+    assert prepared("forecasting", rows, target="reading").recipe.data.time == []
 
 
 def test_rows_are_not_averaged_over_a_clock_that_is_not_understood(prepared, guessed):
