@@ -10,6 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
 
 from seqkit.data.spans import Examples, Spans
+from seqkit.data.word_pieces import PIECES
 from seqkit.tasks.baselines import linear
 from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.features import count_terms, summaries
@@ -71,6 +72,16 @@ def taggers_and_writers():
         examples = Examples(inputs, replace(inputs, values=rng.integers(3, size=45)))
         yield from ((model, examples) for model in taggers(examples, 3, words=dtype is np.int32))
     yield from ((model, examples) for model in writers(examples, examples.targets, 6))
+    examples = replace(examples, inputs=replace(inputs, values=rng.integers(6, size=(45, PIECES))))
+    yield from ((model, examples) for model in taggers(examples, 3, words=True))
+
+
+def test_a_tagging_baseline_reads_the_beginning_of_an_unknown_word():
+    tags = np.arange(200) % 2
+    words = np.zeros((200, PIECES), np.int32)
+    words[:, 3] = 1 + tags
+    examples = Examples(Spans.packed(words, np.full(20, 10)), Spans.packed(tags, np.full(20, 10)))
+    assert max((model(examples).argmax(axis=1) == tags).mean() for model in taggers(examples, 2, True)) == 1
 
 
 @pytest.fixture(scope="module")

@@ -93,7 +93,7 @@ def test_the_baseline_tags_an_unseen_word_by_its_ending(tmp_path):
     (tmp_path / "a.conll").write_text("walking V\nthing N\ntalking V\ncats N\ndogs N\n" * 2)
     (tmp_path / "b.conll").write_text("singing V\nthing N\nrats N\n")
     found = prepared(train=tmp_path / "a.conll", test=tmp_path / "b.conll", validation=0)
-    [baseline] = found.task.baselines(found.parts[0])
+    baseline, *_ = found.task.baselines(found.parts[0])
     assert baseline(found.parts[2]).argmax(axis=1).tolist() == [1, 0, 0]
 
 

@@ -10,7 +10,7 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import BagOfWords, Constant, SummaryModel
 from seqkit.tasks.baselines.ngrams import NGrams
 from seqkit.tasks.baselines.series import SeasonalNaive, WindowRidge
-from seqkit.tasks.baselines.tags import CommonTag, StepModel
+from seqkit.tasks.baselines.tags import CommonTag, SpellingModel, StepModel
 from seqkit.tasks.baselines.texts import TokenForToken, TypicalText
 
 # Run folders hold these names and those of the classes' fields, so neither may change.
@@ -23,6 +23,7 @@ KINDS: dict[str, type[Baseline]] = {
     "ridge-alarm": RidgeAlarm,
     "ngrams": NGrams,
     "common-tag": CommonTag,
+    "spelling-model": SpellingModel,
     "step-model": StepModel,
     "typical-text": TypicalText,
     "token-for-token": TokenForToken,
