@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatch
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -80,6 +81,15 @@ def globs_in(value: Any) -> list[str]:
     names = value if isinstance(value, list | tuple) else [value]
     names = [str(name) for name in names if isinstance(name, str | PathLike)]
     return names if any(map(_GLOB.search, names)) else []
+
+
+def would_match(file: Path, pattern: Path, folder: Path) -> bool:
+    """Whether the glob would find the file, which need not exist yet."""
+    pattern = without_part(pattern.expanduser())
+    parents = glob.glob(str(pattern.parent), root_dir=folder, recursive=True)  # noqa: PTH207
+    parents += ["."] if pattern.parent == Path("**") else []  # which glob leaves out
+    is_beside = file.parent.resolve() in {(folder / parent).resolve() for parent in parents}
+    return is_beside and fnmatch(file.name, pattern.name)
 
 
 def _files(key: str, value: Any, folder: Path) -> Files:

@@ -80,6 +80,7 @@ class RunFolder:
     files: dict[str, bytes] = field(repr=False)  # the very bytes whose checksums were verified
     location: Path  # `path`, made absolute when it was opened
     pinned_rows: pl.DataFrame | None = None  # what a forecast goes on from, whatever the data files hold
+    opened_by: Path | None = None  # the recipe that stood for it, which may have been edited since
 
     @classmethod
     def open(cls, run: Path) -> Self:
@@ -94,7 +95,9 @@ class RunFolder:
         files = {name: _verified(path / name, digests[name]) for name in SEALED if name in digests}
         if isinstance(task.encoding, MediaEncoding) and BACKBONE in files:
             task.encoding.use_backbone(lambda: files[BACKBONE])
-        return cls(path, task, manifest, files, path.resolve())
+        return cls(
+            path, task, manifest, files, path.resolve(), opened_by=None if path == run else run.absolute()
+        )
 
     @cached_property
     def graph(self) -> OnnxGraph:

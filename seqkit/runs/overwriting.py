@@ -9,18 +9,21 @@ from seqkit.data.digests import digest_of
 from seqkit.errors import UserError
 from seqkit.recipe.sources import without_part
 from seqkit.runs import sources
-from seqkit.runs.folder import FILES, RunFolder
+from seqkit.runs.folder import FILES, LAST_ROWS, RunFolder
 from seqkit.runs.places import is_run
 
 
 def refuse_overwriting(output: Path, run: RunFolder, data: object) -> None:
     """`data` is what the command was given to read."""
     if not output.exists():
+        if LAST_ROWS in run.files and sources.would_read(run, output):
+            problem = "the recipe's glob matches this name, so the next forecast would read it as data."
+            raise UserError(f"{problem} Choose another name or folder.", str(output))
         return
     target = output.resolve()
     if target.name.lower() in FILES and is_run(target.parent):
         raise UserError(f"this file is part of the run {target.parent}. Choose another name.", str(output))
-    inputs = [*map(Path, run.manifest["sources"])]
+    inputs = [*map(Path, run.manifest["sources"]), *sources.named_now(run)]
     inputs += [file for keys in (sources.current(run), *sources.locations(run)) for file in keys.files]
     inputs += [without_part(Path(data))] if isinstance(data, str | Path) else []
     if (

@@ -7,8 +7,9 @@ from typing import Any
 
 from seqkit.data.digests import digest_of
 from seqkit.data.rows import PART_NAMES
+from seqkit.errors import UserError
 from seqkit.recipe.keys import Data
-from seqkit.recipe.sources import Pair, paths_in, source_of, without_part
+from seqkit.recipe.sources import Pair, paths_in, source_of, without_part, would_match
 from seqkit.runs.folder import RunFolder
 
 
@@ -50,6 +51,24 @@ def current(run: RunFolder) -> Data:
             readable = (source for source in found if all(map(_is_readable, paths_in(source))))
             keys = keys.model_copy(update={part: next(readable, getattr(keys, part))})
     return keys
+
+
+def would_read(run: RunFolder, file: Path) -> bool:
+    """Whether one of the recipe's globs would match the file, once it is written."""
+    return any(
+        would_match(file, Path(pattern), _beside(run, Path(folder)))
+        for folder, patterns in run.manifest.get("globs", {}).values()
+        for pattern in patterns
+    )
+
+
+def named_now(run: RunFolder) -> list[Path]:
+    """The files of the recipe that the run was opened by."""
+    from seqkit.recipe.loading import load_recipe
+
+    with suppress(UserError):
+        return load_recipe(run.opened_by, with_ranges=True).recipe.data.files if run.opened_by else []
+    return []
 
 
 def digests(run: RunFolder) -> set[str]:

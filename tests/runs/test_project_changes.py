@@ -155,3 +155,29 @@ def test_the_file_on_standard_input_is_never_overwritten(project, cli, monkeypat
         monkeypatch.setattr("sys.stdin", stdin)
         assert cli("predict", RUN, "-", "-o", file).status == 2
     assert pl.read_csv(file).height == 100
+
+
+@pytest.fixture
+def globbed(train, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("days").mkdir()
+    pl.DataFrame({"units": [day % 7 + 0.5 for day in range(60)]}).write_csv("days/first.csv")
+    (recipe := Path("r.yaml")).write_text(
+        "task: forecasting\ndata: {train: days/*.csv}\ntrain: {epochs: 1}\n"
+    )
+    train(recipe)
+    return recipe
+
+
+def test_a_forecast_is_not_written_where_it_would_be_read_as_data(globbed, cli):
+    statuses = [
+        cli("predict", globbed, "-o", name).status for name in ("days/next.csv", "days/next.json", "next.csv")
+    ]
+    assert statuses == [2, 0, 0]
+
+
+def test_a_file_that_the_recipe_names_since_training_is_not_overwritten(globbed, cli):
+    Path("newer.csv").write_text("units\n1\n")
+    globbed.write_text(globbed.read_text().replace("days/*.csv", "newer.csv"))
+    assert cli("predict", globbed, "-o", "newer.csv").status == 2
+    assert Path("newer.csv").read_text() == "units\n1\n"
