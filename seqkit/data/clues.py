@@ -19,6 +19,7 @@ NEARLY_ALL = 0.95
 _OWNERS = "unit|case|series|sequence|subject|user|customer|patient|account|sku"
 _ID = re.compile(rf"(?i:(.*[\W_])?id|{_OWNERS})|.*[a-z]I[dD]")
 _LABEL = re.compile(r"label|target|class|y|output", re.IGNORECASE)
+_CLASS = re.compile(r"(.*[\W_])?(label|class|category|activity)([\W_]?id)?", re.IGNORECASE)
 _NUMBER_OR_MONTH = re.compile(r"\d+|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", re.IGNORECASE)
 
 
@@ -64,6 +65,11 @@ def has_classes(column: pl.Series) -> bool:
 
 def named_as_labels(names: list[str]) -> list[str]:
     return [name for name in names if _LABEL.fullmatch(name)]
+
+
+def holds_class_numbers(column: pl.Series) -> bool:
+    """The name must say so, since a `y` or a `target` of a few whole numbers is as likely a count."""
+    return bool(_CLASS.fullmatch(column.name)) and has_classes(column)
 
 
 def named_as_id(name: str) -> bool:

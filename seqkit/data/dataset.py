@@ -192,6 +192,9 @@ def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
 
 
 def _note_unused(table: Table, keys: Data, schema: Schema) -> None:
+    by_step = schema.layout == "steps" and not (schema.prose or table.numbering)
+    if by_step and "inputs" not in keys.model_fields_set:  # what the default leaves out has its own note
+        return
     times = schema.time.columns if schema.time else []
     roles = (*schema.id, *times, *schema.inputs, *schema.targets, keys.split or "", table.numbering or "")
     unused = table.frame.drop({columns.find(table, name) or "" for name in roles}, strict=False)

@@ -9,6 +9,7 @@ import polars as pl
 from seqkit.data.columns import MEDIA, Kind
 from seqkit.data.spans import Array, Spans
 from seqkit.data.stored import StoredSpans
+from seqkit.formats.precision import float_type
 from seqkit.formats.table import ON_DISK
 
 BASE = 0x9E3779B97F4A7C15  # odd, so that it has an inverse among 64-bit numbers
@@ -36,6 +37,19 @@ def of_column(column: pl.Series, kind: Kind) -> str:
     else:
         digest.update(column.cast(pl.String).fill_null("").str.join("\0").item().encode())
     return digest.hexdigest()[:16]
+
+
+def of_precise_columns(frame: pl.DataFrame) -> dict[str, str]:
+    """By name, of the columns that need float64, whose small edits `of_column` cannot see."""
+    digests = {}
+    for column in frame:
+        while isinstance(column.dtype, pl.List | pl.Array):
+            column = column.explode(empty_as_null=False)
+        if column.dtype == pl.Float64:
+            values = column.drop_nulls().drop_nans().to_numpy()
+            if float_type(values[None, :, None]) is np.float64:
+                digests[column.name] = hashlib.sha256(values.tobytes()).hexdigest()[:16]
+    return digests
 
 
 def of_rows(frame: pl.DataFrame) -> Array:

@@ -99,7 +99,7 @@ def _next_times(
     rows: Rows, schema: Schema, spacing: Spacing, origins: Array, times: pl.Series, steps: Array
 ) -> pl.Series:
     """Each time, moved on by its steps, in the weekly pattern of its origin's series."""
-    if spacing.week and not rows.past:
+    if spacing.pattern and not rows.past:
         _check_pattern(rows, times.name, spacing)
     moved = spacing.shift(times, steps)
     if spacing.own_weeks:
@@ -145,7 +145,7 @@ def _steps_ahead(last: pl.Series, times: pl.Series, spacing: Spacing, length: in
 
 
 def _check_pattern(rows: Rows, time: str, spacing: Spacing) -> None:
-    if spacing.week and spacing.week.is_outdated(spacing.slots(times := rows.frame[time])):
+    if spacing.pattern and spacing.pattern.is_outdated(spacing.slots(times := rows.frame[time])):
         raise UserError(
             f"the run was trained on rows that are {spacing.describe()}, but these regularly fall at other "
             f"times too, such as {times.filter(spacing.strays(times))[-1]}. Add future rows with the times "

@@ -110,7 +110,7 @@ def _insert_absent(
     times = rows.frame[time]
     spacing = schema.spacing if reach else schema.spacing.on_clock_of(times, rows.first)
     strides = np.where(rows.last, 1, np.diff(spacing.ticks(times), append=0))
-    if spacing.week:  # a stray row is a step of its own, as is one in the hour that the clocks repeat
+    if spacing.pattern:  # a stray row is a step of its own, as is one in the hour that the clocks repeat
         own_step = spacing.strays(times) | (spacing.size < DAY and zone_of(times) is not None)
         strides = np.maximum(strides, np.roll(own_step, -1))
     if (strides < 1).any():

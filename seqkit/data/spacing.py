@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from seqkit.data.monthly import MonthlyPattern
 from seqkit.data.ordering import as_numbers
 from seqkit.data.spans import Array
 from seqkit.data.weekly import WEEKDAYS, WeeklyPattern
@@ -44,6 +45,7 @@ class Spacing(BaseModel):
     origin: float = 0  # a time on the grid, where times are floats
     day: int | Literal["first weekday", "last weekday"] = 31  # the day that a month's end stands for
     week: WeeklyPattern | None = None  # a step is then one open slot, and a slot is `size` long
+    month: MonthlyPattern | None = None  # likewise, with slots of a day
     own_weeks: dict[str, WeeklyPattern] = {}  # by id, of the series that are closed while others have rows
     zone: str | None = None  # whose clock the steps keep to, where the times are written in another
     rounding: int = 0  # times are rounded to this first, since they are stamped some seconds off the pattern
@@ -107,6 +109,8 @@ class Spacing(BaseModel):
             if shortest >= 24 * DAY and (day := _day_of_month(days, first)):
                 months = _gaps(_positions(times, "month"), first)
                 yield cls(even=True, unit="month", size=months.min().item() if len(months) else 1, day=day)
+            if shortest < gaps.max() and (month := MonthlyPattern.infer(days[-MAX_SAMPLE:].astype(np.int64))):
+                yield cls(even=True, unit="wall", size=DAY, month=month)
             units = ["wall"]
         if shortest < min(gaps.max(), WEEK - HOUR):
             yield from cls._weekly_grid(times, first)
@@ -135,7 +139,7 @@ class Spacing(BaseModel):
             if (gaps == self.size).all():  # the usual case, without a division
                 return len(gaps) > 0
             steps, astray = np.divmod(gaps, self.size)
-        if self.week:
+        if self.pattern:
             slots, steps = steps, np.diff(self.ticks(times))[within]
             if not (slots > steps).any() or self.strays(times).mean() > 1 / 3:
                 return False  # no series lives through a closure, or too many rows ignore them
@@ -150,9 +154,13 @@ class Spacing(BaseModel):
             return len(overnight) < 2 or bool(overnight.min() <= 1)  # irregular hours break off nightly
         return True
 
+    @property
+    def pattern(self) -> WeeklyPattern | MonthlyPattern | None:
+        return self.week or self.month
+
     def describe(self) -> str:
-        if self.week and self.size == DAY:
-            return self.week.describe()
+        if self.pattern and self.size == DAY:
+            return self.pattern.describe()
         if self.week:
             steps = Spacing(even=True, unit="wall", size=int(self.step))
             return f"{steps.describe()} in opening hours, {self.week.describe()}"
@@ -182,6 +190,8 @@ class Spacing(BaseModel):
     @property
     def step(self) -> float:
         """The length of the usual step, in microseconds where times are dates."""
+        if self.month:
+            return MONTH / len(self.month.days)
         if self.week:
             return self.size * int(np.quantile(self.week.gaps, 0.5, method="lower"))
         return self.size * MONTH if self.unit == "month" else self.size
@@ -200,7 +210,7 @@ class Spacing(BaseModel):
             return self
         starts = np.flatnonzero(first)
         holes = np.add.reduceat(self.elapsed(times, first) > 1, starts, dtype=np.int64)
-        if len(starts) == 1 or holes.max() < 2:
+        if self.month or len(starts) == 1 or holes.max() < 2:
             return self
         series = np.split(_positions(self._local(times), "wall") // self.size, starts[1:])
         weeks = {
@@ -213,14 +223,14 @@ class Spacing(BaseModel):
 
     def on_clock_of(self, times: pl.Series, first: Array) -> Self:
         """For later rows, which may show the summer time that training's were too few to show."""
-        if self.zone or self.week or self.unit not in ("wall", "month") or self.step < DAY:
+        if self.zone or self.pattern or self.unit not in ("wall", "month") or self.step < DAY:
             return self
         zone = _local_zone(times, first, _gaps(_positions(times, "instant"), first))
         return self.model_copy(update={"zone": zone})
 
     def strays(self, times: pl.Series) -> Array:
-        """Which times fall outside the weekly pattern."""
-        return self.week.strays(self.slots(times)) if self.week else np.zeros(len(times), bool)
+        """Which times fall outside the weekly or monthly pattern."""
+        return self.pattern.strays(self.slots(times)) if self.pattern else np.zeros(len(times), bool)
 
     def slots(self, times: pl.Series) -> Array:
         """A number for each time, one higher after each `size`, whether that is open or closed."""
@@ -232,15 +242,15 @@ class Spacing(BaseModel):
 
     def ticks(self, times: pl.Series) -> Array:
         """A number for each time, one higher at each step of its series, whatever the series' phase."""
-        return self.week.ticks(self.slots(times)) if self.week else self.slots(times)
+        return self.pattern.ticks(self.slots(times)) if self.pattern else self.slots(times)
 
     def shift(self, times: pl.Series, steps: Array) -> pl.Series:
         """Each time, moved on by its own number of steps."""
         steps = np.asarray(steps, np.int64)
         stays = pl.Series(np.broadcast_to(steps == 0, len(times)))
-        if self.week:
+        if self.pattern:
             slots = self.slots(times)
-            steps = self.week.slots_at(self.week.ticks(slots) + steps) - slots
+            steps = self.pattern.slots_at(self.pattern.ticks(slots) + steps) - slots
         local = self._local(times)
         moved = _positions(local, self.unit) + steps * self.size
         if self.unit == "number":
@@ -270,8 +280,8 @@ class Spacing(BaseModel):
 
     def elapsed(self, times: pl.Series, first: Array) -> Array:
         """Steps since the previous row, and NaN for a series' first."""
-        positions = self.ticks(times) if self.week else _positions(self._local(times), self.unit)
-        size = 1 if self.week else self.size
+        positions = self.ticks(times) if self.pattern else _positions(self._local(times), self.unit)
+        size = 1 if self.pattern else self.size
         return np.where(first, np.nan, np.diff(positions, prepend=positions[:1]) / size)
 
     def _local(self, times: pl.Series) -> pl.Series:
@@ -282,8 +292,8 @@ class Spacing(BaseModel):
         """The lengths of the calendar's cycles in steps, shortest first."""
         if not self.even or self.unit == "number":
             return []
-        if self.week:
-            return self.week.seasons()
+        if self.pattern:
+            return self.pattern.seasons()
         year = 365 * DAY if self.size == DAY else 52 * WEEK
         lengths = [DAY, WEEK] if self.size < DAY else [WEEK, year]
         cycles = [12] if self.unit == "month" else lengths

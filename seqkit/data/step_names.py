@@ -22,6 +22,7 @@ _COUNT = re.compile(
     rf"(\d+(?:\.\d+)?)(?:st|nd|rd|th)?|(?<![a-z])(?:{'|'.join(f'({month})' for month in _MONTHS)})(?![a-z])"
 )
 INDEX_NAME = re.compile(r"column_1|Unnamed: [\d.]+|index")  # the first is that of an empty header cell
+MIN_CARRY = 41  # the jump from minute 59 to the next hour, in a name such as 0959
 Names = tuple[str, ...]
 
 
@@ -72,19 +73,26 @@ def ordered_like(names: Names, trained: Names) -> Names:
 
 
 @lru_cache(maxsize=8)
-def first_gap(names: Names, trained: Names) -> tuple[str, str] | None:
-    """The two neighbours among `names` that first skip a step, if the `trained` ones skip none."""
+def first_gap(names: Names, trained: Names = ()) -> tuple[str, str] | None:
+    """The two neighbours among `names` that first skip a step, if any `trained` ones skip none."""
     if set(trained) >= set(names):
         return None
+    basis = trained or names
     for keys in _readings((*trained, *names)):
-        if not _direction(trained, keys) or any(isinstance(key, tuple) and key[1:] for key in keys.values()):
+        if not _direction(basis, keys) or any(isinstance(key, tuple) and key[1:] for key in keys.values()):
             continue
         times = {name: key[0] if isinstance(key, tuple) else key for name, key in keys.items()}
-        known = pl.Series([times[name] for name in trained]).unique().sort()
+        known = pl.Series([times[name] for name in basis]).unique().sort()
         spacing = Spacing.infer(known, np.arange(len(known)) == 0)
-        if len(known) < 2 or not spacing.even or np.diff(spacing.ticks(known)).max() > 1:
+        if len(known) < 2 or not spacing.even:
             return None
-        skips = np.abs(np.diff(spacing.ticks(pl.Series([times[name] for name in names])))) > 1
+        # Business days skip their holidays.
+        if np.diff(spacing.ticks(known)).max() > 1 and (trained or spacing.week):
+            return None
+        own = pl.Series([times[name] for name in names])
+        skips = np.abs(np.diff(spacing.ticks(own))) > 1
+        if own.dtype.is_numeric():  # 202101 follows 202052, and 1000 follows 0950
+            skips &= (np.diff(own.to_numpy() // 100) == 0) | (np.abs(np.diff(own.to_numpy())) < MIN_CARRY)
         return next((pair for pair, skip in zip(pairwise(names), skips, strict=True) if skip), None)
     return None
 

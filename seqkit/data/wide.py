@@ -11,7 +11,7 @@ from seqkit.data.reshaped import reshaped
 from seqkit.data.sequences import flatten
 from seqkit.data.spans import Array
 from seqkit.data.step_names import first_gap, ordered_like, stem, step_stems, unlike_steps
-from seqkit.errors import counted, listed, quoted
+from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.columns import folded
 from seqkit.formats.margins import names_a_total
 from seqkit.formats.table import Table
@@ -23,6 +23,13 @@ SERIES = "series"  # the id of rows that have none: their number
 
 def value_names(features: int) -> list[str]:
     return [VALUE] if features == 1 else [f"{VALUE}_{at + 1}" for at in range(features)]
+
+
+def gap_error(table: Table, before: str, after: str) -> UserError:
+    return table.error(
+        f"the steps between {quoted(before)} and {quoted(after)} have no column. "
+        "Add them, with empty cells where the values are missing."
+    )
 
 
 class Wide(BaseModel):
@@ -114,10 +121,7 @@ class Wide(BaseModel):
             found = [name for name in found if name not in trained]
         steps = ordered_like(tuple(found), tuple(self.steps))
         if gap := first_gap(steps, tuple(self.steps)):
-            raise table.error(
-                f"the steps between {quoted(own[gap[0]])} and {quoted(own[gap[1]])} have no column. "
-                "Add them, with empty cells where the values are missing."
-            )
+            raise gap_error(table, own[gap[0]], own[gap[1]])
         return [own[name] for name in steps]
 
     def _continues(self, name: str) -> bool:

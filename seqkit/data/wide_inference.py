@@ -7,8 +7,8 @@ import polars.selectors as cs
 
 from seqkit.data import columns
 from seqkit.data.clues import named_as_id
-from seqkit.data.step_names import INDEX_NAME, in_training_order, step_stems, unlike_steps
-from seqkit.data.wide import SERIES, VALUE, Wide, value_names
+from seqkit.data.step_names import INDEX_NAME, first_gap, in_training_order, step_stems, unlike_steps
+from seqkit.data.wide import SERIES, VALUE, Wide, gap_error, value_names
 from seqkit.errors import listed, quoted
 from seqkit.formats.margins import names_a_total
 from seqkit.formats.table import Table
@@ -34,6 +34,8 @@ def infer_wide(tables: list[Table], keys: Data, series: bool) -> Wide:
         ids, unread = _ids_and_unread(table, free, keys.id not in ([], [SERIES]), series)
         steps = [name for name in free if name not in (*ids, *unread)]
         steps = in_training_order(tuple(steps), series, keys.features) if steps else []
+        if series and table.named and (gap := first_gap(tuple(steps))):
+            raise gap_error(table, *gap)
     last = table.frame.select(steps[-1:])
     return Wide(
         features=keys.features,

@@ -225,6 +225,7 @@ def _steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clocks, hi
         target = _step_target(table, frame, measured, steady, dated or bool(time and not ids), hints)
 
     amount = target in numbers and target not in steady and frame[str(target)].n_unique() > 2
+    amount = amount and not clues.holds_class_numbers(frame[str(target)])
     if hints.needs.series or not target or (amount and not hints.task):
         targets = [target] if target else [name for name in numbers if name not in steady]
         if not targets:

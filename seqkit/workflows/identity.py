@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from seqkit.data.columns import Kind
-from seqkit.data.fingerprints import of_column
+from seqkit.data.fingerprints import of_column, of_precise_columns
 from seqkit.data.media import MediaEncoding
-from seqkit.data.precise_fingerprints import of_precise_columns
 from seqkit.data.rows import PART, PART_NAMES
 from seqkit.errors import quoted
 from seqkit.formats.table import ON_DISK

@@ -5,8 +5,7 @@ from typing import Any
 import polars as pl
 
 from seqkit.data.batches import subsample
-from seqkit.data.fingerprints import of_column
-from seqkit.data.precise_fingerprints import of_precise_columns
+from seqkit.data.fingerprints import of_column, of_precise_columns
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
 from seqkit.data.text import TextEncoding

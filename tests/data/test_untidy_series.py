@@ -1,5 +1,6 @@
 """Series as people export them: the rows that are read, and the times that are forecast."""
 
+from calendar import monthrange
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -8,13 +9,16 @@ import polars as pl
 import pytest
 
 from seqkit.data.dataset import load_dataset, read_rows
+from seqkit.data.fingerprints import of_precise_columns
 from seqkit.data.horizon import Horizon
-from seqkit.data.precise_fingerprints import of_precise_columns
 from seqkit.errors import UserError
+from seqkit.formats.reading import read
+from seqkit.formats.table import ReadOptions
 from seqkit.notes import collecting
 from seqkit.recipe.keys import Data
 from seqkit.tasks.bounds import Bounds
 from seqkit.tasks.forecasting import Forecasting
+from seqkit.tasks.guess import Hints, guess
 
 DAYS = [date(2024, 1, 1) + timedelta(days=at) for at in range(366)]
 NOISE = np.random.default_rng(0).normal(20, 2, 1000).round(1)
@@ -136,3 +140,53 @@ def test_a_small_edit_on_a_level_of_billions_changes_the_fingerprint():
     before, after = (of_precise_columns(pl.DataFrame({"meter": one, "y": NOISE})) for one in (meter, edited))
     assert list(before) == ["meter"]
     assert before != after
+
+
+@pytest.mark.parametrize(
+    ("days", "following"),
+    [
+        ((1, 15), ["01-01", "01-15", "02-01", "02-15"]),
+        ((15, 31), ["01-15", "01-31", "02-15", "02-29"]),
+        ((15, 30), ["01-15", "01-30", "02-15", "02-29"]),
+        ((1, 11, 21), ["01-01", "01-11", "01-21", "02-01"]),
+    ],
+)
+def test_rows_on_fixed_days_of_each_month_go_on_so(days, following):
+    months = [(year, month) for year in range(2020, 2024) for month in range(1, 13)]
+    times = [date(*month, min(day, monthrange(*month)[1])) for month in months for day in days]
+    dataset = loaded(written({"time": times[:9] + times[10:], "y": NOISE[: len(times) - 1]}))
+    assert dataset.rows.frame["time"].to_list() == times
+    assert [f"{time:%m-%d}" for time in next_times(dataset, 4)] == following
+    assert dataset.schema.spacing.seasons()[-1] == 12 * len(days)
+
+
+@pytest.mark.parametrize("spell", [lambda at: f"w{at}", lambda at: f"{2020 + at // 12}-{at % 12 + 1:02}"])
+def test_a_gap_in_a_wide_training_table_is_refused(spell):
+    steps = {spell(at): NOISE[at : at + 2] for at in range(40) if at != 9}
+    with pytest.raises(UserError, match=f'"{spell(8)}" and "{spell(10)}"'):
+        loaded(written({"id": ["a", "b"]} | steps), layout="wide")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [str(day) for day in DAYS[:90] if day.weekday() < 5 and day != date(2024, 2, 19)],
+        [f"w{year}{week:02}" for year in (2021, 2022) for week in range(1, 53)],
+        [f"t{hour:02}{minute}0" for hour in range(24) for minute in range(6)],
+    ],
+)
+def test_holidays_and_carries_are_no_gaps_in_a_wide_table(names):
+    file = written({"id": ["a", "b"]} | dict.fromkeys(names, NOISE[:2]))
+    assert len(loaded(file, layout="wide").rows) == 2 * len(names)
+
+
+def test_a_second_date_column_gets_one_note():
+    with collecting() as notes:
+        loaded(written({"date": DAYS[:300], "loaded": DAYS[2:302], "y": NOISE[:300]}))
+    assert sum('"loaded"' in one for one in notes) == 1
+
+
+@pytest.mark.parametrize(("name", "task"), [("label", "classification"), ("y", "forecasting")])
+def test_numbered_classes_are_not_guessed_to_be_forecast(name, task):
+    file = written({"time": DAYS, "x": NOISE[:366], name: np.arange(366) // 20 % 3})
+    assert guess(read(file, ReadOptions()), Hints(target=name)).task.name == task
