@@ -1,9 +1,10 @@
-"""Finding examples that are copies of each other, up to spelling or rounding."""
+"""Finding examples that are copies of each other, up to spelling, rounding or a small edit."""
 
 import numpy as np
 import polars as pl
 
 from seqkit.data.fingerprints import of_rows, of_spans, of_texts
+from seqkit.data.minhash import similar_pairs
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.sequences import spans_of
@@ -16,6 +17,8 @@ NEIGHBOURS = 3
 MAX_DECIMALS = 6
 MIN_TOLERANCE = 1e-3  # of a feature's typical movement from step to step
 MAX_TOLERANCE = 0.1  # of its standard deviation
+JITTER = 0.1  # of that movement: the noise that an edited copy may have
+MAX_EDITED = 20  # copies of one example; more are a template or a shape that the data has
 MAX_SEARCHED = 200_000  # sequences; among more, only exact copies are found
 
 
@@ -35,7 +38,7 @@ def exact_copies(rows: Rows, schema: Schema) -> Array:
     return np.asarray(np.add.reduceat(steps, np.flatnonzero(rows.first)))
 
 
-def near_copies(rows: Rows, schema: Schema) -> Array:
+def near_copies(rows: Rows, schema: Schema, tolerance: float = MIN_TOLERANCE) -> Array:
     """For each sequence, a key that those with nearly the same inputs share."""
     kinds, inputs = set(schema.inputs.values()), rows.frame.select(*schema.inputs)
     if kinds == {"text"}:
@@ -43,10 +46,24 @@ def near_copies(rows: Rows, schema: Schema) -> Array:
         return of_texts(texts, np.flatnonzero(rows.first))
     if len(rows.lengths) <= MAX_SEARCHED:
         if kinds == {"number"}:
-            return _rounded_copies(Spans.packed(inputs.cast(pl.Float64).to_numpy(order="c"), rows.lengths))
+            return _rounded_copies(
+                Spans.packed(inputs.cast(pl.Float64).to_numpy(order="c"), rows.lengths), tolerance
+            )
         if kinds == {"sequence"} and inputs.dtypes != [ON_DISK]:
-            return _rounded_copies(spans_of(inputs.to_series()))
+            return _rounded_copies(spans_of(inputs.to_series()), tolerance)
     return exact_copies(rows, schema)
+
+
+def edited_copies(rows: Rows, schema: Schema) -> Array:
+    """As `near_copies`, but also with a word changed or noise added. Sure enough for a split alone."""
+    _, first, near = np.unique(near_copies(rows, schema), return_index=True, return_inverse=True)
+    if set(schema.inputs.values()) == {"text"} and schema.layout != "steps":
+        texts = normalized_text(rows.frame[next(iter(schema.inputs))].gather(first))
+        edited = linked(len(first), *similar_pairs(texts))
+    else:
+        edited = np.unique(near_copies(rows, schema, JITTER)[first], return_inverse=True)[1]
+    few = np.bincount(edited)[edited] <= MAX_EDITED
+    return np.asarray(np.where(few, edited, -1 - np.arange(len(first)))[near])
 
 
 def linked(count: int, left: Array, right: Array) -> Array:
@@ -58,7 +75,7 @@ def linked(count: int, left: Array, right: Array) -> Array:
     return np.asarray(connected_components(edges, directed=False)[1])
 
 
-def _rounded_copies(spans: Spans) -> Array:
+def _rounded_copies(spans: Spans, tolerance: float) -> Array:
     """Rounding to a common grid would part the copies that lie near its lines, so neighbours are compared."""
     from scipy.spatial import KDTree
 
@@ -69,7 +86,9 @@ def _rounded_copies(spans: Spans) -> Array:
     sample = np.nan_to_num(spans.values[:: len(spans.values) // MAX_SEARCHED + 1])
     spread = np.maximum(sample.std(axis=0, dtype=np.float64), 1e-30)
     movement = np.abs(np.diff(np.nan_to_num(spans.values[:MAX_SEARCHED]), axis=0, prepend=sample[:1]))
-    limits = MIN_TOLERANCE * np.median(movement, axis=0), MAX_TOLERANCE * spread
+    if np.median(spans.lengths) * width < SKETCH:  # so few values can be close by chance
+        tolerance = MIN_TOLERANCE
+    limits = tolerance * np.median(movement, axis=0), MAX_TOLERANCE * spread
     features = np.linspace(0, width - 1, SKETCH).astype(int)
     steps = spans.starts[:, None] + spans.lengths[:, None] * np.arange(SKETCH) // SKETCH
     sketch = spans.values[np.minimum(steps, len(spans.values) - 1), features] / spread[features]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.duplicates import exact_copies, linked, near_copies
+from seqkit.data.duplicates import edited_copies, exact_copies, linked, near_copies
 from seqkit.data.fingerprints import of_rows
 from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, VALIDATION, Rows
 from seqkit.data.schema import Schema
@@ -230,7 +230,7 @@ def _with_copies(groups: Array, rows: Rows, schema: Schema, rule: str) -> Array:
     groups = np.unique(groups, return_inverse=True)[1]
     count = int(groups.max()) + 1
     limit = max(MAX_MERGED * len(groups), 2 * np.bincount(groups).max())
-    for find in (near_copies, exact_copies):
+    for find in (edited_copies, near_copies, exact_copies):
         others = groups[_first_alike(find(rows, schema))]
         merged = groups if (others == groups).all() else linked(count, groups, others)[groups]
         sizes = np.bincount(merged)

@@ -18,14 +18,18 @@ MIN_UNSURE = 8  # where the name leaves doubt: fewer values are kinds, as with `
 
 _PEOPLE = (
     "patient|subject|subj|participant|volunteer|person|individual|speaker|signer|writer|author|reviewer|"
-    "user|customer|client|member|student|employee|driver|player|athlete|actor|donor|animal"
+    "user|player|athlete|actor|donor|respondent|proband|caller|annotator"
 )
+_ROLES = "customer|client|member|student|employee|driver|animal"  # or kinds of them, as in `member: gold`
 _THINGS = "device|machine|engine|unit|sensor|vehicle|household|account|session|recording|conversation"
-_KEY = r"[\W_]*(u?u?id|no|nr|num|number|name|code|key|#)"
-_PERSON = re.compile(rf"({_PEOPLE})({_KEY})?", re.IGNORECASE)
-_THING_ID = re.compile(rf"({_THINGS}){_KEY}", re.IGNORECASE)
+_KEY = r"[\W_]*(u?u?id|no|nr|num|number|name|code|key|hash|ref|idx|#)"
+_PERSON = re.compile(
+    rf"((id|anon|hashed)[\W_]*)?({_PEOPLE}|{_ROLES})({_KEY})?|usubjid|mrn|e-?mail", re.IGNORECASE
+)
+_ROLE = re.compile(_ROLES, re.IGNORECASE)
+_THING_ID = re.compile(rf"({_THINGS}|serial){_KEY}|id[\W_]*({_THINGS})", re.IGNORECASE)
 _THING = re.compile(_THINGS, re.IGNORECASE)
-_ANY_ID = re.compile(r"(?i:(.*[\W_])?id|[psu]id)|.*[a-z]I[dD]")
+_ANY_ID = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|[psu]id)|.*[a-z]I[dD]")
 _LABEL = re.compile("label|class|categor|type|intent|topic|tag", re.IGNORECASE)
 
 
@@ -80,11 +84,15 @@ def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, needs: Needs
     """How surely a column names subjects, from 0, or None if it does not."""
     name, named = column.name, named_as_subject(column.name)
     is_text, is_id = column.dtype == pl.String, bool(_ANY_ID.fullmatch(name))
-    if column.dtype.is_nested() or not (named or is_id or is_text) or (not named and _LABEL.search(name)):
+    if column.dtype.is_nested() or (not named and _LABEL.search(name)):
+        return None
+    if not (named or is_id or is_text or _numbers_groups(column)):
         return None
     if column.dtype.is_float() and (column % 1 > 0).any():
         return None
     count, sure = column.drop_nulls().n_unique(), _PERSON.fullmatch(name) or _THING_ID.fullmatch(name)
+    if is_text and _ROLE.fullmatch(name) and not column.head(columns.SAMPLE).str.contains(r"\d").any():
+        sure = None
     if not (MIN_SUBJECTS if sure else MIN_UNSURE) <= count < column.count():
         return None
     labels = targets.drop_nulls().n_unique() if needs.target == "category" and targets.width else 0
@@ -97,6 +105,14 @@ def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, needs: Needs
     # Under any other name, many values that repeat and have one label each can be learned by heart.
     repeats = 2 * labels < count <= column.count() / 2 and needs.target != "text"
     return 3 if repeats and _is_name(column) and _decides(column, targets) else None
+
+
+def _numbers_groups(column: pl.Series) -> bool:
+    """Whether whole numbers repeat in runs. An amount, such as an age, comes back after other values."""
+    head = column.head(columns.SAMPLE)
+    return (
+        head.dtype.is_integer() and head.n_unique() < len(head) and all(map(_lies_together, (head, column)))
+    )
 
 
 def _is_name(column: pl.Series) -> bool:
@@ -119,7 +135,12 @@ def _holds_whole_sequences(table: Table, column: pl.Series, ids: list[str]) -> b
         stated = table.frame.select(list(dict.fromkeys([*ids, column.name]))).drop_nulls()
         return stated.n_unique() == stated.select(ids).n_unique()
     dates = [one for one in table.frame if holds_dates(one)]
-    return column.rle().len() == column.n_unique() and all(one.is_sorted() for one in dates)
+    return _lies_together(column) and all(one.is_sorted() for one in dates)
+
+
+def _lies_together(column: pl.Series) -> bool:
+    """Whether the rows of each value follow each other."""
+    return column.rle().len() == column.n_unique()
 
 
 def _found(table: Table, names: Collection[str]) -> list[str]:

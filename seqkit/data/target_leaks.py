@@ -58,8 +58,11 @@ def _leaks(column: pl.Series, target: pl.Series, correlation: float) -> bool:
         return False
     if column.dtype.is_numeric() and target.dtype.is_numeric():
         # Changes from row to row, since yesterday's value of a slow series also follows today's closely.
-        changes = pairs.select(pl.all().cast(pl.Float64).diff()).drop_nulls()
-        return bool(abs(changes.select(pl.corr("column", "target")).item()) > correlation)
+        # Ranks find a copy on another scale, such as the target's logarithm.
+        scales = (pairs.select(scale.cast(pl.Float64).diff()) for scale in (pl.all(), pl.all().rank()))
+        return any(
+            abs(one.drop_nulls().select(pl.corr("column", "target")).item()) > correlation for one in scales
+        )
     if max(pairs.select(pl.all().approx_n_unique()).row(0)) > pairs.height / 5:
         return False
     return _tells(pairs, "column", "target") and _tells(pairs, "target", "column")

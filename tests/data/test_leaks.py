@@ -31,7 +31,21 @@ def parts_of(run, owners):
     return max(len(set(run.rows.part[owner == one])) for one in set(owner))
 
 
-@pytest.mark.parametrize("name", ["patient_id", "Speaker", "userId", "device", "Subject No", "store_id"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "patient_id",
+        "Speaker",
+        "userId",
+        "device",
+        "Subject No",
+        "store_id",
+        "id_patient",
+        "id_paciente",
+        "MRN",
+        "user_hash",
+    ],
+)
 @pytest.mark.parametrize("keys", [{}, {"inputs": "signal"}])
 def test_a_subject_stays_on_one_side(prepared, name, keys):
     run = prepared("classification", {name: OWNER, "signal": SIGNALS, "y": MIXED}, target="y", **keys)
@@ -212,3 +226,36 @@ def test_running_text_is_known_however_it_is_cut(prepared, tmp_path):
     assert run.unseen.left_out == [0, 1, 2, 3, 4]
     prints = Fingerprinter(run.rows, run.task.schema)
     assert prints.learned(run.parts[VALIDATION], prints.of(run.parts[:TEST])).all()
+
+
+@pytest.mark.parametrize(("numbers", "split"), [(OWNER, "cow"), (np.arange(240) % 20, "random")])
+def test_numbers_with_one_label_are_subjects_only_if_they_lie_together(prepared, numbers, split):
+    table = {"cow": numbers, "signal": SIGNALS, "y": np.array(["ill", "well"])[numbers % 2]}
+    assert prepared("classification", table, target="y", inputs="signal").recipe.data.split == split
+
+
+def test_a_few_kinds_of_customer_stay_an_input(prepared):
+    kinds = np.array(["new", "returning", "gold"])[OWNER % 3]
+    table = {"visit": OWNER, "customer": kinds, "x": NOISE[:240, 1], "y": LABELS}
+    data = prepared("classification", table, target="y", id="visit").recipe.data
+    assert (data.split, data.inputs) == ("id", ["customer", "x"])
+
+
+@pytest.mark.parametrize("edit", ["RT @ann: {}", "{} #4711", "<p>{}</p>", "{} 👍", "noise"])
+def test_edited_copies_stay_on_one_side(prepared, edit):
+    random = np.random.default_rng(0)
+    if edit == "noise":
+        cells = [
+            str((row + random.normal(0, 0.005, 8)).round(4).tolist()) for row in NOISE[:120].repeat(2, 0)
+        ]
+    else:
+        texts = [" ".join(map("".join, random.choice(list("abcdefgh"), (14, 5)))) for _ in range(120)]
+        cells = [form.format(text) for text in texts for form in ("{}", edit)]
+    assert (
+        parts_of(prepared("classification", {"x": cells, "y": LABELS}, target="y"), np.arange(240) // 2) == 1
+    )
+
+
+def test_the_logarithm_of_the_target_is_left_out(prepared):
+    table = {"x": NOISE[:, 0], "log": NOISE[:, 1], "y": np.exp(NOISE[:, 1])}
+    assert prepared("regression", table, target="y", window=3).recipe.data.inputs == ["x"]
