@@ -23,7 +23,7 @@ from shapes import CLASSES, LSTM_SHAPES, SHAPES, TEST_EXAMPLES, Shape, write_exa
 import seqkit
 from seqkit.cores import usable_cores
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.train.prepare import prepare
 
 HERE = Path(__file__).resolve().parent
 PEERS = HERE / "peers"

@@ -7,7 +7,7 @@ from seqkit.notes import SeqkitWarning
 from seqkit.version import __version__
 
 if TYPE_CHECKING:
-    from seqkit.workflows.run import Run, load, train
+    from seqkit.workflows.python_api import Run, load, train
 
 __all__ = ["Run", "SeqkitWarning", "UserError", "__version__", "load", "train"]
 
@@ -16,6 +16,6 @@ def __getattr__(name: str) -> Any:
     """Imports the rest on first use, so that `seqkit --help` need not."""
     if name not in __all__:
         raise AttributeError(f"module 'seqkit' has no attribute {name!r}")
-    from seqkit.workflows import run
+    from seqkit.workflows import python_api
 
-    return getattr(run, name)
+    return getattr(python_api, name)

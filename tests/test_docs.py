@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from seqkit.formats.reading import READERS
-from seqkit.formats.writing import WRITERS
+from seqkit.formats.registry import READERS
+from seqkit.formats.writers import WRITERS
 from seqkit.recipe.loading import load_recipe
 from seqkit.recipe.schema import FIELDS
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.train.prepare import prepare
 
 ROOT = Path(__file__).parents[1]
 

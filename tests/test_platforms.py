@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from seqkit.errors import UserError
-from seqkit.formats.reading import read
+from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
 
 ROOT = Path(__file__).parents[1]

@@ -72,19 +72,19 @@ def init(
     """Look at a data file, and write a recipe that trains as it stands."""
     import shlex
 
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.workflows.init import init
 
     draft = init(file, task, target, horizon, output)
-    show.warnings(draft.notes)
-    show.say("Guessed:")
+    console.warnings(draft.notes)
+    console.say("Guessed:")
     for guessed in draft.guesses:
-        show.say(f"  {guessed}")
+        console.say(f"  {guessed}")
     if output:
-        show.say(f"Wrote {output}. Next: seqkit train {shlex.quote(str(output))}")
+        console.say(f"Wrote {output}. Next: seqkit train {shlex.quote(str(output))}")
     else:
         print(draft.text, end="")
-        show.say("Next: save it with -o recipe.yaml, then run seqkit train recipe.yaml")
+        console.say("Next: save it with -o recipe.yaml, then run seqkit train recipe.yaml")
 
 
 @app.command()
@@ -92,13 +92,13 @@ def check(
     recipe: RecipePath, overrides: Overrides = None, as_json: AsJson = False, verbose: Verbose = False
 ) -> None:
     """Show how a recipe and its data are understood. Trains nothing."""
-    from seqkit.cli import show
-    from seqkit.cli.understood import show_understood
+    from seqkit.cli import console
+    from seqkit.cli.check import show_understood
     from seqkit.workflows.check import check
 
     understood = check(recipe, overrides or [], verbose)
-    show.warnings(understood["warnings"])
-    (show.as_json if as_json else show_understood)(understood)
+    console.warnings(understood["warnings"])
+    (console.as_json if as_json else show_understood)(understood)
 
 
 @app.command()
@@ -116,41 +116,41 @@ def train(
     verbose: Verbose = False,
 ) -> None:
     """Train a network, score it beside a baseline, and write a run folder."""
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.cli.progress import watching
     from seqkit.training.progress import describe_devices
-    from seqkit.workflows.train import train
+    from seqkit.workflows.train.command import train
 
     with watching() as watch:
-        run = train(recipe, out, overrides or [], watch, verbose, start, resume, show.say)
+        run = train(recipe, out, overrides or [], watch, verbose, start, resume, console.say)
     if run is None:
-        show.say("This worker has done its part. The chief has the run.")
+        console.say("This worker has done its part. The chief has the run.")
         return
     training = run.manifest["training"]
     kept = f"kept epoch {training['kept_epoch']} of {training['epochs']}"
     more = f" It went on for {n} more with the validation rows." if (n := training["last_fit_epochs"]) else ""
     devices = describe_devices(training["device"], training["devices"])
-    show.say(f"Training {training['stopped']}, and {kept}.{more} It ran on {devices}.")
-    show.scores(run.metrics, as_json)
-    show.advice(run.metrics["advice"])
-    show.say(f"Saved in {run.path}")
+    console.say(f"Training {training['stopped']}, and {kept}.{more} It ran on {devices}.")
+    console.scores(run.metrics, as_json)
+    console.advice(run.metrics["advice"])
+    console.say(f"Saved in {run.path}")
 
 
 @app.command()
 def evaluate(run: RunPath, file: DataPath = None, output: Output = None, as_json: AsJson = False) -> None:
     """Score a run on a file, or show its held-out scores."""
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.workflows import use
 
-    show.heed_ctrl_c()
+    console.heed_ctrl_c()
     folder = RunFolder.open(run)
     use.check_output(folder, file, output)
     evaluation = use.evaluate(folder, file, with_answers=output is not None)
     if evaluation.answers is not None:
         with _warning():
-            show.answers(evaluation.answers, output)
-    show.scores(evaluation.result, as_json)
+            console.answers(evaluation.answers, output)
+    console.scores(evaluation.result, as_json)
 
 
 @app.command()
@@ -187,12 +187,12 @@ def predict(
     ] = None,
 ) -> None:
     """Predict for a file, continue a series, or write text."""
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.tasks.base import PredictOptions
     from seqkit.workflows import use
 
-    show.heed_ctrl_c()
+    console.heed_ctrl_c()
     folder = RunFolder.open(run)
     use.check_output(folder, file, output)
     with _warning() as notes:
@@ -201,13 +201,13 @@ def predict(
             from seqkit.workflows.plot import predict_and_plot
 
             answers = predict_and_plot(folder, file, text, options, plot)
-            show.say(f"Drew {plot}")
+            console.say(f"Drew {plot}")
         else:
             answers = use.predict(folder, file, text, options)
         if output or not as_json:
-            show.answers(answers, output, prose=folder.task.needs.prose)
+            console.answers(answers, output, prose=folder.task.needs.prose)
     if as_json:
-        show.as_json({"run": str(folder.path), "answers": show.as_records(answers), "warnings": notes})
+        console.as_json({"run": str(folder.path), "answers": console.as_records(answers), "warnings": notes})
 
 
 app.command(context_settings=TAKES_STRAY_ARGUMENTS)(tune)
@@ -220,18 +220,18 @@ app.command("stream")(stream_rows)
 
 @contextmanager
 def _warning() -> Iterator[list[str]]:
-    from seqkit.cli import show
+    from seqkit.cli import console
 
     with collecting() as notes:
         yield notes
-    show.warnings(notes)
+    console.warnings(notes)
 
 
 def main() -> None:
     from seqkit.cli.progress import showing_files
-    from seqkit.workflows import framework
+    from seqkit.workflows import tensorflow_setup
 
-    framework.owns_process = True
+    tensorflow_setup.owns_process = True
     # Libraries make millions of lasting objects as they load. Searching them for garbage, then and at
     # exit, would take a second.
     gc.set_threshold(200_000)

@@ -17,7 +17,7 @@ def compare(
     """Show runs side by side: scores, cost, and the recipe keys that differ."""
     import polars as pl
 
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.workflows.compare import compare_runs
 
@@ -26,14 +26,14 @@ def compare(
     metrics = list(dict.fromkeys(name for entry in entries for name in entry["metrics"]))
     rows = [_row(entry, metrics) for entry in entries]
     if as_json:
-        show.as_json(compared)
+        console.as_json(compared)
     elif sys.stdout.isatty():  # a run to a column, since there are more keys than runs
         titles = {name: name for name in list(rows[0])[1:]} | {"beats_baseline": "beats baseline"}
         lines = [[title, *(_cell(row[name]) for row in rows)] for name, title in titles.items()]
-        show.table(["", *(row["run"] for row in rows)], lines, [False] + [True] * len(rows))
+        console.table(["", *(row["run"] for row in rows)], lines, [False] + [True] * len(rows))
     else:
-        show.answers(pl.DataFrame(rows, infer_schema_length=None), None)
-    show.warnings(compared["warnings"])
+        console.answers(pl.DataFrame(rows, infer_schema_length=None), None)
+    console.warnings(compared["warnings"])
 
 
 def _row(entry: dict[str, Any], metrics: list[str]) -> dict[str, Any]:

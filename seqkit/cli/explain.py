@@ -27,21 +27,21 @@ def explain(
     """Show which inputs, and which steps or words, the answers depend on."""
     import polars as pl
 
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.workflows.explain import explain
 
-    show.heed_ctrl_c()
+    console.heed_ctrl_c()
     result = explain(RunFolder.open(run), file, text, example, plot)
-    show.warnings(result["warnings"])
+    console.warnings(result["warnings"])
     if as_json:
-        show.as_json(result)
+        console.as_json(result)
     elif sys.stdout.isatty():
         _tables(_rows(result))
     else:
-        show.answers(pl.DataFrame(_rows(result), ["kind", "name", "share"], orient="row"), None)
+        console.answers(pl.DataFrame(_rows(result), ["kind", "name", "share"], orient="row"), None)
     if plot:
-        show.say(f"Wrote {plot}")
+        console.say(f"Wrote {plot}")
 
 
 def _rows(result: dict[str, Any]) -> list[Row]:
@@ -54,7 +54,7 @@ def _rows(result: dict[str, Any]) -> list[Row]:
 
 
 def _tables(rows: list[Row]) -> None:
-    from seqkit.cli import show
+    from seqkit.cli import console
 
     for kind, most in MOST_SHOWN.items():
         own = [(name.replace("\n", "↵"), share) for its, name, share in rows if its == kind]
@@ -66,4 +66,4 @@ def _tables(rows: list[Row]) -> None:
             cells = [(name, f"{share:.1%}", "█" * round(BAR * share / largest)) for name, share in shown]
             title = f"The {most} largest of {len(own):,}" if len(own) > most else ""
             header = "step (0 is the newest)" if kind == "step" else kind
-            show.table([header, "share", ""], cells, [False, True, False], title)
+            console.table([header, "share", ""], cells, [False, True, False], title)

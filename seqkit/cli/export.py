@@ -17,7 +17,7 @@ def export(
     verbose: Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's own log lines.")] = False,
 ) -> None:
     """Write a run's model for another runtime, and check it there."""
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.notes import collecting
     from seqkit.runs.folder import RunFolder
     from seqkit.workflows.export import Disagreement, export
@@ -26,9 +26,9 @@ def export(
         with collecting() as notes:
             exported = export(RunFolder.open(run), to, output, quantize, verbose)
     except Disagreement as error:
-        show.say(str(error))
+        console.say(str(error))
         raise typer.Exit(1) from None
-    show.warnings(notes)
+    console.warnings(notes)
     gap = exported.gap
     closeness = f"differ from predict's by at most {gap.largest:.2g} of their range"
     if quantize:
@@ -37,5 +37,5 @@ def export(
         )
     elif not gap.largest:
         closeness = "are the same as predict's"
-    show.say(f"Checked on generated inputs: its outputs {closeness}.")
-    show.say(f"Wrote {', '.join(map(str, exported.files))}")
+    console.say(f"Checked on generated inputs: its outputs {closeness}.")
+    console.say(f"Wrote {', '.join(map(str, exported.files))}")

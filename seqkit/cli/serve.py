@@ -18,12 +18,14 @@ def serve(
 ) -> None:
     """Answer over HTTP, at POST /predict."""
     require_extra("serve")
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.server import listening
     from seqkit.workflows.latest_rows import with_pinned_rows
 
     with collecting() as notes:
         folder = with_pinned_rows(RunFolder.open(run))
-    show.warnings(notes)
-    listening.serve(folder, host, port, lambda url: show.say(f"Serving {folder.path} at {url} until Ctrl-C."))
+    console.warnings(notes)
+    listening.serve(
+        folder, host, port, lambda url: console.say(f"Serving {folder.path} at {url} until Ctrl-C.")
+    )

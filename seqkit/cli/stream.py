@@ -33,7 +33,7 @@ def stream_rows(
     seed: Annotated[int | None, typer.Option(help="As in predict.", rich_help_panel=GENERATION)] = None,
 ) -> None:
     """Answer each row of CSV or JSON Lines on standard input as it arrives."""
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.tasks.base import PredictOptions
     from seqkit.workflows.stream import stream
@@ -41,13 +41,13 @@ def stream_rows(
     if decimal not in (None, ".", ","):
         raise UserError(f'--decimal is {quoted(decimal)}, but must be "." or ",".')
     options = PredictOptions(length, temperature, top_k, top_p, None, seed, threshold, beam)
-    show.heed_ctrl_c()
+    console.heed_ctrl_c()
     read = sys.stdin.buffer.read1  # type: ignore[union-attr]
-    shown, answered, bad = show.harmless if sys.stdout.isatty() else str, False, 0
+    shown, answered, bad = console.harmless if sys.stdout.isatty() else str, False, 0
     for batch in stream(RunFolder.open(run), lambda: read(READ_BYTES), options, max_ids, decimal):
-        show.warnings(batch.notes)
+        console.warnings(batch.notes)
         for fault in batch.faults:
-            show.say(str(fault))
+            console.say(str(fault))
         if batch.text:
             try:
                 print(shown(batch.text), end="", flush=True)
@@ -56,5 +56,5 @@ def stream_rows(
                 return
         answered, bad = answered or bool(batch.text), bad + len(batch.faults)
     if bad:
-        show.say(f"{counted(bad, 'bad row')} got no answer.")
+        console.say(f"{counted(bad, 'bad row')} got no answer.")
         raise typer.Exit(0 if answered else 2)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from seqkit.cli import show
+from seqkit.cli import console
 from seqkit.cli.progress import watching
 from seqkit.errors import counted
 from seqkit.training.progress import Progress, Watcher
+from seqkit.tuning.search import Trial
+from seqkit.tuning.space import Settings, Space
 from seqkit.workflows.scoring import figure
-from seqkit.workflows.tune_search import Trial
-from seqkit.workflows.tune_space import Settings, Space
 
 
 class TrialLines:
@@ -21,16 +21,16 @@ class TrialLines:
 
     def searching(self, space: Space, storage: str, earlier: list[Trial]) -> None:
         ranges = ", ".join(f"{name} {span.low:g}..{span.high:g}" for name, span in space.ranges.items())
-        show.say(f"Searching {ranges}.")
+        console.say(f"Searching {ranges}.")
         so_far = f", and goes on after {counted(len(earlier), 'trial')}" if earlier else ""
-        show.say(f"The search is kept in {storage}{so_far}.")
+        console.say(f"The search is kept in {storage}{so_far}.")
 
     def training(self, trial: int | None, now: Progress) -> None:
         if trial and not sys.stderr.isatty():
             return  # a line for every epoch of every trial would bury the results
         if not self.watch:
             if not trial:
-                show.say("Training the run.")
+                console.say("Training the run.")
             self.watch = self.bar.enter_context(watching())
         self.watch(now)
 
@@ -39,7 +39,9 @@ class TrialLines:
         self.watch = None
         result = trial.problem or f"validation {figure(trial.validation_loss)}"
         epochs = counted(trial.epochs, "epoch")
-        show.say(f"trial {trial.number}  {trial.outcome} after {epochs}  {_listed(trial.settings)}  {result}")
+        console.say(
+            f"trial {trial.number}  {trial.outcome} after {epochs}  {_listed(trial.settings)}  {result}"
+        )
 
 
 @contextmanager

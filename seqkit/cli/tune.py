@@ -41,7 +41,7 @@ def tune(
         raise UserError("expected one recipe. A URL goes after --storage, and a key after --set.")
     if time_limit is not None and not time_limit > 0:
         raise UserError(f"must be above 0 seconds, not {time_limit:g}.", "--time-limit")
-    from seqkit.cli import show
+    from seqkit.cli import console
     from seqkit.cli.trials import showing_trials, summary
     from seqkit.workflows.tune import Budget, tune
 
@@ -49,7 +49,7 @@ def tune(
         run, search = tune(
             recipe, out, overrides or [], Budget(trials, time_limit), storage, onlooker, verbose
         )
-    show.say(summary(search))
-    show.scores(run.metrics | {"search": search}, as_json)
-    show.advice(run.metrics["advice"])
-    show.say(f"Saved in {run.path}")
+    console.say(summary(search))
+    console.scores(run.metrics | {"search": search}, as_json)
+    console.advice(run.metrics["advice"])
+    console.say(f"Saved in {run.path}")

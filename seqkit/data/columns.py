@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.sequences import spans_of
-from seqkit.data.variants import booleans_as_numbers
+from seqkit.data.spelling_variants import booleans_as_numbers
 from seqkit.errors import UserError, listed, quoted, suggestion
-from seqkit.formats import amounts, numerals
-from seqkit.formats.arrays import narrowed_column
-from seqkit.formats.columns import folded
+from seqkit.formats.arrays.conversion import narrowed_column
+from seqkit.formats.csv import amounts, number_formats
+from seqkit.formats.csv.column_types import folded
 from seqkit.formats.table import ON_DISK, Table
 from seqkit.media.kinds import EXTENSIONS
 
@@ -78,7 +78,7 @@ def _mostly(cells: pl.Series, test: Callable[[pl.Series], pl.Series]) -> bool:
 
 def _look_like_numbers(cells: pl.Series) -> pl.Series:
     marked = cells.str.contains(amounts.AMOUNT) & amounts.is_marked(cells)
-    spelled = numerals.are_numbers(cells) & ~cells.str.contains(" ", literal=True)
+    spelled = number_formats.are_numbers(cells) & ~cells.str.contains(" ", literal=True)
     return cells.cast(pl.Float64, strict=False).is_not_null() | marked | spelled
 
 
@@ -123,7 +123,7 @@ def numbers(table: Table, name: str) -> pl.Series:
 
 def _not_a_number(table: Table, text: pl.Series, unread: pl.Series) -> UserError:
     """Names the cell that spoils the column, rather than a "$5" or an "NA" that would have been read."""
-    cells = numerals.without_missing(text)
+    cells = number_formats.without_missing(text)
     words = (unread & ~cells.str.contains(amounts.AMOUNT)).arg_true()
     units = amounts.units(cells).fill_null("")
     if words.is_empty() and (units != "").any():

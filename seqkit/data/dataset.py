@@ -6,27 +6,27 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.derived import Derived
-from seqkit.data.encoding import Encoding, fit_encoding
-from seqkit.data.flags import known_anomalies_in
-from seqkit.data.inference import infer_schema
-from seqkit.data.later_files import read_like
-from seqkit.data.media import MediaEncoding
+from seqkit.data.derived_targets import Derived
+from seqkit.data.encoders.media import MediaEncoding
+from seqkit.data.encoders.registry import Encoding, fit_encoding
+from seqkit.data.infer_schema import infer_schema
+from seqkit.data.leakage.anomaly_labels import known_anomalies_in
+from seqkit.data.leakage.subjects import with_subject_split
+from seqkit.data.leakage.target_leaks import inputs_without_leaks
+from seqkit.data.loading.new_data import read_like
+from seqkit.data.loading.sources import each_table, joined, named_by_file, training_table
+from seqkit.data.loading.token_rows import numbered_table
+from seqkit.data.memmap import joinable
 from seqkit.data.missing import fit_limits, refuse_wild_future, rows_without_sentinels
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
-from seqkit.data.sampling_rate import check_sampling_rate
 from seqkit.data.schema import RULES, Needs, Schema
 from seqkit.data.sequences import spans_of, width_of, wrong_shape
-from seqkit.data.series import on_grid
-from seqkit.data.sources import each_table, joined, named_by_file, training_table
-from seqkit.data.spacing import Spacing
+from seqkit.data.spelling_variants import normalized
 from seqkit.data.splits import check_stated, split, states_parts
-from seqkit.data.stored import joinable
-from seqkit.data.subjects import with_subject_split
-from seqkit.data.tagged import numbered_table
-from seqkit.data.target_leaks import inputs_without_leaks
-from seqkit.data.variants import normalized
-from seqkit.data.zones import note_local_zone
+from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.resample import on_grid
+from seqkit.data.time.sampling_rate import check_sampling_rate
+from seqkit.data.time.zones import note_local_zone
 from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import FILE, TOKEN, Table
 from seqkit.notes import note

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.columns import MEDIA, Kind
+from seqkit.data.memmap import StoredSpans
 from seqkit.data.spans import Array, Spans
-from seqkit.data.stored import StoredSpans
 from seqkit.formats.precision import float_type
 from seqkit.formats.table import ON_DISK
 

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.ordering import in_sequences
+from seqkit.data.memmap import small_in_memory
 from seqkit.data.schema import Schema
+from seqkit.data.sorting import in_sequences
 from seqkit.data.spans import Array, Spans
-from seqkit.data.stored import small_in_memory
-from seqkit.data.times import TimeFormat
-from seqkit.data.variants import normalized, unified
-from seqkit.data.zones import with_repeated_hour
+from seqkit.data.spelling_variants import normalized, unified
+from seqkit.data.time.parse import TimeFormat
+from seqkit.data.time.zones import with_repeated_hour
 from seqkit.errors import counted
 from seqkit.formats.table import FILE, Table
 

@@ -8,10 +8,10 @@ from pydantic import BaseModel, field_validator
 
 from seqkit.data import columns
 from seqkit.data.columns import Kind
-from seqkit.data.derived import Derived
-from seqkit.data.spacing import Spacing
-from seqkit.data.times import TimeFormat
-from seqkit.data.wide import Wide
+from seqkit.data.derived_targets import Derived
+from seqkit.data.loading.wide import Wide
+from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.parse import TimeFormat
 from seqkit.formats.found import FoundDialect
 from seqkit.formats.table import ReadOptions
 from seqkit.recipe.keys import Layout, Tokens

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from seqkit.data.memmap import StoredSpans
 from seqkit.data.spans import Spans
-from seqkit.data.stored import StoredSpans
 from seqkit.errors import counted
 from seqkit.formats.table import ON_DISK
 

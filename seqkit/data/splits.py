@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.duplicates import edited_copies, exact_copies, linked, near_copies
 from seqkit.data.fingerprints import of_rows
+from seqkit.data.leakage.duplicates import edited_copies, exact_copies, linked, near_copies
 from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, VALIDATION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array

@@ -12,8 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seqkit.errors import counted, quoted, suggestion
-from seqkit.formats.arrays import sequence_column
-from seqkit.formats.columns import column_names
+from seqkit.formats.arrays.conversion import sequence_column
+from seqkit.formats.csv.column_types import column_names
 from seqkit.formats.file import File
 from seqkit.formats.table import ReadOptions, Table
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from seqkit.formats.records import UNIT
+from seqkit.formats.csv.records import UNIT
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from seqkit.errors import UserError, counted, quoted
-from seqkit.formats.arrays import checked_sequences
-from seqkit.formats.columns import column_names
+from seqkit.formats.arrays.conversion import checked_sequences
+from seqkit.formats.csv.column_types import column_names
+from seqkit.formats.csv.missing_words import with_nulls
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, check_width
-from seqkit.formats.memory import frame_table
-from seqkit.formats.missing_words import with_nulls
+from seqkit.formats.in_memory import frame_table
 from seqkit.formats.table import SEQUENCE, TOKEN, ReadOptions, Table
 from seqkit.notes import note
 

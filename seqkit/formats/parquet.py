@@ -6,7 +6,7 @@ import polars.selectors as cs
 from seqkit.errors import listed
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, check_width, refusing_damage
-from seqkit.formats.memory import frame_table
+from seqkit.formats.in_memory import frame_table
 from seqkit.formats.parquet_size import expanded_size
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note

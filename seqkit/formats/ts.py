@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seqkit.errors import counted, quoted, suggestion
-from seqkit.formats.arrays import sequence_column
+from seqkit.formats.arrays.conversion import sequence_column
 from seqkit.formats.file import File
 from seqkit.formats.table import ReadOptions, Table
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from seqkit.formats.arrays import sequence_column
+from seqkit.formats.arrays.conversion import sequence_column
 
 _FEWEST_STEPS = 8
 _MOST_CLASSES = 60

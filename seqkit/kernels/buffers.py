@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from seqkit.kernels.product import PANEL
+from seqkit.kernels.matmul import PANEL
 from seqkit.kernels.vectors import WIDTH
 
 Array = NDArray[Any]

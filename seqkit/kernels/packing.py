@@ -2,7 +2,7 @@
 
 from seqkit.kernels.buffers import Array
 from seqkit.kernels.jit import inlined, native
-from seqkit.kernels.product import PANEL
+from seqkit.kernels.matmul import PANEL
 from seqkit.kernels.vectors import WIDTH, Pointer, load, start, store
 
 

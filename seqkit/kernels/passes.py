@@ -5,8 +5,8 @@ from typing import NamedTuple
 from seqkit.kernels.buffers import Array, Buffers
 from seqkit.kernels.cells import gru_backward, gru_forward, lstm_backward, lstm_forward
 from seqkit.kernels.jit import inlined, native
+from seqkit.kernels.matmul import PANEL, Matrix, add_product
 from seqkit.kernels.packing import add, add_unpacked, copy, pack, pack_transposed, zero
-from seqkit.kernels.product import PANEL, Matrix, add_product
 from seqkit.kernels.vectors import WIDTH, Pointer, load, start, store
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from keras import ops
 
-from seqkit.data.scaling import Scaling
-from seqkit.network import steps
-from seqkit.network.steps import Tensor
+from seqkit.data.encoders.scaling import Scaling
+from seqkit.network import padding
+from seqkit.network.padding import Tensor
 from seqkit.tasks.heads import Blueprint, Quantiles
 
 FURTHEST = 1000.0  # spreads from the mean; one wild value must not overflow the network
@@ -103,8 +103,8 @@ def _own_units(blueprint: Blueprint, scaling: Scaling, own: Tensor, lengths: Ten
         floats(blueprint.head.least_spread) if isinstance(blueprint.head, Quantiles) else fitted.spread / 100
     )
     values = compress(own, fitted.knee)
-    level = ops.expand_dims(steps.mean_over_steps(values, lengths), 1)  # (batch, 1, channels)
-    deviation = ops.expand_dims(steps.mean_over_steps(ops.abs(values - level), lengths), 1)
+    level = ops.expand_dims(padding.mean_over_steps(values, lengths), 1)  # (batch, 1, channels)
+    deviation = ops.expand_dims(padding.mean_over_steps(ops.abs(values - level), lengths), 1)
     return Units(fitted.knee, level, deviation * 1.25 + ops.abs(level) * 1e-5 + least)
 
 

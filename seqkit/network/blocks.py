@@ -8,7 +8,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqkit.network import steps
+from seqkit.network import padding
 from seqkit.network.flow import Block, Flow, Place
 from seqkit.network.recurrence import Recurrence, classic_directions, extended_layers
 from seqkit.recipe import layers
@@ -73,7 +73,7 @@ def _embedding(declared: layers.Embedding, place: Place) -> Block:
             else:
                 vectors *= ops.expand_dims(weights, 2)
         if flow.memory:
-            vectors += ops.expand_dims(gist(steps.mean_over_steps(*flow.memory)), 1)
+            vectors += ops.expand_dims(gist(padding.mean_over_steps(*flow.memory)), 1)
         flow.values = vectors
 
     return Block(apply, declared.size, own)
@@ -98,7 +98,7 @@ def _conv(declared: layers.Conv, place: Place) -> Block:
             padded = ops.pad(flow.values, ((0, 0), (reach, 0), (0, 0)))
         else:
             around = (reach // 2, reach - reach // 2)
-            padded = ops.pad(steps.zero_padding(flow.values, flow.lengths), ((0, 0), around, (0, 0)))
+            padded = ops.pad(padding.zero_padding(flow.values, flow.lengths), ((0, 0), around, (0, 0)))
         flow.values = layer(padded)
 
     return Block(apply, declared.filters, [layer], [(reach, place.features)] if reach else [])
@@ -116,7 +116,7 @@ def _conv2d(declared: layers.Conv2d, place: Place) -> Block:
     to_steps = keras.layers.Reshape((-1, features), name=f"{place.name}_steps")
 
     def apply(flow: Flow) -> None:
-        picture = to_picture(steps.zero_padding(flow.values, flow.lengths))
+        picture = to_picture(padding.zero_padding(flow.values, flow.lengths))
         flow.values = to_steps(layer(ops.pad(picture, ((0, 0), (1, 1), (1, 1), (0, 0)))))
         flow.lengths = ops.floor_divide(flow.lengths + (stride - 1), stride)
 
@@ -129,7 +129,7 @@ def _patch(declared: layers.Patch, place: Place) -> Block:
     join = keras.layers.Reshape((-1, features), name=place.name)
 
     def apply(flow: Flow) -> None:
-        groups, flow.lengths = steps.in_groups(flow.values, flow.lengths, declared.size)
+        groups, flow.lengths = padding.in_groups(flow.values, flow.lengths, declared.size)
         flow.values = join(groups)
 
     return Block(apply, features)

@@ -9,7 +9,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqkit.network.steps import Tensor
+from seqkit.network.padding import Tensor
 
 Step = tuple[Tensor, list[Tensor]]  # the output, and the next state
 

@@ -7,7 +7,7 @@ from typing import Any
 from seqkit.network import pooling  # noqa: F401 (it registers its builders)
 from seqkit.network.blocks import build
 from seqkit.network.flow import Block, Flow, Place
-from seqkit.network.steps import Tensor
+from seqkit.network.padding import Tensor
 from seqkit.recipe.chain import channels_after
 from seqkit.recipe.layers import Layer, Pool
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import keras
 
+from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recur
-from seqkit.network.steps import Tensor
 
 
 class Memory(NamedTuple):

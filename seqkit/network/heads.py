@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from seqkit.network import steps
+from seqkit.network import padding
 from seqkit.network.adapter import Adapted, fitted_units, floats
 from seqkit.network.chain import Chain
 from seqkit.network.outputs import ForecastLayer, OutputLayer
-from seqkit.network.steps import Tensor
+from seqkit.network.padding import Tensor
 from seqkit.network.tokens import DecoderLayer, TokenLayer
 from seqkit.tasks import heads
 
@@ -116,7 +116,7 @@ class Quantiles(Head):
             own = output.inputs[:, :, : self.channels]
             floors, ceilings = _limits(self.asked.bounds, self.channels)
             passed = [
-                ops.max(steps.zero_padding(beyond, output.input_lengths), axis=1, keepdims=True)
+                ops.max(padding.zero_padding(beyond, output.input_lengths), axis=1, keepdims=True)
                 for beyond in (ops.subtract(floors, own), own - ceilings)
             ]
             floor = ops.where(ops.less(-passed[0], 0.0), NO_FLOOR, floors)
@@ -150,7 +150,7 @@ class StepLabels(Head):
         self.width, self.smoothing = asked.outputs, asked.smoothing
 
     def answer(self, output: Output) -> Tensor:
-        return steps.zero_padding(ops.log_softmax(output.raw), output.lengths)
+        return padding.zero_padding(ops.log_softmax(output.raw), output.lengths)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
         return _cross_entropy(targets, output.raw, self.smoothing * output.training)
@@ -177,7 +177,7 @@ class Decoded(StepLabels):
         return DecoderLayer(self.asked, name, seeds)
 
     def answer(self, output: Output) -> Tensor:
-        return steps.zero_padding(output.raw, output.lengths)
+        return padding.zero_padding(output.raw, output.lengths)
 
 
 class Aligned(Head):
@@ -185,7 +185,7 @@ class Aligned(Head):
         self.width = asked.size
 
     def answer(self, output: Output) -> Tensor:
-        return steps.zero_padding(ops.log_softmax(output.raw), output.lengths)
+        return padding.zero_padding(ops.log_softmax(output.raw), output.lengths)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
         """A text that does not fit in its frames does not count."""

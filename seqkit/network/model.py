@@ -13,13 +13,13 @@ import keras
 import numpy as np
 from keras import ops
 
-from seqkit.data.word_pieces import PIECES
+from seqkit.data.encoders.affixes import PIECES
 from seqkit.network.adapter import adapt, adapted_features
 from seqkit.network.chain import Chain
 from seqkit.network.flow import Flow, Memory, Place
 from seqkit.network.heads import Ctc, Head, Output, build_head, ctc_in_keras
+from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recur, recur_in_keras
-from seqkit.network.steps import Tensor
 from seqkit.network.tokens import DecoderLayer, TokenLayer
 from seqkit.recipe.chain import Form
 from seqkit.tasks import heads

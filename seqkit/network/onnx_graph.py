@@ -14,7 +14,7 @@ from seqkit.network.internals import source_of
 from seqkit.network.model import Network
 from seqkit.network.onnx_ops import OPS, Op, Writer
 from seqkit.network.onnx_recurrence import FusedRecurrence, recur_fused
-from seqkit.network.steps import Tensor
+from seqkit.network.padding import Tensor
 from seqkit.recipe.chain import Form
 
 OPSET = 20

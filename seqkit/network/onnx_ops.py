@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from onnx import GraphProto, helper
 
-from seqkit.network.steps import Tensor
+from seqkit.network.padding import Tensor
 
 ACTIVATIONS = {"relu": "Relu", "tanh": "Tanh", "sigmoid": "Sigmoid", "gelu": "Gelu"}
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from seqkit.data.spans import Array
 from seqkit.network.onnx_ops import ACTIVATIONS, Writer
+from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recurrence, recur_in_keras
-from seqkit.network.steps import Tensor
 from seqkit.recipe.layers import Classic
 
 # Keras orders an LSTM's gates input, forget, cell, output; ONNX has input, output, forget, cell.

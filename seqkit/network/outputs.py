@@ -6,11 +6,11 @@ from typing import Any
 import keras
 from keras import ops
 
-from seqkit.network import steps
+from seqkit.network import padding
 from seqkit.network.adapter import Adapted, fitted_units, repeat_rows
 from seqkit.network.blocks import dense
 from seqkit.network.flow import Flow
-from seqkit.network.steps import Tensor
+from seqkit.network.padding import Tensor
 from seqkit.tasks.heads import Quantiles
 
 FUTURE_UNITS = 32
@@ -62,7 +62,7 @@ class ForecastLayer(OutputLayer):
         if asked.shortcut:  # a linear forecast from the window, which the chain only has to correct
             window = adapted.values[:, :, : self.channels // self.rows]
             shortfall = ops.expand_dims(asked.window - adapted.lengths, 1)
-            aligned = steps.pick(window, ops.maximum(steps.positions(window) - shortfall, 0))
+            aligned = padding.pick(window, ops.maximum(padding.positions(window) - shortfall, 0))
             linear = self.shortcut(ops.reshape(ops.transpose(aligned, (0, 2, 1)), (-1, asked.window)))
             raw += ops.pad(
                 ops.reshape(linear, (-1, self.channels, 1, asked.horizon)), ((0, 0), (0, 0), (0, 2), (0, 0))

@@ -2,10 +2,10 @@
 
 from keras import ops
 
-from seqkit.network import steps
+from seqkit.network import padding
 from seqkit.network.blocks import build, dense
 from seqkit.network.flow import Block, Flow, Place
-from seqkit.network.steps import Tensor
+from seqkit.network.padding import Tensor
 from seqkit.recipe import layers
 
 WIDEST_SCORE = 30.0  # so that a running sum of its exponential stays in range
@@ -17,16 +17,16 @@ def _pool(declared: layers.Pool, place: Place) -> Block:
         values, lengths = flow.values, flow.lengths
         if declared.how == "last":  # a recurrent layer may have taken its last step itself
             flow.values = (
-                values if flow.stepping or len(values.shape) == 2 else steps.last_step(values, lengths)
+                values if flow.stepping or len(values.shape) == 2 else padding.last_step(values, lengths)
             )
         elif flow.stepping and declared.how == "mean":
             _running_mean(flow, ops.ones_like(values[:, :, :1]))
         elif flow.stepping:
             _running_maximum(flow)
         elif declared.how == "mean":
-            flow.values = steps.mean_over_steps(values, lengths)
+            flow.values = padding.mean_over_steps(values, lengths)
         else:
-            flow.values = ops.max(values + steps.padding_penalty(values, lengths), axis=1)
+            flow.values = ops.max(values + padding.padding_penalty(values, lengths), axis=1)
 
     return Block(apply, place.features, [], [] if declared.how == "last" else [(place.features,), (1,)])
 
@@ -60,7 +60,7 @@ def _attention(declared: layers.Attention, place: Place) -> Block:
 
 def _weights(scores: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
     """(batch, steps, queries) scores give (batch, queries, steps) weights, with none on the padding."""
-    return ops.softmax(ops.transpose(scores + steps.padding_penalty(values, lengths), (0, 2, 1)))
+    return ops.softmax(ops.transpose(scores + padding.padding_penalty(values, lengths), (0, 2, 1)))
 
 
 def _running_mean(flow: Flow, weights: Tensor) -> None:
@@ -74,7 +74,7 @@ def _running_mean(flow: Flow, weights: Tensor) -> None:
 
 def _running_maximum(flow: Flow) -> None:
     """Its state is the maximum, and whether there is one yet. The work is the square of a call's steps."""
-    (most, begun), at = flow.state, steps.positions(flow.values)
+    (most, begun), at = flow.state, padding.positions(flow.values)
     later = ops.where(ops.less(ops.expand_dims(at, 2), ops.expand_dims(at, 1)), -1e30, 0.0)
     within = ops.max(ops.expand_dims(flow.values, 1) + ops.expand_dims(later, 3), axis=2)
     flow.values = ops.maximum(within, ops.expand_dims(most + (begun - 1) * 1e30, 1))

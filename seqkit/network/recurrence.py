@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from seqkit.network.cells import MLstmCell, PeepholeCell, SLstmCell
-from seqkit.network.steps import Tensor, last_step, reverse
+from seqkit.network.padding import Tensor, last_step, reverse
 from seqkit.recipe.layers import Classic, Extended, Lstm, Recurrent, SLstm
 
 STOCK = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU, "rnn": keras.layers.SimpleRNN}

@@ -13,8 +13,8 @@ import tensorflow as tf
 from seqkit.data.spans import Array
 from seqkit.network.internals import run_replacing
 from seqkit.network.model import Network, Traced
+from seqkit.network.padding import Tensor
 from seqkit.network.saved import full_disk_as_os_error
-from seqkit.network.steps import Tensor
 
 PIECE = 128  # steps
 

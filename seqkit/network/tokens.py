@@ -12,7 +12,7 @@ from seqkit.network.blocks import dense
 from seqkit.network.chain import Chain
 from seqkit.network.flow import Flow, Memory, Place
 from seqkit.network.outputs import OutputLayer
-from seqkit.network.steps import Tensor
+from seqkit.network.padding import Tensor
 from seqkit.tasks.heads import Decoded, NextToken
 
 ALWAYS_SAMPLED = 400  # the commonest tokens; the nth of the others has a chance of this over n

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
-from seqkit.report.lettering import label, width
-from seqkit.tasks.pictures import Bars, Chart, Lines, Matrix, Scatter
+from seqkit.report.display_text import label, width
+from seqkit.tasks.plots.kinds import Bars, Chart, Lines, Matrix, Scatter
 
 BLUE, ORANGE, GREEN, PURPLE, RED, GREY, INK = (
     "#2166ac", "#d97706", "#1b8a6b", "#8e5bb5", "#c62828", "#7b8591", "#1f2933",

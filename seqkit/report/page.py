@@ -8,10 +8,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from seqkit.report.drawing import as_svg
-from seqkit.report.lettering import label, printable
-from seqkit.tasks.pictures import Lines, Marks, Picture, Texts, Tokens
-from seqkit.tasks.picturing import thinned
+from seqkit.report.display_text import label, printable
+from seqkit.report.render import as_svg
+from seqkit.tasks.plots.held_out import thinned
+from seqkit.tasks.plots.kinds import Lines, Marks, Picture, Texts, Tokens
 from seqkit.training.progress import Epoch
 
 LONGEST_WORD = 16  # that a table keeps whole

@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from seqkit.report.charts import BLUE, GREY, INK, ORANGE, RED
-from seqkit.report.lettering import label, width, wrapped
-from seqkit.tasks.pictures import Texts, Tokens
+from seqkit.report.display_text import label, width, wrapped
+from seqkit.tasks.plots.kinds import Texts, Tokens
 
 CELLS = 96  # in a line
 LINE_INCHES = 0.2

@@ -13,13 +13,13 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
-from seqkit.data.media import MediaEncoding
-from seqkit.data.offsets import Offsets
+from seqkit.data.encoders.media import MediaEncoding
+from seqkit.data.encoders.offsets import Offsets
 from seqkit.data.spans import Array
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe
 from seqkit.runs.graph import OnnxGraph
-from seqkit.runs.places import MANIFEST, find_run
+from seqkit.runs.paths import MANIFEST, find_run
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.storage import load_baseline

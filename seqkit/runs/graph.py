@@ -7,10 +7,10 @@ import numpy as np
 import onnxruntime
 
 from seqkit.cores import usable_cores
-from seqkit.data.offsets import Offsets
+from seqkit.data.encoders.offsets import Offsets
 from seqkit.data.spans import Array
 from seqkit.runtime import session_of
-from seqkit.tasks.graphs import MAX_SERIES_STEPS
+from seqkit.tasks.inference import MAX_SERIES_STEPS
 
 MOST_STEPPING_THREADS = 4
 

@@ -5,12 +5,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from seqkit.data.digests import digest_of
+from seqkit.data.loading.checksums import digest_of
 from seqkit.errors import UserError
 from seqkit.recipe.sources import without_part
 from seqkit.runs import sources
 from seqkit.runs.folder import FILES, LAST_ROWS, RunFolder
-from seqkit.runs.places import is_run
+from seqkit.runs.paths import is_run
 
 
 def refuse_overwriting(output: Path, run: RunFolder, data: object) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from seqkit.data.digests import digest_of
+from seqkit.data.loading.checksums import digest_of
 from seqkit.data.rows import PART_NAMES
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Data

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from seqkit.errors import UserError
 from seqkit.files import replacing
-from seqkit.runs.places import Destination
+from seqkit.runs.paths import Destination
 
 IDENTITY, DRAFT = "identity.json", "run"
 

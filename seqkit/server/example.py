@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqkit.data.numeric import SequenceEncoding, StepEncoding
+from seqkit.data.encoders.numeric import SequenceEncoding, StepEncoding
+from seqkit.data.encoders.text import TextEncoding
 from seqkit.data.schema import Schema
-from seqkit.data.text import TextEncoding
 from seqkit.formats.display import iso_times
 from seqkit.tasks.base import Task
 

@@ -9,7 +9,7 @@ from fastapi import HTTPException, Response
 from seqkit.errors import UserError, counted
 from seqkit.formats.display import iso_times
 from seqkit.formats.guards import TooLarge
-from seqkit.formats.writing import to_csv
+from seqkit.formats.writers import to_csv
 
 JSON, CSV = "application/json", "text/csv"
 NOTES = "Seqkit-Notes"

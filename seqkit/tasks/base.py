@@ -8,26 +8,26 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from seqkit.data.augmentation import varied
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoding import Encoding
-from seqkit.data.future import FutureEncoding
-from seqkit.data.media import MediaEncoding
+from seqkit.data.encoders.augmentation import varied
+from seqkit.data.encoders.future_covariates import FutureEncoding
+from seqkit.data.encoders.media import MediaEncoding
+from seqkit.data.encoders.registry import Encoding
+from seqkit.data.encoders.text import TextEncoding
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.data.text import TextEncoding
 from seqkit.errors import UserError, listed
 from seqkit.recipe.chain import Form, check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
-from seqkit.tasks.answers import ends_in_order
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.description import Fields
-from seqkit.tasks.graphs import Graph, Model, in_batches
+from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Blueprint, Decoded, Head
-from seqkit.tasks.pictures import Picture
-from seqkit.tasks.picturing import HeldOut
+from seqkit.tasks.inference import Graph, Model, in_batches
+from seqkit.tasks.plots.held_out import HeldOut
+from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.prediction_table import ends_in_order
 from seqkit.tasks.scores import Scores
 
 OPTION_RANGES = {

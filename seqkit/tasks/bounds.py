@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
+from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.rows import Rows
-from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.graphs import Model
 from seqkit.tasks.heads import Limits
+from seqkit.tasks.inference import Model
 
 MIN_VISITS = 4  # separate ones, since a single plateau is only the latest level
 MIN_SHARE = 0.03  # of the values that lie at a bound

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from seqkit.data.offsets import Offsets
-from seqkit.data.scaling import Scaling
+from seqkit.data.encoders.offsets import Offsets
+from seqkit.data.encoders.scaling import Scaling
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
 from seqkit.recipe.layers import Layer

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from seqkit.data.variants import IgnoreCase, Spellings, commonest_spellings
+from seqkit.data.spelling_variants import IgnoreCase, Spellings, commonest_spellings
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Data

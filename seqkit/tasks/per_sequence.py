@@ -8,20 +8,18 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoding import Encoding
-from seqkit.data.media import THROUGH_A_BACKBONE, MediaEncoding
-from seqkit.data.numeric import skewed
+from seqkit.data.encoders.media import THROUGH_A_BACKBONE, MediaEncoding
+from seqkit.data.encoders.numeric import skewed
+from seqkit.data.encoders.registry import Encoding
+from seqkit.data.encoders.text import TextEncoding, has_spaces
 from seqkit.data.rows import POSITION, TRAIN, Rows
 from seqkit.data.spans import Array, Examples, Spans
-from seqkit.data.text import TextEncoding, has_spaces
 from seqkit.errors import counted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.answers import ends_in_order, joined
 from seqkit.tasks.base import PredictOptions, Task
-from seqkit.tasks.blocks import independent_blocks
-from seqkit.tasks.carrying import carried
-from seqkit.tasks.chains import (
+from seqkit.tasks.bootstrap_blocks import independent_blocks
+from seqkit.tasks.default_layers import (
     FEW_EXAMPLES,
     MANY_EXAMPLES,
     for_characters,
@@ -31,10 +29,12 @@ from seqkit.tasks.chains import (
     for_words,
 )
 from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
-from seqkit.tasks.graphs import Graph, Model
-from seqkit.tasks.media_rules import with_media_adapter
-from seqkit.tasks.pictures import Picture
-from seqkit.tasks.picturing import first_answers
+from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.media_defaults import with_media_adapter
+from seqkit.tasks.plots.held_out import first_answers
+from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.prediction_table import ends_in_order, joined
+from seqkit.tasks.stateful import carried
 
 ENSEMBLE_WORK = 6_000_000  # steps of sequences that all members together read in training
 

@@ -1,15 +1,15 @@
 """The tasks, by name."""
 
 from seqkit.errors import UserError, quoted, suggestion
-from seqkit.tasks.anomalies import AnomalyDetection
+from seqkit.tasks.anomalies.task import AnomalyDetection
 from seqkit.tasks.base import Task
-from seqkit.tasks.classification import Classification
-from seqkit.tasks.forecasting import Forecasting
-from seqkit.tasks.generation import TextGeneration
+from seqkit.tasks.classification.task import Classification
+from seqkit.tasks.forecasting.task import Forecasting
+from seqkit.tasks.generation.task import TextGeneration
 from seqkit.tasks.regression import Regression
-from seqkit.tasks.tagging import Tagging
-from seqkit.tasks.transcription import Transcription
-from seqkit.tasks.translation import Translation
+from seqkit.tasks.seq2seq.transcription import Transcription
+from seqkit.tasks.seq2seq.translation import Translation
+from seqkit.tasks.tagging.task import Tagging
 
 TASKS: dict[str, type[Task]] = {
     task.name: task

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.rows import TRAIN, Rows
-from seqkit.data.scaling import Scaling
 from seqkit.data.schema import Needs, Schema
 from seqkit.data.sequences import flatten
 from seqkit.data.spans import Array, Examples, Spans
@@ -18,12 +18,12 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import regressors
 from seqkit.tasks.bounds import limits_of, without_offsets
 from seqkit.tasks.defaults import settled
-from seqkit.tasks.description import Fields
-from seqkit.tasks.graphs import Model
+from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Limits, Numbers
+from seqkit.tasks.inference import Model
 from seqkit.tasks.per_sequence import PerSequence
-from seqkit.tasks.pictures import Lines, Picture, Scatter
-from seqkit.tasks.picturing import MOST_POINTS, HeldOut, part_of, thinned
+from seqkit.tasks.plots.held_out import MOST_POINTS, HeldOut, part_of, thinned
+from seqkit.tasks.plots.kinds import Lines, Picture, Scatter
 from seqkit.tasks.scores import Scores, defined, less_of
 
 MOST_PICTURED = 4  # targets

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recurrence, recur_in_keras
-from seqkit.network.steps import Tensor
 from seqkit.training.devices import KERNELS, path_of
 
 
@@ -67,7 +67,7 @@ def recur_in_kernels(
 
 
 def ctc_in_kernels(logits: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
-    from seqkit.kernels.alignment import ctc
+    from seqkit.kernels.ctc import ctc
 
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def apply(scores: Tensor) -> tuple[Tensor, Any]:

@@ -12,14 +12,14 @@ from seqkit.data.spans import Array, Examples
 from seqkit.network.internals import dropping_custom_gradients
 from seqkit.notes import note
 from seqkit.recipe.keys import Train
-from seqkit.tasks.graphs import MAX_SERIES_STEPS
+from seqkit.tasks.inference import MAX_SERIES_STEPS
 from seqkit.training import checkpoints, devices
 from seqkit.training.checkpoints import Checkpoint, State, Stretch
+from seqkit.training.distribute.replicas import Replicas
 from seqkit.training.divergence import diverged
 from seqkit.training.progress import DIVERGED, Epoch, Progress, Watcher, describe_devices
-from seqkit.training.replicas import Replicas
 from seqkit.training.schedule import Schedule
-from seqkit.training.steps import Steps
+from seqkit.training.train_step import Steps
 
 CALL_SECONDS = 0.2  # Ctrl-C, the clock and the display are heeded between calls
 CHECKPOINT_SECONDS = 55  # within an epoch; the rest of a minute is for the call under way

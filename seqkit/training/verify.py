@@ -6,9 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 from seqkit.data.batches import subsample
-from seqkit.data.offsets import Offsets
+from seqkit.data.encoders.offsets import Offsets
 from seqkit.data.spans import Examples
-from seqkit.tasks.graphs import Graph
+from seqkit.tasks.inference import Graph
 
 EXAMPLES = 8
 MAX_VALUES = 100_000  # of their inputs together, though two examples are always checked

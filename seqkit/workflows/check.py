@@ -8,8 +8,8 @@ from seqkit.data.schema import Schema
 from seqkit.notes import collecting
 from seqkit.recipe.layers import Recurrent
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.framework import using_tensorflow
-from seqkit.workflows.prepare import Prepared, RecipeSource, prepare
+from seqkit.workflows.tensorflow_setup import using_tensorflow
+from seqkit.workflows.train.prepare import Prepared, RecipeSource, prepare
 
 if TYPE_CHECKING:
     from seqkit.network.model import Network

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from seqkit.errors import listed
 from seqkit.runs.folder import RunFolder
-from seqkit.workflows.identity import dotted_keys
 from seqkit.workflows.rebuild import recipe_of
 from seqkit.workflows.scoring import Result
+from seqkit.workflows.train.identity import dotted_keys
 
 SCORES = ("run", "task", "split", "examples", "parameters", "metric", "metrics", "baseline", "beats_baseline")
 

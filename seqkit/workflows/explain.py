@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from seqkit.data.encoders.text import TextEncoding
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
-from seqkit.data.text import TextEncoding
 from seqkit.errors import UserError, counted
+from seqkit.explain.occlusion import Effects, effects_on
+from seqkit.explain.sensitivity import Movement
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.movement import Movement
-from seqkit.tasks.occlusion import Effects, effects_on
-from seqkit.tasks.pictures import Bars, Line, Lines, Picture, Token, Tokens
+from seqkit.tasks.plots.kinds import Bars, Line, Lines, Picture, Token, Tokens
 from seqkit.workflows import use
 from seqkit.workflows.rebuild import recipe_of
 from seqkit.workflows.scoring import Result
@@ -30,7 +30,7 @@ DOUBT = 3  # occurrences without effect that each word is given, so that one cha
 
 def explain(run: RunFolder, data: object, text: str | None, example: int | None, plot: Path | None) -> Result:
     if plot:
-        from seqkit.report.drawing import save
+        from seqkit.report.render import save
         from seqkit.workflows.plot import check_plot
 
         check_plot(run, data, plot)

@@ -12,15 +12,15 @@ from seqkit.notes import collecting, note
 from seqkit.recipe.chain import Form
 from seqkit.recipe.layers import Gru, Lstm, Recurrent
 from seqkit.runs import folder
-from seqkit.runs.agreement import TOLERANCE, Gap, Runner, gap_between, onnx_runner
+from seqkit.runs.export_check import TOLERANCE, Gap, Runner, gap_between, onnx_runner
+from seqkit.runs.export_paths import Outlet
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
-from seqkit.runs.outlet import Outlet
-from seqkit.tasks.description import inputs_of
+from seqkit.tasks.export_spec import inputs_of
 from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.version import __version__
-from seqkit.workflows.framework import muted, using_tensorflow
 from seqkit.workflows.rebuild import network_of, recipe_of
+from seqkit.workflows.tensorflow_setup import muted, using_tensorflow
 
 Format = Literal["onnx", "litert", "savedmodel"]
 

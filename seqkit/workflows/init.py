@@ -5,22 +5,22 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from seqkit.data import clues
-from seqkit.data.subjects import find_subject
-from seqkit.data.target_leaks import leaking_inputs
+from seqkit.autodetect.task import Guess, Hints, guess
+from seqkit.data import column_patterns
+from seqkit.data.leakage.subjects import find_subject
+from seqkit.data.leakage.target_leaks import leaking_inputs
 from seqkit.errors import UserError
 from seqkit.files import check_replaceable, replacing
+from seqkit.formats.conll.detection import is_conll
 from seqkit.formats.media import is_media
-from seqkit.formats.reading import opened, read, reader_of
+from seqkit.formats.registry import opened, read, reader_of
 from seqkit.formats.table import ReadOptions, Table
-from seqkit.formats.tagged import is_conll
 from seqkit.notes import collecting
 from seqkit.recipe.commented import Entry, as_yaml, commented_recipe
 from seqkit.recipe.document import Document
 from seqkit.recipe.loading import load_recipe
-from seqkit.tasks.guess import Guess, Hints, guess
 from seqkit.tasks.registry import TASKS, task_named
-from seqkit.workflows.prepare import Prepared, prepare
+from seqkit.workflows.train.prepare import Prepared, prepare
 
 SAMPLED_LINES = 2000
 KEY_ORDER = (
@@ -100,13 +100,13 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
         return table, {}
     lines = table.frame["text"].head(SAMPLED_LINES).str.strip_chars()
     lines = lines.filter(lines != "")
-    if not clues.is_table(lines) and clues.begins_with_label(lines):
+    if not column_patterns.is_table(lines) and column_patterns.begins_with_label(lines):
         keys: dict[str, Entry] = {
             "columns": (["label", "text"], "the file has no header"),
             "separator": (" ", "the text takes the rest of the line"),
         }
         return read(file, ReadOptions(columns=("label", "text"), separator=" ")), keys
-    if clues.is_table(lines) or hints != Hints():
+    if column_patterns.is_table(lines) or hints != Hints():
         table = read(file, ReadOptions(tokens="words" if hints.task and hints.task.needs.tagged else None))
     return table, {}
 
@@ -116,7 +116,7 @@ def _holds_conll(path: Path) -> bool:
         return False
     file = opened(path)
     reader = reader_of(file, ReadOptions(tokens="words"))
-    return reader == "conllu" or (reader == "conll" and is_conll(file))
+    return reader == "conll.conllu" or (reader == "conll.reader" and is_conll(file))
 
 
 def _tried_with_test(found: Guess, file: Path) -> tuple[dict[str, Path], Prepared, list[str]]:

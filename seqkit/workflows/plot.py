@@ -9,7 +9,7 @@ from seqkit.data.dataset import load_rows
 from seqkit.data.rows import Rows
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
-from seqkit.report.drawing import check_picture_path, is_ours, save
+from seqkit.report.render import check_picture_path, is_ours, save
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.base import PredictOptions

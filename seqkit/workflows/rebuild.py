@@ -8,7 +8,7 @@ from seqkit.notes import collecting
 from seqkit.recipe.keys import Recipe
 from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
-from seqkit.workflows.framework import using_tensorflow
+from seqkit.workflows.tensorflow_setup import using_tensorflow
 
 if TYPE_CHECKING:
     from seqkit.network.model import Network

@@ -5,16 +5,16 @@ from typing import Any
 import polars as pl
 
 from seqkit.data.batches import subsample
+from seqkit.data.encoders.text import TextEncoding
 from seqkit.data.fingerprints import of_column, of_precise_columns
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
-from seqkit.data.text import TextEncoding
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.graphs import Graph
 from seqkit.tasks.heads import NextToken
+from seqkit.tasks.inference import Graph
 from seqkit.tasks.scores import beats
 
 MOST_TO_CHOOSE_ON = 20_000

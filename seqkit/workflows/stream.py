@@ -9,19 +9,20 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from seqkit.data import columns, spellings
+from seqkit.data import columns
 from seqkit.data.dataset import load_rows
-from seqkit.data.histories import Histories
+from seqkit.data.loading.wide import SERIES
 from seqkit.data.missing import without_sentinels
 from seqkit.data.rows import clean
 from seqkit.data.schema import Schema
-from seqkit.data.wide import SERIES
+from seqkit.data.time import date_formats
 from seqkit.errors import UserError
-from seqkit.formats.arriving import SOURCE, Delimited, Reader, Row, reader_for, whole_lines
-from seqkit.formats.missing_words import without_missing_words
+from seqkit.formats.csv.missing_words import without_missing_words
 from seqkit.formats.table import FILE, Table
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
+from seqkit.streaming.history import Histories
+from seqkit.streaming.readers import SOURCE, Delimited, Reader, Row, reader_for, whole_lines
 from seqkit.tasks.base import PredictOptions
 from seqkit.workflows.rebuild import recipe_of
 
@@ -124,7 +125,7 @@ class Answerer:
         # A change of spelling is always noted. Only then could a row's neighbours settle how it is read.
         if notes and time and time.spelling and rows[1:] and (name := columns.find(table, time.name)):
             text = table.frame[name].cast(pl.String)
-            if spellings.read(text, time.spelling).has_nulls() and not text.str.contains(r"^\d{4}-").all():
+            if date_formats.read(text, time.spelling).has_nulls() and not text.str.contains(r"^\d{4}-").all():
                 raise UserError("these dates are to be read one by one.")
         for message in notes:
             note(message)

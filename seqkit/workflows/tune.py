@@ -22,18 +22,18 @@ from seqkit.errors import UserError
 from seqkit.notes import collecting, note
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import TRIALS, RunFolder
-from seqkit.runs.places import Destination
+from seqkit.runs.paths import Destination
 from seqkit.runs.unfinished import Unfinished
 from seqkit.training.progress import DIVERGED, Progress
-from seqkit.workflows.drafting import train_into
-from seqkit.workflows.fit import trainer_for
-from seqkit.workflows.framework import using_tensorflow
-from seqkit.workflows.identity import identity_of
-from seqkit.workflows.prepare import Prepared, prepare
-from seqkit.workflows.resuming import interrupted, working_in
-from seqkit.workflows.tune_search import Heed, Search, Trial
-from seqkit.workflows.tune_space import Settings, Space, ranges_around
-from seqkit.workflows.tune_storage import open_storage
+from seqkit.tuning.search import Heed, Search, Trial
+from seqkit.tuning.space import Settings, Space, ranges_around
+from seqkit.tuning.storage import open_storage
+from seqkit.workflows.tensorflow_setup import using_tensorflow
+from seqkit.workflows.train.fit import trainer_for
+from seqkit.workflows.train.identity import identity_of
+from seqkit.workflows.train.prepare import Prepared, prepare
+from seqkit.workflows.train.resume import interrupted, working_in
+from seqkit.workflows.train.save import train_into
 
 if TYPE_CHECKING:
     from seqkit.training.checkpoints import State

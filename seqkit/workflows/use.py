@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import load_dataset, load_rows, read_rows
-from seqkit.data.learned import Fingerprinter
+from seqkit.data.leakage.learned import Fingerprinter
+from seqkit.data.loading.token_rows import in_steps
 from seqkit.data.rows import PART_NAMES, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Examples
-from seqkit.data.tagged import in_steps
 from seqkit.errors import UserError, counted
 from seqkit.formats.table import FILE, Table
-from seqkit.formats.writing import check_writable
+from seqkit.formats.writers import check_writable
 from seqkit.notes import collecting, note
 from seqkit.runs import sources
 from seqkit.runs.folder import RunFolder

@@ -3,7 +3,7 @@ import pytest
 
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.train.prepare import prepare
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.rows import TEST, TRAIN, VALIDATION
-from seqkit.data.vocabulary import Vocabulary
 from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.train.prepare import prepare
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from seqkit.errors import UserError
 from seqkit.formats.table import Table
 from seqkit.notes import collecting
 from seqkit.recipe.loading import dump_recipe, load_recipe
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.train.prepare import prepare
 
 WHOLE = {"validation": 0, "test": 0}
 

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from seqkit.data.dataset import load_rows
-from seqkit.formats.reading import read
+from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
 
 VALUES = np.random.default_rng(0).normal(size=60).round(3)

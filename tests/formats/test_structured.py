@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from seqkit.errors import UserError
-from seqkit.formats.reading import read
+from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from seqkit.data.scaling import Scaling
+from seqkit.data.encoders.scaling import Scaling
 from seqkit.network.model import Network
 from seqkit.recipe.chain import complete
 from seqkit.recipe.keys import Adapter

@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from seqkit.data.scaling import Scaling
+from seqkit.data.encoders.affixes import PIECES
+from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.spans import Spans
-from seqkit.data.word_pieces import PIECES
 from seqkit.network.cells import MLstmCell, SLstmCell
 from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx

@@ -17,8 +17,8 @@ from seqkit.recipe.keys import Train
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Decoded, NextToken
-from seqkit.training.replicas import Replicas
-from seqkit.training.steps import Steps
+from seqkit.training.distribute.replicas import Replicas
+from seqkit.training.train_step import Steps
 
 RANDOM = np.random.default_rng(0)
 INPUTS, LENGTHS = RANDOM.normal(size=(3, 7, 3)).astype("float32"), np.array([7, 0, 4], "int32")

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 from numpy.testing import assert_allclose
 
-from seqkit.data.scaling import Scaling
+from seqkit.data.encoders.scaling import Scaling
 from seqkit.network.flow import Flow
 from seqkit.network.model import count_parameters
 from seqkit.network.onnx_graph import to_onnx

@@ -2,10 +2,10 @@
 
 import pytest
 
-from seqkit.data.scaling import Scaling
+from seqkit.data.encoders.scaling import Scaling
 from seqkit.network import signatures
 from seqkit.network.onnx_graph import to_onnx
-from seqkit.runs.agreement import gap_between
+from seqkit.runs.export_check import gap_between
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Aligned, NextToken, Quantiles, StepLabels
 

@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 from seqkit.notes import collecting
-from seqkit.report.drawing import is_ours, save
-from seqkit.tasks.pictures import Bars, Line, Lines, Marks, Matrix, Scatter, Texts, Token, Tokens
+from seqkit.report.render import is_ours, save
+from seqkit.tasks.plots.kinds import Bars, Line, Lines, Marks, Matrix, Scatter, Texts, Token, Tokens
 
 X = np.arange(3)
 

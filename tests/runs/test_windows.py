@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from seqkit.runs.outlet import Outlet
-from seqkit.runs.places import Destination
-from seqkit.workflows.tune_storage import open_storage
+from seqkit.runs.export_paths import Outlet
+from seqkit.runs.paths import Destination
+from seqkit.tuning.storage import open_storage
 
 
 @pytest.fixture(autouse=True)

@@ -9,17 +9,17 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
 
+from seqkit.data.encoders.affixes import PIECES
 from seqkit.data.spans import Examples, Spans
-from seqkit.data.word_pieces import PIECES
+from seqkit.tasks.anomalies.baselines import RidgeAlarm
 from seqkit.tasks.baselines import linear
-from seqkit.tasks.baselines.alarm import RidgeAlarm
 from seqkit.tasks.baselines.features import count_terms, summaries
 from seqkit.tasks.baselines.linear import classifiers, regressors
-from seqkit.tasks.baselines.ngrams import language_models
-from seqkit.tasks.baselines.series import PENALTIES, forecasters
 from seqkit.tasks.baselines.storage import KINDS, load_baseline, save_baseline
-from seqkit.tasks.baselines.tags import taggers
-from seqkit.tasks.baselines.texts import writers
+from seqkit.tasks.forecasting.baselines import PENALTIES, forecasters
+from seqkit.tasks.generation.baselines import language_models
+from seqkit.tasks.seq2seq.baselines import writers
+from seqkit.tasks.tagging.baselines import taggers
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -5,7 +5,7 @@ from seqkit.data.dataset import read_rows
 from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.train.prepare import prepare
 
 
 def texts(labels):

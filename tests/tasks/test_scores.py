@@ -8,7 +8,7 @@ import pytest
 
 from seqkit.recipe.loading import load_recipe
 from seqkit.tasks.scores import Scores, beats, less_of, runs_of
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.train.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 

@@ -10,8 +10,8 @@ from seqkit.network.onnx_graph import to_onnx
 from seqkit.recipe.keys import Train
 from seqkit.runs.graph import OnnxGraph
 from seqkit.training import devices
-from seqkit.training.replicas import Replicas
-from seqkit.training.steps import Steps
+from seqkit.training.distribute.replicas import Replicas
+from seqkit.training.train_step import Steps
 
 GPU_CHECK = "keras.src.backend.tensorflow.rnn._is_gpu_available"
 

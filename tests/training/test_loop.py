@@ -10,8 +10,8 @@ from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.recipe.keys import Train
 from seqkit.training import checkpoints, loop
+from seqkit.training.distribute.replicas import Replicas
 from seqkit.training.loop import Trainer
-from seqkit.training.replicas import Replicas
 from seqkit.training.schedule import FINAL_RATE
 
 RANDOM = "lstm(3, dropout=0.2, recurrent_dropout=0.2) → dropout(0.2)"

@@ -12,8 +12,8 @@ from seqkit.errors import UserError
 from seqkit.network.recurrence import recur_in_keras
 from seqkit.recipe.keys import Train
 from seqkit.tasks.heads import Labels, Quantiles
-from seqkit.training.replicas import Replicas
-from seqkit.training.steps import Steps
+from seqkit.training.distribute.replicas import Replicas
+from seqkit.training.train_step import Steps
 
 KERAS = {
     "adam": keras.optimizers.Adam,

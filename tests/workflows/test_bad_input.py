@@ -11,7 +11,7 @@ from seqkit.data.rows import TRAIN
 from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.train.prepare import prepare
 
 VALUES = [f"{value:.3f}" for value in np.sin(np.arange(40))]
 TEXTS = [f"review {number}" for number in range(40)]

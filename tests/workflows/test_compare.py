@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.prepare import prepare
 from seqkit.workflows.scoring import fingerprint
+from seqkit.workflows.train.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 

@@ -17,7 +17,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 
-from seqkit.runs.agreement import TOLERANCE, gap_between, onnx_runner
+from seqkit.runs.export_check import TOLERANCE, gap_between, onnx_runner
 from seqkit.runs.folder import RunFolder
 from seqkit.workflows import export as workflow
 from seqkit.workflows.rebuild import recipe_of

@@ -13,11 +13,11 @@ from onnx import TensorProto, helper
 from PIL import Image, ImageDraw
 
 import seqkit
-from seqkit.data.augmentation import varied
+from seqkit.data.encoders.augmentation import varied
 from seqkit.data.spans import Spans
 from seqkit.media import audio
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.prepare import prepare
+from seqkit.workflows.train.prepare import prepare
 
 QUICK = {"epochs": 25, "batch_size": 8, "learning_rate": 0.01, "patience": None}
 

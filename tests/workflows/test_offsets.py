@@ -11,8 +11,8 @@ import pytest
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import PredictOptions
-from seqkit.workflows.prepare import prepare
 from seqkit.workflows.stream import stream
+from seqkit.workflows.train.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 

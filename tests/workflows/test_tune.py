@@ -9,9 +9,9 @@ import yaml
 
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows import prepare
+from seqkit.tuning.space import Space
+from seqkit.workflows.train import prepare
 from seqkit.workflows.tune import _name
-from seqkit.workflows.tune_space import Space
 
 SMALL = ("--set", "layers=lstm(4) → dropout(0.2) → dense", "--set", "train.epochs=2")
 

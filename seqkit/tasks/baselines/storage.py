@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from seqkit.tasks.baselines.alarm import RidgeAlarm
+from seqkit.tasks.anomalies.baselines import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import BagOfWords, Constant, SummaryModel
-from seqkit.tasks.baselines.ngrams import NGrams
-from seqkit.tasks.baselines.series import SeasonalNaive, WindowRidge
-from seqkit.tasks.baselines.tags import CommonTag, SpellingModel, StepModel
-from seqkit.tasks.baselines.texts import TokenForToken, TypicalText
+from seqkit.tasks.forecasting.baselines import SeasonalNaive, WindowRidge
+from seqkit.tasks.generation.baselines import NGrams
+from seqkit.tasks.seq2seq.baselines import TokenForToken, TypicalText
+from seqkit.tasks.tagging.baselines import CommonTag, SpellingModel, StepModel
 
 # Run folders hold these names and those of the classes' fields, so neither may change.
 KINDS: dict[str, type[Baseline]] = {

@@ -1,0 +1,1 @@
+"""The task and the data keys that `init` guesses for a file."""

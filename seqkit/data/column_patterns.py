@@ -1,0 +1,167 @@
+"""What a file's columns look like, before any recipe has given them a role."""
+
+import re
+from collections import Counter
+from itertools import combinations
+
+import polars as pl
+
+from seqkit.data.columns import kind_of
+from seqkit.data.splits import SPELLINGS
+from seqkit.data.time.infer_time import Clocks, find_clocks, likely_time
+from seqkit.data.time.parse import holds_dates
+
+MOST_CLASSES = 20  # more whole numbers than this are amounts
+MOST_ID_CANDIDATES = 8
+FEWEST_WIDE_STEPS = 6
+NEARLY_ALL = 0.95
+
+_OWNERS = "unit|case|series|sequence|subject|user|customer|patient|account|sku"
+_ID = re.compile(rf"(?i:(.*[\W_])?id|{_OWNERS})|.*[a-z]I[dD]")
+_LABEL = re.compile(r"label|target|class|y|output", re.IGNORECASE)
+_CLASS = re.compile(r"(.*[\W_])?(label|class|category|activity)([\W_]?id)?", re.IGNORECASE)
+_NUMBER_OR_MONTH = re.compile(r"\d+|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", re.IGNORECASE)
+
+
+def is_table(lines: pl.Series) -> bool:
+    """Whether lines of text are rows: numbers, or cells with the same separators between them."""
+    if _nearly_all(lines.str.contains(r"^[\d\s.,;:/eE+-]+$")) or _nearly_all(lines.str.contains(r"\S *\t")):
+        return True
+    bare = lines.str.replace_all(r'"[^"]*"|:\d\d,\d{3} ', "")  # without quoted cells, or a log's milliseconds
+    counts = (bare.str.count_matches(mark, literal=True) for mark in ",;|")
+    return any(_nearly_all((count > 0) & (count == count.median())) for count in counts)
+
+
+def begins_with_label(lines: pl.Series) -> bool:
+    """Whether each line is one of a few class numbers, a space, and then words."""
+    labels = lines.str.extract(r"^(-?\d+|__label__\S+) +.*\p{L}")
+    return _nearly_all(labels.is_not_null()) and 1 < labels.n_unique() <= min(MOST_CLASSES, len(lines) / 2)
+
+
+def _nearly_all(holds: pl.Series) -> bool:
+    return holds.sum() >= NEARLY_ALL * len(holds) > 0
+
+
+def is_number(column: pl.Series) -> bool:
+    return bool(column.count()) and kind_of(column, "text") == "number" and not holds_dates(column)
+
+
+def is_words(column: pl.Series) -> bool:
+    return kind_of(column, "text") == "text" and not holds_dates(column)
+
+
+def is_varied(column: pl.Series) -> bool:
+    return column.n_unique() > len(column) / 2
+
+
+def has_classes(column: pl.Series) -> bool:
+    """Whether a column holds a few labels that repeat."""
+    if kind_of(column, "text") == "sequence" or is_varied(column) or column.drop_nulls().n_unique() < 2:
+        return False
+    if not column.dtype.is_numeric():
+        return column.dtype == pl.Boolean or is_words(column)
+    return column.n_unique() <= MOST_CLASSES and bool((column.cast(pl.Float64) % 1 == 0).all())
+
+
+def named_as_labels(names: list[str]) -> list[str]:
+    return [name for name in names if _LABEL.fullmatch(name)]
+
+
+def holds_class_numbers(column: pl.Series) -> bool:
+    """The name must say so, since a `y` or a `target` of a few whole numbers is as likely a count."""
+    return bool(_CLASS.fullmatch(column.name)) and has_classes(column)
+
+
+def named_as_id(name: str) -> bool:
+    return bool(_ID.fullmatch(name))
+
+
+def split_column(frame: pl.DataFrame) -> str | None:
+    for column in frame.select(pl.col(pl.String)):
+        words = set(column.unique().str.strip_chars().str.to_lowercase().head(len(SPELLINGS) + 1))
+        if len(words) > 1 and words <= SPELLINGS.keys():
+            return column.name
+    return None
+
+
+def sequence_column(frame: pl.DataFrame) -> str | None:
+    """The column that holds a whole sequence in each row: lists of numbers, or else the longest text."""
+    for column in frame:
+        if kind_of(column, "text") == "sequence":
+            return column.name
+    texts = [column for column in frame if is_words(column)]
+    longest = max(texts, key=lambda text: text.cast(pl.String).str.len_chars().sum(), default=None)
+    return None if longest is None else longest.name
+
+
+def ids_and_clocks(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], Clocks]:
+    """Ids are found by the time that repeats without them, and the time by its course within each id."""
+    free = frame.drop(target)
+    likely = likely_time(frame, target)
+    ids = id_columns(_without_time_of_day(free, likely), likely)
+    clocks = find_clocks(frame, ids, target)
+    if clocks.time != likely:
+        ids = id_columns(_without_time_of_day(free, clocks.time), clocks.time)
+        clocks = find_clocks(frame, ids, target, clocks.time)
+    if not clocks.time and not ids and counted_sequences(free):
+        ids = free.columns[:1]
+        clocks = find_clocks(frame, ids, target, free.columns[1:2])
+    return ids, clocks
+
+
+def _without_time_of_day(frame: pl.DataFrame, time: list[str]) -> pl.DataFrame:
+    """It repeats as an id does."""
+    return frame.drop(name for name in frame.columns if name.casefold() == "time" and name not in time)
+
+
+def id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
+    """The fewest columns that tell sequences apart, so that no time repeats within one."""
+    repeating = [c for c in frame.drop(time) if not c.dtype.is_nested() and 1 < c.n_unique() <= len(c) / 2]
+    named = [column.name for column in repeating if named_as_id(column.name)]
+    if not time:
+        return named[:1]
+    if frame.select(time).n_unique() >= NEARLY_ALL * frame.height:
+        return named[:1]
+    words = [column.name for column in repeating if is_words(column)]
+    # A code has about as many rows as every other code, which an amount has not.
+    codes = [c.name for c in repeating if c.dtype.is_integer() and _evenly_shared(c)]
+    candidates = list(dict.fromkeys([*named, *words, *codes]))[:MOST_ID_CANDIDATES]
+    for size in (1, 2, 3):
+        for ids in combinations(candidates, size):
+            if frame.select(*ids, *time).n_unique() >= NEARLY_ALL * frame.height:
+                return list(ids)
+    return named[:1]
+
+
+def _evenly_shared(column: pl.Series) -> bool:
+    counts = column.unique_counts().to_numpy()
+    return bool(counts.std() < counts.mean() / 2)
+
+
+def counted_sequences(frame: pl.DataFrame) -> bool:
+    """Whether the second column counts the steps of each value of the first."""
+    if frame.width < 3 or not frame.dtypes[1].is_integer() or frame.dtypes[0].is_nested():
+        return False
+    owner, step = frame[:, 0], frame[:, 1]
+    same = owner == owner.shift()
+    return 1 < owner.n_unique() <= len(owner) / 3 and _nearly_all(step.diff().filter(same) == 1)
+
+
+def counts_without_zeros(column: pl.Series) -> bool:
+    """Whether whole numbers go down to 1 and skip 0, as do sales that have a row only when there is one."""
+    if not column.dtype.is_numeric():
+        return False
+    return column.abs().min() == 1 and bool((column.cast(pl.Float64) % 1 == 0).all())
+
+
+def wide_columns(frame: pl.DataFrame) -> list[str]:
+    """Numeric columns whose names differ only in a number or a month, if they are most of the table."""
+    stems = {
+        column.name: _NUMBER_OR_MONTH.sub("0", column.name)
+        for column in frame
+        if re.search(r"\d", column.name) and kind_of(column, "text") == "number"
+    }
+    for stem, count in Counter(stems.values()).most_common(1):
+        if count >= max(FEWEST_WIDE_STEPS, frame.width - 3):
+            return [name for name in stems if stems[name] == stem]
+    return []

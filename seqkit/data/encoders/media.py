@@ -1,0 +1,126 @@
+"""Audio, images and video as sequences of vectors."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, PrivateAttr
+
+from seqkit.data.batches import subsample
+from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array, Spans
+from seqkit.errors import counted
+from seqkit.extras import require_extra
+from seqkit.media.parallel import each
+from seqkit.recipe.keys import Adapter
+
+if TYPE_CHECKING:
+    from seqkit.pretrained.backbone import Backbone
+
+Medium = Literal["audio", "line", "photograph", "video"]
+
+THROUGH_A_BACKBONE = ("photograph", "video")
+SCALING_STEPS = 50_000
+
+
+class MediaEncoding(BaseModel):
+    """A cell is the path of a file."""
+
+    kind: Literal["media"] = "media"
+    column: str
+    medium: Medium
+    size: int  # samples a second, a line's height, or the side of a picture
+    frames: int  # of a video
+    scaling: Scaling = Scaling()
+
+    _graph: Callable[[], bytes] | None = PrivateAttr(None)
+    _decoded: tuple[pl.Series, Spans] | None = PrivateAttr(None)  # the recipe's files, while it trains
+
+    @classmethod
+    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
+        [(column, kind)] = schema.inputs.items()
+        medium = adapter.image if kind == "image" else kind
+        size = adapter.sample_rate if medium == "audio" else adapter.size
+        encoding = cls.model_validate(
+            {"column": column, "medium": medium, "size": size, "frames": adapter.frames}
+        )
+        if medium in THROUGH_A_BACKBONE:
+            from seqkit.pretrained.backbone import backbone_graph
+
+            graph = backbone_graph(adapter.backbone, size, grid=medium == "photograph")
+            encoding.use_backbone(lambda: graph)
+        encoding.keep(rows)
+        training = encoding.encode(rows)[rows.part == TRAIN]
+        steps = np.flatnonzero(training.covered())
+        values = training.values[steps[subsample(len(steps), SCALING_STEPS)]]
+        if medium in THROUGH_A_BACKBONE:
+            for feature in values.T:
+                encoding.scaling.add(feature)
+        else:  # bands and pixels are all of one kind, and share a scale
+            encoding.scaling.add(values.ravel())
+            encoding.scaling = Scaling(**{name: one * values.shape[1] for name, one in encoding.scaling})
+        return encoding
+
+    def keep(self, rows: Rows) -> None:
+        """Decodes these files once, for the whole of training."""
+        self._decoded = self._decode(rows.frame[self.column])
+
+    def use_backbone(self, graph: Callable[[], bytes]) -> None:
+        self._graph = graph
+
+    @property
+    def graphs(self) -> dict[str, bytes]:
+        return {"backbone": self._graph()} if self._graph and self.medium in THROUGH_A_BACKBONE else {}
+
+    @property
+    def reads(self) -> Scaling:
+        return self.scaling
+
+    def describe(self) -> str:
+        what = {
+            "audio": f"audio at {self.size:,} Hz, a step each 10 ms",
+            "line": "line images, a step for each column",
+            "photograph": "photographs, a step for each cell of a grid",
+            "video": f"video, a step for each of {self.frames} frames",
+        }
+        return f"{what[self.medium]}, of {counted(self.scaling.features, 'feature')}"
+
+    def encode(self, rows: Rows) -> Spans:
+        paths = rows.frame[self.column]
+        known = self._decoded and paths.is_in(self._decoded[0].implode()).all()
+        files, spans = self._decoded if self._decoded and known else self._decode(paths)
+        return spans[paths.cast(pl.Enum(files)).to_physical().to_numpy()]
+
+    def _decode(self, paths: pl.Series) -> tuple[pl.Series, Spans]:
+        """Each file once, however many rows name it."""
+        require_extra("media")
+        files = paths.unique(maintain_order=True)
+        arrays = each(self._reader(), [Path(file) for file in files], "Decoding")
+        return files, Spans.packed(np.concatenate(arrays), np.array([len(array) for array in arrays]))
+
+    @cached_property
+    def _backbone(self) -> "Backbone":
+        from seqkit.pretrained.backbone import Backbone
+
+        return Backbone(self.graphs["backbone"])
+
+    def _reader(self) -> Callable[[Path], Array]:
+        if self.medium == "audio":
+            from seqkit.media.audio import log_mel
+
+            return lambda path: log_mel(path, self.size)
+        from seqkit.media.images import columns, photograph
+
+        if self.medium == "line":
+            return lambda path: columns(path, self.size)
+        backbone = self._backbone
+        if self.medium == "photograph":
+            return lambda path: backbone(photograph(path, backbone.size)[None])[0]
+        from seqkit.media.video import frames
+
+        return lambda path: backbone(frames(path, self.frames, backbone.size))[:, 0]

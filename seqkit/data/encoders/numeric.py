@@ -1,0 +1,257 @@
+"""Numbers and categories as a flat array of steps, in the user's units."""
+
+from dataclasses import replace
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel
+
+from seqkit.data import sentinels
+from seqkit.data.batches import subsample
+from seqkit.data.encoders.offsets import changes_of, fine_movement, needs_changes
+from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
+from seqkit.data.memmap import StoredSpans
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Schema
+from seqkit.data.sequences import spans_of, width_of, wrong_shape
+from seqkit.data.spans import PIECE, Array, Spans
+from seqkit.data.time.frequency import Spacing
+from seqkit.errors import UserError, counted, listed, quoted, suggestion
+from seqkit.notes import note
+from seqkit.recipe.keys import Adapter
+
+MOST_CATEGORIES = 64  # each is a feature of its own
+MOST_SKEW = 2
+
+
+class StepEncoding(BaseModel):
+    """A row is a step. Its features: the numbers, their changes, the time gap, a flag for each category."""
+
+    kind: Literal["steps"] = "steps"
+    numbers: list[str]  # a series' targets come first
+    categories: dict[str, Vocabulary]
+    uneven: tuple[str, Spacing] | None  # the time column
+    scaling: Scaling
+    changes: list[str] = []  # the numbers whose change since the row before is a feature too
+
+    @classmethod
+    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
+        training = rows.training
+        read = (schema.targets if schema.series else {}) | schema.inputs
+        numbers = [name for name, kind in read.items() if kind == "number"]
+        for name in adapter.log:
+            if name not in numbers:
+                problem = f"{quoted(name)} is not a column of numbers that the network reads."
+                raise UserError(f"{problem} {suggestion(name, numbers)}", key="adapter.log")
+        if empty := [name for name in read if not training.frame[name].count()]:
+            note(f"{rows.source}: {listed(empty)} is empty in every training row, and teaches nothing.")
+        uneven = schema.time and schema.spacing and not schema.spacing.even
+        examples = np.arange(len(training)) if schema.every_row else training.sequence
+        plain = [name for name in numbers if name not in (*adapter.log, *schema.known)]
+        own = schema.targets if schema.series else numbers
+        by_window = [name for name in plain if name in own and adapter.scaling == "window"]
+        encoding = cls(
+            numbers=numbers,
+            categories={
+                name: Vocabulary.fit_categories(
+                    training.frame[name], MOST_CATEGORIES, None if schema.series else examples
+                )
+                for name in read
+                if name not in numbers
+            },
+            uneven=(schema.time.name, schema.spacing) if schema.time and schema.spacing and uneven else None,
+            scaling=Scaling(),
+            changes=[
+                name
+                for name in plain
+                if name not in by_window and needs_changes(training.frame[name].to_numpy(), training.sequence)
+            ],
+        )
+        for index, column in enumerate(encoding._measured(training)):
+            encoding.scaling.add(column, log=index < len(numbers) and numbers[index] in adapter.log)
+        for name in by_window:
+            if movement := fine_movement_in(training, name):
+                encoding.scaling.subtract_last_value(numbers.index(name), movement)
+        encoding.scaling.add_flags(sum(len(known.entries) for known in encoding.categories.values()))
+        return encoding
+
+    @property
+    def reads(self) -> Scaling:
+        return self.scaling
+
+    def describe(self) -> str:
+        return f"{counted(self.scaling.features, 'feature')} a step"
+
+    def encode(self, rows: Rows) -> Spans:
+        """For each row, its sequence up to and including it."""
+        values = np.zeros((len(rows), self.scaling.features), self.scaling.dtype)
+        measured = self._measured(rows)
+        for index, column in enumerate(measured):
+            values[:, index] = column
+        if self.uneven:
+            values[rows.first, len(measured) - 1] = self.scaling.typical[len(measured) - 1]
+        _note_filled(_fill_from_past(values[:, : len(measured)], rows.first, self.scaling), rows.source)
+        offset = len(measured)
+        for name, vocabulary in self.categories.items():
+            codes = vocabulary.encode_labels(rows.frame[name])
+            known = np.flatnonzero(codes != UNKNOWN)
+            values[known, offset + codes[known] - 1] = 1
+            offset += len(vocabulary.entries)
+            if unknown := len(rows) - len(known):
+                note(
+                    f"{rows.source}: read {quoted(name)} as unknown in {counted(unknown, 'row')}, where it "
+                    f"is empty, was rare in training, or is not among the {MOST_CATEGORIES} most common."
+                )
+        return rows.histories(values)
+
+    def _measured(self, rows: Rows) -> list[Array]:
+        measured = [rows.frame[name].to_numpy() for name in self.numbers]
+        for name in self.changes:
+            filled = rows.frame.select(pl.col(name).forward_fill().over(pl.Series(rows.sequence)))
+            measured.append(changes_of(filled.to_series().to_numpy(), rows.first))
+        if self.uneven:
+            time, spacing = self.uneven
+            measured.append(np.log(spacing.elapsed(rows.frame[time], rows.first) + 1e-3))
+        return measured
+
+
+class SequenceEncoding(BaseModel):
+    """A cell is a whole sequence."""
+
+    kind: Literal["sequences"] = "sequences"
+    column: str
+    scaling: Scaling
+    longest: int
+    missing_numbers: list[float] = []
+    sentinel_limits: list[tuple[float, float]] = []  # of each feature
+    changes: list[int] = []  # the features whose change since the step before is appended as another
+
+    @classmethod
+    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
+        [column] = schema.inputs
+        training, scaling = spans_of(rows.frame[column])[rows.part == TRAIN], Scaling()
+        longest, sample = int(training.lengths.max(initial=0)), _sample(training)
+        encoding = cls(
+            column=column, scaling=scaling, longest=longest, missing_numbers=schema.missing_numbers
+        )
+        if not schema.exact_numbers:
+            encoding.sentinel_limits = [sentinels.limits_of(column, one, False) for one in sample.values.T]
+        scaling.add_in_pieces(
+            lambda: (encoding._emptied(piece.values) for piece in training.pieces()),
+            features=training.values.shape[1],
+            steps=int(training.lengths.sum()),
+            log=column in adapter.log,
+        )
+        if column in adapter.log or training.values.dtype != np.float64:
+            return encoding
+        sequence = np.repeat(np.arange(len(sample)), sample.lengths)
+        for index, values in enumerate(encoding._emptied(sample.values).T):
+            if adapter.scaling == "window" and (movement := fine_movement(values, sequence)):
+                scaling.subtract_last_value(index, movement)
+            elif not isinstance(training, StoredSpans) and needs_changes(values, sequence):
+                encoding.changes.append(index)
+                scaling.add(changes_of(values, _first_steps(sample)))
+        return encoding
+
+    @property
+    def width(self) -> int:
+        """How many numbers the user gives for each step."""
+        return self.scaling.features - len(self.changes)
+
+    @property
+    def reads(self) -> Scaling:
+        return self.scaling
+
+    def describe(self) -> str:
+        return f"{counted(self.scaling.features, 'feature')} a step"
+
+    def encode(self, rows: Rows) -> Spans:
+        column = rows.frame[self.column]
+        if width_of(column) != self.width:
+            raise UserError(wrong_shape(column, self.longest, self.width), rows.source)
+        spans, dtype = spans_of(column), self.scaling.dtype
+        if not self.changes:
+            return self._filled(replace(spans, values=spans.values.astype(dtype, copy=False)), rows.source)
+        spans = self._filled(spans.copied(), rows.source)
+        changes = changes_of(spans.values[:, self.changes], _first_steps(spans))
+        return replace(spans, values=np.hstack([spans.values, changes], dtype=dtype))
+
+    def _filled(self, spans: Spans, source: str) -> Spans:
+        missing, found = 0, [np.empty(0)]
+        for piece in spans.pieces() if isinstance(spans, StoredSpans) else [spans]:
+            missing += int(np.isnan(piece.values).sum())
+            found.append(piece.values[self._sentinels(piece.values)])
+        sentinels.note_found(np.concatenate(found), self.missing_numbers, self.column, source)
+        _note_filled(missing := missing + sum(map(len, found)), source)
+        if not missing:
+            return spans
+        if isinstance(spans, StoredSpans):
+            return replace(spans, mend=self._fill)
+        self._fill(spans := replace(spans, values=spans.values.copy()))
+        return spans
+
+    def _sentinels(self, values: Array) -> Array:
+        limits = np.array(self.sentinel_limits or [sentinels.NO_LIMITS], values.dtype).T
+        return sentinels.find(values, self.missing_numbers, limits)
+
+    def _emptied(self, values: Array) -> Array:
+        """In place."""
+        values[self._sentinels(values)] = np.nan
+        return values
+
+    def _fill(self, whole: Spans) -> int:
+        return _fill_from_past(self._emptied(whole.values), _first_steps(whole), self.scaling)
+
+
+def skewed(training: Rows, schema: Schema) -> list[str]:
+    """The inputs, such as amounts of money, whose few huge values would flatten all the others."""
+    numbers = [training.frame[name] for name, kind in schema.inputs.items() if kind == "number"]
+    return [
+        column.name
+        for column in numbers
+        if (column.head(100_000).skew() or 0) > MOST_SKEW
+        and (column >= 0).all()
+        and column.head(10_000).n_unique() > 20
+        and not fine_movement_in(training, column.name)
+    ]
+
+
+def fine_movement_in(training: Rows, name: str) -> float | None:
+    """A column's typical step, if float32 would lose it. So would a logarithm."""
+    return fine_movement(training.frame[name].to_numpy(), training.sequence)
+
+
+def _first_steps(spans: Spans) -> Array:
+    first = np.zeros(len(spans.values), bool)
+    first[spans.starts[spans.lengths > 0]] = True
+    return first
+
+
+def _sample(spans: Spans) -> Spans:
+    most = PIECE * len(spans) // max(spans.numbers, 1)
+    return spans[subsample(len(spans), max(most, 1))].copied()
+
+
+def _fill_from_past(values: Array, first: Array, scaling: Scaling) -> int:
+    """Fills each NaN in place with the value before it in its sequence, or else with a typical one.
+
+    Gives how many it filled.
+    """
+    filled = 0
+    for index in np.flatnonzero(np.isnan(values).any(axis=0)) if np.isnan(values).any() else ():
+        column = values[:, index]
+        missing = np.isnan(column)
+        filled += int(missing.sum())
+        column[missing & first] = scaling.typical[index]
+        column[:] = pl.Series(column, nan_to_null=True).forward_fill().to_numpy()
+    return filled
+
+
+def _note_filled(filled: int, source: str) -> None:
+    if filled:
+        note(
+            f"{source}: filled {counted(filled, 'missing input')} with the value before it, "
+            "or with the training mean where there is none."
+        )

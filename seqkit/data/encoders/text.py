@@ -1,0 +1,157 @@
+"""Text as a sequence of tokens."""
+
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel
+
+from seqkit.data.encoders.affixes import PIECES, pieces_of
+from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
+from seqkit.data.encoders.writing_systems import has_spaces as has_spaces
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array, Spans
+from seqkit.errors import UserError, counted, listed
+from seqkit.notes import note
+from seqkit.recipe.keys import Adapter, Tokens
+
+NEWLINE = "\n"
+BETWEEN_SPACES = r"\n|\S+"
+WORDS_AND_MARKS = r"\n|\w+(?:['’]\w+)*|\S"
+WITH_THEIR_SPACES = r"\n|[^\S\n]?(?:\w+|\S)"
+COLLAPSED = r"\s{2,}|\n"  # becomes one space in a text that is to be written
+
+
+class TextEncoding(BaseModel):
+    kind: Literal["text"] = "text"
+    column: str
+    tokens: Tokens
+    lowercase: bool
+    split_punctuation: bool
+    framed: bool  # a newline before and after each text marks where it begins and ends
+    spelling: bool = False  # a word is the ids of its pieces, of which the whole word is the first
+    spaced: bool = False  # a word holds the space before it, so that words join into the very text again
+    by_row: bool = False  # each row is one token
+    vocabulary: Vocabulary = Vocabulary(entries=[])
+
+    @classmethod
+    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter, tokens: Tokens) -> Self:
+        [column] = schema.inputs
+        if adapter.spelling and tokens != "words":
+            raise UserError("only words have a spelling. Remove this key.", key="adapter.spelling")
+        encoding = cls(
+            column=column,
+            tokens=tokens,
+            lowercase=adapter.lowercase,
+            split_punctuation=adapter.split_punctuation,
+            framed=schema.layout == "lines",
+            spelling=adapter.spelling,
+            by_row=schema.stepwise,
+        )
+        return encoding.with_vocabulary(rows, adapter.max_vocabulary, adapter.min_count)
+
+    def with_vocabulary(self, rows: Rows, most: int, min_count: int) -> Self:
+        split = self._split(self._frame(rows.frame[self.column].filter(rows.part == TRAIN)))
+        seen, examples = _flat(split), None
+        if min_count > 1:
+            owners = rows.sequence[rows.part == TRAIN].astype(np.int32)
+            examples = np.tile(np.repeat(owners, split.list.len()), PIECES if self.spelling else 1)
+        vocabulary = Vocabulary.fit(pieces_of(seen) if self.spelling else seen, most, min_count, examples)
+        if not vocabulary.entries:
+            problem = f"the training text has no {self.tokens} to learn from."
+            if len(seen):
+                problem += " None recurs in other examples. Add data, or set adapter.min_count to 1."
+            raise UserError(problem, rows.source, column=None if self.column == "text" else self.column)
+        return self.model_copy(update={"vocabulary": vocabulary})
+
+    @property
+    def reads(self) -> int:
+        return self.vocabulary.size
+
+    @property
+    def boundary(self) -> int:
+        """The newline's number. It opens and closes a framed text."""
+        return self.vocabulary.entries.index(NEWLINE) + 1
+
+    def describe(self) -> str:
+        spelled = " and their spelling" if self.spelling else ""
+        return f"{self.tokens}{spelled}, {len(self.vocabulary.entries):,} in the vocabulary"
+
+    def encode(self, rows: Rows) -> Spans:
+        """For each row, its text or, where it is one token, its sequence up to and including it."""
+        texts = self.encode_column(rows.frame[self.column], rows.source, training_examples(rows))
+        return rows.histories(texts.values) if self.by_row else texts
+
+    def tokens_of(self, texts: pl.Series) -> pl.Series:
+        return _flat(self._split(self._frame(texts)))
+
+    def encode_column(self, texts: pl.Series, source: str, examples: Array | None = None) -> Spans:
+        return self.encode_texts(self._frame(texts), source, examples)
+
+    def encode_texts(self, texts: pl.Series, source: str, examples: Array | None = None) -> Spans:
+        """In training, `examples` numbers each text's example, so that a note quotes no private token."""
+        split = self._split(texts)
+        lengths = split.list.len().to_numpy().astype(np.int64)
+        tokens = _flat(split)
+        if self.spelling:
+            ids = self.vocabulary.encode(pieces_of(tokens)).reshape(PIECES, -1).T.copy()
+        else:
+            ids = self.vocabulary.encode(tokens)
+        is_unknown = (ids[:, 0] if self.spelling else ids) == UNKNOWN
+        if len(unknown := tokens.filter(is_unknown)):
+            some = unknown if examples is None else _shared(unknown, np.repeat(examples, lengths)[is_unknown])
+            some = some.unique(maintain_order=True).head(3)
+            some = some.str.strip_chars() if self.spaced else some
+            how = "by spelling alone" if self.spelling else "as unknown"
+            such_as = f", such as {listed(some)}" if len(some) else ""
+            note(
+                f"{source}: read {counted(len(unknown), self.tokens[:-1])} of {len(tokens):,} {how}, "
+                f"being rare or unseen in training{such_as}."
+            )
+        return Spans.packed(ids, lengths)
+
+    def decode(self, ids: list[int]) -> str:
+        """The text of tokens that hold their own spaces."""
+        return "".join(self.vocabulary.entries[number - 1] for number in ids if number != UNKNOWN).strip()
+
+    def extend(self, text: str, ids: list[int]) -> str:
+        """The text with these tokens written after it."""
+        pieces = [text] if text else []
+        for token in ("�" if number == UNKNOWN else self.vocabulary.entries[number - 1] for number in ids):
+            spaced = self.tokens == "words" and pieces and not pieces[-1][-1].isspace() and token != NEWLINE
+            pieces.append(" " + token if spaced else token)
+        return "".join(pieces)
+
+    def _frame(self, texts: pl.Series) -> pl.Series:
+        if self.spaced:
+            texts = texts.str.strip_chars().str.replace_all(COLLAPSED, " ")
+            texts = " " + texts if self.tokens == "words" else texts
+        return NEWLINE + texts + NEWLINE if self.framed else texts
+
+    def _split(self, texts: pl.Series) -> pl.Series:
+        texts = texts.str.normalize("NFC")  # é is one token, however it was typed
+        if self.lowercase:
+            texts = texts.str.to_lowercase()
+        if self.by_row:
+            return texts.str.strip_chars().reshape((-1, 1)).arr.to_list()
+        if self.tokens == "characters":
+            return texts.str.split("")
+        if self.spaced:
+            return texts.str.extract_all(WITH_THEIR_SPACES)
+        return texts.str.extract_all(WORDS_AND_MARKS if self.split_punctuation else BETWEEN_SPACES)
+
+
+def training_examples(rows: Rows) -> Array | None:
+    """Each row's example, if the rows are those of a training, whose notes the run stores."""
+    return rows.sequence.astype(np.int32) if (rows.part == TRAIN).any() else None
+
+
+def _shared(tokens: pl.Series, examples: Array) -> pl.Series:
+    """The tokens that more than one example holds."""
+    held = pl.DataFrame({"token": tokens, "example": examples})
+    return held.filter(pl.col("example").n_unique().over("token") > 1)["token"]
+
+
+def _flat(split: pl.Series) -> pl.Series:
+    return split.explode(empty_as_null=False)

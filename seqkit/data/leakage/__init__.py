@@ -1,0 +1,1 @@
+"""Guards against data leakage: subjects, duplicates and columns that reveal the target."""

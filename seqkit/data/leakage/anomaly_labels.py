@@ -1,0 +1,63 @@
+"""Finding a column of known anomalies that no key names. As an input, it would give the answers away."""
+
+import re
+
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.schema import Schema
+from seqkit.errors import listed
+from seqkit.formats.csv.column_types import folded
+from seqkit.formats.table import Table
+from seqkit.notes import note
+
+KNOWN = " known anomalies"  # the column for those that only a file to score has
+
+_NAMES = re.compile(
+    r"(is|known|true)?(anomal(y|ies|ous)|outlier|(ab)?normal|fault|failure|attack|label|class|target)s?"
+    r"(label|flag)?|groundtruth|normal/attack"
+)
+
+
+def columns_of_flags(table: Table, taken: list[str]) -> list[str]:
+    free = [column for column in table.frame if column.name not in taken]
+    if all(map(_is_flag, free)):  # there would be nothing left to watch
+        return []
+    return _flags(table, free, " Set `target: []` to read it as an input.")
+
+
+def known_anomalies_in(table: Table, schema: Schema) -> list[pl.Series]:
+    """Of a file to score, where training had no such column or another name for it."""
+    if not schema.unsupervised or any(columns.find(table, name) for name in schema.targets):
+        return []
+    roles = (*schema.id, *(schema.time.columns if schema.time else []), *schema.inputs)
+    taken = {columns.find(table, name) for name in roles}
+    free = [column for column in table.frame if column.name not in taken]
+    flags = _flags(table, free, "")
+    if len(flags) > 1:
+        raise table.error(f"each of {listed(flags)} may mark the known anomalies. Keep one of them.")
+    if not flags and schema.targets:
+        name = listed(schema.targets)
+        note(f"{table.source} has no column {name}, so there is nothing known to score against.")
+    elif not flags and free:
+        names = listed(column.name for column in free)
+        note(f'{table.source}: left out {names}. Call a column "anomaly" to score against it.')
+    return [columns.labels(table, name).alias(KNOWN) for name in flags]
+
+
+def _is_flag(column: pl.Series) -> bool:
+    return bool(_NAMES.fullmatch(folded(column.name))) and column.drop_nulls().n_unique() <= 2
+
+
+def _flags(table: Table, free: list[pl.Series], remedy: str) -> list[str]:
+    flags = [column.name for column in free if _is_flag(column)]
+    for name in flags:
+        if re.fullmatch("(is)?normals?", folded(name)):
+            problem = (
+                "this seems to mark the normal rows. Give a column that marks the anomalies in its place"
+            )
+            other = ", or set `target: []` and leave it out of data.inputs" if remedy else ""
+            raise table.error(f"{problem}{other}.", column=name)
+    if flags:
+        note(f"Took {listed(flags)} as the known anomalies, which only score the answers.{remedy}")
+    return flags

@@ -1,0 +1,123 @@
+"""Finding examples that are copies of each other, up to spelling, rounding or a small edit."""
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.fingerprints import of_rows, of_spans, of_texts
+from seqkit.data.leakage.minhash import similar_pairs
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.data.sequences import spans_of
+from seqkit.data.spans import Array, Spans
+from seqkit.formats.table import ON_DISK
+
+ACCENTS_SPACES_AND_PUNCTUATION = r"[\u0300-\u036f\s\p{P}\p{Cf}]+"  # other marks are letters in Hindi or Thai
+SKETCH = 8  # values of a sequence by which its likely copies are looked up
+NEIGHBOURS = 3
+MAX_DECIMALS = 6
+MIN_TOLERANCE = 1e-3  # of a feature's typical movement from step to step
+MAX_TOLERANCE = 0.1  # of its standard deviation
+JITTER = 0.1  # of that movement: the noise that an edited copy may have
+MAX_EDITED = 20  # copies of one example; more are a template or a shape that the data has
+MAX_SEARCHED = 200_000  # sequences; among more, only exact copies are found
+
+
+def normalized_text(texts: pl.Series) -> pl.Series:
+    """Without case, accents, spaces and punctuation, unless the text is nothing else."""
+    texts = texts.fill_null("")
+    bare = texts.str.normalize("NFKD").str.to_lowercase().str.replace_all(ACCENTS_SPACES_AND_PUNCTUATION, "")
+    return bare.zip_with(bare != "", texts)
+
+
+def exact_copies(rows: Rows, schema: Schema) -> Array:
+    """For each sequence, a key that those with the same inputs share."""
+    inputs = rows.frame.select(*schema.inputs)
+    if schema.layout != "steps":
+        return of_rows(inputs)
+    steps = inputs.with_columns(pl.Series(" left", rows.steps_left)).hash_rows().to_numpy()
+    return np.asarray(np.add.reduceat(steps, np.flatnonzero(rows.first)))
+
+
+def near_copies(rows: Rows, schema: Schema, tolerance: float = MIN_TOLERANCE) -> Array:
+    """For each sequence, a key that those with nearly the same inputs share."""
+    kinds, inputs = set(schema.inputs.values()), rows.frame.select(*schema.inputs)
+    if kinds == {"text"}:
+        texts = normalized_text(inputs.to_series())
+        return of_texts(texts, np.flatnonzero(rows.first))
+    if len(rows.lengths) <= MAX_SEARCHED:
+        if kinds == {"number"}:
+            return _rounded_copies(
+                Spans.packed(inputs.cast(pl.Float64).to_numpy(order="c"), rows.lengths), tolerance
+            )
+        if kinds == {"sequence"} and inputs.dtypes != [ON_DISK]:
+            return _rounded_copies(spans_of(inputs.to_series()), tolerance)
+    return exact_copies(rows, schema)
+
+
+def edited_copies(rows: Rows, schema: Schema) -> Array:
+    """As `near_copies`, but also with a word changed or noise added. Sure enough for a split alone."""
+    _, first, near = np.unique(near_copies(rows, schema), return_index=True, return_inverse=True)
+    if set(schema.inputs.values()) == {"text"} and schema.layout != "steps":
+        texts = normalized_text(rows.frame[next(iter(schema.inputs))].gather(first))
+        edited = linked(len(first), *similar_pairs(texts))
+    else:
+        edited = np.unique(near_copies(rows, schema, JITTER)[first], return_inverse=True)[1]
+    few = np.bincount(edited)[edited] <= MAX_EDITED
+    return np.asarray(np.where(few, edited, -1 - np.arange(len(first)))[near])
+
+
+def linked(count: int, left: Array, right: Array) -> Array:
+    """The connected component of each of `count` nodes, given the edges between them."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges = coo_array((np.ones(len(left), bool), (left, right)), shape=(count, count))
+    return np.asarray(connected_components(edges, directed=False)[1])
+
+
+def _rounded_copies(spans: Spans, tolerance: float) -> Array:
+    """Rounding to a common grid would part the copies that lie near its lines, so neighbours are compared."""
+    from scipy.spatial import KDTree
+
+    _, first, exact = np.unique(of_spans(spans), return_index=True, return_inverse=True)
+    if not len(spans.values):
+        return exact
+    spans, width = spans[first], spans.values.shape[1]
+    sample = np.nan_to_num(spans.values[:: len(spans.values) // MAX_SEARCHED + 1])
+    spread = np.maximum(sample.std(axis=0, dtype=np.float64), 1e-30)
+    movement = np.abs(np.diff(np.nan_to_num(spans.values[:MAX_SEARCHED]), axis=0, prepend=sample[:1]))
+    if np.median(spans.lengths) * width < SKETCH:  # so few values can be close by chance
+        tolerance = MIN_TOLERANCE
+    limits = tolerance * np.median(movement, axis=0), MAX_TOLERANCE * spread
+    features = np.linspace(0, width - 1, SKETCH).astype(int)
+    steps = spans.starts[:, None] + spans.lengths[:, None] * np.arange(SKETCH) // SKETCH
+    sketch = spans.values[np.minimum(steps, len(spans.values) - 1), features] / spread[features]
+    points = np.column_stack([np.nan_to_num(sketch), spans.lengths])
+    _, nearest = KDTree(points).query(points, NEIGHBOURS + 1, p=np.inf, distance_upper_bound=MAX_TOLERANCE)
+    left, right = np.repeat(np.arange(len(spans)), NEIGHBOURS + 1), nearest.ravel()
+    found = (right < len(spans)) & (left != right) & (spans.lengths[left] > 0)
+    left, right = left[found], right[found]
+    if not len(left):
+        return exact
+    pieces = zip(spans[left].pieces(), spans[right].pieces(), strict=True)
+    same = np.concatenate([_agree(ours, theirs, limits) for ours, theirs in pieces])
+    return np.asarray(linked(len(spans), left[same], right[same])[exact])
+
+
+def _agree(ours: Spans, theirs: Spans, limits: tuple[Array, Array]) -> Array:
+    """Whether all values of each pair are equal to the last decimal of the coarser sequence."""
+    unit = np.maximum(_last_decimal(ours), _last_decimal(theirs))
+    rounding = np.repeat(0.51 * unit, ours.lengths)[:, None]
+    tolerance = np.clip(rounding, *limits)
+    differs = (np.abs(ours.values - theirs.values) > tolerance).any(axis=1)
+    return np.asarray(~np.logical_or.reduceat(differs, ours.starts))
+
+
+def _last_decimal(spans: Spans) -> Array:
+    """For each sequence, 0.01 if it is written with two decimals, and so on."""
+    unit, values = np.zeros(len(spans)), spans.values.astype(np.float64)
+    noise = 2 * np.finfo(spans.values.dtype).eps * np.abs(values)
+    for decimals in range(MAX_DECIMALS, -1, -1):
+        finer = (np.abs(values.round(decimals) - values) > noise).any(axis=1)
+        unit[~np.logical_or.reduceat(finer, spans.starts)] = 10.0**-decimals
+    return unit

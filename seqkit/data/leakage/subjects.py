@@ -1,0 +1,147 @@
+"""Finding the column that says whose each example is, so that a default split keeps a subject on one side."""
+
+import re
+from collections.abc import Collection
+
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.schema import Needs
+from seqkit.data.time.parse import holds_dates
+from seqkit.errors import quoted
+from seqkit.formats.table import Table
+from seqkit.notes import note
+from seqkit.recipe.keys import Data
+
+MIN_SUBJECTS = 3  # one for each part
+MIN_UNSURE = 8  # where the name leaves doubt: fewer values are kinds, as with `device: mobile`
+
+_PEOPLE = (
+    "patient|subject|subj|participant|volunteer|person|individual|speaker|signer|writer|author|reviewer|"
+    "user|player|athlete|actor|donor|respondent|proband|caller|annotator"
+)
+_ROLES = "customer|client|member|student|employee|driver|animal"  # or kinds of them, as in `member: gold`
+_THINGS = "device|machine|engine|unit|sensor|vehicle|household|account|session|recording|conversation"
+_KEY = r"[\W_]*(u?u?id|no|nr|num|number|name|code|key|hash|ref|idx|#)"
+_PERSON = re.compile(
+    rf"((id|anon|hashed)[\W_]*)?({_PEOPLE}|{_ROLES})({_KEY})?|usubjid|mrn|e-?mail", re.IGNORECASE
+)
+_ROLE = re.compile(_ROLES, re.IGNORECASE)
+_THING_ID = re.compile(rf"({_THINGS}|serial){_KEY}|id[\W_]*({_THINGS})", re.IGNORECASE)
+_THING = re.compile(_THINGS, re.IGNORECASE)
+_ANY_ID = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|[psu]id)|.*[a-z]I[dD]")
+_LABEL = re.compile("label|class|categor|type|intent|topic|tag", re.IGNORECASE)
+
+
+def named_as_subject(name: str) -> bool:
+    return any(pattern.fullmatch(name) for pattern in (_PERSON, _THING_ID, _THING))
+
+
+def with_subject_split(table: Table, keys: Data, needs: Needs) -> Data:
+    """The keys, split by subject if they name no split. A series is tested on its future instead."""
+    if keys.split or needs.series or needs.unsupervised or needs.prose:
+        return keys
+    subject = find_subject(table, keys, needs)
+    if subject is None:
+        return keys
+    if [subject] != _found(table, keys.id):
+        note(f"The split keeps each {quoted(subject)} on one side. Set data.split to split in another way.")
+    return keys.model_copy(update={"split": subject})
+
+
+def find_subject(table: Table, keys: Data, needs: Needs) -> str | None:
+    """Of several columns, people come before things, and then the coarser before the finer."""
+    frame, ids = table.frame, _found(table, keys.id)
+    targets = _found(table, keys.target or [table.label or ""])
+    taken = {*targets, *_found(table, [*keys.time, *keys.inputs, *keys.categories]), table.numbering}
+    free = [column for column in frame if column.name not in taken]
+    if not keys.inputs and len([column for column in free if column.name not in ids]) < 2:
+        free = [column for column in free if column.name in ids]  # the other is the only input
+    windows = bool(keys.window or needs.stepwise)
+    by_step = windows or bool(ids and frame.select(ids).n_unique() < frame.height)
+    ranked = []
+    for column in free:
+        is_input = by_step and not keys.inputs and column.name not in ids
+        if (rank := _rank(column, frame.select(targets), is_input, needs)) is None:
+            continue
+        if not by_step or _holds_whole_sequences(
+            table, column, ids or _found(table, [table.numbering or ""])
+        ):
+            ranked.append((rank, column.n_unique(), column.name))
+    if not ranked:
+        return None
+    _, count, name = min(ranked)
+    if windows and (len(keys.time) > 1 or any(map(holds_dates, frame))):
+        # The alternative is a test on the future, which only many named subjects are worth giving up.
+        many = (
+            named_as_subject(name) and count >= MIN_UNSURE and not "".join(keys.target).startswith("rises(")
+        )
+        return name if many or _decides(frame[name], frame.select(targets)) else None
+    return name
+
+
+def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, needs: Needs) -> int | None:
+    """How surely a column names subjects, from 0, or None if it does not."""
+    name, named = column.name, named_as_subject(column.name)
+    is_text, is_id = column.dtype == pl.String, bool(_ANY_ID.fullmatch(name))
+    if column.dtype.is_nested() or (not named and _LABEL.search(name)):
+        return None
+    if not (named or is_id or is_text or _numbers_groups(column)):
+        return None
+    if column.dtype.is_float() and (column % 1 > 0).any():
+        return None
+    count, sure = column.drop_nulls().n_unique(), _PERSON.fullmatch(name) or _THING_ID.fullmatch(name)
+    if is_text and _ROLE.fullmatch(name) and not column.head(columns.SAMPLE).str.contains(r"\d").any():
+        sure = None
+    if not (MIN_SUBJECTS if sure else MIN_UNSURE) <= count < column.count():
+        return None
+    labels = targets.drop_nulls().n_unique() if needs.target == "category" and targets.width else 0
+    if count <= labels and _decides(column, targets):  # the label under another name
+        return None
+    if named:
+        return 0 if _PERSON.fullmatch(name) else 1
+    if is_id and not is_input:
+        return 2
+    # Under any other name, many values that repeat and have one label each can be learned by heart.
+    repeats = 2 * labels < count <= column.count() / 2 and needs.target != "text"
+    return 3 if repeats and _is_name(column) and _decides(column, targets) else None
+
+
+def _numbers_groups(column: pl.Series) -> bool:
+    """Whether whole numbers repeat in runs. An amount, such as an age, comes back after other values."""
+    head = column.head(columns.SAMPLE)
+    return (
+        head.dtype.is_integer() and head.n_unique() < len(head) and all(map(_lies_together, (head, column)))
+    )
+
+
+def _is_name(column: pl.Series) -> bool:
+    """Not a date, a path or a sentence."""
+    words = column.head(columns.SAMPLE).cast(pl.String).str.count_matches(" ")
+    return (
+        (words < 2).all() and not holds_dates(column) and columns.kind_of(column, "text") not in columns.MEDIA
+    )
+
+
+def _decides(column: pl.Series, targets: pl.DataFrame) -> bool:
+    """Whether each value has one target."""
+    pairs = targets.with_columns(column).drop_nulls() if targets.width else pl.DataFrame()
+    return not pairs.is_empty() and pairs.n_unique() == pairs[column.name].n_unique()
+
+
+def _holds_whole_sequences(table: Table, column: pl.Series, ids: list[str]) -> bool:
+    """With no id, each subject's rows must lie together, in a time that does not start over."""
+    if ids:
+        stated = table.frame.select(list(dict.fromkeys([*ids, column.name]))).drop_nulls()
+        return stated.n_unique() == stated.select(ids).n_unique()
+    dates = [one for one in table.frame if holds_dates(one)]
+    return _lies_together(column) and all(one.is_sorted() for one in dates)
+
+
+def _lies_together(column: pl.Series) -> bool:
+    """Whether the rows of each value follow each other."""
+    return column.rle().len() == column.n_unique()
+
+
+def _found(table: Table, names: Collection[str]) -> list[str]:
+    return list(dict.fromkeys(found for name in names if (found := columns.find(table, name))))

@@ -1,0 +1,1 @@
+"""From a recipe's files, or a file of new data, to one table."""

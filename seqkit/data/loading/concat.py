@@ -1,0 +1,117 @@
+"""Tables made from other tables, whose errors still name the file and line that the user wrote."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.memmap import joinable
+from seqkit.data.sequences import width_of
+from seqkit.data.spans import Array
+from seqkit.errors import UserError, counted, listed
+from seqkit.formats.table import ON_DISK, Table
+from seqkit.notes import note
+
+Locate = Callable[[str, int, str | None], UserError]
+
+
+@dataclass(frozen=True)
+class Reshaped(Table):
+    locate: Locate | None = None
+
+    def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
+        if row is None or self.locate is None:
+            return super().error(problem, row, column)
+        return self.locate(problem, row, column)
+
+
+def reshaped(table: Table, frame: pl.DataFrame, origins: Array) -> Table:
+    """`origins` gives the row of `table` that each row of `frame` came from."""
+
+    def locate(problem: str, row: int, column: str | None) -> UserError:
+        return table.error(problem, int(origins[row]), column)
+
+    return Reshaped(
+        frame,
+        table.source,
+        table.label,
+        table.prose,
+        numbering=table.numbering,
+        folder=table.folder,
+        found=table.found,
+        named=table.named,
+        locate=locate,
+    )
+
+
+def without_empty_rows(table: Table) -> Table:
+    """In a lone column an empty row is a missing value, and stays."""
+    frame = table.frame
+    if frame.width < 2 or not all(column.has_nulls() for column in frame):
+        return table
+    kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    if kept.all():
+        return table
+    note(f"{table.source}: nothing was read from {counted(int((~kept).sum()), 'empty row')}.")
+    origins = np.flatnonzero(kept)
+    places = np.arange(len(kept) + len(table.empty_rows))  # the reader may have left some out already
+    empty_rows = np.setdiff1d(places, np.setdiff1d(places, table.empty_rows)[origins]).tolist()
+    return replace(reshaped(table, frame.filter(kept), origins), empty_rows=empty_rows)
+
+
+def stacked(tables: list[Table]) -> Table:
+    """One below the other, under the first one's columns."""
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    frames = joinable([_aligned(table, first) for table in tables])
+    if first.prose:  # a final newline begins no line
+        frames[:-1] = [frame[:-1] if frame[-1, 0] == "" else frame for frame in frames[:-1]]
+    if name := first.numbering:  # each file counts from 1
+        if not all(table.numbering for table in tables):
+            raise first.error("this format numbers its own sequences, and cannot be joined to a table.")
+        before = np.cumsum([0, *(frame[-1, name] for frame in frames[:-1])])
+        frames = [
+            frame.with_columns(pl.col(name) + count) for frame, count in zip(frames, before, strict=True)
+        ]
+    starts = np.cumsum([0, *(frame.height for frame in frames)])
+
+    def locate(problem: str, row: int, column: str | None) -> UserError:
+        at = int(np.searchsorted(starts, row, side="right")) - 1
+        return tables[at].error(problem, row - int(starts[at]), column)
+
+    source = f"{first.source} and {counted(len(tables) - 1, 'more file')}"
+    frame = pl.concat(frames, how="vertical_relaxed")
+    return Reshaped(
+        frame,
+        source,
+        first.label,
+        first.prose,
+        numbering=first.numbering,
+        folder=first.folder,
+        found=next((table.found for table in tables if table.found.decimal), first.found),
+        named=first.named,
+        locate=locate,
+    )
+
+
+def _aligned(table: Table, first: Table) -> pl.DataFrame:
+    found = {columns.require(table, name, f"as in {first.source}"): name for name in first.frame.columns}
+    if extra := [name for name in table.frame.columns if name not in found]:
+        note(f"{table.source}: left out {listed(extra)}, which {first.source} does not have.")
+    aligned = []
+    for own, name in found.items():
+        column = table.frame[own]
+        if column.dtype.is_nested() or first.frame[name].dtype.is_nested():
+            column, model = columns.read(table, own, "sequence"), first.frame[name]
+            if model.dtype != ON_DISK:
+                model = columns.read(first, name, "sequence")
+            if width_of(column) != width_of(model):
+                problem = f"expected {counted(width_of(model), 'feature')}, as in {first.source}"
+                raise table.error(f"{problem}, but found {width_of(column)}.", column=own)
+        elif table.folder != first.folder and (kind := columns.kind_of(column, "text")) in columns.MEDIA:
+            column = columns.read(table, own, kind)  # its paths start from another folder
+        aligned.append(column.alias(name))
+    return pl.DataFrame(aligned)

@@ -1,0 +1,168 @@
+"""Reading a file other than the training file, which may be saved as that was, or plainly."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.loading.concat import without_empty_rows
+from seqkit.data.loading.token_rows import in_steps
+from seqkit.data.schema import Schema
+from seqkit.errors import UserError, counted, quoted
+from seqkit.formats.csv.records import SPACES
+from seqkit.formats.file import File
+from seqkit.formats.registry import opened, read
+from seqkit.formats.table import ReadOptions, Table
+from seqkit.notes import collecting, note
+
+
+def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
+    if not isinstance(source, str | Path | File):
+        return _shaped(read(source, schema.read_options()), schema, with_targets)
+    if not isinstance(source, File) and (str(source) == "-" or Path(source).is_fifo()):
+        table = read_like(opened(source), schema, with_targets)  # a pipe cannot be read a second time
+        return replace(table, folder=Path(source).parent)
+    table = _first_fitting(source, schema, with_targets)
+    if schema.separator == "\t" and _reads_lines(schema) and table.prose:
+        lines = table.frame["text"]
+        if 2 * lines.str.contains(r"\S *\t *\S").sum() > (lines != "").sum():
+            problem = "these lines hold columns between tabs. Add a first line that names them"
+            raise table.error(f"{problem} as in training, or give the inputs alone.")
+    if not with_targets and _reads_lines(schema) and "text" in schema.targets.values():
+        _refuse_doubtful_pairs(source, table, schema)
+    return table
+
+
+def _refuse_doubtful_pairs(source: str | Path | File, table: Table, schema: Schema) -> None:
+    """`1,000` may be an input, or an input and its target. Only a header or the name .csv can tell."""
+    is_csv = source.extension == ".csv" if isinstance(source, File) else _named_csv(table)
+    split = table.found.separator in (",", ", ") and table.frame.width > 1
+    if split and not is_csv and table.line_of and table.line_of(0) == 1:
+        [name], header = schema.inputs, ",".join(table.frame.columns)
+        raise table.error(
+            "each line may be one input with a comma in it, or an input and its target. Name the file .csv, "
+            f"and add a first line that says which: {quoted(name)} alone, or {quoted(header)}."
+        )
+
+
+def _named_csv(table: Table) -> bool:
+    return table.source.lower().endswith((".csv", ".csv.gz"))
+
+
+def _first_fitting(source: str | Path | File, schema: Schema, with_targets: bool) -> Table:
+    """The first reading that gives the schema's columns; failing that, the training file's."""
+    plain = schema.read_options()
+    if not schema.dialect.keys() - {"layout", "encoding"}:
+        return _shaped(_table_or_lines(source, plain, schema), schema, with_targets)
+    stored = schema.stated_options()
+    if stored.columns or stored.separator:
+        stored = replace(stored, prose=False)
+    for options in dict.fromkeys(_readings(stored, plain, schema, with_targets)):
+        table = None
+        with collecting() as notes, suppress(UserError):
+            raw = _table_or_lines(source, options, schema)
+            wants_header = stored.columns and not options.columns and not options.prose
+            table = None if wants_header and not raw.named else _shaped(raw, schema, with_targets)
+        if table and _fits(table, options, stored, schema, with_targets):
+            if options.skip_rows:
+                notes.append(f"{source}: skipped {counted(options.skip_rows, 'line')} (data.skip_rows).")
+            for message in notes:
+                note(message)
+            return table
+    return _shaped(read(source, stored), schema, with_targets)
+
+
+def _reads_lines(schema: Schema) -> bool:
+    """Whether each line of a plain text is one example's input."""
+    return list(schema.inputs.values()) == ["text"] and not (schema.prose or schema.tokens)
+
+
+def _table_or_lines(source: object, options: ReadOptions, schema: Schema) -> Table:
+    """A file of no known format is a table if it has the training file's columns."""
+    lines = read(source, options)
+    if not lines.prose or not _reads_lines(schema):
+        return lines
+    table = lines
+    with collecting() as notes, suppress(UserError):
+        table = read(source, replace(options, prose=False, skip_rows=options.skip_rows or 0))
+    has_input = table.frame.width > 1 and all(columns.find(table, name) for name in schema.inputs)
+    if not has_input or not (table.named or _truly_split(table, schema)):
+        return lines
+    for message in notes:
+        note(message)
+    return table
+
+
+def _truly_split(table: Table, schema: Schema) -> bool:
+    """Whether a table with no header was cut between its columns, and not at a sentence's own marks."""
+    separator = table.found.separator
+    if separator == schema.separator == SPACES:  # a first column has no spaces of its own
+        return table.frame.columns[0] in schema.inputs
+    return (separator == "," and _named_csv(table)) or separator in (None, "\t", schema.separator)
+
+
+def _readings(
+    stored: ReadOptions, plain: ReadOptions, schema: Schema, with_targets: bool
+) -> Iterator[ReadOptions]:
+    if stored.columns:  # a header comes first, since `columns` would take it for a row
+        yield replace(stored, columns=(), skip_rows=None)
+        yield replace(plain, prose=False)
+    without_targets = tuple(name for name in stored.columns if name not in schema.targets)
+    for names in (stored.columns, *([] if with_targets or schema.series else [without_targets])):
+        if len(names) == 1 < len(stored.columns) and plain.prose:
+            yield plain
+        yield replace(stored, columns=names, skip_rows=None)
+        yield replace(stored, columns=names)
+    yield plain
+
+
+def _shaped(table: Table, schema: Schema, with_targets: bool) -> Table:
+    table = without_empty_rows(table)
+    if schema.tagged:
+        return replace(in_steps(table, schema), empty_rows=table.empty_rows)
+    if schema.wide:
+        return replace(schema.wide.gather(table, with_targets), empty_rows=table.empty_rows)
+    return table
+
+
+def _fits(
+    table: Table, options: ReadOptions, stored: ReadOptions, schema: Schema, with_targets: bool
+) -> bool:
+    targets = schema.targets if (with_targets or schema.series) and not schema.derived else {}
+    if table.prose:
+        return not targets
+    kinds = schema.inputs | targets
+    for name in (*([] if schema.implied_id else schema.id), *kinds):
+        if (found := columns.find(table, name)) is None:
+            return False
+        if kinds.get(name) == "number" and not _numeric(table.frame[found], stored, options):
+            return False
+    # Any text passes for a target that is a text, so only the separator tells.
+    in_doubt = "text" in schema.targets.values() and _reads_lines(schema) and not with_targets
+    if in_doubt and len(options.columns) > 1 and not _truly_split(table, schema):
+        return False
+    # Under names that include the target, a line without one would lose its first word to it.
+    for name, kind in schema.targets.items():
+        if kind != "text" and name in options.columns and name in table.frame.columns and not with_targets:
+            cells = columns.labels(table, name).drop_nulls()
+            known = (
+                cells.is_in(schema.labels)
+                if kind == "category"
+                else cells.cast(float, strict=False).is_not_null()
+            )
+            if 2 * known.sum() < len(cells):
+                return False
+    # With no header and no numbers, nothing tells a title from a row, so the recipe's word stands.
+    unsure = options.columns and "number" not in kinds.values() and not schema.wide
+    return not (unsure and stored.skip_rows and not options.skip_rows)
+
+
+def _numeric(column: pl.Series, stored: ReadOptions, options: ReadOptions) -> bool:
+    if stored.skip_rows and not options.skip_rows:  # a title would be at the top
+        top = column.head(stored.skip_rows)
+        if top.cast(pl.Float64, strict=False).count() < top.count():
+            return False
+    return columns.kind_of(column, "text") == "number"

@@ -1,0 +1,176 @@
+"""A recipe's files as one table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from seqkit.autodetect.frequency import is_dated
+from seqkit.data import columns
+from seqkit.data.leakage.subjects import with_subject_split
+from seqkit.data.loading.concat import stacked, without_empty_rows
+from seqkit.data.loading.infer_wide import infer_wide
+from seqkit.data.loading.target_file import has_ids, paired
+from seqkit.data.loading.wide import VALUE, Wide
+from seqkit.data.rows import PART_NAMES
+from seqkit.data.schema import Needs
+from seqkit.data.splits import SPELLINGS
+from seqkit.data.time.infer_time import find_clocks
+from seqkit.data.time.parse import holds_dates
+from seqkit.errors import counted, quoted
+from seqkit.formats.arrays.conversion import table_of
+from seqkit.formats.registry import read
+from seqkit.formats.table import FILE, ON_DISK, ReadOptions, Table
+from seqkit.notes import note
+from seqkit.recipe.keys import Data
+from seqkit.recipe.sources import Pair, Source, each_in
+
+
+def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
+    """The table, and the keys with any id that the files imply."""
+    tables = each_table(keys.train, lambda path: _spelled(path, keys, needs))
+    wide = None
+    if keys.layout == "wide" and not needs.prose:
+        flat = pl.concat(
+            [table.frame.drop(pl.selectors.nested()) for table in tables], how="diagonal_relaxed"
+        )
+        stated, keys = keys.split, with_subject_split(replace(tables[0], frame=flat), keys, needs)
+        wide = infer_wide(tables, keys, needs.series)
+        if keys.split != stated and not wide.id:  # the subject is then all that names a row
+            wide.id, wide.others = [str(keys.split)], keys.time
+        tables, keys = [wide.gather(table) for table in tables], keys.model_copy(update={"id": wide.id})
+        if keys.inputs:  # which may name the steps
+            keys = keys.model_copy(update={"inputs": [] if needs.series else [VALUE]})
+    elif len(tables) > 1 and not keys.id and _each_is_a_sequence(tables, keys, needs):
+        keys = keys.model_copy(update={"id": [FILE]})
+    return joined(keys.train, tables, keys, needs.target), keys, wide
+
+
+def each_table(source: Source, reader: Callable[[object], Table]) -> list[Table]:
+    return [reader(path) for path in each_in(source.inputs if isinstance(source, Pair) else source)]
+
+
+def joined(source: Source, tables: list[Table], keys: Data, target: str | None) -> Table:
+    """`target` is the kind of what is predicted."""
+    tables = named_by_file(tables) if keys.id == [FILE] else tables
+    if not isinstance(source, Pair):
+        return stacked(tables)
+    text = target == "text"
+    options = ReadOptions(
+        frozenset(keys.id),
+        text,
+        decimal=keys.decimal,
+        encoding=keys.encoding,
+        missing=keys.missing_words,
+        transcribed=text,
+    )
+    targets = [_targets(path, options, text or target == "category") for path in each_in(source.target)]
+    if len(tables) != len(targets) or tables[0].numbering or has_ids(targets[0], keys):
+        return paired(stacked(tables), stacked(targets), keys)
+    # File by file, since a row too many in one and too few in another would leave the total right.
+    return stacked([paired(*pair, keys) for pair in zip(tables, targets, strict=True)])
+
+
+def named_by_file(tables: list[Table]) -> list[Table]:
+    """An id called "file" that is no column is the file's name."""
+    names = [Path(table.source).name for table in tables]
+    if len(set(names)) < len(names):
+        names = [table.source for table in tables]
+    return [
+        table
+        if columns.find(table, FILE)
+        else replace(table, frame=table.frame.with_columns(file=pl.lit(name)))
+        for table, name in zip(tables, names, strict=True)
+    ]
+
+
+def _targets(path: object, options: ReadOptions, labels: bool) -> Table:
+    table = read(path, options)
+    if table.prose:
+        return table
+    if labels and table.frame.dtypes == [ON_DISK]:
+        values = np.load(table.source, mmap_mode="r")
+        if values.size == len(values):  # labels saved as [examples, 1]
+            return table_of(values.ravel(), None, table.source)
+    lone = table.frame.width == 1 and table.frame.dtypes[0] == pl.String
+    if lone and table.frame.columns[0] in table.frame.to_series():  # the "header" is the first label
+        options = replace(options, columns=("column_1",))
+    elif not labels:
+        return without_empty_rows(table)
+    spelled = options.as_text | {*table.frame.columns, *options.columns} if labels else options.as_text
+    return without_empty_rows(read(path, replace(options, as_text=frozenset(spelled))))
+
+
+def _spelled(path: object, keys: Data, needs: Needs) -> Table:
+    spelled = {
+        *keys.id,
+        *keys.categories,
+        *([keys.split] if keys.split else []),
+        *(keys.target if needs.target in ("category", "text") else []),
+        *(keys.inputs if keys.tokens else []),
+    }
+    aligned = needs.target == "text" and isinstance(keys.train, Pair)
+    prose = (needs.prose or aligned) and not (keys.columns or keys.separator)
+    options = ReadOptions(
+        frozenset(spelled),
+        prose,
+        **keys.dialect,
+        missing=keys.missing_words,
+        transcribed=needs.target == "text",
+    )
+    table = read(path, options)
+    found = frozenset(columns.find(table, name) or name for name in spelled)
+    if found != spelled:  # the recipe spells a name another way, so its cells were read as numbers
+        table = read(path, replace(options, as_text=found))
+    if table.frame.is_empty():
+        raise table.error("there are no rows.")
+    if isinstance(keys.train, Path | list) and Path(table.source).is_dir() and table.label == "label":
+        _check_class_folders(table)
+    return without_empty_rows(table)
+
+
+def _check_class_folders(table: Table) -> None:
+    labels = table.frame["label"].drop_nulls().unique().sort()
+    deeper = table.frame[FILE].filter(table.frame[FILE].str.count_matches("/") > 1)
+    if all(label.lower() in SPELLINGS for label in labels) and (len(labels) > 1 or len(deeper)):
+        keys = (f"`{PART_NAMES[SPELLINGS[one.lower()]]}: {Path(table.source, one)}`" for one in labels)
+        raise table.error(f"its subfolders are parts of a split, and not classes. Set {' and '.join(keys)}.")
+    if len(deeper):
+        note(
+            f"{table.source}: only the first folder is the label of {counted(len(deeper), 'file')} "
+            f"further down, such as {quoted(deeper[0])}."
+        )
+
+
+def _each_is_a_sequence(tables: list[Table], keys: Data, needs: Needs) -> bool:
+    """Whether files hold steps, with no dates to join them by."""
+    table = tables[0]
+    if needs.prose or keys.layout not in (None, "steps") or columns.find(table, FILE):
+        return False
+    time = keys.time if "time" in keys.model_fields_set else find_clocks(table.frame, []).time
+    if len(time) > 1 or keys.date_format or any(holds_dates(column) for column in table.frame):
+        return False
+    if needs.series and time and _follow_each_other(tables, time[0]):
+        return False
+    if needs.series or needs.stepwise or keys.window or keys.layout:
+        return True
+    roles = {table.label, *(columns.find(table, name) for name in (*keys.target, keys.split or ""))}
+    return all(columns.kind_of(one, "text") == "number" for one in table.frame if one.name not in roles)
+
+
+def _follow_each_other(tables: list[Table], time: str) -> bool:
+    """Whether the files hold successive periods of Unix times, or of dates such as 20240131.
+
+    Files that cover the same period are separate series, such as one for each sensor.
+    """
+    periods = []
+    for table in tables:
+        name = columns.find(table, time)
+        if not (name and table.frame[name].dtype.is_numeric() and is_dated(table, [name])):
+            return False
+        periods.append(np.nanquantile(table.frame[name].to_numpy(), [0, 0.5, 1]).tolist())
+    # Exports may overlap a little at their ends.
+    return all(one[2] < after[1] and one[1] < after[0] for one, after in pairwise(sorted(periods)))

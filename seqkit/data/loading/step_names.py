@@ -1,0 +1,123 @@
+"""What the names of a wide table's columns say: which of them are steps, and in what order."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.time import date_formats
+from seqkit.data.time.frequency import Spacing
+
+_MONTHS = (
+    *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
+    *("aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?"),
+)
+_WEEKDAY = r"(?<![a-z])(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?(?![a-z])"
+# Group 1 is a number, and the groups after it are the months.
+_COUNT = re.compile(
+    rf"(\d+(?:\.\d+)?)(?:st|nd|rd|th)?|(?<![a-z])(?:{'|'.join(f'({month})' for month in _MONTHS)})(?![a-z])"
+)
+INDEX_NAME = re.compile(r"column_1|Unnamed: [\d.]+|index")  # the first is that of an empty header cell
+MIN_CARRY = 41  # the jump from minute 59 to the next hour, in a name such as 0959
+Names = tuple[str, ...]
+
+
+def stem(name: str) -> str:
+    """The letters that are left without numbers, months and weekdays: "w" of "W 12", and none of a date."""
+    return re.sub(rf"{_WEEKDAY}|[\W_]", "", _COUNT.sub(" ", name.casefold()))
+
+
+@lru_cache(maxsize=8)
+def step_stems(names: Names) -> frozenset[str]:
+    """The stems that several columns share. Empty unless most columns have one, as `a, b, c` do not."""
+    counts = Counter(map(stem, names))
+    shared = {one: count for one, count in counts.items() if count > 1}
+    if len(shared) > 1:  # as in id1, id2, t1, t2
+        shared = {one: count for one, count in shared.items() if one not in ("id", "unnamed")}
+    return frozenset(shared if 2 * sum(shared.values()) > len(names) else ())
+
+
+def unlike_steps(names: list[str]) -> list[str]:
+    if stems := step_stems(tuple(names)):
+        return [name for name in names if stem(name) not in stems]
+    return [name for name in names if INDEX_NAME.fullmatch(name) or re.search(r"(?i)(^|[\W_])id$", name)]
+
+
+def in_training_order(names: Names, series: bool, features: int) -> list[str]:
+    """Left to right, except that a series' dates run forward, and `t10` never sorts before `t2`."""
+    readings = _readings(names)
+    if not readings or len(set(map(stem, names))) != features:
+        return list(names)
+    keys = next((keys for keys in readings if _direction(names, keys)), readings[0])
+    dated = all(not isinstance(key, tuple) or 1900 <= key[0] <= 2100 for key in keys.values())
+    return sorted(names, key=keys.__getitem__) if (series and dated) or _is_sorted(names) else list(names)
+
+
+@lru_cache(maxsize=8)
+def ordered_like(names: Names, trained: Names) -> Names:
+    """A later file's steps in the order of the `trained` ones, which they may go beyond."""
+    places = {name: at for at, name in enumerate(trained)}
+    known_first = tuple(sorted(names, key=lambda name: places.get(name, len(places))))
+    if places.keys() >= set(names):
+        return known_first
+    stems = list(dict.fromkeys(map(stem, (*trained, *names))))  # the features of one step share a number
+    for keys in _readings((*trained, *names)):
+        if direction := _direction(trained, keys):
+            by_feature = sorted(names, key=lambda name: stems.index(stem(name)))
+            return tuple(sorted(by_feature, key=keys.__getitem__, reverse=direction < 0))
+    return known_first
+
+
+@lru_cache(maxsize=8)
+def first_gap(names: Names, trained: Names = ()) -> tuple[str, str] | None:
+    """The two neighbours among `names` that first skip a step, if any `trained` ones skip none."""
+    if set(trained) >= set(names):
+        return None
+    basis = trained or names
+    for keys in _readings((*trained, *names)):
+        if not _direction(basis, keys) or any(isinstance(key, tuple) and key[1:] for key in keys.values()):
+            continue
+        times = {name: key[0] if isinstance(key, tuple) else key for name, key in keys.items()}
+        known = pl.Series([times[name] for name in basis]).unique().sort()
+        spacing = Spacing.infer(known, np.arange(len(known)) == 0)
+        if len(known) < 2 or not spacing.even:
+            return None
+        # Business days skip their holidays.
+        if np.diff(spacing.ticks(known)).max() > 1 and (trained or spacing.week):
+            return None
+        own = pl.Series([times[name] for name in names])
+        skips = np.abs(np.diff(spacing.ticks(own))) > 1
+        if own.dtype.is_numeric():  # 202101 follows 202052, and 1000 follows 0950
+            skips &= (np.diff(own.to_numpy() // 100) == 0) | (np.abs(np.diff(own.to_numpy())) < MIN_CARRY)
+        return next((pair for pair, skip in zip(pairwise(names), skips, strict=True) if skip), None)
+    return None
+
+
+def _readings(names: Names) -> list[dict[str, Any]]:
+    """Each way to give every name a place in time: as a date, or else by its numbers with the year first."""
+    text = pl.Series(names, dtype=pl.String)
+    dates = (date_formats.read(text, spelling) for spelling in date_formats.candidates(text))
+    if readings := [dict(zip(names, read, strict=True)) for read in dates if not read.has_nulls()]:
+        return readings
+    numbers = {name: _numbers(name) for name in names}
+    return [numbers] if all(numbers.values()) else []
+
+
+def _numbers(name: str) -> tuple[float, ...]:
+    found = (float(one[1] or (one.lastindex or 0) - 1) for one in _COUNT.finditer(name.casefold()))
+    return tuple(sorted(found, key=lambda number: number < 1000))
+
+
+def _direction(names: Names, keys: dict[str, Any]) -> int:
+    """1 if the names' keys rise, -1 if they fall, and 0 if they do both."""
+    rises = {keys[after] > keys[before] for before, after in pairwise(names) if keys[before] != keys[after]}
+    return 0 if len(rises) > 1 else -1 if rises == {False} else 1
+
+
+def _is_sorted(names: Names) -> bool:
+    """As JSON writers and pivots sort names. `t-1, t0` is so sorted too, and is not counted upward."""
+    return list(names) == sorted(names) and len({re.sub(r"[\w.]", "", name) for name in names}) == 1

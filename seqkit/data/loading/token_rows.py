@@ -1,0 +1,91 @@
+"""Sentences and arrays as a row for each step, to be tagged."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.loading.concat import reshaped, stacked
+from seqkit.data.schema import Schema
+from seqkit.data.sequences import flatten
+from seqkit.errors import UserError, counted
+from seqkit.formats.file import load
+from seqkit.formats.registry import read, reader_of
+from seqkit.formats.table import SEQUENCE, TOKEN, ReadOptions, Table
+from seqkit.recipe.keys import Data
+from seqkit.recipe.sources import InMemory, Pair, paths_in
+
+WORDS = r"https?://\S*[\w/]|\d+(?:[.,:]\d+)+|[@#]?\w+(?:['’]\w+)*|\.{2,}|\S"
+
+
+def numbered_table(keys: Data) -> tuple[Table, Data] | None:
+    """The training files and the keys that they imply, if their format itself tells sequences apart."""
+    if isinstance(keys.train, Pair | InMemory):
+        return None
+    paths, names = paths_in(keys.train), frozenset([*keys.id, *keys.inputs, *keys.target])
+    options = ReadOptions(names, tokens=keys.tokens or "words", missing=keys.missing_words, **keys.dialect)
+    file = replace(load(paths[0]), encoding=keys.encoding)
+    reader = reader_of(file, options if keys.id else replace(options, columns=(), separator=None))
+    if reader in ("conll.reader", "conll.conllu") and (keys.columns or keys.separator):
+        problem = f"{file.name} is CoNLL, whose columns are found by themselves. Remove this key."
+        raise UserError(problem, key="data.columns" if keys.columns else "data.separator")
+    if reader not in ("conll.reader", "conll.conllu", "arrays.npz", "json"):
+        return None
+    table = stacked([_unnested(read(path, options)) for path in paths])
+    if not table.numbering:
+        return None
+    if keys.id not in ([], [SEQUENCE]):
+        raise UserError(f"{table.source} tells its own sequences apart. Remove this key.", key="data.id")
+    if TOKEN in table.frame.columns:  # the other columns are annotations, which new text will not have
+        keys = keys.with_defaults(inputs=[TOKEN])
+    return table, keys.with_defaults(time=[]).model_copy(update={"id": [SEQUENCE]})
+
+
+def in_steps(table: Table, schema: Schema) -> Table:
+    """A later table with a row for each step. What its format named is renamed as in training."""
+    sentences = table.frame.columns == ["text"] and (table.prose or schema.id or "text" not in schema.inputs)
+    table = _tokens(table, schema) if sentences and schema.tokens else _unnested(table)
+    if not table.numbering:
+        return table
+    roles = dict.fromkeys(schema.id, SEQUENCE)
+    if schema.tokens and TOKEN in table.frame.columns:
+        roles |= {name: TOKEN for name in schema.inputs if name not in table.frame.columns}
+    frame = table.frame.with_columns(pl.col(own).alias(name) for name, own in roles.items())
+    return replace(table, frame=frame, numbering=schema.id[0] if schema.id else SEQUENCE)
+
+
+def _tokens(table: Table, schema: Schema) -> Table:
+    """Each row is a sentence."""
+    texts = columns.read(table, "text", "text").str.normalize("NFC")
+    tokens = texts.str.extract_all(WORDS if schema.tokens == "words" else r"\S")
+    lengths = tokens.list.len().to_numpy()
+    if not lengths.any():
+        raise table.error("there are no words to tag.")
+    steps = tokens.explode(empty_as_null=False).alias(TOKEN)
+    return _numbered(table, [steps], lengths)
+
+
+def _unnested(table: Table) -> Table:
+    """From arrays: `x` of [examples, steps, features], and `y` of [examples, steps]."""
+    if "x" not in table.frame.columns or not table.frame["x"].dtype.is_nested():
+        return table
+    values, lengths = flatten(columns.read(table, "x", "sequence"))
+    if not lengths.any():
+        raise table.error("there are no steps to tag.")
+    steps = [pl.Series(f"x_{place}", feature) for place, feature in enumerate(values.T, 1)]
+    if table.label:
+        labels = table.frame[table.label]
+        width = labels.dtype.size if isinstance(labels.dtype, pl.Array) else 1
+        if (lengths != width).any():
+            problem = f"an example has {counted(int(lengths.max()), 'step')} but {counted(width, 'label')}."
+            raise table.error(f"{problem} Give y as [examples, steps].")
+        steps.append(pl.Series(table.label, labels.to_numpy().ravel()))
+    return _numbered(table, steps, lengths)
+
+
+def _numbered(table: Table, steps: list[pl.Series], lengths: np.ndarray) -> Table:
+    origins = np.repeat(np.arange(len(lengths)), lengths)
+    numbers = np.cumsum(lengths > 0)[origins] if table.prose else origins + 1  # a blank line is no sentence
+    frame = pl.DataFrame([pl.Series(SEQUENCE, numbers), *steps])
+    return replace(reshaped(table, frame, origins), prose=False, numbering=SEQUENCE)

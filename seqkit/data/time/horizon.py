@@ -1,0 +1,155 @@
+"""The steps that a forecast is for: the file's future rows, or else those that the spacing gives."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array
+from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.zones import note_local_zone
+from seqkit.errors import UserError, counted, listed
+from seqkit.notes import note
+
+MAX_HORIZONS = 100  # how far ahead a future row may lie
+STEP = " step"
+
+
+@dataclass(frozen=True)
+class Horizon:
+    frame: pl.DataFrame  # `length` rows for each origin, with their times and known inputs
+    length: int
+    source: str
+    time: str | None = None
+    spacing: Spacing | None = None
+    steps: Array | None = None  # (origins, length) how far ahead each row is, unless that is 1, 2, 3...
+
+    @classmethod
+    def after(cls, rows: Rows, schema: Schema, ends: Array, length: int) -> Self:
+        """Of the forecasts whose last rows are `ends`."""
+        origins, nth = np.repeat(ends, length), np.tile(np.arange(1, length + 1), len(ends))
+        given = _future_rows(rows, schema, origins, nth) if schema.known or rows.ahead is not None else None
+        if not (schema.time and schema.spacing):
+            return cls(pl.DataFrame() if given is None else given, length, rows.source)
+        time, spacing = schema.time.name, schema.spacing
+        last = rows.frame[time][origins]
+        spacing = spacing if rows.past else spacing.on_clock_of(rows.frame[time], rows.first)
+        if spacing.zone and not schema.spacing.zone:
+            note_local_zone(spacing.zone, rows.source)
+        if given is None:
+            times = _next_times(rows, schema, spacing, origins, last, nth)
+            given = times.to_frame()
+            if not spacing.own_weeks:
+                return cls(given, length, rows.source)
+        elif (times := given[time]).has_nulls():  # after its last future row, a series goes on by its spacing
+            dated = times.is_not_null().to_numpy()
+            latest = times.zip_with(pl.Series(dated | (nth > 1)), last).forward_fill()
+            further = np.cumsum(~dated.reshape(-1, length), axis=1).ravel()
+            times = _next_times(rows, schema, spacing, origins, latest, further)
+        steps = _steps_ahead(last, times, spacing, length) if spacing.even else nth.reshape(-1, length)
+        if steps.max() > MAX_HORIZONS * length:
+            at = int((steps > MAX_HORIZONS * length).argmax())
+            raise UserError(
+                f"the future row at {times[at]} is {steps.flat[at]:,} steps after the last value, at "
+                f"{last[at]}, and the horizon is {length}. Check these times.",
+                rows.source,
+            )
+        skips = (steps.ravel() != nth).any()
+        return cls(given.with_columns(times), length, rows.source, time, spacing, steps if skips else None)
+
+    def grid(self, done: int) -> Rows:
+        """The `length` steps that come `done` steps after each origin, as the network reads them.
+
+        A step that the future rows skip has the known inputs of the next row.
+        """
+        frame = self.frame
+        if self.steps is not None:
+            assert self.time and self.spacing
+            origin = np.arange(len(self.steps))[:, None]
+            wanted, apart = done + np.arange(1, self.length + 1), origin * (self.steps.max() + self.length)
+            rows = np.searchsorted((self.steps + apart).ravel(), wanted + apart)
+            rows = np.minimum(rows, (origin + 1) * self.length - 1)
+            frame, moves = frame[rows.ravel()], wanted - self.steps.ravel()[rows]
+            frame = frame.with_columns(self.spacing.shift(frame[self.time], moves.ravel()))
+        return Rows(frame, np.arange(frame.height) % self.length == 0, self.source)
+
+
+def windows_at(rows: Rows, ends: Array, length: int) -> Rows:
+    """A sequence for each end: the `length` rows up to it, with numbers filled from the rows before."""
+    filled = rows.frame.with_columns(pl.col(pl.Float64).forward_fill().over(pl.Series(rows.sequence)))
+    spans = rows.histories(np.empty(0))[ends].last(length)
+    first = np.diff(np.repeat(np.arange(len(ends)), spans.lengths), prepend=-1) > 0
+    return Rows(filled[spans.steps()], first, rows.source)
+
+
+def with_forecasts(rows: Rows, schema: Schema, steps: Rows, values: Array) -> Rows:
+    """Each sequence, continued by its `steps` with (sequences, steps, targets) `values`."""
+    targets = values.reshape(-1, len(schema.targets)).T.astype(np.float64)
+    added = steps.frame.with_columns(map(pl.Series, schema.targets, targets))
+    series = np.concatenate([rows.sequence, steps.sequence])
+    order = np.argsort(series, kind="stable")
+    frame = pl.concat([rows.frame, added], how="diagonal_relaxed")[order]
+    return Rows(frame, np.diff(series[order], prepend=-1) > 0, rows.source)
+
+
+def _next_times(
+    rows: Rows, schema: Schema, spacing: Spacing, origins: Array, times: pl.Series, steps: Array
+) -> pl.Series:
+    """Each time, moved on by its steps, in the weekly pattern of its origin's series."""
+    if spacing.pattern and not rows.past:
+        _check_pattern(rows, times.name, spacing)
+    moved = spacing.shift(times, steps)
+    if spacing.own_weeks:
+        weeks = [spacing.own_weeks.get(name) for name in rows.names(schema.id)]
+        for week in set(weeks) - {None}:
+            own = spacing.model_copy(update={"unit": "wall", "week": week})
+            follows = np.array([one == week for one in weeks])[rows.sequence[origins]]
+            moved = moved.scatter(np.flatnonzero(follows), own.shift(times.filter(follows), steps[follows]))
+    return moved
+
+
+def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array) -> pl.DataFrame:
+    """The nth future row after each origin. One that the file lacks is empty, if the run can do without."""
+    keys, length = [*schema.id, STEP], int(nth.max())
+    wanted = pl.DataFrame([*(rows.frame[name][origins] for name in schema.id), pl.Series(STEP, nth)])
+    given = rows.frame.clear() if rows.ahead is None else rows.ahead
+    step = 1 + (pl.int_range(pl.len()).over(schema.id) if schema.id else pl.int_range(pl.len()))
+    given = given.select(*schema.keys, *schema.known, step.alias(STEP))
+    if further := int((given[STEP] > length).sum()):
+        note(f"{rows.source}: left out {counted(further, 'future row')} past the horizon of {length}.")
+    numbers = [name for name in schema.known if schema.inputs[name] == "number"]
+    lacking = wanted.join(given.drop_nulls(numbers), on=keys, how="anti", maintain_order="left")
+    future = wanted.join(given, on=keys, how="left", maintain_order="left")
+    if schema.known and lacking.height:
+        whose = f", the first of them for {listed(lacking.select(schema.id).row(0))}" if schema.id else ""
+        time = lacking.head(1).join(future, on=keys)[schema.time.name][0] if schema.time else None
+        raise UserError(
+            f"this run reads {listed(schema.known)} for the steps that it forecasts, and lacks "
+            f"{counted(lacking.height, 'such step')}{whose}{'' if time is None else f' ({time})'}. Give a "
+            f"file that goes on for {counted(length, 'row')} after the last value, with these filled and "
+            "the target empty.",
+            rows.source,
+        )
+    return future
+
+
+def _steps_ahead(last: pl.Series, times: pl.Series, spacing: Spacing, length: int) -> Array:
+    """Counted as in training: a holiday is a step, a stray row is one, and a repeated time is none."""
+    ticks = spacing.ticks(times).reshape(-1, length)
+    strides = np.diff(ticks, prepend=spacing.ticks(last)[::length, None])
+    steps = np.cumsum(np.maximum(strides, spacing.strays(times).reshape(-1, length)), axis=1)
+    return np.asarray(np.maximum(steps, 1))
+
+
+def _check_pattern(rows: Rows, time: str, spacing: Spacing) -> None:
+    if spacing.pattern and spacing.pattern.is_outdated(spacing.slots(times := rows.frame[time])):
+        raise UserError(
+            f"the run was trained on rows that are {spacing.describe()}, but these regularly fall at other "
+            f"times too, such as {times.filter(spacing.strays(times))[-1]}. Add future rows with the times "
+            "to forecast and the target empty, or train on rows like these. If summer time has moved them, "
+            "train with data.timezone.",
+            rows.source,
+        )

@@ -1,0 +1,263 @@
+"""How a table's time column, or its several time columns, are read."""
+
+import re
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, ConfigDict
+
+from seqkit.data.time import date_formats
+from seqkit.data.time.multi_column import clock_digits, joined
+from seqkit.data.time.unix_time import UnixTime
+from seqkit.data.time.zones import checked_zone, in_own_zone, localised, wall_clock, zone_of
+from seqkit.errors import listed, quoted
+from seqkit.formats.table import Table
+from seqkit.notes import note
+
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
+_NATIVE = (pl.Date, pl.Datetime)
+_SET_FORMAT = "set data.date_format to the dates' strftime pattern"
+
+
+def holds_dates(column: pl.Series) -> bool:
+    """Judged on a sample, by its majority, so that bad cells are left for `TimeFormat` to report."""
+    if column.dtype not in _TEXT:
+        return column.dtype in _NATIVE
+    text = date_formats.sample(column).cast(pl.String)
+    return not _mostly(_numbers(text)) and any(
+        _mostly(date_formats.read(text, spelling)) for spelling in date_formats.candidates(text)
+    )
+
+
+class TimeFormat(BaseModel):
+    """What training learned about the time columns, so that every later file is read alike."""
+
+    model_config = ConfigDict(frozen=True)
+
+    columns: list[str]
+    kind: Literal["date", "datetime", "integer", "float"]
+    spelling: str | None = None
+    zone: str | None = None
+    unix: UnixTime | None = None  # where the file writes these datetimes as numbers
+    digits: dict[str, int] = {}  # of a time of day such as 930, since a lone 15 can be 00:15 or 15:00
+    zone_stated: bool = False  # by `data.timezone`
+
+    @property
+    def name(self) -> str:
+        return self.columns[0] if len(self.columns) == 1 else "time"
+
+    @property
+    def dated(self) -> bool:
+        return self.kind in ("date", "datetime")
+
+    def describe(self) -> str:
+        kinds = {"date": "dates", "datetime": "dates and times", "integer": "whole numbers"}
+        words = kinds.get(self.kind, "numbers")
+        if len(self.columns) > 1:
+            words += f" from {listed(self.columns)}"
+        elif self.unix:
+            words += f" (Unix time in {self.unix.unit})"
+        elif self.spelling:
+            words += f" ({self.spelling})"
+        return f"{words}, in {self.zone}" if self.zone else words
+
+    @classmethod
+    def infer(cls, table: Table, columns: list[str], date_format: str | None = None) -> Self:
+        parts = [column for column in table.frame if column.name in columns and len(columns) > 1]
+        digits = {column.name: count for column in parts if (count := clock_digits(column))}
+        cells, implied = _cells(table, columns, digits)
+        spelling = implied or date_format or compact_spelling(cells)
+        if cells.dtype in _NATIVE:
+            times, spelling = cells, date_format
+        elif not spelling and _mostly(_numbers(date_formats.sample(cells))):
+            whole = cells.dtype.is_integer() or (
+                cells.dtype == pl.String and not cells.str.contains("[.eE]").any()
+            )
+            return cls(columns=columns, kind="integer" if whole else "float")
+        else:
+            text = cells.cast(pl.String)
+            spelling, times = _read(table, text, [spelling] if spelling else date_formats.candidates(text))
+            if spelling != date_format:
+                _refuse_year_first(table, text, times, spelling)
+                _note_guess(text, times, spelling)
+            if zone_of(times):
+                times = in_own_zone(times, text)
+        kind: Literal["date", "datetime"] = "date" if times.dtype == pl.Date else "datetime"
+        return cls(columns=columns, kind=kind, digits=digits, spelling=spelling, zone=zone_of(times))
+
+    def with_calendar(self, table: Table) -> Self:
+        """Unix numbers as the datetimes that they stand for, which gives a series its seasons."""
+        if self.dated or not (unix := UnixTime.infer(self.parse(table))):
+            return self
+        return self.model_copy(update={"kind": "datetime", "zone": "UTC", "unix": unix})
+
+    def as_written(self, predictions: pl.DataFrame) -> pl.DataFrame:
+        """With Unix numbers again where the training file had them, so that the two can be joined."""
+        if not (unix := self.unix):
+            return predictions
+        names = (self.name, f"{self.name}_", "origin")
+        return pl.DataFrame(
+            [unix.to_numbers(c) if c.name in names and c.dtype == pl.Datetime else c for c in predictions]
+        )
+
+    def in_zone(self, zone: str) -> Self:
+        """Dates alone have no clock, and stay as they are."""
+        stated = self.model_copy(update={"zone": checked_zone(zone), "zone_stated": True})
+        return stated if self.kind == "datetime" else self
+
+    def parse(self, table: Table) -> pl.Series:
+        cells, implied = _cells(table, self.columns, self.digits)
+        if not self.dated:
+            return self._as_numbers(table, cells).alias(self.name)
+        if self.unix and cells.dtype not in _NATIVE and _mostly(_numbers(date_formats.sample(cells))):
+            cells = self._from_unix(table, cells, self.unix)
+        times = cells if cells.dtype in _NATIVE else self._as_times(table, cells.cast(pl.String), implied)
+        if self.zone and zone_of(times):
+            times = times.dt.convert_time_zone(self.zone).dt.cast_time_unit("us")
+        elif self.zone:
+            if not self.zone_stated:
+                note(f"The times in {table.source} have no offset, and were read as times in {self.zone}.")
+            times = localised(wall_clock(times), self.zone)
+        elif self.kind == "datetime" or times.dtype != pl.Date:
+            if zone_of(times):
+                note(f"The time zone in {table.source} was set aside, since training's times had none.")
+            times = wall_clock(times)
+            if self.kind == "date":
+                problem = "has a time of day, where training had only dates. Give one row for each date."
+                _refuse(table, cells, times != times.dt.truncate("1d"), problem)
+                times = times.cast(pl.Date)
+        return times.alias(self.name)
+
+    def _from_unix(self, table: Table, cells: pl.Series, unix: UnixTime) -> pl.Series:
+        numbers = cells.cast(pl.Int64, strict=False)
+        if cells.dtype.is_float() or numbers.has_nulls():
+            numbers = _numbers(cells)
+            _refuse(
+                table, cells, numbers.is_null(), "is not a number, as this column's times are. Correct it."
+            )
+        times = unix.to_times(numbers)
+        _refuse(
+            table, cells, times.is_null(), f"is not a Unix time in {unix.unit}, as in training. Correct it."
+        )
+        return times
+
+    def _as_numbers(self, table: Table, cells: pl.Series) -> pl.Series:
+        plain = self.kind == "integer" and (cells.dtype == pl.String or cells.dtype.is_integer())
+        if plain and not (whole := cells.cast(pl.Int64, strict=False)).has_nulls():
+            return whole
+        numbers = _numbers(cells)
+        _refuse(table, cells, numbers.is_null(), "is not a number, as this column's times are. Correct it.")
+        if self.kind == "float":
+            return numbers
+        # Straight from the cells, since a float cannot hold a count of nanoseconds.
+        integers = cells.cast(pl.Int64, strict=False).fill_null(numbers.cast(pl.Int64, strict=False))
+        wrong = integers.is_null() | (numbers != numbers.floor())
+        _refuse(table, cells, wrong, "is not a whole number, as training's times were. Correct it.")
+        return integers
+
+    def _as_times(self, table: Table, text: pl.Series, implied: str | None) -> pl.Series:
+        known = implied or self.spelling
+        times = date_formats.read(text, known or "%Y-%m-%d")
+        if times.has_nulls():
+            others = [] if implied else [compact_spelling(text), *date_formats.candidates(text)]
+            spelling, times = _read(table, text, list(dict.fromkeys(filter(None, [known, *others]))))
+            if known:
+                note(f"The dates in {table.source} were read as {spelling}; training's were {known}.")
+        return in_own_zone(times, text) if zone_of(times) and not self.zone else times
+
+
+def _cells(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl.Series, str | None]:
+    """The times as one column, nameless if it is made of several, and the spelling if joining fixed it."""
+    for name in columns:
+        if name not in table.frame.columns:
+            found = listed(table.frame.columns)
+            raise table.error(f"the time column {quoted(name)} is missing; there are {found}. Add it.")
+        column = table.frame[name]
+        if not (column.dtype.is_numeric() or column.dtype in (*_TEXT, *_NATIVE, pl.Time, pl.Null)):
+            raise table.error("expected dates or numbers. Name another column in data.time.", column=name)
+        if column.has_nulls():
+            problem = "the time is empty. Fill it in, or remove the row."
+            raise table.error(problem, column.is_null().arg_max(), name)
+    if len(columns) > 1:
+        return joined(table, columns, digits)
+    cells = table.frame[columns[0]]
+    # By way of text, Float32's 0.1 becomes Float64's 0.1.
+    if cells.dtype == pl.Float32:
+        return cells.cast(pl.String).cast(pl.Float64), None
+    return cells if cells.dtype.is_numeric() or cells.dtype in _NATIVE else cells.cast(pl.String), None
+
+
+def _read(table: Table, text: pl.Series, candidates: list[str]) -> tuple[str, pl.Series]:
+    """The one spelling that reads every cell, and its reading."""
+    probe = date_formats.sample(text)
+    candidates = candidates or ["%Y-%m-%d"]
+    misses = {spelling: date_formats.read(probe, spelling).null_count() for spelling in candidates}
+    readings = {s: date_formats.read(text, s) for s in candidates if misses[s] == min(misses.values())}
+    spelling, times = min(readings.items(), key=lambda reading: reading[1].null_count())
+    if times.null_count() == len(times):
+        problem = f"is not a date written as {spelling}. Correct it, or {_SET_FORMAT}."
+    else:
+        example = quoted(text[times.is_not_null().arg_max() or 0])
+        problem = f"is not a date like {example}. Correct it, or {_SET_FORMAT}."
+    _refuse(table, text, times.is_null(), problem)
+    for rival, others in readings.items():
+        if not others.has_nulls() and (differs := times != others).any():
+            row = differs.arg_max() or 0
+            problem = (
+                f"can be {times[row]:%d %B %Y} or {others[row]:%d %B %Y}, and no other row settles it. "
+                f"Set data.date_format to {quoted(spelling)} for the first or {quoted(rival)} for the second."
+            )
+            _refuse(table, text, differs, problem)
+    return spelling, times
+
+
+def _refuse(table: Table, cells: pl.Series, wrong: pl.Series, problem: str) -> None:
+    if wrong.any():
+        row = wrong.arg_max() or 0
+        raise table.error(f"{quoted(cells[row])} {problem}", row, cells.name or None)
+
+
+def _refuse_year_first(table: Table, text: pl.Series, times: pl.Series, spelling: str) -> None:
+    """Read day first, the days 24-03-01 to 24-03-31 would be spread over thirty years."""
+    if not re.fullmatch("%[dm].%[dm].%y", spelling):
+        return
+    rival = spelling[2].join(["%y", "%m", "%d"])
+    others = date_formats.read(text, rival)
+    if not others.has_nulls() and 2 * _span(others) < _span(times):
+        problem = (
+            f"can be {times[0]:%d %B %Y} or {others[0]:%d %B %Y}. "
+            f"Set data.date_format to {quoted(spelling)} for the first or {quoted(rival)} for the second."
+        )
+        _refuse(table, text, times.is_not_null(), problem)
+
+
+def _span(times: pl.Series) -> int:
+    return int(np.ptp(times.dt.epoch("d").to_numpy()))
+
+
+def _note_guess(text: pl.Series, times: pl.Series, spelling: str) -> None:
+    if "%y" in spelling or spelling in (date_formats.COUNTED, *date_formats.COMPACT):
+        note(f"Times such as {quoted(text[0])} were read as {times[0]}. If that is wrong, {_SET_FORMAT}.")
+
+
+def compact_spelling(cells: pl.Series) -> str | None:
+    """The spelling of digits such as 20240131, unless they look more like a counter."""
+    text = date_formats.sample(cells).cast(pl.String).str.strip_chars()
+    for spelling in date_formats.COMPACT:
+        shaped = text.str.extract(rf"^((?:19|20)\d{{{len(spelling)}}})$")
+        if _mostly(shaped) and 4 * date_formats.read(shaped, spelling).count() >= 3 * shaped.count():
+            return spelling
+    return None
+
+
+def _numbers(cells: pl.Series) -> pl.Series:
+    """Null where a cell is not a finite number."""
+    if not cells.dtype.is_numeric():
+        cells = cells.cast(pl.String).str.strip_chars()
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers.set(~numbers.is_finite(), None)
+
+
+def _mostly(read: pl.Series) -> bool:
+    return 2 * read.count() >= len(read) > 0

@@ -1,0 +1,185 @@
+"""Putting series on their grid of times, so that a step ahead always means the same."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.column_patterns import counts_without_zeros
+from seqkit.data.rows import GROUP, PART, POSITION, STRAND, Rows
+from seqkit.data.schema import Schema
+from seqkit.data.sorting import as_numbers
+from seqkit.data.spans import Array
+from seqkit.data.time.frequency import DAY
+from seqkit.data.time.zones import zone_of
+from seqkit.errors import UserError, counted, quoted
+from seqkit.formats.guards import TooLarge
+from seqkit.notes import note
+
+MOST_ABSENT = 20  # absent rows for each one present; past this a date is wrong, or the data is no series
+
+
+def on_grid(rows: Rows, schema: Schema, most_rows: int | None = None) -> Rows:
+    rows = _trim_empty_ends(rows, schema)
+    if schema.time and schema.spacing:
+        repeated = _repeated(rows, schema.time.name)
+        if repeated.mean() > 0.2:
+            _refuse_mixed_series(rows, schema, schema.time.name)
+        rows = _average(rows, schema, schema.time.name, repeated)
+        if schema.spacing.even:
+            rows = _insert_absent(rows, schema, schema.time.name, most_rows=most_rows)
+        if schema.gaps == "zero":
+            _note_early_ends(rows, schema.time.name)
+        elif any(counts_without_zeros(rows.frame[name]) for name in schema.targets) and (
+            not schema.spacing.even or len(rows) > len(repeated)
+        ):
+            note(
+                f"{rows.source}: the counts are never 0, and only times that have a row are learned from. "
+                "If a time with no row means 0, set data.gaps: zero."
+            )
+    return rows
+
+
+def on_recent_grid(rows: Rows, schema: Schema, reach: int) -> tuple[Rows, Array]:
+    """For a stream: the grid, with only the last `reach` rows of a gap, and each given row's place on it."""
+    assert schema.time and schema.spacing
+    repeated = _repeated(rows, schema.time.name)
+    rows = _average(rows, schema, schema.time.name, repeated)
+    if schema.spacing.even:
+        rows = _insert_absent(rows, schema, schema.time.name, reach)
+    present = np.flatnonzero(np.diff(rows.frame[POSITION].to_numpy(), prepend=-1))
+    return rows, present[np.cumsum(~repeated) - 1]
+
+
+def same_step(earlier: object, later: object, schema: Schema) -> str:
+    assert schema.time and schema.spacing
+    summer_time = schema.time.kind == "datetime" and schema.spacing.step >= DAY
+    return (
+        f"{earlier} and {later} fall in the same step, but the run was trained on rows that are "
+        f"{schema.spacing.describe()} (data.time). Give it data with that spacing."
+        + (" If the clocks changed between them, train with data.timezone." if summer_time else "")
+    )
+
+
+def _note_early_ends(rows: Rows, time: str) -> None:
+    """Another series' rows may not change an answer, so zeros are not added up to the file's end."""
+    ends = rows.frame[time].filter(rows.last)
+    if early := int((ends < ends.max()).sum()):
+        note(
+            f"{rows.source}: {counted(early, 'series ends', 'series end')} before {ends.max()!s}, and a "
+            "forecast goes on from its series' last row. To start all there, give each a row with 0."
+        )
+
+
+def _repeated(rows: Rows, time: str) -> Array:
+    times = as_numbers(rows.frame[time])
+    return np.asarray(np.append(False, times[1:] == times[:-1]) & ~rows.first)
+
+
+def _average(rows: Rows, schema: Schema, time: str, repeated: Array) -> Rows:
+    if not repeated.any():
+        return rows
+    note(f"{rows.source}: averaged {counted(int(repeated.sum()), 'row')} into others with the same time.")
+    numeric = [
+        name for name, kind in (schema.inputs | schema.targets).items() if kind == "number" and name != time
+    ]
+    frame = (
+        rows.frame.group_by(pl.Series(" step", np.cumsum(~repeated)), maintain_order=True)
+        .agg(pl.col(numeric).mean(), pl.exclude(*numeric, " step").first())
+        .select(rows.frame.columns)
+    )
+    return replace(rows, frame=frame, first=rows.first[~repeated])
+
+
+def _refuse_mixed_series(rows: Rows, schema: Schema, time: str) -> None:
+    for name in [*schema.inputs, *schema.targets]:
+        values = rows.frame[name].n_unique()
+        few = values * rows.frame.select(*schema.id, time).n_unique() <= 2 * len(rows)
+        if few and rows.frame.select(*schema.id, name, time).n_unique() > 0.95 * len(rows):
+            raise UserError(
+                f"times repeat in {rows.source}, once for each value of {quoted(name)}. "
+                f"If each is a series of its own, set `id: [{', '.join([*schema.id, name])}]`.",
+                key="data.id",
+            )
+
+
+def _insert_absent(
+    rows: Rows, schema: Schema, time: str, reach: int | None = None, most_rows: int | None = None
+) -> Rows:
+    assert schema.spacing
+    times = rows.frame[time]
+    spacing = schema.spacing if reach else schema.spacing.on_clock_of(times, rows.first)
+    strides = np.where(rows.last, 1, np.diff(spacing.ticks(times), append=0))
+    if spacing.pattern:  # a stray row is a step of its own, as is one in the hour that the clocks repeat
+        own_step = spacing.strays(times) | (spacing.size < DAY and zone_of(times) is not None)
+        strides = np.maximum(strides, np.roll(own_step, -1))
+    if (strides < 1).any():
+        at = int(np.argmin(strides))
+        raise UserError(same_step(times[at], times[at + 1], schema), rows.source)
+    absent = int(strides.sum()) - len(rows)
+    if not absent:
+        return rows
+    if schema.gaps == "zero" and schema.known:  # their being empty would give away which rows are zero
+        problem = f"{counted(absent, 'row is', 'rows are')} absent, so data.known has no values there."
+        raise UserError(f"{problem} Add them, with a target of 0 and the known columns filled.", rows.source)
+    if reach is None and absent > max(
+        MOST_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000
+    ):
+        at = int(np.argmax(strides))
+        problem = (
+            f"rows are {schema.spacing.describe()}, but there is none from {times[at]} to {times[at + 1]}."
+        )
+        raise UserError(f"{problem} Check these times.", rows.source)
+    if most_rows and len(rows) + absent > most_rows:
+        problem = f"with those absent there are {len(rows) + absent:,} rows, and the most is {most_rows:,}."
+        raise TooLarge(f"{problem} Give a shorter history, or fewer series.", rows.source)
+    found = f"{counted(absent, 'absent row')} ({schema.spacing.describe()})"
+    note(f"{rows.source}: {found} taken as {schema.gaps}.")
+    skipped = np.zeros_like(strides) if reach is None else np.maximum(strides - reach - 1, 0)
+    strides = strides - skipped
+    before = np.repeat(np.arange(len(rows)), strides)
+    ahead = np.arange(len(before)) - np.repeat(np.cumsum(strides) - strides, strides)
+    ahead += skipped[before] * (ahead > 0)
+    frame = rows.frame[before]
+    kept = [name for name in (*schema.id, time, POSITION, PART, STRAND, GROUP) if name in frame.columns]
+    present = pl.Series(ahead == 0)
+    frame = frame.with_columns(
+        pl.when(present).then(pl.exclude(kept)).name.keep(),
+        frame[time].zip_with(present, spacing.shift(frame[time], ahead)),
+    )
+    if schema.gaps == "zero":
+        frame = frame.with_columns(
+            pl.when(present).then(name).otherwise(0.0).alias(name) for name in schema.targets
+        )
+    return replace(rows, frame=frame, first=rows.first[before] & (ahead == 0))
+
+
+def _trim_empty_ends(rows: Rows, schema: Schema) -> Rows:
+    """A series runs from its first value to its last, so empty rows at the end are what gets forecast.
+
+    A sentinel at the end is a reading that failed, and so belongs to the past.
+    """
+    recorded, rows = rows.recorded, replace(rows, recorded=None)
+    if not any(rows.frame[name].has_nulls() for name in schema.targets):
+        return rows
+    valued = rows.has_target(schema)
+    seen = np.cumsum(valued)
+    begun = seen > (seen - valued)[rows.start]
+    if recorded is not None:
+        valued, seen = recorded, np.cumsum(recorded)
+    unfinished = seen - valued < seen[rows.last][rows.sequence]
+    kept = begun & unfinished
+    if not kept.any():
+        raise UserError("the target is empty in every row, and a forecast needs its past.", rows.source)
+    ahead = begun & ~unfinished & bool(schema.known or schema.time)
+    if schema.time:  # an empty row at the time of the last value is no future
+        times = as_numbers(rows.frame[schema.time.name])
+        ahead &= times > times[np.maximum.accumulate(np.where(valued, np.arange(len(rows)), 0))]
+    if left_out := int((~kept & ~ahead).sum()):
+        lost = int(rows.first.sum()) - len(np.unique(rows.sequence[kept]))
+        note(
+            f"{rows.source}: left out {counted(left_out, 'row')} with no target before a series' "
+            "first value or after its last."
+            + (f" {counted(lost, 'series', 'series')} had none." if lost else "")
+        )
+    return replace(rows.where(kept), ahead=rows.frame.filter(ahead))

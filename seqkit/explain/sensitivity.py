@@ -1,0 +1,76 @@
+"""How far a network's answers move when their inputs are changed, for each form of head."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.tasks.base import Task
+from seqkit.tasks.heads import Aligned, Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
+from seqkit.tasks.inference import Graph
+from seqkit.tasks.seq2seq.base import Writing
+
+Moved = Callable[[Array, Array | None], Array]  # from a batch's changed inputs and future, a distance each
+
+
+@dataclass(frozen=True)
+class Movement:
+    task: Task
+    head: Head
+    graph: Graph
+
+    def of(self, batch: Examples) -> Moved:
+        read = self._reader(batch)
+        future = None if batch.future is None else batch.future.padded()
+        first = read(batch.inputs.padded(self.graph.steps), future)
+        weights = self._weights(batch, first)
+        return lambda *changed: (np.abs(read(*changed) - first) * weights).reshape(len(batch), -1).sum(axis=1)
+
+    def _reader(self, batch: Examples) -> Callable[[Array, Array | None], Array]:
+        """Answers as probabilities, or in the user's units."""
+        graph, lengths = self.graph, batch.inputs.lengths
+
+        def outputs(inputs: Array, future: Array | None) -> Array:
+            return graph(inputs, lengths, (), future)[0]
+
+        match self.head:
+            case Labels() | Numbers():
+                return outputs
+            case Quantiles():
+                return lambda *given: outputs(*given)[..., 0]
+            case NextToken():
+                return lambda *given: np.exp(outputs(*given)[np.arange(len(batch)), lengths - 1])
+            case StepLabels():
+                real = np.arange(lengths.max())[:, None] < lengths[:, None, None]
+                return lambda *given: np.exp(outputs(*given)) * real
+            case Aligned():  # its padding is the same whatever the input
+                return lambda *given: np.exp(outputs(*given))
+            case Decoded():
+                return self._rewriter(batch)
+
+    def _rewriter(self, batch: Examples) -> Callable[[Array, Array | None], Array]:
+        """The decoder is led through the text that it first wrote, so that the two line up."""
+        assert isinstance(self.task, Writing)
+        texts = [[self.task.target.boundary, *tokens] for tokens in self.task.model(self.graph)(batch)]
+        sizes = np.array([len(text) for text in texts])
+        written = Spans.packed(np.concatenate(texts).astype(np.int32), sizes).padded()
+        real = np.arange(sizes.max())[:, None] < sizes[:, None, None]
+
+        def read(inputs: Array, future: Array | None) -> Array:
+            memory, [frames] = self.graph(inputs, batch.inputs.lengths)
+            return np.asarray(np.exp(self.graph.decoder(written, frames, (), memory)[0]) * real)
+
+        return read
+
+    def _weights(self, batch: Examples, first: Array) -> Array | float:
+        """So that no target, and no series, counts for more by being in smaller units."""
+        if isinstance(self.head, Numbers):
+            return np.asarray(np.reciprocal(self.head.scaling.spread))
+        if not isinstance(self.head, Quantiles):
+            return 1.0
+        past = batch.inputs.padded()[..., : first.shape[2]].astype(np.float64)
+        real = np.arange(past.shape[1])[:, None] < batch.inputs.lengths[:, None, None]
+        spread = past.std(axis=1, where=real, keepdims=True)
+        flat = np.maximum(np.abs(past[:, :1]), 1)
+        return np.asarray(1 / np.where(spread > np.finfo(batch.inputs.values.dtype).eps * flat, spread, flat))

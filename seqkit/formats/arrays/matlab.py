@@ -1,0 +1,126 @@
+"""MATLAB's .mat files, up to version 7.3: numeric arrays, cell arrays and categorical labels."""
+
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from seqkit.errors import counted, quoted
+from seqkit.formats.arrays.conversion import sequence_column, table_of, target_column
+from seqkit.formats.arrays.matlab_size import expanded_size
+from seqkit.formats.arrays.variables import input_name, label_name, named
+from seqkit.formats.file import File
+from seqkit.formats.guards import check_size, refusing_damage
+from seqkit.formats.table import ReadOptions, Table
+from seqkit.notes import note
+
+
+def read(file: File, options: ReadOptions) -> Table:
+    variables = _variables(file)
+    names = list(variables)
+    name = input_name(file, names)
+    x, label = _array(file, name, variables[name]), label_name(name, names)
+    y = _array(file, label, variables[label]) if label else None
+    if x.dtype == object:
+        inputs = _cell_sequences(file, name, list(x))
+    elif lengths := named(names, f"{name}_len"):
+        inputs = _unpadded(file, x, lengths, _array(file, lengths, variables[lengths]))
+    else:
+        if y is not None and x.ndim > 1 and len(x) != len(y) == x.shape[-1]:
+            note(f"{file.name}: {quoted(name)} has its examples on its last axis, as its labels show.")
+            x = np.moveaxis(x, -1, 0)
+        inputs = table_of(x, None, file.name).frame.to_series()
+    if y is None:
+        return Table(inputs.to_frame(), file.name)
+    if y.ndim == 2 and len(y) != len(inputs) == y.shape[1]:
+        y = y.T
+    if len(y) != len(inputs):
+        raise file.error(
+            f"{quoted(name)} has {counted(len(inputs), 'example')}, but {quoted(label)} has "
+            f"{counted(len(y), 'target')}. Give one for each example."
+        )
+    if y.dtype == object:
+        raise file.error(
+            f"{quoted(label)} holds a matrix for each example. Give a label or a row of numbers."
+        )
+    return Table(pl.DataFrame([inputs, target_column(y, file.name)]), file.name, label="y")
+
+
+def _variables(file: File) -> dict[str, Any]:
+    if not find_spec("matio"):
+        raise file.error(
+            "reading .mat files needs mat-io, which is not installed: it has no wheel for Linux on Arm. "
+            "Save the data as CSV, Parquet or .npz, or, with a C compiler at hand, run: pip install mat-io"
+        )
+    with refusing_damage(file, "Save it again from MATLAB, with save -v7 or -v7.3."):
+        check_size(file, expanded_size(file.data))
+        with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+            import matio  # here, because importing it warns too
+
+            path = Path(folder, "data.mat")  # mat-io reads only from a path
+            path.write_bytes(file.data)
+            variables = matio.load_from_mat(str(path))
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
+
+
+def _array(file: File, name: str, value: Any) -> NDArray[Any]:
+    """Numbers, strings, or an object array of matrices. A row or a column has one axis."""
+    if hasattr(value, "categories"):  # an undefined label has the code -1, and becomes empty
+        value = np.array([*map(str, value.categories), ""])[value.codes]
+    array = np.asarray(value)
+    if array.ndim == 2 and 1 in array.shape:
+        array = array.ravel()
+    if array.dtype.kind in "UT":
+        return np.strings.rstrip(np.array(array.tolist(), str))  # a char matrix is padded with spaces
+    if array.dtype.kind in "biuf":
+        whole = array.ndim == 1 and array.dtype.kind == "f" and (abs(array) < 2**53).all()
+        return array.astype(np.int64) if whole and (array == array.round()).all() else array
+    if array.dtype == object and array.ndim == 1 and array.size:
+        cells = [np.asarray(cell) for cell in array]
+        if all((cell.dtype.kind in "UT" and cell.size <= 1) or not cell.size for cell in cells):
+            return np.array(["".join(cell.ravel().tolist()) for cell in cells])
+        if all(cell.dtype.kind in "biuf" and cell.ndim == 2 for cell in cells):
+            return _array(file, name, np.concatenate(cells)) if {c.size for c in cells} == {1} else array
+    raise file.error(
+        f"{quoted(name)} cannot be read. Save it as a numeric array, a categorical, or one row or column "
+        "of cells that all hold text or all hold matrices. Save a table with writetable."
+    )
+
+
+def _cell_sequences(file: File, name: str, cells: list[NDArray[Any]]) -> pl.Series:
+    rows, columns = ({cell.shape[axis] for cell in cells if cell.size} for axis in (0, 1))
+    if len(rows) > 1 and len(columns) > 1:
+        raise file.error(
+            f"the matrices in {quoted(name)} differ in both their rows and their columns. "
+            "Give each the same number of features."
+        )
+    if len(rows) == len(columns) == 1:
+        steps_run_down = max(rows) > max(columns)
+        steps, features = max(rows | columns), min(rows | columns)
+        if features > 1:
+            note(
+                f"{file.name}: every matrix in {quoted(name)} is {max(rows)}×{max(columns)}, and was read as "
+                f"{counted(steps, 'step')} of {counted(features, 'feature')}. For the other way round, "
+                "save one array of [examples, steps, features]."
+            )
+    else:
+        steps_run_down = len(rows) > 1
+    features = max(columns if steps_run_down else rows)
+    turned = (cell if steps_run_down else cell.T for cell in cells)
+    return sequence_column([cell.astype(np.float64).reshape(-1, features) for cell in turned])
+
+
+def _unpadded(file: File, x: NDArray[Any], name: str, lengths: NDArray[Any]) -> pl.Series:
+    fits = x.ndim in (2, 3) and x.dtype.kind in "biuf" and lengths.shape == x.shape[:1]
+    if not fits or lengths.dtype.kind not in "iu" or not 0 <= lengths.min() <= lengths.max() <= x.shape[1]:
+        raise file.error(
+            f"{quoted(name)} does not fit inputs of shape {x.shape}. Expected [examples, steps, features], "
+            "and for each example a whole number of steps."
+        )
+    padded = np.atleast_3d(x)
+    return sequence_column([steps[:length] for steps, length in zip(padded, lengths, strict=True)])

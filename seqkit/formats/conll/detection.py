@@ -1,0 +1,62 @@
+"""Telling CoNLL from a table and from plain text, where tokens are wanted and the extension says nothing."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from seqkit.formats.conll import conllu
+from seqkit.formats.conll.reader import cells_of, usual_width
+from seqkit.formats.csv.column_types import folded
+from seqkit.formats.csv.number_formats import is_number
+from seqkit.formats.file import File
+from seqkit.formats.table import ReadOptions
+
+SAMPLE = 2000  # lines
+MIN_SENTENCES = 3
+TAG = re.compile(r"[A-Z][^a-z]*(-.+)?")
+
+
+def is_conll(file: File) -> bool:
+    """Whether the content alone says so: sentences of lone tokens with no header, and tags that repeat."""
+    lines = "\n".join(file.lines()[:SAMPLE]).strip().split("\n")
+    rows = list(map(cells_of, lines))
+    width = usual_width(lines, rows)
+    filled = [cells for line, cells in zip(lines, rows, strict=True) if cells and not line.startswith("# ")]
+    tokens = [
+        cells
+        for cells in filled
+        if len(cells) == width and " " not in cells[0] + cells[-1] and cells[0] != "-DOCSTART-"
+    ]
+    sentences = 1 + sum(bool(above) and not cells for above, cells in pairwise(rows))
+    if width < 2 or len(tokens) < 0.75 * len(filled) or not MIN_SENTENCES <= sentences <= len(tokens) / 1.5:
+        return False
+    tags = Counter(cells[-1] for cells in tokens)
+    numbered = sum(is_number(cells[0]) or cells[0][:4].isdigit() for cells in tokens) > len(tokens) / 2
+    header = tags[tokens[0][-1]] == 1 and not TAG.fullmatch(tokens[0][-1])
+    return len(tags) <= len(tokens) / 3 and not numbered and not header
+
+
+def reader_by_content(file: File, options: ReadOptions) -> str:
+    lines = "\n".join(file.lines()[:SAMPLE]).strip().split("\n")
+    rows = list(map(cells_of, lines))
+    width, has_breaks = usual_width(lines, rows), not all(rows)
+    filled = [cells for line, cells in zip(lines, rows, strict=True) if cells and not line.startswith("# ")]
+    alike = [cells for cells in filled if len(cells) == width]
+    even = len(alike) >= 0.75 * len(filled) > 0  # a stray line is for the reader to name
+    numbered = sum(is_number(cells[0]) for cells in alike) > len(alike) / 2
+    header = re.split(r"[,;|\t ]" if even and len(lines) > 1 else r"[,;|\t]", lines[0])
+    named = len({folded(cell.strip('"')) for cell in header} & set(map(folded, options.as_text)))
+    if named > has_breaks:
+        return "csv.reader"
+    if even and numbered and width == conllu.WIDTH and "\t" in lines[-1]:
+        return "conll.conllu"
+    if width == 1:  # tokens alone, or else sentences that have no spaces
+        tokens = len(alike) == len(filled) and all(
+            len(cells[0]) == 1 or options.tokens == "words" for cells in alike
+        )
+        tokens = tokens and options.prose
+    else:
+        tabbed = sum("\t" in line for line in lines) >= len(alike)
+        tagged = sum(bool(TAG.fullmatch(cells[-1])) for cells in alike) > len(alike) / 2
+        tokens = even and not numbered and (tabbed or tagged if options.prose else has_breaks)
+    return "conll.reader" if tokens else "plain_text" if options.prose else "csv.reader"

@@ -1,0 +1,83 @@
+"""Whatever the user has, as a table."""
+
+import re
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from seqkit.errors import quoted
+from seqkit.formats import media
+from seqkit.formats.conll.detection import is_conll, reader_by_content
+from seqkit.formats.csv.missing_words import without_missing_words
+from seqkit.formats.file import STANDARD_INPUT, File, load, standard_input
+from seqkit.formats.table import ReadOptions, Table
+
+# Each module has `read(file, options) -> Table`, and is imported only when its format is read.
+READERS = {
+    ".csv": "csv.reader",
+    ".tsv": "csv.reader",
+    ".ts": "ts",
+    ".npz": "arrays.npz",
+    ".npy": "arrays.npy",
+    ".mat": "arrays.matlab",
+    ".arff": "arff",
+    ".parquet": "parquet",
+    **dict.fromkeys([".xlsx", ".xls"], "excel.reader"),
+    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
+    **dict.fromkeys([".fasta", ".fa", ".fna", ".faa"], "fasta"),
+    **dict.fromkeys([".conll", ".iob", ".bio"], "conll.reader"),
+    ".conllu": "conll.conllu",
+}
+WITH_PARTS = {".npz", ".mat", ".xlsx", ".xls"}  # the formats that FILE#NAME can choose from
+# Aligned text is named for its language, here Persian and Tsonga. The formats of these names have a mark.
+_ALSO_LANGUAGES = {".fa": re.compile(rb"\A\s*[>;]"), ".ts": re.compile(rb"(?im)^[ \t]*@data\s*$")}
+
+_JSON = re.compile(rb'\s*(\{\s*"|\[\s*+([\[{"]|[-0-9.e\s]+(,|\]\s*$)))')  # unlike "[Enter Hamlet]"
+
+
+def read(source: object, options: ReadOptions) -> Table:
+    """Reads a path (`-` is standard input), a `File`, a frame, an array, or a list of examples."""
+    if isinstance(source, File):  # it lies in no folder, so paths in its cells are not followed
+        file = replace(source, encoding=options.encoding, trained=options.trained)
+        return replace(_read_as(reader_of(file, options), file, options), folder=None)
+    if not isinstance(source, str | Path):
+        from seqkit.formats import in_memory
+
+        return without_missing_words(in_memory.read(source, options), options)
+    path = Path(source)
+    if str(source) != "-" and path.is_dir():
+        return media.read_folder(path, options.transcribed)
+    if media.is_media(path) and path.is_file():
+        return media.read_file(path)
+    return replace(read(opened(source), options), folder=path.parent)
+
+
+def opened(source: str | Path) -> File:
+    return standard_input() if str(source) == "-" else load(Path(source))
+
+
+def _read_as(reader: str, file: File, options: ReadOptions) -> Table:
+    table: Table = import_module(f"seqkit.formats.{reader}").read(file, options)
+    return without_missing_words(table, options)
+
+
+def reader_of(file: File, options: ReadOptions) -> str:
+    if file.part is not None and file.extension not in WITH_PARTS:
+        raise file.error(f"this kind of file has no named parts. Remove {quoted('#' + file.part)}.")
+    if file.name == STANDARD_INPUT and _JSON.match(file.data):
+        return "json"
+    mark = _ALSO_LANGUAGES.get(file.extension)
+    if mark and options.prose and options.transcribed and not mark.search(file.data):
+        return "plain_text"
+    if (
+        file.extension == ".tsv"
+        and options.tokens
+        and not (options.columns or options.separator)
+        and is_conll(file)
+    ):
+        return "conll.reader"
+    if file.extension in READERS:
+        return READERS[file.extension]
+    if options.tokens and not (options.columns or options.separator):
+        return reader_by_content(file, options)
+    return "plain_text" if options.prose and not options.columns else "csv.reader"

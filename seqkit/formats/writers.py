@@ -1,0 +1,91 @@
+"""Answers to a file, in the format that its extension names."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from io import BufferedWriter, BytesIO
+from pathlib import Path
+
+import polars as pl
+import polars.selectors as cs
+
+from seqkit.errors import UserError, counted, listed
+from seqkit.files import check_replaceable, replacing
+from seqkit.formats.display import as_text, iso_times
+from seqkit.formats.excel.writer import write_workbook
+from seqkit.notes import note
+
+Writer = Callable[[pl.DataFrame, BufferedWriter | BytesIO], object]
+
+
+def _through_memory(writer: Writer) -> Writer:
+    """For a library that would report a full disk as a fault of its format."""
+
+    def write(frame: pl.DataFrame, file: BufferedWriter | BytesIO) -> None:
+        writer(frame, content := BytesIO())
+        file.write(content.getbuffer())
+
+    return write
+
+
+WRITERS: dict[str, Writer] = {
+    ".csv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file),
+    ".tsv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file, separator="\t"),
+    ".json": lambda frame, file: iso_times(frame).write_json(file),
+    ".jsonl": lambda frame, file: iso_times(frame).write_ndjson(file),
+    ".parquet": _through_memory(pl.DataFrame.write_parquet),
+    ".xlsx": _through_memory(write_workbook),
+    ".txt": lambda frame, file: (
+        file.write(as_prose(frame).encode()) if frame.columns == ["text"] else WRITERS[".tsv"](frame, file)
+    ),
+}
+
+_FORMULA = r"^[=+\-@\t\r]"
+_NUMBER = r"^[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+
+
+def check_writable(path: Path) -> None:
+    """Refuses, before any work is done, a path that `write` would refuse."""
+    check_replaceable(path)
+    if path.suffix.lower() not in WRITERS:
+        problem = f"the output format is not known from this name. End it with one of {listed(WRITERS)}."
+        raise UserError(problem, str(path))
+
+
+def write(frame: pl.DataFrame, path: Path) -> None:
+    """Leaves either the whole new file or whatever was there before."""
+    check_writable(path)
+    try:
+        with replacing(path) as file:
+            WRITERS[path.suffix.lower()](frame, file)
+    except UserError as error:
+        raise replace(error, file=str(path)) from None
+
+
+def to_csv(frame: pl.DataFrame) -> str:
+    """The exact values, for standard output."""
+    return iso_times(frame).write_csv()
+
+
+def as_prose(frame: pl.DataFrame) -> str:
+    """The first column's texts, one to a line or, if they have lines of their own, set apart."""
+    texts = as_text(frame).to_series()
+    return ("\n\n---\n\n" if texts.str.contains("\n").any() else "\n").join(texts) + "\n"
+
+
+def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    """Puts a ' before text that a spreadsheet would run."""
+    header, count = _guarded(pl.Series(frame.columns, dtype=pl.String))
+    for column in frame.select(cs.string(include_categorical=True) | cs.enum()):
+        cells, changed = _guarded(column.cast(pl.String))
+        frame, count = frame.with_columns(cells), count + changed
+    if count:
+        note(
+            f"Put a ' before {counted(count, 'cell')} that a spreadsheet would run as a formula. "
+            "Standard output, JSON and Parquet keep the exact text."
+        )
+    return frame.rename(dict(zip(frame.columns, header, strict=True)))
+
+
+def _guarded(text: pl.Series) -> tuple[pl.Series, int]:
+    runs = (text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).fill_null(False)
+    return ("'" + text).zip_with(runs, text).alias(text.name), int(runs.sum())

@@ -1,0 +1,89 @@
+"""DINOv2 as an ONNX graph, from the configuration and weights that Hugging Face publishes."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import ModelProto, helper
+
+from seqkit.pretrained.onnx_builder import Nodes, features_output, pixels_input
+
+Floats = NDArray[np.floating]
+
+OPSET, IR_VERSION = 23, 11  # the first with Attention; it, Gelu and LayerNormalization each run as one kernel
+
+
+def is_dinov2(config: Mapping[str, Any]) -> bool:
+    plain = config.get("hidden_act", "gelu") == "gelu" and not config.get("use_swiglu_ffn")
+    return config.get("model_type") == "dinov2" and plain
+
+
+def dinov2(config: Mapping[str, Any], weights: Mapping[str, Floats], size: int, grid: bool) -> ModelProto:
+    width, patch, heads = config["hidden_size"], config["patch_size"], config["num_attention_heads"]
+    side, node = size // patch, Nodes()
+
+    def norm(x: str, name: str) -> str:
+        scale, bias = (node.constant(weights[f"{name}.{part}"]) for part in ("weight", "bias"))
+        return node("LayerNormalization", x, scale, bias, epsilon=config["layer_norm_eps"])
+
+    def dense(x: str, name: str, scale: Floats | float = 1.0) -> str:
+        x = node("MatMul", x, node.constant(weights[f"{name}.weight"].T * scale))
+        bias = weights.get(f"{name}.bias")
+        return x if bias is None else node("Add", x, node.constant(bias * scale))
+
+    def span(x: str, start: int, stop: int) -> str:
+        return node("Slice", x, *(node.constant([value], np.int64) for value in (start, stop, 1)))
+
+    kernel, bias = (weights[f"embeddings.patch_embeddings.projection.{part}"] for part in ("weight", "bias"))
+    x = node(
+        "Conv", node.normalised_pixels(), node.constant(kernel), node.constant(bias), strides=[patch] * 2
+    )
+    x = node.swap(node.reshape(x, 0, width, side * side))
+    x = node("Pad", x, node.constant([0, 1, 0, 0, 0, 0], np.int64))  # room for the class token
+    x = node("Add", x, node.constant(_token_offsets(weights, side)))  # (batch, 1 + side², width)
+
+    for index in range(config["num_hidden_layers"]):
+        layer = f"encoder.layer.{index}"
+        y = norm(x, f"{layer}.norm1")
+        parts = [dense(y, f"{layer}.attention.attention.{part}") for part in ("query", "key", "value")]
+        y = node("Attention", *parts, q_num_heads=heads, kv_num_heads=heads)
+        y = dense(y, f"{layer}.attention.output.dense", weights[f"{layer}.layer_scale1.lambda1"])
+        x = node("Add", x, y)
+        y = node("Gelu", dense(norm(x, f"{layer}.norm2"), f"{layer}.mlp.fc1"))
+        x = node("Add", x, dense(y, f"{layer}.mlp.fc2", weights[f"{layer}.layer_scale2.lambda1"]))
+
+    x = norm(x, "layernorm")
+    whole, patches = span(x, 0, 1), span(x, 1, 1 + side * side)
+    if grid:
+        cells = node.reshape(node.swap(patches), 0, width, side, side)
+        cells = node("AveragePool", cells, kernel_shape=[2, 2], strides=[2, 2], pads=[0, 0, *[side % 2] * 2])
+        node("Concat", whole, node.swap(node.reshape(cells, 0, width, -1)), axis=1, to_name="features")
+        output = features_output("batch", 1 + math.ceil(side / 2) ** 2, width)
+    else:
+        node("Concat", whole, node.mean_step(patches), axis=2, to_name="features")
+        output = features_output("batch", 1, 2 * width)
+    graph = helper.make_graph(node.written, "dinov2", [pixels_input("batch", size)], [output])
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+
+
+def _token_offsets(weights: Mapping[str, Floats], side: int) -> Floats:
+    """The class token with its position, then the patches' positions, resized to a grid of this side."""
+    positions = weights["embeddings.position_embeddings"][0]
+    trained_side = math.isqrt(len(positions) - 1)
+    resize = _bicubic(trained_side, side)
+    square = positions[1:].reshape(trained_side, trained_side, -1)
+    patches = np.einsum("ay,bx,yxw->abw", resize, resize, square, optimize=True).reshape(side * side, -1)
+    return np.concatenate([weights["embeddings.cls_token"][0] + positions[:1], patches])
+
+
+def _bicubic(old: int, new: int) -> Floats:
+    """(new, old), as PyTorch resizes: Keys's kernel with a = -0.75, edges repeated, no antialiasing."""
+    centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
+    taps = np.floor(centres).astype(int) + np.arange(-1, 3)
+    gap = np.abs(taps - centres)
+    shares = np.where(gap <= 1, (1.25 * gap - 2.25) * gap**2 + 1, -0.75 * (gap - 1) * (gap - 2) ** 2)
+    matrix = np.zeros((new, old))
+    np.add.at(matrix, (np.arange(new)[:, None], taps.clip(0, old - 1)), shares)
+    return matrix

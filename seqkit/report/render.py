@@ -1,0 +1,137 @@
+"""Pictures as SVG for the page, and as a PNG or SVG file. Importing this loads matplotlib."""
+
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+
+from seqkit.errors import UserError, listed
+from seqkit.files import check_replaceable, replacing
+from seqkit.notes import note
+from seqkit.report.charts import INK, chart_height, draw_chart
+from seqkit.report.display_text import label, wrapped
+from seqkit.report.typesetting import LINE_INCHES, draw_pieces, lines_of, typeset
+from seqkit.tasks.plots.kinds import Chart, Picture, Texts, Tokens
+
+SUFFIXES = (".png", ".svg")
+SIGNATURE = "Drawn by seqkit"
+PAGE_INCHES, FILE_INCHES = 4.5, 7.7  # wide; a chart of the page must be legible on a phone
+WIDE_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI")
+STYLE = {
+    "svg.fonttype": "none",  # text stays text, so the viewer's fonts show any script
+    "svg.hashsalt": "seqkit",
+    "text.parse_math": False,
+    "font.sans-serif": ["DejaVu Sans"],
+    "font.monospace": ["DejaVu Sans Mono"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#b8c0c8",
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e8ebee",
+    "legend.frameon": False,
+    "legend.borderaxespad": 0,
+    "legend.columnspacing": 1,
+    "legend.handlelength": 1.2,
+    "legend.handletextpad": 0.5,
+    "text.color": INK,
+    **dict.fromkeys(("axes.labelcolor", "xtick.color", "ytick.color"), "#52606d"),
+}
+_settings = Lock()
+
+
+def check_picture_path(path: Path) -> None:
+    """Refuses, before any work is done, a path that cannot be written."""
+    check_replaceable(path)
+    if path.suffix.lower() not in SUFFIXES:
+        problem = f"the picture's format is not known from this name. End it with one of {listed(SUFFIXES)}."
+        raise UserError(problem, str(path))
+
+
+def is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        return SIGNATURE.encode() in file.read(2048)
+
+
+def save(pictures: Sequence[Picture], path: Path) -> None:
+    """One below the other. Leaves either the whole new file or whatever was there before."""
+    check_picture_path(path)
+    as_png, content = path.suffix.lower() == ".png", BytesIO()
+    with _styled() as complaints:
+        figure = _sheet(pictures)
+        if as_png:
+            _add_fonts(figure)
+            FigureCanvasAgg(figure).print_figure(
+                content, format="png", dpi=150, metadata={"Software": SIGNATURE}
+            )
+        else:
+            _write_svg(figure, content, SIGNATURE)
+    if as_png and any("Glyph" in str(complaint.message) for complaint in complaints):
+        note(f"{path}: no font was found for some letters, which show as boxes. An SVG file keeps them.")
+    with replacing(path) as file:
+        file.write(content.getvalue())
+
+
+def as_svg(chart: Chart) -> str:
+    """An element for a page, without the title and the caption."""
+    content = BytesIO()
+    with _styled():
+        figure = Figure((PAGE_INCHES, chart_height(chart)), layout="constrained")
+        draw_chart(chart, figure.add_subplot())
+        _write_svg(figure, content)
+    svg = content.getvalue().decode()
+    return re.sub(r"\n +", "\n", svg[svg.index("<svg") :])
+
+
+def _sheet(pictures: Sequence[Picture]) -> Figure:
+    pieces = {at: typeset(one) for at, one in enumerate(pictures) if isinstance(one, Texts | Tokens)}
+    captions = [wrapped(picture.caption, 105) if picture.caption else [] for picture in pictures]
+    heights = [
+        (LINE_INCHES * lines_of(pieces[at]) if isinstance(one, Texts | Tokens) else chart_height(one))
+        + 0.6
+        + LINE_INCHES * len(captions[at])
+        for at, one in enumerate(pictures)
+    ]
+    figure = Figure((FILE_INCHES, sum(heights)))
+    figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.07)
+    panels = figure.subfigures(len(pictures), squeeze=False, height_ratios=heights)[:, 0]
+    for at, (picture, panel) in enumerate(zip(pictures, panels, strict=True)):
+        panel.suptitle(label(picture.title, 72), x=0.01, ha="left", size=11, weight="bold")
+        if captions[at]:
+            panel.supxlabel("\n".join(captions[at]), x=0.01, ha="left", size=9)
+        if isinstance(picture, Texts | Tokens):
+            draw_pieces(pieces[at], panel.add_subplot())
+        else:
+            draw_chart(picture, panel.add_subplot())
+    return figure
+
+
+def _write_svg(figure: Figure, content: BytesIO, creator: str | None = None) -> None:
+    metadata = {"Creator": creator, "Date": None, "Format": None, "Type": None}
+    FigureCanvasSVG(figure).print_figure(content, format="svg", metadata=metadata)
+
+
+def _add_fonts(figure: Figure) -> None:
+    """A PNG has no viewer to find the letters that DejaVu lacks."""
+    installed = [name for name in WIDE_FONTS if name in fontManager.get_font_names()]
+    for text in figure.findobj(matplotlib.text.Text):
+        text.set_fontfamily([*text.get_fontfamily(), *installed])
+
+
+@contextmanager
+def _styled() -> Iterator[list[warnings.WarningMessage]]:
+    """matplotlib reads some settings only from its globals. The caller's are ignored, and put back."""
+    settings: Any = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with _settings, matplotlib.rc_context(settings | STYLE), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield caught

@@ -1,0 +1,26 @@
+"""The baseline for anomalies: ridge regression's forecasts, with limits of their own."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.anomalies.alarms import LEAST_LIMITS, limits_of
+from seqkit.tasks.forecasting.baselines import WindowRidge, ridges_for
+from seqkit.tasks.inference import Model
+
+
+@dataclass(frozen=True)
+class RidgeAlarm(WindowRidge):
+    limits: Array = field(default_factory=lambda: np.array(LEAST_LIMITS)[:, None])
+
+    @classmethod
+    def fit(cls, train: Examples) -> Self:
+        """One penalty, since choosing among several by their scores would read the known anomalies."""
+        horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
+        ridges = ridges_for(train, horizon, channels)  # none where every window is flat
+        return cls(ridges[len(ridges) // 2].weights if ridges else np.zeros((2, horizon)), channels)
+
+    def with_limits_of(self, model: Model, validation: Examples) -> Self:
+        return replace(self, limits=limits_of(model, validation))

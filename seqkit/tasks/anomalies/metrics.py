@@ -1,0 +1,61 @@
+"""How well alarms match the known anomalies, step by step."""
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.leakage.anomaly_labels import KNOWN
+from seqkit.data.rows import POSITION, Rows
+from seqkit.data.spans import Array
+from seqkit.errors import UserError, quoted
+from seqkit.tasks.scores import Gain, Scores, defined, less_of
+
+SPELLINGS = {
+    **dict.fromkeys(["0", "0.0", "false", "no", "normal"], False),
+    **dict.fromkeys(["1", "1.0", "true", "yes", "anomaly"], True),
+}
+
+
+def known_anomalies(rows: Rows, targets: list[str]) -> pl.Series:
+    """True, false, or null where it is not known."""
+    names = [name for name in (*targets, KNOWN) if name in rows.frame.columns]
+    if not names:
+        return pl.repeat(None, len(rows), dtype=pl.Boolean, eager=True)
+    words = rows.frame.select(pl.coalesce(names)).to_series()
+    known = words.str.to_lowercase().replace_strict(SPELLINGS, default=None, return_dtype=pl.Boolean)
+    for row in (known.is_null() & words.is_not_null()).arg_true().head(1):
+        raise UserError(
+            f"found {quoted(words[row])} in row {rows.frame[POSITION][row] + 1:,}, but data.target marks "
+            "known anomalies. Write 0 or 1, true or false, yes or no, normal or anomaly, or leave it empty. "
+            "A column to watch belongs under data.inputs.",
+            rows.source,
+            column=targets[0] if targets else None,
+        )
+    return known
+
+
+def score_alarms(flagged: Array, errors: Array, known: pl.Series, blocks: Array) -> Scores:
+    """Each step counts alone: one alarm in a long anomaly does not find the rest of it."""
+    actual, told = known.fill_null(False).to_numpy(), known.is_not_null().to_numpy()
+    alarms, hits = flagged & told, flagged & actual
+    with np.errstate(invalid="ignore"):
+        metrics = {
+            "precision": defined(hits.sum() / alarms.sum()),
+            "recall": defined(hits.sum() / actual.sum()),
+            "f1": defined(2 * hits.sum() / (alarms.sum() + actual.sum())) if actual.any() else None,
+            "mae": defined(np.nansum(errors) / np.count_nonzero(~np.isnan(errors))),
+            "flagged": defined(flagged.mean()),
+        }
+    if actual.any():
+        return Scores(metrics, "f1", _f1(hits, alarms.astype(int) + actual), blocks)
+    remark = "No scored step is a known anomaly, so the verdict is on the error of the expected values."
+    return Scores(
+        metrics, "mae", less_of(np.nansum(errors, axis=1)), blocks, remarks=[remark] if told.any() else []
+    )
+
+
+def _f1(hits: Array, marks: Array) -> Gain:
+    def gain(blocks: Array, draws: Array) -> Array:
+        found, marked = (draws @ np.bincount(blocks, one, draws.shape[1]) for one in (hits, marks))
+        return np.asarray(2 * found / np.maximum(marked, 1))
+
+    return gain

@@ -1,0 +1,285 @@
+"""A series in, how unusual each of its steps is out. The network learns to forecast it, from no labels."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import DTypeLike
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.future_covariates import FutureEncoding
+from seqkit.data.encoders.numeric import StepEncoding
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Needs, Schema
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.errors import UserError, counted, listed
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.anomalies.alarms import (
+    THRESHOLD,
+    Readings,
+    Steps,
+    forecasts_read,
+    limits_of,
+    rows_read,
+    scores_of,
+)
+from seqkit.tasks.anomalies.baselines import RidgeAlarm
+from seqkit.tasks.anomalies.metrics import known_anomalies, score_alarms
+from seqkit.tasks.anomalies.normal_behaviour import FACTS, Usual, since, staleness
+from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.defaults import filled, settled
+from seqkit.tasks.export_spec import Fields, future_features
+from seqkit.tasks.forecasting.base import Forecaster
+from seqkit.tasks.forecasting.defaults import (
+    least_spread,
+    seasons_of,
+    some_series,
+    window_for,
+    with_adapter,
+    with_training,
+)
+from seqkit.tasks.forecasting.plots import anomalies
+from seqkit.tasks.inference import Graph, Model, in_batches
+from seqkit.tasks.plots.held_out import HeldOut, part_of
+from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.prediction_table import ends_in_order, in_file_order, in_row_order, joined
+from seqkit.tasks.scores import Scores, runs_of
+
+LONGEST_HORIZON = 48
+PICTURED = 10_000  # steps
+FEWEST_CYCLES = 8  # in training; with fewer, a window of two leaves little to learn from
+BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lead up to the later
+
+
+@dataclass(frozen=True)
+class AnomalyDetection(Forecaster):
+    name = "anomaly-detection"
+    needs = Needs(target="category", stepwise=True, unsupervised=True)
+    data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
+    predict_options = frozenset({"threshold"})
+
+    usual: Usual
+    limits: list[list[float]] = field(default_factory=list)  # (signs, channels)
+
+    @property
+    def history(self) -> int:
+        """How many earlier rows of its series a step's score can depend on."""
+        return rows_read(self.window, self.horizon, self.usual.lag)
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, rows, training = dataset.schema, dataset.rows, dataset.rows.training
+        _check_columns(rows, schema)
+        values = _values(training, schema)
+        series = some_series(values, training)
+        seasons = [one for one in seasons_of(series, schema) if FEWEST_CYCLES * one <= len(training)]
+        recipe = filled(recipe, "data", window=window_for(1, seasons, training.lengths))
+        window = recipe.data.window
+        assert window
+        if (longest := training.lengths.max()) < window + 2:
+            raise UserError(
+                f"too few rows: the longest series has {longest:,} to train on, and a window of {window} "
+                f"needs {window + 2}. Add rows, or shorten data.window.",
+                rows.source,
+            )
+        recipe = with_adapter(recipe, dataset, values.shape[1], logged=[])
+        encoding = dataset.encoded(recipe)
+        assert isinstance(encoding, StepEncoding)
+        lag = seasons[0] if seasons and seasons[0] <= window else 1
+        task = cls(
+            schema,
+            encoding,
+            window,
+            min(max(lag, window // 4, 2), LONGEST_HORIZON),
+            seasons,
+            least_spread(series, encoding),
+            FutureEncoding.fit(rows, schema, recipe.adapter),
+            Usual.fit(values, training, schema.id, window, lag, encoding.scaling.offsets),
+        )
+        return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
+
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        return replace(self, future=earlier.future, horizon=earlier.horizon), True
+
+    def examples(self, rows: Rows) -> tuple[Steps, Array]:
+        """For every row, a forecast from the rows before it. Targets end where its part or stretch does."""
+        values, row, start = _values(rows, self.schema), np.arange(len(rows)), self._stretch_starts(rows)
+        features, channels = self.encoding.encode(rows).values, values.shape[1]
+        too_old = staleness(values, rows.start) > self.window  # or no history would be long enough
+        np.copyto(features[:, :channels], self.encoding.scaling.typical[:channels], where=too_old)
+        places = row + self.horizon * (np.cumsum((start == row) | (rows.part != np.roll(rows.part, 1))) - 1)
+
+        def ahead(by_row: Array, beyond: float, dtype: DTypeLike) -> Spans:
+            spaced = np.full((places[-1] + self.horizon, by_row.shape[1]), beyond, dtype)
+            spaced[places] = by_row
+            return Spans(spaced, places, np.full(len(rows), self.horizon))
+
+        calendar = self.future.within(rows, self.schema, row, self.horizon)
+        inputs, targets = (
+            Spans(features, start, row - start).last(self.window),
+            ahead(values, np.nan, features.dtype),
+        )
+        future = None if calendar is None else ahead(calendar.values, 0, np.float32)
+        readings = Readings(
+            forecasts=Examples(inputs, targets, future),
+            values=values,
+            start=start,
+            usual_at=self.usual.by_row(values, rows, self.schema.id),
+            window=self.window,
+            horizon=self.horizon,
+            lag=self.usual.lag,
+            streamed=rows if rows.past else None,
+        )
+        return Steps(inputs, targets, future, readings=readings, rows=row), rows.part
+
+    def lean(self, rows: Rows, examples: Examples) -> Rows:
+        assert isinstance(examples, Steps)
+        return rows.sharing(_channels(self.schema), examples.readings.values)
+
+    def shown(self, train: Examples) -> Examples:
+        """Only a forecast from a whole window is ever judged."""
+        return train[train.inputs.lengths == train.inputs.lengths.max()]
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        """An anomaly dwarfs what averaging, or a larger network, gains."""
+        recipe = filled(recipe, "head", ensemble=1)
+        return with_training(
+            recipe, len(self.shown(train)), self.seasons, len(self.least_spread), grows=False
+        )
+
+    def model(self, graph: Graph) -> Model:
+        return lambda examples: in_batches(graph, examples, lambda outputs, _: outputs[..., 0])
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return [RidgeAlarm.fit(self.shown(train))]
+
+    def calibrated(self, model: Model, validation: Examples) -> Self:
+        if validation.inputs.lengths.max() < self.window:
+            note(
+                f"No validation row has {self.window} rows before it, so forecast errors raise no alarms. "
+                "Shorten data.window."
+            )
+        return replace(self, limits=limits_of(model, validation).tolist())
+
+    def calibrated_baseline(self, last_fit: Baseline, first_fit: Baseline, validation: Examples) -> Baseline:
+        assert isinstance(last_fit, RidgeAlarm)
+        return last_fit.with_limits_of(first_fit, validation)
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        assert isinstance(examples, Steps)
+        scores, errors = self._scores(model, examples)
+        known = known_anomalies(rows, list(self.schema.targets))[examples.rows]
+        blocks = runs_of(rows.sequence[examples.rows], 2 * self.horizon)
+        return score_alarms(scores > THRESHOLD, errors, known, blocks)
+
+    def can_judge(self, some: Examples, examples: Examples, rows: Rows) -> bool:
+        assert isinstance(some, Steps) and isinstance(examples, Steps)
+        known = known_anomalies(rows, list(self.schema.targets))
+        return bool(len(some)) and known[some.rows].any() == known[examples.rows].any()
+
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+        assert isinstance(examples, Steps)
+        known = known_anomalies(rows, list(self.schema.targets)).alias("anomaly_true")
+        return self._answers(
+            model, examples, rows, THRESHOLD, [known] if self.schema.targets or known.count() else []
+        )
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        if rows is None:
+            raise UserError("name a file whose steps are to be scored.")
+        steps, _ = self.examples(rows)
+        steps = steps[rows.past.asked] if rows.past else steps
+        if short := int((steps.inputs.lengths < self.window).sum()):
+            note(
+                f"{rows.source}: {counted(short, 'row has', 'rows have')} fewer than {self.window} rows "
+                "leading up to them, and can be flagged only for being out of range or stuck."
+            )
+        threshold = THRESHOLD if options.threshold is None else options.threshold
+        return self._answers(self.model(graph), steps, rows, threshold, [])
+
+    def questions(self, rows: Rows) -> Examples:
+        return self.examples(rows)[0][ends_in_order(rows, every_row=True)]
+
+    def reach(self) -> int:
+        return self.history
+
+    def remembered(self) -> list[list[int]]:
+        """A stream's state is float32, so each float64 forecast takes two of its places."""
+        return [[forecasts_read(self.window, self.horizon), 2, 2 * len(self.least_spread)]]
+
+    def _scores(self, model: Model, steps: Steps) -> tuple[Array, Array]:
+        return scores_of(
+            model, steps, model.limits if isinstance(model, RidgeAlarm) else np.array(self.limits)
+        )
+
+    def _answers(
+        self, model: Model, steps: Steps, rows: Rows, threshold: float, truth: list[pl.Series]
+    ) -> pl.DataFrame:
+        scores, _ = self._scores(model, steps)
+        columns = [pl.Series("score", scores), pl.Series("anomaly", scores > threshold)]
+        keys = [rows.frame[name][steps.rows] for name in self.schema.keys]
+        answers = joined(keys, [column[steps.rows] for column in truth] + columns)
+        return in_file_order(answers, rows, steps.rows)
+
+    def _stretch_starts(self, rows: Rows) -> Array:
+        """For each row, the first of its series since the last break in time."""
+        time, spacing, first = self.schema.time, self.schema.spacing, rows.first
+        if time and spacing and spacing.even:
+            first = first | (spacing.elapsed(rows.frame[time.name], first) > BREAK)
+        return np.arange(len(rows)) - since(first[:, None])[:, 0]
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        """Of many steps, a stretch around the first known anomaly, or else the last."""
+        steps = held.examples
+        assert isinstance(steps, Steps)
+        known = known_anomalies(held.rows, list(self.schema.targets)).fill_null(False).to_numpy()
+        middle = int(known[steps.rows].argmax()) if known[steps.rows].any() else len(steps)
+        begin = max(min(middle - PICTURED // 2, len(steps) - PICTURED), 0)
+        steps = steps[begin : begin + PICTURED]
+        scores, _ = self._scores(self.model(held.graph), steps)
+        *others, last = anomalies(
+            self.schema, held.rows, steps.rows, scores, scores > THRESHOLD, known[steps.rows]
+        )
+        stretch = part_of(len(steps), len(held.examples), "held-out steps", "From a stretch of")
+        caption = f"A score over {THRESHOLD} is flagged. {last.caption} {stretch}"
+        return [*others, replace(last, caption=" ".join(caption.split()))]
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        assert rows is not None
+        by_row = in_row_order(answers, rows)
+        scores, flagged = by_row["score"].to_numpy(), by_row["anomaly"].to_numpy()
+        return anomalies(self.schema, rows, np.arange(len(rows)), scores, flagged, np.zeros_like(flagged))
+
+    def described(self) -> Fields:
+        usual = zip(self.usual.names, self.usual.facts, strict=True)
+        return {
+            "outputs": "For each step ahead and each of `targets`: the forecast, and its interval's ends. "
+            "The anomaly score is not in the graph.",
+            "window": self.window,
+            "horizon": self.horizon,
+            "targets": self.encoding.numbers,
+            "future": future_features(self.future),
+            "season": self.usual.lag,
+            "limits": self.limits,
+            "usual": {series: dict(zip(FACTS, facts, strict=True)) for series, facts in usual},
+        }
+
+
+def _channels(schema: Schema) -> list[str]:
+    return [name for name, kind in schema.inputs.items() if kind == "number"]
+
+
+def _values(rows: Rows, schema: Schema) -> Array:
+    """(rows, channels), column by column, so that the frame can share it."""
+    return np.array([rows.frame[name].cast(pl.Float64).to_numpy() for name in _channels(schema)]).T
+
+
+def _check_columns(rows: Rows, schema: Schema) -> None:
+    if "number" not in schema.inputs.values():
+        raise UserError(f"there is no column of numbers to watch among {listed(schema.inputs)}.", rows.source)
+    if len(schema.targets) > 1:
+        raise UserError("name one column of known anomalies, or none.", key="data.target")
+    known_anomalies(rows, list(schema.targets))

@@ -1,0 +1,65 @@
+"""Pictures of a label for each sequence."""
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.plots.held_out import MOST_BARS, HeldOut, part_of
+from seqkit.tasks.plots.kinds import Bars, Matrix, Texts, shortened
+
+MOST_LABELS = 12  # in a matrix
+MOST_MISTAKES = 8
+LONGEST_LABEL = 40
+
+
+def confusion(held: HeldOut, labels: list[str], truth: Array, predicted: Array) -> Matrix:
+    """From the scores where they hold one, and otherwise from the sample's `truth` and `predicted`."""
+    if "confusion" in held.scores:
+        counts = np.array(held.scores["confusion"]["counts"])
+        (truth, predicted), counts, sampled = np.nonzero(counts), counts[counts > 0], ""
+    else:
+        sampled = part_of(len(truth), len(held.examples), "examples")
+        truth, predicted, counts = truth[truth >= 0], predicted[truth >= 0], np.ones((truth >= 0).sum(), int)
+    shown, names, caption = np.arange(len(labels)), labels, "Each row is shaded by its shares."
+    if len(labels) > MOST_LABELS:
+        weights = counts * np.where(truth == predicted, 1e-9, 1)  # size only breaks a tie
+        mistakes = sum(np.bincount(side, weights, len(labels)) for side in (truth, predicted))
+        shown = np.sort(np.argsort(-mistakes, kind="stable")[: MOST_LABELS - 1])
+        names = [*(labels[at] for at in shown), "(others)"]
+        caption = f"The {len(shown)} of {len(labels):,} labels that are most often in a mistake."
+    place = np.full(len(labels), len(names) - 1)
+    place[shown] = np.arange(len(shown))
+    values = np.zeros((len(names), len(names)), np.int64)
+    np.add.at(values, (place[truth], place[predicted]), counts)
+    # The last row would count the others' mistakes among themselves as right.
+    rows = names[: len(shown)]
+    caption = f"{caption} {sampled}".strip()
+    return Matrix("Confusion matrix", "predicted", "true", names, rows, values[: len(rows)], caption)
+
+
+def confident_mistakes(
+    held: HeldOut, schema: Schema, sample: Examples, wrong: Array, answers: list[pl.Series]
+) -> Texts:
+    """`answers` are the sample's true labels, predictions and confidences."""
+    confidence = answers[2].to_numpy()
+    worst = np.flatnonzero(wrong)[np.argsort(-confidence[wrong], kind="stable")[:MOST_MISTAKES]]
+    heading, names = held.names(schema, sample[worst])
+    table = [
+        (name, short_label(str(true)), short_label(str(said)), f"{sure:.0%}")
+        for name, true, said, sure in zip(names, *(column[worst] for column in answers), strict=True)
+    ]
+    sampled = part_of(len(sample), len(held.examples), "examples", "Among a sample of")
+    caption = sampled if table else f"There are none. {sampled}".strip()
+    return Texts("The most confident mistakes", [heading, "true", "predicted", "sure"], table, caption)
+
+
+def label_counts(answers: pl.DataFrame) -> Bars:
+    counts = answers["prediction"].value_counts().sort("count", "prediction", descending=[True, False])
+    names, values = counts.head(MOST_BARS)
+    caption = part_of(len(names), len(counts), "labels", "The commonest")
+    return Bars("Predicted labels", "answers", list(map(str, names)), values.to_list(), caption)
+
+
+def short_label(text: str | None) -> str:
+    return shortened(text or "", LONGEST_LABEL)

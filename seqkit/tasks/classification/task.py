@@ -1,0 +1,279 @@
+"""A sequence in, one label out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.batches import subsample
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.vocabulary import Vocabulary
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Needs
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.spelling_variants import IgnoreCase, Spellings
+from seqkit.errors import UserError, counted, listed, quoted
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.baselines.linear import classifiers
+from seqkit.tasks.classification.metrics import macro_f1, score_labels
+from seqkit.tasks.classification.plots import confident_mistakes, confusion, label_counts
+from seqkit.tasks.classification.threshold_advice import missed_labels
+from seqkit.tasks.default_layers import FEW_EXAMPLES
+from seqkit.tasks.defaults import settled
+from seqkit.tasks.export_spec import Fields
+from seqkit.tasks.heads import Labels
+from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, refuse_case_variants, respelled
+from seqkit.tasks.per_sequence import PerSequence
+from seqkit.tasks.plots.held_out import HeldOut
+from seqkit.tasks.plots.kinds import Bars, Picture
+from seqkit.tasks.prediction_table import label_column
+from seqkit.tasks.scores import Scores
+
+MOST_PROBABILITY_COLUMNS = 20
+UNSEEN = -1
+RARE = 0.2  # a label with less than this share of the commonest one's examples
+MOST_REPEATS = 20
+PICTURED = 5000  # examples
+CALIBRATION_VALUES = 2_000_000
+PROBABILITIES_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Classification(PerSequence):
+    name = "classification"
+    needs = Needs(target="category")
+    data_keys = PerSequence.data_keys | {"exact_labels"}
+    predict_options = frozenset({"threshold"})
+
+    labels: list[str]
+    counts: list[int]  # in training
+    exact: bool  # whether the recipe says that letter case and spaces tell labels apart
+    repeats: list[int] | None = None
+    temperature: float = 1.0
+    threshold: float | None = None  # that of the best macro F1 on the validation rows
+    user_threshold: float | None = None
+    caseless: bool = False  # whether the recipe says that letter case does not count, even in codes
+
+    @property
+    def ignore_case(self) -> IgnoreCase:
+        return "never" if self.exact else "always" if self.caseless else "words"
+
+    @property
+    def applied_threshold(self) -> float | None:
+        """Of three labels or more, the likeliest is predicted unless the user sets a threshold."""
+        if self.user_threshold is None and len(self.labels) == 2:
+            return self.threshold
+        return self.user_threshold
+
+    @property
+    def rare(self) -> list[int]:
+        most = max(self.counts)
+        return [label for label, count in enumerate(self.counts) if count < RARE * most]
+
+    @property
+    def rarest(self) -> int:
+        return len(self.counts) - 1 - int(np.argmin(self.counts[::-1]))
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, rows = dataset.schema, dataset.rows
+        if len(schema.targets) > 1:
+            problem = f"classification predicts one column, but found {listed(schema.targets)}."
+            raise UserError(f"{problem} Train a run for each.", key="data.target")
+        [target] = schema.targets
+        column = rows.target(target, schema).filter((rows.part == TRAIN) & (schema.every_row | rows.last))
+        ignore_case = case_rule(recipe.data)
+        column = in_usual_spellings(column, ignore_case)
+        seen = column.drop_nulls().alias("label").value_counts()
+        seen = seen.sort(pl.col("label").cast(pl.Float64, strict=False), "label", nulls_last=True)
+        if ignore_case == "words":
+            refuse_case_variants(seen.sort("count", descending=True, maintain_order=True)["label"].to_list())
+        _check_labels(seen["label"], column.count(), rows.source, target)
+        encoding, recipe = cls.fit_encoding(recipe, dataset)
+        task = cls(
+            schema,
+            encoding,
+            seen["label"].to_list(),
+            seen["count"].to_list(),
+            exact=ignore_case == "never",
+            caseless=ignore_case == "always",
+        )
+        few = sum(task.counts) < FEW_EXAMPLES
+        recipe = settled(
+            recipe,
+            "head",
+            balance=bool(task.rare),
+            smoothing=0.1 if few and not task.rare else 0.0,
+            ensemble=None,
+        )
+        if recipe.head.balance:  # halfway to equal, on a scale of ratios
+            repeats = np.minimum(np.sqrt(max(task.counts) / np.array(task.counts)), MOST_REPEATS)
+            task = replace(task, repeats=np.rint(repeats).astype(int).tolist())
+        return task, recipe
+
+    def head(self, recipe: Recipe) -> Labels:
+        return Labels(len(self.labels), self.repeats, self.temperature, recipe.head.smoothing)
+
+    def truth(self, rows: Rows) -> list[pl.Series]:
+        [column] = super().truth(rows)
+        return [respelled(column, self.labels, self.ignore_case, rows.source)]
+
+    def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
+        [column] = self.truth(rows)
+        codes, present = (
+            Vocabulary(entries=self.labels).encode(column) - 1,
+            column.is_not_null().to_numpy(),
+        )
+        if len(unseen := column.filter((codes == UNSEEN) & present & (rows.part != TRAIN))):
+            note(
+                f"{rows.source}: {counted(len(unseen), 'row')} with a label that training never saw "
+                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly."
+            )
+        return Spans.of_rows(codes)[ends], present[ends]
+
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        known = Spellings(earlier.labels, self.ignore_case)
+        return self, list(map(known.find, self.labels)) == earlier.labels
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return classifiers(train[_truth(train) != UNSEEN], len(self.labels))
+
+    def shown(self, train: Examples) -> Examples:
+        if not self.repeats:
+            return train
+        return train[np.repeat(np.arange(len(train)), np.array(self.repeats)[_truth(train)])]
+
+    def calibrated(self, model: Model, validation: Examples) -> Self:
+        """A temperature that makes `confidence` true and, for rare labels, the threshold of the best F1."""
+        sample = validation[subsample(len(validation), CALIBRATION_VALUES // len(self.labels))]
+        truth, logits = _truth(sample), np.log(np.maximum(model(sample), 1e-30))
+        task = replace(self, temperature=_temperature(logits[truth >= 0], truth[truth >= 0]))
+        is_rare = np.isin(truth, self.rare)
+        if not is_rare.any():
+            return task
+        probabilities = np.exp(_log_softmax(logits / task.temperature))
+        chances = np.quantile(probabilities[is_rare][:, self.rare].max(axis=1), np.linspace(0, 0.9, 19))
+        # Of thresholds that do equally well, the first is kept: none, and then the highest.
+        cuts = [None, *(0.99 * float(at) for at in chances[::-1])]
+        best = max(cuts, key=lambda cut: macro_f1(task._decide_at(probabilities, cut), truth) or 0)
+        return replace(task, threshold=best)
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        suggested = self.threshold and float(f"{self.threshold:.2g}")
+        kept = [  # probabilities are scored only where there are two labels
+            (self._decide(some), self._decide_at(some, suggested), some[:, :2].copy())
+            for some in self._in_pieces(model, examples)
+        ]
+        predicted, at_suggested, probabilities = map(np.concatenate, zip(*kept, strict=True))
+        truth, blocks = _truth(examples), self.blocks(examples, rows)
+        scores = score_labels(
+            probabilities, predicted, truth, self.labels, self.rarest, bool(self.rare), blocks
+        )
+        details = {**scores.details, "threshold": self.applied_threshold} if self.rare else {**scores.details}
+        if suggested and self.applied_threshold is None:
+            details["advice"] = missed_labels(self.labels, truth, predicted, at_suggested, suggested)
+        return replace(scores, details=details)
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        if options.threshold is None:
+            return super().predict(graph, rows, options)
+        if len(self.labels) > 2 and not self.rare:
+            raise UserError("--threshold needs two labels, or some that are rare. This run has neither.")
+        return replace(self, user_threshold=options.threshold).predict(graph, rows, PredictOptions())
+
+    def answered(self, model: Model, examples: Examples) -> list[pl.Series]:
+        pieces = map(self.columns, self._in_pieces(model, examples))
+        return [pl.concat(parts) if parts[1:] else parts[0] for parts in zip(*pieces, strict=True)]
+
+    def _in_pieces(self, model: Model, examples: Examples) -> Iterator[Array]:
+        """Every label's probability for every example would grow as the two together."""
+        size = max(PROBABILITIES_AT_ONCE // len(self.labels), 1)
+        return (model(examples[begin : begin + size]) for begin in range(0, len(examples), size))
+
+    def _decide(self, probabilities: Array) -> Array:
+        return self._decide_at(probabilities, self.applied_threshold)
+
+    def _decide_at(self, probabilities: Array, threshold: float | None) -> Array:
+        """The likeliest rare label if it reaches the threshold, and otherwise the likeliest of the others."""
+        if threshold is None:
+            return np.asarray(probabilities.argmax(axis=1))
+        is_rare = np.isin(np.arange(len(self.labels)), self.rare or [self.rarest])
+        reaches = probabilities[:, is_rare].max(axis=1, keepdims=True) >= threshold
+        return np.asarray(np.where(reaches == is_rare, probabilities, -1).argmax(axis=1))
+
+    def columns(self, outputs: Array) -> list[pl.Series]:
+        labels = label_column(self.labels)
+        predicted = self._decide(outputs)
+        columns = [labels[predicted], pl.Series("confidence", outputs[np.arange(len(outputs)), predicted])]
+        if len(self.labels) <= MOST_PROBABILITY_COLUMNS:
+            columns += [
+                pl.Series(f"probability_{name}", outputs[:, at]) for at, name in enumerate(self.labels)
+            ]
+        return columns
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        sample = held.sample(min(PICTURED, CALIBRATION_VALUES // len(self.labels)))
+        assert sample.origins is not None
+        probabilities, truth = self.model(held.graph)(sample), _truth(sample)
+        predicted = self._decide(probabilities)
+        answers = [self.truth(held.rows)[0][sample.origins], *self.columns(probabilities)[:2]]
+        return [
+            confusion(held, self.labels, truth, predicted),
+            confident_mistakes(held, self.schema, sample, predicted != truth, answers),
+        ]
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        if len(answers) > 1 or len(self.labels) > MOST_PROBABILITY_COLUMNS:
+            return [label_counts(answers)]
+        return [
+            Bars("Each label's probability", "probability", self.labels, answers.row(0)[-len(self.labels) :])
+        ]
+
+    def described(self) -> Fields:
+        rare = [] if self.applied_threshold is None else self.rare or [self.rarest]
+        return {
+            "outputs": "The probability of each of `labels`.",
+            "labels": self.labels,
+            "rare_labels": [self.labels[label] for label in rare],
+            "threshold": self.applied_threshold,
+        }
+
+
+def _truth(examples: Examples) -> Array:
+    return np.asarray(examples.targets.values[examples.targets.starts], np.int64)
+
+
+def _log_softmax(logits: Array) -> Array:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
+
+
+def _temperature(logits: Array, truth: Array) -> float:
+    """The one with the least loss, near 1 unless the examples say otherwise: a few that are all right must
+    not make the network certain."""
+
+    def loss(temperature: float) -> float:
+        surprise = -_log_softmax(logits / temperature)[np.arange(len(truth)), truth].sum()
+        return float(surprise + 2 * np.log(temperature) ** 2)
+
+    return float(min(np.geomspace(0.25, 8, 41), key=loss))
+
+
+def _check_labels(labels: pl.Series, examples: int, source: str, target: str) -> None:
+    if len(labels) < 2:
+        found = f"only the label {quoted(labels[0])}" if len(labels) else "no labels"
+        problem = f"the training rows have {found}. Classification needs examples of at least two."
+        raise UserError(problem, source, column=target)
+    if examples >= 20 and len(labels) > 0.9 * examples:
+        raise UserError(
+            f"there are {len(labels):,} different labels in {examples:,} training examples, so none can be "
+            "learned. To predict a number, use `task: regression`.",
+            source,
+            column=target,
+        )

@@ -1,0 +1,1 @@
+"""From a network's token probabilities to text."""

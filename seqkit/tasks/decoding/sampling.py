@@ -1,0 +1,78 @@
+"""Drawing text from a network, token by token."""
+
+import numpy as np
+
+from seqkit.data.encoders.vocabulary import UNKNOWN
+from seqkit.data.spans import Array
+from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.inference import Graph
+
+DEFAULT_TEMPERATURE = 0.8
+NOISE_AT_ONCE = 65_536
+SAMPLES_AT_ONCE = 256
+PROMPT_AT_ONCE = 512
+
+
+class Sampler:
+    """Adding Gumbel noise to log probabilities and taking the largest is a draw from them."""
+
+    def __init__(self, options: PredictOptions) -> None:
+        self.temperature = DEFAULT_TEMPERATURE if options.temperature is None else options.temperature
+        self.top_k, self.top_p = options.top_k, options.top_p
+        self.random = np.random.default_rng(options.seed)
+        self.noise: list[Array] = []
+
+    def __call__(self, log_probabilities: Array) -> Array:
+        """One token for each row of (samples, vocabulary)."""
+        if not self.noise or self.noise[-1].shape != log_probabilities.shape:
+            steps = min(max(NOISE_AT_ONCE // log_probabilities.size, 1), 256)
+            waits = self.random.standard_exponential((steps, *log_probabilities.shape), np.float32)
+            noise = -np.log(waits + 1e-30) * self.temperature  # Gumbel, faster than NumPy's own
+            noise[..., UNKNOWN] = -np.inf
+            self.noise = list(noise)
+        if self.temperature and (self.top_k or self.top_p):
+            log_probabilities = self._likeliest(log_probabilities)
+        tokens: Array = (log_probabilities + self.noise.pop()).argmax(axis=1)
+        return tokens
+
+    def _likeliest(self, scores: Array) -> Array:
+        scores[:, UNKNOWN] = -np.inf
+        ranked = np.sort(scores, axis=1)[:, ::-1][:, : self.top_k]
+        if self.top_p:
+            mass = np.cumsum(np.exp((ranked - ranked[:, :1]) / self.temperature), axis=1)
+            last = (mass < self.top_p * mass[:, -1:]).sum(axis=1, keepdims=True)
+            ranked = np.take_along_axis(ranked, last, axis=1)
+        return np.where(scores >= ranked[:, -1:], scores, -np.inf)
+
+
+def continue_from(
+    graph: Graph, prompt: Array, sampler: Sampler, samples: int, length: int, stop: int | None
+) -> list[list[int]]:
+    """Each sample's tokens, up to `length` of them or up to the `stop` token."""
+    state: list[Array] = []
+    for begin in range(0, len(prompt), PROMPT_AT_ONCE):
+        piece = prompt[None, begin : begin + PROMPT_AT_ONCE]
+        outputs, state = graph(piece, np.array([piece.shape[1]]), state)
+    drawn: list[list[int]] = []
+    while count := min(samples - len(drawn), SAMPLES_AT_ONCE):
+        copies = [np.repeat(array, count, axis=0) for array in (outputs[:, -1], *state)]
+        drawn += _draw(graph, copies[0], copies[1:], sampler, length, stop)
+    return drawn
+
+
+def _draw(
+    graph: Graph, scores: Array, state: list[Array], sampler: Sampler, length: int, stop: int | None
+) -> list[list[int]]:
+    tokens = np.zeros((length, len(scores), 1), np.int32)
+    lengths, ended = np.ones(len(scores), np.int32), np.zeros(len(scores), bool)
+    for count, step in enumerate(tokens, 1):
+        step[:, 0] = sampler(scores)
+        if stop is not None:
+            ended |= step[:, 0] == stop
+            if ended.all():
+                tokens = tokens[:count]
+                break
+        outputs, state = graph(step, lengths, state)
+        scores = outputs[:, 0]
+    samples: list[list[int]] = tokens[..., 0].T.tolist()
+    return [sample[: sample.index(stop)] if stop and stop in sample else sample for sample in samples]

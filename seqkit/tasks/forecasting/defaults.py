@@ -1,0 +1,114 @@
+"""The rules by which a forecast's settings follow from its training series."""
+
+import numpy as np
+
+from seqkit.data.batches import subsample
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.numeric import StepEncoding
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array
+from seqkit.data.time.calendar import cycles_in
+from seqkit.data.time.seasonality import find_seasons
+from seqkit.errors import UserError
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.defaults import settled, with_layers, with_schedule
+
+MANY_ROWS = 50_000
+MANY_WINDOWS = 50_000
+ROWS_AT_ONCE = 256
+SAMPLED_SERIES = 200
+STRETCHES = 8  # of each series
+
+
+def some_series(values: Array, rows: Rows) -> list[Array]:
+    """The (steps, channels) values of enough series to stand for all."""
+    starts, lengths = np.flatnonzero(rows.first), rows.lengths
+    return [values[starts[at] : starts[at] + lengths[at]] for at in subsample(len(starts), SAMPLED_SERIES)]
+
+
+def seasons_of(series: list[Array], schema: Schema) -> list[int]:
+    return (schema.spacing and schema.spacing.seasons()) or find_seasons(
+        [channel for one in series for channel in one.T][:SAMPLED_SERIES]
+    )
+
+
+def with_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: list[str]) -> Recipe:
+    assert recipe.data.window
+    time = dataset.schema.time
+    times = dataset.rows.training.frame[time.name] if time and time.dated else None
+    recipe = settled(
+        recipe,
+        "adapter",
+        scaling="window",
+        log=logged,
+        calendar=[] if times is None else cycles_in(times, recipe.data.window),
+        shared_channels=channels > 1,
+    )
+    if recipe.adapter.calendar and times is None:
+        raise UserError("a calendar needs a column of dates.", key="adapter.calendar")
+    return recipe
+
+
+def with_training(
+    recipe: Recipe, windows: int, seasons: list[int], channels: int, grows: bool = True
+) -> Recipe:
+    """If it `grows`, many windows get a larger network and a longer training."""
+    assert recipe.data.window
+    patch, many = patch_for(recipe.data.window, seasons), grows and windows >= MANY_WINDOWS
+    units, batch_size, steps = (256, 128, 8000) if many else (128, 32, 2000)
+    if recipe.adapter.shared_channels:  # each channel is then a row of the batch
+        batch_size = max(min(batch_size, ROWS_AT_ONCE // channels), 2)
+    layers = (f"patch({patch}) → " if patch > 1 else "") + f"lstm({units}) → dropout(0.1) → dense"
+    recipe = with_layers(recipe, layers, ensemble=1 if many else 3)
+    return with_schedule(
+        recipe, windows, steps=steps, most_epochs=100, batch_size=batch_size, weight_decay=0.05
+    )
+
+
+def is_multiplicative(series: list[Array]) -> bool:
+    """Whether values are positive, and move by more where they are higher. Their logarithms then do not."""
+    levels, moves = [], []
+    for values in (one[~np.isnan(one)] for one in series):
+        if (values <= 0).any():
+            return False
+        for stretch in np.array_split(values, STRETCHES):
+            if len(stretch) > 2 and (move := np.abs(np.diff(stretch)).mean()):
+                levels.append(np.log(stretch.mean()))
+                moves.append(np.log(move))
+    if len(levels) < STRETCHES or np.std(levels) < 0.1:
+        return False
+    return bool(np.polyfit(levels, moves, 1)[0] > 0.5)
+
+
+def window_for(horizon: int, seasons: list[int], lengths: Array) -> int:
+    """Two seasons, twice the horizon or up to 96 steps, whichever is most, within half of a series.
+
+    A long season counts only if the data holds many of it. The calendar teaches it better otherwise.
+    """
+    length = int(np.median(lengths))
+    room = max((length - horizon) // 2, 1)
+    usable = [season for season in seasons if season == seasons[0] or 20 * season <= lengths.sum()]
+    season = max((season for season in usable if season <= room), default=1)
+    wanted = max(2 * season, 2 * horizon, min(length // 20, 96), 24)
+    if seasons and lengths.sum() >= MANY_ROWS:  # enough to learn what varies from one season to the next
+        wanted = max(wanted, 14 * seasons[0])
+    return max(min(-(-wanted // season), room // season), 1) * season
+
+
+def patch_for(window: int, seasons: list[int]) -> int:
+    """Brings a long window down to a few dozen steps, each a whole season if it can be."""
+    if window <= 32:
+        return 1
+    return next((season for season in seasons if 6 <= window / season <= 32), -(-window // 16))
+
+
+def least_spread(series: list[Array], encoding: StepEncoding) -> list[float]:
+    """Per channel, a small share of how much its calmer series move."""
+    least = []
+    for channel in range(series[0].shape[1]):
+        compressed = [encoding.scaling.compress(one[:, channel], channel) for one in series]
+        spreads = [np.nanstd(one) for one in compressed if not np.isnan(one).all()]
+        moving = [spread for spread in spreads if spread > 0]
+        least.append(0.02 * float(np.quantile(moving, 0.1)) if moving else 1e-6)
+    return least

@@ -1,0 +1,298 @@
+"""A series in, its next steps out, each with a 90% interval."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.batches import subsample
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.future_covariates import FutureEncoding
+from seqkit.data.encoders.numeric import StepEncoding, fine_movement_in, skewed
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Needs, Schema
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.time.horizon import Horizon, windows_at, with_forecasts
+from seqkit.errors import UserError, counted, listed
+from seqkit.notes import collecting, note
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.bounds import Bounds, without_offsets
+from seqkit.tasks.defaults import filled, settled
+from seqkit.tasks.export_spec import Fields, future_features
+from seqkit.tasks.forecasting.base import Forecaster
+from seqkit.tasks.forecasting.baselines import forecasters
+from seqkit.tasks.forecasting.defaults import (
+    is_multiplicative,
+    least_spread,
+    seasons_of,
+    some_series,
+    window_for,
+    with_adapter,
+    with_training,
+)
+from seqkit.tasks.forecasting.floors import Floors
+from seqkit.tasks.forecasting.metrics import score_forecasts
+from seqkit.tasks.forecasting.plots import error_by_step, held_out_forecasts, new_forecasts
+from seqkit.tasks.heads import INTERVAL, Quantiles
+from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.plots.held_out import HeldOut
+from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.prediction_table import ends_in_order, joined
+from seqkit.tasks.scores import Scores
+
+CALIBRATION_VALUES = 2_000_000
+
+
+@dataclass(frozen=True)
+class Forecasting(Forecaster):
+    name = "forecasting"
+    needs = Needs(target="number", series=True)
+    data_keys = frozenset(
+        {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features", "gaps"}
+    )
+
+    floors: Floors
+    widening: float = 1.0
+    bounds: Bounds = field(default_factory=Bounds)
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, rows, horizon = dataset.schema, dataset.rows, recipe.data.horizon
+        training = rows.training
+        values = _values(training, schema)
+        lengths = training.lengths
+        _check_enough_rows(values, lengths, dataset, horizon)
+        series = some_series(values, training)
+        seasons = seasons_of(series, schema)
+        recipe = filled(recipe, "data", window=window_for(horizon, seasons, lengths), horizon=horizon)
+        assert recipe.data.window
+        logged = [
+            name
+            for at, name in enumerate(schema.targets)
+            if is_multiplicative([one[:, at] for one in series]) and not fine_movement_in(training, name)
+        ]
+        recipe = with_adapter(recipe, dataset, len(schema.targets), logged + skewed(training, schema))
+        encoding = dataset.encoded(recipe)
+        assert isinstance(encoding, StepEncoding)
+        assert recipe.data.window
+        task = cls(
+            schema,
+            encoding,
+            recipe.data.window,
+            horizon,
+            seasons,
+            least_spread=least_spread(series, encoding),
+            floors=Floors.fit(values, training, schema.id, encoding.scaling),
+            bounds=Bounds.fit(values, training, schema),
+            future=FutureEncoding.fit(rows, schema, recipe.adapter),
+        )
+        return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
+
+    def head(self, recipe: Recipe) -> Quantiles:
+        bounds = without_offsets(self.bounds.shared, self.encoding.scaling)
+        return replace(
+            super().head(recipe), never_negative=self.floors.everywhere, widening=self.widening, bounds=bounds
+        )
+
+    def examples(self, rows: Rows) -> tuple[Examples, Array]:
+        """An origin is the last row that a forecast reads. Its whole horizon lies in one part."""
+        values = _values(rows, self.schema)
+        horizon, starts = self.horizon, np.flatnonzero(rows.first)
+        stretch = np.cumsum(rows.first | (np.diff(rows.part, prepend=rows.part[0]) != 0), dtype=np.int32)
+        usable = np.zeros(len(rows), bool)
+        count = max(len(rows) - horizon, 0)
+        usable[:count] = ~rows.first[1 : count + 1] & (stretch[1 : count + 1] == stretch[horizon:])
+        if any(rows.frame[name].has_nulls() for name in self.schema.targets):
+            known = np.cumsum(~np.isnan(values).all(axis=1))
+            usable[:count] &= known[horizon:] > known[:count]
+        # A short series is learned from as soon as half of it is seen, and scored from wherever it stands.
+        trained = np.add.reduceat(rows.part == TRAIN, starts, dtype=np.int64)
+        enough = np.where(trained > 0, np.minimum(self.window, (trained - horizon) // 2), self.window)
+        history = self.encoding.encode(rows)
+        usable &= history.lengths >= np.repeat(enough, rows.lengths)
+        origins = np.flatnonzero(usable)
+        if len(origins) and (unused := int((~np.logical_or.reduceat(usable, starts)).sum())):
+            short = counted(unused, "series is", "series are")
+            note(f"{rows.source}: {short} too short to learn from or to score. {self.example_needs()}")
+        targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
+        future = self.future.within(rows, self.schema, origins, self.horizon)
+        return Examples(history[origins].last(self.window), targets, future), rows.part[origins + 1]
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        return with_training(recipe, len(train), self.seasons, len(self.schema.targets))
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return forecasters(train, self.seasons)
+
+    def calibrated(self, model: Model, validation: Examples) -> Self:
+        """Stretches the intervals until they hold the share of validation values that they promise."""
+        from scipy.special import ndtri, stdtrit
+
+        most = max(CALIBRATION_VALUES // (self.horizon * len(self.schema.targets)), 1)
+        sample = validation[subsample(len(validation), most)]
+        forecast, lower, upper = np.moveaxis(model(sample), -1, 0)
+        errors = sample.targets.padded().astype(forecast.dtype) - forecast  # so none at a bound
+        reach = np.where(errors > 0, upper - forecast, forecast - lower)
+        needed = (np.abs(errors) / np.maximum(reach, 1e-30))[~np.isnan(errors)]
+        # A few separate forecasts say little about the next. Allow for that as Student's t does.
+        apart = validation.targets.covered().sum() / self.horizon
+        doubt = stdtrit(max(apart, 2), (1 + INTERVAL) / 2) / ndtri((1 + INTERVAL) / 2)
+        return replace(self, widening=float(np.clip(np.quantile(needed, INTERVAL) * doubt, 0.25, 20)))
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        season = self.seasons[0] if self.seasons else 1
+        return score_forecasts(self._floored(model, rows), examples, rows, list(self.schema.targets), season)
+
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+        origins = examples.targets.starts - 1
+        order = np.argsort(rows.first_position()[origins], kind="stable")
+        examples, origins = examples[order], np.repeat(origins[order], self.horizon)
+        ahead = self._steps_ahead(len(examples))
+        keys = [rows.frame[name][origins + ahead] for name in self.schema.keys]
+        time = self.schema.time
+        origin = rows.frame[time.name][origins] if time else pl.Series(origins + 1 - rows.start[origins])
+        truth = [rows.frame[name][origins + ahead].alias(f"{name}_true") for name in self.schema.targets]
+        steps = [origin.alias("origin"), pl.Series("step", ahead)]
+        return joined(keys, steps + truth + self._columns(self._floored(model, rows)(examples)))
+
+    def lean(self, rows: Rows, examples: Examples) -> Rows:
+        return rows.sharing(list(self.schema.targets), examples.targets.values)
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        assert rows is not None
+        ends = rows.past.asked if rows.past else ends_in_order(rows, every_row=False)
+        horizon = Horizon.after(rows, self.schema, ends, self.horizon)
+        asked = self._windows(rows, ends, horizon.grid(0))
+        if short := len(np.unique(rows.sequence[ends[asked.inputs.lengths < self.window]])):
+            note(
+                f"{rows.source}: {counted(short, 'series', 'series')} with less history than the window of "
+                f"{self.window} steps, which makes the forecast and its interval less sure."
+            )
+        model = self.model(graph)
+        if horizon.steps is not None:
+            model = partial(self._at_steps, model, windows_at(rows, ends, self.window), horizon)
+        outputs = self._floored(model, rows)(asked)
+        origins, time = np.repeat(ends, self.horizon), self.schema.time
+        keys = [rows.frame[name][origins] for name in self.schema.id]
+        keys.append(horizon.frame[time.name] if time else pl.Series("step", self._steps_ahead(len(ends))))
+        if rows.past:
+            count = origins + 1 - rows.start[origins] + rows.past.forgotten[rows.sequence[origins]]
+            keys.append((rows.frame[time.name][origins] if time else pl.Series(count)).alias("origin"))
+        return joined(keys, self._columns(outputs))
+
+    def questions(self, rows: Rows) -> Examples:
+        ends = ends_in_order(rows, every_row=False)
+        return self._windows(rows, ends, Horizon.after(rows, self.schema, ends, self.horizon).grid(0))
+
+    def reach(self) -> int:
+        if self.schema.known:
+            raise UserError(
+                f"each forecast needs {listed(self.schema.known)} for the {counted(self.horizon, 'step')} "
+                "ahead, which a stream has not seen yet. Use seqkit predict or, to stream, train with "
+                "these under data.inputs and not data.known."
+            )
+        return self.window
+
+    def example_needs(self) -> str:
+        return f"A series needs {self.window} rows for the window, and {self.horizon} more for the horizon."
+
+    def kept_rows(self, rows: Rows) -> pl.DataFrame:
+        """The last window of each series, one row more for the time since it, and its known future."""
+        schema = self.schema
+        numbers = [name for name, kind in (schema.targets | schema.inputs).items() if kind == "number"]
+        frame = rows.frame.with_columns(
+            pl.Series(" sequence", rows.sequence), pl.Series(" appears", rows.first_position())
+        )
+        ends = frame.filter(rows.last).sort(
+            schema.time.name if schema.time else " sequence", maintain_order=True
+        )
+        newest = ends.unique(schema.id, keep="last") if schema.id else ends.tail(1)
+        near_end = rows.steps_left <= self.window
+        wanted = pl.Series(near_end & np.isin(rows.sequence, newest[" sequence"].to_numpy()))
+        kept = frame.filter(wanted)
+        for name in (name for name in numbers if kept[name].has_nulls()):  # one whole column at a time
+            kept = kept.with_columns(
+                frame.select(pl.col(name).forward_fill().over(" sequence").filter(wanted))
+            )
+        columns = dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
+        pieces = [kept.sort(" appears", maintain_order=True), *([] if rows.ahead is None else [rows.ahead])]
+        return pl.concat([piece.select(*columns) for piece in pieces])
+
+    def _steps_ahead(self, forecasts: int) -> Array:
+        return np.tile(np.arange(1, self.horizon + 1), forecasts)
+
+    def _windows(self, rows: Rows, ends: Array, future: Rows) -> Examples:
+        windows = self.encoding.encode(rows)[ends].last(self.window)
+        return Examples(windows, windows, self.future.beyond(future, self.schema))
+
+    def _at_steps(self, model: Model, rows: Rows, horizon: Horizon, asked: Examples) -> Array:
+        """Future rows that skip a holiday reach past the horizon, where a forecast is continued from itself.
+
+        So is each end of its interval, which would otherwise shrink to that of a first step.
+        """
+        assert horizon.steps is not None
+        outputs, paths = model(asked), []
+        for which in range(outputs.shape[-1]):
+            history, path = rows, [outputs[..., which]]  # (origins, horizon, targets)
+            for done in range(self.horizon, int(horizon.steps.max()), self.horizon):
+                history = with_forecasts(history, self.schema, horizon.grid(done - self.horizon), path[-1])
+                with collecting():  # what is filled in these rows is not the user's
+                    windows = self._windows(history, np.flatnonzero(history.last), horizon.grid(done))
+                path.append(model(windows)[..., which])
+            paths.append(np.concatenate(path, axis=1)[np.arange(len(asked))[:, None], horizon.steps - 1])
+        forecast, lower, upper = paths
+        return np.stack([forecast, np.minimum(lower, forecast), np.maximum(upper, forecast)], axis=-1)
+
+    def _floored(self, model: Model, rows: Rows) -> Model:
+        return self.bounds.apply(self.floors.apply(model, rows, self.schema), rows, self.schema.id)
+
+    def _columns(self, outputs: Array) -> list[pl.Series]:
+        return [
+            pl.Series(name + suffix, outputs[:, :, channel, which].ravel())
+            for channel, name in enumerate(self.schema.targets)
+            for which, suffix in enumerate(("", "_lower", "_upper"))
+        ]
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        model = self._floored(self.model(held.graph), held.rows)
+        held = replace(held, baseline=self._floored(held.baseline, held.rows))
+        errors = error_by_step(held, model, self.horizon, len(self.schema.targets))
+        return [*held_out_forecasts(held, self.schema, model, self.horizon), errors]
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        assert rows is not None
+        return new_forecasts(self.schema, answers, rows, self.horizon)
+
+    def described(self) -> Fields:
+        targets = list(self.schema.targets)
+        return {
+            "outputs": "For each step ahead and each of `targets`: the forecast, the lower and upper end.",
+            "window": self.window,
+            "horizon": self.horizon,
+            "targets": targets,
+            "future": future_features(self.future),
+            "floor_at_zero_except": {targets[at]: series for at, series in self.floors.negative_in.items()},
+            "bounds": {targets[at]: limits for at, limits in self.bounds.shared.items()},
+            "bounds_by_series": {targets[at]: series for at, series in self.bounds.by_series.items()},
+        }
+
+
+def _values(rows: Rows, schema: Schema) -> Array:
+    return rows.frame.select(*schema.targets).to_numpy(order="fortran")  # so the frame can share it
+
+
+def _check_enough_rows(values: Array, lengths: Array, dataset: Dataset, horizon: int) -> None:
+    if lengths.max(initial=0) < horizon + 2:
+        raise UserError(
+            f"too few rows: the longest series has {lengths.max(initial=0):,} to train on once validation "
+            f"and test rows are set aside, and a horizon of {horizon} needs at least {horizon + 2}. "
+            "Add rows, shorten data.horizon, or set data.test to 0.",
+            dataset.rows.source,
+        )
+    for name, channel in zip(dataset.schema.targets, values.T, strict=True):
+        if np.isnan(channel).all():
+            raise UserError("the target is empty in every training row.", dataset.rows.source, column=name)

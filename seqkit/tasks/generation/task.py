@@ -1,0 +1,213 @@
+"""Text in, more text out."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.batches import subsample
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.text import NEWLINE, TextEncoding
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Needs
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.decoding.sampling import Sampler, continue_from
+from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.export_spec import Fields
+from seqkit.tasks.generation.baselines import language_models
+from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
+from seqkit.tasks.inference import STEPS_AT_ONCE, Graph, Model, in_batches
+from seqkit.tasks.plots.held_out import MOST_ROWS, HeldOut, part_of
+from seqkit.tasks.plots.kinds import Picture, Texts, shortened
+from seqkit.tasks.prediction_table import ends_in_order
+from seqkit.tasks.scores import Scores, defined, less_of
+
+CUTS = 8
+LONGEST_SHOWN = 600  # characters of a text in a picture
+LARGE_TEXT = 2_000_000  # characters
+SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
+MOST_QUESTIONS = 5000
+OUTPUTS_AT_ONCE = 8_000_000
+DEFAULT_LENGTH = {"characters": 400, "words": 80}
+
+
+@dataclass(frozen=True)
+class TextGeneration(Task):
+    name = "text-generation"
+    needs = Needs(target=None, prose=True)
+    data_keys = frozenset({"inputs", "window", "tokens"})
+    predict_options = frozenset({"length", "temperature", "top_k", "top_p", "samples", "seed"})
+
+    encoding: TextEncoding
+    window: int
+    carry_state: bool = False
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, rows = dataset.schema, dataset.rows
+        recipe = filled(recipe, "data", tokens="characters")
+        words = recipe.data.tokens == "words"
+        recipe = filled(recipe, "data", window=32 if words else 64)
+        texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
+        large = words and texts.str.len_chars().sum() > LARGE_TEXT
+        recipe = settled(
+            recipe,
+            "adapter",
+            embedding=(384 if large else 128) if words else 64,
+            lowercase=False,
+            split_punctuation=False,
+            # Rare words stand in for unseen ones, where the text is long enough to spare them.
+            min_count=2 if words and texts.str.len_chars().sum() > 100_000 else 1,
+            max_vocabulary=30_000,
+        )
+        assert recipe.data.tokens and recipe.data.window
+        encoding = dataset.encoded(recipe)
+        assert isinstance(encoding, TextEncoding)
+        window, running = recipe.data.window, {} if encoding.framed else {"carry_state": words}
+        recipe = settled(
+            recipe, "head", tied=words, sampled=encoding.vocabulary.size > WIDE_VOCABULARY, **running
+        )
+        return cls(schema, encoding, window, recipe.head.carry_state), recipe
+
+    def head(self, recipe: Recipe) -> NextToken:
+        return NextToken(
+            self.encoding.vocabulary.size, recipe.head.tied, recipe.head.sampled, carry_state=self.carry_state
+        )
+
+    def examples(self, rows: Rows) -> tuple[Examples, Array]:
+        """Each text cut into blocks, and beside each block the same tokens one step on."""
+        texts = self.encoding.encode(rows)
+        short = (rows.part == TRAIN) & (not self.encoding.framed)
+        block, steps = np.where(short, self.window, SCORED_BLOCK), np.maximum(texts.lengths - 1, 0)
+        # Training blocks overlap, and an epoch draws among them, so that the text is cut anew each time.
+        stride = np.where(short & (not self.carry_state), max(self.window // CUTS, 1), block)
+        counts = np.where(steps > 0, -(-np.maximum(steps - block, 0) // stride) + 1, 0)
+        row = np.repeat(np.arange(len(rows)), counts)
+        offsets = (np.arange(len(row)) - (np.cumsum(counts) - counts)[row]) * stride[row]
+        starts, lengths = texts.starts[row] + offsets, np.minimum(block[row], steps[row] - offsets)
+        examples = Examples(Spans(texts.values, starts, lengths), Spans(texts.values, starts + 1, lengths))
+        return examples, rows.part[row]
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        tokens = int(train.inputs.covered().sum())
+        blocks = len(train) if self.encoding.framed else -(-tokens // self.window)
+        recipe = filled(recipe, "train", epoch_size=blocks) if blocks < len(train) else recipe
+        if self.encoding.tokens == "words":
+            return _for_words(recipe, len(train), tokens)
+        units = 128 if tokens < 100_000 else 256
+        layers = f"embedding({recipe.adapter.embedding}) → lstm({units}) → dropout(0.1) → dense"
+        batch_size = 8 if blocks < 1000 else 32
+        return with_schedule(
+            with_layers(recipe, layers),
+            len(train),
+            steps=8000 if self.encoding.vocabulary.size < 1000 else 2500,  # a wide output is slow
+            most_epochs=30,
+            batch_size=batch_size,
+            learning_rate=0.006,
+            weight_decay=0.1,
+        )
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return language_models(train, self.encoding.vocabulary.size)
+
+    def model(self, graph: Graph) -> Model:
+        most_steps = min(OUTPUTS_AT_ONCE // self.encoding.vocabulary.size, STEPS_AT_ONCE)
+        return lambda examples: in_batches(graph, examples, _surprise, most_steps)
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        surprise = model(examples)
+        loss = surprise.sum() / examples.targets.lengths.sum()
+        metrics = {"loss": defined(loss), "perplexity": defined(np.exp(loss))}
+        return Scores(metrics, "loss", less_of(surprise), np.arange(len(examples)))
+
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+        spans = examples.targets
+        texts = [
+            self.encoding.extend("", spans.values[start : start + length].tolist())
+            for start, length in zip(spans.starts, spans.lengths, strict=True)
+        ]
+        return pl.DataFrame({"text": texts, "tokens": spans.lengths, "loss": model(examples) / spans.lengths})
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        encoding, entries = self.encoding, self.encoding.vocabulary.entries
+        newline = encoding.boundary if NEWLINE in entries else None
+        prompts = [""] if rows is None else rows.frame[encoding.column].to_list()
+        length = self._length(options)
+        opening = NEWLINE if encoding.framed else ""
+        encoded = encoding.encode_texts(pl.Series([opening + prompt for prompt in prompts]), "The prompt")
+        texts = []
+        for prompt, start, count in zip(prompts, encoded.starts, encoded.lengths, strict=True):
+            read = encoded.values[start : start + count] if count else np.array([newline or 1], np.int32)
+            stop = newline if encoding.framed else None
+            continuations = continue_from(graph, read, Sampler(options), options.samples or 1, length, stop)
+            texts += [encoding.extend(prompt, tokens) for tokens in continuations]
+        return pl.DataFrame({"text": texts})
+
+    def tokens_to_write(self, options: PredictOptions) -> int:
+        return max(self._length(options), 1) * (options.samples or 1)
+
+    def _length(self, options: PredictOptions) -> int:
+        return DEFAULT_LENGTH[self.encoding.tokens] if options.length is None else options.length
+
+    def questions(self, rows: Rows) -> Examples:
+        texts = self.encoding.encode(rows)[ends_in_order(rows, self.schema.every_row)]
+        prompts = replace(texts, lengths=texts.lengths - self.encoding.framed)  # their lines have not ended
+        return Examples(prompts, prompts)
+
+    def questions_in(self, scored: Examples) -> Examples:
+        """A block of text holds a question at each of its tokens."""
+        blocks = scored.inputs
+        chosen = subsample(int(blocks.lengths.sum()), MOST_QUESTIONS)
+        starts, ends = np.repeat(blocks.starts, blocks.lengths)[chosen], blocks.steps()[chosen] + 1
+        inputs = Spans(blocks.values, starts, ends - starts).last(self.window)
+        return Examples(inputs, inputs)
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        length, samples = DEFAULT_LENGTH[self.encoding.tokens] // 2, 8 if self.encoding.framed else 2
+        pictures: list[Picture] = []
+        for temperature, manner in ((0.5, "Cautious"), (1.0, "Bolder")):
+            options = PredictOptions(length, temperature, samples=samples, seed=0)
+            texts = [
+                [shortened(text, LONGEST_SHOWN)] for text in self.predict(held.graph, None, options)["text"]
+            ]
+            pictures.append(Texts(f"{manner} samples", [f"temperature {temperature}, no prompt"], texts))
+        return pictures
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        texts = [[shortened(text, LONGEST_SHOWN)] for text in answers["text"].head(MOST_ROWS)]
+        return [Texts("Samples", ["text"], texts, part_of(len(texts), len(answers), "texts", "The first"))]
+
+    def described(self) -> Fields:
+        return {
+            "outputs": "After each step, the log probability of each token of `inputs.vocabulary`.",
+            "window": None,  # it bounds only what training looks back on
+        }
+
+
+def _for_words(recipe: Recipe, examples: int, tokens: int) -> Recipe:
+    """A model of words has millions of weights for few tokens, and needs every kind of dropout."""
+    size = recipe.adapter.embedding
+    dropout = "dropout(0.4, locked=true)"
+    layers = f"embedding({size}, dropout=0.1) → {dropout} → lstm({size}) → {dropout} → dense"
+    return with_schedule(
+        with_layers(recipe, layers),
+        examples,
+        steps=9000,
+        most_epochs=20,
+        batch_size=8 if tokens < 32_000 else 32 if tokens < 500_000 else 48,
+        learning_rate=0.003,
+        last_fit=0.0,
+        weight_decay=0.1,
+    )
+
+
+def _surprise(log_probabilities: Array, batch: Examples) -> Array:
+    """Each example's summed negative log likelihood."""
+    targets = batch.targets.padded()
+    chosen = np.take_along_axis(log_probabilities, targets[..., None], axis=2)[..., 0]
+    real = np.arange(targets.shape[1]) < batch.targets.lengths[:, None]
+    return np.asarray(-np.sum(chosen, axis=1, where=real, dtype=np.float64))

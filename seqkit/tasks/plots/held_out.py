@@ -1,0 +1,108 @@
+"""What the tasks' pictures share: the held-out examples, and ways to keep a picture small."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.batches import subsample
+from seqkit.data.rows import POSITION, Rows
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array, Examples
+from seqkit.formats.display import as_text
+from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.plots.kinds import Line, Texts, shortened
+from seqkit.tasks.prediction_table import ends_in_order
+
+SAMPLED_STEPS = 100_000  # that the network reads again for a picture
+MOST_POINTS = 800
+MOST_ROWS = 12
+MOST_BARS = 15
+LONGEST_CELL = 240  # characters
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The examples that were scored, and what answers them."""
+
+    examples: Examples
+    rows: Rows
+    graph: Graph
+    baseline: Model
+    scores: Mapping[str, Any]  # as in `metrics.json`
+    attention: Graph | None  # called as the decoder is, for its weights over the frames
+
+    def sample(self, most: int) -> Examples:
+        affordable = int(SAMPLED_STEPS / max(self.examples.sizes.mean(), 1))
+        return self.examples[subsample(len(self.examples), max(min(most, affordable), 1))]
+
+    def names(self, schema: Schema, some: Examples) -> tuple[str, list[str]]:
+        """A heading, and under it what tells these examples apart."""
+        assert self.examples.origins is not None and some.origins is not None
+        position = self.rows.frame[POSITION].to_numpy()
+        numbers = np.searchsorted(np.sort(position[self.examples.origins]), position[some.origins]) + 1
+        return names_of(schema, self.rows, some.origins, numbers)
+
+
+def names_of(schema: Schema, rows: Rows, ends: Array, numbers: Array) -> tuple[str, list[str]]:
+    [first, *_] = schema.inputs
+    if schema.inputs[first] == "text":
+        return first, [cell(text) for text in rows.frame[first][ends]]
+    if schema.reads_media:
+        return "file", [
+            PurePath(*PurePath(path or "").parts[-2:]).as_posix() for path in rows.frame[first][ends]
+        ]
+    if keys := [name for name in schema.keys if name in rows.frame.columns]:
+        return ", ".join(keys), [cell(", ".join(row)) for row in as_text(rows.frame[keys][ends]).iter_rows()]
+    return "example", [f"no. {number:,}" for number in numbers]
+
+
+def cell(value: object) -> str:
+    return shortened("" if value is None else str(value), LONGEST_CELL)
+
+
+def part_of(shown: int, total: int, plural: str, which: str = "A sample of") -> str:
+    """A sentence for a caption, unless all are shown."""
+    return f"{which} {shown:,} of the {total:,} {plural}." if shown < total else ""
+
+
+def first_answers(schema: Schema, answers: pl.DataFrame, rows: Rows) -> Texts:
+    """Each beside its input."""
+    ends = ends_in_order(rows, schema.every_row)[:MOST_ROWS]
+    heading, names = names_of(schema, rows, ends, np.arange(len(ends)) + 1)
+    table = list(zip(names, map(cell, answers["prediction"].head(MOST_ROWS)), strict=True))
+    return Texts(
+        "Answers", [heading, "prediction"], table, part_of(len(table), len(answers), "answers", "The first")
+    )
+
+
+def series_name(schema: Schema, rows: Rows, row: int) -> str:
+    """To follow a title."""
+    return "".join(f", {name} {shortened(str(rows.frame[row, name]), 40)}" for name in schema.id)
+
+
+def as_axis(times: pl.Series) -> Array:
+    """Dates as the user's clock shows them."""
+    if isinstance(times.dtype, pl.Datetime):
+        times = times.dt.replace_time_zone(None)
+    return times.to_numpy()
+
+
+def axis_of(schema: Schema, rows: Rows, steps: Array) -> tuple[str, Array]:
+    if schema.time:
+        return schema.time.name, as_axis(rows.frame[schema.time.name][steps])
+    return "step", steps - rows.start[steps] + 1
+
+
+def thinned(name: str, x: Array, y: Array, muted: bool = False) -> Line:
+    """A long line by the lowest and highest point of each stretch, so that no spike is lost."""
+    if len(y) <= MOST_POINTS:
+        return Line(name, x, y, muted=muted)
+    size = -(-2 * len(y) // MOST_POINTS)
+    stretches = np.append(y, np.full(-len(y) % size, np.nan)).reshape(-1, size)
+    ends = [np.where(np.isnan(stretches), np.inf, sign * stretches).argmin(axis=1) for sign in (1, -1)]
+    kept = np.unique(np.array(ends) + size * np.arange(len(stretches)))
+    return Line(name, x[kept], y[kept], muted=muted)

@@ -1,0 +1,74 @@
+"""What the tasks that answer with a text share."""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.text import COLLAPSED, TextEncoding, has_spaces, training_examples
+from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.schema import Needs
+from seqkit.data.spans import Array, Spans
+from seqkit.errors import UserError, counted, quoted
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.defaults import filled
+from seqkit.tasks.per_sequence import PerSequence
+
+MOST_TARGET_TOKENS = 30_000
+SPARES_RARE_WORDS = 200_000  # characters
+LONGEST_TARGET = 5000  # characters
+
+
+@dataclass(frozen=True)
+class Writing(PerSequence):
+    needs = Needs(target="text")
+    data_keys = PerSequence.data_keys - {"window", "horizon"} | {"target_tokens"}
+
+    target: TextEncoding
+
+    @classmethod
+    def fit_target(cls, recipe: Recipe, dataset: Dataset, framed: bool) -> tuple[TextEncoding, Recipe]:
+        rows, column = dataset.rows, cls.only_target(dataset.schema)
+        texts = rows.frame[column].filter((rows.part == TRAIN) & (rows.frame[column] != "").to_numpy())
+        for text in texts.filter(texts.str.len_chars() > LONGEST_TARGET).head(1):
+            problem = (
+                f"the target {quoted(text)} has {len(text):,} characters, and the most is {LONGEST_TARGET:,}."
+            )
+            raise UserError(f"{problem} Cut the examples into sentences.", rows.source, column=column)
+        if collapsed := int(texts.str.strip_chars().str.contains(COLLAPSED).sum()):
+            note(
+                f"{rows.source}: line breaks and runs of white space became one space in "
+                f"{counted(collapsed, 'training target')}, so answers will have none."
+            )
+        recipe = filled(recipe, "data", target_tokens="words" if has_spaces(texts) else "characters")
+        assert recipe.data.target_tokens
+        target = TextEncoding(
+            column=column,
+            tokens=recipe.data.target_tokens,
+            lowercase=False,
+            split_punctuation=True,
+            framed=framed,
+            spaced=True,
+        )
+        rare = target.tokens == "words" and texts.str.len_chars().sum() > SPARES_RARE_WORDS
+        return target.with_vocabulary(rows, MOST_TARGET_TOKENS, min_count=1 + rare), recipe
+
+    def renamed(self, target: TextEncoding) -> TextEncoding:
+        return target.model_copy(update={"column": self.target.column})
+
+    def truth(self, rows: Rows) -> list[pl.Series]:
+        name = self.target.column
+        written = replace(rows, frame=rows.frame.select(pl.col(name).str.strip_chars().replace("", None)))
+        return [written.target(name, self.schema)]
+
+    def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
+        texts, examples = self.truth(rows)[0][ends], training_examples(rows)
+        source = f"{rows.source}, {quoted(texts.name)}"
+        spans = self.target.encode_column(
+            texts.fill_null(""), source, None if examples is None else examples[ends]
+        )
+        return spans, texts.is_not_null().to_numpy()
+
+    def columns(self, outputs: Array) -> list[pl.Series]:
+        return [pl.Series("prediction", [self.target.decode(tokens) for tokens in outputs], pl.String)]

@@ -1,0 +1,82 @@
+"""Baselines that write text. Each answers with a list of tokens for every example."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seqkit.data.batches import subsample
+from seqkit.data.encoders.vocabulary import UNKNOWN
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.tasks.baselines.base import Baseline
+
+MOST_EXAMPLES = 100_000
+NEARBY = (-2, -1, 0, 1, 2)  # tokens around the same share of the way through the target
+
+
+@dataclass(frozen=True)
+class TypicalText(Baseline):
+    tokens: Array
+
+    @property
+    def name(self) -> str:
+        return "one typical text" if len(self.tokens) else "no text at all"
+
+    def __call__(self, examples: Examples) -> Array:
+        return np.fromiter((self.tokens.tolist() for _ in range(len(examples))), object)
+
+
+@dataclass(frozen=True)
+class TokenForToken(Baseline):
+    dictionary: Array  # from each input token to a target token
+
+    @property
+    def name(self) -> str:
+        return "token-for-token dictionary"
+
+    def __call__(self, examples: Examples) -> Array:
+        inputs = examples.inputs
+        written = np.split(self.dictionary[_whole(inputs)], np.cumsum(inputs.lengths)[:-1])
+        return np.fromiter((tokens.tolist() for tokens in written), object)
+
+
+def writers(train: Examples, targets: Spans, vocabulary: int | None) -> list[Baseline]:
+    """`targets` holds the tokens alone. `vocabulary` is the inputs', if they are tokens."""
+    sample = subsample(len(train), MOST_EXAMPLES)
+    inputs, targets = train.inputs[sample], targets[sample]
+    return [_typical(targets), *([_dictionary(inputs, targets, vocabulary)] if vocabulary else [])]
+
+
+def _whole(inputs: Spans) -> Array:
+    """The tokens, without their spelling."""
+    return np.asarray((inputs.values if inputs.values.ndim == 1 else inputs.values[:, 0])[inputs.steps()])
+
+
+def _typical(targets: Spans) -> TypicalText:
+    """The text whose pairs of tokens are the commonest, among those that are not short."""
+    pairs = replace(targets, lengths=np.maximum(targets.lengths - 1, 0))
+    at = pairs.steps()
+    _, which, counts = np.unique(
+        targets.values[at].astype(np.int64) << 32 | targets.values[at + 1],
+        return_inverse=True,
+        return_counts=True,
+    )
+    sums = np.bincount(np.repeat(np.arange(len(pairs)), pairs.lengths), np.log(counts[which] + 1), len(pairs))
+    best = np.argmax(sums / np.maximum(targets.lengths, np.median(targets.lengths)).clip(1))
+    return TypicalText(targets.values[targets[best : best + 1].steps()])
+
+
+def _dictionary(inputs: Spans, targets: Spans, vocabulary: int) -> TokenForToken:
+    """Each token's partner is the one that stands near its place most exclusively, by Dice's measure."""
+    tokens, row = _whole(inputs).astype(np.int64), np.repeat(np.arange(len(inputs)), inputs.lengths)
+    share = (inputs.steps() - inputs.starts[row] + 0.5) / inputs.lengths[row]
+    places = (share * targets.lengths[row]).astype(np.int64)[:, None] + np.array(NEARBY)
+    inside = (places >= 0) & (places < targets.lengths[row, None])
+    partners = targets.values[(targets.starts[row, None] + places)[inside]]
+    pairs, together = np.unique(np.repeat(tokens, inside.sum(axis=1)) << 32 | partners, return_counts=True)
+    token, partner = pairs >> 32, pairs & 0xFFFFFFFF
+    order = np.argsort(
+        together / (np.bincount(token, together)[token] + np.bincount(partner, together)[partner])
+    )
+    dictionary = np.full(vocabulary, UNKNOWN, np.int32)
+    dictionary[token[order]] = partner[order]  # the last one written is the best
+    return TokenForToken(dictionary)

@@ -1,0 +1,76 @@
+"""Pictures of written texts: beside the true ones, and what the decoder looked at."""
+
+import numpy as np
+
+from seqkit.data.encoders.registry import Encoding
+from seqkit.data.encoders.text import TextEncoding
+from seqkit.data.encoders.vocabulary import UNKNOWN
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
+from seqkit.tasks.plots.kinds import Matrix, Picture, Texts
+from seqkit.tasks.seq2seq.metrics import score_transcripts
+
+LINES_OF_A_KIND = 5
+MOST_MAPS = 2
+MOST_WRITTEN = 20  # tokens down an attention map
+MOST_READ = 24  # tokens that can be named along it
+MOST_FRAMES = 400
+
+
+def worst_and_typical(
+    heading: str, names: list[str], truth: list[str], texts: list[str], total: int
+) -> list[Picture]:
+    errors = [
+        score_transcripts([text], [true]).metrics["cer"] or 0 for text, true in zip(texts, truth, strict=True)
+    ]
+    order = np.argsort(-np.array(errors), kind="stable")
+    worst = [at for at in order[:LINES_OF_A_KIND] if errors[at]]
+    typical = order[max((len(order) - LINES_OF_A_KIND) // 2, len(worst)) :][:LINES_OF_A_KIND]
+    sampled = part_of(len(names), total, "lines", "Among a sample of")
+    return [
+        Texts(
+            title,
+            [heading, "true", "predicted", "CER"],
+            [(names[at], cell(truth[at]), cell(texts[at]), f"{errors[at]:.0%}") for at in some],
+            sampled,
+        )
+        for title, some in (("The worst lines", worst), ("Typical lines", list(typical)))
+        if some
+    ]
+
+
+def attention_maps(
+    held: HeldOut, source: Encoding, target: TextEncoding, sample: Examples, written: Array, names: list[str]
+) -> list[Picture]:
+    """For the longest examples that fit a map or, failing that, the shortest."""
+    if held.attention is None:
+        return []
+    lengths, read = np.array([len(tokens) for tokens in written]), sample.inputs.lengths
+    fits = (lengths <= MOST_WRITTEN) & ((read <= MOST_READ) | (not isinstance(source, TextEncoding)))
+    order = [at for at in np.argsort(np.where(fits, -lengths, read), kind="stable") if lengths[at]]
+    pictures: list[Picture] = []
+    for at in order[:MOST_MAPS]:
+        inputs, tokens = sample.inputs[at : at + 1], written[at][:MOST_WRITTEN]
+        memory, [frames] = held.graph(inputs.padded(), inputs.lengths)
+        before = np.array([[target.boundary, *tokens[:-1]]], np.int32)
+        weights = held.attention(before, frames, (), memory)[0][0, :, : frames[0]]  # (tokens, frames)
+        columns, x_label = [], "frame of the input"
+        if isinstance(source, TextEncoding) and frames[0] == read[at] <= MOST_READ:
+            columns, x_label = (
+                _spelled(source, inputs.padded()[0].reshape(read[at], -1)[:, 0].tolist()),
+                "read",
+            )
+        elif (joined := -(-weights.shape[1] // MOST_FRAMES)) > 1:
+            weights = np.add.reduceat(weights, np.arange(0, weights.shape[1], joined), axis=1)
+            x_label = f"frames of the input, in groups of {joined}"
+        cut = part_of(len(tokens), lengths[at], "tokens", "These are the first")
+        caption = " ".join(f"The darker, the more the decoder looked there. {cut} Input: {names[at]}".split())
+        pictures.append(
+            Matrix("Attention", x_label, "written", columns, _spelled(target, tokens), weights, caption)
+        )
+    return pictures
+
+
+def _spelled(encoding: TextEncoding, ids: list[int]) -> list[str]:
+    tokens = ("(unknown)" if number == UNKNOWN else encoding.vocabulary.entries[number - 1] for number in ids)
+    return [token.strip(" ") or token for token in tokens]

@@ -1,0 +1,159 @@
+"""A sequence in, a text out, by an encoder and a decoder that attends to it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.text import TextEncoding, has_spaces
+from seqkit.data.fingerprints import of_rows
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Array, Examples
+from seqkit.recipe.chain import Form, about, check_size, complete
+from seqkit.recipe.keys import Recipe
+from seqkit.recipe.notation import format_chain, parse_chain
+from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.decoding.beam_search import translate
+from seqkit.tasks.default_layers import patched
+from seqkit.tasks.defaults import settled, with_layers, with_schedule
+from seqkit.tasks.export_spec import Fields, numbered
+from seqkit.tasks.heads import WIDE_VOCABULARY, Decoded, NextToken
+from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
+from seqkit.tasks.plots.kinds import Picture, Texts
+from seqkit.tasks.scores import Scores
+from seqkit.tasks.seq2seq.base import Writing
+from seqkit.tasks.seq2seq.baselines import writers
+from seqkit.tasks.seq2seq.metrics import score_translations
+from seqkit.tasks.seq2seq.plots import attention_maps
+
+MANY_TOKENS = 100_000  # in the training targets
+MANY_WORDS = 1000
+MANY_PAIRS = 10_000
+SPARE_TOKENS = 10
+PICTURED = 10  # examples
+
+
+@dataclass(frozen=True)
+class Translation(Writing):
+    name = "translation"
+    predict_options = frozenset({"beam"})
+
+    beam: int
+    stretch: float  # the most target tokens for an input step in training
+    longest: int  # of the training targets
+
+    @staticmethod
+    def text_adapter(words: bool, examples: int) -> dict[str, Any]:
+        many = words and examples >= MANY_PAIRS
+        return {
+            "embedding": 192 if many else 64,
+            "lowercase": False,
+            "spelling": words,
+            "min_count": 1 + many,
+        }
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        encoding, recipe = cls.fit_encoding(recipe, dataset)
+        target, recipe = cls.fit_target(recipe, dataset, framed=True)
+        wide = target.vocabulary.size > WIDE_VOCABULARY
+        recipe = settled(recipe, "head", tied=True, sampled=wide, smoothing=0.1, beam=5)
+        return cls(dataset.schema, encoding, target, recipe.head.beam, stretch=0.0, longest=0), recipe
+
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        """The decoder knows the language, which is worth more than the words that it lacks."""
+        return replace(self, target=self.renamed(earlier.target), longest=earlier.longest), True
+
+    def sized_by(self, train: Examples) -> Self:
+        ratios = train.targets.lengths / np.maximum(train.inputs.lengths, 1)
+        longest = int(train.targets.lengths.max(initial=self.longest))
+        return replace(self, stretch=float(ratios.max(initial=0)), longest=longest)
+
+    def head(self, recipe: Recipe) -> Decoded:
+        assert recipe.decoder
+        size, keys = self.target.vocabulary.size, recipe.head
+        with about("decoder"):
+            chain = complete(
+                parse_chain(recipe.decoder), Form.DECODER, tokens=True, embedding=recipe.adapter.embedding
+            )
+            check_size(chain, size, size)
+        return Decoded(chain, NextToken(size, keys.tied, keys.sampled, keys.smoothing))
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        many, words = train.targets.lengths.sum() >= MANY_TOKENS, self.target.vocabulary.size > MANY_WORDS
+        units, width = (256, 256 if words else 128) if many else (64, 64)
+        dropout = "dropout(0.3, locked=true)" if words else "dropout(0.15, locked=true)"
+        if isinstance(self.encoding, TextEncoding):
+            whole = 0.2 if self.encoding.spelling else 0.0
+            embedding = f"embedding({recipe.adapter.embedding}, dropout={whole})"
+            reading = f"{embedding} → {dropout} → bilstm({units * 3 // 4})"
+        elif self.reads_features:
+            reading = f"{dropout} → dense({units}, relu)"
+        else:
+            reading = f"{patched(train.inputs)[0]}conv({units}, 3) → {dropout} → bilstm({units // 2})"
+        step = f"lstm({units}) → attention → {dropout}"
+        decoder = f"embedding({width}, dropout={0.1 * words}) → {dropout} → {step} → {step} → dense"
+        recipe = recipe.model_copy(update={"decoder": recipe.decoder or format_chain(parse_chain(decoder))})
+        return with_schedule(
+            with_layers(recipe, format_chain(parse_chain(f"{reading} → layernorm → {dropout} → dense"))),
+            len(train),
+            steps=16_000 if many else 3000,
+            most_epochs=(12 if words else 20) if many else 60,
+            batch_size=(64 if words else 128) if many else 32,
+            learning_rate=0.002 if many else 0.005,
+            weight_decay=0.1,
+            last_fit=0.0,
+        )
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        framed, reads = train.targets, self.encoding.reads
+        targets = replace(framed, starts=framed.starts + 1, lengths=framed.lengths - 2)
+        return writers(train, targets, reads if isinstance(reads, int) else None)
+
+    def model(self, graph: Graph) -> Model:
+        def write(examples: Examples) -> Array:
+            limits = np.minimum(self.stretch * examples.inputs.lengths, 2 * self.longest) + SPARE_TOKENS
+            return translate(graph, examples.inputs, limits, self.target.boundary, self.beam)
+
+        return write
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        """Rows with the same input are one example, with several right answers."""
+        assert examples.origins is not None
+        truth = self.truth(rows)[0][examples.origins].str.normalize("NFC")
+        inputs = of_rows(rows.frame.select(*self.schema.inputs)[examples.origins])
+        pairs = pl.DataFrame(
+            {"input": examples.origins if self.schema.layout == "steps" else inputs, "true": truth}
+        )
+        groups = pairs.with_row_index().group_by("input", maintain_order=True).agg(pl.first("index"), "true")
+        [texts] = self.columns(model(examples[groups["index"].to_numpy()]))
+        words = self.target.tokens == "words" or has_spaces(truth)
+        return score_translations(texts.to_list(), groups["true"].to_list(), words)
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        if options.beam is None:
+            return super().predict(graph, rows, options)
+        return replace(self, beam=options.beam).predict(graph, rows, PredictOptions())
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        sample = held.sample(PICTURED)
+        assert sample.origins is not None
+        written, (heading, names) = self.model(held.graph)(sample), held.names(self.schema, sample)
+        truth, [texts] = self.truth(held.rows)[0][sample.origins], self.columns(written)
+        rows = zip(names, map(cell, truth), map(cell, texts), strict=True)
+        table = list({row[::2]: row for row in rows}.values())  # an input once, however many texts it has
+        caption = part_of(len(table), len(held.examples), "examples")
+        maps = attention_maps(held, self.encoding, self.target, sample, written, names)
+        return [*maps, Texts("Translations", [heading, "true", "predicted"], table, caption)]
+
+    def described(self) -> Fields:
+        return {
+            "outputs": "The decoder's memory. After each step, the decoder gives the log probability of each "
+            "token of `target_vocabulary`, where a newline opens and closes a text.",
+            "target_vocabulary": numbered(self.target),
+            "beam": self.beam,
+        }

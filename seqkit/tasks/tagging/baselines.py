@@ -1,0 +1,127 @@
+"""Baselines that tag each step by itself. They answer (steps, labels) log probabilities, span after span."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seqkit.data.batches import subsample
+from seqkit.data.encoders.affixes import BEGINNINGS, ENDINGS
+from seqkit.data.encoders.vocabulary import UNKNOWN
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.baselines.base import Baseline, find
+from seqkit.tasks.baselines.linear import MOST_EXAMPLES
+from seqkit.tasks.baselines.solvers import fit_classes
+
+WORD, SHAPE = 0, 1  # places among a word's pieces
+LAST_2, LAST_3 = (2 + len(BEGINNINGS) + ENDINGS.index(size) for size in (2, 3))
+CLUES = ((SHAPE, SHAPE), (SHAPE, LAST_2), (SHAPE, LAST_3), (WORD, WORD), (SHAPE, WORD))  # the vaguest first
+BACKING_OFF = 0.5  # the vaguer clues together weigh less than one sighting
+MAX_WORDS, MAX_WEIGHTS = 300_000, 10_000_000  # of a linear model on spellings
+
+
+@dataclass(frozen=True)
+class CommonTag(Baseline):
+    shares: Array  # (labels,)
+    clues: Array  # sorted keys
+    counts: Array  # (clues, labels)
+
+    @property
+    def name(self) -> str:
+        return "each word's most common tag"
+
+    def __call__(self, examples: Examples) -> Array:
+        words = examples.inputs.values[examples.inputs.steps()]
+        chances = np.tile(self.shares.astype(np.float32), (len(words), 1))
+        for keys in _clues(words):
+            places = find(self.clues, keys)
+            seen = places >= 0
+            counts = self.counts[places[seen]] + BACKING_OFF * chances[seen]
+            chances[seen] = counts / counts.sum(axis=1, keepdims=True)
+        return np.asarray(np.log(chances))
+
+
+@dataclass(frozen=True)
+class SpellingModel(Baseline):
+    weights: Array  # (vocabulary, labels)
+    bias: Array
+
+    @property
+    def name(self) -> str:
+        return "linear model on each word and its spelling"
+
+    def __call__(self, examples: Examples) -> Array:
+        """Not normalised, which changes no choice of tags."""
+        words = examples.inputs.values[examples.inputs.steps()]
+        return np.asarray(_one_hot(words, len(self.weights)) @ self.weights + self.bias)
+
+
+@dataclass(frozen=True)
+class StepModel(Baseline):
+    title: str
+    centre: Array  # (features,)
+    weights: Array  # (features, labels)
+    bias: Array
+
+    @property
+    def name(self) -> str:
+        return self.title
+
+    def __call__(self, examples: Examples) -> Array:
+        """Not normalised, which changes no choice of tags."""
+        steps = examples.inputs.values[examples.inputs.steps()]
+        return np.asarray((steps - self.centre) @ self.weights + self.bias)
+
+
+def taggers(train: Examples, labels: int, words: bool) -> list[Baseline]:
+    steps = train.inputs.steps()
+    steps = steps[train.targets.values[steps] >= 0]
+    tags = train.targets.values[steps]
+    shares = (np.bincount(tags, minlength=labels) + 0.5) / (len(tags) + labels / 2)
+    if words:
+        pieces = train.inputs.values[steps]
+        return [_common_tags(pieces, tags, shares), *_spelling_models(pieces, tags, labels)]
+    sample = subsample(len(steps), MOST_EXAMPLES)
+    features = train.inputs.values[steps[sample]].astype(np.float64)
+    centre, scale = features.mean(axis=0), features.std(axis=0)
+    scale[scale <= 1e-7 * np.abs(features).max(axis=0)] = np.inf  # what varies only by rounding
+    fits = fit_classes((features - centre) / scale, tags[sample], labels)
+    return [
+        StepModel("most common label", centre, np.zeros((len(centre), labels)), np.log(shares)),
+        *(StepModel("linear model on each step", centre, w / scale[:, None], bias) for w, bias in fits),
+    ]
+
+
+def _common_tags(words: Array, tags: Array, shares: Array) -> CommonTag:
+    keys = np.concatenate(list(_clues(words)))
+    clues, places = np.unique(keys[keys >= 0], return_inverse=True)
+    counts = np.zeros((len(clues), len(shares)), np.int32)
+    np.add.at(counts, (places, np.resize(tags, len(keys))[keys >= 0]), 1)
+    return CommonTag(shares, clues, counts)
+
+
+def _spelling_models(words: Array, tags: Array, labels: int) -> list[Baseline]:
+    size = int(words.max(initial=0)) + 1
+    if words.ndim == 1 or size * labels > MAX_WEIGHTS:
+        return []
+    sample = subsample(len(words), MAX_WORDS)
+    fits = fit_classes(_one_hot(words[sample], size), tags[sample], labels)
+    return [SpellingModel(weights.astype(np.float32), bias.astype(np.float32)) for weights, bias in fits]
+
+
+def _one_hot(words: Array, size: int) -> Any:
+    """A sparse (words, size) matrix of each word's pieces. One that was never fitted counts as unknown."""
+    from scipy.sparse import csr_array
+
+    pieces = np.where(words < size, words, UNKNOWN).astype(np.int32).ravel()
+    starts = np.arange(0, words.size + 1, words.shape[1], dtype=np.int32)
+    return csr_array((np.ones(words.size, np.float32), pieces, starts), shape=(len(words), size))
+
+
+def _clues(words: Array) -> Iterator[Array]:
+    """For each kind of clue, every word's key, or -1 where a piece is unknown."""
+    pieces = words.reshape(len(words), -1).astype(np.int64)
+    for one, other in CLUES if words.ndim > 1 else [(WORD, WORD)]:
+        known = (pieces[:, one] != UNKNOWN) & (pieces[:, other] != UNKNOWN)
+        yield np.where(known, pieces[:, one] << 31 | pieces[:, other], -1)

@@ -1,0 +1,59 @@
+"""How well steps are tagged, and entities found."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqkit.data.spans import Array
+from seqkit.tasks.scores import Scores, defined, less_of
+from seqkit.tasks.tagging.entities import Scheme
+
+
+def score_tags(predicted: Array, truth: Array, labels: list[str], blocks: Array) -> Scores:
+    """`truth` is -1 for a step that has no tag."""
+    known = truth >= 0
+    counted = (truth[predicted == truth], predicted[known], truth[known])
+    tallies = [np.bincount(codes, minlength=len(labels)) for codes in counted]
+    details = {"steps": int(known.sum()), "by_label": _each(labels, tallies)}
+    accuracy = defined(np.mean(predicted[known] == truth[known]))
+    return Scores({"accuracy": accuracy}, "accuracy", less_of(known & (predicted != truth)), blocks, details)
+
+
+def with_entities(scores: Scores, scheme: Scheme, predicted: Array, truth: Array, first: Array) -> Scores:
+    """An entity is found only if its kind and both its ends are right."""
+    said, true = _marks(scheme, predicted, truth, first)
+    hits, both = (said == true) & (true > 0), (said > 0).astype(int) + (true > 0)
+
+    def gain(blocks: Array, draws: Array) -> Array:
+        found, total = (draws @ np.bincount(blocks, counts, draws.shape[1]) for counts in (hits, both))
+        return np.asarray(2 * found / np.maximum(total, 1))
+
+    count = len(scheme.kinds)
+    tallies = [np.bincount(marks[marks > 0] % count, minlength=count) for marks in (true[hits], said, true)]
+    metrics = {**scores.metrics, **_rates(*(tally.sum() for tally in tallies))}
+    details = {"steps": scores.details["steps"], "by_entity": _each(scheme.kinds, tallies)}
+    return replace(scores, metrics=metrics, metric="f1", gain=gain, details=details)
+
+
+def entity_f1(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> float:
+    said, true = _marks(scheme, predicted, truth, first)
+    return float(2 * ((said == true) & (true > 0)).sum() / max((said > 0).sum() + (true > 0).sum(), 1))
+
+
+def _marks(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> tuple[Array, Array]:
+    """Nothing counts as said where the truth is not known."""
+    return scheme.entities(np.where(truth >= 0, predicted, -1), first), scheme.entities(truth, first)
+
+
+def _each(names: list[str], tallies: list[Array]) -> dict[str, Any]:
+    return {
+        name: {**_rates(*tally), "examples": int(tally[2])}
+        for name, *tally in zip(names, *tallies, strict=True)
+    }
+
+
+def _rates(hits: Any, said: Any, true: Any) -> dict[str, float | None]:
+    with np.errstate(invalid="ignore"):
+        rates = {"f1": 2 * hits / (said + true), "precision": hits / said, "recall": hits / true}
+    return {name: defined(rate) for name, rate in rates.items()}

@@ -1,0 +1,90 @@
+"""Pictures of a label for each step."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Spans
+from seqkit.tasks.classification.plots import short_label
+from seqkit.tasks.plots.held_out import MOST_BARS, MOST_ROWS, part_of
+from seqkit.tasks.plots.kinds import Bars, Picture, Token, Tokens
+from seqkit.tasks.prediction_table import in_row_order
+
+MOST_SENTENCES = 6
+MOST_TOKENS = 40
+
+
+def right_and_wrong(schema: Schema, rows: Rows, sample: Spans, tags: pl.Series, truth: pl.Series) -> Tokens:
+    """Some sequences with a mistake, and some without. `tags` are of the sample, and `truth` of all rows."""
+    places = np.cumsum(sample.lengths) - sample.lengths
+    has_mistake = np.logical_or.reduceat((tags != truth[sample.steps()]).fill_null(False).to_numpy(), places)
+    shown = np.r_[np.flatnonzero(has_mistake)[: MOST_SENTENCES // 2], np.flatnonzero(~has_mistake)]
+    spans = np.c_[sample.starts, sample.lengths, places][shown[:MOST_SENTENCES]]
+    sentences = [
+        tagged(_words(schema, rows, start, size), tags.slice(place, size), truth.slice(start, size))
+        for start, size, place in spans.tolist()
+    ]
+    caption = "The network's tags. A wrong one is red, with the true tag below it."
+    return Tokens(_title(schema), sentences, caption)
+
+
+def first_tagged(schema: Schema, answers: pl.DataFrame, rows: Rows) -> Tokens:
+    tags, starts = in_row_order(answers, rows)["prediction"].cast(pl.String), np.flatnonzero(rows.first)
+    sentences = [
+        tagged(_words(schema, rows, start, size), tags.slice(start, size), tags.slice(start, size))
+        for start, size in np.c_[starts, rows.lengths][:MOST_ROWS].tolist()
+    ]
+    return Tokens(_title(schema), sentences, part_of(len(sentences), len(starts), "sequences", "Shown are"))
+
+
+def f1_by_tag(scores: Mapping[str, Any]) -> list[Picture]:
+    kind = "entity" if "by_entity" in scores else "tag"
+    found = scores["by_entity" if kind == "entity" else "by_label"]
+    present = sorted(
+        (name for name in found if found[name]["examples"]), key=lambda name: -found[name]["examples"]
+    )
+    names = present[:MOST_BARS]
+    caption = part_of(len(names), len(present), "kinds", "The commonest")
+    return (
+        [Bars(f"F1 by {kind}", "F1", names, [found[name]["f1"] for name in names], caption)] if names else []
+    )
+
+
+def tagged(words: pl.Series | None, tags: pl.Series, truth: pl.Series) -> list[Token]:
+    """One sequence, from shortly before its first mistake. Steps that are not words are joined into runs."""
+    wrong = (tags != truth).fill_null(False)
+    begin = max(int(wrong.arg_max() or 0) - MOST_TOKENS // 2, 0) if len(tags) > MOST_TOKENS else 0
+    marked = (
+        (short_label(tag), short_label(true) if differs else "")
+        for tag, true, differs in zip(tags[begin:], truth[begin:], wrong[begin:], strict=True)
+    )
+    if words is not None:
+        tokens = (Token(short_label(word), *marks) for word, marks in zip(words[begin:], marked, strict=True))
+    else:
+        runs = (
+            (marks, [at for at, _ in run]) for marks, run in groupby(enumerate(marked, begin + 1), _second)
+        )
+        tokens = (Token(_span(steps), *marks) for marks, steps in runs)
+    shown = list(islice(tokens, MOST_TOKENS + 1))
+    return [Token("…")] * (begin > 0) + shown[:MOST_TOKENS] + [Token("…")] * (len(shown) > MOST_TOKENS)
+
+
+def _second(pair: tuple[int, tuple[str, str]]) -> tuple[str, str]:
+    return pair[1]
+
+
+def _span(steps: Sequence[int]) -> str:
+    return f"{steps[0]}–{steps[-1]}" if steps[1:] else str(steps[0])
+
+
+def _title(schema: Schema) -> str:
+    return "Tagged sentences" if schema.tokens else "Tagged steps, by their numbers"
+
+
+def _words(schema: Schema, rows: Rows, start: int, size: int) -> pl.Series | None:
+    return rows.frame[next(iter(schema.inputs))].slice(start, size) if schema.tokens else None

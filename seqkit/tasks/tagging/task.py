@@ -1,0 +1,260 @@
+"""A sequence in, a label for each of its steps out."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.batches import by_length, subsample
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.vocabulary import Vocabulary
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Needs
+from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.spelling_variants import IgnoreCase
+from seqkit.errors import counted, listed
+from seqkit.formats.table import SEQUENCE, TOKEN
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.defaults import settled, with_layers, with_schedule
+from seqkit.tasks.export_spec import Fields
+from seqkit.tasks.heads import Blueprint, StepLabels
+from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_AT_ONCE, Graph, Model, at_each_step
+from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, respelled
+from seqkit.tasks.plots.held_out import HeldOut
+from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.prediction_table import in_file_order, joined, label_column
+from seqkit.tasks.scores import Scores
+from seqkit.tasks.stateful import carried
+from seqkit.tasks.tagging.baselines import taggers
+from seqkit.tasks.tagging.defaults import check_labels, distinct, fit_encoding
+from seqkit.tasks.tagging.entities import OUTSIDE, Scheme, follow_scheme
+from seqkit.tasks.tagging.metrics import entity_f1, score_tags, with_entities
+from seqkit.tasks.tagging.plots import f1_by_tag, first_tagged, right_and_wrong
+
+NO_TAG, UNSEEN = -1, -2
+BLOCK = 128  # steps; a longer sequence is trained on, and resampled, in blocks
+PICTURED = 100  # sequences to choose from
+PENALTIES = np.arange(0, 5.5, 0.5)
+MOST_TO_CALIBRATE_ON = 5000  # sequences
+
+
+@dataclass(frozen=True)
+class Tagging(Task):
+    name = "tagging"
+    needs = Needs(target="category", stepwise=True, tagged=True)
+    data_keys = frozenset({"id", "time", "target", "inputs", "tokens", "categories", "exact_labels"})
+
+    labels: list[str]
+    entities: bool
+    outside_penalty: float = 0.0  # taken off the log probability of O
+    ignore_case: IgnoreCase = "words"
+
+    @classmethod
+    def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
+        schema, training = dataset.schema, dataset.rows.training
+        ignore_case = case_rule(recipe.data)
+        tags = in_usual_spellings(training.frame[cls.only_target(schema)], ignore_case)
+        check_labels(tags, training.source)
+        labels = distinct(tags)
+        entities = follow_scheme(labels, Vocabulary(entries=labels).encode(tags) - 1, training.first)
+        labels = distinct(_opened(tags, training.first) if entities else tags)
+        encoding, recipe = fit_encoding(recipe, dataset)
+        schema = schema.model_copy(update={"tokens": recipe.data.tokens})
+        recipe = settled(recipe, "head", smoothing=0.1 if schema.tokens else 0.0, ensemble=None)
+        return cls(schema, encoding, labels, entities, ignore_case=ignore_case), recipe
+
+    def head(self, recipe: Recipe) -> StepLabels:
+        return StepLabels(len(self.labels), recipe.head.smoothing)
+
+    def examples(self, rows: Rows) -> tuple[Examples, Array]:
+        """Each sequence, or each stretch of it that lies in one part of the split."""
+        tags = self._truth(rows)
+        if opened := int((tags != self._spelled(rows)).sum()):
+            note(
+                f"{rows.source}: read I as B in {counted(opened, 'tag')} where it begins an entity, as in "
+                "IOB1. In the answers, every entity begins with B."
+            )
+        codes = Vocabulary(entries=self.labels).encode(tags) - 1
+        if len(unseen := tags.filter(is_unseen := (codes < 0) & tags.is_not_null().to_numpy())):
+            note(
+                f"{rows.source}: {counted(len(unseen), 'step')} with a tag that training never saw "
+                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly."
+            )
+        if missing := tags.null_count():
+            note(f"{rows.source}: {counted(missing, 'step')} with no tag served only as context.")
+        starts = np.flatnonzero(_begins(rows))
+        inputs = Spans(self.encoding.encode(rows).values, starts, np.diff(starts, append=len(rows)))
+        examples = Examples(inputs, replace(inputs, values=np.where(is_unseen, UNSEEN, codes)))
+        examples = examples[_holds(examples.targets, examples.targets.values != NO_TAG)]
+        return examples, rows.part[examples.inputs.starts]
+
+    def shown(self, train: Examples) -> Examples:
+        """Long sequences as blocks that overlap by half, so that each step is seen with context."""
+        whole = train.inputs
+        counts = 1 + -(-np.maximum(whole.lengths - BLOCK, 0) // (BLOCK // 2))
+        owner = np.repeat(np.arange(len(whole)), counts)
+        place = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+        lengths = np.minimum(whole.lengths, BLOCK)[owner]
+        starts = whole.starts[owner] + np.minimum(place * (BLOCK // 2), whole.lengths[owner] - lengths)
+        blocks = Examples(Spans(whole.values, starts, lengths), Spans(train.targets.values, starts, lengths))
+        return blocks[_holds(blocks.targets, blocks.targets.values >= 0)]
+
+    def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
+        count = len(self.shown(train))
+        if self.schema.tokens:
+            reading = f"embedding({recipe.adapter.embedding}, dropout=0.5) → dropout(0.3) → bilstm(128)"
+            layers, steps, most_epochs = f"{reading} → dropout(0.3) → dense", 2000, 20
+        else:
+            layers, steps, most_epochs = "conv(32, 5) → bilstm(64) → dropout(0.2) → dense", 1500, 100
+        return with_schedule(
+            with_layers(recipe, layers, ensemble=1),
+            count,
+            steps=steps,
+            most_epochs=most_epochs,
+            batch_size=16 if count < 1000 else 32,
+            # Words are tagged better and better long after the validation loss has levelled off.
+            tolerance=0.05 if self.schema.tokens else 0.0,
+            learning_rate=0.005,
+            weight_decay=0.1,
+        )
+
+    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+        covered = set(self.labels) <= set(earlier.labels)  # a small set seldom shows every tag
+        return (replace(self, labels=earlier.labels, entities=earlier.entities) if covered else self), covered
+
+    def baselines(self, train: Examples) -> list[Baseline]:
+        return taggers(train, len(self.labels), words=bool(self.schema.tokens))
+
+    def model(self, graph: Graph) -> Model:
+        """(steps, labels) log probabilities, example after example."""
+
+        def answer(examples: Examples) -> Array:
+            scores = np.empty((examples.inputs.lengths.sum(), len(self.labels)), np.float32)
+            return self._penalised(at_each_step(graph, examples.inputs, scores))
+
+        return answer
+
+    def calibrated(self, model: Model, validation: Examples) -> Self:
+        """A network that doubts an entity says O, which costs more recall than it gains precision."""
+        if not self.entities or OUTSIDE not in self.labels:
+            return self
+        sample = validation[subsample(len(validation), MOST_TO_CALIBRATE_ON)]
+        scores, scheme, first = model(sample), Scheme.of(self.labels), _places(sample) == 0
+        truth = sample.targets.values[sample.targets.steps()].clip(min=NO_TAG)
+        return max(
+            (replace(self, outside_penalty=float(penalty)) for penalty in PENALTIES),
+            key=lambda task: entity_f1(scheme, task._tags(task._penalised(scores), sample), truth, first),
+        )
+
+    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+        steps, places = examples.targets.steps(), _places(examples)
+        predicted, truth = self._tags(model(examples), examples), examples.targets.values[steps]
+        unseen = self._truth(rows)[steps[truth == UNSEEN]]
+        labels = self.labels + distinct(unseen)
+        truth[truth == UNSEEN] = Vocabulary(entries=labels).encode(unseen) - 1
+        scores = score_tags(predicted, truth, labels, np.cumsum(places % BLOCK == 0) - 1)
+        if not self.entities:
+            return scores
+        return with_entities(scores, Scheme.of(labels), predicted, truth, places == 0)
+
+    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+        steps = examples.targets.steps()
+        return self._answers(rows, steps, self._tags(model(examples), examples), [self._truth(rows)[steps]])
+
+    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        if rows is None:
+            raise self.nothing_to_predict()
+        inputs = self.encoding.encode(rows)[np.flatnonzero(rows.last)]
+        if rows.past:
+            scores = self._penalised(carried(graph, inputs.values, rows))
+            return self._answers(rows, rows.past.asked, scores.argmax(axis=1), [])
+        tags = at_each_step(
+            graph,
+            inputs,
+            np.empty(len(rows), np.int32),
+            lambda scores, sizes: self._decide(self._penalised(scores), sizes),
+        )
+        return self._answers(rows, np.arange(len(rows)), tags, [])
+
+    def check_carried(self, blueprint: Blueprint) -> None:
+        if self.entities:
+            reason = "a later word can change the tags of an entity"
+            raise self.whole_only(reason, "train a forward `lstm` on tags without B- and I-")
+        super().check_carried(blueprint)
+
+    def _spelled(self, rows: Rows) -> pl.Series:
+        return respelled(
+            rows.frame[next(iter(self.schema.targets))], self.labels, self.ignore_case, rows.source
+        )
+
+    def _truth(self, rows: Rows) -> pl.Series:
+        tags = self._spelled(rows)
+        return _opened(tags, rows.first) if self.entities else tags
+
+    def _penalised(self, scores: Array) -> Array:
+        return np.asarray(scores - np.float32(self.outside_penalty) * (np.array(self.labels) == OUTSIDE))
+
+    def _decide(self, scores: Array, lengths: Array) -> Array:
+        """(batch, steps, labels) to (batch, steps)."""
+        if self.entities:
+            return Scheme.of(self.labels).best_paths(scores, lengths)
+        return np.asarray(scores.argmax(axis=2))
+
+    def _tags(self, scores: Array, examples: Examples) -> Array:
+        """A model's answer as a label's code for each step."""
+        spans, tags = Spans.packed(scores, examples.inputs.lengths), np.empty(len(scores), np.int64)
+        for rows in by_length(spans.lengths, STEPS_AT_ONCE, 4 * ENOUGH_STEPS):
+            batch = spans[rows]
+            tags[batch.steps()] = batch.unpadded(self._decide(batch.padded(), batch.lengths))
+        return tags
+
+    def _answers(self, rows: Rows, steps: Array, tags: Array, truth: list[pl.Series]) -> pl.DataFrame:
+        keys = [rows.frame[name][steps] for name in self.schema.keys if name in rows.frame.columns]
+        if not self.schema.id:
+            keys.insert(0, pl.Series(SEQUENCE, rows.first_position()[steps]).rank("dense").cast(pl.Int64))
+        tokens = [rows.frame[name][steps].alias(TOKEN) for name in self.schema.inputs if self.schema.tokens]
+        return in_file_order(joined(keys, [*tokens, *truth, label_column(self.labels)[tags]]), rows, steps)
+
+    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+        sample = held.sample(PICTURED)
+        tags = pl.Series(self.labels)[self._tags(self.model(held.graph)(sample), sample)]
+        sentences = right_and_wrong(self.schema, held.rows, sample.inputs, tags, self._truth(held.rows))
+        return [sentences, *f1_by_tag(held.scores)]
+
+    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+        assert rows is not None
+        return [first_tagged(self.schema, answers, rows)]
+
+    def described(self) -> Fields:
+        return {
+            "outputs": "At each step, the log probability of each of `labels`.",
+            "labels": self.labels,
+            "entities": self.entities,
+            "outside_penalty": self.outside_penalty,
+        }
+
+
+def _opened(tags: pl.Series, first: Array) -> pl.Series:
+    """With B for each I or M that begins an entity."""
+    labels = distinct(tags)
+    opens = Scheme.of(labels).opens(Vocabulary(entries=labels).encode(tags) - 1, first)
+    return tags.str.replace("^[IM]", "B").str.replace("^[im]", "b").zip_with(pl.Series(opens), tags)
+
+
+def _begins(rows: Rows) -> Array:
+    return np.asarray(rows.first | (np.diff(rows.part, prepend=-1) != 0))
+
+
+def _holds(spans: Spans, wanted: Array) -> Array:
+    """Whether each span has a step that is wanted."""
+    before = np.r_[0, np.cumsum(wanted)]
+    return np.asarray(before[spans.starts + spans.lengths] > before[spans.starts])
+
+
+def _places(examples: Examples) -> Array:
+    """Each step's place in its example."""
+    return np.asarray(examples.inputs.steps() - np.repeat(examples.inputs.starts, examples.inputs.lengths))

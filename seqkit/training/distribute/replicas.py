@@ -1,0 +1,48 @@
+"""A network on each of this machine's devices."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from seqkit.data.spans import Array
+from seqkit.network.model import Network
+from seqkit.training.distribute.team import Team
+
+SEEDS_APART = 100_003  # so that each device drops other units
+
+
+class Replicas:
+    """The first is the network that was given. The others are copies, which keep the same weights."""
+
+    def __init__(self, network: Network, team: Team | None = None) -> None:
+        self.team = team or Team()
+        first, *others = self.team.devices
+        self.first, self.by_rank = network, {first: network}
+        for rank in others:
+            with tf.device(self.team.devices[rank]):
+                self.by_rank[rank] = Network(network.blueprint)
+        if self.team.size > 1:
+            self.set_weights(self.weights())
+            self.set_draws(values_of(network.draws))
+
+    def weights(self) -> list[Array]:
+        return values_of(self.first.weights)
+
+    def set_weights(self, values: list[Array]) -> None:
+        for network in self.by_rank.values():
+            assign(network.weights, values)
+
+    def set_draws(self, states: list[Array]) -> None:
+        """From the chief's states, each a seed and a count of draws."""
+        for rank, network in self.by_rank.items():
+            assign(network.draws, [state + np.array([rank * SEEDS_APART, 0]) for state in states])
+
+
+def values_of(variables: list[Any]) -> list[Array]:
+    return [variable.numpy() for variable in variables]
+
+
+def assign(variables: list[Any], values: list[Array]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)

@@ -1,0 +1,146 @@
+"""Training and validation steps, compiled, with many of them to one call into TensorFlow."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from seqkit.data.spans import Array, Examples
+from seqkit.errors import UserError
+from seqkit.recipe.keys import Train
+from seqkit.training.distribute.replicas import Replicas, assign, values_of
+from seqkit.training.fused import ctc_in_kernels, recur_fastest
+from seqkit.training.optimizers import Optimizer
+
+Feed = Callable[[int], tuple[Examples, float]]  # step number → its batch and its learning rate
+CARRIED_BLOCKS = 16
+
+
+class Steps:
+    """Runs a range of steps, and gives their summed loss and the number of targets in it.
+
+    Devices share out the rows of each batch, so a step is the same sum however many there are.
+    """
+
+    def __init__(self, replicas: Replicas, like: Examples, feed: Feed, settings: Train | None) -> None:
+        """Without `settings`, nothing is learned."""
+        self.replicas, self.team, self.head = replicas, replicas.team, replicas.first.head
+        self.offsets = replicas.first.blueprint.offsets
+        self.feed = lru_cache(1)(feed) if len(replicas.by_rank) > 1 else feed
+        self.refusal: UserError | None = None  # met in reading a batch, which TensorFlow would disguise
+        self.optimizers: dict[int, Optimizer] = {}
+        self.carried: dict[int, list[Any]] = {}  # every device has the state of all rows
+        shapes = replicas.first.members[0].chain.state_shapes if self.head.carries_state else []
+        for rank, network in replicas.by_rank.items():
+            if settings:
+                with tf.device(self.team.devices[rank]):
+                    self.optimizers[rank] = Optimizer([weight.value for weight in network.weights], settings)
+                    self.carried[rank] = [
+                        tf.Variable(tf.zeros((settings.batch_size, *shape))) for shape in shapes
+                    ]
+        inputs, lengths, targets, *future = self._arrays(like[:1])
+        self.specs = [
+            tf.TensorSpec((None, self.head.window, *inputs.shape[2:]), inputs.dtype),
+            tf.TensorSpec((None,), lengths.dtype),
+            tf.TensorSpec((None, None, *targets.shape[2:]), targets.dtype),
+            *(tf.TensorSpec((None, *array.shape[1:]), array.dtype) for array in future),
+            tf.TensorSpec((), tf.float32),
+            tf.TensorSpec((), tf.float32),
+        ]
+        self.compiled = tf.function(self._run, [tf.TensorSpec((), tf.int32)] * 2, autograph=False)
+
+    def __call__(self, begin: int, end: int) -> Array:
+        try:
+            totals: Array = self.compiled(begin, end).numpy()
+        except tf.errors.OpError as error:
+            raise self.refusal or error from None
+        return totals
+
+    def snapshot(self) -> list[Array]:
+        """All that a training step changes."""
+        return values_of(self._variables(min(self.optimizers)) + self.replicas.first.draws)
+
+    def restore(self, snapshot: list[Array]) -> None:
+        shared = len(snapshot) - len(self.replicas.first.draws)
+        for rank in self.optimizers:
+            assign(self._variables(rank), snapshot[:shared])
+        self.replicas.set_draws(snapshot[shared:])
+
+    def _variables(self, rank: int) -> list[Any]:
+        optimizer = self.optimizers[rank]
+        return [*optimizer.weights, *tf.nest.flatten(optimizer.slots), *self.carried[rank]]
+
+    def _run(self, begin: Any, end: Any) -> Any:
+        def body(step: Any, totals: Any) -> tuple[Any, Any]:
+            return step + 1, totals + tf.cast(self.team.run(partial(self._step, step)), tf.float64)
+
+        # In 32 bits, the sum would depend on how the steps are divided among calls, and so on the clock.
+        start = begin, tf.zeros(2, tf.float64)
+        return tf.while_loop(lambda step, _: step < end, body, start, parallel_iterations=1)[1]
+
+    def _step(self, step: Any, rank: int) -> Any:
+        fed = tf.numpy_function(partial(self._fetch, rank), [step], [spec.dtype for spec in self.specs])
+        for tensor, spec in zip(fed, self.specs, strict=True):
+            tensor.set_shape(spec.shape)
+        inputs, lengths, targets, *known, rate, has_rows = fed
+        network, optimizer = self.replicas.by_rank[rank], self.optimizers.get(rank)
+        given: dict[str, Any] = {
+            "recur": recur_fastest,
+            "ctc": ctc_in_kernels,
+            "future": known[0] if known else None,
+        }
+        if optimizer is None:
+            total, count, _ = network.loss(inputs, lengths, targets, False, **given)
+            return self.team.sum([tf.stack([total, count]) * has_rows])[0]
+        state = [self._own_rows(_some_cleared(kept, step), rank) for kept in self.carried[rank]]
+        with tf.GradientTape() as tape:
+            total, count, state = network.loss(inputs, lengths, targets, True, state=state, **given)
+            loss = total / tf.maximum(count, 1.0)
+        gradients, totals = tape.gradient(loss, optimizer.weights), tf.stack([total, count])
+        if self.team.size > 1:
+            parts = [tf.convert_to_tensor(gradient) * (count * has_rows) for gradient in gradients]
+            for kept, own in zip(self.carried[rank], state, strict=True):
+                rows = self._share(kept.shape[0], rank)
+                parts.append(tf.scatter_nd(rows[:, None], own * has_rows, kept.shape))
+            # Under a time limit, each machine reads the rate from its own clock.
+            totals, rate, *parts = self.team.sum([totals * has_rows, rate / self.team.size, *parts])
+            state = parts[len(gradients) :]
+            gradients = [part / tf.maximum(totals[1], 1.0) for part in parts[: len(gradients)]]
+        for kept, tensor in zip(self.carried[rank], state, strict=True):
+            kept.assign(tensor)
+        optimizer.apply(gradients, rate, tf.cast(step + 1, tf.float32))
+        return totals
+
+    def _share(self, rows: int, rank: int) -> Array:
+        """With more devices than rows, a spare one takes the last row too, and counts for nothing."""
+        return np.arange(min(rank, rows - 1), rows, self.team.size)
+
+    def _own_rows(self, state: Any, rank: int) -> Any:
+        return tf.gather(state, self._share(state.shape[0], rank)) if self.team.size > 1 else state
+
+    def _fetch(self, rank: int, step: Array) -> tuple[Any, ...]:
+        try:
+            batch, rate = self.feed(int(step))
+            own = batch[self._share(len(batch), rank)] if self.team.size > 1 else batch
+            return *self._arrays(own), np.float32(rate), np.float32(rank < len(batch))
+        except UserError as error:
+            self.refusal = error
+            raise
+
+    def _arrays(self, batch: Examples) -> tuple[Array, ...]:
+        batch = self.offsets.subtracted(batch) if self.offsets else batch
+        targets = batch.targets.padded(fill=-1)
+        return (
+            batch.inputs.padded(self.head.window),
+            batch.inputs.lengths.astype(np.int32),
+            targets.astype(np.float32 if targets.dtype.kind == "f" else np.int32, copy=False),
+            *([] if batch.future is None else [batch.future.padded()]),
+        )
+
+
+def _some_cleared(state: Any, step: Any) -> Any:
+    """Rows start afresh in turn. A network that never did would be lost at the start of a prompt."""
+    goes_on = (tf.range(state.shape[0]) + step) % CARRIED_BLOCKS != 0
+    return state * tf.reshape(tf.cast(goes_on, tf.float32), (-1,) + (1,) * (len(state.shape) - 1))

@@ -1,0 +1,162 @@
+"""seqkit in Python."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+import numpy as np
+import polars as pl
+
+from seqkit.notes import note
+from seqkit.runs import folder
+from seqkit.runs.folder import RunFolder
+from seqkit.tasks.base import PredictOptions
+from seqkit.training.progress import Epoch, Progress
+from seqkit.workflows import use
+from seqkit.workflows.scoring import figure, verdict
+
+if TYPE_CHECKING:
+    import pandas
+
+Location: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = "Location | pl.DataFrame | pandas.DataFrame | np.ndarray | Sequence[Any]"
+
+
+class Run:
+    """A trained network, with all that it needs to answer."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
+
+    @property
+    def path(self) -> Path:
+        """The run folder."""
+        return self._folder.path
+
+    @property
+    def history(self) -> pl.DataFrame:
+        """Each epoch's losses, learning rate and seconds."""
+        return pl.read_csv(self._folder.files[folder.HISTORY], infer_schema_length=None)
+
+    def __repr__(self) -> str:
+        return f"<seqkit run {self.path}. {verdict(self._folder.metrics)}>"
+
+    def _repr_html_(self) -> str:
+        result = self._folder.metrics
+        baseline = result["baseline"]
+        rows = [("", "network", baseline["name"])]
+        rows += [
+            (name, figure(value), figure(baseline["metrics"][name]))
+            for name, value in result["metrics"].items()
+        ]
+        cells = "".join(
+            "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows
+        )
+        return f"<p><b>{escape(str(self.path))}</b> {escape(verdict(result))}</p><table>{cells}</table>"
+
+    def predict(
+        self,
+        data: "Data | None" = None,
+        *,
+        text: str | None = None,
+        prompt: str | None = None,
+        threshold: float | None = None,
+        beam: int | None = None,
+        length: int | None = None,
+        temperature: float | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        samples: int | None = None,
+        seed: int | None = None,
+    ) -> Any:
+        """The table that `seqkit predict` writes: a pandas frame for a pandas frame, else a Polars one.
+
+        `data` is a path, a frame, an array [examples, steps, features], or a list of texts or arrays.
+        `text`, or `prompt`, is one text. The other options are those of the command.
+        """
+        options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
+        answers = use.predict(self._folder, data, prompt if text is None else text, options)
+        if type(data).__module__.partition(".")[0] != "pandas":
+            return answers
+        schema = self._folder.task.schema
+        index = cast("pandas.DataFrame", data).index  # kept, so that answers line up when they are assigned
+        row_for_row = schema.row_for_row and len(answers) == len(index)
+        return _to_pandas(answers, index if row_for_row else None)
+
+    def evaluate(self, data: "Data | None" = None) -> dict[str, Any]:
+        """The scores that `seqkit evaluate --json` prints: on `data`, or else on the held-out rows."""
+        return use.evaluate(self._folder, data, with_answers=False).result
+
+    def explain(
+        self,
+        data: "Data | None" = None,
+        *,
+        text: str | None = None,
+        example: int | None = None,
+        plot: Location | None = None,
+    ) -> dict[str, Any]:
+        """What `seqkit explain --json` prints: the shares of each input, step and word in the answers."""
+        from seqkit.workflows.explain import explain
+
+        return explain(self._folder, data, text, example, Path(plot).expanduser() if plot else None)
+
+    def keras_model(self) -> Any:
+        """The network as a `keras.Model` of your own, with its scaling and its head. It loads TensorFlow."""
+        from seqkit.workflows.rebuild import keras_model
+
+        return keras_model(self._folder)
+
+
+def _to_pandas(answers: pl.DataFrame, index: Any) -> Any:
+    """Polars's own conversion needs pyarrow, which pandas users may not have."""
+    import pandas
+
+    zoned = {column.name: column.to_list() for column in answers if getattr(column.dtype, "time_zone", None)}
+    return pandas.DataFrame({column.name: column.to_numpy() for column in answers} | zoned, index)
+
+
+def _expanded(place: Location | None) -> Path | None:
+    return Path(place).expanduser() if place else None
+
+
+def load(run: Location) -> Run:
+    """Opens a run folder, or the newest finished run of a recipe."""
+    return Run(RunFolder.open(Path(run).expanduser()))
+
+
+def train(
+    recipe: Location | Mapping[str, Any],
+    out: Location | None = None,
+    *,
+    start_from: Run | Location | None = None,
+    resume: bool = False,
+    on_epoch: Callable[[Epoch], object] | None = None,
+    verbose: bool = False,
+) -> Run | Any:
+    """Trains a recipe, given as a path or a dict, and writes its run folder.
+
+    In a dict, a frame or an array may stand wherever a file would. `start_from` is a run to go on from,
+    as with `--from`, and `resume` is `--resume`. `on_epoch` is called after each epoch: `print` shows the
+    progress. Under `TF_CONFIG`, only the chief gets a run, and the other workers get None.
+    """
+    from seqkit.workflows.tensorflow_setup import callers_settings
+    from seqkit.workflows.train.command import train
+
+    def watch(progress: Progress) -> None:
+        if on_epoch and progress.finished:
+            with callers_settings():
+                on_epoch(progress.finished)
+
+    start = start_from._folder if isinstance(start_from, Run) else _expanded(start_from)
+    source = recipe if isinstance(recipe, Mapping) else Path(recipe)
+    trained = train(
+        source, _expanded(out), (), watch, verbose, start, resume, logging.getLogger("seqkit").info
+    )
+    if trained is None:
+        return None
+    for message in trained.metrics["warnings"]:
+        note(message)
+    return Run(trained)

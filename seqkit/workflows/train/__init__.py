@@ -1,0 +1,1 @@
+"""`seqkit train`, step by step."""

@@ -1,0 +1,77 @@
+"""What a training's evidence suggests doing next. Where there is no evidence, nothing is said."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqkit.data.leakage.target_leaks import leaking_inputs
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.errors import quoted
+from seqkit.training.progress import Epoch
+from seqkit.workflows.scoring import figure
+from seqkit.workflows.train.prepare import Prepared
+
+CLEAR = 0.1  # a change of the loss, as a share of itself
+SIZEABLE = 0.05  # and as a share of the first epoch's, since a loss near zero doubles by chance
+LASTING = 3  # epochs
+NEAR_COPY = 0.995  # a correlation
+MORE = {"finished its epochs": ("epochs", "epochs"), "reached its time limit": ("time", "time_limit")}
+
+
+def advise(prepared: Prepared, history: Sequence[Epoch], kept_epoch: int, stopped: str) -> list[str]:
+    return [
+        *copies_of_target(prepared.rows, prepared.task.schema),
+        *overfitted(history, kept_epoch, prepared.recipe.train.tolerance),
+        *still_improving(history, stopped),
+    ]
+
+
+def overfitted(history: Sequence[Epoch], kept_epoch: int, tolerance: float) -> list[str]:
+    """The validation loss rose and stayed up, while the training loss went on falling."""
+    losses = _validation_losses(history)
+    if len(losses) <= LASTING:
+        return []
+    best, latest = int(np.argmin(losses)), min(losses[-LASTING:])
+    then, now = history[best].loss, history[len(losses) - 1].loss
+    rose = latest - losses[best] > max(CLEAR * losses[best], SIZEABLE * losses[0], tolerance)
+    if not (rose and now < (1 - CLEAR) * min(then, latest)):
+        return []
+    evidence = (
+        f"The network overfitted: after epoch {best + 1} the validation loss rose from "
+        f"{figure(losses[best])} to {figure(losses[-1])}, while the training loss fell to {figure(now)}."
+    )
+    if kept_epoch == len(losses):
+        return [f"{evidence} Set train.patience to keep the best weights, or lower train.epochs."]
+    remedy = "To do better, add data, add dropout or use fewer units."
+    return [f"{evidence} The weights of epoch {kept_epoch} were kept. {remedy}"]
+
+
+def still_improving(history: Sequence[Epoch], stopped: str) -> list[str]:
+    """The validation loss fell clearly in the last quarter, when the learning rate was already small."""
+    losses = _validation_losses(history)
+    if stopped not in MORE or len(losses) < 2 or losses[-1] > min(losses):
+        return []
+    before = min(losses[: -max(len(losses) // 4, 1)])
+    if before - losses[-1] <= SIZEABLE * max(before, losses[0]):
+        return []
+    what, key = MORE[stopped]
+    return [
+        f"The network was still improving when its {what} ran out: near the end, the validation loss fell "
+        f"from {figure(before)} to {figure(losses[-1])}. Raise train.{key}."
+    ]
+
+
+def _validation_losses(history: Sequence[Epoch]) -> list[float]:
+    """The last fit has none, and an epoch that diverged has no number."""
+    losses = [epoch.validation_loss for epoch in history]
+    return [loss for loss in losses if loss is not None and np.isfinite(loss)]
+
+
+def copies_of_target(rows: Rows, schema: Schema) -> list[str]:
+    """Among the inputs that the recipe names, or that are too unlike a copy to be left out by default."""
+    return [
+        f"The column {quoted(name)} looks like a copy of the target {quoted(target)}. Unless it is known "
+        "before the answer is, leave it out of the inputs: the scores would not hold in use."
+        for name, target in leaking_inputs(rows, schema, NEAR_COPY).items()
+    ]

@@ -1,0 +1,86 @@
+"""`train --from RUN`: what a new training takes over from a finished one."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.numeric import StepEncoding
+from seqkit.data.spans import Array
+from seqkit.errors import UserError, listed, quoted
+from seqkit.notes import note
+from seqkit.recipe.keys import Recipe, Section
+from seqkit.runs.folder import LEARNED, RunFolder
+from seqkit.workflows.rebuild import network_of, recipe_of
+
+if TYPE_CHECKING:
+    from seqkit.network.model import Network
+
+# The keys that shape the weights, or what they were trained to read.
+FIXED = {
+    "": {"task", "layers", "decoder"},
+    "data": {"window", "horizon", "tokens", "target_tokens"},
+    "head": {"ensemble", "tied", "shortcut"},
+}
+RATE = 0.5  # as a share of the run's own, so that the first steps do not undo what it knows
+
+
+def inherited(recipe: Recipe, start: RunFolder) -> Recipe:
+    earlier = recipe_of(start)
+    fixed = FIXED | {"adapter": earlier.adapter.model_fields_set - {"augment"}}
+    sections: dict[str, Section] = {}
+    for name, keys in fixed.items():
+        ours, theirs = (getattr(one, name) if name else one for one in (recipe, earlier))
+        taken = {key: getattr(theirs, key) for key in sorted(keys & theirs.model_fields_set)}
+        for key, value in taken.items():
+            if key in ours.model_fields_set and getattr(ours, key) not in (value, None):
+                advice = "Give --from a run of this task." if key == "task" else "Remove this key."
+                problem = f"{start.path} was trained with {quoted(value, 200)}, and its weights fit no other."
+                raise UserError(f"{problem} {advice}", key=f"{name}.{key}".lstrip("."))
+        sections[name] = ours.model_copy(update=taken)
+    if isinstance(start.task.encoding, StepEncoding) and earlier.data.layout != "wide":
+        columns = {key: getattr(earlier.data, key) for key in ("inputs", "categories", "known")}
+        sections["data"] = sections["data"].with_defaults(**columns)
+    sections["train"] = recipe.train.with_defaults(learning_rate=earlier.train.learning_rate * RATE)
+    continued = sections.pop("").model_copy(update=sections)
+    assert isinstance(continued, Recipe)
+    return continued
+
+
+def with_encoding(dataset: Dataset, start: RunFolder) -> Dataset:
+    """A lone column of text, lists or media may have another name. The columns of steps may not."""
+    ours, theirs, encoding = dataset.schema, start.task.schema, start.task.encoding
+    if isinstance(encoding, StepEncoding):
+        found, wanted = (
+            [f"{name} ({kind})" for name, kind in ((one.targets if one.series else {}) | one.inputs).items()]
+            + ([f"{one.time.name} (time)"] if one.time and encoding.uneven else [])
+            for one in (ours, theirs)
+        )
+    else:
+        found, wanted = (list(map(str, one.inputs.values())) for one in (ours, theirs))
+        encoding = encoding.model_copy(update={"column": next(iter(ours.inputs))})
+    if found != wanted or ours.known != theirs.known or ours.layout != theirs.layout:
+        raise UserError(
+            f"{start.path} reads {listed(wanted)} as {theirs.layout}, but this recipe gives {listed(found)} "
+            f"as {ours.layout}. Name the same columns, in the same order and roles.",
+            key="data.inputs",
+        )
+    return replace(dataset, encoding=encoding)
+
+
+def save_learned(draft: Path, own: Array, start: RunFolder | None) -> None:
+    """What is learned a second time is not counted twice, or it would pass for commonplace."""
+    earlier = start.learned if start else own[:0]
+    np.save(draft / LEARNED, np.concatenate([own, earlier[~np.isin(earlier, own)]]))
+
+
+def take_weights(network: "Network", start: RunFolder, with_output: bool) -> None:
+    for ours, theirs in zip(network.members, network_of(start).members, strict=True):
+        pairs = zip(ours.layers if with_output else ours.chain.layers, theirs.layers, strict=False)
+        for layer, source in pairs:
+            for weight, value in zip(layer.trainable_weights, source.trainable_weights, strict=True):
+                weight.assign(value)
+    if not with_output:
+        note(f"What is predicted differs from {start.path}, so the output layer starts afresh.")

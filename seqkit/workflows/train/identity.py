@@ -1,0 +1,102 @@
+"""What a training is made of, so that two can be told apart. Where the files lie is no part of it."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seqkit.data.columns import Kind
+from seqkit.data.encoders.media import MediaEncoding
+from seqkit.data.fingerprints import of_column, of_precise_columns
+from seqkit.data.rows import PART, PART_NAMES
+from seqkit.errors import quoted
+from seqkit.formats.table import ON_DISK
+from seqkit.recipe.keys import Recipe
+from seqkit.runs.folder import KERAS_MODEL
+from seqkit.version import __version__
+from seqkit.workflows.train.prepare import Prepared
+
+MOST_CHANGES = 6
+
+
+@dataclass(frozen=True)
+class Identity:
+    contents: dict[str, str]  # a digest for each source, by its key and its place in a list
+    names: dict[str, str]  # of those sources, for messages
+    keys: dict[str, Any]
+    rows: str  # a digest of them, as they were read
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(
+            json.dumps([self.contents, self.keys, self.rows], sort_keys=True).encode()
+        ).hexdigest()[:16]
+
+    def changes_since(self, then: "Identity") -> str:
+        """The data first, since defaults follow from it."""
+        changes = []
+        for source in self.contents | then.contents:
+            if self.contents.get(source) != then.contents.get(source):
+                key, (old, new) = source.partition("#")[0], (one.names.get(source) for one in (then, self))
+                moved = f"{key} has {new or 'nothing'} in place of {old or 'nothing'}"
+                changes.append(f"{new} ({key}) has changed" if old == new else moved)
+        for key, value in self.keys.items():
+            if value != then.keys.get(key):
+                changes.append(f"{key} was {_shown(then.keys.get(key))} and is now {_shown(value)}")
+        if self.rows != then.rows and not changes:
+            return "the data's rows have changed"
+        more = f"; and {len(changes) - MOST_CHANGES} more" if len(changes) > MOST_CHANGES else ""
+        return "; ".join(changes[:MOST_CHANGES]) + more
+
+
+def identity_of(prepared: Prepared) -> Identity:
+    keys, sources = dotted_keys(prepared.recipe), {}
+    for part in PART_NAMES:
+        for place, (path, digest) in enumerate(prepared.digests[part].items()):
+            keys[f"data.{part}"] = "its own data"
+            sources[f"data.{part}#{place}"] = Path(path).name, digest or ""
+    if isinstance(encoding := prepared.task.encoding, MediaEncoding):  # a table only names its files
+        files = prepared.rows.frame[encoding.column].unique(maintain_order=True)
+        sources["data.train#media"] = "a media file", _of_files(files.to_list())
+        for graph in encoding.graphs.values():
+            sources["adapter.backbone"] = "the backbone", hashlib.sha256(graph).hexdigest()
+    if prepared.start:
+        sources["--from"] = prepared.start.path.name, prepared.start.manifest["sha256"][KERAS_MODEL]
+    keys |= {"adapter.backbone": Path(prepared.recipe.adapter.backbone).name, "seqkit": __version__}
+    names, contents = ({source: pair[side] for source, pair in sources.items()} for side in (0, 1))
+    return Identity(contents, names, keys, _of_rows(prepared))
+
+
+def dotted_keys(recipe: Recipe) -> dict[str, Any]:
+    keys: dict[str, Any] = {}
+    for name, value in recipe.model_dump(mode="json").items():
+        inner = value if isinstance(value, dict) else {}
+        keys |= {f"{name}.{key}": one for key, one in inner.items()} or {name: value}
+    return keys
+
+
+def _of_rows(prepared: Prepared) -> str:
+    """For what files' digests miss: data from Python or a pipe, a folder's transcripts, and files' names."""
+    schema, frame = prepared.task.schema, prepared.rows.frame
+    places = [*schema.id, *([schema.time.name] if schema.time else []), PART]
+    kinds: dict[str, Kind] = dict.fromkeys(places, "category")
+    prints = [
+        (name, of_column(frame[name], kind))
+        for name, kind in (kinds | schema.targets | schema.inputs).items()
+        if frame[name].dtype != ON_DISK
+    ]
+    prints += of_precise_columns(frame.select(list(schema.targets | schema.inputs))).items()
+    return hashlib.sha256(json.dumps(prints).encode()).hexdigest()
+
+
+def _of_files(paths: list[str]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with Path(path).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _shown(value: Any) -> str:
+    return quoted(value, 200) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

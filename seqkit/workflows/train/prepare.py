@@ -1,0 +1,125 @@
+"""From a recipe to examples and a blueprint: all that can be wrong before TensorFlow is needed."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from seqkit.data.dataset import load_dataset
+from seqkit.data.encoders.augmentation import MAX_STRETCH
+from seqkit.data.loading.checksums import Digests, source_digests
+from seqkit.data.rows import PART, PART_NAMES, TEST, TRAIN, VALIDATION, Rows
+from seqkit.data.spans import Examples
+from seqkit.errors import UserError, counted
+from seqkit.notes import collecting
+from seqkit.recipe.keys import Recipe
+from seqkit.recipe.layers import Recurrent
+from seqkit.runs.folder import RunFolder
+from seqkit.tasks.base import Task
+from seqkit.tasks.defaults import refuse_others
+from seqkit.tasks.heads import Blueprint, Decoded
+from seqkit.tasks.registry import task_named
+from seqkit.workflows.train.fine_tune import inherited, with_encoding
+from seqkit.workflows.train.unseen import Unseen, unseen_parts
+
+RecipeSource = str | Path | Mapping[str, Any]
+
+COMMON_KEYS = {"train", "validation", "test", "split", "layout", "date_format", "timezone"} | {
+    "columns",
+    "separator",
+    "decimal",
+    "skip_rows",
+    "encoding",
+    "missing",
+    "exact_numbers",
+}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    recipe: Recipe  # with every default filled in
+    task: Task
+    rows: Rows
+    parts: list[Examples]  # by TRAIN, VALIDATION and TEST
+    blueprint: Blueprint
+    start: RunFolder | None
+    same_outputs: bool  # as `start`
+    digests: dict[str, Digests]  # of the files as they were read, since one may change during training
+    unseen: Unseen
+
+    @property
+    def scored_part(self) -> int:
+        return next(part for part in (TEST, VALIDATION, TRAIN) if len(self.parts[part]))
+
+    @property
+    def recurrent_steps(self) -> int:
+        """The most steps that a recurrent layer can meet in training."""
+        parts = [part for part in self.parts if len(part)]
+        steps = max(int(part.inputs.lengths.max()) for part in parts)
+        steps = max(steps, self.task.schema.window or 0)
+        if self.recipe.adapter.augment:
+            steps = round(steps * MAX_STRETCH)
+        for layer in takewhile(lambda layer: not isinstance(layer, Recurrent), self.blueprint.chain):
+            steps = math.ceil(steps / layer.shortens)
+        decoded = isinstance(self.blueprint.head, Decoded)
+        return max(steps, *(int(part.targets.lengths.max()) * decoded for part in parts))
+
+    def with_recipe(self, recipe: Recipe) -> Self:
+        """The same examples, for a settled recipe that differs in its network or its training."""
+        blueprint = self.task.blueprint(recipe)
+        self.task.check(blueprint, self.parts[TRAIN], self.rows)
+        return replace(self, recipe=recipe, blueprint=blueprint)
+
+    @cached_property
+    def last_examples(self) -> Examples:
+        """For a last fit: the training examples, had the validation rows been training rows."""
+        frame = self.rows.frame.with_columns(pl.col(PART).replace(VALIDATION, TRAIN))
+        with collecting():  # all that can be noted about these rows has been
+            examples, part_of = self.task.examples(replace(self.rows, frame=frame))
+        return examples[part_of == TRAIN].compact().sharing(self.parts[TRAIN])
+
+
+def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
+    """`start` is a run to go on from."""
+    recipe = inherited(recipe, start) if start else recipe
+    kind = task_named(recipe.task)
+    refuse_others(recipe.data, "data", COMMON_KEYS | kind.data_keys, kind.name)
+    dataset = load_dataset(recipe.data, kind.needs)
+    if not (dataset.rows.part == TRAIN).any():
+        raise _too_few(dataset.rows, recipe, TRAIN)
+    dataset = with_encoding(dataset, start) if start else dataset
+    task, recipe = kind.fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
+    task, same_outputs = task.continuing(start.task) if start else (task, False)
+    examples, part_of = task.examples(dataset.rows)
+    parts = [examples[part_of == part].compact() for part in (TRAIN, VALIDATION, TEST)]
+    for part, asked in enumerate((True, recipe.data.validation, recipe.data.test)):
+        if asked and not len(parts[part]):
+            raise _too_few(dataset.rows, recipe, part)
+    parts, unseen = unseen_parts(parts, dataset, start)
+    task = task.sized_by(parts[TRAIN])
+    recipe = task.with_defaults(recipe, parts[TRAIN])
+    # Only a test set of its own can score a network that has learned from the validation rows.
+    if not (len(parts[VALIDATION]) and len(parts[TEST])):
+        recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
+    blueprint = task.blueprint(recipe)
+    task.check(blueprint, parts[TRAIN], dataset.rows)
+    rows = task.lean(dataset.rows, examples)
+    digests = source_digests(recipe.data)
+    return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, digests, unseen)
+
+
+def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:
+    found = counted(int((rows.part == part).sum()), "row")
+    problem = (
+        f"too few rows: the {PART_NAMES[part]} part has {found}, which make no whole example with a target."
+    )
+    if recipe.data.horizon > 1:
+        problem += f" The horizon needs {recipe.data.horizon} in a row, after some history."
+    if part == TRAIN:
+        return UserError(f"{problem} Add data, or make data.validation and data.test smaller.", rows.source)
+    return UserError(f"{problem} Give it more, or set it to 0.", key=f"data.{PART_NAMES[part]}")

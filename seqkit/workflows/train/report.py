@@ -1,0 +1,60 @@
+"""The report of a run that has just been trained."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seqkit.notes import collecting
+from seqkit.runs import folder
+from seqkit.runs.graph import OnnxGraph
+from seqkit.tasks.plots.held_out import HeldOut
+from seqkit.tasks.plots.kinds import Picture, Texts
+from seqkit.workflows.check import understood
+from seqkit.workflows.scoring import figure, verdict
+from seqkit.workflows.train.prepare import Prepared
+
+if TYPE_CHECKING:
+    from seqkit.workflows.train.fit import Trained
+
+
+def write_report(draft: Path, prepared: Prepared, trained: "Trained", name: str | None) -> None:
+    """Call this once the run's scores and recipe are in `draft`."""
+    from seqkit.report.page import Page, render
+
+    scores = json.loads((draft / folder.METRICS).read_bytes())
+    theirs = scores["baseline"]["metrics"]
+    page = Page(
+        name or "Run",
+        verdict(scores),
+        scores,
+        [(metric, figure(ours), figure(theirs[metric])) for metric, ours in scores["metrics"].items()],
+        trained.facts["training"],
+        trained.history,
+        [],
+        understood(prepared, trained.network),
+        (draft / folder.RECIPE).read_text(encoding="utf-8"),
+    )
+    try:
+        html = render(replace(page, pictures=_pictures(prepared, trained)))
+    except Exception as error:  # such as a date that no axis can hold; hours of training are worth more
+        scores["warnings"].append(f"The pictures of {folder.REPORT} could not be drawn: {error!r}")
+        folder.write_json(draft / folder.METRICS, scores)
+        html = render(replace(page, pictures=[Texts("The pictures could not be drawn", [], [], repr(error))]))
+    (draft / folder.REPORT).write_text(html, encoding="utf-8")
+
+
+def _pictures(prepared: Prepared, trained: "Trained") -> list[Picture]:
+    from seqkit.network.onnx_graph import attention_to_onnx
+
+    attention = attention_to_onnx(trained.network)
+    held = HeldOut(
+        prepared.parts[prepared.scored_part],
+        prepared.rows,
+        OnnxGraph(trained.graphs, offsets=prepared.blueprint.offsets),
+        trained.baseline,
+        trained.result,
+        OnnxGraph({"model": attention}) if attention else None,
+    )
+    with collecting():  # all that can be noted about these rows has been
+        return trained.task.held_out_pictures(held)

@@ -1,0 +1,71 @@
+"""Leaving the examples that were learned from out of a training's held-out parts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqkit.data.dataset import Dataset
+from seqkit.data.leakage.duplicates import near_copies
+from seqkit.data.leakage.learned import Fingerprinter, copied
+from seqkit.data.rows import GROUP, PART_NAMES, TEST, TRAIN, VALIDATION
+from seqkit.data.spans import Array, Examples
+from seqkit.errors import UserError, counted, quoted
+from seqkit.notes import note
+from seqkit.runs.folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Unseen:
+    left_out: list[int]  # of the scored part, by their place in it
+    all_learned: bool  # the scored part is kept, since nothing else is left, and gives no verdict
+
+
+def unseen_parts(
+    parts: list[Examples], dataset: Dataset, start: RunFolder | None
+) -> tuple[list[Examples], Unseen]:
+    """`start` is a run to fine-tune. What it has learned may still steer training, but is not scored."""
+    kept, scored, unseen = list(parts), TEST if len(parts[TEST]) else VALIDATION, Unseen([], False)
+    for part in (part for part in (VALIDATION, TEST) if len(parts[part])):
+        examples, name, learner = parts[part], PART_NAMES[part], "The network"
+        learned = _repeated(parts, part, dataset)
+        if learned.all() and not isinstance(getattr(dataset.keys, name), int | float):
+            problem = f"every {name} example is also among those that are learned from."
+            raise UserError(f"{problem} Name a file of other rows, or a share to cut.", key=f"data.{name}")
+        if start and part == scored:
+            earlier = Fingerprinter(dataset.rows, dataset.schema).learned(examples, start.learned)
+            learned, learner = learned | earlier, str(start.path) if earlier.any() else learner
+            if earlier.any() and learned.all() and part == TEST:
+                problem = f"{start.path} has learned from every test example. Name a file of other rows"
+                raise UserError(f"{problem}, or set this to 0.", key="data.test")
+        left_out = [] if learned.all() else np.flatnonzero(learned).tolist()
+        if left_out:
+            kept[part] = examples[~learned]
+            found = counted(len(left_out), f"{name} example")
+            note(f"{learner} has learned from {found}, so only the other {len(kept[part]):,} are held out.")
+        unseen = Unseen(left_out, bool(learned.all()))  # the last part is the scored one
+    _note_shared_subjects(dataset)
+    return kept, unseen
+
+
+def _note_shared_subjects(dataset: Dataset) -> None:
+    """A file that the recipe holds out is obeyed, since its subjects may be meant to be known."""
+    rows, subject = dataset.rows, dataset.schema.subject
+    if not subject or isinstance(dataset.keys.test, int | float):
+        return
+    trained, tested = (set(rows.frame[GROUP].filter(rows.part == part).unique()) for part in (TRAIN, TEST))
+    if shared := (trained & tested) - {None}:
+        found = f"{counted(len(shared), 'value')} of {quoted(subject)}"
+        note(f"The test file shares {found} with training, so its scores are not for new ones.")
+
+
+def _repeated(parts: list[Examples], part: int, dataset: Dataset) -> Array:
+    """Which examples of a part are copies of those in the parts before it."""
+    rows, schema, keys, examples = dataset.rows, dataset.schema, dataset.keys, parts[part]
+    is_cut = all(isinstance(source, int | float) for source in (keys.validation, keys.test))
+    if is_cut and (schema.windowed or schema.prose or keys.split in ("random", "id", schema.subject)):
+        return np.zeros(len(examples), bool)  # the split has kept copies together
+    if examples.origins is not None and not schema.windowed:  # with all rows at hand, rounding shows too
+        copies = near_copies(rows, schema)[rows.sequence]
+        return copied(copies[examples.origins], np.concatenate([copies[one.origins] for one in parts[:part]]))
+    prints = Fingerprinter(rows, schema)
+    return prints.learned(examples, prints.of(parts[:part]))

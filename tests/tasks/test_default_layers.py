@@ -1,0 +1,33 @@
+import numpy as np
+
+from seqkit.data.spans import Spans
+from seqkit.recipe.keys import Adapter
+from seqkit.tasks.default_layers import for_characters, for_sequences
+from seqkit.tasks.forecasting.defaults import is_multiplicative
+
+
+def rows_of(array):
+    count, length = array.shape[:2]
+    return Spans(
+        array.reshape(count * length, *array.shape[2:]), np.arange(count) * length, np.full(count, length)
+    )
+
+
+def test_only_texts_that_favour_a_position_are_read_by_position():
+    bases = np.random.default_rng(0).integers(1, 5, (500, 40))
+    assert "pool(max)" in for_characters(rows_of(bases), Adapter()).layers
+    bases[::2, 20] = 3
+    assert "patch(10)" in for_characters(rows_of(bases), Adapter()).layers
+
+
+def test_long_sequences_are_patched_and_short_ones_keep_their_positions():
+    long, short = (for_sequences(rows_of(np.zeros((9, steps, 2)))).layers for steps in (320, 24))
+    assert "patch(10)" in long and "pool(max)" in long
+    assert "patch" not in short and "pool(last)" in short
+
+
+def test_logarithms_are_for_series_that_move_more_where_they_are_higher():
+    level, noise = np.linspace(10, 200, 400), np.random.default_rng(0).normal(size=400)
+    assert is_multiplicative([level * (1 + noise / 20)])
+    assert not is_multiplicative([level + noise])
+    assert not is_multiplicative([level * (1 + noise / 20) - 50])
