@@ -17,7 +17,7 @@ from commands import SEQKIT, Json
 from scale_data import array, recordings, sensors, shops
 
 STOPWATCH = Path(__file__).with_name("stopwatch.py")
-MOST_MIB = 1536
+MAX_MIB = 1536
 ARRAY_BYTES, CAP_BYTES = 4 << 30, 2 << 30
 # The steps of a default training, each cut short. More epochs or test rows add time, and little memory.
 BRIEFLY = {"epochs": 1, "epoch_size": 500, "last_fit": 0.3}
@@ -86,7 +86,7 @@ def memory(task: str, folder: Path) -> Iterator[Line]:
     if task == "anomaly-detection":  # which forecasts from every validation row, and would take minutes
         recipe["data"]["validation"] = SCORED_ROWS
     peak = use(folder, recipe, {"train": ["recipe.yaml"]})["train"]["MiB"]
-    yield [task, f"{peak:,.0f}", f"{MOST_MIB:,}"], peak <= MOST_MIB
+    yield [task, f"{peak:,.0f}", f"{MAX_MIB:,}"], peak <= MAX_MIB
 
 
 def disk(folder: Path) -> Iterator[Line]:

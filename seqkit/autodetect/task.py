@@ -137,7 +137,7 @@ def _further_ids(frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hi
     return [
         n
         for n in named
-        if not frame[n].dtype.is_nested() and frame[n].n_unique() > column_patterns.MOST_CLASSES
+        if not frame[n].dtype.is_nested() and frame[n].n_unique() > column_patterns.MAX_CLASSES
     ]
 
 

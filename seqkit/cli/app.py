@@ -146,7 +146,7 @@ def evaluate(run: RunPath, file: DataPath = None, output: Output = None, as_json
     console.heed_ctrl_c()
     folder = RunFolder.open(run)
     use.check_output(folder, file, output)
-    evaluation = use.evaluate(folder, file, with_answers=output is not None)
+    evaluation = use.evaluate(folder, file, with_predictions=output is not None)
     if evaluation.answers is not None:
         with _warning():
             console.answers(evaluation.answers, output)

@@ -17,8 +17,8 @@ from seqkit.formats.display import as_text, iso_times
 from seqkit.formats.writers import as_prose, to_csv, write
 from seqkit.workflows.scoring import Result, figure, verdict
 
-MOST_ROWS_SHOWN = 100  # on a terminal
-MOST_LABELS_SHOWN = 12
+MAX_ROWS_SHOWN = 100  # on a terminal
+MAX_LABELS_SHOWN = 12
 CONTROLS = {code: "�" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
 
 
@@ -99,7 +99,7 @@ def _details(result: Result) -> None:
     if result.get("naive_mae") is not None:
         print(f"Repeating the last value has an MAE of {figure(result['naive_mae'])}.")
     by_label = result.get("by_label", {})
-    if len(by_label) > MOST_LABELS_SHOWN:
+    if len(by_label) > MAX_LABELS_SHOWN:
         say(f"For the precision and recall of each of the {len(by_label):,} labels, use --json.")
     elif by_label:
         rows = [
@@ -121,13 +121,13 @@ def answers(frame: pl.DataFrame, output: Path | None, prose: bool = False) -> No
         text = as_prose(frame)
         print(harmless(text) if sys.stdout.isatty() else text, end="")
     elif sys.stdout.isatty():
-        shown = frame.head(MOST_ROWS_SHOWN)
+        shown = frame.head(MAX_ROWS_SHOWN)
         shown = as_text(
             shown.with_columns(_aligned(column) for column in shown if column.dtype == pl.Float32)
         )
         table(frame.columns, shown.iter_rows(), [dtype.is_numeric() for dtype in frame.dtypes])
-        if frame.height > MOST_ROWS_SHOWN:
-            say(f"The first {MOST_ROWS_SHOWN} of {frame.height:,} rows. For all, use -o FILE or a pipe.")
+        if frame.height > MAX_ROWS_SHOWN:
+            say(f"The first {MAX_ROWS_SHOWN} of {frame.height:,} rows. For all, use -o FILE or a pipe.")
     else:
         print(to_csv(frame), end="")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-MOST_SHOWN = {"input": 30, "word": 20, "step": 10, "token": 100}  # on a terminal
+MAX_SHOWN = {"input": 30, "word": 20, "step": 10, "token": 100}  # on a terminal
 BAR = 30  # characters
 
 Row = tuple[str, str, float]
@@ -56,7 +56,7 @@ def _rows(result: dict[str, Any]) -> list[Row]:
 def _tables(rows: list[Row]) -> None:
     from seqkit.cli import console
 
-    for kind, most in MOST_SHOWN.items():
+    for kind, most in MAX_SHOWN.items():
         own = [(name.replace("\n", "↵"), share) for its, name, share in rows if its == kind]
         if kind == "input" and len(own) == 1:
             continue

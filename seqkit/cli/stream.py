@@ -9,7 +9,7 @@ import typer
 
 from seqkit.errors import UserError, counted, quoted
 
-MOST_IDS = 100_000
+MAX_IDS = 100_000
 READ_BYTES = 1 << 18
 GENERATION = "Text generation"
 
@@ -18,7 +18,7 @@ def stream_rows(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe for its newest run.")],
     max_ids: Annotated[
         int, typer.Option(metavar="N", min=1, help="Ids to remember; the least recently seen go first.")
-    ] = MOST_IDS,
+    ] = MAX_IDS,
     decimal: Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
     threshold: Annotated[
         float | None, typer.Option(help="The rare label's probability, or the anomaly score, to flag from.")

@@ -45,9 +45,9 @@ def tune(
     from seqkit.cli.trials import showing_trials, summary
     from seqkit.workflows.tune import Budget, tune
 
-    with showing_trials() as onlooker:
+    with showing_trials() as callbacks:
         run, search = tune(
-            recipe, out, overrides or [], Budget(trials, time_limit), storage, onlooker, verbose
+            recipe, out, overrides or [], Budget(trials, time_limit), storage, callbacks, verbose
         )
     console.say(summary(search))
     console.scores(run.metrics | {"search": search}, as_json)

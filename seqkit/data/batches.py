@@ -51,8 +51,8 @@ def _apart(batch: Array, lengths: Array) -> list[Array]:
     return [batch[long], *_apart(batch[~long], lengths)]
 
 
-def by_length(lengths: Array, most_steps: int, enough_steps: int | None = None) -> Iterator[Array]:
-    """Every example once, the longest first, in batches of at most `most_steps` with their padding.
+def by_length(lengths: Array, max_steps: int, enough_steps: int | None = None) -> Iterator[Array]:
+    """Every example once, the longest first, in batches of at most `max_steps` with their padding.
 
     A batch ends sooner once it has `enough_steps`, and enough rows to share the cost of reading weights.
     """
@@ -60,7 +60,7 @@ def by_length(lengths: Array, most_steps: int, enough_steps: int | None = None) 
     begin = 0
     while begin < len(order):
         longest = max(int(lengths[order[begin]]), 1)
-        rows = min(most_steps // longest, max((enough_steps or most_steps) // longest, ENOUGH_ROWS))
+        rows = min(max_steps // longest, max((enough_steps or max_steps) // longest, ENOUGH_ROWS))
         batch = order[begin : begin + max(rows, 1)]
         if longest > 256:
             batch = batch[lengths[batch] > longest // 2]

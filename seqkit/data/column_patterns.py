@@ -11,9 +11,9 @@ from seqkit.data.splits import SPELLINGS
 from seqkit.data.time.infer_time import Clocks, find_clocks, likely_time
 from seqkit.data.time.parse import holds_dates
 
-MOST_CLASSES = 20  # more whole numbers than this are amounts
-MOST_ID_CANDIDATES = 8
-FEWEST_WIDE_STEPS = 6
+MAX_CLASSES = 20  # more whole numbers than this are amounts
+MAX_ID_CANDIDATES = 8
+MIN_WIDE_STEPS = 6
 NEARLY_ALL = 0.95
 
 _OWNERS = "unit|case|series|sequence|subject|user|customer|patient|account|sku"
@@ -35,7 +35,7 @@ def is_table(lines: pl.Series) -> bool:
 def begins_with_label(lines: pl.Series) -> bool:
     """Whether each line is one of a few class numbers, a space, and then words."""
     labels = lines.str.extract(r"^(-?\d+|__label__\S+) +.*\p{L}")
-    return _nearly_all(labels.is_not_null()) and 1 < labels.n_unique() <= min(MOST_CLASSES, len(lines) / 2)
+    return _nearly_all(labels.is_not_null()) and 1 < labels.n_unique() <= min(MAX_CLASSES, len(lines) / 2)
 
 
 def _nearly_all(holds: pl.Series) -> bool:
@@ -60,7 +60,7 @@ def has_classes(column: pl.Series) -> bool:
         return False
     if not column.dtype.is_numeric():
         return column.dtype == pl.Boolean or is_words(column)
-    return column.n_unique() <= MOST_CLASSES and bool((column.cast(pl.Float64) % 1 == 0).all())
+    return column.n_unique() <= MAX_CLASSES and bool((column.cast(pl.Float64) % 1 == 0).all())
 
 
 def named_as_labels(names: list[str]) -> list[str]:
@@ -125,7 +125,7 @@ def id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
     words = [column.name for column in repeating if is_words(column)]
     # A code has about as many rows as every other code, which an amount has not.
     codes = [c.name for c in repeating if c.dtype.is_integer() and _evenly_shared(c)]
-    candidates = list(dict.fromkeys([*named, *words, *codes]))[:MOST_ID_CANDIDATES]
+    candidates = list(dict.fromkeys([*named, *words, *codes]))[:MAX_ID_CANDIDATES]
     for size in (1, 2, 3):
         for ids in combinations(candidates, size):
             if frame.select(*ids, *time).n_unique() >= NEARLY_ALL * frame.height:
@@ -162,6 +162,6 @@ def wide_columns(frame: pl.DataFrame) -> list[str]:
         if re.search(r"\d", column.name) and kind_of(column, "text") == "number"
     }
     for stem, count in Counter(stems.values()).most_common(1):
-        if count >= max(FEWEST_WIDE_STEPS, frame.width - 3):
+        if count >= max(MIN_WIDE_STEPS, frame.width - 3):
             return [name for name in stems if stems[name] == stem]
     return []

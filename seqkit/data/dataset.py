@@ -86,23 +86,23 @@ def load_dataset(written: Data, needs: Needs) -> Dataset:
     return Dataset(schema, rows, keys.model_copy(update=understood))
 
 
-def read_rows(source: object, schema: Schema, with_targets: bool, most_rows: int | None = None) -> Rows:
-    """A file or a frame alone, to predict for or to score. No series is filled out past `most_rows`."""
+def read_rows(source: object, schema: Schema, with_targets: bool, max_rows: int | None = None) -> Rows:
+    """A file or a frame alone, to predict for or to score. No series is filled out past `max_rows`."""
     table = read_like(source, schema, with_targets)
     table = named_by_file([table])[0] if schema.id == [FILE] else table
-    rows = load_rows(table, schema, with_targets, most_rows)
+    rows = load_rows(table, schema, with_targets, max_rows)
     in_place = table.empty_rows and schema.row_for_row and not table.numbering
     return replace(rows, empty_rows=table.empty_rows) if in_place else rows
 
 
-def load_rows(table: Table, schema: Schema, with_targets: bool, most_rows: int | None = None) -> Rows:
+def load_rows(table: Table, schema: Schema, with_targets: bool, max_rows: int | None = None) -> Rows:
     if schema.tokens and table.numbering:  # the words of sentences are in order, and have no times
         schema = schema.model_copy(update={"time": None})
     frame = _scored_frame(table, schema) if with_targets else clean(table, schema, with_targets)
     frame = frame.hstack([pl.Series(PART, np.full(frame.height, TEST, np.int8))])
     rows = rows_without_sentinels(arrange(frame, schema, table.source), schema)
     check_sampling_rate(rows, schema)
-    rows = _regular(rows, schema, most_rows)
+    rows = _regular(rows, schema, max_rows)
     refuse_wild_future(rows, schema, table)
     return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
 
@@ -242,8 +242,8 @@ def _with_rises(rows: Rows, schema: Schema) -> Rows:
     return replace(rows, frame=rows.frame.with_columns(target))
 
 
-def _regular(rows: Rows, schema: Schema, most_rows: int | None = None) -> Rows:
-    return on_grid(rows, schema, most_rows) if schema.series else rows
+def _regular(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
+    return on_grid(rows, schema, max_rows) if schema.series else rows
 
 
 def _rule_or_column(table: Table, schema: Schema, name: str) -> str:

@@ -13,7 +13,7 @@ from seqkit.formats.arrays.conversion import cut_into_sequences
 from seqkit.formats.arrays.npy import ArrayOnDisk
 from seqkit.formats.table import ON_DISK
 
-MOST_IN_MEMORY = 1 << 25  # numbers; so few are quicker to read once, and then outlive their file
+MAX_IN_MEMORY = 1 << 25  # numbers; so few are quicker to read once, and then outlive their file
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class StoredSpans(Spans):
 
 def small_in_memory(frame: pl.DataFrame) -> pl.DataFrame:
     stored = {name: StoredSpans.of_column(frame[name]) for name in _on_disk(frame)}
-    return _in_memory(frame, [name for name, spans in stored.items() if spans.numbers <= MOST_IN_MEMORY])
+    return _in_memory(frame, [name for name, spans in stored.items() if spans.numbers <= MAX_IN_MEMORY])
 
 
 def joinable(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:

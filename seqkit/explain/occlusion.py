@@ -15,9 +15,9 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.heads import Decoded, NextToken, Quantiles
 from seqkit.tasks.inference import side_by_side
 
-MOST_BLOCKS = 64  # of one example
-MOST_BLOCKS_OF_TEXT = 256
-MOST_EXAMPLES = 1000
+MAX_BLOCKS = 64  # of one example
+MAX_BLOCKS_OF_TEXT = 256
+MAX_EXAMPLES = 1000
 WORK = 4_000_000  # steps that the network reads in all
 WIDE_OUTPUT = 500  # tokens, which cost about as much to score as a step does to read
 BATCH_STEPS = 2048
@@ -43,7 +43,7 @@ class Effects:
 
 def effects_on(movement: Movement, examples: Examples) -> Effects:
     inputs = _inputs(movement.task, examples)
-    most = MOST_BLOCKS_OF_TEXT if isinstance(movement.task.encoding, TextEncoding) else MOST_BLOCKS
+    most = MAX_BLOCKS_OF_TEXT if isinstance(movement.task.encoding, TextEncoding) else MAX_BLOCKS
     sample = examples[_affordable(movement, examples.inputs.lengths, most, len(inputs))]
     lengths = sample.inputs.lengths
     sizes, offsets = -(-lengths // most), np.cumsum(lengths) - lengths
@@ -73,12 +73,12 @@ def effects_on(movement: Movement, examples: Examples) -> Effects:
     return Effects(sample, totals, by_step, int(sizes.max()))
 
 
-def _affordable(movement: Movement, lengths: Array, most_blocks: int, inputs: int) -> Array:
+def _affordable(movement: Movement, lengths: Array, max_blocks: int, inputs: int) -> Array:
     """A sample that is the same every time. It has one example at least."""
     head = movement.head.tokens if isinstance(movement.head, Decoded) else movement.head
     cost = 1 + (head.size / WIDE_OUTPUT if isinstance(head, NextToken) else 0)
-    drawn = np.random.default_rng(0).choice(len(lengths), min(len(lengths), MOST_EXAMPLES), replace=False)
-    work = np.cumsum(cost * lengths[drawn] * (np.minimum(lengths[drawn], most_blocks) + inputs))
+    drawn = np.random.default_rng(0).choice(len(lengths), min(len(lengths), MAX_EXAMPLES), replace=False)
+    work = np.cumsum(cost * lengths[drawn] * (np.minimum(lengths[drawn], max_blocks) + inputs))
     return np.sort(drawn[: max(int((work <= WORK).sum()), 1)])
 
 

@@ -16,8 +16,8 @@ from seqkit.formats.found import FoundDialect
 from seqkit.notes import note
 
 STANDARD_INPUT = "standard input"
-MOST_BYTES = 2 << 30  # what a compressed file may expand to
-_MOST_RATIO = 200  # tables shrink some 10 times, and one line repeated without end up to 1,000 times
+MAX_BYTES = 2 << 30  # what a compressed file may expand to
+_MAX_RATIO = 200  # tables shrink some 10 times, and one line repeated without end up to 1,000 times
 _ANY_RATIO_BYTES = 128 << 20  # up to this size, the ratio does not matter
 _HEADER_BYTES = 1 << 16  # more than the longest header that NumPy reads
 
@@ -29,8 +29,8 @@ class File:
     extension: str = ""  # in lower case, and without .gz
     part: str | None = None  # the NAME of FILE#NAME
     encoding: str | None = None  # as the recipe states it
-    most_bytes: int | None = None  # what it may expand to, if that is less than MOST_BYTES
-    most_columns: int | None = None
+    max_bytes: int | None = None  # what it may expand to, if that is less than MAX_BYTES
+    max_columns: int | None = None
     path: Path | None = None  # of a .npy file, which may outgrow memory; `data` is then only its beginning
     trained: FoundDialect | None = None  # for a file that a run reads after training
 
@@ -91,11 +91,11 @@ def _unzipped(path: Path) -> bytes:
     data = io.BytesIO()
     with path.open("rb") as packed, gzip.open(packed) as stream:
         while chunk := stream.read(1 << 20):
-            if data.tell() + len(chunk) > MOST_BYTES:
-                problem = f"this expands to over {MOST_BYTES / 2**30:g} GiB. If that is right, unzip it."
+            if data.tell() + len(chunk) > MAX_BYTES:
+                problem = f"this expands to over {MAX_BYTES / 2**30:g} GiB. If that is right, unzip it."
                 raise UserError(problem, str(path))
-            if data.tell() > max(_ANY_RATIO_BYTES, _MOST_RATIO * packed.tell()):
-                problem = f"this expands to over {_MOST_RATIO} times its size. If that is right, unzip it."
+            if data.tell() > max(_ANY_RATIO_BYTES, _MAX_RATIO * packed.tell()):
+                problem = f"this expands to over {_MAX_RATIO} times its size. If that is right, unzip it."
                 raise UserError(problem, str(path))
             data.write(chunk)
     return data.getvalue()

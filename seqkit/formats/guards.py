@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from polars.exceptions import PanicException
 
 from seqkit.errors import UserError
-from seqkit.formats.file import MOST_BYTES, File
+from seqkit.formats.file import MAX_BYTES, File
 
 _SHARED_TEXTS = re.compile(r"sharedstrings\.xml$", re.IGNORECASE)
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
@@ -35,20 +35,20 @@ def refusing_damage(file: File, remedy: str) -> Iterator[None]:
 def check_size(file: File, size: int) -> None:
     """`size` is how many bytes the file would take once it is read."""
     if size > _most(file):
-        most = f"{file.most_bytes / 2**20:g} MiB" if file.most_bytes else f"{MOST_BYTES / 2**30:g} GiB"
+        most = f"{file.max_bytes / 2**20:g} MiB" if file.max_bytes else f"{MAX_BYTES / 2**30:g} GiB"
         problem = f"this file expands to more than {most}, which is the most that is read."
         raise TooLarge(f"{problem} Split it into several files.", file.name)
 
 
 def check_width(file: File, columns: int) -> None:
     """A column takes far more time and memory than the few bytes that name it."""
-    if file.most_columns and columns > file.most_columns:
-        problem = f"there are {columns:,} columns, and the most is {file.most_columns:,}."
+    if file.max_columns and columns > file.max_columns:
+        problem = f"there are {columns:,} columns, and the most is {file.max_columns:,}."
         raise TooLarge(f"{problem} Leave out those that the run does not read.", file.name)
 
 
 def _most(file: File) -> int:
-    return file.most_bytes or MOST_BYTES
+    return file.max_bytes or MAX_BYTES
 
 
 def check_zip(file: File) -> None:

@@ -5,16 +5,16 @@ import polars as pl
 
 from seqkit.formats.arrays.conversion import sequence_column
 
-_FEWEST_STEPS = 8
-_MOST_CLASSES = 60
+_MIN_STEPS = 8
+_MAX_CLASSES = 60
 
 
 def fits(frame: pl.DataFrame) -> bool:
-    if frame.width <= _FEWEST_STEPS or not all(dtype.is_numeric() for dtype in frame.dtypes):
+    if frame.width <= _MIN_STEPS or not all(dtype.is_numeric() for dtype in frame.dtypes):
         return False
     labels = frame.to_series()
     classes = labels.n_unique()
-    few = classes <= _MOST_CLASSES and (classes < len(labels) or classes <= 2)
+    few = classes <= _MAX_CLASSES and (classes < len(labels) or classes <= 2)
     return few and not labels.has_nulls() and (labels % 1 == 0).all()
 
 

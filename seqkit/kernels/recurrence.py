@@ -11,8 +11,8 @@ from seqkit.kernels.cells import CELLS
 from seqkit.kernels.passes import Layer
 from seqkit.kernels.threads import THREADS, run_together
 
-FEWEST_ROWS = 4  # for a thread; with fewer, it mostly reads weights
-LEAST_WORK = 2_000_000  # multiplications that repay waking a thread
+MIN_ROWS = 4  # for a thread; with fewer, it mostly reads weights
+MIN_WORK = 2_000_000  # multiplications that repay waking a thread
 
 
 class Recurrence:
@@ -40,7 +40,7 @@ class Recurrence:
         if lengths.min() < (1 if self.only_last else steps):
             outputs.fill(0)
         work = batch * steps * 4 * self.units * (self.units + self.features)
-        slices = max(min(THREADS // self.directions, batch // FEWEST_ROWS, work // LEAST_WORK), 1)
+        slices = max(min(THREADS // self.directions, batch // MIN_ROWS, work // MIN_WORK), 1)
         self.lengths, self.weight_shapes, self.shares = lengths, [weight.shape for weight in weights], []
         for layer in self._layers(weights):
             for index in range(slices):

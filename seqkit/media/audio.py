@@ -24,7 +24,7 @@ CLEAN_SHARE = 0.85  # of the spectrum; resamplers and encoders roll off above it
 RANGE_DB = 60
 QUIETEST_PEAK_DB = -45  # from a full-scale tone; a quieter clip is raised no further
 LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
-MOST_SECONDS = 3_600
+MAX_SECONDS = 3_600
 BLOCK_SAMPLES = 1 << 17
 
 
@@ -63,7 +63,7 @@ def _samples(container: InputContainer, path: Path | str, rate: int) -> Iterator
     resampler, seconds = av.AudioResampler("flt", rate=rate, frame_size=rate), 0.0
     for frame in chain(_frames(container, stream, path), [None]):  # None drains the resampler
         seconds += frame.samples / frame.rate if frame else 0
-        if max(promised, seconds) > MOST_SECONDS:
+        if max(promised, seconds) > MAX_SECONDS:
             raise UserError("the sound lasts over an hour. Cut it into shorter clips.", str(path))
         for piece in resampler.resample(frame):
             samples = piece.to_ndarray().reshape(piece.samples, -1)

@@ -9,7 +9,7 @@ Floats = NDArray[np.float32]
 FAINTEST = 0.02  # of the range from black to white
 HAIRLINE = 0.1  # of full ink
 BODY_SPREADS = 5.5  # from the middle of a line to its top
-FEWEST_STROKES = 4  # in a line's height, so that a lone dash stays a dash
+MIN_STROKES = 4  # in a line's height, so that a lone dash stays a dash
 
 
 def flattened(grey: Floats, opacity: Floats) -> Floats:
@@ -56,7 +56,7 @@ def trimmed(ink: Floats) -> Floats:
     near &= (right > left[large].min() - 1.5 * letter) & (left < right[large].max() + 1.5 * letter)
     kept = large | (near & (areas >= 0.4 * stroke**2))  # a dot is as wide as the pen
     box = ink[top[kept].min() : bottom[kept].max(), left[kept].min() : right[kept].max()]
-    margin = max(0, round((FEWEST_STROKES * stroke - len(box)) / 2))
+    margin = max(0, round((MIN_STROKES * stroke - len(box)) / 2))
     return np.pad(box, ((margin, margin), (0, 0)))
 
 

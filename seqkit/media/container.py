@@ -10,7 +10,7 @@ from av.container import InputContainer
 from seqkit.errors import UserError
 from seqkit.media.files import CUT_SHORT, is_cut, opened
 
-MOST_FRAME_PIXELS = 40_000_000  # 8K has 33 million
+MAX_FRAME_PIXELS = 40_000_000  # 8K has 33 million
 # FFmpeg goes by content, not by name, and would follow a playlist to other files and hosts.
 ONLY_THE_FILE = {"format_whitelist": "wav,flac,mp3,ogg,mov,avi,matroska", "protocol_whitelist": "none"}
 FORMATS = {"audio": "WAV, FLAC, MP3, Ogg or M4A", "video": "MP4, MOV, AVI, MKV or WebM"}
@@ -28,7 +28,7 @@ def demuxing(path: Path | str, kind: str) -> Iterator[InputContainer]:
                 file,
                 "r",
                 container_options=dict(ONLY_THE_FILE),
-                options={"max_pixels": str(MOST_FRAME_PIXELS)},  # opening decodes a frame or two
+                options={"max_pixels": str(MAX_FRAME_PIXELS)},  # opening decodes a frame or two
                 metadata_errors="replace",
             ) as container:
                 yield container

@@ -19,9 +19,9 @@ from PIL.WebPImagePlugin import WebPImageFile
 from seqkit.errors import UserError
 from seqkit.media.files import opened
 
-MOST_PIXELS = 80_000_000
-MOST_LINE_PIXELS = 8_000_000  # a larger line is shrunk before its ink is sought
-MOST_COLUMNS = 20_000
+MAX_PIXELS = 80_000_000
+MAX_LINE_PIXELS = 8_000_000  # a larger line is shrunk before its ink is sought
+MAX_COLUMNS = 20_000
 BLANK_COLUMNS = 4  # at each end
 
 # By their first bytes. `Image.open` would warn of a large picture before it could be refused.
@@ -59,7 +59,7 @@ def columns(path: Path | str, height: int) -> NDArray[np.float32]:
     with _picture(path) as file:
         _scaled_width(*_upright_size(file), height, path)
         image = _upright(file).convert("LA" if file.has_transparency_data else "L")
-    image = image.reduce(math.ceil(math.sqrt(image.width * image.height / MOST_LINE_PIXELS)))
+    image = image.reduce(math.ceil(math.sqrt(image.width * image.height / MAX_LINE_PIXELS)))
     grey, *opacity = (np.asarray(band, np.float32) / np.float32(255) for band in image.split())
     ink = trimmed(ink_of(flattened(grey, opacity[0]) if opacity else grey))
     if not ink.size:
@@ -91,9 +91,9 @@ def _picture(path: Path | str) -> Iterator[ImageFile]:
         file.seek(0)
         try:
             image = reader(file)
-            if image.width * image.height > MOST_PIXELS:
+            if image.width * image.height > MAX_PIXELS:
                 found = f"the picture has {image.width:,} × {image.height:,} pixels"
-                raise UserError(f"{found}, and the most is {MOST_PIXELS:,}. Scale it down.", str(path))
+                raise UserError(f"{found}, and the most is {MAX_PIXELS:,}. Scale it down.", str(path))
             yield image
         except (OSError, SyntaxError, ValueError, TypeError, EOFError, OverflowError, struct.error) as error:
             raise UserError(UNREADABLE, str(path)) from error
@@ -124,7 +124,7 @@ def _upright(file: ImageFile) -> Image.Image:
 
 def _scaled_width(width: int, height: int, new_height: int, path: Path | str) -> int:
     scaled = max(1, round(width * new_height / height))
-    if scaled > MOST_COLUMNS:
+    if scaled > MAX_COLUMNS:
         found = f"a line of {width:,} × {height:,} pixels would give {scaled:,} columns"
-        raise UserError(f"{found}, and the most is {MOST_COLUMNS:,}. Cut it into shorter lines.", str(path))
+        raise UserError(f"{found}, and the most is {MAX_COLUMNS:,}. Cut it into shorter lines.", str(path))
     return scaled

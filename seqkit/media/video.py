@@ -11,11 +11,11 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from seqkit.errors import UserError
-from seqkit.media.container import MOST_FRAME_PIXELS, demuxing
+from seqkit.media.container import MAX_FRAME_PIXELS, demuxing
 
 SEEK_SECONDS = 2  # over a shorter gap it is faster to decode on
 BRIGHT_SHARE, BRIGHT_LEVEL = 0.1, 150  # the gain brings this share of a dark clip's values to this level
-MOST_GAIN = 20
+MAX_GAIN = 20
 NO_PICTURE = "the file has no video that can be read. Replace it, or leave it out."
 
 
@@ -37,11 +37,11 @@ def _track(container: InputContainer, path: Path | str) -> av.VideoStream:
     stream = next(moving, None)
     if stream is None or stream.codec_context is None:
         raise UserError(NO_PICTURE, str(path))
-    if not 0 < stream.width * stream.height <= MOST_FRAME_PIXELS:  # FFmpeg gives 0 for a size it refused
-        problem = f"the frames are damaged, or have over {MOST_FRAME_PIXELS:,} pixels. Scale the video down."
+    if not 0 < stream.width * stream.height <= MAX_FRAME_PIXELS:  # FFmpeg gives 0 for a size it refused
+        problem = f"the frames are damaged, or have over {MAX_FRAME_PIXELS:,} pixels. Scale the video down."
         raise UserError(problem, str(path))
     stream.codec_context.thread_count = 1
-    stream.codec_context.options = {"max_pixels": str(MOST_FRAME_PIXELS)}  # the size may change midway
+    stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}  # the size may change midway
     return stream
 
 
@@ -98,5 +98,5 @@ def _time_of(frame: av.VideoFrame, otherwise: int) -> int:
 def _brightened(pixels: NDArray[np.floating]) -> NDArray[np.uint8]:
     """One gain for the clip, so that a change of light within it still shows."""
     bright = float(np.quantile(pixels[:, ::2, ::2], 1 - BRIGHT_SHARE))
-    gain = max(1, BRIGHT_LEVEL / max(bright, BRIGHT_LEVEL / MOST_GAIN))
+    gain = max(1, BRIGHT_LEVEL / max(bright, BRIGHT_LEVEL / MAX_GAIN))
     return np.ascontiguousarray(np.minimum(pixels * gain, 255).round(), np.uint8)

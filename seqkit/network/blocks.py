@@ -112,12 +112,12 @@ def _conv2d(declared: layers.Conv2d, place: Place) -> Block:
         declared.filters, 3, (stride, 2), activation="relu", kernel_initializer=initializer, name=place.name
     )
     features = declared.size_on(height)[0]
-    to_picture = keras.layers.Reshape((-1, height, place.channels), name=f"{place.name}_picture")
+    to_plot = keras.layers.Reshape((-1, height, place.channels), name=f"{place.name}_plot")
     to_steps = keras.layers.Reshape((-1, features), name=f"{place.name}_steps")
 
     def apply(flow: Flow) -> None:
-        picture = to_picture(padding.zero_padding(flow.values, flow.lengths))
-        flow.values = to_steps(layer(ops.pad(picture, ((0, 0), (1, 1), (1, 1), (0, 0)))))
+        plot = to_plot(padding.zero_padding(flow.values, flow.lengths))
+        flow.values = to_steps(layer(ops.pad(plot, ((0, 0), (1, 1), (1, 1), (0, 0)))))
         flow.lengths = ops.floor_divide(flow.lengths + (stride - 1), stride)
 
     return Block(apply, features, [layer])

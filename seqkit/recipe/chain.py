@@ -8,7 +8,7 @@ from seqkit.errors import UserError
 from seqkit.notes import note
 from seqkit.recipe.layers import Attention, Conv2d, Dense, Dropout, Embedding, Layer, LayerNorm, Pool
 
-MOST_WEIGHTS = 500_000_000  # with Adam's two copies and the gradient, 8 GB; ONNX holds no more in one file
+MAX_WEIGHTS = 500_000_000  # with Adam's two copies and the gradient, 8 GB; ONNX holds no more in one file
 
 
 class Form(Enum):
@@ -40,15 +40,15 @@ def check_size(chain: Sequence[Layer], features: int, outputs: int) -> None:
         height = features // channels_after(chain[:at]) if isinstance(layer, Conv2d) else features
         features, own = layer.size_on(height)
         weights += own
-    if (weights := weights + features * outputs) > MOST_WEIGHTS:
+    if (weights := weights + features * outputs) > MAX_WEIGHTS:
         raise _refusal(
-            f"this network would have about {weights:,} weights, and the most is {MOST_WEIGHTS:,}. "
+            f"this network would have about {weights:,} weights, and the most is {MAX_WEIGHTS:,}. "
             "Use smaller layers, or fewer outputs."
         )
 
 
 def channels_after(chain: Sequence[Layer]) -> int:
-    """To a `conv2d`, features are a picture's rows, and each row holds the filters of the `conv2d` before."""
+    """To a `conv2d`, features are a plot's rows, and each row holds the filters of the `conv2d` before."""
     shaping = [layer for layer in chain if not isinstance(layer, Dropout | LayerNorm)]
     return shaping[-1].filters if shaping and isinstance(shaping[-1], Conv2d) else 1
 

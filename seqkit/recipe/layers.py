@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar, Literal, get_args
 from seqkit.errors import UserError
 from seqkit.recipe.arguments import SOFTMAX_ADVICE, Fraction, OneOf, TrueOrFalse, Whole
 
-MOST_LAYERS = 64
-MOST_UNITS = 8192
-MOST_MATRIX_UNITS = 256  # training keeps units² numbers for every step of every example in a batch
+MAX_LAYERS = 64
+MAX_UNITS = 8192
+MAX_MATRIX_UNITS = 256  # training keeps units² numbers for every step of every example in a batch
 
-Size = Annotated[int, Whole(MOST_UNITS)]
+Size = Annotated[int, Whole(MAX_UNITS)]
 Steps = Annotated[int, Whole(1024)]
 Rate = Annotated[float, Fraction()]
 Flag = Annotated[bool, TrueOrFalse()]
@@ -147,7 +147,7 @@ class SLstm(Extended):
 
 @dataclass(frozen=True)
 class MLstm(Extended):
-    units: Annotated[int, Whole(MOST_MATRIX_UNITS)]
+    units: Annotated[int, Whole(MAX_MATRIX_UNITS)]
 
     cell = "mlstm"
 
@@ -194,7 +194,7 @@ class Joining(Layer):
 
 @dataclass(frozen=True)
 class Conv2d(Joining):
-    """Reads steps × features as a picture, through 3 × 3 filters. It halves the height."""
+    """Reads steps × features as a plot, through 3 × 3 filters. It halves the height."""
 
     filters: Annotated[int, Whole(512)]
     stride: Annotated[int, Whole(3)] = 1  # steps that become one
@@ -255,7 +255,7 @@ class Dropout(Layer):
 class Dense(Layer):
     """Without `units` it is the output, which the task sizes."""
 
-    units: Annotated[int | None, Whole(MOST_UNITS)] = None
+    units: Annotated[int | None, Whole(MAX_UNITS)] = None
     activation: Activation = "linear"
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.recipe.arguments import SOFTMAX_ADVICE
 from seqkit.recipe.calls import Call, Piece, read_call, unquoted, without_comments
-from seqkit.recipe.layers import LAYERS, MOST_LAYERS, Layer, Rate
+from seqkit.recipe.layers import LAYERS, MAX_LAYERS, Layer, Rate
 from seqkit.recipe.matlab import is_matlab, parse_matlab
 from seqkit.recipe.numerals import number_or_text
 from seqkit.recipe.ranges import Range, only_for_tune, range_between, read_ends
@@ -30,8 +30,8 @@ def parse_chain(text: str, ranges: list[dict[str, Range]] | None = None) -> list
         layers = [_layer(piece, ranges) for piece in without_comments(text, "#.*").split(r"→|->|\n|,")]
     if not layers:
         raise UserError(f"no layers are given. Write a chain such as {EXAMPLE}.", key="layers")
-    if len(layers) > MOST_LAYERS:
-        raise UserError(f"the chain has {len(layers):,} layers. Use at most {MOST_LAYERS}.", key="layers")
+    if len(layers) > MAX_LAYERS:
+        raise UserError(f"the chain has {len(layers):,} layers. Use at most {MAX_LAYERS}.", key="layers")
     return layers
 
 

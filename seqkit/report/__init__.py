@@ -1,1 +1,1 @@
-"""The report page, and pictures as files."""
+"""The report page, and plots as files."""

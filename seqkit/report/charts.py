@@ -17,7 +17,7 @@ BLUE, ORANGE, GREEN, PURPLE, RED, GREY, INK = (
 AMBER = "#fde3b0"
 LONGEST_TICK = 16
 FEW_POINTS = 15  # a line shows each of so few
-MOST_WRITTEN = 12  # columns of a matrix whose counts still fit their cells
+MAX_WRITTEN = 12  # columns of a matrix whose counts still fit their cells
 
 
 def chart_height(chart: Chart) -> float:
@@ -110,7 +110,7 @@ def _matrix(chart: Matrix, axes: Axes) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    if counts and values.shape[1] <= MOST_WRITTEN:
+    if counts and values.shape[1] <= MAX_WRITTEN:
         size = min(11, 260 / values.shape[1] / len(str(values.max())))
         for row, column in np.argwhere(values):
             colour = "white" if shares[row, column] > 0.55 else INK

@@ -11,12 +11,12 @@ from markupsafe import Markup
 from seqkit.report.display_text import label, printable
 from seqkit.report.render import as_svg
 from seqkit.tasks.plots.held_out import thinned
-from seqkit.tasks.plots.kinds import Lines, Marks, Picture, Texts, Tokens
+from seqkit.tasks.plots.kinds import Lines, Marks, Plot, Texts, Tokens
 from seqkit.training.progress import Epoch
 
 LONGEST_WORD = 16  # that a table keeps whole
-MOST_COLUMNS = 40
-MOST_RECIPE_LINES = 200
+MAX_COLUMNS = 40
+MAX_RECIPE_LINES = 200
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Page:
     figures: Sequence[tuple[str, str, str]]  # each metric, with the network's and the baseline's, as printed
     training: Mapping[str, Any]  # as in `run.json`
     history: Sequence[Epoch]
-    pictures: Sequence[Picture]
+    plots: Sequence[Plot]
     understood: Mapping[str, Any]  # as `check` gives it
     recipe: str
 
@@ -50,8 +50,8 @@ def render(page: Page) -> str:
     return environment.get_template("report.html").render(
         vars(page),
         curves=learning_curves(page.history, page.training),
-        most_columns=MOST_COLUMNS,
-        most_recipe_lines=MOST_RECIPE_LINES,
+        max_columns=MAX_COLUMNS,
+        max_recipe_lines=MAX_RECIPE_LINES,
     )
 
 

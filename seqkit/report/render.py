@@ -1,4 +1,4 @@
-"""Pictures as SVG for the page, and as a PNG or SVG file. Importing this loads matplotlib."""
+"""Plots as SVG for the page, and as a PNG or SVG file. Importing this loads matplotlib."""
 
 import re
 import warnings
@@ -21,7 +21,7 @@ from seqkit.notes import note
 from seqkit.report.charts import INK, chart_height, draw_chart
 from seqkit.report.display_text import label, wrapped
 from seqkit.report.typesetting import LINE_INCHES, draw_pieces, lines_of, typeset
-from seqkit.tasks.plots.kinds import Chart, Picture, Texts, Tokens
+from seqkit.tasks.plots.kinds import Chart, Plot, Texts, Tokens
 
 SUFFIXES = (".png", ".svg")
 SIGNATURE = "Drawn by seqkit"
@@ -50,11 +50,11 @@ STYLE = {
 _settings = Lock()
 
 
-def check_picture_path(path: Path) -> None:
+def check_plot_path(path: Path) -> None:
     """Refuses, before any work is done, a path that cannot be written."""
     check_replaceable(path)
     if path.suffix.lower() not in SUFFIXES:
-        problem = f"the picture's format is not known from this name. End it with one of {listed(SUFFIXES)}."
+        problem = f"the plot's format is not known from this name. End it with one of {listed(SUFFIXES)}."
         raise UserError(problem, str(path))
 
 
@@ -63,12 +63,12 @@ def is_ours(path: Path) -> bool:
         return SIGNATURE.encode() in file.read(2048)
 
 
-def save(pictures: Sequence[Picture], path: Path) -> None:
+def save(plots: Sequence[Plot], path: Path) -> None:
     """One below the other. Leaves either the whole new file or whatever was there before."""
-    check_picture_path(path)
+    check_plot_path(path)
     as_png, content = path.suffix.lower() == ".png", BytesIO()
     with _styled() as complaints:
-        figure = _sheet(pictures)
+        figure = _sheet(plots)
         if as_png:
             _add_fonts(figure)
             FigureCanvasAgg(figure).print_figure(
@@ -93,26 +93,26 @@ def as_svg(chart: Chart) -> str:
     return re.sub(r"\n +", "\n", svg[svg.index("<svg") :])
 
 
-def _sheet(pictures: Sequence[Picture]) -> Figure:
-    pieces = {at: typeset(one) for at, one in enumerate(pictures) if isinstance(one, Texts | Tokens)}
-    captions = [wrapped(picture.caption, 105) if picture.caption else [] for picture in pictures]
+def _sheet(plots: Sequence[Plot]) -> Figure:
+    pieces = {at: typeset(one) for at, one in enumerate(plots) if isinstance(one, Texts | Tokens)}
+    captions = [wrapped(plot.caption, 105) if plot.caption else [] for plot in plots]
     heights = [
         (LINE_INCHES * lines_of(pieces[at]) if isinstance(one, Texts | Tokens) else chart_height(one))
         + 0.6
         + LINE_INCHES * len(captions[at])
-        for at, one in enumerate(pictures)
+        for at, one in enumerate(plots)
     ]
     figure = Figure((FILE_INCHES, sum(heights)))
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.07)
-    panels = figure.subfigures(len(pictures), squeeze=False, height_ratios=heights)[:, 0]
-    for at, (picture, panel) in enumerate(zip(pictures, panels, strict=True)):
-        panel.suptitle(label(picture.title, 72), x=0.01, ha="left", size=11, weight="bold")
+    panels = figure.subfigures(len(plots), squeeze=False, height_ratios=heights)[:, 0]
+    for at, (plot, panel) in enumerate(zip(plots, panels, strict=True)):
+        panel.suptitle(label(plot.title, 72), x=0.01, ha="left", size=11, weight="bold")
         if captions[at]:
             panel.supxlabel("\n".join(captions[at]), x=0.01, ha="left", size=9)
-        if isinstance(picture, Texts | Tokens):
+        if isinstance(plot, Texts | Tokens):
             draw_pieces(pieces[at], panel.add_subplot())
         else:
-            draw_chart(picture, panel.add_subplot())
+            draw_chart(plot, panel.add_subplot())
     return figure
 
 

@@ -1,4 +1,4 @@
-"""Tables and tokens in a picture file, on a grid of letters. The page sets them as HTML, which can reflow."""
+"""Tables and tokens in a plot file, on a grid of letters. The page sets them as HTML, which can reflow."""
 
 from dataclasses import dataclass
 
@@ -23,8 +23,8 @@ class Piece:
     weight: float = 0.0
 
 
-def typeset(picture: Texts | Tokens) -> list[Piece]:
-    return _table(picture) if isinstance(picture, Texts) else _tokens(picture)
+def typeset(plot: Texts | Tokens) -> list[Piece]:
+    return _table(plot) if isinstance(plot, Texts) else _tokens(plot)
 
 
 def lines_of(pieces: list[Piece]) -> float:
@@ -58,9 +58,9 @@ def _table(table: Texts) -> list[Piece]:
     return pieces
 
 
-def _tokens(picture: Tokens) -> list[Piece]:
+def _tokens(plot: Tokens) -> list[Piece]:
     pieces, top = [], 0.0
-    for sentence in picture.sentences:
+    for sentence in plot.sentences:
         depth = 1.2 + any(token.tag for token in sentence) + any(token.true_tag for token in sentence)
         left = 0
         for token in sentence:

@@ -17,7 +17,7 @@ from seqkit.tasks.heads import Blueprint
 
 ROWS = 16
 STEPS = 24  # as the recurrent layers see them
-MOST_STEPS = 2048
+MAX_STEPS = 2048
 CUTS = (1, 2, 5)  # the steps before which a state is handed on
 TOLERANCE = 1e-3  # of the outputs' range
 ROUNDING = 1e-5  # of the largest output, which 32 bits may be off by however narrow the range
@@ -55,7 +55,7 @@ def _answers(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Iterat
     """Pairs of the export's answers and the run's."""
     random, head = np.random.default_rng(0), blueprint.head
     joined = prod(layer.shortens for layer in blueprint.chain)
-    steps = graph.steps or min(STEPS * joined, MOST_STEPS)
+    steps = graph.steps or min(STEPS * joined, MAX_STEPS)
     [per_step] = [node.shape[2:] for node in graph.session.get_inputs() if node.name == "inputs"]
     inputs = _plausible(blueprint.reads, (ROWS, steps, *per_step), random)
     lengths = np.linspace(steps, 1, ROWS).astype(np.int32)

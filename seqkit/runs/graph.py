@@ -12,7 +12,7 @@ from seqkit.data.spans import Array
 from seqkit.runtime import session_of
 from seqkit.tasks.inference import MAX_SERIES_STEPS
 
-MOST_STEPPING_THREADS = 4
+MAX_STEPPING_THREADS = 4
 
 
 class OnnxGraph:
@@ -45,7 +45,7 @@ class OnnxGraph:
     @cached_property
     def stepping_session(self) -> onnxruntime.InferenceSession:
         """Cores share a step, and each one's part of the weights stays in its cache."""
-        return session_of(self.graphs[self.name], threads=min(usable_cores(), MOST_STEPPING_THREADS))
+        return session_of(self.graphs[self.name], threads=min(usable_cores(), MAX_STEPPING_THREADS))
 
     def __call__(
         self, inputs: Array, lengths: Array, state: Sequence[Array] = (), context: Array | None = None

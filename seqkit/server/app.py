@@ -26,11 +26,11 @@ class Predictor:
 
     def __init__(self, run: RunFolder) -> None:
         self.run = run
-        self.threads = ThreadPoolExecutor(limits.MOST_UNDER_WAY)
+        self.threads = ThreadPoolExecutor(limits.MAX_UNDER_WAY)
         self.under_way = 0
 
     async def predict(self, request: Request) -> Response:
-        if self.under_way >= limits.MOST_UNDER_WAY:
+        if self.under_way >= limits.MAX_UNDER_WAY:
             problem = f"{self.under_way} requests are under way, which is the most. Try again shortly."
             return refusal(429, problem, {"Retry-After": "1"})
         self.under_way += 1
@@ -48,7 +48,7 @@ class Predictor:
         try:
             with collecting() as notes, bodies.as_data(body, sent_as, run.task.schema) as data:
                 check = partial(limits.check_work, run.task, asked)
-                answers = use.predict(run, data, text, asked, check, limits.MOST_ROWS)
+                answers = use.predict(run, data, text, asked, check, limits.MAX_ROWS)
         except UserError as error:
             return refusal_of(replace(error, file=None) if error.file == str(run.path) else error)
         return answered(answers, notes, as_json=not bodies.is_file(sent_as))

@@ -62,8 +62,8 @@ async def receive(request: Request) -> bytes:
 
 
 def _check_length(length: int) -> None:
-    if length > limits.MOST_BODY_BYTES:
-        most = f"{limits.MOST_BODY_BYTES / 2**20:g} MiB"
+    if length > limits.MAX_BODY_BYTES:
+        most = f"{limits.MAX_BODY_BYTES / 2**20:g} MiB"
         raise TooLarge(f"the body is over {most}, which is the most. Split it into several requests.")
 
 
@@ -75,7 +75,7 @@ def as_data(body: bytes, sent_as: str, schema: Schema) -> Iterator[File | Path |
         yield None
     elif extension := ".json" if sent_as == JSON else FILE_TYPES.get(sent_as):
         file = from_bytes(SOURCE, body, extension)
-        yield replace(file, most_bytes=limits.MOST_EXPANDED_BYTES, most_columns=limits.MOST_COLUMNS)
+        yield replace(file, max_bytes=limits.MAX_EXPANDED_BYTES, max_columns=limits.MAX_COLUMNS)
     elif medium and sent_as.startswith(f"{medium}/"):
         with TemporaryDirectory() as folder:
             path = Path(folder, "request" + MEDIA_ENDINGS[medium])

@@ -19,7 +19,7 @@ from seqkit.workflows import use
 
 Json = dict[str, Any]
 
-ANSWERS_SHOWN = 3
+PREDICTIONS_SHOWN = 3
 JSON_TYPES = {int: "integer", float: "number", str: "string", bool: "boolean"}
 CELLS: dict[str, Json] = {
     "id": {"type": ["string", "integer"], "description": "Tells sequences apart"},
@@ -63,7 +63,7 @@ def _content(run: RunFolder) -> tuple[Json, Json]:
     rows = example_rows(run.task)
     with collecting():
         answers = use.predict(run, pl.DataFrame(rows, infer_schema_length=None), None, PredictOptions())
-    answers = iso_times(answers.head(ANSWERS_SHOWN))
+    answers = iso_times(answers.head(PREDICTIONS_SHOWN))
     read = {name: CELLS[kind] for name, kind in read_columns(run.task.schema).items()}
     written = {
         name: {"type": [JSON_TYPES[kind], "null"]} for name, kind in answers.schema.to_python().items()
@@ -81,7 +81,7 @@ def _row(columns: Json) -> Json:
 
 
 def _parameters(task: Task) -> list[Json]:
-    most = {"length": limits.MOST_GENERATED, "samples": limits.MOST_GENERATED, "beam": limits.MOST_BEAM}
+    most = {"length": limits.MAX_GENERATED, "samples": limits.MAX_GENERATED, "beam": limits.MAX_BEAM}
     schemas: Json = {"text": {"type": "string"}} if "text" in task.schema.inputs.values() else {}
     for name, (low, high) in OPTION_RANGES.items():
         if name in task.predict_options:

@@ -13,7 +13,7 @@ from seqkit.formats.writers import to_csv
 
 JSON, CSV = "application/json", "text/csv"
 NOTES = "Seqkit-Notes"
-MOST_NOTE_BYTES = 3000  # proxies allow as little as 4 kB for all headers
+MAX_NOTE_BYTES = 3000  # proxies allow as little as 4 kB for all headers
 LONGEST_NOTE = 240  # characters, each of which takes up to 12 bytes once it is escaped
 
 
@@ -27,9 +27,9 @@ def notes_header(notes: list[str]) -> str:
     """A JSON array in ASCII, so that no text of a request can end the header."""
     kept: list[str] = []
     for note in notes:
-        if len(json.dumps([note])) > MOST_NOTE_BYTES:
+        if len(json.dumps([note])) > MAX_NOTE_BYTES:
             note = note[:LONGEST_NOTE] + "…"
-        if len(json.dumps([*kept, note])) > MOST_NOTE_BYTES:
+        if len(json.dumps([*kept, note])) > MAX_NOTE_BYTES:
             return json.dumps([*kept, f"And {counted(len(notes) - len(kept), 'more note')}."])
         kept.append(note)
     return json.dumps(kept)

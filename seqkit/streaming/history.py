@@ -20,7 +20,7 @@ from seqkit.errors import counted
 from seqkit.notes import note
 from seqkit.streaming.time_checks import TimeChecks, Timeline
 
-MOST_REPEATS = 1000  # rows of a series with one time, which are all kept to be averaged
+MAX_REPEATS = 1000  # rows of a series with one time, which are all kept to be averaged
 
 
 @dataclass(slots=True, eq=False)
@@ -46,9 +46,9 @@ class Round:
 
 
 class Histories:
-    def __init__(self, schema: Schema, reach: int, states: list[list[int]] | None, most_ids: int) -> None:
+    def __init__(self, schema: Schema, reach: int, states: list[list[int]] | None, max_ids: int) -> None:
         """An answer reads `reach` earlier rows, and a state of these shapes if there is one."""
-        self.schema, self.reach, self.states, self.most_ids = schema, reach, states, most_ids
+        self.schema, self.reach, self.states, self.max_ids = schema, reach, states, max_ids
         self.time = schema.time.name if schema.time else None
         read = (schema.targets if schema.series else {}) | schema.inputs
         read = {name: kind for name, kind in read.items() if name not in (*schema.id, self.time)}
@@ -115,10 +115,10 @@ class Histories:
                     refused[row] = "the target is empty, and a forecast needs a first value to go on from."
                     continue
                 track = tracks[key] = replace(self.blank)
-                if len(tracks) > self.most_ids:
+                if len(tracks) > self.max_ids:
                     tracks.popitem(last=False)
                     note(
-                        f"{source}: past {counted(self.most_ids, 'id')}, the least recently "
+                        f"{source}: past {counted(self.max_ids, 'id')}, the least recently "
                         "seen are forgotten, and start afresh if they return. To keep more, raise --max-ids."
                     )
             elif time is None or (time > track.time and (slot is None or slot != track.slot)):
@@ -150,9 +150,7 @@ class Histories:
     def _misfit(self, frame: pl.DataFrame, row: int, time: Any, track: Track) -> str | None:
         assert self.time and self.schema.spacing
         if time == track.time:
-            return (
-                f"more than {MOST_REPEATS:,} rows have this time." if track.repeats >= MOST_REPEATS else None
-            )
+            return f"more than {MAX_REPEATS:,} rows have this time." if track.repeats >= MAX_REPEATS else None
         this, last = pl.Series([time, track.time]).cast(frame[self.time].dtype)
         before = f"the last time{' of this id' if self.schema.id else ''}, {last}"
         if time < track.time:

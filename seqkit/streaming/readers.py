@@ -24,16 +24,16 @@ from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
 
 SOURCE = "standard input"
-MOST_ROW_BYTES = 16 << 20
-MOST_ROW_LINES = 1000  # after which a quoted cell is taken to have no end
-FEW_ANSWERS = 50  # rows, which are joined by hand in less time than Polars takes to start its writer
+MAX_ROW_BYTES = 16 << 20
+MAX_ROW_LINES = 1000  # after which a quoted cell is taken to have no end
+FEW_PREDICTIONS = 50  # rows, which are joined by hand in less time than Polars takes to start its writer
 
 Line = str | UserError
 Row = tuple[int, list[Any]]  # its first line, and its cells
 # From the columns' names, and whether they are the input's own, to what each column that is read holds.
 Choose = Callable[[list[str], bool], dict[str, str]]
 
-_TOO_LONG = f"this row is longer than {MOST_ROW_BYTES >> 20} MiB. Check that each row ends with a newline."
+_TOO_LONG = f"this row is longer than {MAX_ROW_BYTES >> 20} MiB. Check that each row ends with a newline."
 _QUOTES = 'a quoted cell does not end where it should. Write each quote inside it twice ("").'
 _JSON = re.compile(r'\s*(\{|\[\s*[\[{"]|\[\s*$)')
 
@@ -46,7 +46,7 @@ def whole_lines(read: Callable[[], bytes], encoding: str | None) -> Iterator[lis
         if newline:
             yield _decoded(bytes(pending) + ended, encoding)
             pending.clear()
-        if len(pending) <= MOST_ROW_BYTES:  # enough of an endless line is kept to refuse it
+        if len(pending) <= MAX_ROW_BYTES:  # enough of an endless line is kept to refuse it
             pending += rest
     if pending:
         yield _decoded(bytes(pending), encoding)
@@ -54,12 +54,12 @@ def whole_lines(read: Callable[[], bytes], encoding: str | None) -> Iterator[lis
 
 def _decoded(block: bytes, encoding: str | None) -> list[Line]:
     """One line is too little to guess from, so it is in UTF-8 or in the training file's `encoding`."""
-    if len(block) <= MOST_ROW_BYTES:
+    if len(block) <= MAX_ROW_BYTES:
         with suppress(UserError):
             return [line.removesuffix("\r") for line in decode(block, UTF_8, SOURCE).split("\n")]
     if b"\n" in block:
         return [line for one in block.split(b"\n") for line in _decoded(one, encoding)]
-    if len(block) > MOST_ROW_BYTES:
+    if len(block) > MAX_ROW_BYTES:
         return [UserError(_TOO_LONG)]
     with suppress(UserError):
         return [decode(block, encoding or UTF_8, SOURCE).removesuffix("\r")]
@@ -228,7 +228,7 @@ class Delimited(Reader):
         if self.separator == SPACES or '"' not in line:
             cells = _split(line, self.separator)
         else:
-            cells, used = self._quoted(line, lines[at : at + MOST_ROW_LINES], ended)
+            cells, used = self._quoted(line, lines[at : at + MAX_ROW_LINES], ended)
         if not used or not "".join(cells).strip():
             return [""] * width, used
         if len(cells) < width and self.options.layout == "wide":
@@ -250,10 +250,10 @@ class Delimited(Reader):
             nonlocal starved
             size = 0
             for one in lines if runs_on else [line]:
-                if isinstance(one, UserError) or (size := size + len(one)) > MOST_ROW_BYTES:
+                if isinstance(one, UserError) or (size := size + len(one)) > MAX_ROW_BYTES:
                     return
                 yield one + "\n"
-            starved = runs_on and not ended and len(lines) < MOST_ROW_LINES
+            starved = runs_on and not ended and len(lines) < MAX_ROW_LINES
 
         reader = csv.reader(feed(), delimiter=self.separator, strict=True)
         with suppress(csv.Error):
@@ -282,7 +282,7 @@ class Delimited(Reader):
     def written(self, answers: pl.DataFrame, first: bool) -> str:
         separator = "," if self.separator == UNIT else self.separator
         needs_no_quotes = {separator, *'"\r\n'}.isdisjoint
-        if answers.height <= FEW_ANSWERS and not first:
+        if answers.height <= FEW_PREDICTIONS and not first:
             cells = [iso_column(column).cast(pl.String).to_list() for column in answers.get_columns()]
             if all(cell and needs_no_quotes(cell) for column in cells for cell in column):
                 return "".join(separator.join(row) + "\n" for row in zip(*cells, strict=True))

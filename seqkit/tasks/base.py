@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.augmentation import varied
+from seqkit.data.encoders.augmentation import augment
 from seqkit.data.encoders.future_covariates import FutureEncoding
 from seqkit.data.encoders.media import MediaEncoding
 from seqkit.data.encoders.registry import Encoding
@@ -26,7 +26,7 @@ from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Blueprint, Decoded, Head
 from seqkit.tasks.inference import Graph, Model, in_batches
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order
 from seqkit.tasks.scores import Scores
 
@@ -99,17 +99,17 @@ class Task(ABC):
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores: ...
 
     @abstractmethod
-    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame: ...
+    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame: ...
 
     @abstractmethod
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame: ...
 
     @abstractmethod
-    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
         """For the report. They stay small and quick however many examples there are."""
 
     @abstractmethod
-    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
         """For `predict --plot`: what `predict` answered for these rows."""
 
     @abstractmethod
@@ -120,12 +120,12 @@ class Task(ABC):
         """The network, answering in the same form as the baselines."""
         return lambda examples: in_batches(graph, examples)
 
-    def questions(self, rows: Rows) -> Examples:
+    def prediction_inputs(self, rows: Rows) -> Examples:
         """What `predict` asks the network, in the order of its answers. They need no targets."""
         inputs = self.encoding.encode(rows)[ends_in_order(rows, every_row=False)]
         return Examples(inputs, inputs)
 
-    def questions_in(self, scored: Examples) -> Examples:
+    def prediction_inputs_of(self, scored: Examples) -> Examples:
         """The same for scored examples, where one of those holds several answers."""
         return scored
 
@@ -143,11 +143,11 @@ class Task(ABC):
         """For each prompt, where the options decide that. The server's limits count them."""
         return 0
 
-    def lean(self, rows: Rows, examples: Examples) -> Rows:
+    def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         """The same rows, sharing with `examples` any array that both hold."""
         return rows
 
-    def shown(self, train: Examples) -> Examples:
+    def epoch_sample(self, train: Examples) -> Examples:
         """The examples of an epoch, in which some may stand more than once."""
         return train
 
@@ -162,10 +162,10 @@ class Task(ABC):
     def check(self, blueprint: Blueprint, train: Examples, rows: Rows) -> None:  # noqa: B027 (optional)
         """Refuses or notes what this network cannot learn from."""
 
-    def varied(self, batch: Examples, random: np.random.Generator) -> Examples:
+    def augment(self, batch: Examples, random: np.random.Generator) -> Examples:
         """A training batch under `adapter.augment`."""
         assert isinstance(self.encoding, MediaEncoding)
-        return replace(batch, inputs=varied(batch.inputs, self.encoding.medium == "line", random))
+        return replace(batch, inputs=augment(batch.inputs, self.encoding.medium == "line", random))
 
     def calibrated(self, model: Model, validation: Examples) -> Self:
         """The task with whatever its head takes from the trained network's validation answers."""
@@ -192,7 +192,7 @@ class Task(ABC):
             if value is not None and name not in self.predict_options:
                 raise UserError(f"--{name.replace('_', '-')} has no meaning for {self.name}. Leave it out.")
 
-    def reach(self) -> int | None:
+    def lookback(self) -> int | None:
         """How many earlier rows of its sequence a stream must keep. None if the answer reads them all."""
         return None
 

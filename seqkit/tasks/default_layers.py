@@ -19,7 +19,7 @@ LONGEST_ALIGNED = 400  # characters
 class Plan:
     layers: str
     steps: int  # batches to train for
-    most_epochs: int
+    max_epochs: int
     weight_decay: float
     cost: float  # of one example, in steps of `conv(64, 5) → bilstm(64)`
     learning_rate: float = 0.003
@@ -52,8 +52,8 @@ def for_words(inputs: Spans, adapter: Adapter) -> Plan:
     layers = (
         f"embedding({adapter.embedding}) → dropout(0.5) → bigru({units}) → pool(max) → dropout(0.5) → dense"
     )
-    most_epochs = int(np.clip(50_000 // len(inputs), 5, 30))
-    return Plan(layers, 4000, most_epochs, 0.1, _typical(inputs) * units / 64, learning_rate=0.008)
+    max_epochs = int(np.clip(50_000 // len(inputs), 5, 30))
+    return Plan(layers, 4000, max_epochs, 0.1, _typical(inputs) * units / 64, learning_rate=0.008)
 
 
 def for_characters(inputs: Spans, adapter: Adapter) -> Plan:

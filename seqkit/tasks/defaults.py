@@ -46,25 +46,25 @@ def with_schedule(
     examples: int,
     *,
     steps: int,
-    most_epochs: int,
+    max_epochs: int,
     batch_size: int,
     tolerance: float = 0.0,
     last_fit: float = LAST_FIT,
     **train: Any,
 ) -> Recipe:
-    """Trains for about `steps` batches, in at most `most_epochs` passes over the examples.
+    """Trains for about `steps` batches, in at most `max_epochs` passes over the examples.
 
     Where that is only a few passes, an epoch is a sample of the examples, so that progress is still
     checked often. An epoch is always a whole pass when the user counts them.
     """
     keys = recipe.train.with_defaults(batch_size=batch_size)
     budget = steps * batch_size
-    fewest = min(8, most_epochs)
+    fewest = min(8, max_epochs)
     counted = "epochs" in keys.model_fields_set
     size = keys.epoch_size or (examples if counted else min(examples, budget // fewest))
     if not counted and "patience" not in keys.model_fields_set:
         keys = keys.with_defaults(last_fit=last_fit, tolerance=tolerance)
-    keys = keys.with_defaults(epochs=max(min(round(budget / size), most_epochs), 1))
+    keys = keys.with_defaults(epochs=max(min(round(budget / size), max_epochs), 1))
     keys = keys.with_defaults(
         epoch_size=size if size < examples else None,
         patience=max(keys.epochs // 3, SHORTEST_PATIENCE),

@@ -10,7 +10,7 @@ from seqkit.cores import usable_cores
 from seqkit.data.batches import by_length
 from seqkit.data.spans import Array, Examples, Spans
 
-STEPS_AT_ONCE = 32_768  # bounds a batch's memory
+STEPS_CHUNK = 32_768  # bounds a batch's memory
 MAX_SERIES_STEPS = 65_536  # the same for forecasts, where each of an example's series counts
 ENOUGH_STEPS = 1536  # a batch this small stays in a core's cache
 
@@ -49,11 +49,11 @@ def in_batches(
     graph: Graph,
     examples: Examples,
     reduce: Callable[[Array, Examples], Array] = lambda outputs, _: outputs,
-    most_steps: int = STEPS_AT_ONCE,
+    max_steps: int = STEPS_CHUNK,
 ) -> Array:
     """The graph's outputs in the examples' order. `reduce` shrinks each batch's before they are kept."""
     lengths = np.maximum(examples.inputs.lengths, graph.steps or 0)
-    first, *rest = by_length(lengths, most_steps, ENOUGH_STEPS)
+    first, *rest = by_length(lengths, max_steps, ENOUGH_STEPS)
 
     def answer(rows: Array) -> Array:
         batch = examples[rows]
@@ -85,5 +85,5 @@ def at_each_step(
             reduce(graph(batch.padded(), batch.lengths)[0], batch.lengths)
         )
 
-    side_by_side(fill, by_length(inputs.lengths, STEPS_AT_ONCE, ENOUGH_STEPS))
+    side_by_side(fill, by_length(inputs.lengths, STEPS_CHUNK, ENOUGH_STEPS))
     return into

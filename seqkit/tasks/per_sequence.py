@@ -31,8 +31,8 @@ from seqkit.tasks.default_layers import (
 from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
 from seqkit.tasks.inference import Graph, Model
 from seqkit.tasks.media_defaults import with_media_adapter
-from seqkit.tasks.plots.held_out import first_answers
-from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.plots.held_out import first_predictions
+from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
 from seqkit.tasks.stateful import carried
 
@@ -117,12 +117,12 @@ class PerSequence(Task):
         else:
             plan = (for_windows if self.schema.window else for_sequences)(train.inputs)
         batch_size = 16 if few else 64
-        work = min(plan.steps * batch_size, plan.most_epochs * count) * plan.cost
+        work = min(plan.steps * batch_size, plan.max_epochs * count) * plan.cost
         return with_schedule(
             with_layers(recipe, plan.layers, ensemble=int(np.clip(ENSEMBLE_WORK // work, 1, 5))),
             count,
             steps=plan.steps,
-            most_epochs=plan.most_epochs,
+            max_epochs=plan.max_epochs,
             batch_size=batch_size,
             # So few validation labels give a loss that is mostly noise, and would stop training by chance.
             tolerance=round(2 / count**0.5, 2) if few and self.needs.target == "category" else 0.0,
@@ -136,7 +136,7 @@ class PerSequence(Task):
     def answered(self, model: Model, examples: Examples) -> list[pl.Series]:
         return self.columns(model(examples))
 
-    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         ends = examples.origins
         assert ends is not None
         truth = [column[ends] for column in self.truth(rows)]
@@ -151,15 +151,15 @@ class PerSequence(Task):
             return self._answers(rows, ends, self.columns(carried(graph, inputs.values, rows)))
         return self._answers(rows, ends, self.answered(self.model(graph), Examples(inputs, inputs)))
 
-    def questions(self, rows: Rows) -> Examples:
+    def prediction_inputs(self, rows: Rows) -> Examples:
         inputs = self._inputs(rows)[ends_in_order(rows, self.schema.every_row)]
         return Examples(inputs, inputs)
 
-    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
         assert rows is not None
-        return [first_answers(self.schema, answers, rows)]
+        return [first_predictions(self.schema, answers, rows)]
 
-    def reach(self) -> int | None:
+    def lookback(self) -> int | None:
         return self.schema.window
 
     def _ends(self, rows: Rows) -> Array:

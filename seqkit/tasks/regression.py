@@ -22,11 +22,11 @@ from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Limits, Numbers
 from seqkit.tasks.inference import Model
 from seqkit.tasks.per_sequence import PerSequence
-from seqkit.tasks.plots.held_out import MOST_POINTS, HeldOut, part_of, thinned
-from seqkit.tasks.plots.kinds import Lines, Picture, Scatter
+from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, part_of, thinned
+from seqkit.tasks.plots.kinds import Lines, Plot, Scatter
 from seqkit.tasks.scores import Scores, defined, less_of
 
-MOST_PICTURED = 4  # targets
+MAX_PLOTTED = 4  # targets
 
 
 @dataclass(frozen=True)
@@ -107,21 +107,21 @@ class Regression(PerSequence):
         low, high = np.array(limits, outputs.dtype).T  # NaN where there is none
         return np.asarray(np.fmin(np.fmax(outputs, low), high))
 
-    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
-        sample = held.sample(MOST_POINTS)
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
+        sample = held.sample(MAX_POINTS)
         truth, predicted = sample.targets.values[sample.targets.starts], self.model(held.graph)(sample)
         sampled = part_of(len(sample), len(held.examples), "examples")
         caption = f"A perfect answer lies on the line. {sampled} {self._left_out()}".strip()
         return [
             Scatter(f"{name}: predicted against true", "true", "predicted", x, y, caption)
-            for name, x, y in zip(self.names[:MOST_PICTURED], truth.T, predicted.T, strict=False)
+            for name, x, y in zip(self.names[:MAX_PLOTTED], truth.T, predicted.T, strict=False)
         ]
 
-    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
         numbers, columns = np.arange(1, len(answers) + 1), answers.get_columns()[-len(self.names) :]
         lines = [
             thinned(name, numbers, column.to_numpy())
-            for name, column in zip(self.names[:MOST_PICTURED], columns, strict=False)
+            for name, column in zip(self.names[:MAX_PLOTTED], columns, strict=False)
         ]
         return [
             Lines(f"Predicted {line.name}", "answer", line.name, [line], caption=self._left_out())
@@ -129,7 +129,7 @@ class Regression(PerSequence):
         ]
 
     def _left_out(self) -> str:
-        return part_of(MOST_PICTURED, len(self.names), "targets", "Shown are the first")
+        return part_of(MAX_PLOTTED, len(self.names), "targets", "Shown are the first")
 
     def described(self) -> Fields:
         bounds = {self.names[at]: limits for at, limits in self.bounds.items()}

@@ -9,10 +9,10 @@ import numpy as np
 from seqkit.data.spans import Array
 
 DRAWS = 1000
-MOST_BLOCKS = 1000
-FEWEST_BLOCKS = 3
-FEWEST_UNANIMOUS = 6  # with fewer, winning every block alike happens by chance too often
-FEWEST_TO_TRUST_DRAWS = 20
+MAX_BLOCKS = 1000
+MIN_BLOCKS = 3
+MIN_UNANIMOUS = 6  # with fewer, winning every block alike happens by chance too often
+MIN_TO_TRUST_DRAWS = 20
 
 Gain = Callable[[Array, Array], Array]
 
@@ -55,16 +55,16 @@ def beats(network: Scores, baseline: Scores) -> bool | None:
     from scipy.special import stdtrit
 
     count = int(network.blocks.max()) + 1
-    if count < FEWEST_BLOCKS:
+    if count < MIN_BLOCKS:
         return None
-    blocks = network.blocks * min(count, MOST_BLOCKS) // count
-    count = min(count, MOST_BLOCKS)
+    blocks = network.blocks * min(count, MAX_BLOCKS) // count
+    count = min(count, MAX_BLOCKS)
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), DRAWS)
     draws = np.vstack([np.ones(count), draws])  # the first is the data as it is
     lead = network.gain(blocks, draws) - baseline.gain(blocks, draws)
     margin = stdtrit(count - 1, 0.975) * np.nanstd(lead[1:]) * np.sqrt(count / (count - 1))
-    if margin < 1e-9 * abs(lead[0]) and count < FEWEST_UNANIMOUS:
+    if margin < 1e-9 * abs(lead[0]) and count < MIN_UNANIMOUS:
         return None
     # One wild example widens the margin, though it may only add to a lead that every draw shows.
-    always = count >= FEWEST_TO_TRUST_DRAWS and bool((lead * lead[0] > 0).all())
+    always = count >= MIN_TO_TRUST_DRAWS and bool((lead * lead[0] > 0).all())
     return bool(lead[0] > 0) if abs(lead[0]) > margin or always else None

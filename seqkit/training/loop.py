@@ -25,7 +25,7 @@ CALL_SECONDS = 0.2  # Ctrl-C, the clock and the display are heeded between calls
 CHECKPOINT_SECONDS = 55  # within an epoch; the rest of a minute is for the call under way
 VALIDATION_STEPS = 8192  # in one batch
 VALIDATION_OUTPUTS = 30_000_000
-MOST_VALIDATION = 10_000  # examples that each epoch is judged on
+MAX_VALIDATION = 10_000  # examples that each epoch is judged on
 LAST_FIT_RATE = 0.5  # as a share of `train.learning_rate`
 
 Vary = Callable[[Examples, np.random.Generator], Examples]
@@ -49,9 +49,9 @@ class Trainer:
         self.state = State()
         self.kept_weights: list[Array] = []
         self.batches: list[Array] = []  # of the epoch under way
-        self.rate, self.steps_at_once = 0.0, 1
+        self.rate, self.steps_per_call = 0.0, 1
         self.learn = Steps(replicas, train, self._feed, settings)
-        sample = validation[subsample(len(validation), MOST_VALIDATION)]
+        sample = validation[subsample(len(validation), MAX_VALIDATION)]
         max_steps = min(
             VALIDATION_STEPS,
             VALIDATION_OUTPUTS // self.network.widest,
@@ -108,13 +108,13 @@ class Trainer:
             self.batches = shuffled(examples.sizes, settings.batch_size, size, settings.seed, number)
         end = stretch.epoch_start + len(self.batches)
         while True:
-            called, count = stretch.seconds, min(self.steps_at_once, end - state.step)
+            called, count = stretch.seconds, min(self.steps_per_call, end - state.step)
             loss, targets = self.learn(state.step, state.step + count).tolist()
             state.step += count
             stretch.epoch_loss += loss
             stretch.epoch_targets += targets
             now = self._tick()
-            self.steps_at_once = max(int(count * CALL_SECONDS / max(now - called, 1e-6)), 1)
+            self.steps_per_call = max(int(count * CALL_SECONDS / max(now - called, 1e-6)), 1)
             self._report()
             if state.step == end or now >= self.schedule.seconds or not math.isfinite(loss):
                 break

@@ -23,13 +23,15 @@ from seqkit.tuning.storage import Storage
 
 RANDOM_TRIALS = 6  # before the sampler learns from the results
 UNPRUNED_TRIALS = 3
-MOST_DRAWS = 200  # in looking for settings that have not been tried
-MOST_INTERRUPTIONS = 2  # more, and the settings themselves may be what kills the process
+MAX_DRAWS = 200  # in looking for settings that have not been tried
+MAX_INTERRUPTIONS = 2  # more, and the settings themselves may be what kills the process
 WAIT_SECONDS = 0.5
 OUTCOMES = {TrialState.COMPLETE: "finished", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
 
-Heed = Callable[[Epoch | None], None]  # called often while training, and with each epoch that ends
-Train = Callable[[int, Settings, Heed], float]  # from a trial's number and settings to its validation loss
+TrialCallback = Callable[[Epoch | None], None]  # called often while training, and with each epoch that ends
+Train = Callable[
+    [int, Settings, TrialCallback], float
+]  # from a trial's number and settings to its validation loss
 
 
 @dataclass(frozen=True)
@@ -132,10 +134,10 @@ class Search:
         tried = [self.space.start, *(trial.params for trial in counted)]
         begun = [trial.params for trial in self._study.get_trials(deepcopy=False)]
         at_random = optuna.samplers.RandomSampler(seed)
-        for _ in range(MOST_DRAWS):
+        for _ in range(MAX_DRAWS):
             drawn = draws.ask(self._distributions).params
             settings = {name: span.tidied(drawn[name]) for name, span in self.space.ranges.items()}
-            if settings not in tried and begun.count(settings) < MOST_INTERRUPTIONS:
+            if settings not in tried and begun.count(settings) < MAX_INTERRUPTIONS:
                 return settings
             draws.sampler = at_random
         return None

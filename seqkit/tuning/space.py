@@ -13,7 +13,7 @@ from seqkit.recipe.ranges import RANGED_KEYS, Range, Ranges, argument_name
 
 # Every default range takes these in, so that a search can leave a poor recipe far behind.
 USUAL_RATES = {"adam": (1e-3, 2e-2), "rmsprop": (1e-3, 2e-2), "sgd": (1e-2, 0.3)}
-USUAL_BATCH, USUAL_UNITS, MOST_DECAY, MOST_DROPOUT = 32, 64, 0.3, 0.5
+USUAL_BATCH, USUAL_UNITS, MAX_DECAY, MAX_DROPOUT = 32, 64, 0.3, 0.5
 DROPOUTS = ("rate", "dropout", "recurrent_dropout")
 
 Settings = dict[str, Any]  # a number for each range
@@ -53,7 +53,7 @@ def ranges_around(recipe: Recipe) -> Ranges:
     ranges = {
         "train.learning_rate": Range(min(rate / 2, slow), max(rate * 2, fast), whole=False, log=True),
         "train.batch_size": Range(min(-(-batch // 2), USUAL_BATCH), batch * 2, whole=True, log=True),
-        "train.weight_decay": Range(0.0, max(train.weight_decay, MOST_DECAY), whole=False, log=False),
+        "train.weight_decay": Range(0.0, max(train.weight_decay, MAX_DECAY), whole=False, log=False),
     }
     for name, layer, argument in _arguments(recipe):
         value = getattr(layer, argument)
@@ -62,7 +62,7 @@ def ranges_around(recipe: Recipe) -> Ranges:
             widest = min(max(value * 2, USUAL_UNITS), limit.most)
             ranges[name] = Range(min(-(-value // 2), USUAL_UNITS), widest, whole=True, log=True)
         elif argument in DROPOUTS and value:
-            ranges[name] = Range(0.0, max(value, MOST_DROPOUT), whole=False, log=False)
+            ranges[name] = Range(0.0, max(value, MAX_DROPOUT), whole=False, log=False)
     return ranges
 
 

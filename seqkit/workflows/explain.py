@@ -15,16 +15,16 @@ from seqkit.explain.occlusion import Effects, effects_on
 from seqkit.explain.sensitivity import Movement
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.plots.kinds import Bars, Line, Lines, Picture, Token, Tokens
+from seqkit.tasks.plots.kinds import Bars, Line, Lines, Plot, Token, Tokens
 from seqkit.workflows import use
 from seqkit.workflows.rebuild import recipe_of
 from seqkit.workflows.scoring import Result
 
 LONGEST = 20_000  # steps of one example
 LONGEST_PROMPT = 256  # since each of its tokens is answered with the whole vocabulary
-MOST_WORDS = 20
-MOST_BARS = 20
-MOST_TOKENS_DRAWN = 300
+MAX_WORDS = 20
+MAX_BARS = 20
+MAX_TOKENS_DRAWN = 300
 DOUBT = 3  # occurrences without effect that each word is given, so that one chance occurrence cannot lead
 
 
@@ -37,7 +37,7 @@ def explain(run: RunFolder, data: object, text: str | None, example: int | None,
     with collecting() as notes:
         result = _explained(run, data, text, example)
         if plot:
-            save(_pictures(result), plot)
+            save(_plots(result), plot)
     return {"run": str(run.path), **result, "warnings": notes}
 
 
@@ -72,11 +72,11 @@ def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tupl
     lacks_future = data is None and rows is not None and task.schema.known and rows.ahead is None
     if rows is None or lacks_future:
         rows, scored = use.held_out(run, "explain")
-        return rows, task.questions_in(scored)
+        return rows, task.prediction_inputs_of(scored)
     # A series or a text is continued from every place in it, and not only from its end.
     if not singly and (task.schema.series or task.schema.prose) and len(scored := task.examples(rows)[0]):
-        return rows, task.questions_in(scored)
-    return rows, task.questions(rows)
+        return rows, task.prediction_inputs_of(scored)
+    return rows, task.prediction_inputs(rows)
 
 
 def _one(examples: Examples, number: int, rows: Rows) -> Examples:
@@ -106,20 +106,20 @@ def _words(encoding: TextEncoding, rows: Rows, effects: Effects) -> dict[str, An
     each = pl.DataFrame({"word": words, "effect": effects.steps})
     ranked = each.group_by("word").agg(pl.sum("effect") / (pl.len() + DOUBT))
     ranked = ranked.sort("effect", "word", descending=[True, False])
-    leading = zip(ranked["word"].head(MOST_WORDS), _shares(ranked["effect"].to_numpy()), strict=False)
+    leading = zip(ranked["word"].head(MAX_WORDS), _shares(ranked["effect"].to_numpy()), strict=False)
     return {"words": dict(leading)} | ({"tokens": words.to_list()} if len(effects.examples) == 1 else {})
 
 
-def _pictures(result: Result) -> list[Picture]:
-    steps, pictures = np.array(result["steps"]), list[Picture]()
+def _plots(result: Result) -> list[Plot]:
+    steps, plots = np.array(result["steps"]), list[Plot]()
     if "tokens" in result:
         weighed = zip(result["tokens"], steps / (steps.max() or 1), strict=True)
         tokens = [Token(text, weight=float(weight)) for text, weight in weighed]
-        if len(tokens) <= MOST_TOKENS_DRAWN:
-            pictures.append(Tokens("What the answer depends on", [tokens]))
+        if len(tokens) <= MAX_TOKENS_DRAWN:
+            plots.append(Tokens("What the answer depends on", [tokens]))
     name, ranked = ("tokens", result["words"]) if "words" in result else ("inputs", result["inputs"])
-    names, shares = zip(*list(ranked.items())[:MOST_BARS], strict=True)
+    names, shares = zip(*list(ranked.items())[:MAX_BARS], strict=True)
     line = Line("share", np.arange(1 - len(steps), 1), steps)
     if len(names) > 1:
-        pictures.append(Bars(f"The {name} that matter most", "share", names, shares))
-    return [*pictures, Lines("The steps that matter", "step (0 is the newest)", "share", [line])]
+        plots.append(Bars(f"The {name} that matter most", "share", names, shares))
+    return [*plots, Lines("The steps that matter", "step (0 is the newest)", "share", [line])]

@@ -55,7 +55,7 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
     if folder.BACKBONE in run.manifest["sha256"]:
         beside[backbone := outlet.beside(f".{folder.BACKBONE}")] = run.files[folder.BACKBONE]
         if to != "onnx":
-            note(f"The backbone that turns pictures into the model's inputs stays in ONNX, as {backbone}.")
+            note(f"The backbone that turns plots into the model's inputs stays in ONNX, as {backbone}.")
     with outlet.publishing(beside) as draft:
         if to == "onnx":
             draft.write_bytes(run.graph.graphs["model"])

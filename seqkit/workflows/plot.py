@@ -1,4 +1,4 @@
-"""Predicting, with a picture of the answers. Importing this loads matplotlib."""
+"""Predicting, with a plot of the answers. Importing this loads matplotlib."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from seqkit.data.dataset import load_rows
 from seqkit.data.rows import Rows
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
-from seqkit.report.render import check_picture_path, is_ours, save
+from seqkit.report.render import check_plot_path, is_ours, save
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.base import PredictOptions
@@ -31,13 +31,13 @@ def predict_and_plot(
         rows = load_rows(Table(kept, "The recipe's data"), run.task.schema, with_targets=False)
     time, shown = run.task.schema.time, without_empty_rows(answers, rows.empty_rows if rows else ())
     dated = shown.with_columns(time.parse(Table(shown, "The predictions"))) if time and time.unix else shown
-    save(run.task.answer_pictures(dated, rows), plot)
+    save(run.task.prediction_plots(dated, rows), plot)
     return answers
 
 
 def check_plot(run: RunFolder, data: object, plot: Path) -> None:
-    check_picture_path(plot)
+    check_plot_path(plot)
     refuse_overwriting(plot, run, data)
     if run.task.schema.reads_media and plot.exists() and not is_ours(plot):  # a run does not list its images
-        problem = "this picture was not drawn by seqkit, so it may be an input, which is never overwritten."
+        problem = "this plot was not drawn by seqkit, so it may be an input, which is never overwritten."
         raise UserError(f"{problem} Choose another name.", str(plot))

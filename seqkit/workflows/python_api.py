@@ -88,7 +88,7 @@ class Run:
 
     def evaluate(self, data: "Data | None" = None) -> dict[str, Any]:
         """The scores that `seqkit evaluate --json` prints: on `data`, or else on the held-out rows."""
-        return use.evaluate(self._folder, data, with_answers=False).result
+        return use.evaluate(self._folder, data, with_predictions=False).result
 
     def explain(
         self,

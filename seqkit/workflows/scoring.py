@@ -17,7 +17,7 @@ from seqkit.tasks.heads import NextToken
 from seqkit.tasks.inference import Graph
 from seqkit.tasks.scores import beats
 
-MOST_TO_CHOOSE_ON = 20_000
+MAX_TO_CHOOSE_ON = 20_000
 CLOSE = 1.25  # the largest ratio of two scores that is called close
 
 Result = dict[str, Any]  # what `--json` prints
@@ -27,7 +27,7 @@ def best_baseline(
     task: Task, train: Examples, validation: Examples, learned_from: Examples, rows: Rows
 ) -> Baseline:
     """Chosen on the validation rows, then fitted on all that the network learned from, to be fair to it."""
-    sample = validation[subsample(len(validation), MOST_TO_CHOOSE_ON)]
+    sample = validation[subsample(len(validation), MAX_TO_CHOOSE_ON)]
     candidates = task.baselines(train)
     best = max(range(len(candidates)), key=lambda at: task.score(candidates[at], sample, rows).overall())
     refitted = candidates if learned_from is train else task.baselines(learned_from)

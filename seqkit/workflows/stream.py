@@ -26,9 +26,9 @@ from seqkit.streaming.readers import SOURCE, Delimited, Reader, Row, reader_for,
 from seqkit.tasks.base import PredictOptions
 from seqkit.workflows.rebuild import recipe_of
 
-STEPS_AT_ONCE = 4096
-EXAMPLES_AT_ONCE = 256
-MOST_NOTES = 100
+STEPS_CHUNK = 4096
+EXAMPLES_CHUNK = 256
+MAX_NOTES = 100
 _PARTICULARS = re.compile(r"[\d,]|\b(has|have|is|are)\b|s\b|such as .*", re.DOTALL)
 
 
@@ -40,11 +40,11 @@ class Answered:
 
 
 def stream(
-    run: RunFolder, read: Callable[[], bytes], options: PredictOptions, most_ids: int, decimal: str | None
+    run: RunFolder, read: Callable[[], bytes], options: PredictOptions, max_ids: int, decimal: str | None
 ) -> Iterator[Answered]:
     """`read` gives the bytes that have arrived, waits only if there are none, and gives none at the end."""
-    answerer = Answerer(run, options, most_ids)
-    schema = answerer.schema
+    stream_predictor = StreamPredictor(run, options, max_ids)
+    schema = stream_predictor.schema
     stored = replace(schema.stated_options(), tokens=None)
     encoding = stored.trained.encoding if stored.trained else None
     stored = replace(stored, decimal=decimal, trained=None) if decimal else stored
@@ -57,32 +57,34 @@ def stream(
             if not lines:
                 continue
             reader = reader_for(lines[0], partial(_columns_read, schema), stored)
-            reader.line, reader.keeps_empty_rows = skipped, answerer.histories is None
+            reader.line, reader.keeps_empty_rows = skipped, stream_predictor.histories is None
         with collecting() as notes:
             rows, faults = reader.rows(lines, ended=not lines)
-        answerer.count_in(rows, faults)
+        stream_predictor.count_in(rows, faults)
         yield Answered("", faults, _unsaid(notes, said))
-        for begin in range(0, len(rows), answerer.at_once):
+        for begin in range(0, len(rows), stream_predictor.chunk_size):
             with collecting() as notes:
-                answers, faults = answerer.answer(reader, rows[begin : begin + answerer.at_once])
+                answers, faults = stream_predictor.answer(
+                    reader, rows[begin : begin + stream_predictor.chunk_size]
+                )
             text = "".join(reader.written(one, not (written or at)) for at, one in enumerate(answers))
             written = written or bool(text)
             yield Answered(text, sorted(faults, key=lambda fault: fault.line or 0), _unsaid(notes, said))
 
 
-class Answerer:
-    def __init__(self, run: RunFolder, options: PredictOptions, most_ids: int) -> None:
+class StreamPredictor:
+    def __init__(self, run: RunFolder, options: PredictOptions, max_ids: int) -> None:
         self.task, self.graph, self.options, schema = run.task, run.graph, options, run.task.schema
         self.task.check_options(options)
         # Each row is a prompt, where a file's lines would be one text.
         self.schema = schema.model_copy(update={"layout": "examples"}) if schema.prose else schema
-        self.histories, self.at_once = None, EXAMPLES_AT_ONCE
+        self.histories, self.chunk_size = None, EXAMPLES_CHUNK
         self.counted, self.lines = 0, list[int]()  # the rows before the newest, and the lines of those
         if self.schema.layout != "steps" or schema.wide:
             return
         states = self.task.remembered()
         try:
-            if (reach := self.task.reach()) is None:
+            if (reach := self.task.lookback()) is None:
                 with collecting():  # all was noted in training
                     self.task.check_carried(self.task.blueprint(recipe_of(run)))
                 if run.graph.step is None:
@@ -91,7 +93,7 @@ class Answerer:
                 states = list(self.graph.state_shapes.values())
         except UserError as error:
             raise replace(error, file=error.file or str(run.path)) from None
-        self.histories, self.at_once = Histories(schema, reach or 0, states, most_ids), STEPS_AT_ONCE
+        self.histories, self.chunk_size = Histories(schema, reach or 0, states, max_ids), STEPS_CHUNK
 
     def count_in(self, rows: list[Row], faults: list[UserError]) -> None:
         """Bad rows count too, so that a number that stands in for an id is the row's in the input."""
@@ -196,7 +198,7 @@ def _unsaid(notes: list[str], said: set[str]) -> list[str]:
     """Notes that differ only in their counts and examples are of one kind."""
     new = []
     for message in notes:
-        if (kind := _PARTICULARS.sub("", message)) not in said and len(said) < MOST_NOTES:
+        if (kind := _PARTICULARS.sub("", message)) not in said and len(said) < MAX_NOTES:
             said.add(kind)
             new.append(f"{message} This is said only once.")
     return new

@@ -25,7 +25,7 @@ from seqkit.runs.folder import TRIALS, RunFolder
 from seqkit.runs.paths import Destination
 from seqkit.runs.unfinished import Unfinished
 from seqkit.training.progress import DIVERGED, Progress
-from seqkit.tuning.search import Heed, Search, Trial
+from seqkit.tuning.search import Search, Trial, TrialCallback
 from seqkit.tuning.space import Settings, Space, ranges_around
 from seqkit.tuning.storage import open_storage
 from seqkit.workflows.tensorflow_setup import using_tensorflow
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 DEFAULT_TRIALS = 20
 
 
-class Onlooker(Protocol):
+class SearchCallbacks(Protocol):
     def searching(self, space: Space, storage: str, earlier: list[Trial]) -> None: ...
 
     def training(self, trial: int | None, now: Progress) -> None:
@@ -66,7 +66,7 @@ def tune(
     overrides: Sequence[str],
     budget: Budget,
     url: str | None,
-    onlooker: Onlooker,
+    callbacks: SearchCallbacks,
     verbose: bool,
 ) -> tuple[RunFolder, dict[str, Any]]:
     """The run, and the facts of the search."""
@@ -89,29 +89,34 @@ def tune(
                 space = Space(prepared.recipe, written.ranges or ranges_around(prepared.recipe))
                 search = Search(storage, _name(prepared, space), space)
                 with storage.turn():
-                    onlooker.searching(space, storage.name, search.trials())
+                    callbacks.searching(space, storage.name, search.trials())
                 stack.enter_context(using_tensorflow(verbose))
-                trial = partial(_trial, prepared, space, onlooker)
-                stopped = search.run(trial, budget.total, budget.seconds or math.inf, onlooker.ended)
+                trial = partial(_trial, prepared, space, callbacks)
+                stopped = search.run(trial, budget.total, budget.seconds or math.inf, callbacks.ended)
                 trials = search.trials()
             best = _best(trials, written.path)
             chosen = prepared.with_recipe(space.recipe_with(best.settings)) if best else prepared
             identity = identity_of(chosen)
             with working_in(interrupted(destination, identity), destination, identity) as work:
-                train_into(work, chosen, partial(onlooker.training, None), written, notes)
+                train_into(work, chosen, partial(callbacks.training, None), written, notes)
                 _write_trials(work.draft / TRIALS, trials, space)
                 run = RunFolder.open(destination.publish(work.draft))
     return run, _facts(search, trials, best, stopped)
 
 
 def _trial(
-    prepared: Prepared, space: Space, onlooker: Onlooker, number: int, settings: Settings, heed: Heed
+    prepared: Prepared,
+    space: Space,
+    callbacks: SearchCallbacks,
+    number: int,
+    settings: Settings,
+    heed: TrialCallback,
 ) -> float:
     """The validation loss of the weights that training keeps."""
     from seqkit.training.out_of_memory import explaining_out_of_memory
 
     def watch(now: Progress) -> None:
-        onlooker.training(number, now)
+        callbacks.training(number, now)
         heed(now.finished)
 
     def train() -> tuple[str, "State"]:  # in a frame of its own, so that the trainer does not outlive it

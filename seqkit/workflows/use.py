@@ -35,12 +35,12 @@ def predict(
     text: str | None,
     options: PredictOptions,
     check: Callable[[Rows | None], None] = lambda rows: None,
-    most_rows: int | None = None,
+    max_rows: int | None = None,
 ) -> pl.DataFrame:
     """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
     task, schema = run.task, run.task.schema
     task.check_options(options)
-    rows = given_rows(run, data, text, most_rows)
+    rows = given_rows(run, data, text, max_rows)
     check(None if data is None and text is None else rows)
     answers = schema.as_written(task.predict(run.graph, rows, options))
     if rows and rows.empty_rows:
@@ -62,7 +62,7 @@ def _for_empty_row(run: RunFolder, answers: pl.DataFrame, options: PredictOption
     return empty.drop(empty.columns[: len(schema.id)])
 
 
-def given_rows(run: RunFolder, data: object, text: str | None, most_rows: int | None = None) -> Rows | None:
+def given_rows(run: RunFolder, data: object, text: str | None, max_rows: int | None = None) -> Rows | None:
     """Those of the text or the data, or else those that the run keeps, if any."""
     schema = run.task.schema
     if text is not None:
@@ -72,7 +72,7 @@ def given_rows(run: RunFolder, data: object, text: str | None, most_rows: int | 
             raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
         return load_rows(_table_of(text, schema), schema, with_targets=False)
     if data is not None:
-        return read_rows(data, schema, with_targets=False, most_rows=most_rows)
+        return read_rows(data, schema, with_targets=False, max_rows=max_rows)
     kept = latest_rows(run)
     return None if kept is None else load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
 
@@ -97,14 +97,16 @@ class Evaluation:
     answers: pl.DataFrame | None  # each beside the true value
 
 
-def evaluate(run: RunFolder, data: object, with_answers: bool) -> Evaluation:
+def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation:
     task, stored = run.task, run.metrics
     current = _scores_are_current(run)
-    if data is None and current and not with_answers:
+    if data is None and current and not with_predictions:
         return Evaluation(stored, None)
     with collecting() as notes:
         rows, examples = _as_scored(run) if data is None else _examples_in(run, data)
-        answers = task.beside_truth(task.model(run.graph), examples, rows) if with_answers else None
+        answers = (
+            task.predictions_with_targets(task.model(run.graph), examples, rows) if with_predictions else None
+        )
         answers = None if answers is None else task.schema.as_written(answers)
         if data is None and current:
             return Evaluation(stored, answers)

@@ -24,7 +24,7 @@ Y = np.arange(60) % 2
 
 @pytest.fixture(autouse=True)
 def little_memory(monkeypatch, tmp_path):
-    monkeypatch.setattr(memmap, "MOST_IN_MEMORY", 0)
+    monkeypatch.setattr(memmap, "MAX_IN_MEMORY", 0)
     monkeypatch.setattr(spans, "PIECE", 100)
     monkeypatch.chdir(tmp_path)
 
@@ -140,7 +140,7 @@ def test_a_file_cut_short_is_refused():
 
 @pytest.mark.parametrize("in_memory", [False, True])
 def test_a_file_that_changes_is_never_read_as_if_it_had_not(monkeypatch, in_memory):
-    monkeypatch.setattr(memmap, "MOST_IN_MEMORY", X.size * in_memory)
+    monkeypatch.setattr(memmap, "MAX_IN_MEMORY", X.size * in_memory)
     inputs = prepared(saved("a", X, Y))[0].parts[TRAIN].inputs
     before = inputs.padded()
     np.save("a.npy", 2 * X)

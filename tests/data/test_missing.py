@@ -95,7 +95,9 @@ def test_a_wild_known_input_is_filled_or_refused(prepared, tmp_path):
     def future(temp):
         (tmp_path / "new.csv").write_text(f"y,temp\n400,10\n410,11\n,12\n,{temp}\n")
         return (
-            task.questions(read_rows(tmp_path / "new.csv", task.schema, False)).future.values[:, 0].tolist()
+            task.prediction_inputs(read_rows(tmp_path / "new.csv", task.schema, False))
+            .future.values[:, 0]
+            .tolist()
         )
 
     assert future(-999) == [12, 12]

@@ -98,7 +98,7 @@ def test_a_stated_encoding_is_obeyed(tmp_path):
 
 
 def test_a_gzip_file_cannot_expand_past_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(file, "MOST_BYTES", 1000)
+    monkeypatch.setattr(file, "MAX_BYTES", 1000)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"1\n" * 1000))
     with pytest.raises(UserError, match="expands to over"):
         read(tmp_path / "a.csv.gz", ReadOptions())

@@ -58,7 +58,7 @@ def test_outputs_and_gradients_equal_stock_keras(layer, lengths, features, units
     expected = outputs_and_gradients(stock, recurrence, values, lengths, pull)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(kernels, "THREADS", threads)
-        patch.setattr(kernels, "LEAST_WORK", 1)
+        patch.setattr(kernels, "MIN_WORK", 1)
         found = outputs_and_gradients(fused, recurrence, values, lengths, pull)
         validated = fused(tf.constant(values), tf.constant(lengths), training=False)
     for ours, theirs in zip([validated, *found], [expected[0], *expected], strict=True):

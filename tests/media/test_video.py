@@ -79,6 +79,6 @@ def test_a_cut_file_is_named(tmp_path, extension, share):
 
 def test_huge_frames_are_refused(tmp_path, monkeypatch):
     for module in (container, video):
-        monkeypatch.setattr(module, "MOST_FRAME_PIXELS", 1000)
+        monkeypatch.setattr(module, "MAX_FRAME_PIXELS", 1000)
     with pytest.raises(UserError, match="Scale the video down"):
         frames(write(tmp_path / "a.mp4", sweep(2)), 2, 16)

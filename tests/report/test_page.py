@@ -110,10 +110,10 @@ def test_advice_stands_between_the_scores_and_the_curves(trained, cli):
     assert page.index("Scores on") < page.index("Use &lt;b&gt;more") < page.index("Learning curves")
 
 
-def test_a_picture_that_fails_does_not_cost_the_run(toy, train, tmp_path, monkeypatch):
-    monkeypatch.setattr(Regression, "held_out_pictures", lambda *_: 1 / 0)
+def test_a_plot_that_fails_does_not_cost_the_run(toy, train, tmp_path, monkeypatch):
+    monkeypatch.setattr(Regression, "held_out_plots", lambda *_: 1 / 0)
     run = train(
         toy("regression").keys() | {"layers": "gru(2) → dense", "train": {"epochs": 1}}, tmp_path / "run"
     )
     assert "ZeroDivisionError" in page_of(run)
-    assert "pictures of report.html could not be drawn" in run.evaluate()["warnings"][-1]
+    assert "plots of report.html could not be drawn" in run.evaluate()["warnings"][-1]

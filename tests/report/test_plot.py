@@ -1,4 +1,4 @@
-"""`predict --plot`, and pictures as files."""
+"""`predict --plot`, and plots as files."""
 
 import shutil
 import subprocess

@@ -1,4 +1,4 @@
-"""The pictures show the right numbers, and stay small."""
+"""The plots show the right numbers, and stay small."""
 
 import numpy as np
 import polars as pl
@@ -23,29 +23,29 @@ from seqkit.workflows import use
 from seqkit.workflows.train.prepare import prepare
 
 
-def held_out_pictures(run, keys):
+def held_out_plots(run, keys):
     folder = RunFolder.open(run.path)
     with collecting():
         prepared = prepare(load_recipe(keys).recipe)
         held = HeldOut(
             prepared.parts[TEST], prepared.rows, folder.graph, folder.baseline, folder.metrics, None
         )
-        return folder.task.held_out_pictures(held)
+        return folder.task.held_out_plots(held)
 
 
-def answers_and_pictures(run, data):
+def answers_and_plots(run, data):
     folder, read = RunFolder.open(run.path), []
     with collecting():
         answers = use.predict(folder, data, None, PredictOptions(), read.append)
-    return answers, folder.task.answer_pictures(answers, *read)
+    return answers, folder.task.prediction_plots(answers, *read)
 
 
 def test_held_out_forecasts_lie_on_the_days_that_they_are_for(trained):
     run, toy = trained("forecasting")
-    east, _, errors = held_out_pictures(run, toy.keys())
+    east, _, errors = held_out_plots(run, toy.keys())
     sales = pl.read_csv(toy.data, try_parse_dates=True).filter(shop="east")
     earlier = sales[:-7].with_columns(pl.col("day").cast(pl.String))
-    expected, last = answers_and_pictures(run, earlier)[0], east.lines[-1]
+    expected, last = answers_and_plots(run, earlier)[0], east.lines[-1]
     assert last.x.astype("datetime64[D]").tolist() == sales["day"][-7:].to_list()
     drawn = np.c_[last.y, *last.band]
     np.testing.assert_allclose(drawn, expected["units", "units_lower", "units_upper"], rtol=1e-5)
@@ -56,10 +56,10 @@ def test_held_out_forecasts_lie_on_the_days_that_they_are_for(trained):
 
 def test_each_new_forecast_follows_its_own_history(trained):
     run, toy = trained("forecasting")
-    answers, pictures = answers_and_pictures(run, toy.data)
-    for shop, picture in zip(("west", "east"), pictures, strict=True):
-        history, forecast = picture.lines
-        assert picture.title.endswith(shop)
+    answers, plots = answers_and_plots(run, toy.data)
+    for shop, plot in zip(("west", "east"), plots, strict=True):
+        history, forecast = plot.lines
+        assert plot.title.endswith(shop)
         assert history.y[-1] == pytest.approx(pl.read_csv(toy.data).filter(shop=shop)["units"][-1])
         assert forecast.x[0] - history.x[-1] == np.timedelta64(1, "D")
         assert forecast.band[1].tolist() == answers.filter(shop=shop)["units_upper"].to_list()
@@ -68,23 +68,23 @@ def test_each_new_forecast_follows_its_own_history(trained):
 def test_anomalies_are_marked_on_their_rows_in_a_file_of_any_order(trained):
     run, toy = trained("anomaly-detection")
     data = pl.read_csv(toy.data).sample(fraction=1, shuffle=True, seed=0)
-    answers, [picture, *_] = answers_and_pictures(run, data)
+    answers, [plot, *_] = answers_and_plots(run, data)
     flagged = data.filter(answers["anomaly"], pump="small").sort("time")
-    assert len(flagged) and picture.marks[0].y == pytest.approx(flagged["flow"].to_numpy())
+    assert len(flagged) and plot.marks[0].y == pytest.approx(flagged["flow"].to_numpy())
 
 
 def test_known_anomalies_are_shaded_from_their_first_step_to_their_last(trained):
     run, toy = trained("anomaly-detection")
-    [stretch] = held_out_pictures(run, toy.keys())[0].stretches
+    [stretch] = held_out_plots(run, toy.keys())[0].stretches
     assert ((stretch.x - np.datetime64("2024-01-01")) / np.timedelta64(1, "h")).tolist() == [680, 685]
 
 
 def test_mistakes_are_the_wrong_answers_with_the_surest_first(trained, toy):
     other = toy("classification", other_test=True)  # where every test label is a new one
     run = trained("classification")[0]
-    answers, _ = answers_and_pictures(run, pl.read_csv(other.data).filter(part="test"))
+    answers, _ = answers_and_plots(run, pl.read_csv(other.data).filter(part="test"))
     by_case = {case: (said, sure) for case, said, sure in answers["case", "prediction", "confidence"].rows()}
-    shown = held_out_pictures(run, other.keys())[1].rows
+    shown = held_out_plots(run, other.keys())[1].rows
     assert [row[1:3] for row in shown] == [("flat", by_case[row[0]][0]) for row in shown]
     surest = answers["confidence"].sort(descending=True)[:8].to_list()
     assert [by_case[row[0]][1] for row in shown] == pytest.approx(surest)
@@ -100,7 +100,7 @@ def test_a_thousand_labels_show_as_those_most_confused():
     np.testing.assert_array_equal(matrix.values[:, :-1], confusion_matrix(truth, predicted, labels=shown))
 
 
-def test_a_million_steps_make_a_small_picture_that_keeps_its_spikes():
+def test_a_million_steps_make_a_small_plot_that_keeps_its_spikes():
     y = np.random.default_rng(0).normal(size=1_000_000)
     y[[123_457, 876_543]], y[:5000] = (50, -60), np.nan
     line = thinned("y", np.arange(len(y)), y)

@@ -12,7 +12,11 @@ def test_forecasts_of_many_series_are_made_in_bounded_batches(train, tmp_path, m
     rows = pl.DataFrame(np.random.default_rng(0).normal(size=(100, 10))).with_columns(days)
     keys = {"task": "forecasting", "data": {"train": rows, "window": 8}, "layers": "rnn(2) → dense"}
     run = RunFolder.open(train(keys | {"train": {"epochs": 1}}, tmp_path / "run").path)
-    whole, sizes, run_session = use.evaluate(run, rows, with_answers=True).answers, [], run.graph.session.run
+    whole, sizes, run_session = (
+        use.evaluate(run, rows, with_predictions=True).answers,
+        [],
+        run.graph.session.run,
+    )
 
     def counting(outputs, feed):
         sizes.append(feed["inputs"].size)
@@ -20,5 +24,5 @@ def test_forecasts_of_many_series_are_made_in_bounded_batches(train, tmp_path, m
 
     monkeypatch.setattr(graph, "MAX_SERIES_STEPS", 250)
     monkeypatch.setattr(run.graph.session, "run", counting)
-    assert_frame_equal(use.evaluate(run, rows, with_answers=True).answers, whole, abs_tol=1e-5)
+    assert_frame_equal(use.evaluate(run, rows, with_predictions=True).answers, whole, abs_tol=1e-5)
     assert max(sizes) == 3 * 8 * 10

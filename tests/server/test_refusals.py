@@ -75,7 +75,7 @@ def test_a_body_that_is_a_path_is_not_opened(trained, served):
 
 
 def test_a_long_body_is_refused_with_or_without_its_length(served, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BODY_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_BODY_BYTES", 1000)
     for body in (b"x" * 1001, iter([b"x" * 600] * 2)):
         assert "The body is over" in refused(send(served("classification"), body, ".csv"), 413)
 
@@ -116,14 +116,14 @@ def array_of_a_header_alone(file):
     ],
 )
 def test_a_small_body_may_not_expand_without_end(served, monkeypatch, write, ending):
-    monkeypatch.setattr(limits, "MOST_EXPANDED_BYTES", 1 << 20)
+    monkeypatch.setattr(limits, "MAX_EXPANDED_BYTES", 1 << 20)
     write(file := io.BytesIO())
     assert len(file.getvalue()) < 100_000
     assert "more than 1 MiB" in refused(send(served("regression"), file.getvalue(), ending), 413)
 
 
 def test_slow_work_holds_up_nobody_until_the_server_is_full(served, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_UNDER_WAY", 2)
+    monkeypatch.setattr(limits, "MAX_UNDER_WAY", 2)
     begun, released, predict = threading.Semaphore(0), threading.Event(), use.predict
 
     def held(run, data, *rest):

@@ -93,10 +93,10 @@ class Streamed:
         return sorted(fault.line for fault in self.faults)
 
 
-def streamed(run, text, sizes=(1 << 20,), options=NO_OPTIONS, most_ids=100, decimal=None):
+def streamed(run, text, sizes=(1 << 20,), options=NO_OPTIONS, max_ids=100, decimal=None):
     data, sizes = BytesIO(text.encode() if isinstance(text, str) else text), cycle(sizes)
     batches = list(
-        stream(RunFolder.open(run.path), lambda: data.read(next(sizes)), options, most_ids, decimal)
+        stream(RunFolder.open(run.path), lambda: data.read(next(sizes)), options, max_ids, decimal)
     )
     faults, notes = (
         [one for batch in batches for one in getattr(batch, part)] for part in ("faults", "notes")
@@ -190,7 +190,7 @@ def test_a_few_answers_are_written_as_many_are(separator, name):
     answer = pl.DataFrame(columns, schema_overrides={"id": pl.String}).with_columns(
         pl.col("day").cast(pl.Datetime("us", "UTC")).alias("time"), small=pl.lit(1e-7, pl.Float32)
     )
-    reader, many = readers.Delimited(dict, ReadOptions()), readers.FEW_ANSWERS + 1
+    reader, many = readers.Delimited(dict, ReadOptions()), readers.FEW_PREDICTIONS + 1
     reader.separator = separator
     assert reader.written(answer, False) * many == reader.written(pl.concat([answer] * many), False)
 
@@ -321,7 +321,7 @@ def test_words_are_tagged_as_they_come(train, tmp_path):
 
 @ARRIVALS
 def test_an_endless_line_is_a_bad_row(run_of, sizes, monkeypatch):
-    monkeypatch.setattr(readers, "MOST_ROW_BYTES", 100)
+    monkeypatch.setattr(readers, "MAX_ROW_BYTES", 100)
     answers = streamed(run_of("windows"), f"unit,t,level,colour\nu,1,1,{'r' * 900}\nu,2,1,red\n", sizes)
     assert (answers.lines, answers.table["t"].to_list()) == ([2], [2])
 
@@ -332,7 +332,7 @@ def test_the_least_recently_seen_id_is_forgotten(run_of, sizes):
     frame = pl.DataFrame(
         {"unit": list("abacab"), "t": range(6), "level": [1, -2, 3, 0, 2, 1], "colour": "red"}
     )
-    answers = streamed(run, frame.write_csv(), sizes, most_ids=2)
+    answers = streamed(run, frame.write_csv(), sizes, max_ids=2)
     assert_same(answers.table, run.predict(frame.with_columns(unit=pl.Series(list("abacaB")))).drop("unit"))
     assert sum("--max-ids" in note for note in answers.notes) == 1
 

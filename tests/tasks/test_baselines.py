@@ -101,7 +101,7 @@ def test_every_kind_answers_the_same_after_storage(fitted, tmp_path):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int32], ids=["numbers", "tokens"])
 def test_a_sample_keeps_a_rare_label_whole_and_its_probability_true(dtype, monkeypatch):
-    monkeypatch.setattr(linear, "MOST_EXAMPLES", 400)
+    monkeypatch.setattr(linear, "MAX_EXAMPLES", 400)
     fit, seen = linear.fit_classes, []
     monkeypatch.setattr(linear, "fit_classes", lambda x, y, classes: seen.append(y) or fit(x, y, classes))
     labels, marked = np.arange(20_000) < 60, np.arange(20_000) < 2000

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper
 from PIL import Image, ImageDraw
 
 import seqkit
-from seqkit.data.encoders.augmentation import varied
+from seqkit.data.encoders.augmentation import augment
 from seqkit.data.spans import Spans
 from seqkit.media import audio
 from seqkit.recipe.loading import load_recipe
@@ -208,7 +208,7 @@ def test_init_knows_labels_from_transcripts(beeps, cli):
 def test_augmentation_follows_its_seed_and_leaves_the_data_alone(ink):
     values = np.random.default_rng(0).random((201, 32), np.float32)
     spans, before = Spans(values, np.array([0, 1, 1]), np.array([1, 0, 200])), values.copy()
-    one, same, other = (varied(spans, ink, np.random.default_rng(seed)) for seed in (1, 1, 2))
+    one, same, other = (augment(spans, ink, np.random.default_rng(seed)) for seed in (1, 1, 2))
     assert np.array_equal(one.values, same.values) and not np.array_equal(one.values, other.values)
     assert np.array_equal(values, before)
     assert one.lengths[1] == 0 and 170 <= one.lengths[2] <= 240

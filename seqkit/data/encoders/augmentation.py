@@ -10,7 +10,7 @@ MAX_STRETCH = 1.2
 PIECE = 40  # steps that are bent as one
 
 
-def varied(inputs: Spans, ink: bool, random: np.random.Generator) -> Spans:
+def augment(inputs: Spans, ink: bool, random: np.random.Generator) -> Spans:
     """Each example is a picture of steps by features, in which 0 is silence or paper."""
     spans = zip(inputs.starts, inputs.lengths, strict=True)
     pictures = [inputs.values[start : start + length] for start, length in spans]

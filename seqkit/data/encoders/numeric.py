@@ -22,8 +22,8 @@ from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.notes import note
 from seqkit.recipe.keys import Adapter
 
-MOST_CATEGORIES = 64  # each is a feature of its own
-MOST_SKEW = 2
+MAX_CATEGORIES = 64  # each is a feature of its own
+MAX_SKEW = 2
 
 
 class StepEncoding(BaseModel):
@@ -56,7 +56,7 @@ class StepEncoding(BaseModel):
             numbers=numbers,
             categories={
                 name: Vocabulary.fit_categories(
-                    training.frame[name], MOST_CATEGORIES, None if schema.series else examples
+                    training.frame[name], MAX_CATEGORIES, None if schema.series else examples
                 )
                 for name in read
                 if name not in numbers
@@ -102,7 +102,7 @@ class StepEncoding(BaseModel):
             if unknown := len(rows) - len(known):
                 note(
                     f"{rows.source}: read {quoted(name)} as unknown in {counted(unknown, 'row')}, where it "
-                    f"is empty, was rare in training, or is not among the {MOST_CATEGORIES} most common."
+                    f"is empty, was rare in training, or is not among the {MAX_CATEGORIES} most common."
                 )
         return rows.histories(values)
 
@@ -211,7 +211,7 @@ def skewed(training: Rows, schema: Schema) -> list[str]:
     return [
         column.name
         for column in numbers
-        if (column.head(100_000).skew() or 0) > MOST_SKEW
+        if (column.head(100_000).skew() or 0) > MAX_SKEW
         and (column >= 0).all()
         and column.head(10_000).n_unique() > 20
         and not fine_movement_in(training, column.name)

@@ -16,10 +16,10 @@ from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.guards import TooLarge
 from seqkit.notes import note
 
-MOST_ABSENT = 20  # absent rows for each one present; past this a date is wrong, or the data is no series
+MAX_ABSENT = 20  # absent rows for each one present; past this a date is wrong, or the data is no series
 
 
-def on_grid(rows: Rows, schema: Schema, most_rows: int | None = None) -> Rows:
+def on_grid(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
     rows = _trim_empty_ends(rows, schema)
     if schema.time and schema.spacing:
         repeated = _repeated(rows, schema.time.name)
@@ -27,7 +27,7 @@ def on_grid(rows: Rows, schema: Schema, most_rows: int | None = None) -> Rows:
             _refuse_mixed_series(rows, schema, schema.time.name)
         rows = _average(rows, schema, schema.time.name, repeated)
         if schema.spacing.even:
-            rows = _insert_absent(rows, schema, schema.time.name, most_rows=most_rows)
+            rows = _insert_absent(rows, schema, schema.time.name, max_rows=max_rows)
         if schema.gaps == "zero":
             _note_early_ends(rows, schema.time.name)
         elif any(counts_without_zeros(rows.frame[name]) for name in schema.targets) and (
@@ -104,7 +104,7 @@ def _refuse_mixed_series(rows: Rows, schema: Schema, time: str) -> None:
 
 
 def _insert_absent(
-    rows: Rows, schema: Schema, time: str, reach: int | None = None, most_rows: int | None = None
+    rows: Rows, schema: Schema, time: str, reach: int | None = None, max_rows: int | None = None
 ) -> Rows:
     assert schema.spacing
     times = rows.frame[time]
@@ -123,15 +123,15 @@ def _insert_absent(
         problem = f"{counted(absent, 'row is', 'rows are')} absent, so data.known has no values there."
         raise UserError(f"{problem} Add them, with a target of 0 and the known columns filled.", rows.source)
     if reach is None and absent > max(
-        MOST_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000
+        MAX_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000
     ):
         at = int(np.argmax(strides))
         problem = (
             f"rows are {schema.spacing.describe()}, but there is none from {times[at]} to {times[at + 1]}."
         )
         raise UserError(f"{problem} Check these times.", rows.source)
-    if most_rows and len(rows) + absent > most_rows:
-        problem = f"with those absent there are {len(rows) + absent:,} rows, and the most is {most_rows:,}."
+    if max_rows and len(rows) + absent > max_rows:
+        problem = f"with those absent there are {len(rows) + absent:,} rows, and the most is {max_rows:,}."
         raise TooLarge(f"{problem} Give a shorter history, or fewer series.", rows.source)
     found = f"{counted(absent, 'absent row')} ({schema.spacing.describe()})"
     note(f"{rows.source}: {found} taken as {schema.gaps}.")

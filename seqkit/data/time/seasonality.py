@@ -6,10 +6,10 @@ from seqkit.data.spans import Array
 
 LONGEST = 400  # steps
 RECENT = 4096  # steps of each series that are looked at
-MOST_STEPS = 20_000  # of all series together
-FEWEST_CYCLES = 4
+MAX_STEPS = 20_000  # of all series together
+MIN_CYCLES = 4
 SURE = 3.5  # standard errors, so that any of several hundred lengths seldom passes by chance
-LEAST_SHARE = 0.1  # of the movement within a cycle, for a pattern to be worth a longer window
+MIN_SHARE = 0.1  # of the movement within a cycle, for a pattern to be worth a longer window
 
 
 def find_seasons(series: list[Array]) -> list[int]:
@@ -19,8 +19,8 @@ def find_seasons(series: list[Array]) -> list[int]:
         return []
     typical = int(np.median([len(values) for values in usable]))
     usable = [values for values in usable if len(values) >= typical]
-    usable = usable[:: -(-len(usable) * typical // MOST_STEPS)]  # from all over, as neighbours are alike
-    longest = min(typical // FEWEST_CYCLES, LONGEST)
+    usable = usable[:: -(-len(usable) * typical // MAX_STEPS)]  # from all over, as neighbours are alike
+    longest = min(typical // MIN_CYCLES, LONGEST)
     first = _clearest(usable, range(2, longest + 1))
     if not first:
         return []
@@ -51,7 +51,7 @@ def _f_ratio(series: list[Array], length: int) -> float:
     pattern = np.mean([table.mean(axis=0).var() for table in tables])
     rest = np.concatenate([(table - table.mean(axis=0)).ravel() for table in tables])
     noise = rest.var() + 1e-9  # rounding errors have patterns too
-    if pattern <= LEAST_SHARE * (pattern + noise):
+    if pattern <= MIN_SHARE * (pattern + noise):
         return 0
     repeats = len(rest) / len(tables) / length - 1
     # Neighbouring steps that move together, as a random walk's do, are fewer witnesses. So are sister series.

@@ -17,7 +17,7 @@ from seqkit.formats.csv.records import SPACED_CELL, SPACES, UNIT, Record, numeri
 from seqkit.formats.file import File
 from seqkit.notes import note
 
-_MOST_FOOTER_LINES = 20
+_MAX_FOOTER_LINES = 20
 _QUOTE_HELP = 'Put the whole cell in double quotes, and write each quote inside it twice ("").'
 
 
@@ -90,7 +90,7 @@ class Body:
 def _without_footer(file: File, dialect: Dialect) -> bytes:
     data, end = file.data, len(file.data)
     cut, footer = end, list[str]()
-    for _ in range(_MOST_FOOTER_LINES):
+    for _ in range(_MAX_FOOTER_LINES):
         start = data.rfind(b"\n", 0, end - 1) + 1
         line, end = data[start:end], start
         if not start or (dialect.quotes and line.count(b'"') % 2):

@@ -9,7 +9,7 @@ from seqkit.formats.csv.records import Record, column, numeric_places
 
 _TOTAL = r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average|mean)"
 _CLOSING = rf"{_TOTAL}\b|(sources?|notes?|quelle|generated|exported|copyright|end of)\b|[©*#`]"
-_MOST_TITLES = 50
+_MAX_TITLES = 50
 _SURE_RISE = 6  # so many numbers rise by chance in one row of 720
 
 
@@ -21,8 +21,8 @@ def title_count(rows: list[Record], width: int) -> int:
     """How many of these rows, none of them blank, stand above the table."""
     numeric = numeric_places(rows[len(rows) // 2 :])
     # Above free text with no header, a lone cell is as likely a row whose other cells are empty.
-    telling = 0 in numeric or any(names_numbers(row, numeric) for row in rows[:_MOST_TITLES])
-    for count, (row, below) in enumerate(pairwise(rows[:_MOST_TITLES])):
+    telling = 0 in numeric or any(names_numbers(row, numeric) for row in rows[:_MAX_TITLES])
+    for count, (row, below) in enumerate(pairwise(rows[:_MAX_TITLES])):
         lead = row.cells[0]
         comment = lead.startswith("#") and (len(row.cells) != width or below.cells[0].startswith("#"))
         like_data = not is_word(lead) or _shape(lead) == _shape(below.cells[0]) != lead
@@ -37,7 +37,7 @@ def title_count(rows: list[Record], width: int) -> int:
 def above_names(rows: list[Record], expected: frozenset[str]) -> int:
     """How many sparse rows stand above one that names an expected column. No numbers need tell them apart."""
     names = set(map(folded, expected))
-    for count, row in enumerate(rows[:_MOST_TITLES]):
+    for count, row in enumerate(rows[:_MAX_TITLES]):
         if names & set(map(folded, row.filled)):
             return count if all(len(title.filled) < len(row.filled) for title in rows[:count]) else 0
     return 0

@@ -8,7 +8,7 @@ from zipfile import ZipFile, is_zipfile
 from seqkit.errors import quoted
 from seqkit.formats.file import File
 
-_MOST_EMPTY = 5_000_000  # cells; the limit grows with the number that are filled
+_MAX_EMPTY = 5_000_000  # cells; the limit grows with the number that are filled
 _EMPTY_PER_FILLED = 20
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>')
 
@@ -22,7 +22,7 @@ def check_extent(file: File, sheet: str) -> None:
         if (len(cell[1]), cell[1]) > (len(letters), letters):
             letters = cell[1]
     width = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
-    if height * width > _MOST_EMPTY + _EMPTY_PER_FILLED * filled:
+    if height * width > _MAX_EMPTY + _EMPTY_PER_FILLED * filled:
         raise file.error(
             f"the sheet {quoted(sheet)} reaches to row {height:,} and column {letters.decode()}, but is "
             "almost empty. Delete the cells that lie far from the table."

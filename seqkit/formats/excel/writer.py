@@ -9,8 +9,8 @@ import polars.selectors as cs
 from seqkit.errors import UserError
 from seqkit.formats.display import iso_times
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's own limits
-_MOST_EXACT = 10**15  # Excel keeps 15 digits of a number
+_MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_575, 16_384, 32_767  # Excel's own limits
+_MAX_EXACT = 10**15  # Excel keeps 15 digits of a number
 _FIRST_DAY = date(1900, 3, 1)  # Excel's calendar is wrong or absent before it
 
 
@@ -20,9 +20,9 @@ def write_workbook(frame: pl.DataFrame, file: BufferedWriter | BytesIO) -> None:
     frame = pl.DataFrame([_storable(column) for column in frame])
     longest = frame.select(cs.string().str.len_chars().max().fill_null(0))
     for found, most, what in (
-        (frame.height, _MOST_ROWS, "rows below the header"),
-        (frame.width, _MOST_COLUMNS, "columns"),
-        (max((column.item() for column in longest), default=0), _MOST_CHARACTERS, "characters in a cell"),
+        (frame.height, _MAX_ROWS, "rows below the header"),
+        (frame.width, _MAX_COLUMNS, "columns"),
+        (max((column.item() for column in longest), default=0), _MAX_CHARACTERS, "characters in a cell"),
     ):
         if found > most:
             raise UserError(f"Excel holds {most:,} {what}, but there are {found:,}. Use .csv or .parquet.")
@@ -44,7 +44,7 @@ def _storable(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype == pl.Float32:
         return column.cast(pl.String).cast(pl.Float64)  # 0.1, and not 0.100000001
-    if dtype.is_integer() and (column.cast(pl.Float64).abs() >= _MOST_EXACT).any():
+    if dtype.is_integer() and (column.cast(pl.Float64).abs() >= _MAX_EXACT).any():
         return column.cast(pl.String)
     is_date = dtype == pl.Date or (isinstance(dtype, pl.Datetime) and dtype.time_zone is None)
     if is_date and (column.cast(pl.Date) >= _FIRST_DAY).all():

@@ -19,11 +19,11 @@ THRESHOLD = 0.5  # the score of a sign at its limit
 FALSE_ALARMS = 1e-3  # the share of normal steps that a limit is set to let past
 BRIEF = 5  # steps: the shortest stretch whose median ignores a spike and its echo
 CYCLES = 5  # whose median is what a step is like when nothing is wrong
-VALUES_AT_ONCE = 2_000_000  # of forecasts
+VALUES_CHUNK = 2_000_000  # of forecasts
 VALUES_IN_A_PIECE = 300_000
 # The signs in order: four of forecast errors, in units of noise, then the value, its level and stillness.
 ERROR_SIGNS = 4
-LEAST_LIMITS = (1.0, 1.0, 1.0, 1.0, 2.0, 1.5, 1.0)
+MIN_LIMITS = (1.0, 1.0, 1.0, 1.0, 2.0, 1.5, 1.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +106,7 @@ def limits_of(model: Model, validation: Examples) -> Array:
     """(signs, channels). Validation rows are too few to hold a rare error, so their tail is extended."""
     assert isinstance(validation, Steps)
     readings = validation.readings
-    signs = np.empty((len(LEAST_LIMITS), len(validation), readings.values.shape[1]))
+    signs = np.empty((len(MIN_LIMITS), len(validation), readings.values.shape[1]))
     for places, piece, rows in _pieces(validation):
         for at, sign in enumerate(_error_signs(piece, *_errors(model, piece, rows)) + _value_signs(piece)):
             signs[at, places] = sign[rows]
@@ -119,7 +119,7 @@ def limits_of(model: Model, validation: Examples) -> Array:
             limits[at, channel] = tail_limit(seen, spans[at]) if len(seen) else np.finfo(np.float32).max
         elif len(seen):
             limits[at, channel] = 1.25 * np.quantile(seen, 0.9)
-    return np.asarray(np.maximum(limits, np.array(LEAST_LIMITS)[:, None]))
+    return np.asarray(np.maximum(limits, np.array(MIN_LIMITS)[:, None]))
 
 
 def tail_limit(seen: Array, span: int) -> float:
@@ -222,7 +222,7 @@ def _errors(model: Model, readings: Readings, rows: Array) -> tuple[Array, Array
 def _forecast(model: Model, readings: Readings, rows: Array, expected: Array) -> None:
     """Fills in the first and the last step of each row's forecast, where it has a whole window."""
     rows = rows[rows - readings.start[rows] >= readings.window]
-    size = max(VALUES_AT_ONCE // (readings.horizon * readings.values.shape[1]), 1)
+    size = max(VALUES_CHUNK // (readings.horizon * readings.values.shape[1]), 1)
     for begin in range(0, len(rows), size):
         batch = rows[begin : begin + size]
         expected[batch] = model(readings.forecasts[batch])[:, [0, -1]]

@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.anomalies.alarms import LEAST_LIMITS, limits_of
+from seqkit.tasks.anomalies.alarms import MIN_LIMITS, limits_of
 from seqkit.tasks.forecasting.baselines import WindowRidge, ridges_for
 from seqkit.tasks.inference import Model
 
 
 @dataclass(frozen=True)
 class RidgeAlarm(WindowRidge):
-    limits: Array = field(default_factory=lambda: np.array(LEAST_LIMITS)[:, None])
+    limits: Array = field(default_factory=lambda: np.array(MIN_LIMITS)[:, None])
 
     @classmethod
     def fit(cls, train: Examples) -> Self:

@@ -44,13 +44,13 @@ from seqkit.tasks.forecasting.defaults import (
 from seqkit.tasks.forecasting.plots import anomalies
 from seqkit.tasks.inference import Graph, Model, in_batches
 from seqkit.tasks.plots.held_out import HeldOut, part_of
-from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, in_file_order, in_row_order, joined
 from seqkit.tasks.scores import Scores, runs_of
 
 LONGEST_HORIZON = 48
-PICTURED = 10_000  # steps
-FEWEST_CYCLES = 8  # in training; with fewer, a window of two leaves little to learn from
+MAX_PLOTTED = 10_000  # steps
+MIN_CYCLES = 8  # in training; with fewer, a window of two leaves little to learn from
 BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lead up to the later
 
 
@@ -75,7 +75,7 @@ class AnomalyDetection(Forecaster):
         _check_columns(rows, schema)
         values = _values(training, schema)
         series = some_series(values, training)
-        seasons = [one for one in seasons_of(series, schema) if FEWEST_CYCLES * one <= len(training)]
+        seasons = [one for one in seasons_of(series, schema) if MIN_CYCLES * one <= len(training)]
         recipe = filled(recipe, "data", window=window_for(1, seasons, training.lengths))
         window = recipe.data.window
         assert window
@@ -135,11 +135,11 @@ class AnomalyDetection(Forecaster):
         )
         return Steps(inputs, targets, future, readings=readings, rows=row), rows.part
 
-    def lean(self, rows: Rows, examples: Examples) -> Rows:
+    def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         assert isinstance(examples, Steps)
         return rows.sharing(_channels(self.schema), examples.readings.values)
 
-    def shown(self, train: Examples) -> Examples:
+    def epoch_sample(self, train: Examples) -> Examples:
         """Only a forecast from a whole window is ever judged."""
         return train[train.inputs.lengths == train.inputs.lengths.max()]
 
@@ -147,14 +147,14 @@ class AnomalyDetection(Forecaster):
         """An anomaly dwarfs what averaging, or a larger network, gains."""
         recipe = filled(recipe, "head", ensemble=1)
         return with_training(
-            recipe, len(self.shown(train)), self.seasons, len(self.least_spread), grows=False
+            recipe, len(self.epoch_sample(train)), self.seasons, len(self.least_spread), grows=False
         )
 
     def model(self, graph: Graph) -> Model:
         return lambda examples: in_batches(graph, examples, lambda outputs, _: outputs[..., 0])
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return [RidgeAlarm.fit(self.shown(train))]
+        return [RidgeAlarm.fit(self.epoch_sample(train))]
 
     def calibrated(self, model: Model, validation: Examples) -> Self:
         if validation.inputs.lengths.max() < self.window:
@@ -180,7 +180,7 @@ class AnomalyDetection(Forecaster):
         known = known_anomalies(rows, list(self.schema.targets))
         return bool(len(some)) and known[some.rows].any() == known[examples.rows].any()
 
-    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         assert isinstance(examples, Steps)
         known = known_anomalies(rows, list(self.schema.targets)).alias("anomaly_true")
         return self._answers(
@@ -200,10 +200,10 @@ class AnomalyDetection(Forecaster):
         threshold = THRESHOLD if options.threshold is None else options.threshold
         return self._answers(self.model(graph), steps, rows, threshold, [])
 
-    def questions(self, rows: Rows) -> Examples:
+    def prediction_inputs(self, rows: Rows) -> Examples:
         return self.examples(rows)[0][ends_in_order(rows, every_row=True)]
 
-    def reach(self) -> int:
+    def lookback(self) -> int:
         return self.history
 
     def remembered(self) -> list[list[int]]:
@@ -231,14 +231,14 @@ class AnomalyDetection(Forecaster):
             first = first | (spacing.elapsed(rows.frame[time.name], first) > BREAK)
         return np.arange(len(rows)) - since(first[:, None])[:, 0]
 
-    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
         """Of many steps, a stretch around the first known anomaly, or else the last."""
         steps = held.examples
         assert isinstance(steps, Steps)
         known = known_anomalies(held.rows, list(self.schema.targets)).fill_null(False).to_numpy()
         middle = int(known[steps.rows].argmax()) if known[steps.rows].any() else len(steps)
-        begin = max(min(middle - PICTURED // 2, len(steps) - PICTURED), 0)
-        steps = steps[begin : begin + PICTURED]
+        begin = max(min(middle - MAX_PLOTTED // 2, len(steps) - MAX_PLOTTED), 0)
+        steps = steps[begin : begin + MAX_PLOTTED]
         scores, _ = self._scores(self.model(held.graph), steps)
         *others, last = anomalies(
             self.schema, held.rows, steps.rows, scores, scores > THRESHOLD, known[steps.rows]
@@ -247,7 +247,7 @@ class AnomalyDetection(Forecaster):
         caption = f"A score over {THRESHOLD} is flagged. {last.caption} {stretch}"
         return [*others, replace(last, caption=" ".join(caption.split()))]
 
-    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
         assert rows is not None
         by_row = in_row_order(answers, rows)
         scores, flagged = by_row["score"].to_numpy(), by_row["anomaly"].to_numpy()

@@ -14,11 +14,11 @@ from seqkit.tasks.baselines.solvers import Fit, fit_classes, fit_numbers
 
 Solver = Callable[[Any, Array], list[Fit]]
 
-FEWEST_EXAMPLES, MOST_EXAMPLES = 200, 50_000
-MOST_NUMBERS = 40_000_000  # read in one fit
-MOST_FEATURES = 2_000_000  # in one fit's dense matrix
-MOST_TOKENS = 1_000_000
-MOST_TERMS, MOST_WEIGHTS = 100_000, 2_000_000
+MIN_EXAMPLES, MAX_EXAMPLES = 200, 50_000
+MAX_NUMBERS = 40_000_000  # read in one fit
+MAX_FEATURES = 2_000_000  # in one fit's dense matrix
+MAX_TOKENS = 1_000_000
+MAX_TERMS, MAX_WEIGHTS = 100_000, 2_000_000
 SMALL_ALPHABET = 256
 
 
@@ -109,7 +109,7 @@ def _summary_models(spans: Spans, truth: Array, outputs: int, solve: Solver, sof
         return []
     width = spans.values.shape[1]
     sample = _sample(
-        spans, truth if softmax else None, MOST_NUMBERS // width, MOST_FEATURES // (SUMMARIES * width)
+        spans, truth if softmax else None, MAX_NUMBERS // width, MAX_FEATURES // (SUMMARIES * width)
     )
     spans, features = spans[sample], np.zeros((len(sample), SUMMARIES, width))
     for rows in batches(spans, width):
@@ -128,10 +128,10 @@ def _bags_of_words(spans: Spans, truth: Array, outputs: int, solve: Solver, soft
 
     if not spans.lengths.any():
         return []
-    sample = _sample(spans, truth if softmax else None, MOST_TOKENS, MOST_EXAMPLES)
+    sample = _sample(spans, truth if softmax else None, MAX_TOKENS, MAX_EXAMPLES)
     spans = spans[sample]
     order = 3 if len(common_terms(spans, 1, SMALL_ALPHABET + 1)[0]) <= SMALL_ALPHABET else 2
-    terms, idf = common_terms(spans, order, min(MOST_TERMS, MOST_WEIGHTS // outputs))
+    terms, idf = common_terms(spans, order, min(MAX_TERMS, MAX_WEIGHTS // outputs))
     cells = []
     for batch in batches(spans, order):
         rows, columns, values = tf_idf(spans[batch], order, terms, idf)
@@ -141,10 +141,10 @@ def _bags_of_words(spans: Spans, truth: Array, outputs: int, solve: Solver, soft
     return [BagOfWords(order, terms, idf, w.astype(np.float32), bias, softmax) for w, bias in fits]
 
 
-def _sample(spans: Spans, labels: Array | None, most_steps: int, most_spans: int) -> Array:
+def _sample(spans: Spans, labels: Array | None, max_steps: int, max_spans: int) -> Array:
     """The rows to fit on. Empty spans have no features to learn from."""
     rows = np.flatnonzero(spans.lengths)
-    most = max(min(int(most_steps / spans.lengths[rows].mean()), most_spans, MOST_EXAMPLES), FEWEST_EXAMPLES)
+    most = max(min(int(max_steps / spans.lengths[rows].mean()), max_spans, MAX_EXAMPLES), MIN_EXAMPLES)
     if labels is None:
         return rows[subsample(len(rows), most)]
     rows = rows[np.argsort(labels[rows], kind="stable")]

@@ -9,7 +9,7 @@ from seqkit.data.spans import Array
 
 Fit = tuple[Array, Array]  # weights (features, outputs) and bias (outputs,)
 
-MOST_LOGISTIC_CLASSES = 30  # beyond it, only a closed form is cheap
+MAX_LOGISTIC_CLASSES = 30  # beyond it, only a closed form is cheap
 SGD_UPDATES = 100_000_000
 
 
@@ -19,7 +19,7 @@ def fit_classes(matrix: Any, labels: Array, classes: int) -> list[Fit]:
     if len(present) < 2:
         return []
     solved = (_discriminant if isinstance(matrix, np.ndarray) else _naive_bayes)(matrix, labels)
-    if len(present) <= MOST_LOGISTIC_CLASSES:
+    if len(present) <= MAX_LOGISTIC_CLASSES:
         solved += _logistic(matrix, labels)
     fits = []
     for present_weights, present_bias in solved:

@@ -7,9 +7,9 @@ import numpy as np
 from seqkit.data.spans import Array
 from seqkit.tasks.scores import Gain, Scores, defined, less_of
 
-MOST_IN_MATRIX = 100  # labels
-MOST_CUTS = 1000
-FEWEST_POSITIVES = 5  # with fewer, a bootstrap says nothing
+MAX_IN_MATRIX = 100  # labels
+MAX_CUTS = 1000
+MIN_POSITIVES = 5  # with fewer, a bootstrap says nothing
 
 
 def score_labels(
@@ -35,7 +35,7 @@ def score_labels(
         metrics["average_precision"] = float(average_precision_score(is_positive, chance)) if both else None
         if rare and both:
             metric, gain = "average_precision", _precision_gain(chance, is_positive)
-        if rare and is_positive.sum() < FEWEST_POSITIVES:
+        if rare and is_positive.sum() < MIN_POSITIVES:
             blocks = np.zeros_like(blocks)
     return Scores(metrics, metric, gain, blocks, _by_label(predicted, truth, labels))
 
@@ -58,7 +58,7 @@ def _by_label(predicted: Array, truth: Array, labels: list[str]) -> dict[str, An
                 )
             }
         }
-    if count <= MOST_IN_MATRIX:
+    if count <= MAX_IN_MATRIX:
         counts = np.bincount(truth[seen] * count + predicted[seen], minlength=count**2).reshape(count, count)
         details["confusion"] = {"labels": labels, "counts": counts.tolist()}  # a row for each true label
     return details
@@ -86,7 +86,7 @@ def _f1_gain(predicted: Array, truth: Array) -> Gain:
 def _precision_gain(chance: Array, is_positive: Array) -> Gain:
     """Average precision, with the examples grouped by the positives that they rank between."""
     cuts = np.unique(chance[is_positive])
-    cuts = cuts[:: -(-len(cuts) // MOST_CUTS)]
+    cuts = cuts[:: -(-len(cuts) // MAX_CUTS)]
     rank, width = len(cuts) - np.searchsorted(cuts, chance, side="right"), len(cuts) + 1
 
     def gain(blocks: Array, draws: Array) -> Array:

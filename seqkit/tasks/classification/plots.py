@@ -1,15 +1,15 @@
-"""Pictures of a label for each sequence."""
+"""Plots of a label for each sequence."""
 
 import numpy as np
 import polars as pl
 
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.plots.held_out import MOST_BARS, HeldOut, part_of
+from seqkit.tasks.plots.held_out import MAX_BARS, HeldOut, part_of
 from seqkit.tasks.plots.kinds import Bars, Matrix, Texts, shortened
 
-MOST_LABELS = 12  # in a matrix
-MOST_MISTAKES = 8
+MAX_LABELS = 12  # in a matrix
+MAX_MISTAKES = 8
 LONGEST_LABEL = 40
 
 
@@ -22,10 +22,10 @@ def confusion(held: HeldOut, labels: list[str], truth: Array, predicted: Array) 
         sampled = part_of(len(truth), len(held.examples), "examples")
         truth, predicted, counts = truth[truth >= 0], predicted[truth >= 0], np.ones((truth >= 0).sum(), int)
     shown, names, caption = np.arange(len(labels)), labels, "Each row is shaded by its shares."
-    if len(labels) > MOST_LABELS:
+    if len(labels) > MAX_LABELS:
         weights = counts * np.where(truth == predicted, 1e-9, 1)  # size only breaks a tie
         mistakes = sum(np.bincount(side, weights, len(labels)) for side in (truth, predicted))
-        shown = np.sort(np.argsort(-mistakes, kind="stable")[: MOST_LABELS - 1])
+        shown = np.sort(np.argsort(-mistakes, kind="stable")[: MAX_LABELS - 1])
         names = [*(labels[at] for at in shown), "(others)"]
         caption = f"The {len(shown)} of {len(labels):,} labels that are most often in a mistake."
     place = np.full(len(labels), len(names) - 1)
@@ -43,7 +43,7 @@ def confident_mistakes(
 ) -> Texts:
     """`answers` are the sample's true labels, predictions and confidences."""
     confidence = answers[2].to_numpy()
-    worst = np.flatnonzero(wrong)[np.argsort(-confidence[wrong], kind="stable")[:MOST_MISTAKES]]
+    worst = np.flatnonzero(wrong)[np.argsort(-confidence[wrong], kind="stable")[:MAX_MISTAKES]]
     heading, names = held.names(schema, sample[worst])
     table = [
         (name, short_label(str(true)), short_label(str(said)), f"{sure:.0%}")
@@ -56,7 +56,7 @@ def confident_mistakes(
 
 def label_counts(answers: pl.DataFrame) -> Bars:
     counts = answers["prediction"].value_counts().sort("count", "prediction", descending=[True, False])
-    names, values = counts.head(MOST_BARS)
+    names, values = counts.head(MAX_BARS)
     caption = part_of(len(names), len(counts), "labels", "The commonest")
     return Bars("Predicted labels", "answers", list(map(str, names)), values.to_list(), caption)
 

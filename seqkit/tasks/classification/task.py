@@ -31,17 +31,17 @@ from seqkit.tasks.inference import Graph, Model
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, refuse_case_variants, respelled
 from seqkit.tasks.per_sequence import PerSequence
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Bars, Picture
+from seqkit.tasks.plots.kinds import Bars, Plot
 from seqkit.tasks.prediction_table import label_column
 from seqkit.tasks.scores import Scores
 
-MOST_PROBABILITY_COLUMNS = 20
+MAX_PROBABILITY_COLUMNS = 20
 UNSEEN = -1
 RARE = 0.2  # a label with less than this share of the commonest one's examples
-MOST_REPEATS = 20
-PICTURED = 5000  # examples
+MAX_REPEATS = 20
+MAX_PLOTTED = 5000  # examples
 CALIBRATION_VALUES = 2_000_000
-PROBABILITIES_AT_ONCE = 2_000_000
+PROBABILITIES_CHUNK = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Classification(PerSequence):
             ensemble=None,
         )
         if recipe.head.balance:  # halfway to equal, on a scale of ratios
-            repeats = np.minimum(np.sqrt(max(task.counts) / np.array(task.counts)), MOST_REPEATS)
+            repeats = np.minimum(np.sqrt(max(task.counts) / np.array(task.counts)), MAX_REPEATS)
             task = replace(task, repeats=np.rint(repeats).astype(int).tolist())
         return task, recipe
 
@@ -144,7 +144,7 @@ class Classification(PerSequence):
     def baselines(self, train: Examples) -> list[Baseline]:
         return classifiers(train[_truth(train) != UNSEEN], len(self.labels))
 
-    def shown(self, train: Examples) -> Examples:
+    def epoch_sample(self, train: Examples) -> Examples:
         if not self.repeats:
             return train
         return train[np.repeat(np.arange(len(train)), np.array(self.repeats)[_truth(train)])]
@@ -193,7 +193,7 @@ class Classification(PerSequence):
 
     def _in_pieces(self, model: Model, examples: Examples) -> Iterator[Array]:
         """Every label's probability for every example would grow as the two together."""
-        size = max(PROBABILITIES_AT_ONCE // len(self.labels), 1)
+        size = max(PROBABILITIES_CHUNK // len(self.labels), 1)
         return (model(examples[begin : begin + size]) for begin in range(0, len(examples), size))
 
     def _decide(self, probabilities: Array) -> Array:
@@ -211,14 +211,14 @@ class Classification(PerSequence):
         labels = label_column(self.labels)
         predicted = self._decide(outputs)
         columns = [labels[predicted], pl.Series("confidence", outputs[np.arange(len(outputs)), predicted])]
-        if len(self.labels) <= MOST_PROBABILITY_COLUMNS:
+        if len(self.labels) <= MAX_PROBABILITY_COLUMNS:
             columns += [
                 pl.Series(f"probability_{name}", outputs[:, at]) for at, name in enumerate(self.labels)
             ]
         return columns
 
-    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
-        sample = held.sample(min(PICTURED, CALIBRATION_VALUES // len(self.labels)))
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
+        sample = held.sample(min(MAX_PLOTTED, CALIBRATION_VALUES // len(self.labels)))
         assert sample.origins is not None
         probabilities, truth = self.model(held.graph)(sample), _truth(sample)
         predicted = self._decide(probabilities)
@@ -228,8 +228,8 @@ class Classification(PerSequence):
             confident_mistakes(held, self.schema, sample, predicted != truth, answers),
         ]
 
-    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
-        if len(answers) > 1 or len(self.labels) > MOST_PROBABILITY_COLUMNS:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
+        if len(answers) > 1 or len(self.labels) > MAX_PROBABILITY_COLUMNS:
             return [label_counts(answers)]
         return [
             Bars("Each label's probability", "probability", self.labels, answers.row(0)[-len(self.labels) :])

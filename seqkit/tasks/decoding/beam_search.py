@@ -7,8 +7,8 @@ from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.spans import Array, Spans
 from seqkit.tasks.inference import Graph, side_by_side
 
-ROWS_AT_ONCE = 192  # inputs × beams
-FRAMES_AT_ONCE = 16_384
+ROWS_CHUNK = 192  # inputs × beams
+FRAMES_CHUNK = 16_384
 
 
 def translate(graph: Graph, inputs: Spans, limits: Array, boundary: int, beam: int) -> Array:
@@ -23,8 +23,8 @@ def translate(graph: Graph, inputs: Spans, limits: Array, boundary: int, beam: i
         ):
             answers[row] = tokens
 
-    size = max(ROWS_AT_ONCE // beam, 1)
-    batches = by_length(inputs.lengths, FRAMES_AT_ONCE)
+    size = max(ROWS_CHUNK // beam, 1)
+    batches = by_length(inputs.lengths, FRAMES_CHUNK)
     side_by_side(fill, (part for batch in batches for part in np.array_split(batch, -(-len(batch) // size))))
     return answers
 

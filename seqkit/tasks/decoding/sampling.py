@@ -8,9 +8,9 @@ from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.inference import Graph
 
 DEFAULT_TEMPERATURE = 0.8
-NOISE_AT_ONCE = 65_536
-SAMPLES_AT_ONCE = 256
-PROMPT_AT_ONCE = 512
+NOISE_CHUNK = 65_536
+SAMPLES_CHUNK = 256
+PROMPT_CHUNK = 512
 
 
 class Sampler:
@@ -25,7 +25,7 @@ class Sampler:
     def __call__(self, log_probabilities: Array) -> Array:
         """One token for each row of (samples, vocabulary)."""
         if not self.noise or self.noise[-1].shape != log_probabilities.shape:
-            steps = min(max(NOISE_AT_ONCE // log_probabilities.size, 1), 256)
+            steps = min(max(NOISE_CHUNK // log_probabilities.size, 1), 256)
             waits = self.random.standard_exponential((steps, *log_probabilities.shape), np.float32)
             noise = -np.log(waits + 1e-30) * self.temperature  # Gumbel, faster than NumPy's own
             noise[..., UNKNOWN] = -np.inf
@@ -50,11 +50,11 @@ def continue_from(
 ) -> list[list[int]]:
     """Each sample's tokens, up to `length` of them or up to the `stop` token."""
     state: list[Array] = []
-    for begin in range(0, len(prompt), PROMPT_AT_ONCE):
-        piece = prompt[None, begin : begin + PROMPT_AT_ONCE]
+    for begin in range(0, len(prompt), PROMPT_CHUNK):
+        piece = prompt[None, begin : begin + PROMPT_CHUNK]
         outputs, state = graph(piece, np.array([piece.shape[1]]), state)
     drawn: list[list[int]] = []
-    while count := min(samples - len(drawn), SAMPLES_AT_ONCE):
+    while count := min(samples - len(drawn), SAMPLES_CHUNK):
         copies = [np.repeat(array, count, axis=0) for array in (outputs[:, -1], *state)]
         drawn += _draw(graph, copies[0], copies[1:], sampler, length, stop)
     return drawn

@@ -8,8 +8,8 @@ from seqkit.data.batches import subsample
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.tasks.baselines.base import BATCH_NUMBERS, Baseline
 
-MOST_LAGS = 1024
-MOST_WINDOWS, MOST_NUMBERS = 50_000, 5_000_000  # in one fit
+MAX_LAGS = 1024
+MAX_WINDOWS, MAX_NUMBERS = 50_000, 5_000_000  # in one fit
 PENALTIES = (1e-4, 1e-2, 0.3)  # per training window
 SURPRISE = 5  # a future further from its window's level than this many spreads weighs less
 FILLING_ROUNDS = 8
@@ -65,8 +65,8 @@ def forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
 
 def ridges_for(train: Examples, horizon: int, channels: int) -> list[WindowRidge]:
     # A quantile, so that a rare long history does not widen all the others.
-    lags = min(int(np.quantile(train.inputs.lengths, 0.99, method="lower")), MOST_LAGS)
-    sample = subsample(len(train) * channels, min(MOST_WINDOWS, MOST_NUMBERS // (lags + horizon)))
+    lags = min(int(np.quantile(train.inputs.lengths, 0.99, method="lower")), MAX_LAGS)
+    sample = subsample(len(train) * channels, min(MAX_WINDOWS, MAX_NUMBERS // (lags + horizon)))
     train, channel = train[sample // channels], sample[:, None] % channels
     features, level = np.empty((len(train), lags + 1)), np.empty((len(train), 1))
     for some in np.array_split(np.arange(len(train)), features.size // BATCH_NUMBERS + 1):

@@ -16,7 +16,7 @@ from seqkit.tasks.defaults import settled, with_layers, with_schedule
 
 MANY_ROWS = 50_000
 MANY_WINDOWS = 50_000
-ROWS_AT_ONCE = 256
+ROWS_CHUNK = 256
 SAMPLED_SERIES = 200
 STRETCHES = 8  # of each series
 
@@ -58,11 +58,11 @@ def with_training(
     patch, many = patch_for(recipe.data.window, seasons), grows and windows >= MANY_WINDOWS
     units, batch_size, steps = (256, 128, 8000) if many else (128, 32, 2000)
     if recipe.adapter.shared_channels:  # each channel is then a row of the batch
-        batch_size = max(min(batch_size, ROWS_AT_ONCE // channels), 2)
+        batch_size = max(min(batch_size, ROWS_CHUNK // channels), 2)
     layers = (f"patch({patch}) → " if patch > 1 else "") + f"lstm({units}) → dropout(0.1) → dense"
     recipe = with_layers(recipe, layers, ensemble=1 if many else 3)
     return with_schedule(
-        recipe, windows, steps=steps, most_epochs=100, batch_size=batch_size, weight_decay=0.05
+        recipe, windows, steps=steps, max_epochs=100, batch_size=batch_size, weight_decay=0.05
     )
 
 

@@ -9,7 +9,7 @@ from seqkit.data.spans import Array, Examples
 from seqkit.tasks.inference import Model
 from seqkit.tasks.scores import Scores, defined, less_of, runs_of
 
-VALUES_AT_ONCE = 250_000
+VALUES_CHUNK = 250_000
 COPYING = 0.4  # forecasts this near the last value, as a share of its error, add nothing to it
 MEASURES = ("mae", "rmse", "smape", "mase", "coverage")
 
@@ -20,7 +20,7 @@ def score_forecasts(model: Model, examples: Examples, rows: Rows, names: list[st
     sums, counts = np.zeros((2, len(MEASURES), horizon, len(names)))
     losses = np.zeros(len(examples))
     staying = moved = 0.0  # the naive forecast's error, and the distance from it
-    size = max(VALUES_AT_ONCE // (horizon * len(names)), 1)
+    size = max(VALUES_CHUNK // (horizon * len(names)), 1)
     for begin in range(0, len(examples), size):
         batch = slice(begin, begin + size)
         outputs, truth = model(examples[batch]), examples.targets[batch].padded()

@@ -1,4 +1,4 @@
-"""Pictures of series: forecasts over their history, and anomalies on it."""
+"""Plots of series: forecasts over their history, and anomalies on it."""
 
 import numpy as np
 import polars as pl
@@ -9,26 +9,26 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.tasks.heads import INTERVAL
 from seqkit.tasks.inference import Model
-from seqkit.tasks.plots.held_out import MOST_POINTS, HeldOut, as_axis, axis_of, part_of, series_name, thinned
-from seqkit.tasks.plots.kinds import Bars, Line, Lines, Marks, Picture, Stretch
+from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, as_axis, axis_of, part_of, series_name, thinned
+from seqkit.tasks.plots.kinds import Bars, Line, Lines, Marks, Plot, Stretch
 from seqkit.tasks.prediction_table import ends_in_order
 
-MOST_CHARTS = 4
-MOST_FORECASTS = 3  # on one chart, end to end
+MAX_CHARTS = 4
+MAX_FORECASTS = 3  # on one chart, end to end
 SHORT_HORIZON_POINTS = 60  # forecasts of one step join into a line
 SAMPLED_VALUES = 500_000
-MOST_MARKS = 150
+MAX_MARKS = 150
 SHADED = f"The shading is the {INTERVAL:.0%} interval."
 
 
-def held_out_forecasts(held: HeldOut, schema: Schema, model: Model, horizon: int) -> list[Picture]:
+def held_out_forecasts(held: HeldOut, schema: Schema, model: Model, horizon: int) -> list[Plot]:
     rows, origins = held.rows, held.examples.targets.starts - 1
     series = np.unique(owners := rows.sequence[origins])
-    pictures: list[Picture] = []
-    for one, channel, left_out in _some(schema, series[subsample(len(series), MOST_CHARTS)], len(series), 3):
+    plots: list[Plot] = []
+    for one, channel, left_out in _some(schema, series[subsample(len(series), MAX_CHARTS)], len(series), 3):
         own = np.flatnonzero(owners == one)
         own = own[(origins[own[-1]] - origins[own]) % horizon == 0]
-        own = own[-(SHORT_HORIZON_POINTS if horizon == 1 else MOST_FORECASTS) :]
+        own = own[-(SHORT_HORIZON_POINTS if horizon == 1 else MAX_FORECASTS) :]
         first, last, name = origins[own[0]], origins[own[-1]] + horizon, list(schema.targets)[channel]
         steps = np.arange(max(rows.start[first], first - max((last - first) // 2, 24)), last + 1)
         x_label, x = axis_of(schema, rows, steps)
@@ -43,11 +43,11 @@ def held_out_forecasts(held: HeldOut, schema: Schema, model: Model, horizon: int
         reach = "one step" if horizon == 1 else f"up to {horizon:,} steps"
         caption = f"The last held-out forecasts, {reach} ahead. {SHADED} {left_out}".strip()
         title = f"Forecasts of {name}{series_name(schema, rows, int(first))}"
-        pictures.append(Lines(title, x_label, name, lines, caption=caption))
-    return pictures
+        plots.append(Lines(title, x_label, name, lines, caption=caption))
+    return plots
 
 
-def error_by_step(held: HeldOut, model: Model, horizon: int, channels: int) -> Picture:
+def error_by_step(held: HeldOut, model: Model, horizon: int, channels: int) -> Plot:
     sample = held.sample(min(SAMPLED_VALUES // (horizon * channels), 2000))
     truth, errors = sample.targets.padded(), {}
     for name, forecasts in (("network", model(sample)[..., 0]), ("baseline", held.baseline(sample))):
@@ -63,10 +63,10 @@ def error_by_step(held: HeldOut, model: Model, horizon: int, channels: int) -> P
     return Lines("Error by step ahead", "steps ahead", "mean absolute error", lines, caption=caption)
 
 
-def new_forecasts(schema: Schema, answers: pl.DataFrame, rows: Rows, horizon: int) -> list[Picture]:
+def new_forecasts(schema: Schema, answers: pl.DataFrame, rows: Rows, horizon: int) -> list[Plot]:
     ends = ends_in_order(rows, every_row=False)
-    pictures: list[Picture] = []
-    for one, channel, left_out in _some(schema, np.arange(len(ends))[:MOST_CHARTS], len(ends), MOST_CHARTS):
+    plots: list[Plot] = []
+    for one, channel, left_out in _some(schema, np.arange(len(ends))[:MAX_CHARTS], len(ends), MAX_CHARTS):
         end, name = ends[one], list(schema.targets)[channel]
         steps = np.arange(max(rows.start[end], end - max(4 * horizon, 48)), end + 1)
         x_label, x = axis_of(schema, rows, steps) if schema.spacing else ("step", steps - end)
@@ -75,8 +75,8 @@ def new_forecasts(schema: Schema, answers: pl.DataFrame, rows: Rows, horizon: in
         history = thinned("history", x, rows.frame[name][steps].to_numpy(), muted=True)
         title = f"Forecast of {name}{series_name(schema, rows, int(end))}"
         lines = [history, _forecast(as_axis(ahead), outputs)]
-        pictures.append(Lines(title, x_label, name, lines, caption=f"{SHADED} {left_out}".strip()))
-    return pictures
+        plots.append(Lines(title, x_label, name, lines, caption=f"{SHADED} {left_out}".strip()))
+    return plots
 
 
 def _some(schema: Schema, series: Array, total: int, most: int) -> list[tuple[int, int, str]]:
@@ -88,21 +88,21 @@ def _some(schema: Schema, series: Array, total: int, most: int) -> list[tuple[in
 
 
 def _forecast(x: Array, outputs: Array) -> Line:
-    every = -(-len(x) * MOST_FORECASTS // (2 * MOST_POINTS))
+    every = -(-len(x) * MAX_FORECASTS // (2 * MAX_POINTS))
     forecast, lower, upper = outputs[::every].T
     return Line("forecast", x[::every], forecast, (lower, upper))
 
 
 def anomalies(
     schema: Schema, rows: Rows, steps: Array, scores: Array, flagged: Array, known: Array
-) -> list[Picture]:
+) -> list[Plot]:
     """The series with the most to see, by its strangest channels and its score. `steps` are rows."""
     owners = rows.sequence[steps]
     series = np.unique(owners)
     interest = np.bincount(owners, known + 0.5 * flagged + scores / len(steps))[series]
     chosen = series[np.argsort(-interest, kind="stable")[:2]]
     channels = [name for name, kind in schema.inputs.items() if kind == "number"]
-    pictures: list[Picture] = []
+    plots: list[Plot] = []
     for one in chosen:
         own = owners == one
         (x_label, x), where = axis_of(schema, rows, steps[own]), series_name(schema, rows, int(steps[own][0]))
@@ -111,31 +111,29 @@ def anomalies(
         at = np.flatnonzero(alarm) if alarm.any() else [int(scores[own].argmax())]
         distance = frame.select(((pl.all() - pl.all().median()).abs() / pl.all().std()).gather(at).mean())
         strangest = np.argsort(-np.nan_to_num(distance.to_numpy()[0]), kind="stable")
-        for name in (channels[channel] for channel in strangest[: MOST_CHARTS // len(chosen) - 1]):
+        for name in (channels[channel] for channel in strangest[: MAX_CHARTS // len(chosen) - 1]):
             y = frame[name].cast(pl.Float64).to_numpy()
             marks = _flags(x, y, alarm)
             caption = f"{alarm.sum():,} of these {len(alarm):,} steps are flagged."
             line = thinned(name, x, y, muted=True)
-            pictures.append(
-                Lines(f"Anomalies in {name}{where}", x_label, name, [line], marks, caption, shaded)
-            )
+            plots.append(Lines(f"Anomalies in {name}{where}", x_label, name, [line], marks, caption, shaded))
         marks = _flags(x, scores[own], alarm)
         left_out = part_of(len(chosen), len(series), "series", "Shown are") if one == chosen[-1] else ""
         line = thinned("score", x, scores[own])
-        pictures.append(Lines(f"Anomaly score{where}", x_label, "score", [line], marks, left_out, shaded))
-    return pictures
+        plots.append(Lines(f"Anomaly score{where}", x_label, "score", [line], marks, left_out, shaded))
+    return plots
 
 
 def _flags(x: Array, y: Array, flagged: Array) -> list[Marks]:
     """Of many, one for each part of the axis, so that a lone one still shows."""
     at = np.flatnonzero(flagged)
-    if len(at) > MOST_MARKS:
-        at = at[np.unique(at * MOST_MARKS // len(x), return_index=True)[1]]
+    if len(at) > MAX_MARKS:
+        at = at[np.unique(at * MAX_MARKS // len(x), return_index=True)[1]]
     return [Marks("flagged", x[at], y[at])] if len(at) else []
 
 
 def _known(x: Array, known: Array) -> list[Stretch]:
     """Those that are too close to be seen apart are joined."""
     at = np.flatnonzero(known)
-    runs = np.split(at, np.flatnonzero(np.diff(at) > max(len(x) // MOST_MARKS, 1)) + 1)
+    runs = np.split(at, np.flatnonzero(np.diff(at) > max(len(x) // MAX_MARKS, 1)) + 1)
     return [Stretch("known", x[run[[0, -1]]]) for run in runs if len(run)]

@@ -40,7 +40,7 @@ from seqkit.tasks.forecasting.plots import error_by_step, held_out_forecasts, ne
 from seqkit.tasks.heads import INTERVAL, Quantiles
 from seqkit.tasks.inference import Graph, Model
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
 from seqkit.tasks.scores import Scores
 
@@ -147,7 +147,7 @@ class Forecasting(Forecaster):
         season = self.seasons[0] if self.seasons else 1
         return score_forecasts(self._floored(model, rows), examples, rows, list(self.schema.targets), season)
 
-    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         origins = examples.targets.starts - 1
         order = np.argsort(rows.first_position()[origins], kind="stable")
         examples, origins = examples[order], np.repeat(origins[order], self.horizon)
@@ -159,7 +159,7 @@ class Forecasting(Forecaster):
         steps = [origin.alias("origin"), pl.Series("step", ahead)]
         return joined(keys, steps + truth + self._columns(self._floored(model, rows)(examples)))
 
-    def lean(self, rows: Rows, examples: Examples) -> Rows:
+    def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         return rows.sharing(list(self.schema.targets), examples.targets.values)
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
@@ -184,11 +184,11 @@ class Forecasting(Forecaster):
             keys.append((rows.frame[time.name][origins] if time else pl.Series(count)).alias("origin"))
         return joined(keys, self._columns(outputs))
 
-    def questions(self, rows: Rows) -> Examples:
+    def prediction_inputs(self, rows: Rows) -> Examples:
         ends = ends_in_order(rows, every_row=False)
         return self._windows(rows, ends, Horizon.after(rows, self.schema, ends, self.horizon).grid(0))
 
-    def reach(self) -> int:
+    def lookback(self) -> int:
         if self.schema.known:
             raise UserError(
                 f"each forecast needs {listed(self.schema.known)} for the {counted(self.horizon, 'step')} "
@@ -257,13 +257,13 @@ class Forecasting(Forecaster):
             for which, suffix in enumerate(("", "_lower", "_upper"))
         ]
 
-    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
         model = self._floored(self.model(held.graph), held.rows)
         held = replace(held, baseline=self._floored(held.baseline, held.rows))
         errors = error_by_step(held, model, self.horizon, len(self.schema.targets))
         return [*held_out_forecasts(held, self.schema, model, self.horizon), errors]
 
-    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
         assert rows is not None
         return new_forecasts(self.schema, answers, rows, self.horizon)
 

@@ -14,7 +14,7 @@ from seqkit.data.spans import Array, Examples
 from seqkit.tasks.baselines.base import Baseline, batches, find
 
 SMALL_ALPHABET = 256
-BLOCK, MOST_BLOCKS = 1000, 1200  # a longer text is sampled in blocks of tokens
+BLOCK, MAX_BLOCKS = 1000, 1200  # a longer text is sampled in blocks of tokens
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _steps(train: Examples) -> tuple[Array, Array, Array]:
     covered = spans.covered()
     inputs, targets = spans.values[covered], train.targets.values[train.targets.covered()]
     follows = replace(spans, starts=spans.starts + 1, lengths=spans.lengths - 1).covered()[covered]
-    steps = (subsample(len(inputs) // BLOCK + 1, MOST_BLOCKS)[:, None] * BLOCK + np.arange(BLOCK)).ravel()
+    steps = (subsample(len(inputs) // BLOCK + 1, MAX_BLOCKS)[:, None] * BLOCK + np.arange(BLOCK)).ravel()
     steps = steps[steps < len(inputs)]
     return inputs[steps], targets[steps], follows[steps] & (np.diff(steps, prepend=-2) == 1)
 

@@ -20,18 +20,18 @@ from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.generation.baselines import language_models
 from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
-from seqkit.tasks.inference import STEPS_AT_ONCE, Graph, Model, in_batches
-from seqkit.tasks.plots.held_out import MOST_ROWS, HeldOut, part_of
-from seqkit.tasks.plots.kinds import Picture, Texts, shortened
+from seqkit.tasks.inference import STEPS_CHUNK, Graph, Model, in_batches
+from seqkit.tasks.plots.held_out import MAX_ROWS, HeldOut, part_of
+from seqkit.tasks.plots.kinds import Plot, Texts, shortened
 from seqkit.tasks.prediction_table import ends_in_order
 from seqkit.tasks.scores import Scores, defined, less_of
 
 CUTS = 8
-LONGEST_SHOWN = 600  # characters of a text in a picture
+LONGEST_SHOWN = 600  # characters of a text in a plot
 LARGE_TEXT = 2_000_000  # characters
 SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
-MOST_QUESTIONS = 5000
-OUTPUTS_AT_ONCE = 8_000_000
+MAX_QUESTIONS = 5000
+OUTPUTS_CHUNK = 8_000_000
 DEFAULT_LENGTH = {"characters": 400, "words": 80}
 
 
@@ -105,7 +105,7 @@ class TextGeneration(Task):
             with_layers(recipe, layers),
             len(train),
             steps=8000 if self.encoding.vocabulary.size < 1000 else 2500,  # a wide output is slow
-            most_epochs=30,
+            max_epochs=30,
             batch_size=batch_size,
             learning_rate=0.006,
             weight_decay=0.1,
@@ -115,8 +115,8 @@ class TextGeneration(Task):
         return language_models(train, self.encoding.vocabulary.size)
 
     def model(self, graph: Graph) -> Model:
-        most_steps = min(OUTPUTS_AT_ONCE // self.encoding.vocabulary.size, STEPS_AT_ONCE)
-        return lambda examples: in_batches(graph, examples, _surprise, most_steps)
+        max_steps = min(OUTPUTS_CHUNK // self.encoding.vocabulary.size, STEPS_CHUNK)
+        return lambda examples: in_batches(graph, examples, _surprise, max_steps)
 
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
         surprise = model(examples)
@@ -124,7 +124,7 @@ class TextGeneration(Task):
         metrics = {"loss": defined(loss), "perplexity": defined(np.exp(loss))}
         return Scores(metrics, "loss", less_of(surprise), np.arange(len(examples)))
 
-    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         spans = examples.targets
         texts = [
             self.encoding.extend("", spans.values[start : start + length].tolist())
@@ -153,32 +153,32 @@ class TextGeneration(Task):
     def _length(self, options: PredictOptions) -> int:
         return DEFAULT_LENGTH[self.encoding.tokens] if options.length is None else options.length
 
-    def questions(self, rows: Rows) -> Examples:
+    def prediction_inputs(self, rows: Rows) -> Examples:
         texts = self.encoding.encode(rows)[ends_in_order(rows, self.schema.every_row)]
         prompts = replace(texts, lengths=texts.lengths - self.encoding.framed)  # their lines have not ended
         return Examples(prompts, prompts)
 
-    def questions_in(self, scored: Examples) -> Examples:
+    def prediction_inputs_of(self, scored: Examples) -> Examples:
         """A block of text holds a question at each of its tokens."""
         blocks = scored.inputs
-        chosen = subsample(int(blocks.lengths.sum()), MOST_QUESTIONS)
+        chosen = subsample(int(blocks.lengths.sum()), MAX_QUESTIONS)
         starts, ends = np.repeat(blocks.starts, blocks.lengths)[chosen], blocks.steps()[chosen] + 1
         inputs = Spans(blocks.values, starts, ends - starts).last(self.window)
         return Examples(inputs, inputs)
 
-    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
         length, samples = DEFAULT_LENGTH[self.encoding.tokens] // 2, 8 if self.encoding.framed else 2
-        pictures: list[Picture] = []
+        plots: list[Plot] = []
         for temperature, manner in ((0.5, "Cautious"), (1.0, "Bolder")):
             options = PredictOptions(length, temperature, samples=samples, seed=0)
             texts = [
                 [shortened(text, LONGEST_SHOWN)] for text in self.predict(held.graph, None, options)["text"]
             ]
-            pictures.append(Texts(f"{manner} samples", [f"temperature {temperature}, no prompt"], texts))
-        return pictures
+            plots.append(Texts(f"{manner} samples", [f"temperature {temperature}, no prompt"], texts))
+        return plots
 
-    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
-        texts = [[shortened(text, LONGEST_SHOWN)] for text in answers["text"].head(MOST_ROWS)]
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
+        texts = [[shortened(text, LONGEST_SHOWN)] for text in answers["text"].head(MAX_ROWS)]
         return [Texts("Samples", ["text"], texts, part_of(len(texts), len(answers), "texts", "The first"))]
 
     def described(self) -> Fields:
@@ -197,7 +197,7 @@ def _for_words(recipe: Recipe, examples: int, tokens: int) -> Recipe:
         with_layers(recipe, layers),
         examples,
         steps=9000,
-        most_epochs=20,
+        max_epochs=20,
         batch_size=8 if tokens < 32_000 else 32 if tokens < 500_000 else 48,
         learning_rate=0.003,
         last_fit=0.0,

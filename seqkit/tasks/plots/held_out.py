@@ -1,4 +1,4 @@
-"""What the tasks' pictures share: the held-out examples, and ways to keep a picture small."""
+"""What the tasks' plots share: the held-out examples, and ways to keep a plot small."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ from seqkit.tasks.inference import Graph, Model
 from seqkit.tasks.plots.kinds import Line, Texts, shortened
 from seqkit.tasks.prediction_table import ends_in_order
 
-SAMPLED_STEPS = 100_000  # that the network reads again for a picture
-MOST_POINTS = 800
-MOST_ROWS = 12
-MOST_BARS = 15
+SAMPLED_STEPS = 100_000  # that the network reads again for a plot
+MAX_POINTS = 800
+MAX_ROWS = 12
+MAX_BARS = 15
 LONGEST_CELL = 240  # characters
 
 
@@ -69,11 +69,11 @@ def part_of(shown: int, total: int, plural: str, which: str = "A sample of") -> 
     return f"{which} {shown:,} of the {total:,} {plural}." if shown < total else ""
 
 
-def first_answers(schema: Schema, answers: pl.DataFrame, rows: Rows) -> Texts:
+def first_predictions(schema: Schema, answers: pl.DataFrame, rows: Rows) -> Texts:
     """Each beside its input."""
-    ends = ends_in_order(rows, schema.every_row)[:MOST_ROWS]
+    ends = ends_in_order(rows, schema.every_row)[:MAX_ROWS]
     heading, names = names_of(schema, rows, ends, np.arange(len(ends)) + 1)
-    table = list(zip(names, map(cell, answers["prediction"].head(MOST_ROWS)), strict=True))
+    table = list(zip(names, map(cell, answers["prediction"].head(MAX_ROWS)), strict=True))
     return Texts(
         "Answers", [heading, "prediction"], table, part_of(len(table), len(answers), "answers", "The first")
     )
@@ -99,9 +99,9 @@ def axis_of(schema: Schema, rows: Rows, steps: Array) -> tuple[str, Array]:
 
 def thinned(name: str, x: Array, y: Array, muted: bool = False) -> Line:
     """A long line by the lowest and highest point of each stretch, so that no spike is lost."""
-    if len(y) <= MOST_POINTS:
+    if len(y) <= MAX_POINTS:
         return Line(name, x, y, muted=muted)
-    size = -(-2 * len(y) // MOST_POINTS)
+    size = -(-2 * len(y) // MAX_POINTS)
     stretches = np.append(y, np.full(-len(y) % size, np.nan)).reshape(-1, size)
     ends = [np.where(np.isnan(stretches), np.inf, sign * stretches).argmin(axis=1) for sign in (1, -1)]
     kept = np.unique(np.array(ends) + size * np.arange(len(stretches)))

@@ -1,4 +1,4 @@
-"""Pictures as plain data, which `report/` draws. Whoever makes one keeps it small."""
+"""Plots as plain data, which `report/` draws. Whoever makes one keeps it small."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -102,7 +102,7 @@ class Tokens:
 
 
 Chart = Lines | Bars | Scatter | Matrix
-Picture = Chart | Texts | Tokens
+Plot = Chart | Texts | Tokens
 
 
 def shortened(text: str, longest: int) -> str:

@@ -15,7 +15,7 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.defaults import filled
 from seqkit.tasks.per_sequence import PerSequence
 
-MOST_TARGET_TOKENS = 30_000
+MAX_TARGET_TOKENS = 30_000
 SPARES_RARE_WORDS = 200_000  # characters
 LONGEST_TARGET = 5000  # characters
 
@@ -52,7 +52,7 @@ class Writing(PerSequence):
             spaced=True,
         )
         rare = target.tokens == "words" and texts.str.len_chars().sum() > SPARES_RARE_WORDS
-        return target.with_vocabulary(rows, MOST_TARGET_TOKENS, min_count=1 + rare), recipe
+        return target.with_vocabulary(rows, MAX_TARGET_TOKENS, min_count=1 + rare), recipe
 
     def renamed(self, target: TextEncoding) -> TextEncoding:
         return target.model_copy(update={"column": self.target.column})

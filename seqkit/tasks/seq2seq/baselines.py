@@ -9,7 +9,7 @@ from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.tasks.baselines.base import Baseline
 
-MOST_EXAMPLES = 100_000
+MAX_EXAMPLES = 100_000
 NEARBY = (-2, -1, 0, 1, 2)  # tokens around the same share of the way through the target
 
 
@@ -41,7 +41,7 @@ class TokenForToken(Baseline):
 
 def writers(train: Examples, targets: Spans, vocabulary: int | None) -> list[Baseline]:
     """`targets` holds the tokens alone. `vocabulary` is the inputs', if they are tokens."""
-    sample = subsample(len(train), MOST_EXAMPLES)
+    sample = subsample(len(train), MAX_EXAMPLES)
     inputs, targets = train.inputs[sample], targets[sample]
     return [_typical(targets), *([_dictionary(inputs, targets, vocabulary)] if vocabulary else [])]
 

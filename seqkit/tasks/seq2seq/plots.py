@@ -1,4 +1,4 @@
-"""Pictures of written texts: beside the true ones, and what the decoder looked at."""
+"""Plots of written texts: beside the true ones, and what the decoder looked at."""
 
 import numpy as np
 
@@ -7,19 +7,19 @@ from seqkit.data.encoders.text import TextEncoding
 from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
-from seqkit.tasks.plots.kinds import Matrix, Picture, Texts
+from seqkit.tasks.plots.kinds import Matrix, Plot, Texts
 from seqkit.tasks.seq2seq.metrics import score_transcripts
 
 LINES_OF_A_KIND = 5
-MOST_MAPS = 2
-MOST_WRITTEN = 20  # tokens down an attention map
-MOST_READ = 24  # tokens that can be named along it
-MOST_FRAMES = 400
+MAX_MAPS = 2
+MAX_WRITTEN = 20  # tokens down an attention map
+MAX_READ = 24  # tokens that can be named along it
+MAX_FRAMES = 400
 
 
 def worst_and_typical(
     heading: str, names: list[str], truth: list[str], texts: list[str], total: int
-) -> list[Picture]:
+) -> list[Plot]:
     errors = [
         score_transcripts([text], [true]).metrics["cer"] or 0 for text, true in zip(texts, truth, strict=True)
     ]
@@ -41,34 +41,34 @@ def worst_and_typical(
 
 def attention_maps(
     held: HeldOut, source: Encoding, target: TextEncoding, sample: Examples, written: Array, names: list[str]
-) -> list[Picture]:
+) -> list[Plot]:
     """For the longest examples that fit a map or, failing that, the shortest."""
     if held.attention is None:
         return []
     lengths, read = np.array([len(tokens) for tokens in written]), sample.inputs.lengths
-    fits = (lengths <= MOST_WRITTEN) & ((read <= MOST_READ) | (not isinstance(source, TextEncoding)))
+    fits = (lengths <= MAX_WRITTEN) & ((read <= MAX_READ) | (not isinstance(source, TextEncoding)))
     order = [at for at in np.argsort(np.where(fits, -lengths, read), kind="stable") if lengths[at]]
-    pictures: list[Picture] = []
-    for at in order[:MOST_MAPS]:
-        inputs, tokens = sample.inputs[at : at + 1], written[at][:MOST_WRITTEN]
+    plots: list[Plot] = []
+    for at in order[:MAX_MAPS]:
+        inputs, tokens = sample.inputs[at : at + 1], written[at][:MAX_WRITTEN]
         memory, [frames] = held.graph(inputs.padded(), inputs.lengths)
         before = np.array([[target.boundary, *tokens[:-1]]], np.int32)
         weights = held.attention(before, frames, (), memory)[0][0, :, : frames[0]]  # (tokens, frames)
         columns, x_label = [], "frame of the input"
-        if isinstance(source, TextEncoding) and frames[0] == read[at] <= MOST_READ:
+        if isinstance(source, TextEncoding) and frames[0] == read[at] <= MAX_READ:
             columns, x_label = (
                 _spelled(source, inputs.padded()[0].reshape(read[at], -1)[:, 0].tolist()),
                 "read",
             )
-        elif (joined := -(-weights.shape[1] // MOST_FRAMES)) > 1:
+        elif (joined := -(-weights.shape[1] // MAX_FRAMES)) > 1:
             weights = np.add.reduceat(weights, np.arange(0, weights.shape[1], joined), axis=1)
             x_label = f"frames of the input, in groups of {joined}"
         cut = part_of(len(tokens), lengths[at], "tokens", "These are the first")
         caption = " ".join(f"The darker, the more the decoder looked there. {cut} Input: {names[at]}".split())
-        pictures.append(
+        plots.append(
             Matrix("Attention", x_label, "written", columns, _spelled(target, tokens), weights, caption)
         )
-    return pictures
+    return plots
 
 
 def _spelled(encoding: TextEncoding, ids: list[int]) -> list[str]:

@@ -21,7 +21,7 @@ from seqkit.tasks.export_spec import Fields, numbered
 from seqkit.tasks.heads import BLANK, Aligned, Blueprint
 from seqkit.tasks.inference import Graph, Model, in_batches
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.seq2seq.base import Writing
 from seqkit.tasks.seq2seq.baselines import TypicalText, writers
@@ -30,8 +30,8 @@ from seqkit.tasks.seq2seq.plots import worst_and_typical
 
 FRAMES_A_TOKEN = 3.2  # that patching leaves a typical example
 STRIDES = ((1, 1, 1), (2, 1, 1), (3, 1, 1), (2, 2, 1), (2, 3, 1), (2, 2, 2), (2, 2, 3), (2, 3, 3))
-MOST_NAMED = 3
-PICTURED = 200  # lines to choose from
+MAX_NAMED = 3
+MAX_PLOTTED = 200  # lines to choose from
 FRAMES_A_BATCH = 350  # CTC needs many steps to find its alignments, and gains little from large ones
 FRAMES_TO_LEARN_FROM = 3_500_000
 
@@ -88,7 +88,7 @@ class Transcription(Writing):
             with_layers(recipe, f"{reading} → {step} → {step} → dropout(0.2, locked=true) → dense"),
             len(train),
             steps=int(FRAMES_TO_LEARN_FROM / frames / batch_size),
-            most_epochs=100 if recipe.adapter.augment else 30,
+            max_epochs=100 if recipe.adapter.augment else 30,
             batch_size=batch_size,
             learning_rate=0.002,
             weight_decay=0.1,
@@ -107,7 +107,7 @@ class Transcription(Writing):
         assert train.origins is not None
         named = "; ".join(
             f"{self._named(rows, int(train.origins[at]))} needs {needed[at]:,} frames and has {frames[at]:,}"
-            for at in long[:MOST_NAMED]
+            for at in long[:MAX_NAMED]
         )
         advice = "Check the transcripts, or shorten the input less in the layers."
         if 2 * len(long) > len(train):
@@ -131,8 +131,8 @@ class Transcription(Writing):
         owners = [self.encoding.column] if isinstance(self.encoding, MediaEncoding) else self.schema.id
         return f"{text} ({rows.frame[row, owners[0]]})" if owners else text
 
-    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
-        sample = held.sample(PICTURED)
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
+        sample = held.sample(MAX_PLOTTED)
         assert sample.origins is not None
         truth = self.truth(held.rows)[0][sample.origins].str.normalize("NFC").to_list()
         texts = self.columns(self.model(held.graph)(sample))[0].to_list()

@@ -23,7 +23,7 @@ from seqkit.tasks.export_spec import Fields, numbered
 from seqkit.tasks.heads import WIDE_VOCABULARY, Decoded, NextToken
 from seqkit.tasks.inference import Graph, Model
 from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
-from seqkit.tasks.plots.kinds import Picture, Texts
+from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.seq2seq.base import Writing
 from seqkit.tasks.seq2seq.baselines import writers
@@ -34,7 +34,7 @@ MANY_TOKENS = 100_000  # in the training targets
 MANY_WORDS = 1000
 MANY_PAIRS = 10_000
 SPARE_TOKENS = 10
-PICTURED = 10  # examples
+MAX_PLOTTED = 10  # examples
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Translation(Writing):
             with_layers(recipe, format_chain(parse_chain(f"{reading} → layernorm → {dropout} → dense"))),
             len(train),
             steps=16_000 if many else 3000,
-            most_epochs=(12 if words else 20) if many else 60,
+            max_epochs=(12 if words else 20) if many else 60,
             batch_size=(64 if words else 128) if many else 32,
             learning_rate=0.002 if many else 0.005,
             weight_decay=0.1,
@@ -139,8 +139,8 @@ class Translation(Writing):
             return super().predict(graph, rows, options)
         return replace(self, beam=options.beam).predict(graph, rows, PredictOptions())
 
-    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
-        sample = held.sample(PICTURED)
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
+        sample = held.sample(MAX_PLOTTED)
         assert sample.origins is not None
         written, (heading, names) = self.model(held.graph)(sample), held.names(self.schema, sample)
         truth, [texts] = self.truth(held.rows)[0][sample.origins], self.columns(written)

@@ -11,7 +11,7 @@ from seqkit.data.encoders.affixes import BEGINNINGS, ENDINGS
 from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.baselines.base import Baseline, find
-from seqkit.tasks.baselines.linear import MOST_EXAMPLES
+from seqkit.tasks.baselines.linear import MAX_EXAMPLES
 from seqkit.tasks.baselines.solvers import fit_classes
 
 WORD, SHAPE = 0, 1  # places among a word's pieces
@@ -82,7 +82,7 @@ def taggers(train: Examples, labels: int, words: bool) -> list[Baseline]:
     if words:
         pieces = train.inputs.values[steps]
         return [_common_tags(pieces, tags, shares), *_spelling_models(pieces, tags, labels)]
-    sample = subsample(len(steps), MOST_EXAMPLES)
+    sample = subsample(len(steps), MAX_EXAMPLES)
     features = train.inputs.values[steps[sample]].astype(np.float64)
     centre, scale = features.mean(axis=0), features.std(axis=0)
     scale[scale <= 1e-7 * np.abs(features).max(axis=0)] = np.inf  # what varies only by rounding

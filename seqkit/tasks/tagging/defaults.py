@@ -3,7 +3,7 @@
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.numeric import MOST_CATEGORIES, skewed
+from seqkit.data.encoders.numeric import MAX_CATEGORIES, skewed
 from seqkit.data.encoders.registry import Encoding
 from seqkit.data.encoders.writing_systems import are_characters
 from seqkit.data.rows import TRAIN
@@ -12,7 +12,7 @@ from seqkit.formats.csv.column_types import folded
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.defaults import filled, refuse_others, settled
 
-MOST_LABELS = 2000
+MAX_LABELS = 2000
 
 
 def fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
@@ -43,10 +43,10 @@ def _check_categories(dataset: Dataset) -> None:
     for name, kind in dataset.schema.inputs.items():
         if kind != "category" or folded(name) in stated:
             continue
-        if (count := dataset.rows.training.frame[name].n_unique()) > MOST_CATEGORIES:
+        if (count := dataset.rows.training.frame[name].n_unique()) > MAX_CATEGORIES:
             raise UserError(
                 f"{quoted(name)} has {count:,} different values. To read them as words, set "
-                f"`inputs: {name}`. To read only the {MOST_CATEGORIES} most common, beside the other "
+                f"`inputs: {name}`. To read only the {MAX_CATEGORIES} most common, beside the other "
                 "inputs, name it under data.categories.",
                 key="data.inputs",
             )
@@ -58,7 +58,7 @@ def check_labels(tags: pl.Series, source: str) -> None:
         found = f"only the tag {quoted(labels[0])}" if labels else "no tags"
         problem = f"the training rows have {found}. Tagging needs examples of at least two."
         raise UserError(problem, source, column=tags.name)
-    if len(labels) > MOST_LABELS or len(labels) > 0.9 * tags.count() >= 45:
+    if len(labels) > MAX_LABELS or len(labels) > 0.9 * tags.count() >= 45:
         problem = f"there are {len(labels):,} different tags in {tags.count():,} steps, too many to learn."
         advice = "To predict a number at each step, use `task: regression` with data.window."
         raise UserError(f"{problem} {advice}", source, column=tags.name)

@@ -1,4 +1,4 @@
-"""Pictures of a label for each step."""
+"""Plots of a label for each step."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby, islice
@@ -11,20 +11,20 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Spans
 from seqkit.tasks.classification.plots import short_label
-from seqkit.tasks.plots.held_out import MOST_BARS, MOST_ROWS, part_of
-from seqkit.tasks.plots.kinds import Bars, Picture, Token, Tokens
+from seqkit.tasks.plots.held_out import MAX_BARS, MAX_ROWS, part_of
+from seqkit.tasks.plots.kinds import Bars, Plot, Token, Tokens
 from seqkit.tasks.prediction_table import in_row_order
 
-MOST_SENTENCES = 6
-MOST_TOKENS = 40
+MAX_SENTENCES = 6
+MAX_TOKENS = 40
 
 
 def right_and_wrong(schema: Schema, rows: Rows, sample: Spans, tags: pl.Series, truth: pl.Series) -> Tokens:
     """Some sequences with a mistake, and some without. `tags` are of the sample, and `truth` of all rows."""
     places = np.cumsum(sample.lengths) - sample.lengths
     has_mistake = np.logical_or.reduceat((tags != truth[sample.steps()]).fill_null(False).to_numpy(), places)
-    shown = np.r_[np.flatnonzero(has_mistake)[: MOST_SENTENCES // 2], np.flatnonzero(~has_mistake)]
-    spans = np.c_[sample.starts, sample.lengths, places][shown[:MOST_SENTENCES]]
+    shown = np.r_[np.flatnonzero(has_mistake)[: MAX_SENTENCES // 2], np.flatnonzero(~has_mistake)]
+    spans = np.c_[sample.starts, sample.lengths, places][shown[:MAX_SENTENCES]]
     sentences = [
         tagged(_words(schema, rows, start, size), tags.slice(place, size), truth.slice(start, size))
         for start, size, place in spans.tolist()
@@ -37,18 +37,18 @@ def first_tagged(schema: Schema, answers: pl.DataFrame, rows: Rows) -> Tokens:
     tags, starts = in_row_order(answers, rows)["prediction"].cast(pl.String), np.flatnonzero(rows.first)
     sentences = [
         tagged(_words(schema, rows, start, size), tags.slice(start, size), tags.slice(start, size))
-        for start, size in np.c_[starts, rows.lengths][:MOST_ROWS].tolist()
+        for start, size in np.c_[starts, rows.lengths][:MAX_ROWS].tolist()
     ]
     return Tokens(_title(schema), sentences, part_of(len(sentences), len(starts), "sequences", "Shown are"))
 
 
-def f1_by_tag(scores: Mapping[str, Any]) -> list[Picture]:
+def f1_by_tag(scores: Mapping[str, Any]) -> list[Plot]:
     kind = "entity" if "by_entity" in scores else "tag"
     found = scores["by_entity" if kind == "entity" else "by_label"]
     present = sorted(
         (name for name in found if found[name]["examples"]), key=lambda name: -found[name]["examples"]
     )
-    names = present[:MOST_BARS]
+    names = present[:MAX_BARS]
     caption = part_of(len(names), len(present), "kinds", "The commonest")
     return (
         [Bars(f"F1 by {kind}", "F1", names, [found[name]["f1"] for name in names], caption)] if names else []
@@ -58,7 +58,7 @@ def f1_by_tag(scores: Mapping[str, Any]) -> list[Picture]:
 def tagged(words: pl.Series | None, tags: pl.Series, truth: pl.Series) -> list[Token]:
     """One sequence, from shortly before its first mistake. Steps that are not words are joined into runs."""
     wrong = (tags != truth).fill_null(False)
-    begin = max(int(wrong.arg_max() or 0) - MOST_TOKENS // 2, 0) if len(tags) > MOST_TOKENS else 0
+    begin = max(int(wrong.arg_max() or 0) - MAX_TOKENS // 2, 0) if len(tags) > MAX_TOKENS else 0
     marked = (
         (short_label(tag), short_label(true) if differs else "")
         for tag, true, differs in zip(tags[begin:], truth[begin:], wrong[begin:], strict=True)
@@ -70,8 +70,8 @@ def tagged(words: pl.Series | None, tags: pl.Series, truth: pl.Series) -> list[T
             (marks, [at for at, _ in run]) for marks, run in groupby(enumerate(marked, begin + 1), _second)
         )
         tokens = (Token(_span(steps), *marks) for marks, steps in runs)
-    shown = list(islice(tokens, MOST_TOKENS + 1))
-    return [Token("…")] * (begin > 0) + shown[:MOST_TOKENS] + [Token("…")] * (len(shown) > MOST_TOKENS)
+    shown = list(islice(tokens, MAX_TOKENS + 1))
+    return [Token("…")] * (begin > 0) + shown[:MAX_TOKENS] + [Token("…")] * (len(shown) > MAX_TOKENS)
 
 
 def _second(pair: tuple[int, tuple[str, str]]) -> tuple[str, str]:

@@ -22,10 +22,10 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import settled, with_layers, with_schedule
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Blueprint, StepLabels
-from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_AT_ONCE, Graph, Model, at_each_step
+from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_CHUNK, Graph, Model, at_each_step
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, respelled
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Picture
+from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import in_file_order, joined, label_column
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.stateful import carried
@@ -37,9 +37,9 @@ from seqkit.tasks.tagging.plots import f1_by_tag, first_tagged, right_and_wrong
 
 NO_TAG, UNSEEN = -1, -2
 BLOCK = 128  # steps; a longer sequence is trained on, and resampled, in blocks
-PICTURED = 100  # sequences to choose from
+MAX_PLOTTED = 100  # sequences to choose from
 PENALTIES = np.arange(0, 5.5, 0.5)
-MOST_TO_CALIBRATE_ON = 5000  # sequences
+MAX_TO_CALIBRATE_ON = 5000  # sequences
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Tagging(Task):
         examples = examples[_holds(examples.targets, examples.targets.values != NO_TAG)]
         return examples, rows.part[examples.inputs.starts]
 
-    def shown(self, train: Examples) -> Examples:
+    def epoch_sample(self, train: Examples) -> Examples:
         """Long sequences as blocks that overlap by half, so that each step is seen with context."""
         whole = train.inputs
         counts = 1 + -(-np.maximum(whole.lengths - BLOCK, 0) // (BLOCK // 2))
@@ -104,17 +104,17 @@ class Tagging(Task):
         return blocks[_holds(blocks.targets, blocks.targets.values >= 0)]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        count = len(self.shown(train))
+        count = len(self.epoch_sample(train))
         if self.schema.tokens:
             reading = f"embedding({recipe.adapter.embedding}, dropout=0.5) → dropout(0.3) → bilstm(128)"
-            layers, steps, most_epochs = f"{reading} → dropout(0.3) → dense", 2000, 20
+            layers, steps, max_epochs = f"{reading} → dropout(0.3) → dense", 2000, 20
         else:
-            layers, steps, most_epochs = "conv(32, 5) → bilstm(64) → dropout(0.2) → dense", 1500, 100
+            layers, steps, max_epochs = "conv(32, 5) → bilstm(64) → dropout(0.2) → dense", 1500, 100
         return with_schedule(
             with_layers(recipe, layers, ensemble=1),
             count,
             steps=steps,
-            most_epochs=most_epochs,
+            max_epochs=max_epochs,
             batch_size=16 if count < 1000 else 32,
             # Words are tagged better and better long after the validation loss has levelled off.
             tolerance=0.05 if self.schema.tokens else 0.0,
@@ -142,7 +142,7 @@ class Tagging(Task):
         """A network that doubts an entity says O, which costs more recall than it gains precision."""
         if not self.entities or OUTSIDE not in self.labels:
             return self
-        sample = validation[subsample(len(validation), MOST_TO_CALIBRATE_ON)]
+        sample = validation[subsample(len(validation), MAX_TO_CALIBRATE_ON)]
         scores, scheme, first = model(sample), Scheme.of(self.labels), _places(sample) == 0
         truth = sample.targets.values[sample.targets.steps()].clip(min=NO_TAG)
         return max(
@@ -161,7 +161,7 @@ class Tagging(Task):
             return scores
         return with_entities(scores, Scheme.of(labels), predicted, truth, places == 0)
 
-    def beside_truth(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         steps = examples.targets.steps()
         return self._answers(rows, steps, self._tags(model(examples), examples), [self._truth(rows)[steps]])
 
@@ -207,7 +207,7 @@ class Tagging(Task):
     def _tags(self, scores: Array, examples: Examples) -> Array:
         """A model's answer as a label's code for each step."""
         spans, tags = Spans.packed(scores, examples.inputs.lengths), np.empty(len(scores), np.int64)
-        for rows in by_length(spans.lengths, STEPS_AT_ONCE, 4 * ENOUGH_STEPS):
+        for rows in by_length(spans.lengths, STEPS_CHUNK, 4 * ENOUGH_STEPS):
             batch = spans[rows]
             tags[batch.steps()] = batch.unpadded(self._decide(batch.padded(), batch.lengths))
         return tags
@@ -219,13 +219,13 @@ class Tagging(Task):
         tokens = [rows.frame[name][steps].alias(TOKEN) for name in self.schema.inputs if self.schema.tokens]
         return in_file_order(joined(keys, [*tokens, *truth, label_column(self.labels)[tags]]), rows, steps)
 
-    def held_out_pictures(self, held: HeldOut) -> list[Picture]:
-        sample = held.sample(PICTURED)
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
+        sample = held.sample(MAX_PLOTTED)
         tags = pl.Series(self.labels)[self._tags(self.model(held.graph)(sample), sample)]
         sentences = right_and_wrong(self.schema, held.rows, sample.inputs, tags, self._truth(held.rows))
         return [sentences, *f1_by_tag(held.scores)]
 
-    def answer_pictures(self, answers: pl.DataFrame, rows: Rows | None) -> list[Picture]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
         assert rows is not None
         return [first_tagged(self.schema, answers, rows)]
 

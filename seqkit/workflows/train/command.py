@@ -18,7 +18,13 @@ from seqkit.workflows.tensorflow_setup import using_tensorflow
 from seqkit.workflows.train.fit import learn
 from seqkit.workflows.train.identity import Identity, identity_of
 from seqkit.workflows.train.prepare import RecipeSource, prepare
-from seqkit.workflows.train.resume import Tell, already_finished, mention_waiting, to_resume, working_in
+from seqkit.workflows.train.resume import (
+    MessageCallback,
+    already_finished,
+    mention_waiting,
+    to_resume,
+    working_in,
+)
 from seqkit.workflows.train.save import train_into
 
 if TYPE_CHECKING:
@@ -33,7 +39,7 @@ def train(
     verbose: bool,
     start: Path | RunFolder | None,
     resume: bool,
-    tell: Tell,
+    tell: MessageCallback,
 ) -> RunFolder | None:
     """Of several machines, only the chief writes and gets a run."""
     with collecting() as notes, ExitStack() as stack:

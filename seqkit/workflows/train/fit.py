@@ -58,7 +58,7 @@ def trainer_for(
     network = Network(prepared.blueprint)
     if prepared.start:
         take_weights(network, prepared.start, prepared.same_outputs)
-    shown, vary = task.shown(parts[TRAIN]), task.varied if recipe.adapter.augment else None
+    shown, vary = task.epoch_sample(parts[TRAIN]), task.augment if recipe.adapter.augment else None
     replicas = Replicas(network, team)
     if devices.why_too_long_for_cudnn(prepared.recurrent_steps):
         for copy in replicas.by_rank.values():
@@ -86,7 +86,7 @@ def learn(prepared: Prepared, watch: Watcher, team: "Team | None", checkpoints: 
     network.set_head(task.head(recipe))
     if recipe.train.last_fit and stopped != DIVERGED:
         examples = prepared.last_examples
-        trainer.last_fit(task.shown(examples))
+        trainer.last_fit(task.epoch_sample(examples))
 
     history = trainer.state.history
     recurrent = [layer for layer in prepared.blueprint.layers if isinstance(layer, Recurrent)]

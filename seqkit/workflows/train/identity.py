@@ -17,7 +17,7 @@ from seqkit.runs.folder import KERAS_MODEL
 from seqkit.version import __version__
 from seqkit.workflows.train.prepare import Prepared
 
-MOST_CHANGES = 6
+MAX_CHANGES = 6
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class Identity:
                 changes.append(f"{key} was {_shown(then.keys.get(key))} and is now {_shown(value)}")
         if self.rows != then.rows and not changes:
             return "the data's rows have changed"
-        more = f"; and {len(changes) - MOST_CHANGES} more" if len(changes) > MOST_CHANGES else ""
-        return "; ".join(changes[:MOST_CHANGES]) + more
+        more = f"; and {len(changes) - MAX_CHANGES} more" if len(changes) > MAX_CHANGES else ""
+        return "; ".join(changes[:MAX_CHANGES]) + more
 
 
 def identity_of(prepared: Prepared) -> Identity:

@@ -108,7 +108,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     blueprint = task.blueprint(recipe)
     task.check(blueprint, parts[TRAIN], dataset.rows)
-    rows = task.lean(dataset.rows, examples)
+    rows = task.share_memory(dataset.rows, examples)
     digests = source_digests(recipe.data)
     return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, digests, unseen)
 

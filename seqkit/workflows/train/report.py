@@ -9,7 +9,7 @@ from seqkit.notes import collecting
 from seqkit.runs import folder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Picture, Texts
+from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.workflows.check import understood
 from seqkit.workflows.scoring import figure, verdict
 from seqkit.workflows.train.prepare import Prepared
@@ -36,15 +36,15 @@ def write_report(draft: Path, prepared: Prepared, trained: "Trained", name: str 
         (draft / folder.RECIPE).read_text(encoding="utf-8"),
     )
     try:
-        html = render(replace(page, pictures=_pictures(prepared, trained)))
+        html = render(replace(page, plots=_plots(prepared, trained)))
     except Exception as error:  # such as a date that no axis can hold; hours of training are worth more
-        scores["warnings"].append(f"The pictures of {folder.REPORT} could not be drawn: {error!r}")
+        scores["warnings"].append(f"The plots of {folder.REPORT} could not be drawn: {error!r}")
         folder.write_json(draft / folder.METRICS, scores)
-        html = render(replace(page, pictures=[Texts("The pictures could not be drawn", [], [], repr(error))]))
+        html = render(replace(page, plots=[Texts("The plots could not be drawn", [], [], repr(error))]))
     (draft / folder.REPORT).write_text(html, encoding="utf-8")
 
 
-def _pictures(prepared: Prepared, trained: "Trained") -> list[Picture]:
+def _plots(prepared: Prepared, trained: "Trained") -> list[Plot]:
     from seqkit.network.onnx_graph import attention_to_onnx
 
     attention = attention_to_onnx(trained.network)
@@ -57,4 +57,4 @@ def _pictures(prepared: Prepared, trained: "Trained") -> list[Picture]:
         OnnxGraph({"model": attention}) if attention else None,
     )
     with collecting():  # all that can be noted about these rows has been
-        return trained.task.held_out_pictures(held)
+        return trained.task.held_out_plots(held)

@@ -11,7 +11,9 @@ from seqkit.runs.paths import Destination
 from seqkit.runs.unfinished import Unfinished
 from seqkit.workflows.train.identity import Identity
 
-Tell = Callable[[str], None]  # for what the user should hear at once, and that is no fact of the run
+MessageCallback = Callable[
+    [str], None
+]  # for what the user should hear at once, and that is no fact of the run
 
 
 def already_finished(destination: Destination, identity: Identity) -> RunFolder | None:
@@ -27,7 +29,7 @@ def interrupted(destination: Destination, identity: Identity) -> Unfinished | No
     return next((one for one in _alike(destination, identity) if one.claim()), None)
 
 
-def to_resume(destination: Destination, identity: Identity, tell: Tell) -> Unfinished | None:
+def to_resume(destination: Destination, identity: Identity, tell: MessageCallback) -> Unfinished | None:
     if found := interrupted(destination, identity):
         tell(f"Resuming from {found.path}" if found.checkpoints else "No checkpoint was written yet.")
         return found
@@ -43,7 +45,7 @@ def to_resume(destination: Destination, identity: Identity, tell: Tell) -> Unfin
     return None
 
 
-def mention_waiting(destination: Destination, identity: Identity, tell: Tell) -> None:
+def mention_waiting(destination: Destination, identity: Identity, tell: MessageCallback) -> None:
     for one in _waiting(destination):
         if _is_of(one, identity):
             tell(f"Starting afresh. With --resume, training would go on from {one.path}")
@@ -53,7 +55,10 @@ def mention_waiting(destination: Destination, identity: Identity, tell: Tell) ->
 
 @contextmanager
 def working_in(
-    found: Unfinished | None, destination: Destination, identity: Identity, tell: Tell = lambda _: None
+    found: Unfinished | None,
+    destination: Destination,
+    identity: Identity,
+    tell: MessageCallback = lambda _: None,
 ) -> Iterator[Unfinished]:
     """Publish the draft inside the block."""
     work = found or Unfinished.begin(destination, asdict(identity))

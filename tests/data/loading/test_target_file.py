@@ -201,6 +201,6 @@ def test_a_gap_past_the_limit_is_refused_before_it_is_filled(days, notes):
     schema = loaded(pl.DataFrame({"day": days(60), "units": [3, 5] * 30}), "forecasting", gaps="zero").schema
     far = pl.DataFrame({"day": days(1) + days(1, 500), "units": [3, 5]})
     with pytest.raises(TooLarge, match="501 rows"):
-        read_rows(far, schema, False, most_rows=500)
+        read_rows(far, schema, False, max_rows=500)
     assert not any("absent" in note for note in notes)
-    assert len(read_rows(far, schema, False, most_rows=501)) == 501
+    assert len(read_rows(far, schema, False, max_rows=501)) == 501

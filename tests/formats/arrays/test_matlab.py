@@ -60,7 +60,7 @@ def test_unclear_variables_are_listed(saved):
 
 
 def test_a_file_that_expands_too_far_is_refused(saved, monkeypatch):
-    monkeypatch.setattr("seqkit.formats.guards.MOST_BYTES", 100_000)
+    monkeypatch.setattr("seqkit.formats.guards.MAX_BYTES", 100_000)
     with pytest.raises(UserError, match="expands to more than"):
         saved(X=np.zeros((200, 200)))
 

@@ -47,7 +47,7 @@ def test_the_first_sheet_with_data_is_read_unless_one_is_named(saved):
 
 
 def test_a_workbook_that_expands_too_far_is_refused(saved, monkeypatch):
-    monkeypatch.setattr("seqkit.formats.guards.MOST_BYTES", 100_000)
+    monkeypatch.setattr("seqkit.formats.guards.MAX_BYTES", 100_000)
     with pytest.raises(UserError, match="expands to more than"):
         saved(Sales=ROWS * 1000)
 

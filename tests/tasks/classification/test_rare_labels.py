@@ -74,5 +74,5 @@ def test_a_run_that_was_scored_at_a_threshold_is_scored_afresh(trained):
     stale = folder.metrics | {"threshold": 0.2, "metrics": {"accuracy": 0.1, "macro_f1": 0.1}}
     run = SimpleNamespace(**{name: getattr(folder, name) for name in dir(folder) if name[0] != "_"})
     run.metrics = stale
-    for with_answers in (False, True):
-        assert evaluate(run, None, with_answers).result["metrics"]["accuracy"] == accuracy
+    for with_predictions in (False, True):
+        assert evaluate(run, None, with_predictions).result["metrics"]["accuracy"] == accuracy

@@ -171,11 +171,11 @@ def test_every_rate_that_training_had_is_accepted(dataset):
     assert len(read_rows(frame, schema, with_targets=True)) == len(frame)
 
 
-def streamed(run, days, at_once):
+def streamed(run, days, chunk_size):
     """The lines that were refused, with why, and the number of rows that were answered."""
     text = "day,sales\n" + "".join(f"{day},10\n" for day in days)
     source = BytesIO(text.encode())
-    read = source.read if at_once else source.readline
+    read = source.read if chunk_size else source.readline
     parts = list(stream(RunFolder.open(run.path), read, PredictOptions(), 10, None))
     faults = {fault.line: fault.problem for part in parts for fault in part.faults}
     assert "".join(part.text for part in parts).count("\n") == 1 + 5 * (len(days) - len(faults))
@@ -189,7 +189,7 @@ def moved(rows, days):
     return [day + timedelta(days * (row in rows)) for row, day in enumerate(DAYS)]
 
 
-@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize("chunk_size", [True, False])
 @pytest.mark.parametrize(
     ("days", "bad"),
     [
@@ -205,22 +205,22 @@ def moved(rows, days):
     ],
     ids=["typo", "a year", "twice", "long pause", "pause", "month", "first row", "three rows", "replay"],
 )
-def test_neither_a_mistyped_time_nor_a_pause_silences_a_stream(run, days, bad, at_once):
-    assert list(streamed(run, days, at_once)) == bad
+def test_neither_a_mistyped_time_nor_a_pause_silences_a_stream(run, days, bad, chunk_size):
+    assert list(streamed(run, days, chunk_size)) == bad
 
 
 def test_a_stream_at_another_rate_is_refused_until_the_rate_is_right(run):
-    faults = streamed(run, HISTORY["day"].to_list()[:50:5] + HISTORY["day"].to_list()[46:60], at_once=True)
+    faults = streamed(run, HISTORY["day"].to_list()[:50:5] + HISTORY["day"].to_list()[46:60], chunk_size=True)
     assert list(faults) == [7, 8, 9, 10, 11]
     assert all(words in faults[7] for words in ("7 days apart", "weekdays", "data.time"))
 
 
-@pytest.mark.parametrize("at_once", [True, False])
-def test_a_stream_in_a_stated_zone_goes_through_both_changes_of_the_clocks(zoned_run, at_once):
+@pytest.mark.parametrize("chunk_size", [True, False])
+def test_a_stream_in_a_stated_zone_goes_through_both_changes_of_the_clocks(zoned_run, chunk_size):
     for start in (datetime(2024, 3, 30, 20), datetime(2024, 10, 26, 20)):
         times, frame = local_hours(start, start + timedelta(hours=12))
         source = BytesIO(frame.write_csv().encode())
-        read = source.read if at_once else source.readline
+        read = source.read if chunk_size else source.readline
         parts = stream(RunFolder.open(zoned_run.path), read, PredictOptions(), 1, None)
         forecasts = pl.read_csv("".join(part.text for part in parts).encode(), try_parse_dates=True)
         assert forecasts["at"].to_list()[:-1] == times.dt.convert_time_zone("UTC").to_list()[1:]
