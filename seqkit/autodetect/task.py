@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from seqkit.autodetect.frequency import grid_with_holes, is_dated, spacing_of
 from seqkit.data import column_patterns, columns
 from seqkit.data.schema import Needs
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_time import Clocks
 from seqkit.data.time.parse import holds_dates
+from seqkit.data.time.table_frequency import grid_with_holes, is_dated, spacing_of
 from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import Table
 from seqkit.tasks.base import Task

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from seqkit.autodetect.frequency import is_dated
 from seqkit.data import columns
 from seqkit.data.leakage.subjects import with_subject_split
 from seqkit.data.loading.concat import stacked, without_empty_rows
@@ -20,6 +19,7 @@ from seqkit.data.schema import Needs
 from seqkit.data.splits import SPELLINGS
 from seqkit.data.time.infer_time import find_clocks
 from seqkit.data.time.parse import holds_dates
+from seqkit.data.time.table_frequency import is_dated
 from seqkit.errors import counted, quoted
 from seqkit.formats.arrays.conversion import table_of
 from seqkit.formats.registry import read
