@@ -19,6 +19,7 @@ from seqkit.data.spans import Array
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe
 from seqkit.runs.graph import OnnxGraph
+from seqkit.runs.migrations import migrate
 from seqkit.runs.paths import MANIFEST, find_run
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
@@ -26,7 +27,7 @@ from seqkit.tasks.baselines.storage import load_baseline
 from seqkit.tasks.registry import task_named
 from seqkit.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 
 RECIPE = "recipe.yaml"
 KERAS_MODEL = "model.keras"
@@ -86,13 +87,14 @@ class RunFolder:
     def open(cls, run: Path) -> Self:
         path = find_run(run)
         manifest = _manifest(path)
+        digests = manifest["sha256"]
+        files = {name: _verified(path / name, digests[name]) for name in SEALED if name in digests}
+        migrate(manifest, files)
         try:
             task = TypeAdapter(task_named(manifest["task"])).validate_python(manifest["fitted"])
         except (UserError, ValueError):  # it is as it was written, with a task or a field that came later
             problem = f"this run is from seqkit {manifest['seqkit']}, and {__version__} cannot read it."
             raise UserError(f"{problem} Upgrade seqkit.", str(path)) from None
-        digests = manifest["sha256"]
-        files = {name: _verified(path / name, digests[name]) for name in SEALED if name in digests}
         if isinstance(task.encoding, MediaEncoding) and BACKBONE in files:
             task.encoding.use_backbone(lambda: files[BACKBONE])
         return cls(

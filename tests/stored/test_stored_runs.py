@@ -30,8 +30,9 @@ def expected(place):
     return json.loads((place / "expected.json").read_bytes())
 
 
-def test_the_current_format_has_a_run_of_every_task():
-    assert {path.name for path in HERE.glob(f"format-{FORMAT}/*/")} == set(TASKS)
+@pytest.mark.parametrize("number", range(1, FORMAT))  # the current format is stored when it is released
+def test_each_earlier_format_has_a_run_of_every_task(number):
+    assert {path.name for path in HERE.glob(f"format-{number}/*/")} == set(TASKS)
 
 
 def test_it_predicts_and_scores_as_it_did(place, expected):
