@@ -201,7 +201,7 @@ def _note_unused(table: Table, keys: Data, schema: Schema) -> None:
     if table.numbering and TOKEN in schema.inputs:  # a reader keeps the words under the file's name too
         unused = unused.drop(column.name for column in unused if column.equals(table.frame[TOKEN]))
     if names := [column.name for column in unused if not columns.is_row_number(column)]:
-        note(f"{table.source}: left out {listed(names)}, which data.inputs does not name.")
+        note(f"left out {listed(names)}, which data.inputs does not name.", table.source)
 
 
 def _with_empty_target(table: Table, keys: Data, needs: Needs, derived: Derived) -> tuple[Table, Data]:

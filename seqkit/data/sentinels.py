@@ -56,8 +56,11 @@ def note_found(found: Array, declared: list[float], name: str, source: str) -> N
     """Of those that the recipe did not declare."""
     if len(guessed := found[~is_among(found, declared)]):
         note(
-            f"{source}: read {guessed[0]:.7g} as missing in {counted(len(guessed), 'cell')} of "
-            f"{quoted(name)}, far outside its other values. If it is real, set `data.exact_numbers: true`."
+            f"read {guessed[0]:.7g} as missing in {counted(len(guessed), 'cell')} of "
+            f"{quoted(name)}, far outside its other values. If it is real, set `data.exact_numbers: true`.",
+            source,
+            "sentinel",
+            column=name,
         )
 
 

@@ -134,7 +134,7 @@ def _lists(file: File, rows: list[list[Any]], layout: str | None) -> dict[str, l
     if layout == "examples" or any(isinstance(cell, list) for row in rows for cell in row[:1]):
         return {"x": rows}
     if layout is None and len(widths) > 1:
-        note(f"{file.name}: the lists differ in length, so each was read as a sequence.")
+        note("the lists differ in length, so each was read as a sequence.", file.name)
         return {"x": rows}
     if layout is None and widths != {1}:
         raise file.error(

@@ -29,7 +29,7 @@ def read_folder(folder: Path, transcribed: bool) -> Table:
     others = [path for path in shown if not is_media(path) and not (transcribed and path.suffix == ".txt")]
     if others:
         names = listed([path.as_posix() for path in others], most=3)
-        note(f"{folder}: left out {counted(len(others), 'file')} of no known media format ({names}).")
+        note(f"left out {counted(len(others), 'file')} of no known media format ({names}).", folder)
     if transcribed:
         label, targets = "text", [_transcript(folder / path) for path in files]
     else:
@@ -46,7 +46,7 @@ def files_in(folder: Path) -> list[Path]:
     while waiting:
         inner = waiting.pop()
         if inner.resolve() in seen:
-            note(f"{inner}: left out this link, which leads back to files that are read already.")
+            note("left out this link, which leads back to files that are read already.", inner)
             continue
         seen.add(inner.resolve())
         for path in sorted(inner.glob("[!.]*")):

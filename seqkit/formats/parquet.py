@@ -26,5 +26,5 @@ def read(file: File, options: ReadOptions) -> Table:
     check_size(file, sum(int(one.cast(pl.String).str.len_bytes().cast(pl.Int64).sum()) for one in texts))
     unusable = frame.select(cs.struct() | cs.binary() | cs.list(cs.string() | cs.struct())).columns
     if unusable:
-        note(f"{file.name}: left out {listed(unusable)}. Bytes, records and lists of text are not read.")
+        note(f"left out {listed(unusable)}. Bytes, records and lists of text are not read.", file.name)
     return frame_table(frame.drop(unusable), options, file.name)

@@ -77,7 +77,7 @@ def save(plots: Sequence[Plot], path: Path) -> None:
         else:
             _write_svg(figure, content, SIGNATURE)
     if as_png and any("Glyph" in str(complaint.message) for complaint in complaints):
-        note(f"{path}: no font was found for some letters, which show as boxes. An SVG file keeps them.")
+        note("no font was found for some letters, which show as boxes. An SVG file keeps them.", path)
     with replacing(path) as file:
         file.write(content.getvalue())
 

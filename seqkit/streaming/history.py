@@ -106,8 +106,10 @@ class Histories:
                     continue
                 if checks.disproves_jump(track, time):
                     note(
-                        f"{source}: a series starts afresh, since its rows go on from before a time that "
-                        f"seems mistyped, such as {pl.Series([track.jump[1]]).cast(dtype)[0]}."
+                        "a series starts afresh, since its rows go on from before a time that "
+                        f"seems mistyped, such as {pl.Series([track.jump[1]]).cast(dtype)[0]}.",
+                        source,
+                        "mistyped time",
                     )
                     track = None
             if track is None:
@@ -118,8 +120,9 @@ class Histories:
                 if len(tracks) > self.max_ids:
                     tracks.popitem(last=False)
                     note(
-                        f"{source}: past {counted(self.max_ids, 'id')}, the least recently "
-                        "seen are forgotten, and start afresh if they return. To keep more, raise --max-ids."
+                        f"past {counted(self.max_ids, 'id')}, the least recently "
+                        "seen are forgotten, and start afresh if they return. To keep more, raise --max-ids.",
+                        source,
                     )
             elif time is None or (time > track.time and (slot is None or slot != track.slot)):
                 track.repeats = 1

@@ -190,7 +190,7 @@ class Delimited(Reader):
                 refusals.append(replace(error, file=SOURCE, line=number))
         remark = re.match(r'# |"?sep=|\s*$', line)
         if remark or number <= (self.options.skip_rows or 0):
-            note(f"{SOURCE}: left out what stands above the table, such as {quoted(line)}.")
+            note(f"left out what stands above the table, such as {quoted(line)}.", SOURCE, "title")
             return True
         for mark, names in self._without_header(readings):
             with suppress(UserError):
@@ -328,5 +328,5 @@ def _numbers(text: pl.Series, decimal: str | None) -> pl.Series:
                 return text
             values = values.scatter(cells.arg_true(), found[text.name].cast(pl.Float64))
             if not mark:
-                note(f"{SOURCE}: numbers have commas. Unless --decimal is a comma, 1.234 is a fraction.")
+                note("numbers have commas. Unless --decimal is a comma, 1.234 is a fraction.", SOURCE)
     return values

@@ -44,7 +44,8 @@ def respelled(column: pl.Series, labels: list[str], ignore_case: IgnoreCase, sou
         "" if ignore_case == "never" else " To keep them apart, train with `exact_labels: true` under data."
     )
     note(
-        f"{source}: respelled the label in {counted(int(others.is_in(list(found)).sum()), 'row')}, such as "
-        f"{quoted(cell)} as {quoted(label)}.{remedy}"
+        f"respelled the label in {counted(int(others.is_in(list(found)).sum()), 'row')}, such as "
+        f"{quoted(cell)} as {quoted(label)}.{remedy}",
+        source,
     )
     return column.replace(found)

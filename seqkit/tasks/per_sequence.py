@@ -95,13 +95,14 @@ class PerSequence(Task):
         ends = self._ends(rows)
         targets, present = self.targets(rows, ends)
         if (missing := int((~present).sum())) and not self.schema.window:
-            note(f"{rows.source}: left out {counted(missing, 'example')} with no target.")
+            note(f"left out {counted(missing, 'example')} with no target.", rows.source)
         elif missing:
-            note(f"{rows.source}: {counted(missing, 'row')} with no target served only as history.")
+            note(f"{counted(missing, 'row')} with no target served only as history.", rows.source)
         if not self.schema.every_row and (mixed := _varying(rows, list(self.schema.targets))):
             note(
-                f"{rows.source}: the target changes within {counted(mixed, 'sequence')}, and only its last "
-                "value counts. For an answer at every row, set data.window."
+                f"the target changes within {counted(mixed, 'sequence')}, and only its last "
+                "value counts. For an answer at every row, set data.window.",
+                rows.source,
             )
         ends = ends[present]
         return Examples(self._inputs(rows)[ends], targets[present], origins=ends), rows.part[ends]

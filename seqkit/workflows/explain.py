@@ -49,7 +49,7 @@ def _explained(run: RunFolder, data: object, text: str | None, example: int | No
     effects = effects_on(Movement(task, task.head(recipe_of(run)), run.graph), examples)
     spans = effects.examples.inputs
     if len(spans) < len(examples):
-        note(f"{rows.source}: explained a sample of {counted(len(spans), 'example')}.")
+        note(f"explained a sample of {counted(len(spans), 'example')}.", rows.source)
     if effects.block > 1:
         note(f"Long sequences were changed in blocks of up to {effects.block:,} steps, which share alike.")
     if task.schema.unsupervised:
@@ -90,9 +90,9 @@ def _readable(examples: Examples, rows: Rows, longest: int) -> Examples:
     if not lengths.any():
         raise UserError("there are no steps for an answer to depend on. Choose other input.", rows.source)
     if empty := int((lengths == 0).sum()):
-        note(f"{rows.source}: left out {counted(empty, 'example')} with no steps to read.")
+        note(f"left out {counted(empty, 'example')} with no steps to read.", rows.source)
     if long := int((lengths > longest).sum()):
-        note(f"{rows.source}: read only the last {longest:,} steps of {counted(long, 'example')}.")
+        note(f"read only the last {longest:,} steps of {counted(long, 'example')}.", rows.source)
     return replace(examples, inputs=examples.inputs.last(longest))[lengths > 0]
 
 

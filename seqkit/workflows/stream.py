@@ -1,6 +1,5 @@
 """Answering rows as they arrive, in batches of whatever is there. Loads no TensorFlow."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,11 +14,11 @@ from seqkit.data.loading.wide import SERIES
 from seqkit.data.missing import without_sentinels
 from seqkit.data.rows import clean
 from seqkit.data.schema import Schema
-from seqkit.data.time import date_formats
+from seqkit.data.time.parse import OTHER_DATE_FORMAT
 from seqkit.errors import UserError
 from seqkit.formats.csv.missing_words import without_missing_words
 from seqkit.formats.table import FILE, Table
-from seqkit.notes import collecting, note
+from seqkit.notes import Note, collecting, holding
 from seqkit.runs.folder import RunFolder
 from seqkit.streaming.history import Histories
 from seqkit.streaming.readers import SOURCE, Delimited, Reader, Row, reader_for, whole_lines
@@ -29,7 +28,6 @@ from seqkit.workflows.rebuild import recipe_of
 STEPS_CHUNK = 4096
 EXAMPLES_CHUNK = 256
 MAX_NOTES = 100
-_PARTICULARS = re.compile(r"[\d,]|\b(has|have|is|are)\b|s\b|such as .*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def stream(
     stored = replace(schema.stated_options(), tokens=None)
     encoding = stored.trained.encoding if stored.trained else None
     stored = replace(stored, decimal=decimal, trained=None) if decimal else stored
-    reader, skipped, written, said = None, 0, False, set[str]()
+    reader, skipped, written, said = None, 0, False, set[object]()
     for lines in chain(whole_lines(read, encoding), [[]]):
         if reader is None:
             lines = [line.removeprefix("\ufeff") if isinstance(line, str) else line for line in lines]
@@ -58,12 +56,12 @@ def stream(
                 continue
             reader = reader_for(lines[0], partial(_columns_read, schema), stored)
             reader.line, reader.keeps_empty_rows = skipped, stream_predictor.histories is None
-        with collecting() as notes:
+        with holding() as notes:
             rows, faults = reader.rows(lines, ended=not lines)
         stream_predictor.count_in(rows, faults)
         yield Answered("", faults, _unsaid(notes, said))
         for begin in range(0, len(rows), stream_predictor.chunk_size):
-            with collecting() as notes:
+            with holding() as notes:
                 answers, faults = stream_predictor.answer(
                     reader, rows[begin : begin + stream_predictor.chunk_size]
                 )
@@ -121,16 +119,7 @@ class StreamPredictor:
         return self.task.predict(self.graph, load_rows(table, self.schema, with_targets=False), self.options)
 
     def _clean(self, reader: Reader, rows: list[Row]) -> pl.DataFrame:
-        table, time = self._table(reader, rows), self.schema.time
-        with collecting() as notes:
-            frame = clean(table, self.schema, with_targets=False)
-        # A change of spelling is always noted. Only then could a row's neighbours settle how it is read.
-        if notes and time and time.spelling and rows[1:] and (name := columns.find(table, time.name)):
-            text = table.frame[name].cast(pl.String)
-            if date_formats.read(text, time.spelling).has_nulls() and not text.str.contains(r"^\d{4}-").all():
-                raise UserError("these dates are to be read one by one.")
-        for message in notes:
-            note(message)
+        frame = clean(self._table(reader, rows), self.schema, with_targets=False)
         return without_sentinels(frame, self.schema, SOURCE)
 
     def _table(self, reader: Reader, rows: list[Row]) -> Table:
@@ -149,9 +138,9 @@ class StreamPredictor:
 def _sifted(
     work: Callable[[list[Row]], pl.DataFrame], rows: list[Row], faults: list[UserError]
 ) -> Iterator[pl.DataFrame]:
-    """Halves a batch that fails, so that a row is bad only if it fails alone."""
+    """Halves a batch that fails, so that a row is bad only if it fails alone, and good only if good alone."""
     try:
-        with collecting() as notes:
+        with holding() as notes:
             done = work(rows)
     except UserError as error:
         if len(rows) == 1:
@@ -160,12 +149,18 @@ def _sifted(
             faults.append(replace(fault, file=SOURCE, line=rows[0][0]))
             return
     else:
-        for message in notes:
-            note(message)
-        yield done
-        return
+        if len(rows) == 1 or not any(map(_depends_on_neighbours, notes)):
+            for held in notes:
+                held.emit()
+            yield done
+            return
     for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
         yield from _sifted(work, half, faults)
+
+
+def _depends_on_neighbours(held: Note) -> bool:
+    """Whether one row's 25/01 may have settled another's 01/02. Dates that begin with the year need none."""
+    return held.kind == OTHER_DATE_FORMAT and not str(held.guess).startswith("%Y")
 
 
 def _columns_read(schema: Schema, names: list[str], named: bool) -> dict[str, str]:
@@ -194,11 +189,10 @@ def _columns_read(schema: Schema, names: list[str], named: bool) -> dict[str, st
     return {name: kinds[name] for name in names if name in kinds}
 
 
-def _unsaid(notes: list[str], said: set[str]) -> list[str]:
-    """Notes that differ only in their counts and examples are of one kind."""
+def _unsaid(notes: list[Note], said: set[object]) -> list[str]:
     new = []
-    for message in notes:
-        if (kind := _PARTICULARS.sub("", message)) not in said and len(said) < MAX_NOTES:
-            said.add(kind)
-            new.append(f"{message} This is said only once.")
+    for one in notes:
+        if one.topic not in said and len(said) < MAX_NOTES:
+            said.add(one.topic)
+            new.append(f"{one} This is said only once.")
     return new

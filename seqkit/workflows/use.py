@@ -133,8 +133,9 @@ def _unseen(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, b
     if "left_out" not in run.manifest or not run.task.can_judge(examples[~learned], examples, rows):
         return examples, True
     note(
-        f"{rows.source}: the run has learned from {counted(int(learned.sum()), 'example')}, "
-        f"so the scores are on the other {int((~learned).sum()):,}."
+        f"the run has learned from {counted(int(learned.sum()), 'example')}, "
+        f"so the scores are on the other {int((~learned).sum()):,}.",
+        rows.source,
     )
     return examples[~learned], False
 

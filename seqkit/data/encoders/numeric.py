@@ -46,7 +46,7 @@ class StepEncoding(BaseModel):
                 problem = f"{quoted(name)} is not a column of numbers that the network reads."
                 raise UserError(f"{problem} {suggestion(name, numbers)}", key="adapter.log")
         if empty := [name for name in read if not training.frame[name].count()]:
-            note(f"{rows.source}: {listed(empty)} is empty in every training row, and teaches nothing.")
+            note(f"{listed(empty)} is empty in every training row, and teaches nothing.", rows.source)
         uneven = schema.time and schema.spacing and not schema.spacing.even
         examples = np.arange(len(training)) if schema.every_row else training.sequence
         plain = [name for name in numbers if name not in (*adapter.log, *schema.known)]
@@ -101,8 +101,11 @@ class StepEncoding(BaseModel):
             offset += len(vocabulary.entries)
             if unknown := len(rows) - len(known):
                 note(
-                    f"{rows.source}: read {quoted(name)} as unknown in {counted(unknown, 'row')}, where it "
-                    f"is empty, was rare in training, or is not among the {MAX_CATEGORIES} most common."
+                    f"read {quoted(name)} as unknown in {counted(unknown, 'row')}, where it "
+                    f"is empty, was rare in training, or is not among the {MAX_CATEGORIES} most common.",
+                    rows.source,
+                    "unknown category",
+                    column=name,
                 )
         return rows.histories(values)
 
@@ -252,6 +255,8 @@ def _fill_from_past(values: Array, first: Array, scaling: Scaling) -> int:
 def _note_filled(filled: int, source: str) -> None:
     if filled:
         note(
-            f"{source}: filled {counted(filled, 'missing input')} with the value before it, "
-            "or with the training mean where there is none."
+            f"filled {counted(filled, 'missing input')} with the value before it, "
+            "or with the training mean where there is none.",
+            source,
+            "filled inputs",
         )

@@ -106,8 +106,10 @@ class TextEncoding(BaseModel):
             how = "by spelling alone" if self.spelling else "as unknown"
             such_as = f", such as {listed(some)}" if len(some) else ""
             note(
-                f"{source}: read {counted(len(unknown), self.tokens[:-1])} of {len(tokens):,} {how}, "
-                f"being rare or unseen in training{such_as}."
+                f"read {counted(len(unknown), self.tokens[:-1])} of {len(tokens):,} {how}, "
+                f"being rare or unseen in training{such_as}.",
+                source,
+                "unknown tokens",
             )
         return Spans.packed(ids, lengths)
 

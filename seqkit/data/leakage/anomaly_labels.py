@@ -41,7 +41,7 @@ def known_anomalies_in(table: Table, schema: Schema) -> list[pl.Series]:
         note(f"{table.source} has no column {name}, so there is nothing known to score against.")
     elif not flags and free:
         names = listed(column.name for column in free)
-        note(f'{table.source}: left out {names}. Call a column "anomaly" to score against it.')
+        note(f'left out {names}. Call a column "anomaly" to score against it.', table.source)
     return [columns.labels(table, name).alias(KNOWN) for name in flags]
 
 

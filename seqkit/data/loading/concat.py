@@ -54,7 +54,7 @@ def without_empty_rows(table: Table) -> Table:
     kept = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
     if kept.all():
         return table
-    note(f"{table.source}: nothing was read from {counted(int((~kept).sum()), 'empty row')}.")
+    note(f"nothing was read from {counted(int((~kept).sum()), 'empty row')}.", table.source)
     origins = np.flatnonzero(kept)
     places = np.arange(len(kept) + len(table.empty_rows))  # the reader may have left some out already
     empty_rows = np.setdiff1d(places, np.setdiff1d(places, table.empty_rows)[origins]).tolist()
@@ -100,7 +100,7 @@ def stacked(tables: list[Table]) -> Table:
 def _aligned(table: Table, first: Table) -> pl.DataFrame:
     found = {columns.require(table, name, f"as in {first.source}"): name for name in first.frame.columns}
     if extra := [name for name in table.frame.columns if name not in found]:
-        note(f"{table.source}: left out {listed(extra)}, which {first.source} does not have.")
+        note(f"left out {listed(extra)}, which {first.source} does not have.", table.source)
     aligned = []
     for own, name in found.items():
         column = table.frame[own]

@@ -16,7 +16,7 @@ from seqkit.formats.csv.records import SPACES
 from seqkit.formats.file import File
 from seqkit.formats.registry import opened, read
 from seqkit.formats.table import ReadOptions, Table
-from seqkit.notes import collecting, note
+from seqkit.notes import holding, note
 
 
 def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
@@ -62,15 +62,15 @@ def _first_fitting(source: str | Path | File, schema: Schema, with_targets: bool
         stored = replace(stored, prose=False)
     for options in dict.fromkeys(_readings(stored, plain, schema, with_targets)):
         table = None
-        with collecting() as notes, suppress(UserError):
+        with holding() as notes, suppress(UserError):
             raw = _table_or_lines(source, options, schema)
             wants_header = stored.columns and not options.columns and not options.prose
             table = None if wants_header and not raw.named else _shaped(raw, schema, with_targets)
         if table and _fits(table, options, stored, schema, with_targets):
+            for held in notes:
+                held.emit()
             if options.skip_rows:
-                notes.append(f"{source}: skipped {counted(options.skip_rows, 'line')} (data.skip_rows).")
-            for message in notes:
-                note(message)
+                note(f"skipped {counted(options.skip_rows, 'line')} (data.skip_rows).", source)
             return table
     return _shaped(read(source, stored), schema, with_targets)
 
@@ -86,13 +86,13 @@ def _table_or_lines(source: object, options: ReadOptions, schema: Schema) -> Tab
     if not lines.prose or not _reads_lines(schema):
         return lines
     table = lines
-    with collecting() as notes, suppress(UserError):
+    with holding() as notes, suppress(UserError):
         table = read(source, replace(options, prose=False, skip_rows=options.skip_rows or 0))
     has_input = table.frame.width > 1 and all(columns.find(table, name) for name in schema.inputs)
     if not has_input or not (table.named or _truly_split(table, schema)):
         return lines
-    for message in notes:
-        note(message)
+    for held in notes:
+        held.emit()
     return table
 
 

@@ -140,8 +140,9 @@ def _check_class_folders(table: Table) -> None:
         raise table.error(f"its subfolders are parts of a split, and not classes. Set {' and '.join(keys)}.")
     if len(deeper):
         note(
-            f"{table.source}: only the first folder is the label of {counted(len(deeper), 'file')} "
-            f"further down, such as {quoted(deeper[0])}."
+            f"only the first folder is the label of {counted(len(deeper), 'file')} "
+            f"further down, such as {quoted(deeper[0])}.",
+            table.source,
         )
 
 

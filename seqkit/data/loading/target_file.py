@@ -63,7 +63,7 @@ def _subjects(inputs: Table, targets: Table, keys: Data, used: set[str]) -> list
         found = find_subject(targets, by_row, Needs("category")) if further and not keys.window else None
         subjects = [name for name in further if name == found and named_as_subject(name)]
     if unused := [name for name in further if name not in subjects]:
-        note(f"{targets.source}: left out {listed(unused)}, since a target file gives no inputs.")
+        note(f"left out {listed(unused)}, since a target file gives no inputs.", targets.source)
     return subjects
 
 

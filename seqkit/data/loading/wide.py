@@ -72,7 +72,9 @@ class Wide(BaseModel):
         for row in frame.select(ids or self.id).is_duplicated().arg_true().tail(1):
             raise table.error("this id is on an earlier row too. Give each series one row.", row)
         if empty := int((lengths == 0).sum()):
-            note(f"{table.source}: left out {counted(empty, 'series', 'series')} with no values.")
+            note(
+                f"left out {counted(empty, 'series', 'series')} with no values.", table.source, "empty series"
+            )
         origins = np.repeat(np.arange(len(lengths)), lengths)
         channels = [pl.Series(name, values[:, at], nan_to_null=True) for at, name in enumerate(names)]
         if table.found.percentages.intersection(step_columns) and self.features == 1:
@@ -97,7 +99,7 @@ class Wide(BaseModel):
             reason = (
                 "the training file holds" if extra[0] in self.steps else "training did not read as a step"
             )
-            note(f"{table.source}: left out {listed(extra)}, which {reason}.")
+            note(f"left out {listed(extra)}, which {reason}.", table.source)
         return apart, steps
 
     def _by_name(self, table: Table, free: list[str]) -> list[str]:

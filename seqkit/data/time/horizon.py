@@ -119,7 +119,11 @@ def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array) -> pl.D
     step = 1 + (pl.int_range(pl.len()).over(schema.id) if schema.id else pl.int_range(pl.len()))
     given = given.select(*schema.keys, *schema.known, step.alias(STEP))
     if further := int((given[STEP] > length).sum()):
-        note(f"{rows.source}: left out {counted(further, 'future row')} past the horizon of {length}.")
+        note(
+            f"left out {counted(further, 'future row')} past the horizon of {length}.",
+            rows.source,
+            "past the horizon",
+        )
     numbers = [name for name in schema.known if schema.inputs[name] == "number"]
     lacking = wanted.join(given.drop_nulls(numbers), on=keys, how="anti", maintain_order="left")
     future = wanted.join(given, on=keys, how="left", maintain_order="left")

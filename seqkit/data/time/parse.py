@@ -17,6 +17,7 @@ from seqkit.notes import note
 
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 _NATIVE = (pl.Date, pl.Datetime)
+OTHER_DATE_FORMAT = "other date format"  # a kind of note
 _SET_FORMAT = "set data.date_format to the dates' strftime pattern"
 
 
@@ -163,7 +164,8 @@ class TimeFormat(BaseModel):
             others = [] if implied else [compact_spelling(text), *date_formats.candidates(text)]
             spelling, times = _read(table, text, list(dict.fromkeys(filter(None, [known, *others]))))
             if known:
-                note(f"The dates in {table.source} were read as {spelling}; training's were {known}.")
+                changed = f"The dates in {table.source} were read as {spelling}; training's were {known}."
+                note(changed, kind=OTHER_DATE_FORMAT, guess=spelling)
         return in_own_zone(times, text) if zone_of(times) and not self.zone else times
 
 

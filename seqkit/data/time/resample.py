@@ -34,8 +34,9 @@ def on_grid(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
             not schema.spacing.even or len(rows) > len(repeated)
         ):
             note(
-                f"{rows.source}: the counts are never 0, and only times that have a row are learned from. "
-                "If a time with no row means 0, set data.gaps: zero."
+                "the counts are never 0, and only times that have a row are learned from. "
+                "If a time with no row means 0, set data.gaps: zero.",
+                rows.source,
             )
     return rows
 
@@ -66,8 +67,9 @@ def _note_early_ends(rows: Rows, time: str) -> None:
     ends = rows.frame[time].filter(rows.last)
     if early := int((ends < ends.max()).sum()):
         note(
-            f"{rows.source}: {counted(early, 'series ends', 'series end')} before {ends.max()!s}, and a "
-            "forecast goes on from its series' last row. To start all there, give each a row with 0."
+            f"{counted(early, 'series ends', 'series end')} before {ends.max()!s}, and a "
+            "forecast goes on from its series' last row. To start all there, give each a row with 0.",
+            rows.source,
         )
 
 
@@ -79,7 +81,11 @@ def _repeated(rows: Rows, time: str) -> Array:
 def _average(rows: Rows, schema: Schema, time: str, repeated: Array) -> Rows:
     if not repeated.any():
         return rows
-    note(f"{rows.source}: averaged {counted(int(repeated.sum()), 'row')} into others with the same time.")
+    note(
+        f"averaged {counted(int(repeated.sum()), 'row')} into others with the same time.",
+        rows.source,
+        "averaged rows",
+    )
     numeric = [
         name for name, kind in (schema.inputs | schema.targets).items() if kind == "number" and name != time
     ]
@@ -134,7 +140,7 @@ def _insert_absent(
         problem = f"with those absent there are {len(rows) + absent:,} rows, and the most is {max_rows:,}."
         raise TooLarge(f"{problem} Give a shorter history, or fewer series.", rows.source)
     found = f"{counted(absent, 'absent row')} ({schema.spacing.describe()})"
-    note(f"{rows.source}: {found} taken as {schema.gaps}.")
+    note(f"{found} taken as {schema.gaps}.", rows.source, "absent rows")
     skipped = np.zeros_like(strides) if reach is None else np.maximum(strides - reach - 1, 0)
     strides = strides - skipped
     before = np.repeat(np.arange(len(rows)), strides)
@@ -178,8 +184,9 @@ def _trim_empty_ends(rows: Rows, schema: Schema) -> Rows:
     if left_out := int((~kept & ~ahead).sum()):
         lost = int(rows.first.sum()) - len(np.unique(rows.sequence[kept]))
         note(
-            f"{rows.source}: left out {counted(left_out, 'row')} with no target before a series' "
+            f"left out {counted(left_out, 'row')} with no target before a series' "
             "first value or after its last."
-            + (f" {counted(lost, 'series', 'series')} had none." if lost else "")
+            + (f" {counted(lost, 'series', 'series')} had none." if lost else ""),
+            rows.source,
         )
     return replace(rows.where(kept), ahead=rows.frame.filter(ahead))

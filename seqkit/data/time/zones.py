@@ -82,8 +82,9 @@ def local_zone(times: pl.Series, period: int) -> str | None:
 
 def note_local_zone(zone: str, source: str) -> None:
     note(
-        f"{source}: the times shift as the clocks of {zone} do, so the steps follow that time zone. "
-        "If it is another, set data.timezone."
+        f"the times shift as the clocks of {zone} do, so the steps follow that time zone. "
+        "If it is another, set data.timezone.",
+        source,
     )
 
 

@@ -32,7 +32,7 @@ def read(file: File, options: ReadOptions) -> Table:
         inputs = _unpadded(file, x, lengths, _array(file, lengths, variables[lengths]))
     else:
         if y is not None and x.ndim > 1 and len(x) != len(y) == x.shape[-1]:
-            note(f"{file.name}: {quoted(name)} has its examples on its last axis, as its labels show.")
+            note(f"{quoted(name)} has its examples on its last axis, as its labels show.", file.name)
             x = np.moveaxis(x, -1, 0)
         inputs = table_of(x, None, file.name).frame.to_series()
     if y is None:
@@ -104,9 +104,10 @@ def _cell_sequences(file: File, name: str, cells: list[NDArray[Any]]) -> pl.Seri
         steps, features = max(rows | columns), min(rows | columns)
         if features > 1:
             note(
-                f"{file.name}: every matrix in {quoted(name)} is {max(rows)}×{max(columns)}, and was read as "
+                f"every matrix in {quoted(name)} is {max(rows)}×{max(columns)}, and was read as "
                 f"{counted(steps, 'step')} of {counted(features, 'feature')}. For the other way round, "
-                "save one array of [examples, steps, features]."
+                "save one array of [examples, steps, features].",
+                file.name,
             )
     else:
         steps_run_down = len(rows) > 1

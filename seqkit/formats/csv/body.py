@@ -32,7 +32,7 @@ class Body:
     def of(cls, file: File, dialect: Dialect) -> "Body":
         data, comments = _without_comments(_without_footer(file, dialect), dialect)
         if comments:
-            note(f"{file.name}: left out {counted(len(comments), 'comment line')} starting with #.")
+            note(f"left out {counted(len(comments), 'comment line')} starting with #.", file.name)
         if dialect.rest or dialect.separator == SPACES:
             data, dialect = _with_one_separator(data, dialect), replace(dialect, separator=UNIT)
         return cls(file, data, dialect, comments)
@@ -103,7 +103,7 @@ def _without_footer(file: File, dialect: Dialect) -> bytes:
                 break
             cut, footer = start, [line.decode().strip(), *footer]
     if footer:
-        note(f"{file.name}: left out {counted(len(footer), 'line')} below the table: {listed(footer, 3)}.")
+        note(f"left out {counted(len(footer), 'line')} below the table: {listed(footer, 3)}.", file.name)
     return data[:cut]
 
 

@@ -112,8 +112,11 @@ def _note_amounts(text: pl.Series, values: pl.Series, source: str | None) -> Non
     rows = amounts.is_marked(text).arg_true()
     row = next(iter(text.str.ends_with(")").arg_true()), rows[0])  # a change of sign is the bigger news
     note(
-        f"{source or 'The data'}: read {counted(len(rows), 'cell')} of {quoted(text.name)} as plain numbers, "
-        f"such as {quoted(text[row])} as {values[row]}."
+        f"read {counted(len(rows), 'cell')} of {quoted(text.name)} as plain numbers, "
+        f"such as {quoted(text[row])} as {values[row]}.",
+        source or "The data",
+        "amounts",
+        column=text.name,
     )
 
 

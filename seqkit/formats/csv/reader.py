@@ -33,9 +33,9 @@ def read(file: File, options: ReadOptions) -> Table:
     if not dialect.body:
         raise file.error("there is a header but no rows. Add the data below it.")
     if titles := [" ".join(row.filled) for row in dialect.titles]:
-        note(f"{file.name}: left out {counted(len(titles), 'line')} above the table: {listed(titles, 3)}.")
+        note(f"left out {counted(len(titles), 'line')} above the table: {listed(titles, 3)}.", file.name)
     if units := dialect.units:
-        note(f"{file.name}: left out line {units.start + 1}, which holds units: {listed(units.filled, 3)}.")
+        note(f"left out line {units.start + 1}, which holds units: {listed(units.filled, 3)}.", file.name)
     body = Body.of(file, dialect)
     decimal, usual = options.decimal, None
     if file.trained:  # the file's own numbers come first, since it may have been saved in another way

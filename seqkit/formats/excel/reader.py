@@ -51,9 +51,7 @@ def _sheet_name(file: File, book: fastexcel.ExcelReader) -> str:
     if len(names) == 1:
         return names[0]
     first = next((name for name in names if _shows_data(file, book, name)), names[0])
-    note(
-        f"{file.name}: read the sheet {quoted(first)} of {listed(names)}. Add #SHEET to the path for another."
-    )
+    note(f"read the sheet {quoted(first)} of {listed(names)}. Add #SHEET to the path for another.", file.name)
     return first
 
 

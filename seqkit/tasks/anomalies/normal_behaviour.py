@@ -56,8 +56,10 @@ class Usual:
         table = np.concatenate([facts, widest[None]])
         if new := int((which < 0).sum()):
             note(
-                f"{rows.source}: {counted(new, 'series has', 'series have')} few training rows or none, "
-                "and so the usual range of all the others together."
+                f"{counted(new, 'series has', 'series have')} few training rows or none, "
+                "and so the usual range of all the others together.",
+                rows.source,
+                "new series",
             )
             noise = FACTS.index("noise")
             recent = trailing(moves(values, rows.start, self.lag), rows.start, self.window, "mean")

@@ -194,8 +194,10 @@ class AnomalyDetection(Forecaster):
         steps = steps[rows.past.asked] if rows.past else steps
         if short := int((steps.inputs.lengths < self.window).sum()):
             note(
-                f"{rows.source}: {counted(short, 'row has', 'rows have')} fewer than {self.window} rows "
-                "leading up to them, and can be flagged only for being out of range or stuck."
+                f"{counted(short, 'row has', 'rows have')} fewer than {self.window} rows "
+                "leading up to them, and can be flagged only for being out of range or stuck.",
+                rows.source,
+                "short history",
             )
         threshold = THRESHOLD if options.threshold is None else options.threshold
         return self._answers(self.model(graph), steps, rows, threshold, [])

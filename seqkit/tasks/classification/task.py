@@ -132,8 +132,9 @@ class Classification(PerSequence):
         )
         if len(unseen := column.filter((codes == UNSEEN) & present & (rows.part != TRAIN))):
             note(
-                f"{rows.source}: {counted(len(unseen), 'row')} with a label that training never saw "
-                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly."
+                f"{counted(len(unseen), 'row')} with a label that training never saw "
+                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly.",
+                rows.source,
             )
         return Spans.of_rows(codes)[ends], present[ends]
 

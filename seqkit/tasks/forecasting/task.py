@@ -117,7 +117,7 @@ class Forecasting(Forecaster):
         origins = np.flatnonzero(usable)
         if len(origins) and (unused := int((~np.logical_or.reduceat(usable, starts)).sum())):
             short = counted(unused, "series is", "series are")
-            note(f"{rows.source}: {short} too short to learn from or to score. {self.example_needs()}")
+            note(f"{short} too short to learn from or to score. {self.example_needs()}", rows.source)
         targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
         future = self.future.within(rows, self.schema, origins, self.horizon)
         return Examples(history[origins].last(self.window), targets, future), rows.part[origins + 1]
@@ -169,8 +169,10 @@ class Forecasting(Forecaster):
         asked = self._windows(rows, ends, horizon.grid(0))
         if short := len(np.unique(rows.sequence[ends[asked.inputs.lengths < self.window]])):
             note(
-                f"{rows.source}: {counted(short, 'series', 'series')} with less history than the window of "
-                f"{self.window} steps, which makes the forecast and its interval less sure."
+                f"{counted(short, 'series', 'series')} with less history than the window of "
+                f"{self.window} steps, which makes the forecast and its interval less sure.",
+                rows.source,
+                "short history",
             )
         model = self.model(graph)
         if horizon.steps is not None:

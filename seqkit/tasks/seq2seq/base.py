@@ -38,8 +38,9 @@ class Writing(PerSequence):
             raise UserError(f"{problem} Cut the examples into sentences.", rows.source, column=column)
         if collapsed := int(texts.str.strip_chars().str.contains(COLLAPSED).sum()):
             note(
-                f"{rows.source}: line breaks and runs of white space became one space in "
-                f"{counted(collapsed, 'training target')}, so answers will have none."
+                f"line breaks and runs of white space became one space in "
+                f"{counted(collapsed, 'training target')}, so answers will have none.",
+                rows.source,
             )
         recipe = filled(recipe, "data", target_tokens="words" if has_spaces(texts) else "characters")
         assert recipe.data.target_tokens

@@ -113,7 +113,7 @@ class Transcription(Writing):
         if 2 * len(long) > len(train):
             raise UserError(f"most transcripts are too long for their inputs: {named}. {advice}", rows.source)
         count = counted(len(long), "transcript is", "transcripts are")
-        note(f"{rows.source}: {count} too long for the input, and left out of training: {named}. {advice}")
+        note(f"{count} too long for the input, and left out of training: {named}. {advice}", rows.source)
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return [*writers(train, train.targets, None), TypicalText(np.zeros(0, np.int32))]

@@ -75,17 +75,19 @@ class Tagging(Task):
         tags = self._truth(rows)
         if opened := int((tags != self._spelled(rows)).sum()):
             note(
-                f"{rows.source}: read I as B in {counted(opened, 'tag')} where it begins an entity, as in "
-                "IOB1. In the answers, every entity begins with B."
+                f"read I as B in {counted(opened, 'tag')} where it begins an entity, as in "
+                "IOB1. In the answers, every entity begins with B.",
+                rows.source,
             )
         codes = Vocabulary(entries=self.labels).encode(tags) - 1
         if len(unseen := tags.filter(is_unseen := (codes < 0) & tags.is_not_null().to_numpy())):
             note(
-                f"{rows.source}: {counted(len(unseen), 'step')} with a tag that training never saw "
-                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly."
+                f"{counted(len(unseen), 'step')} with a tag that training never saw "
+                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly.",
+                rows.source,
             )
         if missing := tags.null_count():
-            note(f"{rows.source}: {counted(missing, 'step')} with no tag served only as context.")
+            note(f"{counted(missing, 'step')} with no tag served only as context.", rows.source)
         starts = np.flatnonzero(_begins(rows))
         inputs = Spans(self.encoding.encode(rows).values, starts, np.diff(starts, append=len(rows)))
         examples = Examples(inputs, replace(inputs, values=np.where(is_unseen, UNSEEN, codes)))
