@@ -189,7 +189,7 @@ def predict(
     """Predict for a file, continue a series, or write text."""
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
-    from seqkit.tasks.base import PredictOptions
+    from seqkit.tasks.options import PredictOptions
     from seqkit.workflows import use
 
     console.heed_ctrl_c()

@@ -35,7 +35,7 @@ def stream_rows(
     """Answer each row of CSV or JSON Lines on standard input as it arrives."""
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
-    from seqkit.tasks.base import PredictOptions
+    from seqkit.tasks.options import PredictOptions
     from seqkit.workflows.stream import stream
 
     if decimal not in (None, ".", ","):

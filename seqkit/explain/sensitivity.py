@@ -9,7 +9,7 @@ from seqkit.data.spans import Array, Examples, Spans
 from seqkit.tasks.base import Task
 from seqkit.tasks.heads import Aligned, Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
 from seqkit.tasks.inference import Graph
-from seqkit.tasks.seq2seq.base import Writing
+from seqkit.tasks.seq2seq.base import Seq2Seq
 
 Moved = Callable[[Array, Array | None], Array]  # from a batch's changed inputs and future, a distance each
 
@@ -51,7 +51,7 @@ class Movement:
 
     def _rewriter(self, batch: Examples) -> Callable[[Array, Array | None], Array]:
         """The decoder is led through the text that it first wrote, so that the two line up."""
-        assert isinstance(self.task, Writing)
+        assert isinstance(self.task, Seq2Seq)
         texts = [[self.task.target.boundary, *tokens] for tokens in self.task.model(self.graph)(batch)]
         sizes = np.array([len(text) for text in texts])
         written = Spans.packed(np.concatenate(texts).astype(np.int32), sizes).padded()

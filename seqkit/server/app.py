@@ -14,7 +14,7 @@ from seqkit.runs.folder import RunFolder
 from seqkit.server import bodies, limits, openapi, options, page
 from seqkit.server.access import Gate
 from seqkit.server.replies import answered, refusal, refusal_of
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
 from seqkit.workflows import use
 from seqkit.workflows.latest_rows import with_pinned_rows
 

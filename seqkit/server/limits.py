@@ -2,7 +2,9 @@
 
 from seqkit.data.rows import Rows
 from seqkit.formats.guards import TooLarge
-from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.base import Task
+from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.protocols import Forecasts, Generative
 
 MAX_BODY_BYTES = 16 << 20
 MAX_EXPANDED_BYTES = 64 << 20
@@ -19,13 +21,14 @@ MAX_BEAM = 16
 def check_work(task: Task, options: PredictOptions, rows: Rows | None) -> None:
     """`rows` are those that the request brought."""
     _at_most(options.beam or 1, MAX_BEAM, "as its beam", "Lower beam.")
-    tokens = task.tokens_to_write(options) * (len(rows) if rows else 1)
-    _at_most(tokens, MAX_GENERATED, "tokens to write (length × samples × prompts)", "Ask for fewer.")
+    if isinstance(task, Generative):
+        tokens = task.tokens_to_write(options) * (len(rows) if rows else 1)
+        _at_most(tokens, MAX_GENERATED, "tokens to write (length × samples × prompts)", "Ask for fewer.")
     if rows is None:
         return
     _at_most(len(rows), MAX_ROWS, "rows")
-    forecast = len(rows.lengths) * task.steps_ahead
-    _at_most(forecast, MAX_STEPS, "steps to forecast (series × horizon)")
+    if isinstance(task, Forecasts):
+        _at_most(len(rows.lengths) * task.horizon, MAX_STEPS, "steps to forecast (series × horizon)")
     for name, kind in task.schema.inputs.items():
         if kind in ("text", "sequence"):
             cells, unit = rows.frame[name], "characters" if kind == "text" else "steps"

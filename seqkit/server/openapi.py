@@ -13,7 +13,8 @@ from seqkit.server.bodies import FILE_TYPES, medium_of
 from seqkit.server.example import example_rows, read_columns
 from seqkit.server.options import TYPES
 from seqkit.server.replies import CSV, JSON, NOTES
-from seqkit.tasks.base import OPTION_RANGES, PredictOptions, Task
+from seqkit.tasks.base import Task
+from seqkit.tasks.options import OPTION_RANGES, PredictOptions
 from seqkit.version import __version__
 from seqkit.workflows import use
 

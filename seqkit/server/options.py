@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, get_args, get_type_hints
 
 from seqkit.errors import UserError, quoted, suggestion
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
 
 TYPES: dict[str, type] = {name: get_args(hint)[0] for name, hint in get_type_hints(PredictOptions).items()}
 TYPES["text"] = str

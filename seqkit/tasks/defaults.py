@@ -9,17 +9,19 @@ SHORTEST_PATIENCE = 3
 LAST_FIT = 0.3
 
 
-def settled(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
+def fill_section(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
     """Fills in a section. The keys given here are all that apply, so setting another is a mistake.
 
     A key given as None applies, and is filled in later.
     """
     keys: Section = getattr(recipe, section)
     refuse_others(keys, section, set(defaults), f"{recipe.task} on this data")
-    return filled(recipe, section, **{key: value for key, value in defaults.items() if value is not None})
+    return fill_defaults(
+        recipe, section, **{key: value for key, value in defaults.items() if value is not None}
+    )
 
 
-def filled(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
+def fill_defaults(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
     keys: Section = getattr(recipe, section)
     blank = {
         key: value for key, value in defaults.items() if getattr(keys, key) is None and section != "train"
@@ -37,7 +39,7 @@ def with_layers(recipe: Recipe, layers: str, ensemble: int | None = None) -> Rec
     """Several networks are averaged only where both the chain and the length of training are left to us."""
     if ensemble:
         chosen = recipe.layers or recipe.train.model_fields_set & {"epochs", "patience"}
-        recipe = filled(recipe, "head", ensemble=1 if chosen else ensemble)
+        recipe = fill_defaults(recipe, "head", ensemble=1 if chosen else ensemble)
     return recipe.model_copy(update={"layers": recipe.layers or layers})
 
 

@@ -6,10 +6,10 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.classification.task import Classification
 from seqkit.tasks.forecasting.task import Forecasting
 from seqkit.tasks.generation.task import TextGeneration
-from seqkit.tasks.regression import Regression
-from seqkit.tasks.seq2seq.transcription import Transcription
-from seqkit.tasks.seq2seq.translation import Translation
+from seqkit.tasks.regression.task import Regression
 from seqkit.tasks.tagging.task import Tagging
+from seqkit.tasks.transcription.task import Transcription
+from seqkit.tasks.translation.task import Translation
 
 TASKS: dict[str, type[Task]] = {
     task.name: task

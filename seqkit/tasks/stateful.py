@@ -4,6 +4,9 @@ import numpy as np
 
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array
+from seqkit.errors import UserError
+from seqkit.recipe.chain import Form
+from seqkit.tasks.heads import Blueprint
 from seqkit.tasks.inference import Graph
 
 STEPS_IN_A_CALL = 64  # a running maximum costs the square of them
@@ -27,3 +30,18 @@ def carried(graph: Graph, values: Array, rows: Rows) -> Array:
     where = np.empty(len(rows), np.int64)
     where[np.concatenate(places)] = np.arange(len(asked))
     return np.asarray(np.concatenate(outputs)[where[asked]])
+
+
+def check_stateful(blueprint: Blueprint, takes_window: bool) -> None:
+    """Refuses a network whose state cannot stand for all the earlier rows."""
+    if blueprint.head.form is Form.FRAMES:
+        raise cannot_stream("it writes one text for all the steps", "train it with each sequence as one row")
+    if reason := blueprint.why_no_steps:
+        forwards = "layers that only read forwards, such as `lstm(64) → dense`, and `scaling: standard`"
+        window = ", or with data.window" if takes_window else ""
+        raise cannot_stream(reason, f"train it with {forwards}{window}")
+
+
+def cannot_stream(reason: str, remedy: str) -> UserError:
+    problem = f"this model must see the whole sequence, since {reason}."
+    return UserError(f"{problem} Use seqkit predict or, to stream, {remedy}.")

@@ -16,6 +16,10 @@ from seqkit.explain.sensitivity import Movement
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.plots.kinds import Bars, Line, Lines, Plot, Token, Tokens
+from seqkit.tasks.protocols import (
+    Explainable,
+    Generative,
+)
 from seqkit.workflows import use
 from seqkit.workflows.rebuild import recipe_of
 from seqkit.workflows.scoring import Result
@@ -68,15 +72,16 @@ def _explained(run: RunFolder, data: object, text: str | None, example: int | No
 
 
 def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tuple[Rows, Examples]:
-    task, rows = run.task, use.given_rows(run, data, text)
+    if not isinstance(task := run.task, Explainable):
+        raise UserError(f"the predictions of {task.name} cannot be explained.", str(run.path))
+    rows = use.given_rows(run, data, text)
     lacks_future = data is None and rows is not None and task.schema.known and rows.ahead is None
     if rows is None or lacks_future:
         rows, scored = use.held_out(run, "explain")
-        return rows, task.prediction_inputs_of(scored)
     # A series or a text is continued from every place in it, and not only from its end.
-    if not singly and (task.schema.series or task.schema.prose) and len(scored := task.examples(rows)[0]):
-        return rows, task.prediction_inputs_of(scored)
-    return rows, task.prediction_inputs(rows)
+    elif singly or not (task.schema.series or task.schema.prose) or not len(scored := task.examples(rows)[0]):
+        return rows, task.prediction_inputs(rows)
+    return rows, task.prompts_in(scored) if isinstance(task, Generative) else scored
 
 
 def _one(examples: Examples, number: int, rows: Rows) -> Examples:

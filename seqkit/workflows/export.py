@@ -130,7 +130,7 @@ def _description(run: RunFolder, blueprint: Blueprint, outlet: Outlet) -> bytes:
         "inputs": inputs_of(run.task.encoding),
         "offsets": blueprint.offsets and blueprint.offsets.model_dump(),
         "window": run.task.schema.window,
-        **run.task.described(),
+        **run.task.export_fields(),
     }
     return (json.dumps(content, indent=1, ensure_ascii=False) + "\n").encode()
 

@@ -9,12 +9,15 @@ from seqkit.data.dataset import load_dataset
 from seqkit.errors import UserError
 from seqkit.notes import note
 from seqkit.runs import sources
-from seqkit.runs.folder import LAST_ROWS, RunFolder
+from seqkit.runs.folder import RunFolder
+from seqkit.tasks.protocols import (
+    PredictsFromHistory,
+)
 
 
 def latest_rows(run: RunFolder) -> pl.DataFrame | None:
     """The end of each series in the recipe's files. The run's copy serves if they are unchanged or gone."""
-    if run.pinned_rows is not None or LAST_ROWS not in run.files:
+    if run.pinned_rows is not None or not isinstance(run.task, PredictsFromHistory):
         return run.pinned_rows
     keys = sources.current(run)
     if not (changed := sources.changed_files(run, keys)):

@@ -12,7 +12,10 @@ from seqkit.formats.table import Table
 from seqkit.report.render import check_plot_path, is_ours, save
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.protocols import (
+    Plottable,
+)
 from seqkit.workflows import use
 from seqkit.workflows.empty_rows import without_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
@@ -21,6 +24,8 @@ from seqkit.workflows.latest_rows import latest_rows
 def predict_and_plot(
     run: RunFolder, file: str | None, text: str | None, options: PredictOptions, plot: Path
 ) -> pl.DataFrame:
+    if not isinstance(task := run.task, Plottable):
+        raise UserError(f"{task.name} has no plot of its predictions. Leave out --plot.", str(run.path))
     check_plot(run, file, plot)
     if file is None:  # the plot and the forecast are of the same rows
         run = replace(run, pinned_rows=latest_rows(run))
@@ -31,7 +36,7 @@ def predict_and_plot(
         rows = load_rows(Table(kept, "The recipe's data"), run.task.schema, with_targets=False)
     time, shown = run.task.schema.time, without_empty_rows(answers, rows.empty_rows if rows else ())
     dated = shown.with_columns(time.parse(Table(shown, "The predictions"))) if time and time.unix else shown
-    save(run.task.prediction_plots(dated, rows), plot)
+    save(task.prediction_plots(dated, rows), plot)
     return answers
 
 

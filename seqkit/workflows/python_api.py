@@ -13,7 +13,7 @@ import polars as pl
 from seqkit.notes import note
 from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
 from seqkit.training.progress import Epoch, Progress
 from seqkit.workflows import use
 from seqkit.workflows.scoring import figure, verdict

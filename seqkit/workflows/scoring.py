@@ -32,7 +32,7 @@ def best_baseline(
     best = max(range(len(candidates)), key=lambda at: task.score(candidates[at], sample, rows).overall())
     refitted = candidates if learned_from is train else task.baselines(learned_from)
     chosen = (refitted if len(refitted) == len(candidates) else candidates)[best]
-    return task.calibrated_baseline(chosen, candidates[best], validation)
+    return chosen.calibrated(candidates[best], validation)
 
 
 def compare(

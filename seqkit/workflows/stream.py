@@ -22,7 +22,12 @@ from seqkit.notes import Note, collecting, holding
 from seqkit.runs.folder import RunFolder
 from seqkit.streaming.history import Histories
 from seqkit.streaming.readers import SOURCE, Delimited, Reader, Row, reader_for, whole_lines
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.protocols import (
+    Lookback,
+    Streamable,
+)
+from seqkit.tasks.stateful import check_stateful
 from seqkit.workflows.rebuild import recipe_of
 
 STEPS_CHUNK = 4096
@@ -73,25 +78,26 @@ def stream(
 class StreamPredictor:
     def __init__(self, run: RunFolder, options: PredictOptions, max_ids: int) -> None:
         self.task, self.graph, self.options, schema = run.task, run.graph, options, run.task.schema
-        self.task.check_options(options)
+        options.refuse_others(self.task.predict_options, self.task.name)
         # Each row is a prompt, where a file's lines would be one text.
         self.schema = schema.model_copy(update={"layout": "examples"}) if schema.prose else schema
         self.histories, self.chunk_size = None, EXAMPLES_CHUNK
         self.counted, self.lines = 0, list[int]()  # the rows before the newest, and the lines of those
         if self.schema.layout != "steps" or schema.wide:
             return
-        states = self.task.remembered()
         try:
-            if (reach := self.task.lookback()) is None:
+            if not isinstance(self.task, Streamable):
+                raise UserError(f"{self.task.name} cannot predict row by row. Use seqkit predict.")
+            if (lookback := self.task.lookback()) is None:
                 with collecting():  # all was noted in training
-                    self.task.check_carried(self.task.blueprint(recipe_of(run)))
+                    check_stateful(self.task.blueprint(recipe_of(run)), "window" in self.task.data_keys)
                 if run.graph.step is None:
                     raise UserError("this run has no graph that carries a state. Train it again.")
                 self.graph = run.graph.step
-                states = list(self.graph.state_shapes.values())
+                lookback = Lookback(0, list(self.graph.state_shapes.values()))
         except UserError as error:
             raise replace(error, file=error.file or str(run.path)) from None
-        self.histories, self.chunk_size = Histories(schema, reach or 0, states, max_ids), STEPS_CHUNK
+        self.histories, self.chunk_size = Histories(schema, *lookback, max_ids), STEPS_CHUNK
 
     def count_in(self, rows: list[Row], faults: list[UserError]) -> None:
         """Bad rows count too, so that a number that stands in for an id is the row's in the input."""

@@ -23,7 +23,11 @@ from seqkit.notes import collecting, note
 from seqkit.runs import sources
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.protocols import (
+    OptionalLabels,
+    PredictsFromHistory,
+)
 from seqkit.workflows.empty_rows import with_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
 from seqkit.workflows.scoring import Result, compare, fingerprint
@@ -39,7 +43,7 @@ def predict(
 ) -> pl.DataFrame:
     """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
     task, schema = run.task, run.task.schema
-    task.check_options(options)
+    options.refuse_others(task.predict_options, task.name)
     rows = given_rows(run, data, text, max_rows)
     check(None if data is None and text is None else rows)
     answers = schema.as_written(task.predict(run.graph, rows, options))
@@ -121,7 +125,7 @@ def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation
 def _scores_are_current(run: RunFolder) -> bool:
     """Scores that were taken at a threshold which the run does not apply are not of its predictions."""
     threshold = run.metrics.get("threshold")
-    return threshold is None or threshold == run.task.described().get("threshold")
+    return threshold is None or threshold == run.task.export_fields().get("threshold")
 
 
 def _unseen(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, bool]:
@@ -130,7 +134,9 @@ def _unseen(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, b
     if not learned.any():
         return examples, False
     # A run that records no `left_out` has fingerprints that cannot tell a copy from an honest repeat.
-    if "left_out" not in run.manifest or not run.task.can_judge(examples[~learned], examples, rows):
+    if "left_out" not in run.manifest or learned.all():
+        return examples, True
+    if isinstance(run.task, OptionalLabels) and not run.task.same_metric(examples[~learned], examples, rows):
         return examples, True
     note(
         f"the run has learned from {counted(int(learned.sum()), 'example')}, "
@@ -142,11 +148,12 @@ def _unseen(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, b
 
 def _examples_in(run: RunFolder, data: object) -> tuple[Rows, Examples]:
     rows = read_rows(data, run.task.schema, with_targets=True)
-    examples, _ = run.task.examples(rows)
+    examples, _ = (task := run.task).examples(rows)
     if not len(examples):
-        raise UserError(
-            f"{counted(len(rows), 'row')} make no example to score. {run.task.example_needs()}", rows.source
+        hint = (
+            task.history_needed() if isinstance(task, PredictsFromHistory) else "An example needs a target."
         )
+        raise UserError(f"{counted(len(rows), 'row')} make no example to score. {hint}", rows.source)
     return rows, examples
 
 

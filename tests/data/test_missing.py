@@ -10,7 +10,7 @@ import pytest
 from seqkit import UserError
 from seqkit.data.dataset import read_rows
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
 from seqkit.workflows.stream import stream
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from seqkit.report.page import Page, learning_curves, render
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.regression import Regression
+from seqkit.tasks.regression.task import Regression
 from seqkit.training.progress import Epoch
 
 SCRIPT = "<script>document.title='ran'</script>"

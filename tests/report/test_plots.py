@@ -13,8 +13,8 @@ from seqkit.recipe.loading import load_recipe
 from seqkit.report.render import as_svg
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
-from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.classification.plots import confusion
+from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut, thinned
 from seqkit.tasks.plots.kinds import Lines, Token
 from seqkit.tasks.seq2seq.plots import worst_and_typical

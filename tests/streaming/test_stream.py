@@ -23,7 +23,7 @@ from seqkit.formats.writers import to_csv
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.streaming import readers
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
 from seqkit.workflows.stream import stream
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")

@@ -2,8 +2,8 @@ import numpy as np
 
 from seqkit.data.spans import Spans
 from seqkit.recipe.keys import Adapter
-from seqkit.tasks.default_layers import for_characters, for_sequences
 from seqkit.tasks.forecasting.defaults import is_multiplicative
+from seqkit.tasks.per_sequence.defaults import for_characters, for_sequences
 
 
 def rows_of(array):

@@ -192,7 +192,7 @@ def test_the_check_sees_a_fault(trained, name, fault):
 
 def test_a_rare_label_comes_with_its_threshold(trained):
     task = replace(RunFolder.open(trained("classification")[0].path).task, counts=[90, 3], threshold=0.2)
-    about = task.described()
+    about = task.export_fields()
     assert (about["rare_labels"], about["threshold"]) == ([about["labels"][1]], 0.2)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
 from seqkit.workflows.stream import stream
 from seqkit.workflows.train.prepare import prepare
 

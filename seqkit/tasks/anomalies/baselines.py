@@ -7,8 +7,8 @@ import numpy as np
 
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.anomalies.alarms import MIN_LIMITS, limits_of
+from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.forecasting.baselines import WindowRidge, ridges_for
-from seqkit.tasks.inference import Model
 
 
 @dataclass(frozen=True)
@@ -22,5 +22,5 @@ class RidgeAlarm(WindowRidge):
         ridges = ridges_for(train, horizon, channels)  # none where every window is flat
         return cls(ridges[len(ridges) // 2].weights if ridges else np.zeros((2, horizon)), channels)
 
-    def with_limits_of(self, model: Model, validation: Examples) -> Self:
-        return replace(self, limits=limits_of(model, validation))
+    def calibrated(self, first_fit: Baseline, validation: Examples) -> Self:
+        return replace(self, limits=limits_of(first_fit, validation))

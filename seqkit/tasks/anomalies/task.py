@@ -28,9 +28,8 @@ from seqkit.tasks.anomalies.alarms import (
 from seqkit.tasks.anomalies.baselines import RidgeAlarm
 from seqkit.tasks.anomalies.metrics import known_anomalies, score_alarms
 from seqkit.tasks.anomalies.normal_behaviour import FACTS, Usual, since, staleness
-from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.defaults import filled, settled
+from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.export_spec import Fields, future_features
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.defaults import (
@@ -43,9 +42,14 @@ from seqkit.tasks.forecasting.defaults import (
 )
 from seqkit.tasks.forecasting.plots import anomalies
 from seqkit.tasks.inference import Graph, Model, in_batches
+from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut, part_of
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, in_file_order, in_row_order, joined
+from seqkit.tasks.protocols import (
+    Lookback,
+    OptionalLabels,
+)
 from seqkit.tasks.scores import Scores, runs_of
 
 LONGEST_HORIZON = 48
@@ -55,7 +59,7 @@ BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lea
 
 
 @dataclass(frozen=True)
-class AnomalyDetection(Forecaster):
+class AnomalyDetection(Forecaster, OptionalLabels):
     name = "anomaly-detection"
     needs = Needs(target="category", stepwise=True, unsupervised=True)
     data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
@@ -76,7 +80,7 @@ class AnomalyDetection(Forecaster):
         values = _values(training, schema)
         series = some_series(values, training)
         seasons = [one for one in seasons_of(series, schema) if MIN_CYCLES * one <= len(training)]
-        recipe = filled(recipe, "data", window=window_for(1, seasons, training.lengths))
+        recipe = fill_defaults(recipe, "data", window=window_for(1, seasons, training.lengths))
         window = recipe.data.window
         assert window
         if (longest := training.lengths.max()) < window + 2:
@@ -99,9 +103,9 @@ class AnomalyDetection(Forecaster):
             FutureEncoding.fit(rows, schema, recipe.adapter),
             Usual.fit(values, training, schema.id, window, lag, encoding.scaling.offsets),
         )
-        return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
+        return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
-    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+    def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         return replace(self, future=earlier.future, horizon=earlier.horizon), True
 
     def examples(self, rows: Rows) -> tuple[Steps, Array]:
@@ -145,7 +149,7 @@ class AnomalyDetection(Forecaster):
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         """An anomaly dwarfs what averaging, or a larger network, gains."""
-        recipe = filled(recipe, "head", ensemble=1)
+        recipe = fill_defaults(recipe, "head", ensemble=1)
         return with_training(
             recipe, len(self.epoch_sample(train)), self.seasons, len(self.least_spread), grows=False
         )
@@ -164,10 +168,6 @@ class AnomalyDetection(Forecaster):
             )
         return replace(self, limits=limits_of(model, validation).tolist())
 
-    def calibrated_baseline(self, last_fit: Baseline, first_fit: Baseline, validation: Examples) -> Baseline:
-        assert isinstance(last_fit, RidgeAlarm)
-        return last_fit.with_limits_of(first_fit, validation)
-
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
         assert isinstance(examples, Steps)
         scores, errors = self._scores(model, examples)
@@ -175,10 +175,10 @@ class AnomalyDetection(Forecaster):
         blocks = runs_of(rows.sequence[examples.rows], 2 * self.horizon)
         return score_alarms(scores > THRESHOLD, errors, known, blocks)
 
-    def can_judge(self, some: Examples, examples: Examples, rows: Rows) -> bool:
+    def same_metric(self, some: Examples, examples: Examples, rows: Rows) -> bool:
         assert isinstance(some, Steps) and isinstance(examples, Steps)
         known = known_anomalies(rows, list(self.schema.targets))
-        return bool(len(some)) and known[some.rows].any() == known[examples.rows].any()
+        return bool(known[some.rows].any() == known[examples.rows].any())
 
     def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         assert isinstance(examples, Steps)
@@ -205,12 +205,10 @@ class AnomalyDetection(Forecaster):
     def prediction_inputs(self, rows: Rows) -> Examples:
         return self.examples(rows)[0][ends_in_order(rows, every_row=True)]
 
-    def lookback(self) -> int:
-        return self.history
-
-    def remembered(self) -> list[list[int]]:
+    def lookback(self) -> Lookback:
         """A stream's state is float32, so each float64 forecast takes two of its places."""
-        return [[forecasts_read(self.window, self.horizon), 2, 2 * len(self.least_spread)]]
+        forecasts = [forecasts_read(self.window, self.horizon), 2, 2 * len(self.least_spread)]
+        return Lookback(self.history, [forecasts])
 
     def _scores(self, model: Model, steps: Steps) -> tuple[Array, Array]:
         return scores_of(
@@ -255,7 +253,7 @@ class AnomalyDetection(Forecaster):
         scores, flagged = by_row["score"].to_numpy(), by_row["anomaly"].to_numpy()
         return anomalies(self.schema, rows, np.arange(len(rows)), scores, flagged, np.zeros_like(flagged))
 
-    def described(self) -> Fields:
+    def export_fields(self) -> Fields:
         usual = zip(self.usual.names, self.usual.facts, strict=True)
         return {
             "outputs": "For each step ahead and each of `targets`: the forecast, and its interval's ends. "

@@ -22,6 +22,10 @@ class Baseline(ABC):
     def __call__(self, examples: Examples) -> Array:
         """One answer per example."""
 
+    def calibrated(self, first_fit: "Baseline", validation: Examples) -> "Baseline":
+        """Like the network, it is calibrated as it was before it learned from the validation rows."""
+        return self
+
 
 def batches(spans: Spans, numbers_per_step: int = 1) -> Iterator[Array]:
     """The rows of the spans that are not empty, in small batches of one length, which need no padding."""

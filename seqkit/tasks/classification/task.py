@@ -17,19 +17,20 @@ from seqkit.data.spelling_variants import IgnoreCase, Spellings
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.base import only_target
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import classifiers
 from seqkit.tasks.classification.metrics import macro_f1, score_labels
 from seqkit.tasks.classification.plots import confident_mistakes, confusion, label_counts
 from seqkit.tasks.classification.threshold_advice import missed_labels
-from seqkit.tasks.default_layers import FEW_EXAMPLES
-from seqkit.tasks.defaults import settled
+from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.inference import Graph, Model
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, refuse_case_variants, respelled
-from seqkit.tasks.per_sequence import PerSequence
+from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.per_sequence.base import PerSequence
+from seqkit.tasks.per_sequence.defaults import FEW_EXAMPLES
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Bars, Plot
 from seqkit.tasks.prediction_table import label_column
@@ -83,10 +84,7 @@ class Classification(PerSequence):
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, rows = dataset.schema, dataset.rows
-        if len(schema.targets) > 1:
-            problem = f"classification predicts one column, but found {listed(schema.targets)}."
-            raise UserError(f"{problem} Train a run for each.", key="data.target")
-        [target] = schema.targets
+        target = only_target(cls.name, schema)
         column = rows.target(target, schema).filter((rows.part == TRAIN) & (schema.every_row | rows.last))
         ignore_case = case_rule(recipe.data)
         column = in_usual_spellings(column, ignore_case)
@@ -105,7 +103,7 @@ class Classification(PerSequence):
             caseless=ignore_case == "always",
         )
         few = sum(task.counts) < FEW_EXAMPLES
-        recipe = settled(
+        recipe = fill_section(
             recipe,
             "head",
             balance=bool(task.rare),
@@ -138,7 +136,7 @@ class Classification(PerSequence):
             )
         return Spans.of_rows(codes)[ends], present[ends]
 
-    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+    def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         known = Spellings(earlier.labels, self.ignore_case)
         return self, list(map(known.find, self.labels)) == earlier.labels
 
@@ -236,7 +234,7 @@ class Classification(PerSequence):
             Bars("Each label's probability", "probability", self.labels, answers.row(0)[-len(self.labels) :])
         ]
 
-    def described(self) -> Fields:
+    def export_fields(self) -> Fields:
         rare = [] if self.applied_threshold is None else self.rare or [self.rarest]
         return {
             "outputs": "The probability of each of `labels`.",

@@ -4,8 +4,8 @@ import numpy as np
 
 from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.spans import Array
-from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.inference import Graph
+from seqkit.tasks.options import PredictOptions
 
 DEFAULT_TEMPERATURE = 0.8
 NOISE_CHUNK = 65_536

@@ -8,10 +8,16 @@ from seqkit.data.encoders.numeric import StepEncoding
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.heads import Quantiles
+from seqkit.tasks.protocols import (
+    Explainable,
+    Forecasts,
+    Plottable,
+    Streamable,
+)
 
 
 @dataclass(frozen=True)
-class Forecaster(Task):
+class Forecaster(Task, Forecasts, Plottable, Explainable, Streamable):
     encoding: StepEncoding
     window: int
     horizon: int
@@ -23,11 +29,7 @@ class Forecaster(Task):
     def known_ahead(self) -> FutureEncoding:
         return self.future
 
-    @property
-    def steps_ahead(self) -> int:
-        return self.horizon
-
-    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+    def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         return replace(self, future=earlier.future), True
 
     def head(self, recipe: Recipe) -> Quantiles:

@@ -12,7 +12,7 @@ from seqkit.data.time.calendar import cycles_in
 from seqkit.data.time.seasonality import find_seasons
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import settled, with_layers, with_schedule
+from seqkit.tasks.defaults import fill_section, with_layers, with_schedule
 
 MANY_ROWS = 50_000
 MANY_WINDOWS = 50_000
@@ -37,7 +37,7 @@ def with_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: list[s
     assert recipe.data.window
     time = dataset.schema.time
     times = dataset.rows.training.frame[time.name] if time and time.dated else None
-    recipe = settled(
+    recipe = fill_section(
         recipe,
         "adapter",
         scaling="window",

@@ -18,10 +18,9 @@ from seqkit.data.time.horizon import Horizon, windows_at, with_forecasts
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import collecting, note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.bounds import Bounds, without_offsets
-from seqkit.tasks.defaults import filled, settled
+from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.export_spec import Fields, future_features
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.baselines import forecasters
@@ -39,16 +38,21 @@ from seqkit.tasks.forecasting.metrics import score_forecasts
 from seqkit.tasks.forecasting.plots import error_by_step, held_out_forecasts, new_forecasts
 from seqkit.tasks.heads import INTERVAL, Quantiles
 from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
+from seqkit.tasks.protocols import (
+    Lookback,
+    PredictsFromHistory,
+)
 from seqkit.tasks.scores import Scores
 
 CALIBRATION_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)
-class Forecasting(Forecaster):
+class Forecasting(Forecaster, PredictsFromHistory):
     name = "forecasting"
     needs = Needs(target="number", series=True)
     data_keys = frozenset(
@@ -68,7 +72,7 @@ class Forecasting(Forecaster):
         _check_enough_rows(values, lengths, dataset, horizon)
         series = some_series(values, training)
         seasons = seasons_of(series, schema)
-        recipe = filled(recipe, "data", window=window_for(horizon, seasons, lengths), horizon=horizon)
+        recipe = fill_defaults(recipe, "data", window=window_for(horizon, seasons, lengths), horizon=horizon)
         assert recipe.data.window
         logged = [
             name
@@ -90,7 +94,7 @@ class Forecasting(Forecaster):
             bounds=Bounds.fit(values, training, schema),
             future=FutureEncoding.fit(rows, schema, recipe.adapter),
         )
-        return task, settled(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
+        return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def head(self, recipe: Recipe) -> Quantiles:
         bounds = without_offsets(self.bounds.shared, self.encoding.scaling)
@@ -117,7 +121,7 @@ class Forecasting(Forecaster):
         origins = np.flatnonzero(usable)
         if len(origins) and (unused := int((~np.logical_or.reduceat(usable, starts)).sum())):
             short = counted(unused, "series is", "series are")
-            note(f"{short} too short to learn from or to score. {self.example_needs()}", rows.source)
+            note(f"{short} too short to learn from or to score. {self.history_needed()}", rows.source)
         targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
         future = self.future.within(rows, self.schema, origins, self.horizon)
         return Examples(history[origins].last(self.window), targets, future), rows.part[origins + 1]
@@ -190,16 +194,16 @@ class Forecasting(Forecaster):
         ends = ends_in_order(rows, every_row=False)
         return self._windows(rows, ends, Horizon.after(rows, self.schema, ends, self.horizon).grid(0))
 
-    def lookback(self) -> int:
+    def lookback(self) -> Lookback:
         if self.schema.known:
             raise UserError(
                 f"each forecast needs {listed(self.schema.known)} for the {counted(self.horizon, 'step')} "
                 "ahead, which a stream has not seen yet. Use seqkit predict or, to stream, train with "
                 "these under data.inputs and not data.known."
             )
-        return self.window
+        return Lookback(self.window)
 
-    def example_needs(self) -> str:
+    def history_needed(self) -> str:
         return f"A series needs {self.window} rows for the window, and {self.horizon} more for the horizon."
 
     def kept_rows(self, rows: Rows) -> pl.DataFrame:
@@ -269,7 +273,7 @@ class Forecasting(Forecaster):
         assert rows is not None
         return new_forecasts(self.schema, answers, rows, self.horizon)
 
-    def described(self) -> Fields:
+    def export_fields(self) -> Fields:
         targets = list(self.schema.targets)
         return {
             "outputs": "For each step ahead and each of `targets`: the forecast, the lower and upper end.",

@@ -13,30 +13,36 @@ from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.decoding.sampling import Sampler, continue_from
-from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.defaults import fill_defaults, fill_section, with_layers, with_schedule
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.generation.baselines import language_models
 from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
 from seqkit.tasks.inference import STEPS_CHUNK, Graph, Model, in_batches
+from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import MAX_ROWS, HeldOut, part_of
 from seqkit.tasks.plots.kinds import Plot, Texts, shortened
 from seqkit.tasks.prediction_table import ends_in_order
+from seqkit.tasks.protocols import (
+    Explainable,
+    Generative,
+    Plottable,
+)
 from seqkit.tasks.scores import Scores, defined, less_of
 
 CUTS = 8
 LONGEST_SHOWN = 600  # characters of a text in a plot
 LARGE_TEXT = 2_000_000  # characters
 SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
-MAX_QUESTIONS = 5000
+MAX_PROMPTS = 5000
 OUTPUTS_CHUNK = 8_000_000
 DEFAULT_LENGTH = {"characters": 400, "words": 80}
 
 
 @dataclass(frozen=True)
-class TextGeneration(Task):
+class TextGeneration(Task, Plottable, Explainable, Generative):
     name = "text-generation"
     needs = Needs(target=None, prose=True)
     data_keys = frozenset({"inputs", "window", "tokens"})
@@ -49,12 +55,12 @@ class TextGeneration(Task):
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, rows = dataset.schema, dataset.rows
-        recipe = filled(recipe, "data", tokens="characters")
+        recipe = fill_defaults(recipe, "data", tokens="characters")
         words = recipe.data.tokens == "words"
-        recipe = filled(recipe, "data", window=32 if words else 64)
+        recipe = fill_defaults(recipe, "data", window=32 if words else 64)
         texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
         large = words and texts.str.len_chars().sum() > LARGE_TEXT
-        recipe = settled(
+        recipe = fill_section(
             recipe,
             "adapter",
             embedding=(384 if large else 128) if words else 64,
@@ -68,7 +74,7 @@ class TextGeneration(Task):
         encoding = dataset.encoded(recipe)
         assert isinstance(encoding, TextEncoding)
         window, running = recipe.data.window, {} if encoding.framed else {"carry_state": words}
-        recipe = settled(
+        recipe = fill_section(
             recipe, "head", tied=words, sampled=encoding.vocabulary.size > WIDE_VOCABULARY, **running
         )
         return cls(schema, encoding, window, recipe.head.carry_state), recipe
@@ -95,7 +101,7 @@ class TextGeneration(Task):
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         tokens = int(train.inputs.covered().sum())
         blocks = len(train) if self.encoding.framed else -(-tokens // self.window)
-        recipe = filled(recipe, "train", epoch_size=blocks) if blocks < len(train) else recipe
+        recipe = fill_defaults(recipe, "train", epoch_size=blocks) if blocks < len(train) else recipe
         if self.encoding.tokens == "words":
             return _for_words(recipe, len(train), tokens)
         units = 128 if tokens < 100_000 else 256
@@ -158,10 +164,9 @@ class TextGeneration(Task):
         prompts = replace(texts, lengths=texts.lengths - self.encoding.framed)  # their lines have not ended
         return Examples(prompts, prompts)
 
-    def prediction_inputs_of(self, scored: Examples) -> Examples:
-        """A block of text holds a question at each of its tokens."""
+    def prompts_in(self, scored: Examples) -> Examples:
         blocks = scored.inputs
-        chosen = subsample(int(blocks.lengths.sum()), MAX_QUESTIONS)
+        chosen = subsample(int(blocks.lengths.sum()), MAX_PROMPTS)
         starts, ends = np.repeat(blocks.starts, blocks.lengths)[chosen], blocks.steps()[chosen] + 1
         inputs = Spans(blocks.values, starts, ends - starts).last(self.window)
         return Examples(inputs, inputs)
@@ -181,7 +186,7 @@ class TextGeneration(Task):
         texts = [[shortened(text, LONGEST_SHOWN)] for text in answers["text"].head(MAX_ROWS)]
         return [Texts("Samples", ["text"], texts, part_of(len(texts), len(answers), "texts", "The first"))]
 
-    def described(self) -> Fields:
+    def export_fields(self) -> Fields:
         return {
             "outputs": "After each step, the log probability of each token of `inputs.vocabulary`.",
             "window": None,  # it bounds only what training looks back on

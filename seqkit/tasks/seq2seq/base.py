@@ -12,8 +12,9 @@ from seqkit.data.spans import Array, Spans
 from seqkit.errors import UserError, counted, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import filled
-from seqkit.tasks.per_sequence import PerSequence
+from seqkit.tasks.base import only_target
+from seqkit.tasks.defaults import fill_defaults
+from seqkit.tasks.per_sequence.base import PerSequence
 
 MAX_TARGET_TOKENS = 30_000
 SPARES_RARE_WORDS = 200_000  # characters
@@ -21,7 +22,7 @@ LONGEST_TARGET = 5000  # characters
 
 
 @dataclass(frozen=True)
-class Writing(PerSequence):
+class Seq2Seq(PerSequence):
     needs = Needs(target="text")
     data_keys = PerSequence.data_keys - {"window", "horizon"} | {"target_tokens"}
 
@@ -29,7 +30,7 @@ class Writing(PerSequence):
 
     @classmethod
     def fit_target(cls, recipe: Recipe, dataset: Dataset, framed: bool) -> tuple[TextEncoding, Recipe]:
-        rows, column = dataset.rows, cls.only_target(dataset.schema)
+        rows, column = dataset.rows, only_target(cls.name, dataset.schema)
         texts = rows.frame[column].filter((rows.part == TRAIN) & (rows.frame[column] != "").to_numpy())
         for text in texts.filter(texts.str.len_chars() > LONGEST_TARGET).head(1):
             problem = (
@@ -42,7 +43,7 @@ class Writing(PerSequence):
                 f"{counted(collapsed, 'training target')}, so answers will have none.",
                 rows.source,
             )
-        recipe = filled(recipe, "data", target_tokens="words" if has_spaces(texts) else "characters")
+        recipe = fill_defaults(recipe, "data", target_tokens="words" if has_spaces(texts) else "characters")
         assert recipe.data.target_tokens
         target = TextEncoding(
             column=column,

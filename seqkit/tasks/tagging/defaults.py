@@ -10,7 +10,7 @@ from seqkit.data.rows import TRAIN
 from seqkit.errors import UserError, quoted
 from seqkit.formats.csv.column_types import folded
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import filled, refuse_others, settled
+from seqkit.tasks.defaults import fill_defaults, fill_section, refuse_others
 
 MAX_LABELS = 2000
 
@@ -19,8 +19,8 @@ def fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
     schema, rows = dataset.schema, dataset.rows
     if schema.tokens:
         tokens = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
-        recipe = filled(recipe, "data", tokens="characters" if are_characters(tokens) else "words")
-        recipe = settled(
+        recipe = fill_defaults(recipe, "data", tokens="characters" if are_characters(tokens) else "words")
+        recipe = fill_section(
             recipe,
             "adapter",
             embedding=128,
@@ -33,7 +33,7 @@ def fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
         others = set(type(recipe.data).model_fields) - {"tokens"}
         refuse_others(recipe.data, "data", others, "inputs that are not one column of words")
         _check_categories(dataset)
-        recipe = settled(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
+        recipe = fill_section(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
     return dataset.encoded(recipe), recipe
 
 

@@ -17,18 +17,24 @@ from seqkit.errors import counted, listed
 from seqkit.formats.table import SEQUENCE, TOKEN
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.base import Task, nothing_to_predict, only_target
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.defaults import settled, with_layers, with_schedule
+from seqkit.tasks.defaults import fill_section, with_layers, with_schedule
 from seqkit.tasks.export_spec import Fields
-from seqkit.tasks.heads import Blueprint, StepLabels
+from seqkit.tasks.heads import StepLabels
 from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_CHUNK, Graph, Model, at_each_step
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, respelled
+from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot
-from seqkit.tasks.prediction_table import in_file_order, joined, label_column
+from seqkit.tasks.prediction_table import ends_in_order, in_file_order, joined, label_column
+from seqkit.tasks.protocols import (
+    Explainable,
+    Plottable,
+    Streamable,
+)
 from seqkit.tasks.scores import Scores
-from seqkit.tasks.stateful import carried
+from seqkit.tasks.stateful import cannot_stream, carried
 from seqkit.tasks.tagging.baselines import taggers
 from seqkit.tasks.tagging.defaults import check_labels, distinct, fit_encoding
 from seqkit.tasks.tagging.entities import OUTSIDE, Scheme, follow_scheme
@@ -43,7 +49,7 @@ MAX_TO_CALIBRATE_ON = 5000  # sequences
 
 
 @dataclass(frozen=True)
-class Tagging(Task):
+class Tagging(Task, Plottable, Explainable, Streamable):
     name = "tagging"
     needs = Needs(target="category", stepwise=True, tagged=True)
     data_keys = frozenset({"id", "time", "target", "inputs", "tokens", "categories", "exact_labels"})
@@ -57,14 +63,14 @@ class Tagging(Task):
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, training = dataset.schema, dataset.rows.training
         ignore_case = case_rule(recipe.data)
-        tags = in_usual_spellings(training.frame[cls.only_target(schema)], ignore_case)
+        tags = in_usual_spellings(training.frame[only_target(cls.name, schema)], ignore_case)
         check_labels(tags, training.source)
         labels = distinct(tags)
         entities = follow_scheme(labels, Vocabulary(entries=labels).encode(tags) - 1, training.first)
         labels = distinct(_opened(tags, training.first) if entities else tags)
         encoding, recipe = fit_encoding(recipe, dataset)
         schema = schema.model_copy(update={"tokens": recipe.data.tokens})
-        recipe = settled(recipe, "head", smoothing=0.1 if schema.tokens else 0.0, ensemble=None)
+        recipe = fill_section(recipe, "head", smoothing=0.1 if schema.tokens else 0.0, ensemble=None)
         return cls(schema, encoding, labels, entities, ignore_case=ignore_case), recipe
 
     def head(self, recipe: Recipe) -> StepLabels:
@@ -124,7 +130,7 @@ class Tagging(Task):
             weight_decay=0.1,
         )
 
-    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+    def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         covered = set(self.labels) <= set(earlier.labels)  # a small set seldom shows every tag
         return (replace(self, labels=earlier.labels, entities=earlier.entities) if covered else self), covered
 
@@ -169,7 +175,7 @@ class Tagging(Task):
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:
-            raise self.nothing_to_predict()
+            raise nothing_to_predict(self.schema)
         inputs = self.encoding.encode(rows)[np.flatnonzero(rows.last)]
         if rows.past:
             scores = self._penalised(carried(graph, inputs.values, rows))
@@ -182,11 +188,14 @@ class Tagging(Task):
         )
         return self._answers(rows, np.arange(len(rows)), tags, [])
 
-    def check_carried(self, blueprint: Blueprint) -> None:
+    def prediction_inputs(self, rows: Rows) -> Examples:
+        inputs = self.encoding.encode(rows)[ends_in_order(rows, every_row=False)]
+        return Examples(inputs, inputs)
+
+    def lookback(self) -> None:
         if self.entities:
             reason = "a later word can change the tags of an entity"
-            raise self.whole_only(reason, "train a forward `lstm` on tags without B- and I-")
-        super().check_carried(blueprint)
+            raise cannot_stream(reason, "train a forward `lstm` on tags without B- and I-")
 
     def _spelled(self, rows: Rows) -> pl.Series:
         return respelled(
@@ -231,7 +240,7 @@ class Tagging(Task):
         assert rows is not None
         return [first_tagged(self.schema, answers, rows)]
 
-    def described(self) -> Fields:
+    def export_fields(self) -> Fields:
         return {
             "outputs": "At each step, the log probability of each of `labels`.",
             "labels": self.labels,

@@ -23,6 +23,9 @@ from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_others
 from seqkit.tasks.heads import Blueprint, Decoded
+from seqkit.tasks.protocols import (
+    Forecasts,
+)
 from seqkit.tasks.registry import task_named
 from seqkit.workflows.train.fine_tune import inherited, with_encoding
 from seqkit.workflows.train.unseen import Unseen, unseen_parts
@@ -72,8 +75,8 @@ class Prepared:
     def with_recipe(self, recipe: Recipe) -> Self:
         """The same examples, for a settled recipe that differs in its network or its training."""
         blueprint = self.task.blueprint(recipe)
-        self.task.check(blueprint, self.parts[TRAIN], self.rows)
-        return replace(self, recipe=recipe, blueprint=blueprint)
+        task = self.task.before_training(blueprint, self.parts[TRAIN], self.rows)
+        return replace(self, recipe=recipe, task=task, blueprint=blueprint)
 
     @cached_property
     def last_examples(self) -> Examples:
@@ -94,21 +97,20 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
         raise _too_few(dataset.rows, recipe, TRAIN)
     dataset = with_encoding(dataset, start) if start else dataset
     task, recipe = kind.fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
-    task, same_outputs = task.continuing(start.task) if start else (task, False)
+    task, same_outputs = task.for_fine_tuning(start.task) if start else (task, False)
     examples, part_of = task.examples(dataset.rows)
     parts = [examples[part_of == part].compact() for part in (TRAIN, VALIDATION, TEST)]
     for part, asked in enumerate((True, recipe.data.validation, recipe.data.test)):
         if asked and not len(parts[part]):
             raise _too_few(dataset.rows, recipe, part)
     parts, unseen = unseen_parts(parts, dataset, start)
-    task = task.sized_by(parts[TRAIN])
     recipe = task.with_defaults(recipe, parts[TRAIN])
     # Only a test set of its own can score a network that has learned from the validation rows.
     if not (len(parts[VALIDATION]) and len(parts[TEST])):
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     blueprint = task.blueprint(recipe)
-    task.check(blueprint, parts[TRAIN], dataset.rows)
-    rows = task.share_memory(dataset.rows, examples)
+    task = task.before_training(blueprint, parts[TRAIN], dataset.rows)
+    rows = task.share_memory(dataset.rows, examples) if isinstance(task, Forecasts) else dataset.rows
     digests = source_digests(recipe.data)
     return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, digests, unseen)
 

@@ -10,6 +10,9 @@ from seqkit.runs import folder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot, Texts
+from seqkit.tasks.protocols import (
+    Plottable,
+)
 from seqkit.workflows.check import understood
 from seqkit.workflows.scoring import figure, verdict
 from seqkit.workflows.train.prepare import Prepared
@@ -47,6 +50,8 @@ def write_report(draft: Path, prepared: Prepared, trained: "Trained", name: str 
 def _plots(prepared: Prepared, trained: "Trained") -> list[Plot]:
     from seqkit.network.onnx_graph import attention_to_onnx
 
+    if not isinstance(trained.task, Plottable):
+        return []
     attention = attention_to_onnx(trained.network)
     held = HeldOut(
         prepared.parts[prepared.scored_part],

@@ -15,6 +15,9 @@ from seqkit.recipe.loading import RecipeFile, dump_recipe
 from seqkit.runs import folder
 from seqkit.runs.unfinished import Unfinished
 from seqkit.tasks.baselines.storage import save_baseline
+from seqkit.tasks.protocols import (
+    PredictsFromHistory,
+)
 from seqkit.training.progress import Progress, Watcher
 from seqkit.workflows.train.fine_tune import save_learned
 from seqkit.workflows.train.fit import Trained, export_and_score, learn
@@ -74,8 +77,8 @@ def _write(draft: Path, prepared: Prepared, trained: Trained, notes: list[str]) 
     save_baseline(trained.baseline, draft / folder.BASELINE)
     history = pl.DataFrame([asdict(epoch) for epoch in trained.history], infer_schema_length=None)
     history.rename({"number": "epoch"}).write_csv(draft / folder.HISTORY)
-    if (kept := trained.task.kept_rows(prepared.rows)) is not None:
-        write(kept, draft / folder.LAST_ROWS)
+    if isinstance(trained.task, PredictsFromHistory):
+        write(trained.task.kept_rows(prepared.rows), draft / folder.LAST_ROWS)
     save_learned(
         draft, Fingerprinter(prepared.rows, prepared.task.schema).of(prepared.parts[:TEST]), prepared.start
     )

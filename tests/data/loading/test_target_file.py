@@ -13,7 +13,7 @@ from seqkit.data.dataset import load_dataset, read_rows
 from seqkit.errors import UserError
 from seqkit.formats.guards import TooLarge
 from seqkit.recipe.loading import load_recipe
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.registry import task_named
 
 ENGLISH = [f"I see {number} cats." for number in range(20)]

@@ -32,7 +32,7 @@ def calibrated(of_rare):
 def test_the_likeliest_is_predicted_and_the_advice_names_a_threshold():
     task, scores, chances = calibrated([0.55, 0.05, 0.4])
     assert task.columns(chances)[0].to_list() == ["a", "b", "a"]
-    assert task.described()["threshold"] is scores.details["threshold"] is None
+    assert task.export_fields()["threshold"] is scores.details["threshold"] is None
     [advice] = scores.details["advice"]
     assert '"rare" is the likeliest in only 0 of its 10' in advice and "would find 10" in advice
     threshold = float(advice.split("--threshold ")[1].split("`")[0])

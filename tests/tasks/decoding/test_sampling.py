@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.decoding.sampling import Sampler
+from seqkit.tasks.options import PredictOptions
 
 CHANCES = [0.5, 0.25, 0.15, 0.075, 0.025]  # the first is the unknown token; without it, 0.5 0.3 0.15 0.05
 

@@ -14,7 +14,7 @@ from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.base import PredictOptions
+from seqkit.tasks.options import PredictOptions
 from seqkit.workflows.stream import stream
 
 SERIES, LABELS = Needs(target="number", series=True), Needs(target="category")

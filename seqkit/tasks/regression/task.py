@@ -17,11 +17,11 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import regressors
 from seqkit.tasks.bounds import limits_of, without_offsets
-from seqkit.tasks.defaults import settled
+from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Limits, Numbers
 from seqkit.tasks.inference import Model
-from seqkit.tasks.per_sequence import PerSequence
+from seqkit.tasks.per_sequence.base import PerSequence
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, part_of, thinned
 from seqkit.tasks.plots.kinds import Lines, Plot, Scatter
 from seqkit.tasks.scores import Scores, defined, less_of
@@ -54,11 +54,11 @@ class Regression(PerSequence):
             if (low, high) != (None, None):
                 bounds[at] = low, high
         encoding, recipe = cls.fit_encoding(recipe, dataset)
-        return cls(schema, encoding, list(targets), scaling, bounds), settled(
+        return cls(schema, encoding, list(targets), scaling, bounds), fill_section(
             recipe, "head", loss="squared", ensemble=None
         )
 
-    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+    def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         same = self.names == earlier.names
         return (replace(self, scaling=earlier.scaling) if same else self), same
 
@@ -131,7 +131,7 @@ class Regression(PerSequence):
     def _left_out(self) -> str:
         return part_of(MAX_PLOTTED, len(self.names), "targets", "Shown are the first")
 
-    def described(self) -> Fields:
+    def export_fields(self) -> Fields:
         bounds = {self.names[at]: limits for at, limits in self.bounds.items()}
         return {"outputs": "The value of each of `targets`.", "targets": self.names, "bounds": bounds}
 

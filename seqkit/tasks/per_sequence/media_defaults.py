@@ -10,7 +10,7 @@ from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.media import THROUGH_A_BACKBONE
 from seqkit.extras import require_extra
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import filled, settled
+from seqkit.tasks.defaults import fill_defaults, fill_section
 
 SAMPLED_FILES = 32
 SPEECH_RATE = 16_000
@@ -28,16 +28,16 @@ def with_media_adapter(recipe: Recipe, dataset: Dataset, always_lines: bool) -> 
 
         # Bands that training's files do not reach would be new to the network.
         rate = min(SPEECH_RATE, *map(rate_of, sample))
-        return settled(recipe, "adapter", scaling="standard", sample_rate=rate, augment=True)
+        return fill_section(recipe, "adapter", scaling="standard", sample_rate=rate, augment=True)
     keys: dict[str, Any] = {"frames": 16}
     if medium == "image":
         from seqkit.media.images import size_of
 
         wide = np.median([width / height for width, height in map(size_of, sample)]) > LINE_ASPECT
-        recipe = filled(recipe, "adapter", image="line" if always_lines or wide else "photograph")
+        recipe = fill_defaults(recipe, "adapter", image="line" if always_lines or wide else "photograph")
         keys = {"image": None}
     read_as = recipe.adapter.image if medium == "image" else medium
     keys |= {"backbone": recipe.adapter.backbone} if read_as in THROUGH_A_BACKBONE else {"augment": True}
     # What moves in a clip is slight beside its scene, which a few clips would be told apart by.
     scaling = "window" if medium == "video" else "standard"
-    return settled(recipe, "adapter", scaling=scaling, size=SIZES[str(read_as)], **keys)
+    return fill_section(recipe, "adapter", scaling=scaling, size=SIZES[str(read_as)], **keys)

@@ -17,9 +17,12 @@ from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import counted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.base import PredictOptions, Task
+from seqkit.tasks.base import Task, nothing_to_predict
 from seqkit.tasks.bootstrap_blocks import independent_blocks
-from seqkit.tasks.default_layers import (
+from seqkit.tasks.defaults import fill_defaults, fill_section, refuse_others, with_layers, with_schedule
+from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.per_sequence.defaults import (
     FEW_EXAMPLES,
     MANY_EXAMPLES,
     for_characters,
@@ -28,19 +31,23 @@ from seqkit.tasks.default_layers import (
     for_windows,
     for_words,
 )
-from seqkit.tasks.defaults import filled, refuse_others, settled, with_layers, with_schedule
-from seqkit.tasks.inference import Graph, Model
-from seqkit.tasks.media_defaults import with_media_adapter
+from seqkit.tasks.per_sequence.media_defaults import with_media_adapter
 from seqkit.tasks.plots.held_out import first_predictions
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
+from seqkit.tasks.protocols import (
+    Explainable,
+    Lookback,
+    Plottable,
+    Streamable,
+)
 from seqkit.tasks.stateful import carried
 
 ENSEMBLE_WORK = 6_000_000  # steps of sequences that all members together read in training
 
 
 @dataclass(frozen=True)
-class PerSequence(Task):
+class PerSequence(Task, Plottable, Explainable, Streamable):
     data_keys = frozenset(
         {"id", "time", "target", "inputs", "window", "tokens", "categories", "features", "horizon"}
     )
@@ -73,9 +80,9 @@ class PerSequence(Task):
         schema, rows = dataset.schema, dataset.rows
         if "text" in schema.inputs.values():
             texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
-            recipe = filled(recipe, "data", tokens="words" if has_spaces(texts) else "characters")
+            recipe = fill_defaults(recipe, "data", tokens="words" if has_spaces(texts) else "characters")
             words = recipe.data.tokens == "words"
-            recipe = settled(
+            recipe = fill_section(
                 recipe,
                 "adapter",
                 split_punctuation=words,
@@ -88,7 +95,9 @@ class PerSequence(Task):
             if schema.reads_media:
                 recipe = with_media_adapter(recipe, dataset, cls.images_are_lines)
             else:
-                recipe = settled(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
+                recipe = fill_section(
+                    recipe, "adapter", scaling="standard", log=skewed(rows.training, schema)
+                )
         return dataset.encoded(recipe), recipe
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
@@ -145,7 +154,7 @@ class PerSequence(Task):
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:
-            raise self.nothing_to_predict()
+            raise nothing_to_predict(self.schema)
         ends = self._ends(rows)
         inputs = self._inputs(rows)[ends]
         if rows.past and rows.past.state is not None:
@@ -160,8 +169,8 @@ class PerSequence(Task):
         assert rows is not None
         return [first_predictions(self.schema, answers, rows)]
 
-    def lookback(self) -> int | None:
-        return self.schema.window
+    def lookback(self) -> Lookback | None:
+        return Lookback(self.schema.window) if self.schema.window else None
 
     def _ends(self, rows: Rows) -> Array:
         """The rows at which an example ends."""

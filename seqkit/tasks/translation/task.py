@@ -14,18 +14,18 @@ from seqkit.data.spans import Array, Examples
 from seqkit.recipe.chain import Form, about, check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import format_chain, parse_chain
-from seqkit.tasks.base import PredictOptions
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.decoding.beam_search import translate
-from seqkit.tasks.default_layers import patched
-from seqkit.tasks.defaults import settled, with_layers, with_schedule
+from seqkit.tasks.defaults import fill_section, with_layers, with_schedule
 from seqkit.tasks.export_spec import Fields, numbered
-from seqkit.tasks.heads import WIDE_VOCABULARY, Decoded, NextToken
+from seqkit.tasks.heads import WIDE_VOCABULARY, Blueprint, Decoded, NextToken
 from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.per_sequence.defaults import patched
 from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
 from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.tasks.scores import Scores
-from seqkit.tasks.seq2seq.base import Writing
+from seqkit.tasks.seq2seq.base import Seq2Seq
 from seqkit.tasks.seq2seq.baselines import writers
 from seqkit.tasks.seq2seq.metrics import score_translations
 from seqkit.tasks.seq2seq.plots import attention_maps
@@ -38,7 +38,7 @@ MAX_PLOTTED = 10  # examples
 
 
 @dataclass(frozen=True)
-class Translation(Writing):
+class Translation(Seq2Seq):
     name = "translation"
     predict_options = frozenset({"beam"})
 
@@ -61,14 +61,14 @@ class Translation(Writing):
         encoding, recipe = cls.fit_encoding(recipe, dataset)
         target, recipe = cls.fit_target(recipe, dataset, framed=True)
         wide = target.vocabulary.size > WIDE_VOCABULARY
-        recipe = settled(recipe, "head", tied=True, sampled=wide, smoothing=0.1, beam=5)
+        recipe = fill_section(recipe, "head", tied=True, sampled=wide, smoothing=0.1, beam=5)
         return cls(dataset.schema, encoding, target, recipe.head.beam, stretch=0.0, longest=0), recipe
 
-    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+    def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         """The decoder knows the language, which is worth more than the words that it lacks."""
         return replace(self, target=self.renamed(earlier.target), longest=earlier.longest), True
 
-    def sized_by(self, train: Examples) -> Self:
+    def before_training(self, blueprint: Blueprint, train: Examples, rows: Rows) -> Self:
         ratios = train.targets.lengths / np.maximum(train.inputs.lengths, 1)
         longest = int(train.targets.lengths.max(initial=self.longest))
         return replace(self, stretch=float(ratios.max(initial=0)), longest=longest)
@@ -150,7 +150,7 @@ class Translation(Writing):
         maps = attention_maps(held, self.encoding, self.target, sample, written, names)
         return [*maps, Texts("Translations", [heading, "true", "predicted"], table, caption)]
 
-    def described(self) -> Fields:
+    def export_fields(self) -> Fields:
         return {
             "outputs": "The decoder's memory. After each step, the decoder gives the log probability of each "
             "token of `target_vocabulary`, where a newline opens and closes a text.",

@@ -16,14 +16,14 @@ from seqkit.errors import UserError, counted, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.defaults import filled, settled, with_layers, with_schedule
+from seqkit.tasks.defaults import fill_defaults, fill_section, with_layers, with_schedule
 from seqkit.tasks.export_spec import Fields, numbered
 from seqkit.tasks.heads import BLANK, Aligned, Blueprint
 from seqkit.tasks.inference import Graph, Model, in_batches
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.scores import Scores
-from seqkit.tasks.seq2seq.base import Writing
+from seqkit.tasks.seq2seq.base import Seq2Seq
 from seqkit.tasks.seq2seq.baselines import TypicalText, writers
 from seqkit.tasks.seq2seq.metrics import score_transcripts
 from seqkit.tasks.seq2seq.plots import worst_and_typical
@@ -37,7 +37,7 @@ FRAMES_TO_LEARN_FROM = 3_500_000
 
 
 @dataclass(frozen=True)
-class Transcription(Writing):
+class Transcription(Seq2Seq):
     name = "transcription"
     images_are_lines = True
 
@@ -47,12 +47,12 @@ class Transcription(Writing):
             problem = "transcription reads audio, line images or numbers, and this input is text."
             raise UserError(f"{problem} From text to text, use `task: translation`.", key="task")
         target, recipe = cls.fit_target(
-            filled(recipe, "data", target_tokens="characters"), dataset, framed=False
+            fill_defaults(recipe, "data", target_tokens="characters"), dataset, framed=False
         )
         encoding, recipe = cls.fit_encoding(recipe, dataset)
-        return cls(dataset.schema, encoding, target), settled(recipe, "head")
+        return cls(dataset.schema, encoding, target), fill_section(recipe, "head")
 
-    def continuing(self, earlier: Self) -> tuple[Self, bool]:
+    def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         covered = set(self.target.vocabulary.entries) <= set(earlier.target.vocabulary.entries)
         return (replace(self, target=self.renamed(earlier.target)) if covered else self), covered
 
@@ -97,13 +97,13 @@ class Transcription(Writing):
             last_fit=0.15,
         )
 
-    def check(self, blueprint: Blueprint, train: Examples, rows: Rows) -> None:
+    def before_training(self, blueprint: Blueprint, train: Examples, rows: Rows) -> Self:
         frames = train.inputs.lengths
         for layer in blueprint.chain:
             frames = -(-frames // layer.shortens)
         needed = _frames_needed(train.targets)
         if not len(long := np.flatnonzero(needed > frames)):
-            return
+            return self
         assert train.origins is not None
         named = "; ".join(
             f"{self._named(rows, int(train.origins[at]))} needs {needed[at]:,} frames and has {frames[at]:,}"
@@ -114,6 +114,7 @@ class Transcription(Writing):
             raise UserError(f"most transcripts are too long for their inputs: {named}. {advice}", rows.source)
         count = counted(len(long), "transcript is", "transcripts are")
         note(f"{count} too long for the input, and left out of training: {named}. {advice}", rows.source)
+        return self
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return [*writers(train, train.targets, None), TypicalText(np.zeros(0, np.int32))]
@@ -138,7 +139,7 @@ class Transcription(Writing):
         texts = self.columns(self.model(held.graph)(sample))[0].to_list()
         return worst_and_typical(*held.names(self.schema, sample), truth, texts, len(held.examples))
 
-    def described(self) -> Fields:
+    def export_fields(self) -> Fields:
         return {
             "outputs": "At each frame, log probabilities over `target_vocabulary`, where 0 is the blank.",
             "target_vocabulary": numbered(self.target),

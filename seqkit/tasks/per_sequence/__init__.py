@@ -1,0 +1,1 @@
+"""What the tasks with one prediction for each sequence or window share."""

@@ -1,0 +1,85 @@
+"""What a task may add to `Task`. It lists the protocols that it meets among its bases, for mypy to check."""
+
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import polars as pl
+
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Examples
+from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.plots.held_out import HeldOut
+from seqkit.tasks.plots.kinds import Plot
+
+
+@runtime_checkable
+class Plottable(Protocol):
+    """Without it, the report has no plots of the task's own, and `predict --plot` is refused."""
+
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
+        """For the report. They stay small and quick however many examples there are."""
+
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None, /) -> list[Plot]:
+        """For `predict --plot`: what `predict` gave for these rows."""
+
+
+@runtime_checkable
+class Explainable(Protocol):
+    """Without it, `explain` is refused."""
+
+    def prediction_inputs(self, rows: Rows) -> Examples:
+        """What `predict` gives the network, in the order of its predictions. They need no targets."""
+
+
+class Lookback(NamedTuple):
+    """What a stream keeps of each sequence."""
+
+    rows: int
+    state: list[list[int]] | None = None  # the shapes of `Past.state`, which `predict` updates
+
+
+@runtime_checkable
+class Streamable(Protocol):
+    """Its `predict` reads `Rows.past`. Without it, `stream` takes only rows that are whole examples."""
+
+    def lookback(self) -> Lookback | None:
+        """None if a prediction reads all earlier rows. The stream then carries the network's state."""
+
+
+@runtime_checkable
+class Generative(Protocol):
+    """It continues a prompt, token by token."""
+
+    def tokens_to_write(self, options: PredictOptions) -> int:
+        """For each prompt. The server's limits count them."""
+
+    def prompts_in(self, scored: Examples) -> Examples:
+        """For `explain`: a sample of the prompts that these blocks of text hold."""
+
+
+@runtime_checkable
+class Forecasts(Protocol):
+    """Its network continues a series."""
+
+    horizon: int  # the server's limits count these steps
+
+    def share_memory(self, rows: Rows, examples: Examples) -> Rows:
+        """The same rows, without their own copy of the series that `examples` hold."""
+
+
+@runtime_checkable
+class PredictsFromHistory(Protocol):
+    """Given no file, `predict` continues the recipe's data."""
+
+    def kept_rows(self, rows: Rows) -> pl.DataFrame:
+        """The rows that the run keeps for that."""
+
+    def history_needed(self) -> str:
+        """What to tell someone whose series are too short."""
+
+
+@runtime_checkable
+class OptionalLabels(Protocol):
+    """Its deciding metric depends on which examples have labels."""
+
+    def same_metric(self, some: Examples, examples: Examples, rows: Rows) -> bool:
+        """Whether some of the examples are scored by the metric that decides for them all."""

@@ -1,0 +1,1 @@
+"""Transcription: the text of speech or handwriting, by CTC."""

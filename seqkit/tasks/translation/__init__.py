@@ -1,0 +1,1 @@
+"""Translation: a text for each sequence, from an encoder and a decoder."""
