@@ -27,7 +27,7 @@ def _recurrent(declared: layers.Classic | layers.Extended, place: Place) -> Bloc
     else:
         product, loop = extended_layers(declared, place.name, place.features, place.seeds)
         before, directions = [product], [loop]
-    recurrence = Recurrence(declared, directions, place.before_last_step, place.after_weights)
+    recurrence = Recurrence(declared, directions, place.before_last_step)
     # One mask for all steps, as Keras's own `dropout=` has, but outside the layer for every path to share.
     dropout = keras.layers.Dropout(
         declared.dropout, (None, 1, None), next(place.seeds), name=f"{place.name}_dropout"

@@ -25,7 +25,6 @@ class Chain:
                 channels=channels_after(declared[:at]),
                 pooled=not start.memory and any(earlier.pools for earlier in declared[:at]),
                 before_last_step=following == Pool("last"),
-                after_weights=any(block.learns for block in self.blocks),
             )
             self.blocks.append(build(layer, place))
             self.features = self.blocks[-1].features

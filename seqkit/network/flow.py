@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import keras
-
 from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recur
 
@@ -44,7 +42,6 @@ class Place:
     channels: int = 1
     pooled: bool = False
     before_last_step: bool = False
-    after_weights: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,3 @@ class Block:
     features: int
     layers: list[Any] = field(default_factory=list)
     state_shapes: list[tuple[int, ...]] = field(default_factory=list)  # without the batch
-
-    @property
-    def learns(self) -> bool:
-        return not all(isinstance(layer, keras.layers.Dropout) for layer in self.layers)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 from keras.src.backend.common import global_state
+from tensorflow.python.eager import record
 from tensorflow.python.framework import config
 from tensorflow.python.framework.ops import gradient_registry
 
@@ -54,6 +55,11 @@ def dropping_custom_gradients() -> Iterator[None]:
         for name in set(gradient_registry.list()) - before:
             if name.startswith("CustomGradient"):
                 del gradient_registry._registry[name]
+
+
+def may_need_gradient(tensor: Any) -> bool:
+    """False only while a tape records, and the tensor depends on nothing that a tape watches."""
+    return not record.could_possibly_record() or bool(record.should_record_backprop([tensor]))
 
 
 def dtype_policy() -> Any:

@@ -62,15 +62,25 @@ class Network:
 
     @property
     def weights(self) -> list[Any]:
-        return [weight for layer in self.layers for weight in layer.trainable_weights]
+        """All of them: trainable, frozen, and moving statistics."""
+        return [weight for layer in self.layers for weight in layer.weights]
 
     @property
-    def draws(self) -> list[Any]:
+    def trainable_weights(self) -> list[Any]:
+        return [weight for weight in self.weights if weight.trainable]
+
+    @property
+    def moving_statistics(self) -> list[Any]:
+        """The weights that a layer updates by itself in training. A frozen layer updates none."""
+        return [weight for layer in self.layers if layer.trainable for weight in layer.non_trainable_weights]
+
+    @property
+    def seed_states(self) -> list[Any]:
         """The state of each random generator that training draws from."""
         outputs = [self.decoder.output] if self.decoder else [member.output for member in self.members]
         sampling = [output.draws.state for output in outputs if isinstance(output, TokenLayer)]
-        variables = [variable for layer in self.layers for variable in layer.variables]
-        return sampling + [variable for variable in variables if not variable.trainable]
+        weights = set(map(id, self.weights))
+        return sampling + [one for layer in self.layers for one in layer.variables if id(one) not in weights]
 
     @property
     def parameters(self) -> int:
@@ -223,7 +233,7 @@ def _by_name(tensors: list[Tensor]) -> dict[str, Tensor]:
 
 
 def count_parameters(layers: list[Any]) -> int:
-    return sum(int(np.prod(weight.shape)) for layer in layers for weight in layer.trainable_weights)
+    return sum(int(np.prod(weight.shape)) for layer in layers for weight in layer.weights)
 
 
 def _mean(tensors: list[Tensor]) -> Tensor:

@@ -21,7 +21,6 @@ class Recurrence:
     declared: Recurrent
     directions: list[Any]  # the forward layer, then the backward one
     only_last: bool  # answers with each direction's own final state, and not with every step
-    after_weights: bool  # some earlier layer learns from the gradient of its input
 
     @property
     def state_shapes(self) -> list[tuple[int, ...]]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from seqkit.network.internals import may_need_gradient
 from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recurrence, recur_in_keras
 from seqkit.training.devices import KERNELS, path_of
@@ -34,6 +35,7 @@ def recur_in_kernels(
         declared.cell, values.shape[-1], declared.units, declared.directions, only_last
     )
     shape = [None, *([] if only_last else [values.shape[1]]), declared.units * declared.directions]
+    of_values = may_need_gradient(values)  # if not, a large product is saved
 
     def forward(values: Any, lengths: Any, *given: Any) -> Any:
         if not state:
@@ -44,7 +46,7 @@ def recur_in_kernels(
         ), *kernel.final_state()
 
     def backward(d_outputs: Any) -> Any:
-        return kernel.backward(d_outputs, of_values=recurrence.after_weights)
+        return kernel.backward(d_outputs, of_values=of_values)
 
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def apply(values: Tensor, *weights: Tensor) -> tuple[Tensor, Any]:
@@ -57,11 +59,11 @@ def recur_in_kernels(
             d_values, *d_weights = tf.numpy_function(backward, [d_outputs], [tf.float32] * (1 + len(weights)))
             for found, given in zip([d_values, *d_weights], [values, *weights], strict=True):
                 found.set_shape(given.shape)
-            return [d_values if recurrence.after_weights else None, *d_weights]
+            return [d_values if of_values else None, *d_weights]
 
         return outputs, gradient
 
-    weights = [weight for layer in recurrence.directions for weight in layer.trainable_weights]
+    weights = [weight for layer in recurrence.directions for weight in layer.weights]
     outputs, *next_state = apply(values, *(tf.convert_to_tensor(weight.value) for weight in weights))
     return outputs, next_state
 

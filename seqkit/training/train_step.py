@@ -36,7 +36,8 @@ class Steps:
         for rank, network in replicas.by_rank.items():
             if settings:
                 with tf.device(self.team.devices[rank]):
-                    self.optimizers[rank] = Optimizer([weight.value for weight in network.weights], settings)
+                    weights = [weight.value for weight in network.trainable_weights]
+                    self.optimizers[rank] = Optimizer(weights, settings)
                     self.carried[rank] = [
                         tf.Variable(tf.zeros((settings.batch_size, *shape))) for shape in shapes
                     ]
@@ -60,17 +61,17 @@ class Steps:
 
     def snapshot(self) -> list[Array]:
         """All that a training step changes."""
-        return values_of(self._variables(min(self.optimizers)) + self.replicas.first.draws)
+        return values_of(self._variables(min(self.optimizers)) + self.replicas.first.seed_states)
 
     def restore(self, snapshot: list[Array]) -> None:
-        shared = len(snapshot) - len(self.replicas.first.draws)
+        shared = len(snapshot) - len(self.replicas.first.seed_states)
         for rank in self.optimizers:
             assign(self._variables(rank), snapshot[:shared])
-        self.replicas.set_draws(snapshot[shared:])
+        self.replicas.set_seed_states(snapshot[shared:])
 
     def _variables(self, rank: int) -> list[Any]:
-        optimizer = self.optimizers[rank]
-        return [*optimizer.weights, *tf.nest.flatten(optimizer.slots), *self.carried[rank]]
+        slots = tf.nest.flatten(self.optimizers[rank].slots)
+        return [*self.replicas.by_rank[rank].weights, *slots, *self.carried[rank]]
 
     def _run(self, begin: Any, end: Any) -> Any:
         def body(step: Any, totals: Any) -> tuple[Any, Any]:
@@ -95,7 +96,8 @@ class Steps:
             total, count, _ = network.loss(inputs, lengths, targets, False, **given)
             return self.team.sum([tf.stack([total, count]) * has_rows])[0]
         state = [self._own_rows(_some_cleared(kept, step), rank) for kept in self.carried[rank]]
-        with tf.GradientTape() as tape:
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(optimizer.weights)
             total, count, state = network.loss(inputs, lengths, targets, True, state=state, **given)
             loss = total / tf.maximum(count, 1.0)
         gradients, totals = tape.gradient(loss, optimizer.weights), tf.stack([total, count])
@@ -108,6 +110,8 @@ class Steps:
             totals, rate, *parts = self.team.sum([totals * has_rows, rate / self.team.size, *parts])
             state = parts[len(gradients) :]
             gradients = [part / tf.maximum(totals[1], 1.0) for part in parts[: len(gradients)]]
+            if moving := [weight.value for weight in network.moving_statistics]:  # each saw only its own rows
+                assign(moving, self.team.sum([weight / self.team.size for weight in moving]))
         for kept, tensor in zip(self.carried[rank], state, strict=True):
             kept.assign(tensor)
         optimizer.apply(gradients, rate, tf.cast(step + 1, tf.float32))

@@ -40,7 +40,7 @@ def network_of(run: RunFolder) -> "Network":
         network = Network(run.task.blueprint(recipe_of(run)))
     try:
         for layer in network.layers:
-            if layer.trainable_weights:
+            if layer.weights:
                 layer.set_weights(saved.get_layer(layer.name).get_weights())
     except ValueError:
         raise folder.damaged(run.path / folder.RECIPE, "edited, and no longer fits the weights") from None

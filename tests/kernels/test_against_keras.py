@@ -42,7 +42,7 @@ def outputs_and_gradients(recur, recurrence, values, lengths, pull):
 def test_outputs_and_gradients_equal_stock_keras(layer, lengths, features, units, only_last, threads):
     random, lengths = np.random.default_rng(units), np.array(lengths, np.int32)
     directions = classic_directions(layer(units), "layer", features, count(1))
-    recurrence = Recurrence(layer(units), directions, only_last, after_weights=True)
+    recurrence = Recurrence(layer(units), directions, only_last)
     for direction in recurrence.directions:
         direction.cell.bias.assign(random.normal(size=direction.cell.bias.shape))
     values = random.normal(size=(len(lengths), max(lengths.max(), 1), features)).astype(np.float32)

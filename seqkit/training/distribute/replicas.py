@@ -24,7 +24,7 @@ class Replicas:
                 self.by_rank[rank] = Network(network.blueprint)
         if self.team.size > 1:
             self.set_weights(self.weights())
-            self.set_draws(values_of(network.draws))
+            self.set_seed_states(values_of(network.seed_states))
 
     def weights(self) -> list[Array]:
         return values_of(self.first.weights)
@@ -33,10 +33,10 @@ class Replicas:
         for network in self.by_rank.values():
             assign(network.weights, values)
 
-    def set_draws(self, states: list[Array]) -> None:
+    def set_seed_states(self, states: list[Array]) -> None:
         """From the chief's states, each a seed and a count of draws."""
         for rank, network in self.by_rank.items():
-            assign(network.draws, [state + np.array([rank * SEEDS_APART, 0]) for state in states])
+            assign(network.seed_states, [state + np.array([rank * SEEDS_APART, 0]) for state in states])
 
 
 def values_of(variables: list[Any]) -> list[Array]:

@@ -80,7 +80,6 @@ def take_weights(network: "Network", start: RunFolder, with_output: bool) -> Non
     for ours, theirs in zip(network.members, network_of(start).members, strict=True):
         pairs = zip(ours.layers if with_output else ours.chain.layers, theirs.layers, strict=False)
         for layer, source in pairs:
-            for weight, value in zip(layer.trainable_weights, source.trainable_weights, strict=True):
-                weight.assign(value)
+            layer.set_weights(source.get_weights())
     if not with_output:
         note(f"What is predicted differs from {start.path}, so the output layer starts afresh.")
