@@ -1,8 +1,9 @@
 """Scores, and whether one model's are really better than another's."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import partial, wraps
+from typing import Any, ParamSpec
 
 import numpy as np
 
@@ -15,6 +16,7 @@ MIN_UNANIMOUS = 6  # with fewer, winning every block alike happens by chance too
 MIN_TO_TRUST_DRAWS = 20
 
 Gain = Callable[[Array, Array], Array]
+P = ParamSpec("P")
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,23 @@ class Scores:
     blocks: Array  # examples of one block are not independent of each other
     details: Mapping[str, Any] = field(default_factory=dict)
     remarks: Sequence[str] = ()  # what a user should be told if these are the network's scores
+    call: "partial[Scores] | None" = None  # what computed them; see `poolable`
 
     def overall(self) -> float:
         return float(self.gain(np.zeros(len(self.blocks), np.int64), np.ones((1, 1)))[0])
+
+
+def poolable(scorer: Callable[P, Scores]) -> Callable[P, Scores]:
+    """Keeps a pure scorer's arguments, so that `pooling.py` can score several folds as one set.
+
+    Positional arguments hold the outcomes, which are concatenated. Keyword arguments are settings.
+    """
+
+    @wraps(scorer)
+    def score(*outcomes: P.args, **settings: P.kwargs) -> Scores:
+        return replace(scorer(*outcomes, **settings), call=partial(scorer, *outcomes, **settings))
+
+    return score
 
 
 def less_of(losses: Array) -> Gain:
@@ -52,16 +68,25 @@ def runs_of(sequence: Array, overlap: int) -> Array:
 
 def beats(network: Scores, baseline: Scores) -> bool | None:
     """A paired block bootstrap at 95%. None means that the gap may be chance."""
+    lead = bootstrap(network.gain, network.blocks) - bootstrap(baseline.gain, network.blocks)
+    return is_ahead(lead, int(network.blocks.max()) + 1)
+
+
+def bootstrap(gain: Gain, blocks: Array) -> Array:
+    """The gain on the data as it is, and then on each draw. The same blocks always get the same draws."""
+    count = int(blocks.max()) + 1
+    drawn = min(count, MAX_BLOCKS)
+    draws = np.random.default_rng(0).multinomial(drawn, np.full(drawn, 1 / drawn), DRAWS)
+    return gain(blocks * drawn // count, np.vstack([np.ones(drawn), draws]))
+
+
+def is_ahead(lead: Array, blocks: int) -> bool | None:
+    """`lead` is the difference of two results of `bootstrap`, on the same blocks."""
     from scipy.special import stdtrit
 
-    count = int(network.blocks.max()) + 1
+    count = min(blocks, MAX_BLOCKS)
     if count < MIN_BLOCKS:
         return None
-    blocks = network.blocks * min(count, MAX_BLOCKS) // count
-    count = min(count, MAX_BLOCKS)
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), DRAWS)
-    draws = np.vstack([np.ones(count), draws])  # the first is the data as it is
-    lead = network.gain(blocks, draws) - baseline.gain(blocks, draws)
     margin = stdtrit(count - 1, 0.975) * np.nanstd(lead[1:]) * np.sqrt(count / (count - 1))
     if margin < 1e-9 * abs(lead[0]) and count < MIN_UNANIMOUS:
         return None

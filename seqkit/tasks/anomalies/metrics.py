@@ -7,7 +7,7 @@ from seqkit.data.leakage.anomaly_labels import KNOWN
 from seqkit.data.rows import POSITION, Rows
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, quoted
-from seqkit.tasks.scores import Gain, Scores, defined, less_of
+from seqkit.tasks.scores import Gain, Scores, defined, less_of, poolable
 
 SPELLINGS = {
     **dict.fromkeys(["0", "0.0", "false", "no", "normal"], False),
@@ -33,7 +33,8 @@ def known_anomalies(rows: Rows, targets: list[str]) -> pl.Series:
     return known
 
 
-def score_alarms(flagged: Array, errors: Array, known: pl.Series, blocks: Array) -> Scores:
+@poolable
+def score_alarms(flagged: Array, errors: Array, known: pl.Series, *, blocks: Array) -> Scores:
     """Each step counts alone: one alarm in a long anomaly does not find the rest of it."""
     actual, told = known.fill_null(False).to_numpy(), known.is_not_null().to_numpy()
     alarms, hits = flagged & told, flagged & actual

@@ -173,7 +173,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
         scores, errors = self._scores(model, examples)
         known = known_anomalies(rows, list(self.schema.targets))[examples.rows]
         blocks = runs_of(rows.sequence[examples.rows], 2 * self.horizon)
-        return score_alarms(scores > THRESHOLD, errors, known, blocks)
+        return score_alarms(scores > THRESHOLD, errors, known, blocks=blocks)
 
     def same_metric(self, some: Examples, examples: Examples, rows: Rows) -> bool:
         assert isinstance(some, Steps) and isinstance(examples, Steps)

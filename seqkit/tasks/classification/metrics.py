@@ -3,25 +3,30 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.spans import Array
-from seqkit.tasks.scores import Gain, Scores, defined, less_of
+from seqkit.tasks.scores import Gain, Scores, defined, less_of, poolable
 
 MAX_IN_MATRIX = 100  # labels
 MAX_CUTS = 1000
 MIN_POSITIVES = 5  # with fewer, a bootstrap says nothing
 
 
+@poolable
 def score_labels(
     probabilities: Array,
-    predicted: Array,
-    truth: Array,
+    predicted_labels: pl.Series,
+    true_labels: pl.Series,
+    *,
     labels: list[str],
     positive: int,
     rare: bool,
     blocks: Array,
 ) -> Scores:
-    """`truth` is -1 for a label that training never saw. `positive` is the rarest label."""
+    """`positive` is the rarest of `labels`. A true label that is not among them gets the code -1."""
+    predicted, truth = (Vocabulary(entries=labels).encode(one) - 1 for one in (predicted_labels, true_labels))
     metrics = {"accuracy": defined(np.mean(predicted == truth)), "macro_f1": macro_f1(predicted, truth)}
     metric, gain = (
         ("macro_f1", _f1_gain(predicted, truth)) if rare else ("accuracy", less_of(predicted != truth))

@@ -170,13 +170,21 @@ class Classification(PerSequence):
             for some in self._in_pieces(model, examples)
         ]
         predicted, at_suggested, probabilities = map(np.concatenate, zip(*kept, strict=True))
-        truth, blocks = _truth(examples), self.blocks(examples, rows)
+        assert examples.origins is not None
         scores = score_labels(
-            probabilities, predicted, truth, self.labels, self.rarest, bool(self.rare), blocks
+            probabilities,
+            pl.Series(self.labels)[predicted],
+            self.truth(rows)[0][examples.origins],
+            labels=self.labels,
+            positive=self.rarest,
+            rare=bool(self.rare),
+            blocks=self.blocks(examples, rows),
         )
         details = {**scores.details, "threshold": self.applied_threshold} if self.rare else {**scores.details}
         if suggested and self.applied_threshold is None:
-            details["advice"] = missed_labels(self.labels, truth, predicted, at_suggested, suggested)
+            details["advice"] = missed_labels(
+                self.labels, _truth(examples), predicted, at_suggested, suggested
+            )
         return replace(scores, details=details)
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.inference import Model
-from seqkit.tasks.scores import Scores, defined, less_of, runs_of
+from seqkit.tasks.scores import Scores, defined, less_of, poolable, runs_of
 
 VALUES_CHUNK = 250_000
 COPYING = 0.4  # forecasts this near the last value, as a share of its error, add nothing to it
@@ -32,6 +32,24 @@ def score_forecasts(model: Model, examples: Examples, rows: Rows, names: list[st
             sums[index] += np.nansum(values, axis=0)
             counts[index] += np.count_nonzero(values == values, axis=0)
         losses[batch] = np.nansum(measured[0], axis=(1, 2))
+    blocks = runs_of(rows.sequence[origins], horizon)
+    return _score_totals([sums], [counts], [staying], [moved], losses, names=names, blocks=blocks)
+
+
+@poolable
+def _score_totals(
+    fold_sums: list[Array],
+    fold_counts: list[Array],
+    fold_staying: list[float],
+    fold_moved: list[float],
+    losses: Array,
+    *,
+    names: list[str],
+    blocks: Array,
+) -> Scores:
+    """Totals for each fold, since every measure of every step of every forecast may not fit in memory."""
+    sums, counts = np.sum(fold_sums, axis=0), np.sum(fold_counts, axis=0)  # (MEASURES, horizon, targets)
+    horizon, staying, moved = sums.shape[1], sum(fold_staying), sum(fold_moved)
     by_target = {name: _metrics(sums[..., at], counts[..., at]) for at, name in enumerate(names)}
     details: dict[str, Any] = {"by_target": by_target} if len(names) > 1 else {}
     details["by_step"] = [{"step": at + 1, **_metrics(sums[:, at], counts[:, at])} for at in range(horizon)]
@@ -41,14 +59,7 @@ def score_forecasts(model: Model, examples: Examples, rows: Rows, names: list[st
         "The forecasts merely repeat the last value, so on a plot they look good and are one step late. "
         f"Repeating it has an MAE of {details['naive_mae']:.4g}."
     )
-    return Scores(
-        _metrics(sums, counts),
-        "mae",
-        less_of(losses),
-        runs_of(rows.sequence[origins], horizon),
-        details,
-        [remark] if copies else [],
-    )
+    return Scores(_metrics(sums, counts), "mae", less_of(losses), blocks, details, [remark] if copies else [])
 
 
 def _measure(outputs: Array, truth: Array, naive_errors: Array) -> list[Array]:

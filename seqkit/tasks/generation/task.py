@@ -30,7 +30,7 @@ from seqkit.tasks.protocols import (
     Generative,
     Plottable,
 )
-from seqkit.tasks.scores import Scores, defined, less_of
+from seqkit.tasks.scores import Scores, defined, less_of, poolable
 
 CUTS = 8
 LONGEST_SHOWN = 600  # characters of a text in a plot
@@ -125,10 +125,7 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         return lambda examples: in_batches(graph, examples, _surprise, max_steps)
 
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
-        surprise = model(examples)
-        loss = surprise.sum() / examples.targets.lengths.sum()
-        metrics = {"loss": defined(loss), "perplexity": defined(np.exp(loss))}
-        return Scores(metrics, "loss", less_of(surprise), np.arange(len(examples)))
+        return _score_texts(model(examples), examples.targets.lengths)
 
     def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         spans = examples.targets
@@ -208,6 +205,13 @@ def _for_words(recipe: Recipe, examples: int, tokens: int) -> Recipe:
         last_fit=0.0,
         weight_decay=0.1,
     )
+
+
+@poolable
+def _score_texts(surprise: Array, tokens: Array) -> Scores:
+    loss = surprise.sum() / tokens.sum()
+    metrics = {"loss": defined(loss), "perplexity": defined(np.exp(loss))}
+    return Scores(metrics, "loss", less_of(surprise), np.arange(len(tokens)))
 
 
 def _surprise(log_probabilities: Array, batch: Examples) -> Array:

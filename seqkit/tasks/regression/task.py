@@ -24,7 +24,7 @@ from seqkit.tasks.inference import Model
 from seqkit.tasks.per_sequence.base import PerSequence
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, part_of, thinned
 from seqkit.tasks.plots.kinds import Lines, Plot, Scatter
-from seqkit.tasks.scores import Scores, defined, less_of
+from seqkit.tasks.scores import Scores, defined, less_of, poolable
 
 MAX_PLOTTED = 4  # targets
 
@@ -87,14 +87,7 @@ class Regression(PerSequence):
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
         truth = examples.targets.values[examples.targets.starts]
         errors = self._bounded(model(examples)) - truth
-        by_target = {name: _metrics(errors[:, [at]], truth[:, [at]]) for at, name in enumerate(self.names)}
-        return Scores(
-            _metrics(errors, truth),
-            "rmse",
-            less_of(np.nansum(errors**2, axis=1)),
-            self.blocks(examples, rows),
-            {"by_target": by_target} if len(self.names) > 1 else {},
-        )
+        return _score_errors(errors, truth, names=self.names, blocks=self.blocks(examples, rows))
 
     def columns(self, outputs: Array) -> list[pl.Series]:
         outputs = self._bounded(outputs)
@@ -149,6 +142,13 @@ def _target_columns(schema: Schema, rows: Rows) -> dict[str, Array]:
         table = values.reshape(len(rows), -1).astype(np.float64)
         columns |= {f"{name}{at}": column for at, column in enumerate(table.T, 1)}
     return columns
+
+
+@poolable
+def _score_errors(errors: Array, truth: Array, *, names: list[str], blocks: Array) -> Scores:
+    by_target = {name: _metrics(errors[:, [at]], truth[:, [at]]) for at, name in enumerate(names)}
+    details = {"by_target": by_target} if len(names) > 1 else {}
+    return Scores(_metrics(errors, truth), "rmse", less_of(np.nansum(errors**2, axis=1)), blocks, details)
 
 
 def _metrics(errors: Array, truth: Array) -> dict[str, float | None]:

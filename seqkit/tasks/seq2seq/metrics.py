@@ -9,12 +9,13 @@ import polars as pl
 
 from seqkit.data.encoders.writing_systems import in_unspaced_script, is_chinese
 from seqkit.data.spans import Array
-from seqkit.tasks.scores import Gain, Scores, less_of
+from seqkit.tasks.scores import Gain, Scores, less_of, poolable
 
 ORDER = 4  # BLEU's longest n-gram
 
 
-def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]], words: bool) -> Scores:
+@poolable
+def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]], *, words: bool) -> Scores:
     """Each text is held to all its references at once. `words` is whether spaces divide them into words."""
     from sacrebleu.metrics import BLEU, CHRF
 
@@ -37,6 +38,7 @@ def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]]
     return Scores(metrics, "bleu", _bleu_gain(statistics), np.arange(len(texts)))
 
 
+@poolable
 def score_transcripts(texts: Sequence[str], references: Sequence[str]) -> Scores:
     """Edits over all the texts, as a share of the true characters or words."""
     import jiwer

@@ -4,10 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.spans import Array
-from seqkit.tasks.scores import Scores, defined, less_of
+from seqkit.tasks.scores import Scores, defined, less_of, poolable
 from seqkit.tasks.tagging.entities import Scheme
+
+
+@poolable
+def score_steps(
+    tags: pl.Series, true_tags: pl.Series, first: Array, *, labels: list[str], entities: bool, blocks: Array
+) -> Scores:
+    predicted, truth = (Vocabulary(entries=labels).encode(one) - 1 for one in (tags, true_tags))
+    scores = score_tags(predicted, truth, labels, blocks)
+    return with_entities(scores, Scheme.of(labels), predicted, truth, first) if entities else scores
 
 
 def score_tags(predicted: Array, truth: Array, labels: list[str], blocks: Array) -> Scores:

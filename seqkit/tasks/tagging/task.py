@@ -38,7 +38,7 @@ from seqkit.tasks.stateful import cannot_stream, carried
 from seqkit.tasks.tagging.baselines import taggers
 from seqkit.tasks.tagging.defaults import check_labels, distinct, fit_encoding
 from seqkit.tasks.tagging.entities import OUTSIDE, Scheme, follow_scheme
-from seqkit.tasks.tagging.metrics import entity_f1, score_tags, with_entities
+from seqkit.tasks.tagging.metrics import entity_f1, score_steps
 from seqkit.tasks.tagging.plots import f1_by_tag, first_tagged, right_and_wrong
 
 NO_TAG, UNSEEN = -1, -2
@@ -160,14 +160,12 @@ class Tagging(Task, Plottable, Explainable, Streamable):
 
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
         steps, places = examples.targets.steps(), _places(examples)
-        predicted, truth = self._tags(model(examples), examples), examples.targets.values[steps]
-        unseen = self._truth(rows)[steps[truth == UNSEEN]]
-        labels = self.labels + distinct(unseen)
-        truth[truth == UNSEEN] = Vocabulary(entries=labels).encode(unseen) - 1
-        scores = score_tags(predicted, truth, labels, np.cumsum(places % BLOCK == 0) - 1)
-        if not self.entities:
-            return scores
-        return with_entities(scores, Scheme.of(labels), predicted, truth, places == 0)
+        predicted = pl.Series(self.labels)[self._tags(model(examples), examples)]
+        truth, blocks = self._truth(rows)[steps], np.cumsum(places % BLOCK == 0) - 1
+        labels = self.labels + distinct(truth.filter(examples.targets.values[steps] == UNSEEN))
+        return score_steps(
+            predicted, truth, places == 0, labels=labels, entities=self.entities, blocks=blocks
+        )
 
     def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         steps = examples.targets.steps()

@@ -132,7 +132,7 @@ class Translation(Seq2Seq):
         groups = pairs.with_row_index().group_by("input", maintain_order=True).agg(pl.first("index"), "true")
         [texts] = self.columns(model(examples[groups["index"].to_numpy()]))
         words = self.target.tokens == "words" or has_spaces(truth)
-        return score_translations(texts.to_list(), groups["true"].to_list(), words)
+        return score_translations(texts.to_list(), groups["true"].to_list(), words=words)
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if options.beam is None:

@@ -37,7 +37,7 @@ def test_bleu_of_an_unspaced_script_is_sacrebleus_whatever_the_tokens(true, toke
     written = true[:-3] + true[-1]
     expected = sacrebleu.corpus_bleu([written], [[true]], tokenize=tokenizer).score
     assert not has_spaces(pl.Series([true]))
-    assert score_translations([written], [[true]], words).metrics["bleu"] == pytest.approx(expected)
+    assert score_translations([written], [[true]], words=words).metrics["bleu"] == pytest.approx(expected)
     assert expected > 80
 
 

@@ -1,10 +1,18 @@
 """Scores of labels, against scikit-learn's."""
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn import metrics
 
 from seqkit.tasks.classification.metrics import score_labels
+
+
+def score_codes(chances, truth, labels, rare):
+    """The last label is the positive one, and the code -1 is a label that training never saw."""
+    names, blocks = pl.Series([*labels, "new"]), np.arange(len(truth))
+    settings = {"labels": labels, "positive": len(labels) - 1, "rare": rare, "blocks": blocks}
+    return score_labels(chances, names[chances.argmax(axis=1)], names[truth], **settings)
 
 
 def scored(shares):
@@ -13,7 +21,7 @@ def scored(shares):
     truth = random.choice(count, 300, p=shares)
     weights = random.integers(1, 6, (300, count)) + 2 * np.eye(count)[truth]
     chances, labels = weights / weights.sum(axis=1, keepdims=True), list("abcd"[:count])
-    scores = score_labels(chances, chances.argmax(axis=1), truth, labels, count - 1, True, np.arange(300))
+    scores = score_codes(chances, truth, labels, rare=True)
     return chances, truth, scores
 
 
@@ -31,7 +39,7 @@ def test_precision_recall_f1_and_confusion_equal_scikit_learns():
 
 def test_absent_and_unseen_labels_count_in_macro_f1_as_in_scikit_learn():
     truth, predicted = np.array([0, 0, 1, -1]), np.array([0, 3, 0, 0])
-    scores = score_labels(np.eye(4)[predicted], predicted, truth, list("abcd"), 3, False, np.arange(4))
+    scores = score_codes(np.eye(4)[predicted], truth, list("abcd"), rare=False)
     assert scores.metrics["macro_f1"] == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
     assert scores.details["by_label"]["c"] == {"precision": None, "recall": None, "examples": 0}
 
