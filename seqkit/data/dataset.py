@@ -7,8 +7,8 @@ import polars as pl
 
 from seqkit.data import columns
 from seqkit.data.derived_targets import Derived
-from seqkit.data.encoders.media import MediaEncoding
-from seqkit.data.encoders.registry import Encoding, fit_encoding
+from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.registry import fit_encoders
 from seqkit.data.infer_schema import infer_schema
 from seqkit.data.leakage.anomaly_labels import known_anomalies_in
 from seqkit.data.leakage.subjects import with_subject_split
@@ -39,12 +39,10 @@ class Dataset:
     schema: Schema
     rows: Rows  # all three parts
     keys: Data  # the recipe's, with what was worked out filled in
-    encoding: Encoding | None = None  # an earlier run's, which training goes on from
+    encoders: dict[str, Encoder] | None = None  # those of the run that is fine-tuned
 
-    def encoded(self, recipe: Recipe) -> Encoding:
-        if isinstance(self.encoding, MediaEncoding):
-            self.encoding.keep(self.rows)
-        return self.encoding or fit_encoding(self.rows, self.schema, recipe)
+    def fit_encoders(self, recipe: Recipe) -> dict[str, Encoder]:
+        return self.encoders or fit_encoders(self.rows, self.schema, recipe)
 
 
 def load_dataset(written: Data, needs: Needs) -> Dataset:

@@ -1,6 +1,6 @@
 """Examples as indices into flat arrays, copied only a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
@@ -9,6 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Arrays = dict[str, Array]  # by the names of a graph's inputs or outputs
+
+INPUTS = "inputs"  # the name of the main sequence
+FUTURE = "future"  # and of what is known in advance of a forecast's steps
 
 PIECE = 1 << 20  # numbers that a pass over all the data holds at once
 
@@ -108,38 +112,54 @@ class Spans:
 
 @dataclass(frozen=True)
 class Examples:
-    """What a network reads and what it should answer, span for span."""
+    """What a network reads and what it should predict, span for span."""
 
-    inputs: Spans
+    inputs: Mapping[str, Spans]  # by the graph's name for each
     targets: Spans
-    future: Spans | None = None  # what is known in advance of the targets' steps
     origins: Array | None = None  # the row that each stands for, where its spans do not tell
 
+    @classmethod
+    def of(cls, main: Spans, targets: Spans | None = None, origins: Array | None = None) -> Self:
+        """Examples with one input. Those that are only to be predicted need no targets."""
+        return cls({INPUTS: main}, main if targets is None else targets, origins)
+
     def __len__(self) -> int:
-        return len(self.inputs)
+        return len(self.main)
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        inputs = {name: spans[rows] for name, spans in self.inputs.items()}
+        origins = None if self.origins is None else self.origins[rows]
+        return replace(self, inputs=inputs, targets=self.targets[rows], origins=origins)
+
+    @property
+    def main(self) -> Spans:
+        """The sequence that the chain reads."""
+        return self.inputs[INPUTS]
+
+    def with_main(self, spans: Spans) -> Self:
+        return replace(self, inputs={**self.inputs, INPUTS: spans})
 
     @property
     def sizes(self) -> Array:
         """The steps of each one's longer side, by which batches are made."""
-        return np.asarray(np.maximum(self.inputs.lengths, self.targets.lengths))
+        return np.asarray(np.maximum(self.main.lengths, self.targets.lengths))
+
+    def padded(self, width: int | None = None) -> Arrays:
+        """The inputs as a graph takes them. `width` and `lengths` are those of the main sequence."""
+        arrays = {name: one.padded(width if name == INPUTS else None) for name, one in self.inputs.items()}
+        return arrays | {"lengths": self.main.lengths.astype(np.int32)}
 
     def compact(self) -> Self:
         """The same in less memory, for examples that are kept throughout training."""
-        inputs, targets = self.inputs.compact(), self.targets.compact()
-        future = self.future and self.future.compact()
-        if future and np.array_equal(future.starts, targets.starts):
-            future = replace(future, starts=targets.starts)
-        return replace(self, inputs=inputs, targets=targets, future=future)
+        inputs, targets = (
+            {name: spans.compact() for name, spans in self.inputs.items()},
+            self.targets.compact(),
+        )
+        for name, spans in inputs.items():
+            if np.array_equal(spans.starts, targets.starts):
+                inputs[name] = replace(spans, starts=targets.starts)
+        return replace(self, inputs=inputs, targets=targets)
 
     def sharing(self, other: Self) -> Self:
-        future = self.future.sharing(other.future) if self.future and other.future else self.future
-        inputs, targets = self.inputs.sharing(other.inputs), self.targets.sharing(other.targets)
-        return replace(self, inputs=inputs, targets=targets, future=future)
-
-    def __getitem__(self, rows: Array | slice) -> Self:
-        return type(self)(
-            self.inputs[rows],
-            self.targets[rows],
-            None if self.future is None else self.future[rows],
-            None if self.origins is None else self.origins[rows],
-        )
+        inputs = {name: spans.sharing(other.inputs[name]) for name, spans in self.inputs.items()}
+        return replace(self, inputs=inputs, targets=self.targets.sharing(other.targets))

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqkit.data.batches import by_length
-from seqkit.data.encoders.numeric import SequenceEncoding, StepEncoding
-from seqkit.data.encoders.text import TextEncoding
+from seqkit.data.encoders.future_covariates import FutureEncoder
+from seqkit.data.encoders.media import MediaEncoder
+from seqkit.data.encoders.numeric import SequenceEncoder, StepEncoder
+from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.spans import Array, Examples
 from seqkit.data.time.calendar import WIDTHS
@@ -43,18 +45,18 @@ class Effects:
 
 def effects_on(movement: Movement, examples: Examples) -> Effects:
     inputs = _inputs(movement.task, examples)
-    most = MAX_BLOCKS_OF_TEXT if isinstance(movement.task.encoding, TextEncoding) else MAX_BLOCKS
-    sample = examples[_affordable(movement, examples.inputs.lengths, most, len(inputs))]
-    lengths = sample.inputs.lengths
+    most = MAX_BLOCKS_OF_TEXT if isinstance(movement.task.encoder, TextEncoder) else MAX_BLOCKS
+    sample = examples[_affordable(movement, examples.main.lengths, most, len(inputs))]
+    lengths = sample.main.lengths
     sizes, offsets = -(-lengths // most), np.cumsum(lengths) - lengths
     names = list(dict.fromkeys(one.name for one in inputs))
     by_input, by_step = np.ones((len(sample), len(names))), np.zeros(lengths.sum())
 
     def fill(rows: Array) -> None:
         batch = sample[rows]
-        moved, past = movement.of(batch), batch.inputs.padded(movement.graph.steps)
-        future = None if batch.future is None else batch.future.padded()
-        age = batch.inputs.lengths[:, None] - 1 - np.arange(past.shape[1])  # negative in the padding
+        moved, past = movement.of(batch), batch.main.padded(movement.graph.steps)
+        future = batch.padded().get("future")
+        age = batch.main.lengths[:, None] - 1 - np.arange(past.shape[1])  # negative in the padding
         blank, series = _blank(movement, inputs, past, age >= 0), _series(movement)
         # All at its mean, a series would also lose the spread that its forecast is scaled by.
         without = np.dstack([_shuffled(past[..., :series], age), blank[..., series:]]) if series else blank
@@ -85,7 +87,7 @@ def _affordable(movement: Movement, lengths: Array, max_blocks: int, inputs: int
 def _blank(movement: Movement, inputs: list[Input], past: Array, real: Array) -> Array:
     """The batch with everything hidden."""
     blank = past.copy()
-    if isinstance(movement.task.encoding, TextEncoding):
+    if isinstance(movement.task.encoder, TextEncoder):
         blank[real] = UNKNOWN
         return blank
     for one in inputs:
@@ -122,18 +124,19 @@ def _without(
 
 def _inputs(task: Task, examples: Examples) -> list[Input]:
     """A column that is known in advance stands twice under one name."""
-    encoding = task.encoding
-    if isinstance(encoding, TextEncoding):
-        return [Input(encoding.column, slice(None), np.array(UNKNOWN))]
-    typical = encoding.scaling.typical
-    if isinstance(encoding, SequenceEncoding) and len(typical) > 1:
-        names = [f"{encoding.column}[{at}]" for at in (*range(encoding.width), *encoding.changes)]
+    encoder = task.encoder
+    if isinstance(encoder, TextEncoder):
+        return [Input(encoder.column, slice(None), np.array(UNKNOWN))]
+    assert isinstance(encoder, SequenceEncoder | StepEncoder | MediaEncoder)
+    typical = encoder.scaling.typical
+    if isinstance(encoder, SequenceEncoder) and len(typical) > 1:
+        names = [f"{encoder.column}[{at}]" for at in (*range(encoder.width), *encoder.changes)]
         return [Input(name, slice(at, at + 1), typical[at]) for at, name in enumerate(names)]
-    if not isinstance(encoding, StepEncoding):
-        return [Input(encoding.column, slice(None), typical)]
-    inputs = _columns(encoding, examples.inputs.values, ahead=False)
-    if (future := task.known_ahead) and examples.future is not None:
-        inputs += _columns(future.known, examples.future.values, ahead=True)
+    if not isinstance(encoder, StepEncoder):
+        return [Input(encoder.column, slice(None), typical)]
+    inputs = _columns(encoder, examples.main.values, ahead=False)
+    if isinstance(future := task.encoders.get("future"), FutureEncoder):
+        inputs += _columns(future.known, examples.inputs["future"].values, ahead=True)
         at = future.known.scaling.features
         for cycle in future.cycles:
             mean = np.array(1 / 7 if cycle == "week" else 0)  # flags, or else waves
@@ -141,13 +144,11 @@ def _inputs(task: Task, examples: Examples) -> list[Input]:
     return inputs
 
 
-def _columns(encoding: StepEncoding, values: Array, ahead: bool) -> list[Input]:
-    names = (
-        encoding.numbers + encoding.changes + ([f"gaps in {encoding.uneven[0]}"] if encoding.uneven else [])
-    )
-    typical, at = encoding.scaling.typical, len(names)
+def _columns(encoder: StepEncoder, values: Array, ahead: bool) -> list[Input]:
+    names = encoder.numbers + encoder.changes + ([f"gaps in {encoder.uneven[0]}"] if encoder.uneven else [])
+    typical, at = encoder.scaling.typical, len(names)
     inputs = [Input(name, slice(index, index + 1), typical[index], ahead) for index, name in enumerate(names)]
-    for name, vocabulary in encoding.categories.items():
+    for name, vocabulary in encoder.categories.items():
         flags = slice(at, at := at + len(vocabulary.entries))
         # A blend of its values, since training never showed a step with no flag.
         blend = values[:, flags].mean(axis=0)

@@ -22,14 +22,14 @@ class Movement:
 
     def of(self, batch: Examples) -> Moved:
         read = self._reader(batch)
-        future = None if batch.future is None else batch.future.padded()
-        first = read(batch.inputs.padded(self.graph.steps), future)
+        future = batch.padded().get("future")
+        first = read(batch.main.padded(self.graph.steps), future)
         weights = self._weights(batch, first)
         return lambda *changed: (np.abs(read(*changed) - first) * weights).reshape(len(batch), -1).sum(axis=1)
 
     def _reader(self, batch: Examples) -> Callable[[Array, Array | None], Array]:
         """Answers as probabilities, or in the user's units."""
-        graph, lengths = self.graph, batch.inputs.lengths
+        graph, lengths = self.graph, batch.main.lengths
 
         def outputs(inputs: Array, future: Array | None) -> Array:
             return graph(inputs, lengths, (), future)[0]
@@ -58,7 +58,7 @@ class Movement:
         real = np.arange(sizes.max())[:, None] < sizes[:, None, None]
 
         def read(inputs: Array, future: Array | None) -> Array:
-            memory, [frames] = self.graph(inputs, batch.inputs.lengths)
+            memory, [frames] = self.graph(inputs, batch.main.lengths)
             return np.asarray(np.exp(self.graph.decoder(written, frames, (), memory)[0]) * real)
 
         return read
@@ -69,8 +69,8 @@ class Movement:
             return np.asarray(np.reciprocal(self.head.scaling.spread))
         if not isinstance(self.head, Quantiles):
             return 1.0
-        past = batch.inputs.padded()[..., : first.shape[2]].astype(np.float64)
-        real = np.arange(past.shape[1])[:, None] < batch.inputs.lengths[:, None, None]
+        past = batch.main.padded()[..., : first.shape[2]].astype(np.float64)
+        real = np.arange(past.shape[1])[:, None] < batch.main.lengths[:, None, None]
         spread = past.std(axis=1, where=real, keepdims=True)
         flat = np.maximum(np.abs(past[:, :1]), 1)
-        return np.asarray(1 / np.where(spread > np.finfo(batch.inputs.values.dtype).eps * flat, spread, flat))
+        return np.asarray(1 / np.where(spread > np.finfo(batch.main.values.dtype).eps * flat, spread, flat))

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
-from seqkit.data.encoders.media import MediaEncoding
+from seqkit.data.encoders.media import MediaEncoder
 from seqkit.data.encoders.offsets import Offsets
 from seqkit.data.spans import Array
 from seqkit.errors import UserError
@@ -95,8 +95,8 @@ class RunFolder:
         except (UserError, ValueError):  # it is as it was written, with a task or a field that came later
             problem = f"this run is from seqkit {manifest['seqkit']}, and {__version__} cannot read it."
             raise UserError(f"{problem} Upgrade seqkit.", str(path)) from None
-        if isinstance(task.encoding, MediaEncoding) and BACKBONE in files:
-            task.encoding.use_backbone(lambda: files[BACKBONE])
+        if isinstance(task.encoder, MediaEncoder) and BACKBONE in files:
+            task.encoder.use_backbone(lambda: files[BACKBONE])
         return cls(
             path, task, manifest, files, path.resolve(), opened_by=None if path == run else run.absolute()
         )

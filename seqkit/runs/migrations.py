@@ -16,3 +16,13 @@ def migrate(manifest: Manifest, files: dict[str, bytes]) -> None:
 
 def _from_format_1(manifest: Manifest, files: dict[str, bytes]) -> None:
     manifest["format"] = 2
+    _name_encoders(manifest["fitted"])
+
+
+def _name_encoders(fitted: dict[str, Any]) -> None:
+    """Format 1 had `encoding`, and for a series `future`, even one with no features."""
+    fitted["encoders"] = {"inputs": fitted.pop("encoding")}
+    future, time = fitted.pop("future", None), fitted["schema"]["time"]
+    if future and (future["cycles"] or future["known"]["scaling"]["mean"]):
+        name = time and (time["columns"][0] if len(time["columns"]) == 1 else "time")
+        fitted["encoders"]["future"] = future | {"kind": "future", "time": name}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqkit.data.encoders.numeric import SequenceEncoding, StepEncoding
-from seqkit.data.encoders.text import TextEncoding
+from seqkit.data.encoders.numeric import SequenceEncoder, StepEncoder
+from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.schema import Schema
 from seqkit.formats.display import iso_times
 from seqkit.tasks.base import Task
@@ -38,14 +38,14 @@ def example_rows(task: Task) -> list[dict[str, Any]]:
 
 
 def _typical(task: Task, name: str, kind: str) -> Any:
-    match task.encoding:
-        case StepEncoding(numbers=numbers, scaling=scaling) if name in numbers:
+    match task.encoder:
+        case StepEncoder(numbers=numbers, scaling=scaling) if name in numbers:
             return _short(scaling.typical[numbers.index(name)])
-        case StepEncoding(categories=categories) if name in categories:
+        case StepEncoder(categories=categories) if name in categories:
             return next(iter(categories[name].entries), None)
-        case SequenceEncoding(scaling=scaling, width=width) if kind == "sequence":
+        case SequenceEncoder(scaling=scaling, width=width) if kind == "sequence":
             return [[_short(value) for value in scaling.typical[:width]]] * STEPS
-        case TextEncoding(tokens=tokens, vocabulary=vocabulary) if kind == "text":
+        case TextEncoder(tokens=tokens, vocabulary=vocabulary) if kind == "text":
             common = [entry.strip() for entry in vocabulary.entries if len(entry.split()) == 1]
             return (" " if tokens == "words" else "").join(common[: 1 if task.schema.tagged else STEPS])
     return "1"

@@ -1,7 +1,7 @@
 """What every task has. `protocols.py` has what a task may add."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,12 +9,12 @@ import polars as pl
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.augmentation import augment
-from seqkit.data.encoders.future_covariates import FutureEncoding
-from seqkit.data.encoders.media import MediaEncoding
-from seqkit.data.encoders.registry import Encoding
+from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.media import MediaEncoder
+from seqkit.data.encoders.registry import StoredEncoder
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs, Schema
-from seqkit.data.spans import Array, Examples
+from seqkit.data.spans import INPUTS, Array, Examples
 from seqkit.errors import UserError, listed
 from seqkit.recipe.chain import check_size, complete
 from seqkit.recipe.keys import Recipe
@@ -37,7 +37,16 @@ class Task(ABC):
     predict_options: ClassVar[frozenset[str]] = frozenset()
 
     schema: Schema
-    encoding: Encoding
+    encoders: dict[str, StoredEncoder]  # by the name of the input that each makes
+
+    @property
+    def encoder(self) -> Encoder:
+        """That of the main sequence."""
+        return self.encoders[INPUTS]
+
+    @property
+    def encoding(self) -> Encoder:  # until workflows/train/fit.py no longer names it
+        return self.encoder
 
     @classmethod
     @abstractmethod
@@ -71,11 +80,6 @@ class Task(ABC):
         """The network, answering in the same form as the baselines."""
         return lambda examples: in_batches(graph, examples)
 
-    @property
-    def known_ahead(self) -> FutureEncoding | None:
-        """How the `future` of its examples is encoded, if they have one."""
-        return None
-
     def epoch_sample(self, train: Examples) -> Examples:
         """The examples of an epoch, in which some may stand more than once."""
         return train
@@ -90,8 +94,8 @@ class Task(ABC):
 
     def augment(self, batch: Examples, random: np.random.Generator) -> Examples:
         """A training batch under `adapter.augment`."""
-        assert isinstance(self.encoding, MediaEncoding)
-        return replace(batch, inputs=augment(batch.inputs, self.encoding.medium == "line", random))
+        assert isinstance(self.encoder, MediaEncoder)
+        return batch.with_main(augment(batch.main, self.encoder.medium == "line", random))
 
     def calibrated(self, model: Model, validation: Examples) -> Self:
         """The task with whatever its head takes from the trained network's validation answers."""
@@ -103,7 +107,7 @@ class Task(ABC):
 
     def blueprint(self, recipe: Recipe) -> Blueprint:
         assert recipe.layers
-        head, reads = self.head(recipe), self.encoding.reads
+        head, reads = self.head(recipe), self.encoder.reads
         if recipe.decoder and not isinstance(head, Decoded):
             raise UserError(f"this key has no meaning for {self.name}. Remove it.", key="decoder")
         tokens, embedding = isinstance(reads, int), recipe.adapter.embedding

@@ -23,7 +23,7 @@ def independent_blocks(examples: Examples, rows: Rows, schema: Schema) -> Array:
             return _numbered(subjects)
     if schema.window:
         return runs_of(rows.sequence[origins], schema.window)
-    if schema.layout == "steps" or isinstance(examples.inputs, StoredSpans):  # spares a pass over the disk
+    if schema.layout == "steps" or isinstance(examples.main, StoredSpans):  # spares a pass over the disk
         return np.arange(len(examples))
     scored = Rows(rows.frame[origins], np.ones(len(origins), bool), rows.source)
     return _numbered(pl.DataFrame({"copy": near_copies(scored, schema)}))

@@ -53,7 +53,7 @@ class Bounds:
         ]
 
         def bounded(examples: Examples) -> Array:
-            outputs, inputs = model(examples), examples.inputs
+            outputs, inputs = model(examples), examples.main
             series, windows = rows.sequence[inputs.starts], inputs.padded()
             real = np.arange(windows.shape[1]) < inputs.lengths[:, None]
             for at, table in tables:

@@ -5,11 +5,11 @@ Each field is chosen by name, so that nothing else of the user's data travels wi
 
 from typing import Any
 
-from seqkit.data.encoders.future_covariates import FutureEncoding
-from seqkit.data.encoders.media import MediaEncoding
-from seqkit.data.encoders.numeric import SequenceEncoding, StepEncoding
-from seqkit.data.encoders.registry import Encoding
-from seqkit.data.encoders.text import BETWEEN_SPACES, WITH_THEIR_SPACES, WORDS_AND_MARKS, TextEncoding
+from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.future_covariates import FutureEncoder
+from seqkit.data.encoders.media import MediaEncoder
+from seqkit.data.encoders.numeric import SequenceEncoder, StepEncoder
+from seqkit.data.encoders.text import BETWEEN_SPACES, WITH_THEIR_SPACES, WORDS_AND_MARKS, TextEncoder
 
 Fields = dict[str, Any]
 
@@ -17,50 +17,52 @@ WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", 
 HARMONICS = (("sin", 1), ("sin", 2), ("cos", 1), ("cos", 2))
 
 
-def inputs_of(encoding: Encoding) -> Fields:
-    match encoding:
-        case StepEncoding():
-            fields: Fields = {"features": _features(encoding)}
-        case SequenceEncoding():
-            fields = {"column": encoding.column, "typical": encoding.scaling.typical.tolist()}
-            fields |= {"changes": encoding.changes} if encoding.changes else {}
-        case TextEncoding():
-            fields = _text(encoding)
-        case MediaEncoding():
-            fields = encoding.model_dump(include={"column", "medium", "size", "frames"})
-    return {"kind": encoding.kind, **fields}
+def inputs_of(encoder: Encoder) -> Fields:
+    match encoder:
+        case StepEncoder():
+            fields: Fields = {"features": _features(encoder)}
+        case SequenceEncoder():
+            fields = {"column": encoder.column, "typical": encoder.scaling.typical.tolist()}
+            fields |= {"changes": encoder.changes} if encoder.changes else {}
+        case TextEncoder():
+            fields = _text(encoder)
+        case MediaEncoder():
+            fields = encoder.model_dump(include={"column", "medium", "size", "frames"})
+    return {"kind": encoder.kind, **fields}
 
 
-def _features(encoding: StepEncoding) -> list[Fields]:
-    measured: list[Fields] = [{"column": name} for name in encoding.numbers]
-    measured += [{"column": name, "change": True} for name in encoding.changes]
-    if encoding.uneven:
-        time, spacing = encoding.uneven
+def _features(encoder: StepEncoder) -> list[Fields]:
+    measured: list[Fields] = [{"column": name} for name in encoder.numbers]
+    measured += [{"column": name, "change": True} for name in encoder.changes]
+    if encoder.uneven:
+        time, spacing = encoder.uneven
         measured.append({"column": time, "usual_gap": spacing.size})
-    typical = encoding.scaling.typical[: len(measured)].tolist()
+    typical = encoder.scaling.typical[: len(measured)].tolist()
     return [feature | {"typical": value} for feature, value in zip(measured, typical, strict=True)] + [
         {"column": name, "equals": entry}
-        for name, vocabulary in encoding.categories.items()
+        for name, vocabulary in encoder.categories.items()
         for entry in vocabulary.entries
     ]
 
 
-def _text(encoding: TextEncoding) -> Fields:
-    words = WORDS_AND_MARKS if encoding.split_punctuation else BETWEEN_SPACES
-    split = encoding.tokens == "words" and not encoding.by_row
+def _text(encoder: TextEncoder) -> Fields:
+    words = WORDS_AND_MARKS if encoder.split_punctuation else BETWEEN_SPACES
+    split = encoder.tokens == "words" and not encoder.by_row
     return {
-        **encoding.model_dump(include={"column", "tokens", "lowercase", "framed", "spelling", "by_row"}),
-        "pattern": (WITH_THEIR_SPACES if encoding.spaced else words) if split else None,
-        "vocabulary": numbered(encoding),
+        **encoder.model_dump(include={"column", "tokens", "lowercase", "framed", "spelling", "by_row"}),
+        "pattern": (WITH_THEIR_SPACES if encoder.spaced else words) if split else None,
+        "vocabulary": numbered(encoder),
     }
 
 
-def numbered(encoding: TextEncoding) -> list[str | None]:
+def numbered(encoder: TextEncoder) -> list[str | None]:
     """A token's number is its place in the list."""
-    return [None, *encoding.vocabulary.entries]
+    return [None, *encoder.vocabulary.entries]
 
 
-def future_features(future: FutureEncoding) -> list[Fields]:
+def future_features(encoders: dict[str, Encoder]) -> list[Fields]:
+    if not isinstance(future := encoders.get("future"), FutureEncoder):
+        return []
     features = _features(future.known)
     for cycle in future.cycles:
         if cycle == "week":

@@ -52,13 +52,13 @@ def in_batches(
     max_steps: int = STEPS_CHUNK,
 ) -> Array:
     """The graph's outputs in the examples' order. `reduce` shrinks each batch's before they are kept."""
-    lengths = np.maximum(examples.inputs.lengths, graph.steps or 0)
+    lengths = np.maximum(examples.main.lengths, graph.steps or 0)
     first, *rest = by_length(lengths, max_steps, ENOUGH_STEPS)
 
     def answer(rows: Array) -> Array:
         batch = examples[rows]
-        future = None if batch.future is None else batch.future.padded()
-        return reduce(graph(batch.inputs.padded(graph.steps), batch.inputs.lengths, (), future)[0], batch)
+        future = batch.padded().get("future")
+        return reduce(graph(batch.main.padded(graph.steps), batch.main.lengths, (), future)[0], batch)
 
     def fill(rows: Array) -> None:
         answers[rows] = answer(rows)

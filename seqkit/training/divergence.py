@@ -20,7 +20,7 @@ SAMPLE = 256
 def diverged(epoch: Epoch, blueprint: Blueprint, examples: Examples, settings: Train) -> UserError:
     """The likeliest cause, under the key that mends it."""
     lower = f"Try {min(settings.learning_rate / 10, Train().learning_rate):g}"
-    largest = np.abs(examples[subsample(len(examples), SAMPLE)].inputs.last(SAMPLE).padded()).max()
+    largest = np.abs(examples[subsample(len(examples), SAMPLE)].main.last(SAMPLE).padded()).max()
     only_validation = math.isfinite(epoch.loss) and not math.isfinite(epoch.validation_loss or 0)
     if settings.learning_rate > HIGH_RATE:
         key, cause = "train.learning_rate", f"too high a learning rate. {lower}"

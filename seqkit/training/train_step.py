@@ -137,10 +137,10 @@ class Steps:
         batch = self.offsets.subtracted(batch) if self.offsets else batch
         targets = batch.targets.padded(fill=-1)
         return (
-            batch.inputs.padded(self.head.window),
-            batch.inputs.lengths.astype(np.int32),
+            batch.main.padded(self.head.window),
+            batch.main.lengths.astype(np.int32),
             targets.astype(np.float32 if targets.dtype.kind == "f" else np.int32, copy=False),
-            *([] if batch.future is None else [batch.future.padded()]),
+            *(spans.padded() for name, spans in batch.inputs.items() if name != "inputs"),
         )
 
 

@@ -18,12 +18,12 @@ ROUNDING = 1e-4  # of the largest output
 
 
 def verify(model: Any, graph: Graph, examples: Examples, offsets: Offsets | None = None) -> None:
-    size = examples.inputs[:1].last(STEPS).padded(graph.steps).size
+    size = examples.main[:1].last(STEPS).padded(graph.steps).size
     examples = examples[subsample(len(examples), min(max(MAX_VALUES // max(size, 1), 2), EXAMPLES))]
     examples = offsets.subtracted(examples) if offsets else examples
     sample, future = (
-        examples.inputs.last(STEPS),
-        None if examples.future is None else examples.future.padded(),
+        examples.main.last(STEPS),
+        examples.padded().get("future"),
     )
     values, lengths = sample.padded(graph.steps), sample.lengths.astype(np.int32)
     feed = {"inputs": values, "lengths": lengths, "future": future}

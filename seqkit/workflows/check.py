@@ -35,13 +35,13 @@ def understood(prepared: Prepared, network: "Network") -> dict[str, Any]:
     return {
         "task": prepared.task.name,
         "columns": _columns(schema),
-        "input": prepared.task.encoding.describe(),
+        "input": prepared.task.encoder.describe(),
         "rows": len(prepared.rows),
         "splits": {
             name: {
                 "examples": len(part),
-                "shortest": int(part.inputs.lengths.min()) if len(part) else None,
-                "longest": int(part.inputs.lengths.max()) if len(part) else None,
+                "shortest": int(part.main.lengths.min()) if len(part) else None,
+                "longest": int(part.main.lengths.max()) if len(part) else None,
             }
             for name, part in zip(PART_NAMES, prepared.parts, strict=True)
         },

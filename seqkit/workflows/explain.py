@@ -1,13 +1,12 @@
 """Which inputs, steps and words a run's answers depend on. It loads no TensorFlow."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from seqkit.data.encoders.text import TextEncoding
+from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError, counted
@@ -51,7 +50,7 @@ def _explained(run: RunFolder, data: object, text: str | None, example: int | No
     examples = examples if example is None else _one(examples, example, rows)
     examples = _readable(examples, rows, LONGEST_PROMPT if task.schema.prose else LONGEST)
     effects = effects_on(Movement(task, task.head(recipe_of(run)), run.graph), examples)
-    spans = effects.examples.inputs
+    spans = effects.examples.main
     if len(spans) < len(examples):
         note(f"explained a sample of {counted(len(spans), 'example')}.", rows.source)
     if effects.block > 1:
@@ -68,7 +67,7 @@ def _explained(run: RunFolder, data: object, text: str | None, example: int | No
         "steps": _shares(np.bincount(ages, effects.steps)[::-1]),
         "block": effects.block,
     }
-    return result | (_words(task.encoding, rows, effects) if isinstance(task.encoding, TextEncoding) else {})
+    return result | (_words(task.encoder, rows, effects) if isinstance(task.encoder, TextEncoder) else {})
 
 
 def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tuple[Rows, Examples]:
@@ -91,23 +90,23 @@ def _one(examples: Examples, number: int, rows: Rows) -> Examples:
 
 
 def _readable(examples: Examples, rows: Rows, longest: int) -> Examples:
-    lengths = examples.inputs.lengths
+    lengths = examples.main.lengths
     if not lengths.any():
         raise UserError("there are no steps for an answer to depend on. Choose other input.", rows.source)
     if empty := int((lengths == 0).sum()):
         note(f"left out {counted(empty, 'example')} with no steps to read.", rows.source)
     if long := int((lengths > longest).sum()):
         note(f"read only the last {longest:,} steps of {counted(long, 'example')}.", rows.source)
-    return replace(examples, inputs=examples.inputs.last(longest))[lengths > 0]
+    return examples.with_main(examples.main.last(longest))[lengths > 0]
 
 
 def _shares(values: Array) -> list[float]:
     return [float(f"{share:.5g}") for share in values / (values.sum() or 1)]
 
 
-def _words(encoding: TextEncoding, rows: Rows, effects: Effects) -> dict[str, Any]:
+def _words(encoder: TextEncoder, rows: Rows, effects: Effects) -> dict[str, Any]:
     """The words that matter most, and for a lone example each of its own."""
-    words = encoding.tokens_of(rows.frame[encoding.column])[effects.examples.inputs.steps()]
+    words = encoder.tokens_of(rows.frame[encoder.column])[effects.examples.main.steps()]
     each = pl.DataFrame({"word": words, "effect": effects.steps})
     ranked = each.group_by("word").agg(pl.sum("effect") / (pl.len() + DOUBT))
     ranked = ranked.sort("effect", "word", descending=[True, False])

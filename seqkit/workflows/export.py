@@ -127,7 +127,7 @@ def _description(run: RunFolder, blueprint: Blueprint, outlet: Outlet) -> bytes:
         "task": run.task.name,
         "graphs": graphs,
         "why_no_step": blueprint.why_no_steps,
-        "inputs": inputs_of(run.task.encoding),
+        "inputs": inputs_of(run.task.encoder),
         "offsets": blueprint.offsets and blueprint.offsets.model_dump(),
         "window": run.task.schema.window,
         **run.task.export_fields(),

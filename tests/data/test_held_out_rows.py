@@ -82,7 +82,7 @@ def test_a_split_column_that_interleaves_sequences_asks_for_an_id(file):
 def test_a_random_split_keeps_identical_sequences_of_steps_together(file):
     data = file(id=np.repeat(range(60), 4), x=np.tile(noise(80), 3), y=np.repeat(noise(60), 4))
     run, _ = prepared("regression", train=data, id="id", target="y", split="random")
-    trained, tested = ({row.tobytes() for row in run.parts[part].inputs.padded()} for part in (TRAIN, TEST))
+    trained, tested = ({row.tobytes() for row in run.parts[part].main.padded()} for part in (TRAIN, TEST))
     assert tested and not trained & tested
 
 

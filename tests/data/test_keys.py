@@ -129,7 +129,7 @@ def test_remaining_counts_down_and_takes_true_test_values(write, ready):
     run = ready("regression", train=train, test=test, inputs=["cycle", "heat"], **keys)
     assert targets(run, TRAIN) == [3, 3, 3, 2, 1, 0, 1, 0]
     assert targets(run, TEST) == [3, 2]
-    assert run.parts[TEST].inputs.padded()[0].tolist() == [[2, 2], [3, 4]]
+    assert run.parts[TEST].main.padded()[0].tolist() == [[2, 2], [3, 4]]
     assert 'Add a column "remaining"' in refusal("regression", train=train, test="t.csv", **keys)
     with pytest.raises(UserError, match="remaining"):
         later(run, "t.csv", with_targets=True)
@@ -230,14 +230,14 @@ def test_rows_out_of_order_give_the_clean_result(write, ready):
         for order in (rows, np.random.default_rng(0).permutation(rows))
     ]
     for clean, shuffled in zip(*(run.parts for run in runs), strict=True):
-        assert np.array_equal(clean.inputs.padded(), shuffled.inputs.padded())
+        assert np.array_equal(clean.main.padded(), shuffled.main.padded())
         assert np.array_equal(clean.targets.padded(), shuffled.targets.padded())
 
 
 def test_a_missing_input_is_filled_from_the_past_and_a_missing_target_left_out(write, ready):
     train = write("x.csv", "heat,y", "4,1", ",2", "9,", "2,7")
     run = ready("regression", train=train, target="y", window=1, **WHOLE)
-    assert (run.parts[TRAIN].inputs.padded().ravel().tolist(), targets(run, TRAIN)) == ([4, 4, 2], [1, 2, 7])
+    assert (run.parts[TRAIN].main.padded().ravel().tolist(), targets(run, TRAIN)) == ([4, 4, 2], [1, 2, 7])
 
 
 def test_weekdays_get_no_invented_rows(write, ready):

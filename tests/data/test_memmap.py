@@ -50,13 +50,13 @@ def prepared(train, **data):
 
 
 def assert_same_examples(ours, theirs):
-    assert ours.task.encoding.scaling.mean == pytest.approx(theirs.task.encoding.scaling.mean)
+    assert ours.task.encoder.scaling.mean == pytest.approx(theirs.task.encoder.scaling.mean)
     for mine, other in zip(ours.parts, theirs.parts, strict=True):
         assert mine.origins.tolist() == other.origins.tolist()
         order = np.random.default_rng(0).permutation(len(mine))
         for pick in (lambda one: one, lambda one, order=order: one[order].last(2)):
-            np.testing.assert_array_equal(pick(mine.inputs).padded(), pick(other.inputs).padded())
-            assert of_spans(pick(mine.inputs)).tolist() == of_spans(pick(other.inputs)).tolist()
+            np.testing.assert_array_equal(pick(mine.main).padded(), pick(other.main).padded())
+            assert of_spans(pick(mine.main)).tolist() == of_spans(pick(other.main)).tolist()
     assert of_column(ours.rows.frame["x"], "sequence") == of_column(theirs.rows.frame["x"], "sequence")
 
 
@@ -65,7 +65,7 @@ def assert_same_examples(ours, theirs):
 )
 def test_an_array_on_disk_gives_the_examples_that_it_gives_in_memory(x):
     (ours, notes), (theirs, their_notes) = prepared(saved("a", x, Y)), prepared(zipped("a", x, Y))
-    assert not len(ours.parts[TRAIN].inputs.values)
+    assert not len(ours.parts[TRAIN].main.values)
     assert_same_examples(ours, theirs)
     assert notes == [one.replace(".npz", ".npy") for one in their_notes]
 
@@ -76,7 +76,7 @@ def test_files_of_unequal_lengths_and_formats_are_joined():
     *train, zipped_test = (zipped(name, *pair) for name, pair in arrays.items())
     both = {key: [first[key], second[key]] for key in first}
     ours, theirs = prepared(both, test=test)[0], prepared(train, test=zipped_test)[0]
-    assert not len(ours.parts[TRAIN].inputs.values)
+    assert not len(ours.parts[TRAIN].main.values)
     assert_same_examples(ours, theirs)
     assert_same_examples(prepared(both, test=zipped_test)[0], theirs)
 
@@ -87,13 +87,13 @@ def test_labels_may_be_saved_as_a_column():
 
 def test_examples_far_apart_are_read_up_to_the_end_of_the_file():
     x = np.arange(3000.0).reshape(500, 6, 1)
-    inputs = prepared(saved("a", x, np.arange(500) % 2), validation=0, test=0)[0].parts[TRAIN].inputs
+    inputs = prepared(saved("a", x, np.arange(500) % 2), validation=0, test=0)[0].parts[TRAIN].main
     np.testing.assert_array_equal(inputs[np.array([499, 0])].padded(), x[[499, 0]])
 
 
 def test_the_test_examples_do_not_move_the_scaling():
     train = saved("a", X[:40], Y[:40])
-    fits = [prepared(train, test=saved("b", scale * X[40:], Y[40:]))[0].task.encoding for scale in (2, 1000)]
+    fits = [prepared(train, test=saved("b", scale * X[40:], Y[40:]))[0].task.encoder for scale in (2, 1000)]
     assert fits[0] == fits[1]
 
 
@@ -141,7 +141,7 @@ def test_a_file_cut_short_is_refused():
 @pytest.mark.parametrize("in_memory", [False, True])
 def test_a_file_that_changes_is_never_read_as_if_it_had_not(monkeypatch, in_memory):
     monkeypatch.setattr(memmap, "MAX_IN_MEMORY", X.size * in_memory)
-    inputs = prepared(saved("a", X, Y))[0].parts[TRAIN].inputs
+    inputs = prepared(saved("a", X, Y))[0].parts[TRAIN].main
     before = inputs.padded()
     np.save("a.npy", 2 * X)
     os.utime("a.npy", (0, 0))  # a coarse clock may not have moved

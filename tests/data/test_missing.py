@@ -82,9 +82,9 @@ def test_codes_in_a_wide_table_are_filled(prepared, code, keys):
     table = {f"t{step}": [str(one + step) for one in uniform(20, 30, 60)] for step in range(6)}
     table["t2"] = with_value(table["t2"], code)
     ready = prepared("classification", table | {"y": ["a", "b"] * 30}, layout="wide", target="y", **keys)
-    inputs = ready.task.encoding.encode(ready.rows).padded()[..., 0]
+    inputs = ready.task.encoder.encode(ready.rows).padded()[..., 0]
     assert inputs[20, 2] == inputs[20, 1] and inputs.min() >= 20
-    assert 20 < ready.task.encoding.scaling.mean[0] < 35 and ready.task.encoding.scaling.spread[0] < 5
+    assert 20 < ready.task.encoder.scaling.mean[0] < 35 and ready.task.encoder.scaling.spread[0] < 5
 
 
 def test_a_wild_known_input_is_filled_or_refused(prepared, tmp_path):
@@ -96,7 +96,8 @@ def test_a_wild_known_input_is_filled_or_refused(prepared, tmp_path):
         (tmp_path / "new.csv").write_text(f"y,temp\n400,10\n410,11\n,12\n,{temp}\n")
         return (
             task.prediction_inputs(read_rows(tmp_path / "new.csv", task.schema, False))
-            .future.values[:, 0]
+            .inputs["future"]
+            .values[:, 0]
             .tolist()
         )
 

@@ -90,7 +90,7 @@ def test_the_order_of_rows_does_not_change_what_is_learned(prepared):
         prepared("regression", frame.to_dict(), id="unit", time="t", target="y").parts[0]
         for frame in (table, table.sample(fraction=1, shuffle=True, seed=0))
     )
-    np.testing.assert_array_equal(first.inputs.padded(), second.inputs.padded())
+    np.testing.assert_array_equal(first.main.padded(), second.main.padded())
     np.testing.assert_array_equal(first.targets.padded(), second.targets.padded())
 
 
@@ -111,7 +111,7 @@ def test_a_columns_name_changes_nothing(prepared, name, role):
             return dict(zip(names.values(), (["s"] * 60, times, VALUES, LABELS), strict=True))
 
         parts = prepared("forecasting", table(0), test=table(60), **names).parts
-        return [part.inputs.padded().tolist() for part in parts]
+        return [part.main.padded().tolist() for part in parts]
 
     plain = {"id": "shop", "time": "t", "target": "v", "inputs": "sky"}
     assert windows(plain | {role: name}) == windows(plain)

@@ -79,7 +79,7 @@ def test_a_boolean_input_reads_alike_in_every_spelling(prepared, trained, later)
 
     def encoded(cells):
         rows = read_rows(pl.DataFrame({"open": cells}), task.schema, with_targets=False)
-        return task.encoding.encode(rows).values.tolist()
+        return task.encoder.encode(rows).values.tolist()
 
     true, false = encoded(trained[:2])
     assert true != false and len(true) <= 2

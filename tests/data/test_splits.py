@@ -131,7 +131,7 @@ def test_a_forecast_belongs_where_its_whole_horizon_does(prepared):
     run = prepared("forecasting", {"v": COUNT}, window=8, horizon=3)
     targets = [part.targets.padded() for part in run.parts]
     assert [(part.min(), part.max()) for part in targets] == [(8.5, 69.5), (70.5, 84.5), (85.5, 99.5)]
-    assert run.parts[TEST].inputs.padded()[0].ravel().tolist() == list(COUNT[77:85])
+    assert run.parts[TEST].main.padded()[0].ravel().tolist() == list(COUNT[77:85])
 
 
 @pytest.mark.parametrize(("task", "keys"), [("forecasting", {"horizon": 2}), ("regression", {"inputs": "x"})])
@@ -144,7 +144,7 @@ def test_no_training_example_reads_a_held_out_row(prepared, task, keys, groups):
     run = prepared(task, {"x": COUNT, "v": COUNT, "g": groups}, target="v", window=4, split="g", **keys)
     held_out = run.rows.part != TRAIN
     assert held_out.sum() >= 30
-    assert not (run.parts[TRAIN].inputs.covered() & held_out).any()
+    assert not (run.parts[TRAIN].main.covered() & held_out).any()
     assert not (run.parts[TRAIN].targets.covered() & held_out).any()
 
 
@@ -158,14 +158,14 @@ def test_a_later_file_continues_the_training_series(prepared, days):
     later = {"day": days(10, 100), "v": COUNT[:10] + 100}
     test = prepared("forecasting", {"day": days(100), "v": COUNT}, test=later, window=4).parts[TEST]
     assert test.targets.padded().ravel().tolist() == list(later["v"])
-    assert test.inputs.padded()[0].ravel().tolist() == list(COUNT[-4:])
+    assert test.main.padded()[0].ravel().tolist() == list(COUNT[-4:])
 
 
 def test_a_file_whose_times_overlap_is_a_series_of_its_own(prepared, days, notes):
     other = {"day": days(10, 95), "v": -COUNT[:10]}
     run = prepared("forecasting", {"day": days(100), "v": COUNT}, test=other, window=4)
     assert run.parts[TEST].targets.padded().ravel().tolist() == list(other["v"][4:])
-    assert run.parts[TEST].inputs.padded().max() < 0 < run.parts[TRAIN].inputs.padded().min()
+    assert run.parts[TEST].main.padded().max() < 0 < run.parts[TRAIN].main.padded().min()
     assert any("overlap" in note for note in notes)
 
 

@@ -106,7 +106,7 @@ def test_blocks_read_with_a_carried_state_score_as_one_long_text(build, chain):
 
     def cut(length):
         starts, lengths = np.arange(0, 720, length), np.full(720 // length, length)
-        return Examples(Spans(text, starts, lengths), Spans(text, starts + 1, lengths))
+        return Examples.of(Spans(text, starts, lengths), Spans(text, starts + 1, lengths))
 
     blocks, whole = cut(30), cut(90)
     carried = Steps(

@@ -94,7 +94,9 @@ def test_a_thousand_labels_show_as_those_most_confused():
     truth, labels = np.tile(np.arange(1000), 5), [f"c{number}" for number in range(1000)]
     predicted = np.where(truth == 700, 900, truth)
     spans = Spans.of_rows(truth)
-    matrix = confusion(HeldOut(Examples(spans, spans), None, None, None, {}, None), labels, truth, predicted)
+    matrix = confusion(
+        HeldOut(Examples.of(spans, spans), None, None, None, {}, None), labels, truth, predicted
+    )
     shown = [labels.index(name) for name in matrix.rows]
     assert {700, 900} <= set(shown) and len(shown) == 11
     np.testing.assert_array_equal(matrix.values[:, :-1], confusion_matrix(truth, predicted, labels=shown))

@@ -30,20 +30,22 @@ def joined(sequences, dtype):
 
 
 def labelled(sequences, targets, dtype=np.float32):
-    return Examples(joined(sequences, dtype), Spans.of_rows(np.asarray(targets)))
+    return Examples.of(joined(sequences, dtype), Spans.of_rows(np.asarray(targets)))
 
 
 def windows(series, window, horizon, shortest=None):
     values = np.asarray(series, np.float32).reshape(len(series), -1)
     ends = np.arange(shortest or window, len(values) - horizon + 1)
     lengths = ends.clip(max=window)
-    return Examples(Spans(values, ends - lengths, lengths), Spans(values, ends, np.full(len(ends), horizon)))
+    return Examples.of(
+        Spans(values, ends - lengths, lengths), Spans(values, ends, np.full(len(ends), horizon))
+    )
 
 
 def texts(lines):
     whole = joined(lines, np.int32)
     lengths = whole.lengths - 1
-    return Examples(
+    return Examples.of(
         Spans(whole.values, whole.starts, lengths), Spans(whole.values, whole.starts + 1, lengths)
     )
 
@@ -69,10 +71,10 @@ def taggers_and_writers():
     rng = np.random.default_rng(0)
     for steps, dtype in [(rng.normal(size=(9, 5, 2)), np.float32), (rng.integers(6, size=(9, 5)), np.int32)]:
         inputs = joined(list(steps), dtype)
-        examples = Examples(inputs, replace(inputs, values=rng.integers(3, size=45)))
+        examples = Examples.of(inputs, replace(inputs, values=rng.integers(3, size=45)))
         yield from ((model, examples) for model in taggers(examples, 3, words=dtype is np.int32))
     yield from ((model, examples) for model in writers(examples, examples.targets, 6))
-    examples = replace(examples, inputs=replace(inputs, values=rng.integers(6, size=(45, PIECES))))
+    examples = examples.with_main(replace(inputs, values=rng.integers(6, size=(45, PIECES))))
     yield from ((model, examples) for model in taggers(examples, 3, words=True))
 
 
@@ -80,7 +82,7 @@ def test_a_tagging_baseline_reads_the_beginning_of_an_unknown_word():
     tags = np.arange(200) % 2
     words = np.zeros((200, PIECES), np.int32)
     words[:, 3] = 1 + tags
-    examples = Examples(Spans.packed(words, np.full(20, 10)), Spans.packed(tags, np.full(20, 10)))
+    examples = Examples.of(Spans.packed(words, np.full(20, 10)), Spans.packed(tags, np.full(20, 10)))
     assert max((model(examples).argmax(axis=1) == tags).mean() for model in taggers(examples, 2, True)) == 1
 
 
@@ -107,7 +109,7 @@ def test_a_sample_keeps_a_rare_label_whole_and_its_probability_true(dtype, monke
     labels, marked = np.arange(20_000) < 60, np.arange(20_000) < 2000
     values = np.where(marked, 3, 2).astype(dtype)
     inputs = Spans.of_rows(values if dtype is np.int32 else values[:, None])
-    examples = Examples(inputs, Spans.of_rows(labels.astype(np.int32)))
+    examples = Examples.of(inputs, Spans.of_rows(labels.astype(np.int32)))
     chance = classifiers(examples, 2)[-1](examples)[:, 1]  # the logistic one
     assert np.bincount(seen[0]).tolist() == [340, 60]
     assert 0.015 < chance[marked].mean() < 0.06  # 0.03 in all the examples, and about 0.6 in the sample
@@ -197,7 +199,7 @@ def test_regressors_learn_each_target_from_the_rows_that_have_it():
 def test_memory_is_bounded_for_many_windows_and_one_long_span():
     values = np.random.default_rng(0).normal(size=(60_000, 1)).astype(np.float32)
     lengths = np.r_[60_000, np.full(50_000, 1000)]
-    examples = Examples(Spans(values, np.arange(50_001), lengths), Spans.of_rows(values[:50_001]))
+    examples = Examples.of(Spans(values, np.arange(50_001), lengths), Spans.of_rows(values[:50_001]))
     tracemalloc.start()
     regressors(examples)[-1](examples)
     peak = tracemalloc.get_traced_memory()[1]
@@ -217,7 +219,7 @@ def test_naive_forecasts_repeat_the_last_value_or_season():
 
 def test_the_window_ridge_equals_scikit_learns_on_standardised_windows():
     examples = windows(np.random.default_rng(0).normal(size=200), 12, 3)
-    past, future = (spans.padded()[..., 0].astype(float) for spans in (examples.inputs, examples.targets))
+    past, future = (spans.padded()[..., 0].astype(float) for spans in (examples.main, examples.targets))
     level, spread = past.mean(axis=1, keepdims=True), past.std(axis=1, keepdims=True)
     features = np.hstack([(past - level) / spread, np.ones_like(level)])
     ridge = Ridge(PENALTIES[0] * len(past), fit_intercept=False).fit(features, (future - level) / spread)
@@ -230,7 +232,7 @@ def test_one_ridge_serves_channels_of_any_scale_with_gaps_and_other_inputs():
     whole = windows(np.stack([wave, 1e4 * wave + 1e5, np.full(400, 7.1), rng.normal(size=400)], 1), 24, 6)
     targets = whole.targets.values[:, :3].copy()
     targets[rng.random(targets.shape) < 0.2] = np.nan
-    examples = Examples(whole.inputs, Spans(targets, whole.targets.starts, whole.targets.lengths))
+    examples = Examples.of(whole.main, Spans(targets, whole.targets.starts, whole.targets.lengths))
     errors = np.abs(forecasters(examples, [])[1](examples) - whole.targets.padded()[..., :3])
     assert (errors.max(axis=(0, 1)) <= [0.01, 100, 0]).all()
 
@@ -286,15 +288,15 @@ def test_ngram_probabilities_are_positive_and_sum_to_one(train, history):
 
 def test_overlapping_windows_count_each_token_once():
     whole = texts([np.random.default_rng(0).integers(0, 4, 200)])
-    values, starts, lengths = whole.inputs.values, np.arange(190), np.full(190, 10)
-    overlapping = Examples(Spans(values, starts, lengths), Spans(values, starts + 1, lengths))
+    values, starts, lengths = whole.main.values, np.arange(190), np.full(190, 10)
+    overlapping = Examples.of(Spans(values, starts, lengths), Spans(values, starts + 1, lengths))
     assert language_models(overlapping, 4)[-1](whole) == pytest.approx(language_models(whole, 4)[-1](whole))
 
 
 def test_the_dictionary_finds_each_tokens_partner_and_the_typical_text_is_a_common_one():
     rng = np.random.default_rng(0)
     inputs = joined([rng.integers(1, 30, 6) for _ in range(300)] + [[1, 2, 3, 4, 5, 6]] * 20, np.int32)
-    examples = Examples(inputs, replace(inputs, values=inputs.values + 100))
+    examples = Examples.of(inputs, replace(inputs, values=inputs.values + 100))
     typical, dictionary = writers(examples, examples.targets, 30)
     assert dictionary(examples[:1])[0] == (inputs.values[:6] + 100).tolist()
     assert typical(examples[:1])[0] == [101, 102, 103, 104, 105, 106]

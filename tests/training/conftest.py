@@ -29,4 +29,4 @@ def examples():
     lengths = np.arange(24) % 6
     values = np.random.default_rng(0).normal(size=(lengths.sum(), 2)).astype("float32")
     inputs = Spans(values, np.cumsum(lengths) - lengths, lengths)
-    return Examples(inputs, Spans.of_rows(3 * inputs.last(1).padded()[:, 0]))
+    return Examples.of(inputs, Spans.of_rows(3 * inputs.last(1).padded()[:, 0]))

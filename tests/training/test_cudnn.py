@@ -60,6 +60,6 @@ def test_models_written_beside_a_gpu_run_without_one(build, examples, monkeypatc
         exported = to_onnx(network)
     with zipfile.ZipFile(tmp_path / "model.keras") as saved:
         assert b"CudnnRNN" not in saved.read("config.json") + exported["model"]
-    batch = [examples.inputs.padded(), examples.inputs.lengths]
+    batch = [examples.main.padded(), examples.main.lengths]
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     np.testing.assert_allclose(loaded(batch), OnnxGraph(exported)(*batch)[0], atol=1e-5)

@@ -166,7 +166,7 @@ def test_diverging_on_the_validation_rows_alone_blames_them(train, examples):
 def test_a_state_that_grows_without_bound_blames_relu(train, examples):
     steps = Spans(np.ones((3000, 2), "float32"), np.zeros(24, int), np.full(24, 3000))
     with pytest.raises(UserError, match=r"layers: .* relu"):
-        train("lstm(16, activation=relu)", validation=replace(examples, inputs=steps), learning_rate=0.05)
+        train("lstm(16, activation=relu)", validation=examples.with_main(steps), learning_rate=0.05)
 
 
 @pytest.mark.parametrize("patience", [None, 5])

@@ -37,7 +37,7 @@ def test_steps_move_the_weights_as_the_optimisers_of_keras_do(build, examples, n
     optimizer.exclude_from_weight_decay(var_names=["bias"])
     for batch in batches:
         with tf.GradientTape() as tape:
-            answers = model([batch.inputs.padded(), batch.inputs.lengths])
+            answers = model([batch.main.padded(), batch.main.lengths])
             loss = tf.reduce_mean((answers - batch.targets.padded()[:, 0]) ** 2)
         optimizer.apply(tape.gradient(loss, theirs.weights), theirs.weights)
     for found, expected in zip(ours.weights, theirs.weights, strict=True):
@@ -93,7 +93,7 @@ def test_dropout_is_drawn_afresh_at_each_training_step_and_is_off_in_validation(
     network = build(chain)
     learn = Steps(Replicas(network), examples, lambda _: (examples, 0.0), Train())
     first, second = learn(0, 1)[0], learn(1, 2)[0]
-    batch = examples.inputs.padded(), examples.inputs.lengths.astype("int32")
+    batch = examples.main.padded(), examples.main.lengths.astype("int32")
     validation, *_ = network.loss(*batch, examples.targets.padded(), False, recur_in_keras)
     answers = network.keras_model()(list(batch)).numpy()
     assert first != second

@@ -12,7 +12,7 @@ from seqkit.tasks.heads import Blueprint, Labels, NextToken, Numbers, Quantiles
 from seqkit.training.verify import verify
 
 TEXTS = Spans(np.arange(12, dtype="int32") % 5, np.array([0, 4]), np.array([4, 8]))
-TOKENS = Examples(TEXTS, TEXTS)
+TOKENS = Examples.of(TEXTS, TEXTS)
 FAR_FROM_ZERO = Numbers(Scaling(knee=[0], mean=[1000], spread=[1]), "squared")
 
 

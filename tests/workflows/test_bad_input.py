@@ -249,4 +249,4 @@ def test_any_small_table_is_prepared_or_refused(tmp_path, task, data):
         assert error.file or error.key
     else:
         assert len(run.parts[TRAIN])
-        assert all(np.isfinite(part.inputs.padded()).all() for part in run.parts)
+        assert all(np.isfinite(part.main.padded()).all() for part in run.parts)

@@ -56,7 +56,7 @@ def test_the_last_fit_and_the_table_hold_no_second_copy_of_a_series():
     ready = prepared("forecasting", pl.DataFrame(values, ["a", "b"]), horizon=3, window=8)
     train, more = ready.parts[TRAIN], ready.last_examples
     assert len(more) == len(train) + 60
-    assert more.inputs.values is train.inputs.values
+    assert more.main.values is train.main.values
     assert more.targets.values is train.targets.values
     assert np.shares_memory(ready.rows.frame["b"].to_numpy(), train.targets.values)
     assert ready.rows.frame["a"].null_count() == 1

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, PrivateAttr
+from pydantic import PrivateAttr
 
 from seqkit.data.batches import subsample
+from seqkit.data.columns import MEDIA
+from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
@@ -17,7 +19,7 @@ from seqkit.data.spans import Array, Spans
 from seqkit.errors import counted
 from seqkit.extras import require_extra
 from seqkit.media.parallel import each
-from seqkit.recipe.keys import Adapter
+from seqkit.recipe.keys import Recipe
 
 if TYPE_CHECKING:
     from seqkit.pretrained.backbone import Backbone
@@ -28,8 +30,10 @@ THROUGH_A_BACKBONE = ("photograph", "video")
 SCALING_STEPS = 50_000
 
 
-class MediaEncoding(BaseModel):
+class MediaEncoder(Encoder):
     """A cell is the path of a file."""
+
+    column_kinds = tuple(MEDIA)
 
     kind: Literal["media"] = "media"
     column: str
@@ -42,33 +46,34 @@ class MediaEncoding(BaseModel):
     _decoded: tuple[pl.Series, Spans] | None = PrivateAttr(None)  # the recipe's files, while it trains
 
     @classmethod
-    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
-        [(column, kind)] = schema.inputs.items()
+    def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
+        [(column, kind)], adapter = schema.inputs.items(), recipe.adapter
         medium = adapter.image if kind == "image" else kind
         size = adapter.sample_rate if medium == "audio" else adapter.size
-        encoding = cls.model_validate(
+        encoder = cls.model_validate(
             {"column": column, "medium": medium, "size": size, "frames": adapter.frames}
         )
         if medium in THROUGH_A_BACKBONE:
             from seqkit.pretrained.backbone import backbone_graph
 
             graph = backbone_graph(adapter.backbone, size, grid=medium == "photograph")
-            encoding.use_backbone(lambda: graph)
-        encoding.keep(rows)
-        training = encoding.encode(rows)[rows.part == TRAIN]
+            encoder.use_backbone(lambda: graph)
+        encoder._decoded = encoder._decode(rows.frame[column])
+        training = encoder.encode(rows)[rows.part == TRAIN]
         steps = np.flatnonzero(training.covered())
         values = training.values[steps[subsample(len(steps), SCALING_STEPS)]]
         if medium in THROUGH_A_BACKBONE:
             for feature in values.T:
-                encoding.scaling.add(feature)
+                encoder.scaling.add(feature)
         else:  # bands and pixels are all of one kind, and share a scale
-            encoding.scaling.add(values.ravel())
-            encoding.scaling = Scaling(**{name: one * values.shape[1] for name, one in encoding.scaling})
-        return encoding
+            encoder.scaling.add(values.ravel())
+            encoder.scaling = Scaling(**{name: one * values.shape[1] for name, one in encoder.scaling})
+        return encoder
 
-    def keep(self, rows: Rows) -> None:
-        """Decodes these files once, for the whole of training."""
-        self._decoded = self._decode(rows.frame[self.column])
+    def for_fine_tuning(self, rows: Rows, schema: Schema) -> Self:
+        encoder = super().for_fine_tuning(rows, schema)
+        encoder._decoded = encoder._decode(rows.frame[encoder.column])
+        return encoder
 
     def use_backbone(self, graph: Callable[[], bytes]) -> None:
         self._graph = graph
@@ -124,3 +129,6 @@ class MediaEncoding(BaseModel):
         from seqkit.media.video import frames
 
         return lambda path: backbone(frames(path, self.frames, backbone.size))[:, 0]
+
+
+MediaEncoding = MediaEncoder  # until workflows/train/fit.py no longer names it

@@ -5,10 +5,11 @@ from typing import Literal, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
+from pydantic import Field
 
 from seqkit.data import sentinels
 from seqkit.data.batches import subsample
+from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.offsets import changes_of, fine_movement, needs_changes
 from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
@@ -20,13 +21,13 @@ from seqkit.data.spans import PIECE, Array, Spans
 from seqkit.data.time.frequency import Spacing
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.notes import note
-from seqkit.recipe.keys import Adapter
+from seqkit.recipe.keys import Recipe
 
 MAX_CATEGORIES = 64  # each is a feature of its own
 MAX_SKEW = 2
 
 
-class StepEncoding(BaseModel):
+class StepEncoder(Encoder):
     """A row is a step. Its features: the numbers, their changes, the time gap, a flag for each category."""
 
     kind: Literal["steps"] = "steps"
@@ -34,11 +35,11 @@ class StepEncoding(BaseModel):
     categories: dict[str, Vocabulary]
     uneven: tuple[str, Spacing] | None  # the time column
     scaling: Scaling
-    changes: list[str] = []  # the numbers whose change since the row before is a feature too
+    changes: list[str] = Field(default_factory=list)  # the numbers whose differences are features too
 
     @classmethod
-    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
-        training = rows.training
+    def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
+        training, adapter = rows.training, recipe.adapter
         read = (schema.targets if schema.series else {}) | schema.inputs
         numbers = [name for name, kind in read.items() if kind == "number"]
         for name in adapter.log:
@@ -52,7 +53,7 @@ class StepEncoding(BaseModel):
         plain = [name for name in numbers if name not in (*adapter.log, *schema.known)]
         own = schema.targets if schema.series else numbers
         by_window = [name for name in plain if name in own and adapter.scaling == "window"]
-        encoding = cls(
+        encoder = cls(
             numbers=numbers,
             categories={
                 name: Vocabulary.fit_categories(
@@ -69,13 +70,13 @@ class StepEncoding(BaseModel):
                 if name not in by_window and needs_changes(training.frame[name].to_numpy(), training.sequence)
             ],
         )
-        for index, column in enumerate(encoding._measured(training)):
-            encoding.scaling.add(column, log=index < len(numbers) and numbers[index] in adapter.log)
+        for index, column in enumerate(encoder._measured(training)):
+            encoder.scaling.add(column, log=index < len(numbers) and numbers[index] in adapter.log)
         for name in by_window:
             if movement := fine_movement_in(training, name):
-                encoding.scaling.subtract_last_value(numbers.index(name), movement)
-        encoding.scaling.add_flags(sum(len(known.entries) for known in encoding.categories.values()))
-        return encoding
+                encoder.scaling.subtract_last_value(numbers.index(name), movement)
+        encoder.scaling.add_flags(sum(len(known.entries) for known in encoder.categories.values()))
+        return encoder
 
     @property
     def reads(self) -> Scaling:
@@ -109,6 +110,9 @@ class StepEncoding(BaseModel):
                 )
         return rows.histories(values)
 
+    def for_fine_tuning(self, rows: Rows, schema: Schema) -> Self:
+        return self
+
     def _measured(self, rows: Rows) -> list[Array]:
         measured = [rows.frame[name].to_numpy() for name in self.numbers]
         for name in self.changes:
@@ -120,43 +124,43 @@ class StepEncoding(BaseModel):
         return measured
 
 
-class SequenceEncoding(BaseModel):
+class SequenceEncoder(Encoder):
     """A cell is a whole sequence."""
+
+    column_kinds = ("sequence",)
 
     kind: Literal["sequences"] = "sequences"
     column: str
     scaling: Scaling
     longest: int
-    missing_numbers: list[float] = []
-    sentinel_limits: list[tuple[float, float]] = []  # of each feature
-    changes: list[int] = []  # the features whose change since the step before is appended as another
+    missing_numbers: list[float] = Field(default_factory=list)
+    sentinel_limits: list[tuple[float, float]] = Field(default_factory=list)  # of each feature
+    changes: list[int] = Field(default_factory=list)  # the features whose differences are appended
 
     @classmethod
-    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter) -> Self:
-        [column] = schema.inputs
+    def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
+        [column], adapter = schema.inputs, recipe.adapter
         training, scaling = spans_of(rows.frame[column])[rows.part == TRAIN], Scaling()
         longest, sample = int(training.lengths.max(initial=0)), _sample(training)
-        encoding = cls(
-            column=column, scaling=scaling, longest=longest, missing_numbers=schema.missing_numbers
-        )
+        encoder = cls(column=column, scaling=scaling, longest=longest, missing_numbers=schema.missing_numbers)
         if not schema.exact_numbers:
-            encoding.sentinel_limits = [sentinels.limits_of(column, one, False) for one in sample.values.T]
+            encoder.sentinel_limits = [sentinels.limits_of(column, one, False) for one in sample.values.T]
         scaling.add_in_pieces(
-            lambda: (encoding._emptied(piece.values) for piece in training.pieces()),
+            lambda: (encoder._emptied(piece.values) for piece in training.pieces()),
             features=training.values.shape[1],
             steps=int(training.lengths.sum()),
             log=column in adapter.log,
         )
         if column in adapter.log or training.values.dtype != np.float64:
-            return encoding
+            return encoder
         sequence = np.repeat(np.arange(len(sample)), sample.lengths)
-        for index, values in enumerate(encoding._emptied(sample.values).T):
+        for index, values in enumerate(encoder._emptied(sample.values).T):
             if adapter.scaling == "window" and (movement := fine_movement(values, sequence)):
                 scaling.subtract_last_value(index, movement)
             elif not isinstance(training, StoredSpans) and needs_changes(values, sequence):
-                encoding.changes.append(index)
+                encoder.changes.append(index)
                 scaling.add(changes_of(values, _first_steps(sample)))
-        return encoding
+        return encoder
 
     @property
     def width(self) -> int:

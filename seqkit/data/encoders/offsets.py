@@ -36,11 +36,14 @@ class Offsets(BaseModel):
 
     def subtracted(self, batch: Examples) -> Examples:
         """A batch as the network learns from it."""
-        inputs, lengths = batch.inputs.padded(), batch.inputs.lengths
-        shifted, future = self.for_network(inputs, lengths, batch.future.padded() if batch.future else None)
-        batch = replace(batch, inputs=_like(batch.inputs, shifted))
-        if batch.future and future is not None:
-            batch = replace(batch, future=_like(batch.future, future))
+        feed = batch.padded()
+        inputs, lengths = feed["inputs"], feed["lengths"]
+        shifted = zip(
+            batch.inputs.items(), self.for_network(inputs, lengths, feed.get("future")), strict=False
+        )
+        batch = replace(
+            batch, inputs={name: _like(one, new) for (name, one), new in shifted if new is not None}
+        )
         if (offsets := self._of_targets(inputs, lengths)) is not None:
             batch = replace(batch, targets=_like(batch.targets, batch.targets.padded() - offsets))
         return batch

@@ -1,27 +1,38 @@
-"""The kinds of input. Each is fitted on the training rows, and turns rows into spans of steps."""
+"""The encoders, and the choice among them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, SerializeAsAny
 
-from seqkit.data.encoders.media import MediaEncoding
-from seqkit.data.encoders.numeric import SequenceEncoding, StepEncoding
-from seqkit.data.encoders.text import TextEncoding
+from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.future_covariates import FutureEncoder
+from seqkit.data.encoders.media import MediaEncoder
+from seqkit.data.encoders.numeric import SequenceEncoder, StepEncoder
+from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
+from seqkit.data.spans import FUTURE, INPUTS
 from seqkit.recipe.keys import Recipe
 
-Encoding = Annotated[
-    StepEncoding | SequenceEncoding | TextEncoding | MediaEncoding, Field(discriminator="kind")
-]
+ENCODERS: list[type[Encoder]] = [TextEncoder, MediaEncoder, SequenceEncoder, StepEncoder, FutureEncoder]
 
 
-def fit_encoding(rows: Rows, schema: Schema, recipe: Recipe) -> Encoding:
-    if "text" in schema.inputs.values():
-        assert recipe.data.tokens
-        return TextEncoding.fit(rows, schema, recipe.adapter, recipe.data.tokens)
-    if schema.reads_media:
-        return MediaEncoding.fit(rows, schema, recipe.adapter)
-    if "sequence" in schema.inputs.values():
-        return SequenceEncoding.fit(rows, schema, recipe.adapter)
-    return StepEncoding.fit(rows, schema, recipe.adapter)
+def fit_encoders(rows: Rows, schema: Schema, recipe: Recipe) -> dict[str, Encoder]:
+    """An encoder for each input of the network, by the input's name."""
+    kinds = set(schema.inputs.values())
+    main = next((one for one in ENCODERS if kinds.intersection(one.column_kinds)), StepEncoder)
+    encoders = {INPUTS: main.fit(rows, schema, recipe)}
+    if schema.known or recipe.adapter.calendar:
+        future = FutureEncoder.fit(rows, schema, recipe)
+        encoders |= {FUTURE: future} if future.scaling.features else {}
+    return encoders
+
+
+def _load(fields: dict[str, Any]) -> Encoder:
+    for encoder in ENCODERS:
+        if encoder.model_fields["kind"].default == fields["kind"]:
+            return encoder.model_validate(fields)
+    raise ValueError(f"no encoder is of the kind {fields['kind']}")
+
+
+StoredEncoder = Annotated[SerializeAsAny[Encoder], BeforeValidator(_load)]  # as a field of a task

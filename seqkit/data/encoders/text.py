@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel
 
 from seqkit.data.encoders.affixes import PIECES, pieces_of
+from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
 from seqkit.data.encoders.writing_systems import has_spaces as has_spaces
 from seqkit.data.rows import TRAIN, Rows
@@ -14,7 +14,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
-from seqkit.recipe.keys import Adapter, Tokens
+from seqkit.recipe.keys import Recipe, Tokens
 
 NEWLINE = "\n"
 BETWEEN_SPACES = r"\n|\S+"
@@ -23,7 +23,9 @@ WITH_THEIR_SPACES = r"\n|[^\S\n]?(?:\w+|\S)"
 COLLAPSED = r"\s{2,}|\n"  # becomes one space in a text that is to be written
 
 
-class TextEncoding(BaseModel):
+class TextEncoder(Encoder):
+    column_kinds = ("text",)
+
     kind: Literal["text"] = "text"
     column: str
     tokens: Tokens
@@ -36,11 +38,12 @@ class TextEncoding(BaseModel):
     vocabulary: Vocabulary = Vocabulary(entries=[])
 
     @classmethod
-    def fit(cls, rows: Rows, schema: Schema, adapter: Adapter, tokens: Tokens) -> Self:
-        [column] = schema.inputs
+    def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
+        [column], adapter, tokens = schema.inputs, recipe.adapter, recipe.data.tokens
+        assert tokens
         if adapter.spelling and tokens != "words":
             raise UserError("only words have a spelling. Remove this key.", key="adapter.spelling")
-        encoding = cls(
+        encoder = cls(
             column=column,
             tokens=tokens,
             lowercase=adapter.lowercase,
@@ -49,7 +52,7 @@ class TextEncoding(BaseModel):
             spelling=adapter.spelling,
             by_row=schema.stepwise,
         )
-        return encoding.with_vocabulary(rows, adapter.max_vocabulary, adapter.min_count)
+        return encoder.with_vocabulary(rows, adapter.max_vocabulary, adapter.min_count)
 
     def with_vocabulary(self, rows: Rows, most: int, min_count: int) -> Self:
         split = self._split(self._frame(rows.frame[self.column].filter(rows.part == TRAIN)))

@@ -52,7 +52,7 @@ class Vocabulary(BaseModel):
 
     @cached_property
     def enum(self) -> pl.Enum:
-        """Kept, since building it takes longer than encoding a short text."""
+        """Kept, since building it takes longer than encoder a short text."""
         return pl.Enum(self.entries)
 
     @cached_property

@@ -19,7 +19,7 @@ MIN_SHINGLES = 0.25  # the share of a block's stretches by which it counts as le
 
 @dataclass(frozen=True)
 class Fingerprinter:
-    """Fingerprints depend on the encoding, which every run that goes on from another inherits."""
+    """Fingerprints depend on the encoder, which every run that goes on from another inherits."""
 
     rows: Rows
     schema: Schema
@@ -33,17 +33,17 @@ class Fingerprinter:
         prints = self._prints(examples)
         seen = copied(prints, known, self._overlap)
         if self._running_text:
-            owner = np.searchsorted(examples.inputs.starts, _shingles(examples).starts, side="right") - 1
+            owner = np.searchsorted(examples.main.starts, _shingles(examples).starts, side="right") - 1
             shares = np.bincount(owner, seen - MIN_SHINGLES, len(examples))
             return np.asarray((shares > 0) | (seen.any() & seen.all()))
         if not seen.any():  # a run may hold plain fingerprints, with no time and no normalized text
-            plain = of_spans(examples.inputs)
+            plain = of_spans(examples.main)
             seen = seen if np.array_equal(plain, prints) else copied(plain, known, self._overlap)
         if not (self._overlap and seen.any()):
             return seen
         # A window that is cut short, or that lay across two parts, is new although its rows are not.
         ahead = examples.targets.lengths if self.schema.series else int(self.schema.unsupervised)
-        covered = replace(examples.inputs, lengths=examples.inputs.lengths + ahead)[seen].covered()
+        covered = replace(examples.main, lengths=examples.main.lengths + ahead)[seen].covered()
         return np.asarray(covered[self._scored_rows(examples)])
 
     @property
@@ -57,7 +57,7 @@ class Fingerprinter:
     def _scored_rows(self, examples: Examples) -> Array:
         """The first row that each window predicts."""
         reads_own_row = not (self.schema.series or self.schema.unsupervised)
-        return np.asarray(examples.inputs.starts + examples.inputs.lengths - reads_own_row)
+        return np.asarray(examples.main.starts + examples.main.lengths - reads_own_row)
 
     def _prints(self, examples: Examples) -> Array:
         frame, schema = self.rows.frame, self.schema
@@ -65,7 +65,7 @@ class Fingerprinter:
             return of_spans(_shingles(examples))
         if list(schema.inputs.values()) == ["text"] and examples.origins is not None:
             return of_texts(normalized_text(frame[next(iter(schema.inputs))].gather(examples.origins)))
-        prints = of_spans(examples.inputs) if len(examples) else np.zeros(0, np.uint64)
+        prints = of_spans(examples.main) if len(examples) else np.zeros(0, np.uint64)
         if self._overlap and schema.time:  # the same week of zeros at another time is another example
             times = frame[schema.time.name].to_physical().to_numpy()[self._scored_rows(examples)]
             prints = prints * np.uint64(BASE) + times.astype(np.float64).view(np.uint64)
@@ -93,7 +93,7 @@ def copied(prints: Array, known: Array, by_chance: bool = False) -> Array:
 
 def _shingles(examples: Examples) -> Spans:
     """Chosen by their first tokens, so that the same are chosen wherever a text is cut."""
-    tokens, covered = examples.inputs.values, examples.inputs.covered()
+    tokens, covered = examples.main.values, examples.main.covered()
     starts = np.flatnonzero(covered[:-SHINGLE] & covered[SHINGLE:])
     starts = starts[
         (tokens[starts] + 3 * tokens[starts + 1] + 7 * tokens[starts + 2]) % SHINGLE_SAMPLING == 0

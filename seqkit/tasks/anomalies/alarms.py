@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from seqkit.data.rows import Rows
-from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.spans import FUTURE, Array, Examples, Spans
 from seqkit.tasks.anomalies.normal_behaviour import earlier, level, since, staleness, stillness, trailing
 from seqkit.tasks.inference import Model
 
@@ -73,10 +73,7 @@ class Steps(Examples):
         return replace(super().sharing(other), readings=other.readings)
 
     def __getitem__(self, rows: Array | slice) -> Self:
-        future = None if self.future is None else self.future[rows]
-        return replace(
-            self, inputs=self.inputs[rows], targets=self.targets[rows], future=future, rows=self.rows[rows]
-        )
+        return replace(super().__getitem__(rows), rows=self.rows[rows])
 
 
 def rows_read(window: int, horizon: int, lag: int) -> int:
@@ -238,7 +235,7 @@ def _go_on(model: Model, readings: Readings, rows: Rows, expected: Array) -> Non
     before = places - np.bincount(rows.sequence[new], minlength=len(ends))[:, None]
     there = before >= starts[:, None]
     expected[before[there]] = kept[there]
-    if readings.forecasts.future is not None:  # a last step's calendar is known only once its row is here
+    if FUTURE in readings.forecasts.inputs:  # a last step's calendar is known only once its row is here
         new = np.union1d(new, np.maximum(new - readings.horizon + 1, 0))
     _forecast(model, readings, new, expected)
     there = places >= starts[:, None]

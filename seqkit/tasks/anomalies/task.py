@@ -8,11 +8,10 @@ import polars as pl
 from numpy.typing import DTypeLike
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.future_covariates import FutureEncoding
-from seqkit.data.encoders.numeric import StepEncoding
+from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Needs, Schema
-from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.spans import INPUTS, Array, Examples, Spans
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
@@ -90,30 +89,30 @@ class AnomalyDetection(Forecaster, OptionalLabels):
                 rows.source,
             )
         recipe = with_adapter(recipe, dataset, values.shape[1], logged=[])
-        encoding = dataset.encoded(recipe)
-        assert isinstance(encoding, StepEncoding)
+        encoders = dataset.fit_encoders(recipe)
+        encoder = encoders[INPUTS]
+        assert isinstance(encoder, StepEncoder)
         lag = seasons[0] if seasons and seasons[0] <= window else 1
         task = cls(
             schema,
-            encoding,
+            encoders,
             window,
             min(max(lag, window // 4, 2), LONGEST_HORIZON),
             seasons,
-            least_spread(series, encoding),
-            FutureEncoding.fit(rows, schema, recipe.adapter),
-            Usual.fit(values, training, schema.id, window, lag, encoding.scaling.offsets),
+            least_spread(series, encoder),
+            Usual.fit(values, training, schema.id, window, lag, encoder.scaling.offsets),
         )
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
-        return replace(self, future=earlier.future, horizon=earlier.horizon), True
+        return replace(self, horizon=earlier.horizon), True
 
     def examples(self, rows: Rows) -> tuple[Steps, Array]:
         """For every row, a forecast from the rows before it. Targets end where its part or stretch does."""
         values, row, start = _values(rows, self.schema), np.arange(len(rows)), self._stretch_starts(rows)
-        features, channels = self.encoding.encode(rows).values, values.shape[1]
+        features, channels = self.encoder.encode(rows).values, values.shape[1]
         too_old = staleness(values, rows.start) > self.window  # or no history would be long enough
-        np.copyto(features[:, :channels], self.encoding.scaling.typical[:channels], where=too_old)
+        np.copyto(features[:, :channels], self.encoder.scaling.typical[:channels], where=too_old)
         places = row + self.horizon * (np.cumsum((start == row) | (rows.part != np.roll(rows.part, 1))) - 1)
 
         def ahead(by_row: Array, beyond: float, dtype: DTypeLike) -> Spans:
@@ -121,14 +120,13 @@ class AnomalyDetection(Forecaster, OptionalLabels):
             spaced[places] = by_row
             return Spans(spaced, places, np.full(len(rows), self.horizon))
 
-        calendar = self.future.within(rows, self.schema, row, self.horizon)
-        inputs, targets = (
-            Spans(features, start, row - start).last(self.window),
-            ahead(values, np.nan, features.dtype),
-        )
-        future = None if calendar is None else ahead(calendar.values, 0, np.float32)
+        inputs = {INPUTS: Spans(features, start, row - start).last(self.window)}
+        inputs |= {
+            name: ahead(one.values, 0, np.float32) for name, one in self.known_future(rows, row).items()
+        }
+        targets = ahead(values, np.nan, features.dtype)
         readings = Readings(
-            forecasts=Examples(inputs, targets, future),
+            forecasts=Examples(inputs, targets),
             values=values,
             start=start,
             usual_at=self.usual.by_row(values, rows, self.schema.id),
@@ -137,7 +135,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
             lag=self.usual.lag,
             streamed=rows if rows.past else None,
         )
-        return Steps(inputs, targets, future, readings=readings, rows=row), rows.part
+        return Steps(inputs, targets, readings=readings, rows=row), rows.part
 
     def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         assert isinstance(examples, Steps)
@@ -145,7 +143,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
 
     def epoch_sample(self, train: Examples) -> Examples:
         """Only a forecast from a whole window is ever judged."""
-        return train[train.inputs.lengths == train.inputs.lengths.max()]
+        return train[train.main.lengths == train.main.lengths.max()]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         """An anomaly dwarfs what averaging, or a larger network, gains."""
@@ -161,7 +159,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
         return [RidgeAlarm.fit(self.epoch_sample(train))]
 
     def calibrated(self, model: Model, validation: Examples) -> Self:
-        if validation.inputs.lengths.max() < self.window:
+        if validation.main.lengths.max() < self.window:
             note(
                 f"No validation row has {self.window} rows before it, so forecast errors raise no alarms. "
                 "Shorten data.window."
@@ -192,7 +190,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
             raise UserError("name a file whose steps are to be scored.")
         steps, _ = self.examples(rows)
         steps = steps[rows.past.asked] if rows.past else steps
-        if short := int((steps.inputs.lengths < self.window).sum()):
+        if short := int((steps.main.lengths < self.window).sum()):
             note(
                 f"{counted(short, 'row has', 'rows have')} fewer than {self.window} rows "
                 "leading up to them, and can be flagged only for being out of range or stuck.",
@@ -260,8 +258,8 @@ class AnomalyDetection(Forecaster, OptionalLabels):
             "The anomaly score is not in the graph.",
             "window": self.window,
             "horizon": self.horizon,
-            "targets": self.encoding.numbers,
-            "future": future_features(self.future),
+            "targets": self.encoder.numbers,
+            "future": future_features(self.encoders),
             "season": self.usual.lag,
             "limits": self.limits,
             "usual": {series: dict(zip(FACTS, facts, strict=True)) for series, facts in usual},

@@ -48,8 +48,8 @@ class SummaryModel(Baseline):
 
     def __call__(self, examples: Examples) -> Array:
         scores = np.tile(self.bias, (len(examples), 1))
-        for rows in batches(examples.inputs, self.centre.shape[1]):
-            scores[rows] += np.tensordot(summaries(examples.inputs[rows]) - self.centre, self.weights, 2)
+        for rows in batches(examples.main, self.centre.shape[1]):
+            scores[rows] += np.tensordot(summaries(examples.main[rows]) - self.centre, self.weights, 2)
         return _softmax(scores) if self.softmax else scores
 
 
@@ -68,8 +68,8 @@ class BagOfWords(Baseline):
 
     def __call__(self, examples: Examples) -> Array:
         scores = np.tile(self.bias, (len(examples), 1))
-        for rows in batches(examples.inputs, self.order + len(self.bias) // 4):
-            spans, columns, values = tf_idf(examples.inputs[rows], self.order, self.terms, self.idf)
+        for rows in batches(examples.main, self.order + len(self.bias) // 4):
+            spans, columns, values = tf_idf(examples.main[rows], self.order, self.terms, self.idf)
             spans, firsts = np.unique(spans, return_index=True)
             scores[rows[spans]] += np.add.reduceat(values[:, None] * self.weights[columns], firsts)
         return _softmax(scores) if self.softmax else scores
@@ -79,14 +79,14 @@ def classifiers(train: Examples, classes: int) -> list[Baseline]:
     """Candidates that answer probabilities, (examples, classes)."""
     labels = train.targets.values[train.targets.starts]
     constant = Constant("most common label", np.bincount(labels, minlength=classes) / len(labels))
-    fit = _bags_of_words if train.inputs.values.ndim == 1 else _summary_models
-    counts = np.bincount(labels[train.inputs.lengths > 0], minlength=classes)
+    fit = _bags_of_words if train.main.values.ndim == 1 else _summary_models
+    counts = np.bincount(labels[train.main.lengths > 0], minlength=classes)
 
     def solve(matrix: Any, sampled: Array) -> list[Fit]:  # a label that was thinned gets its odds back
         thinning = counts.clip(min=1) / np.bincount(sampled, minlength=classes).clip(min=1)
         return [(weights, bias + np.log(thinning)) for weights, bias in fit_classes(matrix, sampled, classes)]
 
-    return [constant, *fit(train.inputs, labels, classes, solve, True)]
+    return [constant, *fit(train.main, labels, classes, solve, True)]
 
 
 def regressors(train: Examples) -> list[Baseline]:
@@ -95,13 +95,13 @@ def regressors(train: Examples) -> list[Baseline]:
     known = ~np.isnan(targets)
     constant = Constant("training mean", np.nansum(targets, axis=0) / known.sum(axis=0).clip(min=1))
     rows = np.flatnonzero(known.any(axis=1))
-    fit = _bags_of_words if train.inputs.values.ndim == 1 else _summary_models
+    fit = _bags_of_words if train.main.values.ndim == 1 else _summary_models
 
     def solve(matrix: Any, sampled: Array) -> list[Fit]:  # a target that the sample lacks keeps its mean
         fits = fit_numbers(matrix, sampled - constant.answer)
         return [(weights, bias + constant.answer) for weights, bias in fits]
 
-    return [constant, *fit(train.inputs[rows], targets[rows], targets.shape[1], solve, False)]
+    return [constant, *fit(train.main[rows], targets[rows], targets.shape[1], solve, False)]
 
 
 def _summary_models(spans: Spans, truth: Array, outputs: int, solve: Solver, softmax: bool) -> list[Baseline]:

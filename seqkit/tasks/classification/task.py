@@ -93,10 +93,10 @@ class Classification(PerSequence):
         if ignore_case == "words":
             refuse_case_variants(seen.sort("count", descending=True, maintain_order=True)["label"].to_list())
         _check_labels(seen["label"], column.count(), rows.source, target)
-        encoding, recipe = cls.fit_encoding(recipe, dataset)
+        encoders, recipe = cls.fit_encoders(recipe, dataset)
         task = cls(
             schema,
-            encoding,
+            encoders,
             seen["label"].to_list(),
             seen["count"].to_list(),
             exact=ignore_case == "never",

@@ -1,10 +1,13 @@
 """What forecasting and anomaly detection share: a network that continues a series from a window of it."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import cast
 
-from seqkit.data.encoders.future_covariates import FutureEncoding
-from seqkit.data.encoders.numeric import StepEncoding
+import numpy as np
+
+from seqkit.data.encoders.numeric import StepEncoder
+from seqkit.data.rows import Rows
+from seqkit.data.spans import FUTURE, INPUTS, Array, Spans
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.heads import Quantiles
@@ -18,23 +21,25 @@ from seqkit.tasks.protocols import (
 
 @dataclass(frozen=True)
 class Forecaster(Task, Forecasts, Plottable, Explainable, Streamable):
-    encoding: StepEncoding
     window: int
     horizon: int
     seasons: list[int]
     least_spread: list[float]
-    future: FutureEncoding
 
     @property
-    def known_ahead(self) -> FutureEncoding:
-        return self.future
+    def encoder(self) -> StepEncoder:
+        return cast(StepEncoder, self.encoders[INPUTS])
 
-    def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
-        return replace(self, future=earlier.future), True
+    def known_future(self, rows: Rows, starts: Array) -> dict[str, Spans]:
+        """The `future` input, if the network has one: a horizon of rows from each start."""
+        if FUTURE not in self.encoders:
+            return {}
+        values = self.encoders[FUTURE].encode(rows).values
+        return {FUTURE: Spans(values, starts, np.full(len(starts), self.horizon))}
 
     def head(self, recipe: Recipe) -> Quantiles:
         assert recipe.head.loss
-        future = self.future.scaling
+        future = self.encoders[FUTURE].reads if FUTURE in self.encoders else None
         return Quantiles(
             self.window,
             self.horizon,
@@ -43,5 +48,5 @@ class Forecaster(Task, Forecasts, Plottable, Explainable, Streamable):
             never_negative=[False] * len(self.least_spread),
             widening=1.0,
             shortcut=recipe.head.shortcut,
-            future=future if future.features else None,
+            future=None if isinstance(future, int) else future,
         )

@@ -26,7 +26,7 @@ class SeasonalNaive(Baseline):
         return "naive (last value)" if self.season == 1 else f"seasonal naive ({self.season} steps)"
 
     def __call__(self, examples: Examples) -> Array:
-        past = examples.inputs
+        past = examples.main
         seasons = np.where(past.lengths >= self.season, self.season, 1)[:, None]
         steps = (past.starts + past.lengths)[:, None] - seasons + np.arange(self.horizon) % seasons
         return np.asarray(past.values[steps, : self.channels])
@@ -42,7 +42,7 @@ class WindowRidge(Baseline):
         return "ridge regression on the window"
 
     def __call__(self, examples: Examples) -> Array:
-        past, lags, horizon = examples.inputs, len(self.weights) - 1, self.weights.shape[1]
+        past, lags, horizon = examples.main, len(self.weights) - 1, self.weights.shape[1]
         answers = np.empty((len(past), horizon, self.channels), past.values.dtype)
         size = max(BATCH_NUMBERS // ((lags + horizon) * self.channels), 1)
         for first in range(0, len(past), size):
@@ -57,7 +57,7 @@ class WindowRidge(Baseline):
 def forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
     """Candidates that answer (examples, horizon, channels)."""
     horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
-    longest = train.inputs.lengths.max()
+    longest = train.main.lengths.max()
     usable = [int(season) for season in dict.fromkeys([1, *seasons]) if 1 <= season <= longest]
     naive = [SeasonalNaive(season, horizon, channels) for season in usable]
     return [*naive, *ridges_for(train, horizon, channels)]
@@ -65,12 +65,12 @@ def forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
 
 def ridges_for(train: Examples, horizon: int, channels: int) -> list[WindowRidge]:
     # A quantile, so that a rare long history does not widen all the others.
-    lags = min(int(np.quantile(train.inputs.lengths, 0.99, method="lower")), MAX_LAGS)
+    lags = min(int(np.quantile(train.main.lengths, 0.99, method="lower")), MAX_LAGS)
     sample = subsample(len(train) * channels, min(MAX_WINDOWS, MAX_NUMBERS // (lags + horizon)))
     train, channel = train[sample // channels], sample[:, None] % channels
     features, level = np.empty((len(train), lags + 1)), np.empty((len(train), 1))
     for some in np.array_split(np.arange(len(train)), features.size // BATCH_NUMBERS + 1):
-        windows = train.inputs.values[_last_steps(train.inputs[some], lags), channel[some]]
+        windows = train.main.values[_last_steps(train.main[some], lags), channel[some]]
         features[some], level[some] = _relative(windows)
     future = train.targets.values[_last_steps(train.targets, horizon), channel] - level
     spread, missing = features[:, -1], np.isnan(future)

@@ -4,7 +4,7 @@ import numpy as np
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.numeric import StepEncoding
+from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
@@ -103,11 +103,11 @@ def patch_for(window: int, seasons: list[int]) -> int:
     return next((season for season in seasons if 6 <= window / season <= 32), -(-window // 16))
 
 
-def least_spread(series: list[Array], encoding: StepEncoding) -> list[float]:
+def least_spread(series: list[Array], encoder: StepEncoder) -> list[float]:
     """Per channel, a small share of how much its calmer series move."""
     least = []
     for channel in range(series[0].shape[1]):
-        compressed = [encoding.scaling.compress(one[:, channel], channel) for one in series]
+        compressed = [encoder.scaling.compress(one[:, channel], channel) for one in series]
         spreads = [np.nanstd(one) for one in compressed if not np.isnan(one).all()]
         moving = [spread for spread in spreads if spread > 0]
         least.append(0.02 * float(np.quantile(moving, 0.1)) if moving else 1e-6)

@@ -44,7 +44,7 @@ class Floors:
 
         def floored(examples: Examples) -> Array:
             outputs = model(examples)
-            floor = floors[examples.inputs.starts + examples.inputs.lengths - 1, None]
+            floor = floors[examples.main.starts + examples.main.lengths - 1, None]
             return np.asarray(np.maximum(outputs, floor if outputs.ndim == 3 else floor[..., None]))
 
         return floored

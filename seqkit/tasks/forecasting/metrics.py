@@ -25,7 +25,7 @@ def score_forecasts(model: Model, examples: Examples, rows: Rows, names: list[st
         batch = slice(begin, begin + size)
         outputs, truth = model(examples[batch]), examples.targets[batch].padded()
         measured = _measure(outputs, truth, naive_errors[batch])
-        latest = examples.inputs[batch].last(1).padded()[..., : len(names)]
+        latest = examples.main[batch].last(1).padded()[..., : len(names)]
         staying += np.nansum(np.abs(truth - latest))
         moved += np.abs((outputs if outputs.ndim == 3 else outputs[..., 0]) - latest).sum()
         for index, values in enumerate(measured):

@@ -9,11 +9,10 @@ import polars as pl
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.future_covariates import FutureEncoding
-from seqkit.data.encoders.numeric import StepEncoding, fine_movement_in, skewed
+from seqkit.data.encoders.numeric import StepEncoder, fine_movement_in, skewed
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs, Schema
-from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.spans import INPUTS, Array, Examples, Spans
 from seqkit.data.time.horizon import Horizon, windows_at, with_forecasts
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import collecting, note
@@ -80,24 +79,24 @@ class Forecasting(Forecaster, PredictsFromHistory):
             if is_multiplicative([one[:, at] for one in series]) and not fine_movement_in(training, name)
         ]
         recipe = with_adapter(recipe, dataset, len(schema.targets), logged + skewed(training, schema))
-        encoding = dataset.encoded(recipe)
-        assert isinstance(encoding, StepEncoding)
+        encoders = dataset.fit_encoders(recipe)
+        encoder = encoders[INPUTS]
+        assert isinstance(encoder, StepEncoder)
         assert recipe.data.window
         task = cls(
             schema,
-            encoding,
+            encoders,
             recipe.data.window,
             horizon,
             seasons,
-            least_spread=least_spread(series, encoding),
-            floors=Floors.fit(values, training, schema.id, encoding.scaling),
+            least_spread=least_spread(series, encoder),
+            floors=Floors.fit(values, training, schema.id, encoder.scaling),
             bounds=Bounds.fit(values, training, schema),
-            future=FutureEncoding.fit(rows, schema, recipe.adapter),
         )
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def head(self, recipe: Recipe) -> Quantiles:
-        bounds = without_offsets(self.bounds.shared, self.encoding.scaling)
+        bounds = without_offsets(self.bounds.shared, self.encoder.scaling)
         return replace(
             super().head(recipe), never_negative=self.floors.everywhere, widening=self.widening, bounds=bounds
         )
@@ -116,15 +115,15 @@ class Forecasting(Forecaster, PredictsFromHistory):
         # A short series is learned from as soon as half of it is seen, and scored from wherever it stands.
         trained = np.add.reduceat(rows.part == TRAIN, starts, dtype=np.int64)
         enough = np.where(trained > 0, np.minimum(self.window, (trained - horizon) // 2), self.window)
-        history = self.encoding.encode(rows)
+        history = self.encoder.encode(rows)
         usable &= history.lengths >= np.repeat(enough, rows.lengths)
         origins = np.flatnonzero(usable)
         if len(origins) and (unused := int((~np.logical_or.reduceat(usable, starts)).sum())):
             short = counted(unused, "series is", "series are")
             note(f"{short} too short to learn from or to score. {self.history_needed()}", rows.source)
         targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
-        future = self.future.within(rows, self.schema, origins, self.horizon)
-        return Examples(history[origins].last(self.window), targets, future), rows.part[origins + 1]
+        inputs = {INPUTS: history[origins].last(self.window)} | self.known_future(rows, origins + 1)
+        return Examples(inputs, targets), rows.part[origins + 1]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         return with_training(recipe, len(train), self.seasons, len(self.schema.targets))
@@ -171,7 +170,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
         ends = rows.past.asked if rows.past else ends_in_order(rows, every_row=False)
         horizon = Horizon.after(rows, self.schema, ends, self.horizon)
         asked = self._windows(rows, ends, horizon.grid(0))
-        if short := len(np.unique(rows.sequence[ends[asked.inputs.lengths < self.window]])):
+        if short := len(np.unique(rows.sequence[ends[asked.main.lengths < self.window]])):
             note(
                 f"{counted(short, 'series', 'series')} with less history than the window of "
                 f"{self.window} steps, which makes the forecast and its interval less sure.",
@@ -232,8 +231,8 @@ class Forecasting(Forecaster, PredictsFromHistory):
         return np.tile(np.arange(1, self.horizon + 1), forecasts)
 
     def _windows(self, rows: Rows, ends: Array, future: Rows) -> Examples:
-        windows = self.encoding.encode(rows)[ends].last(self.window)
-        return Examples(windows, windows, self.future.beyond(future, self.schema))
+        windows = self.encoder.encode(rows)[ends].last(self.window)
+        return Examples({INPUTS: windows} | self.known_future(future, np.flatnonzero(future.first)), windows)
 
     def _at_steps(self, model: Model, rows: Rows, horizon: Horizon, asked: Examples) -> Array:
         """Future rows that skip a holiday reach past the horizon, where a forecast is continued from itself.
@@ -280,7 +279,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
             "window": self.window,
             "horizon": self.horizon,
             "targets": targets,
-            "future": future_features(self.future),
+            "future": future_features(self.encoders),
             "floor_at_zero_except": {targets[at]: series for at, series in self.floors.negative_in.items()},
             "bounds": {targets[at]: limits for at, limits in self.bounds.shared.items()},
             "bounds_by_series": {targets[at]: series for at, series in self.bounds.by_series.items()},

@@ -36,8 +36,8 @@ class NGrams(Baseline):
             (keys, *_smooth(keys // size, counts, max(size, len(self.keys)))) for keys, counts in orders
         ]
         losses = np.zeros(len(examples))
-        for rows in batches(examples.inputs):
-            inputs, targets = examples.inputs[rows].padded(), examples.targets[rows].padded()
+        for rows in batches(examples.main):
+            inputs, targets = examples.main[rows].padded(), examples.targets[rows].padded()
             probability, context = np.full(targets.shape, 1 / size), np.zeros(targets.shape, np.int64)
             for order, (keys, shares, leftovers) in enumerate(tables, 1):
                 grams = find(keys, context * size + targets)
@@ -82,7 +82,7 @@ def _steps(train: Examples) -> tuple[Array, Array, Array]:
 
     A step is taken once however many spans hold it: repeats would hide how many grams are rare.
     """
-    spans = train.inputs[train.inputs.lengths > 0]
+    spans = train.main[train.main.lengths > 0]
     covered = spans.covered()
     inputs, targets = spans.values[covered], train.targets.values[train.targets.covered()]
     follows = replace(spans, starts=spans.starts + 1, lengths=spans.lengths - 1).covered()[covered]

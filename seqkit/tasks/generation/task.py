@@ -1,17 +1,17 @@
 """Text in, more text out."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.text import NEWLINE, TextEncoding
+from seqkit.data.encoders.text import NEWLINE, TextEncoder
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
-from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.spans import INPUTS, Array, Examples, Spans
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
@@ -48,9 +48,12 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
     data_keys = frozenset({"inputs", "window", "tokens"})
     predict_options = frozenset({"length", "temperature", "top_k", "top_p", "samples", "seed"})
 
-    encoding: TextEncoding
     window: int
     carry_state: bool = False
+
+    @property
+    def encoder(self) -> TextEncoder:
+        return cast(TextEncoder, self.encoders[INPUTS])
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
@@ -71,23 +74,24 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
             max_vocabulary=30_000,
         )
         assert recipe.data.tokens and recipe.data.window
-        encoding = dataset.encoded(recipe)
-        assert isinstance(encoding, TextEncoding)
-        window, running = recipe.data.window, {} if encoding.framed else {"carry_state": words}
+        encoders = dataset.fit_encoders(recipe)
+        encoder = encoders[INPUTS]
+        assert isinstance(encoder, TextEncoder)
+        window, running = recipe.data.window, {} if encoder.framed else {"carry_state": words}
         recipe = fill_section(
-            recipe, "head", tied=words, sampled=encoding.vocabulary.size > WIDE_VOCABULARY, **running
+            recipe, "head", tied=words, sampled=encoder.vocabulary.size > WIDE_VOCABULARY, **running
         )
-        return cls(schema, encoding, window, recipe.head.carry_state), recipe
+        return cls(schema, encoders, window, recipe.head.carry_state), recipe
 
     def head(self, recipe: Recipe) -> NextToken:
         return NextToken(
-            self.encoding.vocabulary.size, recipe.head.tied, recipe.head.sampled, carry_state=self.carry_state
+            self.encoder.vocabulary.size, recipe.head.tied, recipe.head.sampled, carry_state=self.carry_state
         )
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         """Each text cut into blocks, and beside each block the same tokens one step on."""
-        texts = self.encoding.encode(rows)
-        short = (rows.part == TRAIN) & (not self.encoding.framed)
+        texts = self.encoder.encode(rows)
+        short = (rows.part == TRAIN) & (not self.encoder.framed)
         block, steps = np.where(short, self.window, SCORED_BLOCK), np.maximum(texts.lengths - 1, 0)
         # Training blocks overlap, and an epoch draws among them, so that the text is cut anew each time.
         stride = np.where(short & (not self.carry_state), max(self.window // CUTS, 1), block)
@@ -95,14 +99,14 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         row = np.repeat(np.arange(len(rows)), counts)
         offsets = (np.arange(len(row)) - (np.cumsum(counts) - counts)[row]) * stride[row]
         starts, lengths = texts.starts[row] + offsets, np.minimum(block[row], steps[row] - offsets)
-        examples = Examples(Spans(texts.values, starts, lengths), Spans(texts.values, starts + 1, lengths))
+        examples = Examples.of(Spans(texts.values, starts, lengths), Spans(texts.values, starts + 1, lengths))
         return examples, rows.part[row]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        tokens = int(train.inputs.covered().sum())
-        blocks = len(train) if self.encoding.framed else -(-tokens // self.window)
+        tokens = int(train.main.covered().sum())
+        blocks = len(train) if self.encoder.framed else -(-tokens // self.window)
         recipe = fill_defaults(recipe, "train", epoch_size=blocks) if blocks < len(train) else recipe
-        if self.encoding.tokens == "words":
+        if self.encoder.tokens == "words":
             return _for_words(recipe, len(train), tokens)
         units = 128 if tokens < 100_000 else 256
         layers = f"embedding({recipe.adapter.embedding}) → lstm({units}) → dropout(0.1) → dense"
@@ -110,7 +114,7 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         return with_schedule(
             with_layers(recipe, layers),
             len(train),
-            steps=8000 if self.encoding.vocabulary.size < 1000 else 2500,  # a wide output is slow
+            steps=8000 if self.encoder.vocabulary.size < 1000 else 2500,  # a wide output is slow
             max_epochs=30,
             batch_size=batch_size,
             learning_rate=0.006,
@@ -118,10 +122,10 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         )
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return language_models(train, self.encoding.vocabulary.size)
+        return language_models(train, self.encoder.vocabulary.size)
 
     def model(self, graph: Graph) -> Model:
-        max_steps = min(OUTPUTS_CHUNK // self.encoding.vocabulary.size, STEPS_CHUNK)
+        max_steps = min(OUTPUTS_CHUNK // self.encoder.vocabulary.size, STEPS_CHUNK)
         return lambda examples: in_batches(graph, examples, _surprise, max_steps)
 
     def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
@@ -130,46 +134,46 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
     def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
         spans = examples.targets
         texts = [
-            self.encoding.extend("", spans.values[start : start + length].tolist())
+            self.encoder.extend("", spans.values[start : start + length].tolist())
             for start, length in zip(spans.starts, spans.lengths, strict=True)
         ]
         return pl.DataFrame({"text": texts, "tokens": spans.lengths, "loss": model(examples) / spans.lengths})
 
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
-        encoding, entries = self.encoding, self.encoding.vocabulary.entries
-        newline = encoding.boundary if NEWLINE in entries else None
-        prompts = [""] if rows is None else rows.frame[encoding.column].to_list()
+        encoder, entries = self.encoder, self.encoder.vocabulary.entries
+        newline = encoder.boundary if NEWLINE in entries else None
+        prompts = [""] if rows is None else rows.frame[encoder.column].to_list()
         length = self._length(options)
-        opening = NEWLINE if encoding.framed else ""
-        encoded = encoding.encode_texts(pl.Series([opening + prompt for prompt in prompts]), "The prompt")
+        opening = NEWLINE if encoder.framed else ""
+        encoded = encoder.encode_texts(pl.Series([opening + prompt for prompt in prompts]), "The prompt")
         texts = []
         for prompt, start, count in zip(prompts, encoded.starts, encoded.lengths, strict=True):
             read = encoded.values[start : start + count] if count else np.array([newline or 1], np.int32)
-            stop = newline if encoding.framed else None
+            stop = newline if encoder.framed else None
             continuations = continue_from(graph, read, Sampler(options), options.samples or 1, length, stop)
-            texts += [encoding.extend(prompt, tokens) for tokens in continuations]
+            texts += [encoder.extend(prompt, tokens) for tokens in continuations]
         return pl.DataFrame({"text": texts})
 
     def tokens_to_write(self, options: PredictOptions) -> int:
         return max(self._length(options), 1) * (options.samples or 1)
 
     def _length(self, options: PredictOptions) -> int:
-        return DEFAULT_LENGTH[self.encoding.tokens] if options.length is None else options.length
+        return DEFAULT_LENGTH[self.encoder.tokens] if options.length is None else options.length
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        texts = self.encoding.encode(rows)[ends_in_order(rows, self.schema.every_row)]
-        prompts = replace(texts, lengths=texts.lengths - self.encoding.framed)  # their lines have not ended
-        return Examples(prompts, prompts)
+        texts = self.encoder.encode(rows)[ends_in_order(rows, self.schema.every_row)]
+        prompts = replace(texts, lengths=texts.lengths - self.encoder.framed)  # their lines have not ended
+        return Examples.of(prompts)
 
     def prompts_in(self, scored: Examples) -> Examples:
-        blocks = scored.inputs
+        blocks = scored.main
         chosen = subsample(int(blocks.lengths.sum()), MAX_PROMPTS)
         starts, ends = np.repeat(blocks.starts, blocks.lengths)[chosen], blocks.steps()[chosen] + 1
         inputs = Spans(blocks.values, starts, ends - starts).last(self.window)
-        return Examples(inputs, inputs)
+        return Examples.of(inputs)
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
-        length, samples = DEFAULT_LENGTH[self.encoding.tokens] // 2, 8 if self.encoding.framed else 2
+        length, samples = DEFAULT_LENGTH[self.encoder.tokens] // 2, 8 if self.encoder.framed else 2
         plots: list[Plot] = []
         for temperature, manner in ((0.5, "Cautious"), (1.0, "Bolder")):
             options = PredictOptions(length, temperature, samples=samples, seed=0)

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.media import THROUGH_A_BACKBONE, MediaEncoding
+from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.media import THROUGH_A_BACKBONE, MediaEncoder
 from seqkit.data.encoders.numeric import skewed
-from seqkit.data.encoders.registry import Encoding
-from seqkit.data.encoders.text import TextEncoding, has_spaces
+from seqkit.data.encoders.text import TextEncoder, has_spaces
 from seqkit.data.rows import POSITION, TRAIN, Rows
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import counted
@@ -65,7 +65,7 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
     @property
     def reads_features(self) -> bool:
         """Whether the steps come from a backbone, which has already done the looking."""
-        return isinstance(self.encoding, MediaEncoding) and self.encoding.medium in THROUGH_A_BACKBONE
+        return isinstance(self.encoder, MediaEncoder) and self.encoder.medium in THROUGH_A_BACKBONE
 
     def truth(self, rows: Rows) -> list[pl.Series]:
         return [rows.target(name, self.schema) for name in self.schema.targets]
@@ -76,7 +76,7 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         return {"embedding": embedding, "lowercase": words, "min_count": 2}
 
     @classmethod
-    def fit_encoding(cls, recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
+    def fit_encoders(cls, recipe: Recipe, dataset: Dataset) -> tuple[dict[str, Encoder], Recipe]:
         schema, rows = dataset.schema, dataset.rows
         if "text" in schema.inputs.values():
             texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
@@ -98,7 +98,7 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
                 recipe = fill_section(
                     recipe, "adapter", scaling="standard", log=skewed(rows.training, schema)
                 )
-        return dataset.encoded(recipe), recipe
+        return dataset.fit_encoders(recipe), recipe
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         ends = self._ends(rows)
@@ -114,18 +114,18 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
                 rows.source,
             )
         ends = ends[present]
-        return Examples(self._inputs(rows)[ends], targets[present], origins=ends), rows.part[ends]
+        return Examples.of(self._inputs(rows)[ends], targets[present], origins=ends), rows.part[ends]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         count, few = len(train), len(train) < FEW_EXAMPLES
-        if isinstance(self.encoding, TextEncoding):
-            plan = (for_words if self.encoding.tokens == "words" else for_characters)(
-                train.inputs, recipe.adapter
+        if isinstance(self.encoder, TextEncoder):
+            plan = (for_words if self.encoder.tokens == "words" else for_characters)(
+                train.main, recipe.adapter
             )
         elif self.reads_features:
-            plan = for_features(train.inputs)
+            plan = for_features(train.main)
         else:
-            plan = (for_windows if self.schema.window else for_sequences)(train.inputs)
+            plan = (for_windows if self.schema.window else for_sequences)(train.main)
         batch_size = 16 if few else 64
         work = min(plan.steps * batch_size, plan.max_epochs * count) * plan.cost
         return with_schedule(
@@ -159,11 +159,11 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         inputs = self._inputs(rows)[ends]
         if rows.past and rows.past.state is not None:
             return self._answers(rows, ends, self.columns(carried(graph, inputs.values, rows)))
-        return self._answers(rows, ends, self.answered(self.model(graph), Examples(inputs, inputs)))
+        return self._answers(rows, ends, self.answered(self.model(graph), Examples.of(inputs)))
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         inputs = self._inputs(rows)[ends_in_order(rows, self.schema.every_row)]
-        return Examples(inputs, inputs)
+        return Examples.of(inputs)
 
     def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
         assert rows is not None
@@ -179,7 +179,7 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         return np.arange(len(rows)) if self.schema.every_row else np.flatnonzero(rows.last)
 
     def _inputs(self, rows: Rows) -> Spans:
-        history = self.encoding.encode(rows)
+        history = self.encoder.encode(rows)
         return history.last(self.schema.window) if self.schema.window else history
 
     def _answers(self, rows: Rows, ends: Array, columns: list[pl.Series]) -> pl.DataFrame:

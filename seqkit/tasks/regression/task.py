@@ -53,8 +53,8 @@ class Regression(PerSequence):
                 low = 0.0
             if (low, high) != (None, None):
                 bounds[at] = low, high
-        encoding, recipe = cls.fit_encoding(recipe, dataset)
-        return cls(schema, encoding, list(targets), scaling, bounds), fill_section(
+        encoders, recipe = cls.fit_encoders(recipe, dataset)
+        return cls(schema, encoders, list(targets), scaling, bounds), fill_section(
             recipe, "head", loss="squared", ensemble=None
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.text import COLLAPSED, TextEncoding, has_spaces, training_examples
+from seqkit.data.encoders.text import COLLAPSED, TextEncoder, has_spaces, training_examples
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Spans
@@ -26,10 +26,10 @@ class Seq2Seq(PerSequence):
     needs = Needs(target="text")
     data_keys = PerSequence.data_keys - {"window", "horizon"} | {"target_tokens"}
 
-    target: TextEncoding
+    target: TextEncoder
 
     @classmethod
-    def fit_target(cls, recipe: Recipe, dataset: Dataset, framed: bool) -> tuple[TextEncoding, Recipe]:
+    def fit_target(cls, recipe: Recipe, dataset: Dataset, framed: bool) -> tuple[TextEncoder, Recipe]:
         rows, column = dataset.rows, only_target(cls.name, dataset.schema)
         texts = rows.frame[column].filter((rows.part == TRAIN) & (rows.frame[column] != "").to_numpy())
         for text in texts.filter(texts.str.len_chars() > LONGEST_TARGET).head(1):
@@ -45,7 +45,7 @@ class Seq2Seq(PerSequence):
             )
         recipe = fill_defaults(recipe, "data", target_tokens="words" if has_spaces(texts) else "characters")
         assert recipe.data.target_tokens
-        target = TextEncoding(
+        target = TextEncoder(
             column=column,
             tokens=recipe.data.target_tokens,
             lowercase=False,
@@ -56,7 +56,7 @@ class Seq2Seq(PerSequence):
         rare = target.tokens == "words" and texts.str.len_chars().sum() > SPARES_RARE_WORDS
         return target.with_vocabulary(rows, MAX_TARGET_TOKENS, min_count=1 + rare), recipe
 
-    def renamed(self, target: TextEncoding) -> TextEncoding:
+    def renamed(self, target: TextEncoder) -> TextEncoder:
         return target.model_copy(update={"column": self.target.column})
 
     def truth(self, rows: Rows) -> list[pl.Series]:

@@ -34,7 +34,7 @@ class TokenForToken(Baseline):
         return "token-for-token dictionary"
 
     def __call__(self, examples: Examples) -> Array:
-        inputs = examples.inputs
+        inputs = examples.main
         written = np.split(self.dictionary[_whole(inputs)], np.cumsum(inputs.lengths)[:-1])
         return np.fromiter((tokens.tolist() for tokens in written), object)
 
@@ -42,7 +42,7 @@ class TokenForToken(Baseline):
 def writers(train: Examples, targets: Spans, vocabulary: int | None) -> list[Baseline]:
     """`targets` holds the tokens alone. `vocabulary` is the inputs', if they are tokens."""
     sample = subsample(len(train), MAX_EXAMPLES)
-    inputs, targets = train.inputs[sample], targets[sample]
+    inputs, targets = train.main[sample], targets[sample]
     return [_typical(targets), *([_dictionary(inputs, targets, vocabulary)] if vocabulary else [])]
 
 

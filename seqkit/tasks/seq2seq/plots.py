@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from seqkit.data.encoders.registry import Encoding
-from seqkit.data.encoders.text import TextEncoding
+from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
@@ -40,22 +40,22 @@ def worst_and_typical(
 
 
 def attention_maps(
-    held: HeldOut, source: Encoding, target: TextEncoding, sample: Examples, written: Array, names: list[str]
+    held: HeldOut, source: Encoder, target: TextEncoder, sample: Examples, written: Array, names: list[str]
 ) -> list[Plot]:
     """For the longest examples that fit a map or, failing that, the shortest."""
     if held.attention is None:
         return []
-    lengths, read = np.array([len(tokens) for tokens in written]), sample.inputs.lengths
-    fits = (lengths <= MAX_WRITTEN) & ((read <= MAX_READ) | (not isinstance(source, TextEncoding)))
+    lengths, read = np.array([len(tokens) for tokens in written]), sample.main.lengths
+    fits = (lengths <= MAX_WRITTEN) & ((read <= MAX_READ) | (not isinstance(source, TextEncoder)))
     order = [at for at in np.argsort(np.where(fits, -lengths, read), kind="stable") if lengths[at]]
     plots: list[Plot] = []
     for at in order[:MAX_MAPS]:
-        inputs, tokens = sample.inputs[at : at + 1], written[at][:MAX_WRITTEN]
+        inputs, tokens = sample.main[at : at + 1], written[at][:MAX_WRITTEN]
         memory, [frames] = held.graph(inputs.padded(), inputs.lengths)
         before = np.array([[target.boundary, *tokens[:-1]]], np.int32)
         weights = held.attention(before, frames, (), memory)[0][0, :, : frames[0]]  # (tokens, frames)
         columns, x_label = [], "frame of the input"
-        if isinstance(source, TextEncoding) and frames[0] == read[at] <= MAX_READ:
+        if isinstance(source, TextEncoder) and frames[0] == read[at] <= MAX_READ:
             columns, x_label = (
                 _spelled(source, inputs.padded()[0].reshape(read[at], -1)[:, 0].tolist()),
                 "read",
@@ -71,6 +71,6 @@ def attention_maps(
     return plots
 
 
-def _spelled(encoding: TextEncoding, ids: list[int]) -> list[str]:
-    tokens = ("(unknown)" if number == UNKNOWN else encoding.vocabulary.entries[number - 1] for number in ids)
+def _spelled(encoder: TextEncoder, ids: list[int]) -> list[str]:
+    tokens = ("(unknown)" if number == UNKNOWN else encoder.vocabulary.entries[number - 1] for number in ids)
     return [token.strip(" ") or token for token in tokens]

@@ -32,7 +32,7 @@ class CommonTag(Baseline):
         return "each word's most common tag"
 
     def __call__(self, examples: Examples) -> Array:
-        words = examples.inputs.values[examples.inputs.steps()]
+        words = examples.main.values[examples.main.steps()]
         chances = np.tile(self.shares.astype(np.float32), (len(words), 1))
         for keys in _clues(words):
             places = find(self.clues, keys)
@@ -53,7 +53,7 @@ class SpellingModel(Baseline):
 
     def __call__(self, examples: Examples) -> Array:
         """Not normalised, which changes no choice of tags."""
-        words = examples.inputs.values[examples.inputs.steps()]
+        words = examples.main.values[examples.main.steps()]
         return np.asarray(_one_hot(words, len(self.weights)) @ self.weights + self.bias)
 
 
@@ -70,20 +70,20 @@ class StepModel(Baseline):
 
     def __call__(self, examples: Examples) -> Array:
         """Not normalised, which changes no choice of tags."""
-        steps = examples.inputs.values[examples.inputs.steps()]
+        steps = examples.main.values[examples.main.steps()]
         return np.asarray((steps - self.centre) @ self.weights + self.bias)
 
 
 def taggers(train: Examples, labels: int, words: bool) -> list[Baseline]:
-    steps = train.inputs.steps()
+    steps = train.main.steps()
     steps = steps[train.targets.values[steps] >= 0]
     tags = train.targets.values[steps]
     shares = (np.bincount(tags, minlength=labels) + 0.5) / (len(tags) + labels / 2)
     if words:
-        pieces = train.inputs.values[steps]
+        pieces = train.main.values[steps]
         return [_common_tags(pieces, tags, shares), *_spelling_models(pieces, tags, labels)]
     sample = subsample(len(steps), MAX_EXAMPLES)
-    features = train.inputs.values[steps[sample]].astype(np.float64)
+    features = train.main.values[steps[sample]].astype(np.float64)
     centre, scale = features.mean(axis=0), features.std(axis=0)
     scale[scale <= 1e-7 * np.abs(features).max(axis=0)] = np.inf  # what varies only by rounding
     fits = fit_classes((features - centre) / scale, tags[sample], labels)

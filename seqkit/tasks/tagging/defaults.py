@@ -3,8 +3,8 @@
 import polars as pl
 
 from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.numeric import MAX_CATEGORIES, skewed
-from seqkit.data.encoders.registry import Encoding
 from seqkit.data.encoders.writing_systems import are_characters
 from seqkit.data.rows import TRAIN
 from seqkit.errors import UserError, quoted
@@ -15,7 +15,7 @@ from seqkit.tasks.defaults import fill_defaults, fill_section, refuse_others
 MAX_LABELS = 2000
 
 
-def fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
+def fit_encoders(recipe: Recipe, dataset: Dataset) -> tuple[dict[str, Encoder], Recipe]:
     schema, rows = dataset.schema, dataset.rows
     if schema.tokens:
         tokens = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
@@ -34,7 +34,7 @@ def fit_encoding(recipe: Recipe, dataset: Dataset) -> tuple[Encoding, Recipe]:
         refuse_others(recipe.data, "data", others, "inputs that are not one column of words")
         _check_categories(dataset)
         recipe = fill_section(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
-    return dataset.encoded(recipe), recipe
+    return dataset.fit_encoders(recipe), recipe
 
 
 def _check_categories(dataset: Dataset) -> None:

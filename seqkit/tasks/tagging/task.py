@@ -36,7 +36,7 @@ from seqkit.tasks.protocols import (
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.stateful import cannot_stream, carried
 from seqkit.tasks.tagging.baselines import taggers
-from seqkit.tasks.tagging.defaults import check_labels, distinct, fit_encoding
+from seqkit.tasks.tagging.defaults import check_labels, distinct, fit_encoders
 from seqkit.tasks.tagging.entities import OUTSIDE, Scheme, follow_scheme
 from seqkit.tasks.tagging.metrics import entity_f1, score_steps
 from seqkit.tasks.tagging.plots import f1_by_tag, first_tagged, right_and_wrong
@@ -68,10 +68,10 @@ class Tagging(Task, Plottable, Explainable, Streamable):
         labels = distinct(tags)
         entities = follow_scheme(labels, Vocabulary(entries=labels).encode(tags) - 1, training.first)
         labels = distinct(_opened(tags, training.first) if entities else tags)
-        encoding, recipe = fit_encoding(recipe, dataset)
+        encoders, recipe = fit_encoders(recipe, dataset)
         schema = schema.model_copy(update={"tokens": recipe.data.tokens})
         recipe = fill_section(recipe, "head", smoothing=0.1 if schema.tokens else 0.0, ensemble=None)
-        return cls(schema, encoding, labels, entities, ignore_case=ignore_case), recipe
+        return cls(schema, encoders, labels, entities, ignore_case=ignore_case), recipe
 
     def head(self, recipe: Recipe) -> StepLabels:
         return StepLabels(len(self.labels), recipe.head.smoothing)
@@ -95,20 +95,22 @@ class Tagging(Task, Plottable, Explainable, Streamable):
         if missing := tags.null_count():
             note(f"{counted(missing, 'step')} with no tag served only as context.", rows.source)
         starts = np.flatnonzero(_begins(rows))
-        inputs = Spans(self.encoding.encode(rows).values, starts, np.diff(starts, append=len(rows)))
-        examples = Examples(inputs, replace(inputs, values=np.where(is_unseen, UNSEEN, codes)))
+        inputs = Spans(self.encoder.encode(rows).values, starts, np.diff(starts, append=len(rows)))
+        examples = Examples.of(inputs, replace(inputs, values=np.where(is_unseen, UNSEEN, codes)))
         examples = examples[_holds(examples.targets, examples.targets.values != NO_TAG)]
-        return examples, rows.part[examples.inputs.starts]
+        return examples, rows.part[examples.main.starts]
 
     def epoch_sample(self, train: Examples) -> Examples:
         """Long sequences as blocks that overlap by half, so that each step is seen with context."""
-        whole = train.inputs
+        whole = train.main
         counts = 1 + -(-np.maximum(whole.lengths - BLOCK, 0) // (BLOCK // 2))
         owner = np.repeat(np.arange(len(whole)), counts)
         place = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
         lengths = np.minimum(whole.lengths, BLOCK)[owner]
         starts = whole.starts[owner] + np.minimum(place * (BLOCK // 2), whole.lengths[owner] - lengths)
-        blocks = Examples(Spans(whole.values, starts, lengths), Spans(train.targets.values, starts, lengths))
+        blocks = Examples.of(
+            Spans(whole.values, starts, lengths), Spans(train.targets.values, starts, lengths)
+        )
         return blocks[_holds(blocks.targets, blocks.targets.values >= 0)]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
@@ -141,8 +143,8 @@ class Tagging(Task, Plottable, Explainable, Streamable):
         """(steps, labels) log probabilities, example after example."""
 
         def answer(examples: Examples) -> Array:
-            scores = np.empty((examples.inputs.lengths.sum(), len(self.labels)), np.float32)
-            return self._penalised(at_each_step(graph, examples.inputs, scores))
+            scores = np.empty((examples.main.lengths.sum(), len(self.labels)), np.float32)
+            return self._penalised(at_each_step(graph, examples.main, scores))
 
         return answer
 
@@ -174,7 +176,7 @@ class Tagging(Task, Plottable, Explainable, Streamable):
     def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:
             raise nothing_to_predict(self.schema)
-        inputs = self.encoding.encode(rows)[np.flatnonzero(rows.last)]
+        inputs = self.encoder.encode(rows)[np.flatnonzero(rows.last)]
         if rows.past:
             scores = self._penalised(carried(graph, inputs.values, rows))
             return self._answers(rows, rows.past.asked, scores.argmax(axis=1), [])
@@ -187,8 +189,8 @@ class Tagging(Task, Plottable, Explainable, Streamable):
         return self._answers(rows, np.arange(len(rows)), tags, [])
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        inputs = self.encoding.encode(rows)[ends_in_order(rows, every_row=False)]
-        return Examples(inputs, inputs)
+        inputs = self.encoder.encode(rows)[ends_in_order(rows, every_row=False)]
+        return Examples.of(inputs)
 
     def lookback(self) -> None:
         if self.entities:
@@ -215,7 +217,7 @@ class Tagging(Task, Plottable, Explainable, Streamable):
 
     def _tags(self, scores: Array, examples: Examples) -> Array:
         """A model's answer as a label's code for each step."""
-        spans, tags = Spans.packed(scores, examples.inputs.lengths), np.empty(len(scores), np.int64)
+        spans, tags = Spans.packed(scores, examples.main.lengths), np.empty(len(scores), np.int64)
         for rows in by_length(spans.lengths, STEPS_CHUNK, 4 * ENOUGH_STEPS):
             batch = spans[rows]
             tags[batch.steps()] = batch.unpadded(self._decide(batch.padded(), batch.lengths))
@@ -231,7 +233,7 @@ class Tagging(Task, Plottable, Explainable, Streamable):
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         sample = held.sample(MAX_PLOTTED)
         tags = pl.Series(self.labels)[self._tags(self.model(held.graph)(sample), sample)]
-        sentences = right_and_wrong(self.schema, held.rows, sample.inputs, tags, self._truth(held.rows))
+        sentences = right_and_wrong(self.schema, held.rows, sample.main, tags, self._truth(held.rows))
         return [sentences, *f1_by_tag(held.scores)]
 
     def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
@@ -266,4 +268,4 @@ def _holds(spans: Spans, wanted: Array) -> Array:
 
 def _places(examples: Examples) -> Array:
     """Each step's place in its example."""
-    return np.asarray(examples.inputs.steps() - np.repeat(examples.inputs.starts, examples.inputs.lengths))
+    return np.asarray(examples.main.steps() - np.repeat(examples.main.starts, examples.main.lengths))

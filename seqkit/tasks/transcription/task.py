@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.media import MediaEncoding
+from seqkit.data.encoders.media import MediaEncoder
 from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples, Spans
@@ -49,8 +49,8 @@ class Transcription(Seq2Seq):
         target, recipe = cls.fit_target(
             fill_defaults(recipe, "data", target_tokens="characters"), dataset, framed=False
         )
-        encoding, recipe = cls.fit_encoding(recipe, dataset)
-        return cls(dataset.schema, encoding, target), fill_section(recipe, "head")
+        encoders, recipe = cls.fit_encoders(recipe, dataset)
+        return cls(dataset.schema, encoders, target), fill_section(recipe, "head")
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         covered = set(self.target.vocabulary.entries) <= set(earlier.target.vocabulary.entries)
@@ -69,11 +69,11 @@ class Transcription(Seq2Seq):
         ), present
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        room = train.inputs.lengths / np.maximum(_frames_needed(train.targets), 1)
+        room = train.main.lengths / np.maximum(_frames_needed(train.targets), 1)
         size = int(
             np.clip(min(round(np.median(room) / FRAMES_A_TOKEN), np.quantile(room, 0.05) / 1.3), 1, 32)
         )
-        if isinstance(self.encoding, MediaEncoding) and not self.reads_features:
+        if isinstance(self.encoder, MediaEncoder) and not self.reads_features:
             strides = max((some for some in STRIDES if prod(some) <= size), key=prod)
             size, reading = (
                 prod(strides),
@@ -82,7 +82,7 @@ class Transcription(Seq2Seq):
         else:
             reading = f"patch({size}) → conv(128, 3) → layernorm"
         step = "dropout(0.1, locked=true) → bilstm(96)"
-        frames = max(train.inputs.lengths.mean() / size, 1)
+        frames = max(train.main.lengths.mean() / size, 1)
         batch_size = int(np.clip(round(FRAMES_A_BATCH / frames), 4, 32))
         return with_schedule(
             with_layers(recipe, f"{reading} → {step} → {step} → dropout(0.2, locked=true) → dense"),
@@ -98,7 +98,7 @@ class Transcription(Seq2Seq):
         )
 
     def before_training(self, blueprint: Blueprint, train: Examples, rows: Rows) -> Self:
-        frames = train.inputs.lengths
+        frames = train.main.lengths
         for layer in blueprint.chain:
             frames = -(-frames // layer.shortens)
         needed = _frames_needed(train.targets)
@@ -129,7 +129,7 @@ class Transcription(Seq2Seq):
 
     def _named(self, rows: Rows, row: int) -> str:
         text = quoted(self.truth(rows)[0][row])
-        owners = [self.encoding.column] if isinstance(self.encoding, MediaEncoding) else self.schema.id
+        owners = [self.encoder.column] if isinstance(self.encoder, MediaEncoder) else self.schema.id
         return f"{text} ({rows.frame[row, owners[0]]})" if owners else text
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.text import TextEncoding, has_spaces
+from seqkit.data.encoders.text import TextEncoder, has_spaces
 from seqkit.data.fingerprints import of_rows
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
@@ -58,18 +58,18 @@ class Translation(Seq2Seq):
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
-        encoding, recipe = cls.fit_encoding(recipe, dataset)
+        encoders, recipe = cls.fit_encoders(recipe, dataset)
         target, recipe = cls.fit_target(recipe, dataset, framed=True)
         wide = target.vocabulary.size > WIDE_VOCABULARY
         recipe = fill_section(recipe, "head", tied=True, sampled=wide, smoothing=0.1, beam=5)
-        return cls(dataset.schema, encoding, target, recipe.head.beam, stretch=0.0, longest=0), recipe
+        return cls(dataset.schema, encoders, target, recipe.head.beam, stretch=0.0, longest=0), recipe
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         """The decoder knows the language, which is worth more than the words that it lacks."""
         return replace(self, target=self.renamed(earlier.target), longest=earlier.longest), True
 
     def before_training(self, blueprint: Blueprint, train: Examples, rows: Rows) -> Self:
-        ratios = train.targets.lengths / np.maximum(train.inputs.lengths, 1)
+        ratios = train.targets.lengths / np.maximum(train.main.lengths, 1)
         longest = int(train.targets.lengths.max(initial=self.longest))
         return replace(self, stretch=float(ratios.max(initial=0)), longest=longest)
 
@@ -87,14 +87,14 @@ class Translation(Seq2Seq):
         many, words = train.targets.lengths.sum() >= MANY_TOKENS, self.target.vocabulary.size > MANY_WORDS
         units, width = (256, 256 if words else 128) if many else (64, 64)
         dropout = "dropout(0.3, locked=true)" if words else "dropout(0.15, locked=true)"
-        if isinstance(self.encoding, TextEncoding):
-            whole = 0.2 if self.encoding.spelling else 0.0
+        if isinstance(self.encoder, TextEncoder):
+            whole = 0.2 if self.encoder.spelling else 0.0
             embedding = f"embedding({recipe.adapter.embedding}, dropout={whole})"
             reading = f"{embedding} → {dropout} → bilstm({units * 3 // 4})"
         elif self.reads_features:
             reading = f"{dropout} → dense({units}, relu)"
         else:
-            reading = f"{patched(train.inputs)[0]}conv({units}, 3) → {dropout} → bilstm({units // 2})"
+            reading = f"{patched(train.main)[0]}conv({units}, 3) → {dropout} → bilstm({units // 2})"
         step = f"lstm({units}) → attention → {dropout}"
         decoder = f"embedding({width}, dropout={0.1 * words}) → {dropout} → {step} → {step} → dense"
         recipe = recipe.model_copy(update={"decoder": recipe.decoder or format_chain(parse_chain(decoder))})
@@ -110,14 +110,14 @@ class Translation(Seq2Seq):
         )
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        framed, reads = train.targets, self.encoding.reads
+        framed, reads = train.targets, self.encoder.reads
         targets = replace(framed, starts=framed.starts + 1, lengths=framed.lengths - 2)
         return writers(train, targets, reads if isinstance(reads, int) else None)
 
     def model(self, graph: Graph) -> Model:
         def write(examples: Examples) -> Array:
-            limits = np.minimum(self.stretch * examples.inputs.lengths, 2 * self.longest) + SPARE_TOKENS
-            return translate(graph, examples.inputs, limits, self.target.boundary, self.beam)
+            limits = np.minimum(self.stretch * examples.main.lengths, 2 * self.longest) + SPARE_TOKENS
+            return translate(graph, examples.main, limits, self.target.boundary, self.beam)
 
         return write
 
@@ -147,7 +147,7 @@ class Translation(Seq2Seq):
         rows = zip(names, map(cell, truth), map(cell, texts), strict=True)
         table = list({row[::2]: row for row in rows}.values())  # an input once, however many texts it has
         caption = part_of(len(table), len(held.examples), "examples")
-        maps = attention_maps(held, self.encoding, self.target, sample, written, names)
+        maps = attention_maps(held, self.encoder, self.target, sample, written, names)
         return [*maps, Texts("Translations", [heading, "true", "predicted"], table, caption)]
 
     def export_fields(self) -> Fields:

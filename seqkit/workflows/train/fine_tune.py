@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.numeric import StepEncoding
+from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, listed, quoted
 from seqkit.notes import note
@@ -40,7 +40,7 @@ def inherited(recipe: Recipe, start: RunFolder) -> Recipe:
                 problem = f"{start.path} was trained with {quoted(value, 200)}, and its weights fit no other."
                 raise UserError(f"{problem} {advice}", key=f"{name}.{key}".lstrip("."))
         sections[name] = ours.model_copy(update=taken)
-    if isinstance(start.task.encoding, StepEncoding) and earlier.data.layout != "wide":
+    if isinstance(start.task.encoder, StepEncoder) and earlier.data.layout != "wide":
         columns = {key: getattr(earlier.data, key) for key in ("inputs", "categories", "known")}
         sections["data"] = sections["data"].with_defaults(**columns)
     sections["train"] = recipe.train.with_defaults(learning_rate=earlier.train.learning_rate * RATE)
@@ -49,25 +49,25 @@ def inherited(recipe: Recipe, start: RunFolder) -> Recipe:
     return continued
 
 
-def with_encoding(dataset: Dataset, start: RunFolder) -> Dataset:
+def with_encoders(dataset: Dataset, start: RunFolder) -> Dataset:
     """A lone column of text, lists or media may have another name. The columns of steps may not."""
-    ours, theirs, encoding = dataset.schema, start.task.schema, start.task.encoding
-    if isinstance(encoding, StepEncoding):
+    ours, theirs, encoder = dataset.schema, start.task.schema, start.task.encoder
+    if isinstance(encoder, StepEncoder):
         found, wanted = (
             [f"{name} ({kind})" for name, kind in ((one.targets if one.series else {}) | one.inputs).items()]
-            + ([f"{one.time.name} (time)"] if one.time and encoding.uneven else [])
+            + ([f"{one.time.name} (time)"] if one.time and encoder.uneven else [])
             for one in (ours, theirs)
         )
     else:
         found, wanted = (list(map(str, one.inputs.values())) for one in (ours, theirs))
-        encoding = encoding.model_copy(update={"column": next(iter(ours.inputs))})
     if found != wanted or ours.known != theirs.known or ours.layout != theirs.layout:
         raise UserError(
             f"{start.path} reads {listed(wanted)} as {theirs.layout}, but this recipe gives {listed(found)} "
             f"as {ours.layout}. Name the same columns, in the same order and roles.",
             key="data.inputs",
         )
-    return replace(dataset, encoding=encoding)
+    encoders = {name: one.for_fine_tuning(dataset.rows, ours) for name, one in start.task.encoders.items()}
+    return replace(dataset, encoders=encoders)
 
 
 def save_learned(draft: Path, own: Array, start: RunFolder | None) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from seqkit.data.columns import Kind
-from seqkit.data.encoders.media import MediaEncoding
+from seqkit.data.encoders.media import MediaEncoder
 from seqkit.data.fingerprints import of_column, of_precise_columns
 from seqkit.data.rows import PART, PART_NAMES
 from seqkit.errors import quoted
@@ -56,10 +56,10 @@ def identity_of(prepared: Prepared) -> Identity:
         for place, (path, digest) in enumerate(prepared.digests[part].items()):
             keys[f"data.{part}"] = "its own data"
             sources[f"data.{part}#{place}"] = Path(path).name, digest or ""
-    if isinstance(encoding := prepared.task.encoding, MediaEncoding):  # a table only names its files
-        files = prepared.rows.frame[encoding.column].unique(maintain_order=True)
+    if isinstance(encoder := prepared.task.encoder, MediaEncoder):  # a table only names its files
+        files = prepared.rows.frame[encoder.column].unique(maintain_order=True)
         sources["data.train#media"] = "a media file", _of_files(files.to_list())
-        for graph in encoding.graphs.values():
+        for graph in encoder.graphs.values():
             sources["adapter.backbone"] = "the backbone", hashlib.sha256(graph).hexdigest()
     if prepared.start:
         sources["--from"] = prepared.start.path.name, prepared.start.manifest["sha256"][KERAS_MODEL]

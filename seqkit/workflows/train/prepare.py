@@ -27,7 +27,7 @@ from seqkit.tasks.protocols import (
     Forecasts,
 )
 from seqkit.tasks.registry import task_named
-from seqkit.workflows.train.fine_tune import inherited, with_encoding
+from seqkit.workflows.train.fine_tune import inherited, with_encoders
 from seqkit.workflows.train.unseen import Unseen, unseen_parts
 
 RecipeSource = str | Path | Mapping[str, Any]
@@ -63,7 +63,7 @@ class Prepared:
     def recurrent_steps(self) -> int:
         """The most steps that a recurrent layer can meet in training."""
         parts = [part for part in self.parts if len(part)]
-        steps = max(int(part.inputs.lengths.max()) for part in parts)
+        steps = max(int(part.main.lengths.max()) for part in parts)
         steps = max(steps, self.task.schema.window or 0)
         if self.recipe.adapter.augment:
             steps = round(steps * MAX_STRETCH)
@@ -95,7 +95,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
     dataset = load_dataset(recipe.data, kind.needs)
     if not (dataset.rows.part == TRAIN).any():
         raise _too_few(dataset.rows, recipe, TRAIN)
-    dataset = with_encoding(dataset, start) if start else dataset
+    dataset = with_encoders(dataset, start) if start else dataset
     task, recipe = kind.fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
     task, same_outputs = task.for_fine_tuning(start.task) if start else (task, False)
     examples, part_of = task.examples(dataset.rows)

@@ -12,7 +12,7 @@ WHOLE = {"target": "y", "validation": 0, "test": 0}
 
 def encoded(run, columns):
     rows = load_rows(read(pl.DataFrame(columns), ReadOptions()), run.task.schema, with_targets=False)
-    return run.task.encoding.encode(rows)
+    return run.task.encoder.encode(rows)
 
 
 def test_a_missing_step_is_filled_from_its_own_past_only(prepared, notes):
@@ -26,7 +26,7 @@ def test_a_missing_step_is_filled_from_its_own_past_only(prepared, notes):
 
 def test_a_missing_value_in_a_list_is_filled_from_its_own_past_only(prepared):
     run = prepared("regression", {"x": ["[1, null, 5]", "[null, 6]"], "y": [1, 2]}, **WHOLE)
-    assert run.parts[TRAIN].inputs.padded()[..., 0].tolist() == [[1, 1, 5], [4, 6, 0]]
+    assert run.parts[TRAIN].main.padded()[..., 0].tolist() == [[1, 1, 5], [4, 6, 0]]
 
 
 def test_an_unseen_category_sets_no_flag_and_is_counted(prepared, notes):
@@ -58,8 +58,8 @@ def test_an_unseen_word_is_unknown_and_counted(prepared, notes):
 )
 def test_any_script_is_read_as_words_or_else_as_characters(prepared, text, tokens):
     run = prepared("classification", {"text": [text, text], "y": ["a", "b"]}, **WHOLE)
-    entries = run.task.encoding.vocabulary.entries
-    assert [entries[number - 1] for number in run.parts[TRAIN].inputs.padded()[0]] == tokens
+    entries = run.task.encoder.vocabulary.entries
+    assert [entries[number - 1] for number in run.parts[TRAIN].main.padded()[0]] == tokens
 
 
 @pytest.mark.parametrize(
@@ -73,22 +73,22 @@ def test_any_script_is_read_as_words_or_else_as_characters(prepared, text, token
 )
 def test_an_empty_sequence_is_an_example_of_no_steps(prepared, cells, lengths):
     run = prepared("classification", {"x": cells, "y": ["a", "b", "a"]}, **WHOLE)
-    assert run.parts[TRAIN].inputs.lengths.tolist() == lengths
+    assert run.parts[TRAIN].main.lengths.tolist() == lengths
 
 
 @pytest.mark.parametrize("constant", [0.0, 0.1, -3e9])
 def test_a_constant_column_scales_to_zero(prepared, constant):
     run = prepared("regression", {"v": [constant] * 30, "y": range(30)}, window=2, **WHOLE)
-    scaling = run.task.encoding.scaling
-    scaled = (run.parts[TRAIN].inputs.values - scaling.mean) / scaling.spread
+    scaling = run.task.encoder.scaling
+    scaled = (run.parts[TRAIN].main.values - scaling.mean) / scaling.spread
     np.testing.assert_allclose(scaled, 0, atol=1e-6)
 
 
 def test_windows_are_indices_into_one_copy_of_the_rows(prepared):
     run = prepared("regression", {"v": np.arange(2000) + 0.5, "y": range(2000)}, window=500, target="y")
-    inputs = run.parts[TRAIN].inputs
+    inputs = run.parts[TRAIN].main
     assert inputs.values.shape == (2000, 1)
-    assert all(part.inputs.values is inputs.values for part in run.parts)
+    assert all(part.main.values is inputs.values for part in run.parts)
     assert inputs[[600]].padded().ravel().tolist() == list(np.arange(101, 601) + 0.5)
     assert inputs.lengths[:3].tolist() == [1, 2, 3]
 

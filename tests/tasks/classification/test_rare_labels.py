@@ -62,7 +62,7 @@ def test_a_threshold_is_refused_for_several_labels_of_which_none_is_rare(trained
 def test_the_temperature_undoes_too_much_or_too_little_confidence(payments, sharpness):
     prepared = prepare(load_recipe(payments[0]).recipe)
     task, examples = replace(prepared.task, repeats=None), prepared.parts[0]
-    chance = np.where(examples.inputs.padded()[:, 0, 0] > 0.5, CHANCE, 1e-4)
+    chance = np.where(examples.main.padded()[:, 0, 0] > 0.5, CHANCE, 1e-4)
     odds = np.transpose([chance if label == "fraud" else 1 - chance for label in task.labels]) ** sharpness
     calibrated = task.calibrated(lambda _: odds / odds.sum(axis=1, keepdims=True), examples)
     assert calibrated.head(prepared.recipe).temperature == pytest.approx(sharpness, rel=0.3)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import seqkit
-from seqkit.data.encoders.text import TextEncoding
+from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.check import check
@@ -51,7 +51,7 @@ def test_an_empty_line_keeps_the_files_aligned_and_a_missing_one_is_refused(tmp_
 )
 def test_written_tokens_join_into_the_very_text(words, tokens):
     texts = pl.Series([" ".join(words) + "\u202f!"])
-    encoding = TextEncoding(
+    encoding = TextEncoder(
         column="", tokens=tokens, lowercase=False, split_punctuation=True, framed=True, spaced=True
     )
     encoding.vocabulary = Vocabulary.fit(encoding.tokens_of(texts), 1000)

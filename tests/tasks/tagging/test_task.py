@@ -57,14 +57,14 @@ def test_the_sentences_of_several_files_stay_apart(tmp_path):
         (tmp_path / f"{name}.conll").write_text(f"{name} X\nb Y\n\n{name} X\n")
     files = [tmp_path / f"{name}.conll" for name in "abcd"]
     parts = prepared(train=files[:2], validation=files[2:], test=0).parts
-    assert [part.inputs.lengths.tolist() for part in parts] == [[2, 1, 2, 1], [2, 1, 2, 1], []]
+    assert [part.main.lengths.tolist() for part in parts] == [[2, 1, 2, 1], [2, 1, 2, 1], []]
 
 
 @pytest.mark.parametrize("rule", ["id", "time", "random"])
 def test_no_split_cuts_a_sentence(tmp_path, rule):
     (tmp_path / "a.conll").write_text("".join(f"w{n} X\nb Y\nc X\nd Y\n\n" for n in range(20)))
     parts = prepared(train=tmp_path / "a.conll", split=rule).parts
-    assert [part.inputs.lengths.tolist() for part in parts] == [[4] * 14, [4] * 3, [4] * 3]
+    assert [part.main.lengths.tolist() for part in parts] == [[4] * 14, [4] * 3, [4] * 3]
 
 
 def test_naming_the_columns_does_not_merge_sentences(tmp_path):
@@ -110,8 +110,8 @@ def test_words_beside_other_inputs_are_asked_about(tmp_path):
     pl.DataFrame(rows).write_csv(tmp_path / "a.csv")
     with pytest.raises(seqkit.UserError, match="`inputs: word`"):
         prepared(train=tmp_path / "a.csv", target="tag")
-    assert prepared(train=tmp_path / "a.csv", target="tag", inputs="word").task.encoding.spelling
-    assert prepared(train=tmp_path / "a.csv", target="tag", categories="word").task.encoding.categories
+    assert prepared(train=tmp_path / "a.csv", target="tag", inputs="word").task.encoder.spelling
+    assert prepared(train=tmp_path / "a.csv", target="tag", categories="word").task.encoder.categories
 
 
 def test_arrays_and_json_lists_give_a_label_for_each_step(tmp_path):
