@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from seqkit.data import column_patterns, columns
-from seqkit.data.schema import Needs
+from seqkit.data.layouts.base import TaskLayout
+from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_time import Clocks
 from seqkit.data.time.parse import holds_dates
@@ -37,9 +38,9 @@ class Hints:
     horizon: int | None = None
 
     @property
-    def needs(self) -> Needs:
+    def needs(self) -> TaskLayout:
         """Guesses go by these, so that a new task needs no word here."""
-        return self.task.needs if self.task else Needs(target=None)
+        return self.task.needs if self.task else LabelledExamples(target=None)
 
 
 @dataclass
@@ -58,11 +59,11 @@ def guess(table: Table, hints: Hints) -> Guess:
         raise table.error("there are no rows.")
     target = columns.require(table, hints.target, "--target") if hints.target else table.label
     task = hints.task or (Forecasting if hints.horizon else None)
-    if table.numbering and (not task or task.needs.tagged):
+    if table.numbering and (not task or task.needs.default_tokens):
         found = Guess(task or Tagging, "each word has a tag")
         found.add("target", target, "what to predict")
         return found
-    if table.prose and task and not task.needs.prose:
+    if table.prose and task and not task.needs.plain_text:
         raise table.error(
             f"this is plain text with no columns, which suits only --task {TextGeneration.name}."
         )
@@ -110,9 +111,9 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     ]
     paired = frame.width == len(texts) == 2 and not any(map(column_patterns.named_as_id, texts))
     media = [column.name for column in frame if columns.kind_of(column, "text") in columns.MEDIA]
-    if media and not hints.needs.prose:
+    if media and not hints.needs.plain_text:
         found = _from_media(table, frame, media[0], hints)
-    elif hints.needs.unsupervised:
+    elif hints.needs.optional_targets:
         found = _anomalies(ids, time, hints)
     elif hints.needs.target == "text" or (paired and not hints.task):
         found = _writing(table, frame, hints)
@@ -120,8 +121,8 @@ def _from_table(table: Table, hints: Hints) -> Guess:
         found = _wide(table, frame, wide, hints)
     elif (
         sequence
-        and not (hints.needs.series or hints.needs.tagged)
-        and (whole or not (time or ids) or hints.needs.prose)
+        and not hints.needs.predicts_each_row
+        and (whole or not (time or ids) or hints.needs.plain_text)
     ):
         found = _examples(table, frame, sequence, hints)
     else:
@@ -179,7 +180,7 @@ def _from_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> 
 def _examples(table: Table, frame: pl.DataFrame, sequence: str, hints: Hints) -> Guess:
     """A row holds a whole sequence."""
     others = [name for name in frame.columns if name != sequence]
-    if hints.needs.prose or not (others or hints.task or frame[sequence].dtype.is_nested()):
+    if hints.needs.plain_text or not (others or hints.task or frame[sequence].dtype.is_nested()):
         found = Guess(hints.task or TextGeneration, "there is text, and nothing to predict from it")
         found.add("inputs", sequence, "each row is an example")
         return found
@@ -205,10 +206,12 @@ def _wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints) -> 
     others = [name for name in others if name not in ids]
     ends = [name for name in (steps[0], steps[-1]) if column_patterns.has_classes(frame[name].drop_nulls())]
     labels = others or [name for name in ends if not frame[name].has_nulls()]
-    if hints.needs.series and not ids and frame.height > frame.width:
+    if hints.needs.reads_target_history and not ids and frame.height > frame.width:
         return _steps(table, frame, [], Clocks(), hints)
     dated = holds_dates(pl.Series(steps))
-    if hints.needs.series or (ids and not ((labels and not dated) or hints.task or hints.target)):
+    if hints.needs.reads_target_history or (
+        ids and not ((labels and not dated) or hints.task or hints.target)
+    ):
         if others:
             raise table.error(
                 f"each row looks like a series from {quoted(steps[0])} to {quoted(steps[-1])}, and "
@@ -236,12 +239,12 @@ def _steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clocks, hi
     dated = is_dated(table, time)
     steady = _steady(frame, ids, usable)
     target = hints.target
-    if not target and not hints.needs.series:
+    if not target and not hints.needs.reads_target_history:
         target = _step_target(table, frame, measured, steady, dated or bool(time and not ids), hints)
 
     amount = target in numbers and target not in steady and frame[str(target)].n_unique() > 2
     amount = amount and not column_patterns.holds_class_numbers(frame[str(target)])
-    if hints.needs.series or not target or (amount and not hints.task):
+    if hints.needs.reads_target_history or not target or (amount and not hints.task):
         targets = [target] if target else [name for name in numbers if name not in steady]
         if not targets:
             raise table.error(f"there is no column of numbers to forecast among {listed(frame.columns)}.")
@@ -256,7 +259,7 @@ def _steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clocks, hi
     else:
         targets = [target]
         found = _predicting(table, target, hints, "each sequence" if target in steady else "each row")
-        if target not in steady and not found.task.needs.tagged:
+        if target not in steady and not found.task.needs.predicts_each_row:
             length = _typical_length(frame, ids)
             window = max(min(USUAL_WINDOW, length if ids else length // 4), 2)
             found.add("window", window, "each row is an example: this many steps, ending there")

@@ -205,7 +205,7 @@ def predict(
         else:
             answers = use.predict(folder, file, text, options)
         if output or not as_json:
-            console.answers(answers, output, prose=folder.task.needs.prose)
+            console.answers(answers, output, prose=folder.task.needs.plain_text)
     if as_json:
         console.as_json({"run": str(folder.path), "answers": console.as_records(answers), "warnings": notes})
 

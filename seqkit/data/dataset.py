@@ -10,21 +10,18 @@ from seqkit.data.derived_targets import Derived
 from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.registry import fit_encoders
 from seqkit.data.infer_schema import infer_schema
-from seqkit.data.leakage.anomaly_labels import known_anomalies_in
-from seqkit.data.leakage.subjects import with_subject_split
+from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.leakage.target_leaks import inputs_without_leaks
 from seqkit.data.loading.new_data import read_like
 from seqkit.data.loading.sources import each_table, joined, named_by_file, training_table
-from seqkit.data.loading.token_rows import numbered_table
 from seqkit.data.memmap import joinable
 from seqkit.data.missing import fit_limits, refuse_wild_future, rows_without_sentinels
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
-from seqkit.data.schema import RULES, Needs, Schema
+from seqkit.data.schema import RULES, Schema
 from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.spelling_variants import normalized
 from seqkit.data.splits import check_stated, split, states_parts
 from seqkit.data.time.frequency import Spacing
-from seqkit.data.time.resample import on_grid
 from seqkit.data.time.sampling_rate import check_sampling_rate
 from seqkit.data.time.zones import note_local_zone
 from seqkit.errors import UserError, listed, quoted
@@ -45,10 +42,10 @@ class Dataset:
         return self.encoders or fit_encoders(self.rows, self.schema, recipe)
 
 
-def load_dataset(written: Data, needs: Needs) -> Dataset:
+def load_dataset(written: Data, task_layout: TaskLayout) -> Dataset:
     _check_keys(written)
-    written = _with_test_apart(written, needs)
-    table, keys, schema = _understand(written, needs)
+    written = task_layout.checked_keys(_with_test_apart(written))
+    table, keys, schema = _understand(written, task_layout)
     frame, sources = _training_frame(table, schema, keys), [table.source]
     fit_limits(frame, schema)
     for part, source in ((VALIDATION, keys.validation), (TEST, keys.test)):
@@ -62,12 +59,12 @@ def load_dataset(written: Data, needs: Needs) -> Dataset:
         schema.spacing = _spacing(rows, schema, keys)
         if rows.part.max() > TRAIN:
             check_sampling_rate(rows.where(rows.part != TRAIN), schema)
-    rows, rule = split(_regular(rows, schema), schema, keys)
+    rows, rule = split(schema.task_layout.resampled(rows, schema), schema, keys)
     rows = _with_rises(rows, schema)
     if "inputs" not in written.model_fields_set and not schema.derived:
         schema.inputs = {name: schema.inputs[name] for name in inputs_without_leaks(rows, schema)}
     fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
-    if keys.columns and needs.target == "category":
+    if keys.columns and task_layout.target == "category":
         labels = rows.frame[next(iter(schema.targets))].filter(rows.part == TRAIN)
         schema.labels = labels.drop_nulls().unique().sort().to_list()
     stated_without_test = rule == keys.split and "test" not in keys.model_fields_set and TEST not in rows.part
@@ -100,7 +97,7 @@ def load_rows(table: Table, schema: Schema, with_targets: bool, max_rows: int | 
     frame = frame.hstack([pl.Series(PART, np.full(frame.height, TEST, np.int8))])
     rows = rows_without_sentinels(arrange(frame, schema, table.source), schema)
     check_sampling_rate(rows, schema)
-    rows = _regular(rows, schema, max_rows)
+    rows = schema.task_layout.resampled(rows, schema, max_rows)
     refuse_wild_future(rows, schema, table)
     return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
 
@@ -110,7 +107,7 @@ def _scored_frame(table: Table, schema: Schema) -> pl.DataFrame:
     frame = clean(table, schema, with_targets=True)
     if schema.subject and (name := columns.find(table, schema.subject)):
         frame = frame.with_columns(normalized(columns.labels(table, name)).alias(GROUP))
-    return frame.with_columns(known_anomalies_in(table, schema))
+    return frame.with_columns(schema.task_layout.scoring_columns(table, schema))
 
 
 def _check_keys(keys: Data) -> None:
@@ -125,8 +122,8 @@ def _check_keys(keys: Data) -> None:
             raise UserError(problem, key="data.train")
 
 
-def _with_test_apart(keys: Data, needs: Needs) -> Data:
-    """The test set is nothing that is trained or validated on, and in a series it comes last."""
+def _with_test_apart(keys: Data) -> Data:
+    """The test set is nothing that is trained or validated on."""
     is_cut = isinstance(keys.test, int | float)
     for part in ("test", "validation"):
         if getattr(keys, part) == keys.train:
@@ -134,49 +131,44 @@ def _with_test_apart(keys: Data, needs: Needs) -> Data:
             raise UserError(problem, key=f"data.{part}")
     if not is_cut and keys.test == keys.validation:
         return keys.model_copy(update={"test": 0})
-    if needs.series and is_cut and keys.test and not isinstance(keys.validation, int | float):
-        if "test" in keys.model_fields_set:
-            problem = "rows cut from the training file would come before the validation file."
-            raise UserError(f"{problem} Name a test file, or set this to 0.", key="data.test")
-        return keys.model_copy(update={"test": 0})
     return keys
 
 
 def _spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
     assert schema.time
     given, sparse = rows if rows.part.max() == TRAIN else rows.training, keys.gaps == "zero"
-    spacing = Spacing.infer(given.frame[schema.time.name], given.first, sparse, schema.series)
+    on_grid = schema.task_layout.on_grid
+    spacing = Spacing.infer(given.frame[schema.time.name], given.first, sparse, on_grid)
     # Held-out rows must neither make it uneven nor move the typical gap.
     if not spacing.even and len(training := split(rows, schema, keys)[0].training):
-        spacing = Spacing.infer(training.frame[schema.time.name], training.first, sparse, schema.series)
+        spacing = Spacing.infer(training.frame[schema.time.name], training.first, sparse, on_grid)
     if sparse and not spacing.even:
         raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")
     if spacing.zone:
         note_local_zone(spacing.zone, rows.source)
-    if schema.series and schema.id and not sparse:
+    if on_grid and schema.id and not sparse:
         spacing = spacing.with_own_weeks(given.frame[schema.time.name], given.first, given.names(schema.id))
     return spacing
 
 
-def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
+def _understand(written: Data, task_layout: TaskLayout) -> tuple[Table, Data, Schema]:
     """The training table, the keys as they apply to it, and its schema."""
-    numbered = numbered_table(written) if needs.tagged else None
-    table, keys, wide = (*numbered, None) if numbered else training_table(written, needs)
-    keys = keys if wide else with_subject_split(table, keys, needs)
+    table, keys, wide = training_table(written, task_layout)
+    keys = keys if wide else task_layout.with_subject_split(table, keys)
     derived = Derived.named_in(keys, table.frame.columns)
     if derived:
-        table, keys = _with_empty_target(table, keys, needs, derived)
-    if keys.horizon > 1 and not needs.series and not (derived and derived.name == "rises"):
+        table, keys = _with_empty_target(table, keys, task_layout, derived)
+    if keys.horizon > 1 and not task_layout.continues_input and not (derived and derived.name == "rises"):
         raise UserError(
             "this key has no meaning without `target: rises(COL)`. Remove it.", key="data.horizon"
         )
-    schema = infer_schema(table, keys, needs)
+    schema = infer_schema(table, keys, task_layout)
     schema.wide, schema.derived = wide, derived
     if keys.timezone:
         if not (schema.time and schema.time.dated):
             raise UserError("a time zone needs a column of dates under data.time.", key="data.timezone")
         schema.time = schema.time.in_zone(keys.timezone)
-    schema.implied_id |= bool(wide and wide.id and not (written.id or needs.series))
+    schema.implied_id |= bool(wide and wide.id and not (written.id or wide.series))
     if derived and derived.name == "rises":
         derived.column = columns.require(table, derived.column, "data.target")
         schema.inputs[derived.column] = "number"
@@ -190,7 +182,7 @@ def _understand(written: Data, needs: Needs) -> tuple[Table, Data, Schema]:
 
 
 def _note_unused(table: Table, keys: Data, schema: Schema) -> None:
-    by_step = schema.layout == "steps" and not (schema.prose or table.numbering)
+    by_step = schema.layout == "steps" and not (schema.running_text or table.numbering)
     if by_step and "inputs" not in keys.model_fields_set:  # what the default leaves out has its own note
         return
     times = schema.time.columns if schema.time else []
@@ -202,10 +194,12 @@ def _note_unused(table: Table, keys: Data, schema: Schema) -> None:
         note(f"left out {listed(names)}, which data.inputs does not name.", table.source)
 
 
-def _with_empty_target(table: Table, keys: Data, needs: Needs, derived: Derived) -> tuple[Table, Data]:
+def _with_empty_target(
+    table: Table, keys: Data, task_layout: TaskLayout, derived: Derived
+) -> tuple[Table, Data]:
     """A derived target is filled in once the rows are in order."""
     kind, use = ("category", "labels") if derived.name == "rises" else ("number", "a number")
-    if needs.series or needs.target != kind:
+    if task_layout.continues_input or task_layout.target != kind:
         raise UserError(
             f"{derived.name}(...) gives each row {use}, which this task does not predict.", key="data.target"
         )
@@ -240,10 +234,6 @@ def _with_rises(rows: Rows, schema: Schema) -> Rows:
     return replace(rows, frame=rows.frame.with_columns(target))
 
 
-def _regular(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
-    return on_grid(rows, schema, max_rows) if schema.series else rows
-
-
 def _rule_or_column(table: Table, schema: Schema, name: str) -> str:
     """Naming the time column or the id column means the rule of that name."""
     named = [columns.find(table, name)]
@@ -269,20 +259,6 @@ def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int
             longest = int(spans_of(frame[name]).lengths.max())
             problem = wrong_shape(held_out[name], longest, width_of(frame[name]))
             raise UserError(problem, key=f"data.{PART_NAMES[part]}")
-    continues = schema.series and not _overlaps(frame.filter(pl.col(STRAND) == TRAIN), held_out, schema)
-    if schema.series and not continues:
-        note(
-            f"The {PART_NAMES[part]} file's times overlap the earlier ones, so it is read as separate series."
-        )
+    continues = schema.task_layout.continues(frame, held_out, schema, part)
     marks = pl.lit(part, pl.Int8).alias(PART), pl.lit(TRAIN if continues else part, pl.Int8).alias(STRAND)
     return pl.concat(joinable([frame, held_out.with_columns(marks)]), how="diagonal_relaxed")
-
-
-def _overlaps(earlier: pl.DataFrame, later: pl.DataFrame, schema: Schema) -> bool:
-    if not schema.time:
-        return False
-    series = [pl.col(name).cast(pl.String) for name in schema.id] or [pl.lit(0).alias(" all")]
-    ends = earlier.group_by(series).agg(pl.col(schema.time.name).max().alias(" end"))
-    begins = later.group_by(series).agg(pl.col(schema.time.name).min().alias(" begin"))
-    both = ends.join(begins, on=schema.id or " all")
-    return bool((both[" begin"] <= both[" end"]).any())

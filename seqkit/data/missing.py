@@ -22,7 +22,8 @@ def fit_limits(training: pl.DataFrame, schema: Schema) -> None:
         return
     numbers = [name for name, kind in _measured(training, schema).items() if kind == "number"]
     schema.sentinel_limits = {
-        name: sentinels.limits_of(name, training[name].to_numpy(), schema.unsupervised) for name in numbers
+        name: sentinels.limits_of(name, training[name].to_numpy(), schema.task_layout.keeps_outliers)
+        for name in numbers
     }
     known = {name: training[name].drop_nulls().to_numpy() for name in schema.known if name in numbers}
     schema.known_ranges = {
@@ -53,7 +54,7 @@ def rows_without_sentinels(rows: Rows, schema: Schema) -> Rows:
             frame = frame.with_columns(pl.when(rows.frame[name].is_not_null()).then(filled))
     if frame is rows.frame:
         return rows
-    return replace(rows, frame=frame, recorded=rows.has_target(schema) if schema.series else None)
+    return replace(rows, frame=frame, recorded=rows.has_target(schema) if schema.past_targets else None)
 
 
 def refuse_wild_future(rows: Rows, schema: Schema, table: Table) -> None:

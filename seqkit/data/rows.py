@@ -81,6 +81,10 @@ class Rows:
         return self.frame[PART].to_numpy()
 
     @property
+    def one_training_sequence(self) -> bool:
+        return bool(self.first[self.part == TRAIN].sum() == 1)
+
+    @property
     def steps_left(self) -> Array:
         """For each row, how many come after it in its sequence."""
         return np.asarray(np.repeat(np.flatnonzero(self.last), self.lengths) - np.arange(len(self)))
@@ -129,7 +133,7 @@ def clean(table: Table, schema: Schema, with_targets: bool) -> pl.DataFrame:
     """The schema's columns under the schema's names, each holding what it should."""
     if table.frame.is_empty():
         raise table.error("there are no rows.")
-    if schema.prose and schema.layout == "steps":
+    if schema.running_text:
         [name] = schema.inputs
         return pl.DataFrame({name: ["\n".join(_input(table, schema, name))]})
     series = [_id(table, name, schema) for name in schema.id]
@@ -137,14 +141,9 @@ def clean(table: Table, schema: Schema, with_targets: bool) -> pl.DataFrame:
         series.append(_times(table, schema.time))
     taken = [column.name for column in series]  # a numeric time may be an input too
     series += [_input(table, schema, name) for name in schema.inputs if name not in taken]
-    if with_targets or schema.series:
-        series += [_target(table, schema, name) for name in schema.targets]
-    if schema.tagged and table.numbering and not schema.id:
-        series.append(table.frame[table.numbering].alias(STRAND))
-    frame = pl.DataFrame(series)
-    if table.prose and (schema.prose or frame[-1, 0] == ""):  # a final newline begins no example
-        frame = frame.filter(pl.first().str.strip_chars() != "") if schema.prose else frame[:-1]
-    return frame
+    targets = schema.targets if with_targets else schema.past_targets
+    series += [_target(table, schema, name) for name in targets]
+    return schema.task_layout.finished_frame(pl.DataFrame(series), table, schema)
 
 
 def _times(table: Table, time: TimeFormat) -> pl.Series:
@@ -159,7 +158,7 @@ def _target(table: Table, schema: Schema, name: str) -> pl.Series:
     if schema.derived and name == "rises":  # filled in once the rows are in order
         return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True).alias(name)
     found = columns.find(table, name) or table.label
-    if schema.unsupervised and not found:
+    if schema.task_layout.optional_targets and not found:
         return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True).alias(name)
     if schema.derived and not found:
         raise table.error(
@@ -193,7 +192,7 @@ def _input(table: Table, schema: Schema, name: str) -> pl.Series:
 
 def arrange(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:
     frame = small_in_memory(frame).with_row_index(POSITION)
-    if schema.layout != "steps" or schema.prose:
+    if schema.layout != "steps" or schema.running_text:
         return Rows(frame, np.ones(frame.height, bool), source)
     apart = [STRAND] if STRAND in frame.columns else []
     if schema.time and schema.time.zone_stated:

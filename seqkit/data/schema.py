@@ -1,6 +1,6 @@
 """What a table's columns mean, as the run stores it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import polars as pl
@@ -9,6 +9,7 @@ from pydantic import BaseModel, field_validator
 from seqkit.data import columns
 from seqkit.data.columns import Kind
 from seqkit.data.derived_targets import Derived
+from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.loading.wide import Wide
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.parse import TimeFormat
@@ -19,19 +20,8 @@ from seqkit.recipe.keys import Layout, Tokens
 RULES = ("time", "id", "random")  # any other `data.split` is a column
 
 
-@dataclass(frozen=True)
-class Needs:
-    """What a task asks of its data."""
-
-    target: Literal["category", "number", "text"] | None
-    series: bool = False  # rows lie on a grid of times, and the targets' past is read too
-    prose: bool = False  # the data is text that is its own target
-    stepwise: bool = False  # every row is a step that gets an answer, with no grid of times
-    unsupervised: bool = False  # a target only scores the answers, so there need be none
-    tagged: bool = False  # each step has a label, and a lone column of text holds a token in each row
-
-
 class Schema(BaseModel):
+    task_layout: TaskLayout
     layout: Layout
     id: list[str] = []
     time: TimeFormat | None = None
@@ -40,11 +30,6 @@ class Schema(BaseModel):
     targets: dict[str, Kind] = {}
     known: list[str] = []  # among the inputs
     window: int | None = None
-    series: bool = False
-    prose: bool = False
-    stepwise: bool = False
-    unsupervised: bool = False
-    tagged: bool = False
     tokens: Tokens | None = None  # what each row holds, where text is tagged
     gaps: Literal["missing", "zero"] = "missing"
     missing_words: tuple[str, ...] = ()
@@ -63,6 +48,13 @@ class Schema(BaseModel):
     encoding: str | None = None
     labels: list[str] = []  # with `columns`, they tell whether a later file has the target
 
+    @field_validator("task_layout", mode="before")
+    @classmethod
+    def _restored(cls, layout: Any) -> Any:
+        from seqkit.data.layouts.registry import restore_layout  # the layouts import this module
+
+        return restore_layout(**layout) if isinstance(layout, dict) else layout
+
     @field_validator("dialect")
     @classmethod
     def _names_as_tuple(cls, dialect: dict[str, Any]) -> dict[str, Any]:
@@ -71,17 +63,27 @@ class Schema(BaseModel):
     @property
     def every_row(self) -> bool:
         """Whether an example ends at each row, and not just at the last of each sequence."""
-        return self.layout != "steps" or self.series or self.stepwise or self.window is not None
+        return self.layout != "steps" or self.task_layout.predicts_each_row or self.window is not None
 
     @property
     def row_for_row(self) -> bool:
         """Whether there is one prediction for each row."""
-        return self.every_row and not (self.series or self.prose)
+        return self.every_row and not self.task_layout.continues_input
 
     @property
     def windowed(self) -> bool:
         """Whether a sequence gives many examples, which may lie in different parts."""
         return self.layout == "steps" and self.every_row
+
+    @property
+    def running_text(self) -> bool:
+        """Whether the whole file is one text, which is kept in a single row."""
+        return self.layout == "steps" and self.task_layout.plain_text
+
+    @property
+    def past_targets(self) -> dict[str, Kind]:
+        """The targets whose history the network reads, so that every later file must hold them."""
+        return self.targets if self.task_layout.reads_target_history else {}
 
     @property
     def reads_media(self) -> bool:
@@ -105,7 +107,7 @@ class Schema(BaseModel):
         spelled = [
             name for name, kind in (self.inputs | self.targets).items() if kind in ("category", "text")
         ]
-        lines = self.prose or list(self.inputs.values()) == ["text"]
+        lines = list(self.inputs.values()) == ["text"]
         return ReadOptions(
             frozenset([*self.id, *spelled]),
             lines,

@@ -48,11 +48,11 @@ class Cuts:
 def split(rows: Rows, schema: Schema, keys: Data) -> tuple[Rows, str]:
     """The rows with their parts, and what the parts differ in."""
     validation, test = (cut if isinstance(cut, int | float) else 0 for cut in (keys.validation, keys.test))
-    cuts = Cuts(validation, test, least=keys.horizon if schema.series else 1)
-    if schema.prose and schema.layout == "steps":
-        return _cut_text(rows, schema, cuts), "time"
+    cuts = Cuts(validation, test, least=keys.horizon if schema.task_layout.continues_input else 1)
+    if (own := schema.task_layout.own_cut(rows, schema, cuts)) is not None:
+        return own, "time"
     part = rows.part.copy()
-    rule = keys.split or _default_rule(rows, schema)
+    rule = keys.split or schema.task_layout.default_split(rows, schema)
     named = rule
     if GROUP in rows.frame.columns and (stated := _stated_parts(rows, schema)) is not None:
         part = np.where(part == TRAIN, stated, part)
@@ -60,7 +60,7 @@ def split(rows: Rows, schema: Schema, keys: Data) -> tuple[Rows, str]:
         cuts = replace(
             cuts, validation=0 if VALIDATION in part else validation, test=test if asked_for_test else 0
         )
-        rule = _default_rule(rows, schema)
+        rule = schema.task_layout.default_split(rows, schema)
     training = part == TRAIN
     if (cuts.validation or cuts.test) and training.any():
         pool = rows if training.all() else rows.where(training)
@@ -70,33 +70,6 @@ def split(rows: Rows, schema: Schema, keys: Data) -> tuple[Rows, str]:
     # No example may reach back into rows that are held out from it.
     first = rows.first | (np.diff(part, prepend=part[0]) < 0)
     return replace(rows, frame=rows.frame.with_columns(pl.Series(PART, part)), first=first), named
-
-
-def _default_rule(rows: Rows, schema: Schema) -> str:
-    lone = rows.first[rows.part == TRAIN].sum() == 1
-    if schema.derived and schema.derived.name == "remaining" and not lone:
-        return "id"  # a label tells when its sequence ends, so a sequence stays on one side
-    if schema.window and _one_target_each(rows, schema):
-        return "id"  # a split by time would ask for a target that the same sequence has taught
-    if schema.series or (
-        (schema.window or schema.stepwise) and (lone or (schema.time and schema.time.dated))
-    ):
-        return "time"
-    return "id" if schema.id and not (schema.implied_id and schema.layout == "examples") else "random"
-
-
-def _one_target_each(rows: Rows, schema: Schema) -> bool:
-    if schema.series or schema.unsupervised or schema.derived or not schema.id or len(rows.lengths) < 3:
-        return False
-    owners = pl.Series(" sequence", rows.sequence)
-    targets = rows.frame.select(*schema.targets, owners).drop_nulls()
-    changes = pl.any_horizontal(pl.exclude(owners.name) != pl.exclude(owners.name).shift())
-    if targets.select((changes & (pl.col(owners.name).diff() == 0)).any()).item():
-        return False
-    # With one sequence for each label, none can be spared.
-    return "category" not in schema.targets.values() or targets.drop(owners.name).n_unique() < len(
-        rows.lengths
-    )
 
 
 def states_parts(words: pl.Series) -> bool:
@@ -170,7 +143,7 @@ def _by_group(rows: Rows, schema: Schema, cuts: Cuts, rule: str) -> Array:
     size = np.bincount(group[ends], minlength=count)
     label = np.zeros(count, np.int64)
     for name, kind in schema.targets.items():
-        if kind == "category" and not schema.unsupervised:
+        if kind == "category" and not schema.task_layout.self_supervised:
             ranks = rows.frame[name].rank("dense").fill_null(0).to_numpy()
             np.maximum.at(label, group, ranks)
     chance = np.random.default_rng(0).random(count)  # not `train.seed`, which must not move the split
@@ -214,10 +187,11 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
         unknown = rows.frame[GROUP].is_null().to_numpy()  # such rows have no subject in common
         groups = np.where(unknown, ranks.max() + 1 + rows.sequence, ranks)[rows.last]
     elif schema.layout == "steps":
-        if rule == "random" and schema.every_row and not (schema.tagged and schema.id):
+        overlap = schema.task_layout.examples_overlap(schema)
+        if rule == "random" and (overlap or (schema.every_row and not schema.id)):
             problem = "windows overlap, so a random split would test on what was trained on."
             raise UserError(f"{problem} Split by time, id or a column.", key="data.split")
-        if schema.every_row and not schema.tagged:
+        if overlap:
             return rows.sequence
         groups = np.arange(len(rows.lengths))
     else:
@@ -245,24 +219,3 @@ def _first_alike(prints: Array) -> Array:
     """For each fingerprint, where it first occurs."""
     _, first_seen, same_as = np.unique(prints, return_index=True, return_inverse=True)
     return np.asarray(first_seen[same_as])
-
-
-def _cut_text(rows: Rows, schema: Schema, cuts: Cuts) -> Rows:
-    """Running text is one row, whose end becomes a row of validation and one of test."""
-    [name] = schema.inputs
-    training = rows.frame.filter(pl.col(PART) == TRAIN)
-    text = "\n".join(training[name])
-    validation, test = map(int, cuts.sizes(len(text)))
-    bounds = [0, max(len(text) - validation - test, 0), max(len(text) - test, 0), len(text)]
-    for index in (1, 2):  # cut between words, where there is a space nearby
-        near = text[bounds[index] : bounds[index] + 30]
-        bounds[index] += next((offset for offset, letter in enumerate(near) if letter.isspace()), 0)
-    pieces = pl.DataFrame(
-        {
-            name: [text[bounds[part] : bounds[part + 1]] for part in range(3)],
-            PART: np.arange(3, dtype=np.int8),
-        }
-    )
-    frame = pl.concat([pieces, rows.frame.filter(pl.col(PART) != TRAIN).select(name, PART)])
-    frame = frame.filter(pl.col(name) != "").with_row_index(POSITION)
-    return Rows(frame, np.ones(frame.height, bool), rows.source)

@@ -16,6 +16,7 @@ def migrate(manifest: Manifest, files: dict[str, bytes]) -> None:
 
 def _from_format_1(manifest: Manifest, files: dict[str, bytes]) -> None:
     manifest["format"] = 2
+    _name_task_layout(manifest)
     _name_encoders(manifest["fitted"])
 
 
@@ -26,3 +27,16 @@ def _name_encoders(fitted: dict[str, Any]) -> None:
     if future and (future["cycles"] or future["known"]["scaling"]["mean"]):
         name = time and (time["columns"][0] if len(time["columns"]) == 1 else "time")
         fitted["encoders"]["future"] = future | {"kind": "future", "time": name}
+
+
+def _name_task_layout(manifest: Manifest) -> None:
+    """Format 1 stored five flags, which the task decided."""
+    name, target = {
+        "anomaly-detection": ("monitored series", "category"),
+        "classification": ("labelled examples", "category"),
+        "forecasting": ("time series", "number"),
+        "regression": ("labelled examples", "number"),
+        "tagging": ("tagged steps", "category"),
+        "text-generation": ("plain text", None),
+    }.get(manifest["task"], ("labelled examples", "text"))
+    manifest["fitted"]["schema"]["task_layout"] = {"name": name, "target": target}

@@ -21,12 +21,12 @@ def read_columns(schema: Schema) -> dict[str, str]:
     columns: dict[str, str] = dict.fromkeys([] if schema.implied_id else schema.id, "id")
     if schema.time and schema.layout == "steps":
         columns[schema.time.name] = "time" if schema.time.dated and not schema.time.unix else "number"
-    return columns | (schema.targets if schema.series else {}) | schema.inputs
+    return columns | schema.past_targets | schema.inputs
 
 
 def example_rows(task: Task) -> list[dict[str, Any]]:
     schema = task.schema
-    past = STEPS if schema.layout == "steps" and not schema.prose else 1
+    past = STEPS if schema.layout == "steps" and not schema.running_text else 1
     ahead = getattr(task, "horizon", 0) if schema.known else 0
     typical = {name: _typical(task, name, kind) for name, kind in read_columns(schema).items()}
     unknown = dict.fromkeys(name for name in typical if name not in (*schema.id, *schema.known))
@@ -47,7 +47,7 @@ def _typical(task: Task, name: str, kind: str) -> Any:
             return [[_short(value) for value in scaling.typical[:width]]] * STEPS
         case TextEncoder(tokens=tokens, vocabulary=vocabulary) if kind == "text":
             common = [entry.strip() for entry in vocabulary.entries if len(entry.split()) == 1]
-            return (" " if tokens == "words" else "").join(common[: 1 if task.schema.tagged else STEPS])
+            return (" " if tokens == "words" else "").join(common[: 1 if task.schema.tokens else STEPS])
     return "1"
 
 

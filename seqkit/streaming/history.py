@@ -50,7 +50,8 @@ class Histories:
         """An answer reads `reach` earlier rows, and a state of these shapes if there is one."""
         self.schema, self.reach, self.states, self.max_ids = schema, reach, states, max_ids
         self.time = schema.time.name if schema.time else None
-        read = (schema.targets if schema.series else {}) | schema.inputs
+        self.on_grid = schema.task_layout.on_grid
+        read = schema.past_targets | schema.inputs
         read = {name: kind for name, kind in read.items() if name not in (*schema.id, self.time)}
         self.numbers = [name for name, kind in read.items() if kind == "number"]
         self.words = [name for name in read if name not in self.numbers]
@@ -74,11 +75,11 @@ class Histories:
             raw, numbers, words = self._joined(frame, taken, source)
             new = np.argsort(raw.frame[POSITION].to_numpy())[-len(taken.rows) :]
             rows, asked = raw, new
-            if self.schema.series and self.time:
+            if self.on_grid and self.time:
                 rows, steps = on_recent_grid(raw, self.schema, self.reach)
                 asked = steps[new]
             forgotten = np.array([track.forgotten for track in tracks])
-            lowest = np.array([track.lowest for track in tracks]) if self.schema.series else None
+            lowest = np.array([track.lowest for track in tracks]) if self.schema.past_targets else None
             yield replace(rows, past=Past(asked, forgotten, lowest, self._parts(state)))
             self._keep(tracks, state, rows, raw, numbers, words)
 
@@ -92,7 +93,7 @@ class Histories:
             frame[self.time].dtype if self.time else pl.Null(),
             [False] * count,
         )
-        if schema.series:
+        if schema.past_targets:
             empty = np.all([np.isnan(frame[name].to_numpy()) for name in schema.targets], axis=0).tolist()
         for row, (key, time, slot) in enumerate(zip(ids, times, slots, strict=False)):
             track = tracks.get(key)
@@ -129,7 +130,7 @@ class Histories:
             elif problem := self._misfit(frame, row, time, track):
                 refused[row], track.doubted = problem, time
                 continue
-            elif schema.series:
+            elif self.on_grid:
                 if track in taken.tracks:  # the earlier row's answer must not see this one
                     yield taken
                     taken = Round()
@@ -146,8 +147,8 @@ class Histories:
     def _times(self, times: pl.Series) -> tuple[list[Any], list[Any]]:
         """As numbers, and as slots where a series may have only one time in each."""
         spacing = self.schema.spacing
-        on_grid = self.schema.series and spacing and spacing.even
-        slots = spacing.slots(times).tolist() if spacing and on_grid else [None] * len(times)
+        even = self.on_grid and spacing and spacing.even
+        slots = spacing.slots(times).tolist() if spacing and even else [None] * len(times)
         return as_numbers(times).tolist(), slots
 
     def _misfit(self, frame: pl.DataFrame, row: int, time: Any, track: Track) -> str | None:
@@ -221,6 +222,6 @@ class Histories:
                 last = slice(raw_end - track.repeats, raw_end)
                 track.numbers = np.concatenate([track.numbers[:-1], raw_numbers[last]])
                 track.words = np.concatenate([track.words[:-1], raw_words[last]])
-            if self.schema.series and begin > start:
+            if self.schema.past_targets and begin > start:
                 targets = numbers[start:begin, : len(track.lowest)]
                 track.lowest = np.fmin(track.lowest, np.fmin.reduce(targets))

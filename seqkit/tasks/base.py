@@ -12,8 +12,9 @@ from seqkit.data.encoders.augmentation import augment
 from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.media import MediaEncoder
 from seqkit.data.encoders.registry import StoredEncoder
+from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.rows import Rows
-from seqkit.data.schema import Needs, Schema
+from seqkit.data.schema import Schema
 from seqkit.data.spans import INPUTS, Array, Examples
 from seqkit.errors import UserError, listed
 from seqkit.recipe.chain import check_size, complete
@@ -32,7 +33,7 @@ class Task(ABC):
     """An instance holds all that was fitted besides the weights, and is stored in `run.json`."""
 
     name: ClassVar[str]
-    needs: ClassVar[Needs]
+    needs: ClassVar[TaskLayout]
     data_keys: ClassVar[frozenset[str]]  # those that it takes besides the files and the layout
     predict_options: ClassVar[frozenset[str]] = frozenset()
 

@@ -82,7 +82,7 @@ def init(file: Path, task: str | None, target: str | None, horizon: int | None, 
 def _safe_inputs(table: Table, prepared: Prepared) -> list[str] | None:
     """Fewer inputs, if the guessed ones hold the subjects or give the target away. Named, they would stay."""
     schema = prepared.task.schema
-    if schema.series or schema.unsupervised or len(schema.inputs) < 2:
+    if schema.task_layout.self_supervised or len(schema.inputs) < 2:
         return None
     keys = prepared.recipe.data.model_copy(update={"inputs": []})
     unsafe = {find_subject(table, keys, prepared.task.needs), *leaking_inputs(prepared.rows, schema)}
@@ -93,10 +93,10 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
     """The file as text or as a table, and the keys that it takes to read it so."""
     if str(file) == "-":
         raise UserError("a recipe names a file, so standard input will not do. Save the data first.")
-    if (hints.needs.tagged or not (hints.task or hints.horizon)) and _holds_conll(file):
+    if (hints.needs.default_tokens or not (hints.task or hints.horizon)) and _holds_conll(file):
         return read(file, ReadOptions(tokens="words")), {}
     table = read(file, ReadOptions(prose=True))
-    if not table.prose or hints.needs.prose:
+    if not table.prose or hints.needs.plain_text:
         return table, {}
     lines = table.frame["text"].head(SAMPLED_LINES).str.strip_chars()
     lines = lines.filter(lines != "")
@@ -107,7 +107,7 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
         }
         return read(file, ReadOptions(columns=("label", "text"), separator=" ")), keys
     if column_patterns.is_table(lines) or hints != Hints():
-        table = read(file, ReadOptions(tokens="words" if hints.task and hints.task.needs.tagged else None))
+        table = read(file, ReadOptions(tokens=hints.needs.default_tokens))
     return table, {}
 
 

@@ -80,7 +80,7 @@ class StreamPredictor:
         self.task, self.graph, self.options, schema = run.task, run.graph, options, run.task.schema
         options.refuse_others(self.task.predict_options, self.task.name)
         # Each row is a prompt, where a file's lines would be one text.
-        self.schema = schema.model_copy(update={"layout": "examples"}) if schema.prose else schema
+        self.schema = schema.model_copy(update={"layout": "examples"}) if schema.running_text else schema
         self.histories, self.chunk_size = None, EXAMPLES_CHUNK
         self.counted, self.lines = 0, list[int]()  # the rows before the newest, and the lines of those
         if self.schema.layout != "steps" or schema.wide:
@@ -186,7 +186,7 @@ def _columns_read(schema: Schema, names: list[str], named: bool) -> dict[str, st
         apart_or_joined = [time.name] if columns.find(header, time.name) else time.columns
         parts = time.columns if all(columns.find(header, name) for name in time.columns) else apart_or_joined
         kinds |= {columns.require(header, name, "the time"): "time" for name in parts}
-    for name, kind in schema.targets.items() if schema.series else ():
+    for name, kind in schema.past_targets.items():
         kinds[columns.require(header, name, "the target, whose past a forecast reads")] = kind
     for name, kind in schema.inputs.items():
         nameless = len(schema.inputs) == len(names) == 1 and names[0] in ("x", "text", FILE)

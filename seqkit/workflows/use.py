@@ -82,7 +82,7 @@ def given_rows(run: RunFolder, data: object, text: str | None, max_rows: int | N
 
 
 def _table_of(text: str, schema: Schema) -> Table:
-    if schema.tagged:
+    if schema.tokens:
         return in_steps(Table(pl.DataFrame({"text": text.split("\n")}), "The text", prose=True), schema)
     return Table(pl.DataFrame(dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text)), "The text")
 

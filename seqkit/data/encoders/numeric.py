@@ -40,7 +40,7 @@ class StepEncoder(Encoder):
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
         training, adapter = rows.training, recipe.adapter
-        read = (schema.targets if schema.series else {}) | schema.inputs
+        read = schema.past_targets | schema.inputs
         numbers = [name for name, kind in read.items() if kind == "number"]
         for name in adapter.log:
             if name not in numbers:
@@ -51,13 +51,13 @@ class StepEncoder(Encoder):
         uneven = schema.time and schema.spacing and not schema.spacing.even
         examples = np.arange(len(training)) if schema.every_row else training.sequence
         plain = [name for name in numbers if name not in (*adapter.log, *schema.known)]
-        own = schema.targets if schema.series else numbers
+        own = schema.past_targets or numbers
         by_window = [name for name in plain if name in own and adapter.scaling == "window"]
         encoder = cls(
             numbers=numbers,
             categories={
                 name: Vocabulary.fit_categories(
-                    training.frame[name], MAX_CATEGORIES, None if schema.series else examples
+                    training.frame[name], MAX_CATEGORIES, None if schema.past_targets else examples
                 )
                 for name in read
                 if name not in numbers

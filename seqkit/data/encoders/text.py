@@ -50,7 +50,7 @@ class TextEncoder(Encoder):
             split_punctuation=adapter.split_punctuation,
             framed=schema.layout == "lines",
             spelling=adapter.spelling,
-            by_row=schema.stepwise,
+            by_row=bool(schema.tokens),
         )
         return encoder.with_vocabulary(rows, adapter.max_vocabulary, adapter.min_count)
 

@@ -28,7 +28,7 @@ def columns_of_flags(table: Table, taken: list[str]) -> list[str]:
 
 def known_anomalies_in(table: Table, schema: Schema) -> list[pl.Series]:
     """Of a file to score, where training had no such column or another name for it."""
-    if not schema.unsupervised or any(columns.find(table, name) for name in schema.targets):
+    if any(columns.find(table, name) for name in schema.targets):
         return []
     roles = (*schema.id, *(schema.time.columns if schema.time else []), *schema.inputs)
     taken = {columns.find(table, name) for name in roles}

@@ -32,7 +32,7 @@ class Fingerprinter:
         """Which of the examples have their fingerprint in `known`, other than by honest repetition."""
         prints = self._prints(examples)
         seen = copied(prints, known, self._overlap)
-        if self._running_text:
+        if self.schema.running_text:
             owner = np.searchsorted(examples.main.starts, _shingles(examples).starts, side="right") - 1
             shares = np.bincount(owner, seen - MIN_SHINGLES, len(examples))
             return np.asarray((shares > 0) | (seen.any() & seen.all()))
@@ -42,26 +42,23 @@ class Fingerprinter:
         if not (self._overlap and seen.any()):
             return seen
         # A window that is cut short, or that lay across two parts, is new although its rows are not.
-        ahead = examples.targets.lengths if self.schema.series else int(self.schema.unsupervised)
+        layout = self.schema.task_layout
+        ahead = examples.targets.lengths if layout.continues_input else int(layout.self_supervised)
         covered = replace(examples.main, lengths=examples.main.lengths + ahead)[seen].covered()
         return np.asarray(covered[self._scored_rows(examples)])
 
     @property
-    def _running_text(self) -> bool:
-        return self.schema.prose and self.schema.layout == "steps"
-
-    @property
     def _overlap(self) -> bool:
-        return self._running_text or (self.schema.windowed and not self.schema.tagged)
+        return self.schema.task_layout.examples_overlap(self.schema)
 
     def _scored_rows(self, examples: Examples) -> Array:
         """The first row that each window predicts."""
-        reads_own_row = not (self.schema.series or self.schema.unsupervised)
+        reads_own_row = not self.schema.task_layout.self_supervised
         return np.asarray(examples.main.starts + examples.main.lengths - reads_own_row)
 
     def _prints(self, examples: Examples) -> Array:
         frame, schema = self.rows.frame, self.schema
-        if self._running_text:
+        if self.schema.running_text:
             return of_spans(_shingles(examples))
         if list(schema.inputs.values()) == ["text"] and examples.origins is not None:
             return of_texts(normalized_text(frame[next(iter(schema.inputs))].gather(examples.origins)))

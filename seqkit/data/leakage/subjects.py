@@ -6,7 +6,7 @@ from collections.abc import Collection
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.schema import Needs
+from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.time.parse import holds_dates
 from seqkit.errors import quoted
 from seqkit.formats.table import Table
@@ -37,11 +37,9 @@ def named_as_subject(name: str) -> bool:
     return any(pattern.fullmatch(name) for pattern in (_PERSON, _THING_ID, _THING))
 
 
-def with_subject_split(table: Table, keys: Data, needs: Needs) -> Data:
-    """The keys, split by subject if they name no split. A series is tested on its future instead."""
-    if keys.split or needs.series or needs.unsupervised or needs.prose:
-        return keys
-    subject = find_subject(table, keys, needs)
+def with_subject_split(table: Table, keys: Data, task_layout: TaskLayout) -> Data:
+    """The keys, split by subject if they name no split."""
+    subject = None if keys.split else find_subject(table, keys, task_layout)
     if subject is None:
         return keys
     if [subject] != _found(table, keys.id):
@@ -49,7 +47,7 @@ def with_subject_split(table: Table, keys: Data, needs: Needs) -> Data:
     return keys.model_copy(update={"split": subject})
 
 
-def find_subject(table: Table, keys: Data, needs: Needs) -> str | None:
+def find_subject(table: Table, keys: Data, task_layout: TaskLayout) -> str | None:
     """Of several columns, people come before things, and then the coarser before the finer."""
     frame, ids = table.frame, _found(table, keys.id)
     targets = _found(table, keys.target or [table.label or ""])
@@ -57,12 +55,12 @@ def find_subject(table: Table, keys: Data, needs: Needs) -> str | None:
     free = [column for column in frame if column.name not in taken]
     if not keys.inputs and len([column for column in free if column.name not in ids]) < 2:
         free = [column for column in free if column.name in ids]  # the other is the only input
-    windows = bool(keys.window or needs.stepwise)
+    windows = bool(keys.window or task_layout.predicts_each_row)
     by_step = windows or bool(ids and frame.select(ids).n_unique() < frame.height)
     ranked = []
     for column in free:
         is_input = by_step and not keys.inputs and column.name not in ids
-        if (rank := _rank(column, frame.select(targets), is_input, needs)) is None:
+        if (rank := _rank(column, frame.select(targets), is_input, task_layout.target)) is None:
             continue
         if not by_step or _holds_whole_sequences(
             table, column, ids or _found(table, [table.numbering or ""])
@@ -80,7 +78,7 @@ def find_subject(table: Table, keys: Data, needs: Needs) -> str | None:
     return name
 
 
-def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, needs: Needs) -> int | None:
+def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, target: str | None) -> int | None:
     """How surely a column names subjects, from 0, or None if it does not."""
     name, named = column.name, named_as_subject(column.name)
     is_text, is_id = column.dtype == pl.String, bool(_ANY_ID.fullmatch(name))
@@ -95,7 +93,7 @@ def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, needs: Needs
         sure = None
     if not (MIN_SUBJECTS if sure else MIN_UNSURE) <= count < column.count():
         return None
-    labels = targets.drop_nulls().n_unique() if needs.target == "category" and targets.width else 0
+    labels = targets.drop_nulls().n_unique() if target == "category" and targets.width else 0
     if count <= labels and _decides(column, targets):  # the label under another name
         return None
     if named:
@@ -103,7 +101,7 @@ def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, needs: Needs
     if is_id and not is_input:
         return 2
     # Under any other name, many values that repeat and have one label each can be learned by heart.
-    repeats = 2 * labels < count <= column.count() / 2 and needs.target != "text"
+    repeats = 2 * labels < count <= column.count() / 2 and target != "text"
     return 3 if repeats and _is_name(column) and _decides(column, targets) else None
 
 

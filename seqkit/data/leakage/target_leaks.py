@@ -18,7 +18,7 @@ MAX_CHANCE = 1e-6
 
 def inputs_without_leaks(rows: Rows, schema: Schema) -> list[str]:
     """If every input would go, the task is to learn that very relation, and all stay."""
-    leaks = {} if schema.series else leaking_inputs(rows, schema)
+    leaks = {} if schema.task_layout.self_supervised else leaking_inputs(rows, schema)
     if len(leaks) == len(schema.inputs):
         return list(schema.inputs)
     for name, target in leaks.items():
@@ -32,9 +32,9 @@ def inputs_without_leaks(rows: Rows, schema: Schema) -> list[str]:
 def leaking_inputs(rows: Rows, schema: Schema, correlation: float = COPY) -> dict[str, str]:
     """From each such input to its target. A forecast reads only the past of inputs that are not `known`."""
     plain = [name for name, kind in schema.inputs.items() if kind in ("number", "category")]
-    suspects = [name for name in plain if name in schema.known or not schema.series]
+    suspects = [name for name in plain if name in schema.known or not schema.task_layout.self_supervised]
     targets = [name for name, kind in schema.targets.items() if kind in ("number", "category")]
-    if schema.unsupervised or not suspects:
+    if not suspects:
         return {}
     scored = np.flatnonzero((rows.part == TRAIN) & (schema.every_row | rows.last))
     sample = scored[np.arange(len(scored)) // STRETCH % (len(scored) // MAX_ROWS + 1) == 0]

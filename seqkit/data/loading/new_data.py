@@ -9,7 +9,6 @@ import polars as pl
 
 from seqkit.data import columns
 from seqkit.data.loading.concat import without_empty_rows
-from seqkit.data.loading.token_rows import in_steps
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.csv.records import SPACES
@@ -77,7 +76,7 @@ def _first_fitting(source: str | Path | File, schema: Schema, with_targets: bool
 
 def _reads_lines(schema: Schema) -> bool:
     """Whether each line of a plain text is one example's input."""
-    return list(schema.inputs.values()) == ["text"] and not (schema.prose or schema.tokens)
+    return list(schema.inputs.values()) == ["text"] and not (schema.task_layout.plain_text or schema.tokens)
 
 
 def _table_or_lines(source: object, options: ReadOptions, schema: Schema) -> Table:
@@ -111,7 +110,7 @@ def _readings(
         yield replace(stored, columns=(), skip_rows=None)
         yield replace(plain, prose=False)
     without_targets = tuple(name for name in stored.columns if name not in schema.targets)
-    for names in (stored.columns, *([] if with_targets or schema.series else [without_targets])):
+    for names in (stored.columns, *([] if with_targets or schema.past_targets else [without_targets])):
         if len(names) == 1 < len(stored.columns) and plain.prose:
             yield plain
         yield replace(stored, columns=names, skip_rows=None)
@@ -121,17 +120,14 @@ def _readings(
 
 def _shaped(table: Table, schema: Schema, with_targets: bool) -> Table:
     table = without_empty_rows(table)
-    if schema.tagged:
-        return replace(in_steps(table, schema), empty_rows=table.empty_rows)
-    if schema.wide:
-        return replace(schema.wide.gather(table, with_targets), empty_rows=table.empty_rows)
-    return table
+    shaped = schema.wide.gather(table, with_targets) if schema.wide else table
+    return replace(schema.task_layout.later_table(shaped, schema), empty_rows=table.empty_rows)
 
 
 def _fits(
     table: Table, options: ReadOptions, stored: ReadOptions, schema: Schema, with_targets: bool
 ) -> bool:
-    targets = schema.targets if (with_targets or schema.series) and not schema.derived else {}
+    targets = schema.targets if (with_targets or schema.past_targets) and not schema.derived else {}
     if table.prose:
         return not targets
     kinds = schema.inputs | targets

@@ -2,24 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.leakage.subjects import with_subject_split
+from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.loading.concat import stacked, without_empty_rows
 from seqkit.data.loading.infer_wide import infer_wide
 from seqkit.data.loading.target_file import has_ids, paired
 from seqkit.data.loading.wide import VALUE, Wide
 from seqkit.data.rows import PART_NAMES
-from seqkit.data.schema import Needs
 from seqkit.data.splits import SPELLINGS
 from seqkit.data.time.infer_time import find_clocks
 from seqkit.data.time.parse import holds_dates
-from seqkit.data.time.table_frequency import is_dated
 from seqkit.errors import counted, quoted
 from seqkit.formats.arrays.conversion import table_of
 from seqkit.formats.registry import read
@@ -29,24 +26,26 @@ from seqkit.recipe.keys import Data
 from seqkit.recipe.sources import Pair, Source, each_in
 
 
-def training_table(keys: Data, needs: Needs) -> tuple[Table, Data, Wide | None]:
+def training_table(keys: Data, task_layout: TaskLayout) -> tuple[Table, Data, Wide | None]:
     """The table, and the keys with any id that the files imply."""
-    tables = each_table(keys.train, lambda path: _spelled(path, keys, needs))
+    if numbered := task_layout.numbered_table(keys):
+        return *numbered, None
+    tables = each_table(keys.train, lambda path: _spelled(path, keys, task_layout))
     wide = None
-    if keys.layout == "wide" and not needs.prose:
+    if keys.layout == "wide":
         flat = pl.concat(
             [table.frame.drop(pl.selectors.nested()) for table in tables], how="diagonal_relaxed"
         )
-        stated, keys = keys.split, with_subject_split(replace(tables[0], frame=flat), keys, needs)
-        wide = infer_wide(tables, keys, needs.series)
+        stated, keys = keys.split, task_layout.with_subject_split(replace(tables[0], frame=flat), keys)
+        wide = infer_wide(tables, keys, series=task_layout.predicts_each_row)
         if keys.split != stated and not wide.id:  # the subject is then all that names a row
             wide.id, wide.others = [str(keys.split)], keys.time
         tables, keys = [wide.gather(table) for table in tables], keys.model_copy(update={"id": wide.id})
         if keys.inputs:  # which may name the steps
-            keys = keys.model_copy(update={"inputs": [] if needs.series else [VALUE]})
-    elif len(tables) > 1 and not keys.id and _each_is_a_sequence(tables, keys, needs):
+            keys = keys.model_copy(update={"inputs": [] if wide.series else [VALUE]})
+    elif len(tables) > 1 and not keys.id and _each_is_a_sequence(tables, keys, task_layout):
         keys = keys.model_copy(update={"id": [FILE]})
-    return joined(keys.train, tables, keys, needs.target), keys, wide
+    return joined(keys.train, tables, keys, task_layout.target), keys, wide
 
 
 def each_table(source: Source, reader: Callable[[object], Table]) -> list[Table]:
@@ -104,22 +103,22 @@ def _targets(path: object, options: ReadOptions, labels: bool) -> Table:
     return without_empty_rows(read(path, replace(options, as_text=frozenset(spelled))))
 
 
-def _spelled(path: object, keys: Data, needs: Needs) -> Table:
+def _spelled(path: object, keys: Data, task_layout: TaskLayout) -> Table:
     spelled = {
         *keys.id,
         *keys.categories,
         *([keys.split] if keys.split else []),
-        *(keys.target if needs.target in ("category", "text") else []),
+        *(keys.target if task_layout.target in ("category", "text") else []),
         *(keys.inputs if keys.tokens else []),
     }
-    aligned = needs.target == "text" and isinstance(keys.train, Pair)
-    prose = (needs.prose or aligned) and not (keys.columns or keys.separator)
+    aligned = task_layout.target == "text" and isinstance(keys.train, Pair)
+    prose = (task_layout.plain_text or aligned) and not (keys.columns or keys.separator)
     options = ReadOptions(
         frozenset(spelled),
         prose,
         **keys.dialect,
         missing=keys.missing_words,
-        transcribed=needs.target == "text",
+        transcribed=task_layout.target == "text",
     )
     table = read(path, options)
     found = frozenset(columns.find(table, name) or name for name in spelled)
@@ -146,32 +145,12 @@ def _check_class_folders(table: Table) -> None:
         )
 
 
-def _each_is_a_sequence(tables: list[Table], keys: Data, needs: Needs) -> bool:
+def _each_is_a_sequence(tables: list[Table], keys: Data, task_layout: TaskLayout) -> bool:
     """Whether files hold steps, with no dates to join them by."""
     table = tables[0]
-    if needs.prose or keys.layout not in (None, "steps") or columns.find(table, FILE):
+    if keys.layout not in (None, "steps") or columns.find(table, FILE):
         return False
     time = keys.time if "time" in keys.model_fields_set else find_clocks(table.frame, []).time
     if len(time) > 1 or keys.date_format or any(holds_dates(column) for column in table.frame):
         return False
-    if needs.series and time and _follow_each_other(tables, time[0]):
-        return False
-    if needs.series or needs.stepwise or keys.window or keys.layout:
-        return True
-    roles = {table.label, *(columns.find(table, name) for name in (*keys.target, keys.split or ""))}
-    return all(columns.kind_of(one, "text") == "number" for one in table.frame if one.name not in roles)
-
-
-def _follow_each_other(tables: list[Table], time: str) -> bool:
-    """Whether the files hold successive periods of Unix times, or of dates such as 20240131.
-
-    Files that cover the same period are separate series, such as one for each sensor.
-    """
-    periods = []
-    for table in tables:
-        name = columns.find(table, time)
-        if not (name and table.frame[name].dtype.is_numeric() and is_dated(table, [name])):
-            return False
-        periods.append(np.nanquantile(table.frame[name].to_numpy(), [0, 0.5, 1]).tolist())
-    # Exports may overlap a little at their ends.
-    return all(one[2] < after[1] and one[1] < after[0] for one, after in pairwise(sorted(periods)))
+    return task_layout.files_are_sequences(tables, keys, time)

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
+from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.leakage.subjects import find_subject, named_as_subject
 from seqkit.data.loading.concat import Reshaped
 from seqkit.data.loading.media_targets import by_file_name
-from seqkit.data.schema import Needs
 from seqkit.data.spans import Array
 from seqkit.data.spelling_variants import normalized
 from seqkit.data.time.infer_time import find_clocks
@@ -60,7 +60,8 @@ def _subjects(inputs: Table, targets: Table, keys: Data, used: set[str]) -> list
         subjects = [name for name in further if name == columns.find(targets, keys.split)]
     else:
         by_row = keys.model_copy(update={"id": [], "inputs": [""], "target": sorted(used), "window": None})
-        found = find_subject(targets, by_row, Needs("category")) if further and not keys.window else None
+        labels = LabelledExamples(target="category")
+        found = find_subject(targets, by_row, labels) if further and not keys.window else None
         subjects = [name for name in further if name == found and named_as_subject(name)]
     if unused := [name for name in further if name not in subjects]:
         note(f"left out {listed(unused)}, since a target file gives no inputs.", targets.source)

@@ -9,8 +9,9 @@ from numpy.typing import DTypeLike
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.numeric import StepEncoder
+from seqkit.data.layouts.series import MonitoredSeries
 from seqkit.data.rows import Rows
-from seqkit.data.schema import Needs, Schema
+from seqkit.data.schema import Schema
 from seqkit.data.spans import INPUTS, Array, Examples, Spans
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
@@ -60,7 +61,7 @@ BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lea
 @dataclass(frozen=True)
 class AnomalyDetection(Forecaster, OptionalLabels):
     name = "anomaly-detection"
-    needs = Needs(target="category", stepwise=True, unsupervised=True)
+    needs = MonitoredSeries(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
     predict_options = frozenset({"threshold"})
 

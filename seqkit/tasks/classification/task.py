@@ -10,8 +10,8 @@ import polars as pl
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.vocabulary import Vocabulary
+from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import TRAIN, Rows
-from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.spelling_variants import IgnoreCase, Spellings
 from seqkit.errors import UserError, counted, listed, quoted
@@ -48,7 +48,7 @@ PROBABILITIES_CHUNK = 2_000_000
 @dataclass(frozen=True)
 class Classification(PerSequence):
     name = "classification"
-    needs = Needs(target="category")
+    needs = LabelledExamples(target="category")
     data_keys = PerSequence.data_keys | {"exact_labels"}
     predict_options = frozenset({"threshold"})
 

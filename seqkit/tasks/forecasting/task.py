@@ -10,8 +10,9 @@ import polars as pl
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.numeric import StepEncoder, fine_movement_in, skewed
+from seqkit.data.layouts.series import TimeSeries
 from seqkit.data.rows import TRAIN, Rows
-from seqkit.data.schema import Needs, Schema
+from seqkit.data.schema import Schema
 from seqkit.data.spans import INPUTS, Array, Examples, Spans
 from seqkit.data.time.horizon import Horizon, windows_at, with_forecasts
 from seqkit.errors import UserError, counted, listed
@@ -53,7 +54,7 @@ CALIBRATION_VALUES = 2_000_000
 @dataclass(frozen=True)
 class Forecasting(Forecaster, PredictsFromHistory):
     name = "forecasting"
-    needs = Needs(target="number", series=True)
+    needs = TimeSeries(target="number")
     data_keys = frozenset(
         {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features", "gaps"}
     )

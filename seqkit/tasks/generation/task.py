@@ -9,8 +9,8 @@ import polars as pl
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.text import NEWLINE, TextEncoder
+from seqkit.data.layouts.text import PlainText
 from seqkit.data.rows import TRAIN, Rows
-from seqkit.data.schema import Needs
 from seqkit.data.spans import INPUTS, Array, Examples, Spans
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
@@ -44,7 +44,7 @@ DEFAULT_LENGTH = {"characters": 400, "words": 80}
 @dataclass(frozen=True)
 class TextGeneration(Task, Plottable, Explainable, Generative):
     name = "text-generation"
-    needs = Needs(target=None, prose=True)
+    needs = PlainText(target=None)
     data_keys = frozenset({"inputs", "window", "tokens"})
     predict_options = frozenset({"length", "temperature", "top_k", "top_p", "samples", "seed"})
 

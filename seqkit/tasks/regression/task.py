@@ -8,8 +8,9 @@ import polars as pl
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import TRAIN, Rows
-from seqkit.data.schema import Needs, Schema
+from seqkit.data.schema import Schema
 from seqkit.data.sequences import flatten
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import UserError, counted
@@ -32,7 +33,7 @@ MAX_PLOTTED = 4  # targets
 @dataclass(frozen=True)
 class Regression(PerSequence):
     name = "regression"
-    needs = Needs(target="number")
+    needs = LabelledExamples(target="number")
 
     names: list[str]
     scaling: Scaling

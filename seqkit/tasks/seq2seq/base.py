@@ -6,8 +6,8 @@ import polars as pl
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.text import COLLAPSED, TextEncoder, has_spaces, training_examples
+from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import TRAIN, Rows
-from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Spans
 from seqkit.errors import UserError, counted, quoted
 from seqkit.notes import note
@@ -23,7 +23,7 @@ LONGEST_TARGET = 5000  # characters
 
 @dataclass(frozen=True)
 class Seq2Seq(PerSequence):
-    needs = Needs(target="text")
+    needs = LabelledExamples(target="text")
     data_keys = PerSequence.data_keys - {"window", "horizon"} | {"target_tokens"}
 
     target: TextEncoder

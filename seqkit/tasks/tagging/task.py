@@ -9,8 +9,8 @@ import polars as pl
 from seqkit.data.batches import by_length, subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.vocabulary import Vocabulary
+from seqkit.data.layouts.tagged import TaggedSteps
 from seqkit.data.rows import Rows
-from seqkit.data.schema import Needs
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.spelling_variants import IgnoreCase
 from seqkit.errors import counted, listed
@@ -51,7 +51,7 @@ MAX_TO_CALIBRATE_ON = 5000  # sequences
 @dataclass(frozen=True)
 class Tagging(Task, Plottable, Explainable, Streamable):
     name = "tagging"
-    needs = Needs(target="category", stepwise=True, tagged=True)
+    needs = TaggedSteps(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "tokens", "categories", "exact_labels"})
 
     labels: list[str]

@@ -54,7 +54,7 @@ def with_encoders(dataset: Dataset, start: RunFolder) -> Dataset:
     ours, theirs, encoder = dataset.schema, start.task.schema, start.task.encoder
     if isinstance(encoder, StepEncoder):
         found, wanted = (
-            [f"{name} ({kind})" for name, kind in ((one.targets if one.series else {}) | one.inputs).items()]
+            [f"{name} ({kind})" for name, kind in (one.past_targets | one.inputs).items()]
             + ([f"{one.time.name} (time)"] if one.time and encoder.uneven else [])
             for one in (ours, theirs)
         )

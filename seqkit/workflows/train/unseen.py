@@ -62,7 +62,8 @@ def _repeated(parts: list[Examples], part: int, dataset: Dataset) -> Array:
     """Which examples of a part are copies of those in the parts before it."""
     rows, schema, keys, examples = dataset.rows, dataset.schema, dataset.keys, parts[part]
     is_cut = all(isinstance(source, int | float) for source in (keys.validation, keys.test))
-    if is_cut and (schema.windowed or schema.prose or keys.split in ("random", "id", schema.subject)):
+    by_group = keys.split in ("random", "id", schema.subject)
+    if is_cut and (schema.windowed or schema.task_layout.plain_text or by_group):
         return np.zeros(len(examples), bool)  # the split has kept copies together
     if examples.origins is not None and not schema.windowed:  # with all rows at hand, rounding shows too
         copies = near_copies(rows, schema)[rows.sequence]

@@ -9,7 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from seqkit.data.dataset import load_dataset, read_rows
-from seqkit.data.schema import Needs
+from seqkit.data.layouts.labelled import LabelledExamples
+from seqkit.data.layouts.series import TimeSeries
 from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
@@ -17,7 +18,7 @@ from seqkit.runs.folder import RunFolder
 from seqkit.tasks.options import PredictOptions
 from seqkit.workflows.stream import stream
 
-SERIES, LABELS = Needs(target="number", series=True), Needs(target="category")
+SERIES, LABELS = TimeSeries(target="number"), LabelledExamples(target="category")
 SMALL = {"layers": "gru(4)", "train": {"epochs": 15, "learning_rate": 0.02, "batch_size": 32}}
 
 

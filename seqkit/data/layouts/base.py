@@ -1,0 +1,135 @@
+"""What loading and splitting ask of the layout of a task's data."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import polars as pl
+from pydantic import BaseModel
+
+from seqkit.data import columns
+from seqkit.data.columns import Kind
+from seqkit.data.time.parse import TimeFormat
+from seqkit.errors import UserError, listed
+from seqkit.formats.table import Table
+from seqkit.notes import note
+from seqkit.recipe.keys import Data, Layout, Tokens
+
+if TYPE_CHECKING:  # these import the schema, which holds a layout
+    from seqkit.data.rows import Rows
+    from seqkit.data.schema import Schema
+    from seqkit.data.splits import Cuts
+    from seqkit.data.time.infer_time import Clocks
+
+
+class TaskLayout(BaseModel, frozen=True):
+    """The methods come in the order of loading, and by default treat each row as a step of a sequence.
+
+    `Layout`, the recipe's `data.layout`, says only what a row of the file is. A task's layout chooses it.
+    """
+
+    name: str
+    target: Literal["category", "number", "text"] | None
+
+    predicts_each_row: ClassVar[bool] = True  # even with no `data.window`
+    self_supervised: ClassVar[bool] = False  # the network learns the steps that come next, and no label
+    continues_input: ClassVar[bool] = False  # a prediction is of steps that the file does not have
+    reads_target_history: ClassVar[bool] = False
+    optional_targets: ClassVar[bool] = False
+    keeps_outliers: ClassVar[bool] = False  # a spike is never taken for a sentinel
+    on_grid: ClassVar[bool] = False  # there is one row for each time, so gaps are filled and repeats averaged
+    plain_text: ClassVar[bool] = False  # files are read, and predictions printed, as lines of text
+    default_tokens: ClassVar[Tokens | None] = None  # where a row may be one token of a text
+
+    def checked_keys(self, keys: Data) -> Data:
+        """Refuses keys that do not suit this layout, before any file is read."""
+        require_steps(keys, "this task")
+        return keys
+
+    def numbered_table(self, keys: Data) -> tuple[Table, Data] | None:
+        """The training table and the keys that it implies, if its format itself tells sequences apart."""
+        return None
+
+    def files_are_sequences(self, tables: list[Table], keys: Data, time: list[str]) -> bool:
+        """Whether each of several files with no id and no dates is a sequence of its own."""
+        return True
+
+    def with_subject_split(self, table: Table, keys: Data) -> Data:
+        return keys
+
+    def row_layout(self, table: Table, keys: Data, ids: list[str]) -> Layout:
+        """What a row of the table is, once any wide rows have been gathered."""
+        return "steps"
+
+    def time_format(self, table: Table, keys: Data, clocks: Clocks, inputs: list[str]) -> TimeFormat | None:
+        return TimeFormat.infer(table, clocks.time, keys.date_format) if clocks.time else None
+
+    def default_targets(self, table: Table, keys: Data, taken: list[str], calendar: list[str]) -> list[str]:
+        if table.label:
+            return [table.label]
+        problem = f"name the column to predict. {table.source} has {listed(table.frame.columns)}."
+        raise UserError(problem, key="data.target")
+
+    def target_kind(self, column: pl.Series) -> Kind:
+        assert self.target
+        return self.target
+
+    def input_kinds(self, table: Table, names: list[str], keys: Data, layout: Layout) -> dict[str, Kind]:
+        kinds = {name: columns.kind_of(table.frame[name], "category") for name in names}
+        for name, kind in kinds.items():
+            if kind == "sequence":
+                raise table.error(
+                    "each row holds a whole sequence, but this recipe reads a row as one step, "
+                    "as forecasting, data.window and `layout: steps` do.",
+                    column=name,
+                )
+        if not kinds and not self.reads_target_history:
+            raise table.error("no column is left for the network to read besides the id, time and target.")
+        return kinds
+
+    def later_table(self, table: Table, schema: Schema) -> Table:
+        """A file other than the training file, with rows of the same kind as that had."""
+        return table
+
+    def scoring_columns(self, table: Table, schema: Schema) -> list[pl.Series]:
+        """Those of a file to score that the schema does not name."""
+        return []
+
+    def finished_frame(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
+        """The last step in cleaning a table. A final newline begins no example."""
+        return frame[:-1] if table.prose and frame[-1, 0] == "" else frame
+
+    def continues(self, earlier: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int) -> bool:
+        """Whether a held-out file goes on from the earlier rows' sequences."""
+        return False
+
+    def resampled(self, rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
+        return rows
+
+    def own_cut(self, rows: Rows, schema: Schema, cuts: Cuts) -> Rows | None:
+        """The rows with their parts, where no rule of `data.split` applies."""
+        return None
+
+    def default_split(self, rows: Rows, schema: Schema) -> str:
+        if schema.windowed and (rows.one_training_sequence or (schema.time and schema.time.dated)):
+            return "time"
+        return "id" if schema.id and not (schema.implied_id and schema.layout == "examples") else "random"
+
+    def examples_overlap(self, schema: Schema) -> bool:
+        """Whether neighbouring examples read the same steps."""
+        return schema.windowed
+
+
+def require_steps(keys: Data, reader: str) -> None:
+    if keys.layout not in (None, "steps"):
+        problem = f"{reader} reads each row as a step. Set `layout: steps`, or remove this key."
+        raise UserError(problem, key="data.layout")
+
+
+def other_columns(table: Table, taken: list[str], may_be_none: bool) -> list[str]:
+    others = [name for name in table.frame.columns if name not in taken]
+    counters = [name for name in others if columns.is_row_number(table.frame[name])]
+    if not counters or (counters == others and not may_be_none):
+        return others
+    note(f"Left out {listed(counters)}, which only numbers the rows. Name it under data.inputs to use it.")
+    return [name for name in others if name not in counters]

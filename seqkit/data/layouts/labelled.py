@@ -1,0 +1,102 @@
+"""Inputs with a target to learn: a row or a whole sequence for each example, or a window of steps."""
+
+import polars as pl
+
+from seqkit.data import columns
+from seqkit.data.columns import Kind
+from seqkit.data.layouts.base import TaskLayout, require_steps
+from seqkit.data.leakage.subjects import with_subject_split
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.errors import UserError, listed
+from seqkit.formats.table import Table
+from seqkit.recipe.keys import Data, Layout
+
+
+class Labelled(TaskLayout, frozen=True):
+    """Split so that no held-out label can be learned by heart from its subject or its sequence."""
+
+    def with_subject_split(self, table: Table, keys: Data) -> Data:
+        return with_subject_split(table, keys, self)
+
+    def default_split(self, rows: Rows, schema: Schema) -> str:
+        if schema.derived and schema.derived.name == "remaining" and not rows.one_training_sequence:
+            return "id"  # a label tells when its sequence ends, so a sequence stays on one side
+        if schema.window and _one_target_each(rows, schema):
+            return "id"  # a split by time would ask for a target that the same sequence has taught
+        return super().default_split(rows, schema)
+
+
+class LabelledExamples(Labelled, frozen=True):
+    name: str = "labelled examples"
+    predicts_each_row = False
+
+    def checked_keys(self, keys: Data) -> Data:
+        if keys.window:
+            require_steps(keys, "data.window")
+        if keys.layout == "lines":
+            raise UserError("`lines` is for generating text. Use `examples` or `steps`.", key="data.layout")
+        return keys
+
+    def files_are_sequences(self, tables: list[Table], keys: Data, time: list[str]) -> bool:
+        if keys.window or keys.layout:
+            return True
+        table = tables[0]
+        roles = {table.label, *(columns.find(table, name) for name in (*keys.target, keys.split or ""))}
+        return all(columns.kind_of(one, "text") == "number" for one in table.frame if one.name not in roles)
+
+    def row_layout(self, table: Table, keys: Data, ids: list[str]) -> Layout:
+        if keys.layout == "steps" or keys.window:
+            return "steps"
+        if keys.layout:
+            return "examples"
+        if self.target == "text" and not any(dtype.is_numeric() for dtype in table.frame.drop(ids).dtypes):
+            return "examples"  # an id may repeat, with another way to say the same
+        whole_sequences = any(dtype.is_nested() for dtype in table.frame.dtypes)
+        repeats = ids and not whole_sequences and table.frame.select(ids).n_unique() < table.frame.height
+        return "steps" if repeats else "examples"
+
+    def target_kind(self, column: pl.Series) -> Kind:
+        several = self.target == "number" and column.dtype.is_nested()
+        return "sequence" if several else super().target_kind(column)
+
+    def input_kinds(self, table: Table, names: list[str], keys: Data, layout: Layout) -> dict[str, Kind]:
+        if layout == "steps":
+            return super().input_kinds(table, names, keys, layout)
+        if kinds := lone_input(table, names, ("text", "sequence", *columns.MEDIA), media=not keys.tokens):
+            return kinds
+        raise table.error(
+            "no column holds a sequence (text, or a list of numbers). If the numbers run across each row, "
+            "set `layout: wide`. If each row is one step, set data.id to "
+            "the column that tells the sequences apart, or data.window to the number of rows in an example."
+        )
+
+
+def lone_input(table: Table, names: list[str], readable: tuple[Kind, ...], media: bool) -> dict[str, Kind]:
+    """The column that each example is read from, if any. Without `media`, the names of files are text."""
+    kinds = {name: columns.kind_of(table.frame[name], "text") for name in names}
+    if len(names) == 1 and table.frame[names[0]].dtype == pl.String and kinds[names[0]] == "number":
+        kinds[names[0]] = "text"  # strings of digits
+    if not media:
+        kinds = {name: "text" if kind in columns.MEDIA else kind for name, kind in kinds.items()}
+    usable = sorted(
+        (name for name in kinds if kinds[name] in readable), key=lambda name: kinds[name] not in columns.MEDIA
+    )
+    if usable and len(names) > 1:
+        problem = f"each row is one example, read from one column, and {table.source} offers {listed(names)}."
+        raise UserError(f"{problem} Name one, such as `inputs: {usable[0]}`.", key="data.inputs")
+    return kinds if usable else {}
+
+
+def _one_target_each(rows: Rows, schema: Schema) -> bool:
+    if schema.derived or not schema.id or len(rows.lengths) < 3:
+        return False
+    owners = pl.Series(" sequence", rows.sequence)
+    targets = rows.frame.select(*schema.targets, owners).drop_nulls()
+    changes = pl.any_horizontal(pl.exclude(owners.name) != pl.exclude(owners.name).shift())
+    if targets.select((changes & (pl.col(owners.name).diff() == 0)).any()).item():
+        return False
+    # With one sequence for each label, none can be spared.
+    return "category" not in schema.targets.values() or targets.drop(owners.name).n_unique() < len(
+        rows.lengths
+    )

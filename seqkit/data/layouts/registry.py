@@ -1,0 +1,14 @@
+"""The layouts, by the names that runs store."""
+
+from seqkit.data.layouts.base import TaskLayout
+from seqkit.data.layouts.labelled import LabelledExamples
+from seqkit.data.layouts.series import MonitoredSeries, TimeSeries
+from seqkit.data.layouts.tagged import TaggedSteps
+from seqkit.data.layouts.text import PlainText
+
+
+def restore_layout(name: str, target: str | None) -> TaskLayout:
+    for layout in (LabelledExamples, TimeSeries, MonitoredSeries, TaggedSteps, PlainText):
+        if layout.model_fields["name"].default == name:
+            return layout.model_validate({"target": target})
+    raise ValueError(f"unknown layout {name!r}")

@@ -1,0 +1,76 @@
+"""Text that is its own target: running text, or an example on each line."""
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.columns import Kind
+from seqkit.data.layouts.base import TaskLayout
+from seqkit.data.layouts.labelled import lone_input
+from seqkit.data.rows import PART, POSITION, TRAIN, Rows
+from seqkit.data.schema import Schema
+from seqkit.data.splits import Cuts
+from seqkit.errors import UserError, listed
+from seqkit.formats.table import Table
+from seqkit.recipe.keys import Data, Layout
+
+
+class PlainText(TaskLayout, frozen=True):
+    name: str = "plain text"
+    predicts_each_row = False
+    self_supervised = True
+    continues_input = True
+    plain_text = True
+
+    def checked_keys(self, keys: Data) -> Data:
+        if keys.layout == "wide":
+            raise UserError("`wide` is for numbers. Use `lines`, or remove this key.", key="data.layout")
+        return keys
+
+    def files_are_sequences(self, tables: list[Table], keys: Data, time: list[str]) -> bool:
+        return False
+
+    def row_layout(self, table: Table, keys: Data, ids: list[str]) -> Layout:
+        layout = keys.layout or ("steps" if table.prose else "lines")
+        if layout == "steps" and keys.split not in (None, "time"):
+            raise UserError(
+                "running text is split by time: its end is held out. Remove this key, "
+                "or set `layout: lines` if each line is an example.",
+                key="data.split",
+            )
+        return layout
+
+    def default_targets(self, table: Table, keys: Data, taken: list[str], calendar: list[str]) -> list[str]:
+        return []
+
+    def input_kinds(self, table: Table, names: list[str], keys: Data, layout: Layout) -> dict[str, Kind]:
+        if kinds := lone_input(table, names, ("text",), media=False):
+            return kinds
+        raise table.error(f"there is no column of text among {listed(table.frame.columns)}.")
+
+    def finished_frame(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
+        return frame.filter(pl.first().str.strip_chars() != "") if table.prose else frame
+
+    def own_cut(self, rows: Rows, schema: Schema, cuts: Cuts) -> Rows | None:
+        """Running text is one row, whose end becomes a row of validation and one of test."""
+        if not schema.running_text:
+            return None
+        [name] = schema.inputs
+        training = rows.frame.filter(pl.col(PART) == TRAIN)
+        text = "\n".join(training[name])
+        validation, test = map(int, cuts.sizes(len(text)))
+        bounds = [0, max(len(text) - validation - test, 0), max(len(text) - test, 0), len(text)]
+        for index in (1, 2):  # cut between words, where there is a space nearby
+            near = text[bounds[index] : bounds[index] + 30]
+            bounds[index] += next((offset for offset, letter in enumerate(near) if letter.isspace()), 0)
+        pieces = pl.DataFrame(
+            {
+                name: [text[bounds[part] : bounds[part + 1]] for part in range(3)],
+                PART: np.arange(3, dtype=np.int8),
+            }
+        )
+        frame = pl.concat([pieces, rows.frame.filter(pl.col(PART) != TRAIN).select(name, PART)])
+        frame = frame.filter(pl.col(name) != "").with_row_index(POSITION)
+        return Rows(frame, np.ones(frame.height, bool), rows.source)
+
+    def examples_overlap(self, schema: Schema) -> bool:
+        return schema.running_text
