@@ -141,12 +141,13 @@ def evaluate(run: RunPath, file: DataPath = None, output: Output = None, as_json
     """Score a run on a file, or show its held-out scores."""
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
-    from seqkit.workflows import use
+    from seqkit.workflows.evaluate import evaluate
+    from seqkit.workflows.predict import check_output
 
     console.heed_ctrl_c()
     folder = RunFolder.open(run)
-    use.check_output(folder, file, output)
-    evaluation = use.evaluate(folder, file, with_predictions=output is not None)
+    check_output(folder, file, output)
+    evaluation = evaluate(folder, file, with_predictions=output is not None)
     if evaluation.answers is not None:
         with _warning():
             console.answers(evaluation.answers, output)
@@ -190,11 +191,11 @@ def predict(
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.tasks.options import PredictOptions
-    from seqkit.workflows import use
+    from seqkit.workflows.predict import check_output, predict
 
     console.heed_ctrl_c()
     folder = RunFolder.open(run)
-    use.check_output(folder, file, output)
+    check_output(folder, file, output)
     with _warning() as notes:
         options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
         if plot:
@@ -203,7 +204,7 @@ def predict(
             answers = predict_and_plot(folder, file, text, options, plot)
             console.say(f"Drew {plot}")
         else:
-            answers = use.predict(folder, file, text, options)
+            answers = predict(folder, file, text, options)
         if output or not as_json:
             console.answers(answers, output, prose=folder.task.needs.plain_text)
     if as_json:

@@ -15,7 +15,8 @@ import polars as pl
 from seqkit.errors import counted
 from seqkit.formats.display import as_text, iso_times
 from seqkit.formats.writers import as_prose, to_csv, write
-from seqkit.workflows.scoring import Result, figure, verdict
+from seqkit.tasks.evaluation import Result
+from seqkit.workflows.scoring import figure, verdict
 
 MAX_ROWS_SHOWN = 100  # on a terminal
 MAX_LABELS_SHOWN = 12

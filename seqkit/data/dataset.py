@@ -20,7 +20,7 @@ from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALID
 from seqkit.data.schema import RULES, Schema
 from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.spelling_variants import normalized
-from seqkit.data.splits import check_stated, split, states_parts
+from seqkit.data.splits import check_stated, split, split_rule, states_parts
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.sampling_rate import check_sampling_rate
 from seqkit.data.time.zones import note_local_zone
@@ -36,6 +36,7 @@ class Dataset:
     schema: Schema
     rows: Rows  # all three parts
     keys: Data  # the recipe's, with what was worked out filled in
+    written: Data  # as the recipe gives them
     encoders: dict[str, Encoder] | None = None  # those of the run that is fine-tuned
 
     def fit_encoders(self, recipe: Recipe) -> dict[str, Encoder]:
@@ -43,6 +44,11 @@ class Dataset:
 
 
 def load_dataset(written: Data, task_layout: TaskLayout) -> Dataset:
+    return split_dataset(load_unsplit(written, task_layout))
+
+
+def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
+    """Every row of `data.train` is still a training row. Other files' rows have their parts."""
     _check_keys(written)
     written = task_layout.checked_keys(_with_test_apart(written))
     table, keys, schema = _understand(written, task_layout)
@@ -59,12 +65,18 @@ def load_dataset(written: Data, task_layout: TaskLayout) -> Dataset:
         schema.spacing = _spacing(rows, schema, keys)
         if rows.part.max() > TRAIN:
             check_sampling_rate(rows.where(rows.part != TRAIN), schema)
-    rows, rule = split(schema.task_layout.resampled(rows, schema), schema, keys)
-    rows = _with_rises(rows, schema)
+    return Dataset(schema, schema.task_layout.resampled(rows, schema), keys, written)
+
+
+def split_dataset(unsplit: Dataset, rows: Rows | None = None) -> Dataset:
+    """Cuts as the recipe says, unless given `rows`: some or all of the dataset's, with their parts."""
+    schema, keys, written = unsplit.schema.model_copy(), unsplit.keys, unsplit.written
+    rule = split_rule(unsplit.rows, schema, keys)
+    rows = _with_rises(split(unsplit.rows, schema, keys) if rows is None else rows, schema)
     if "inputs" not in written.model_fields_set and not schema.derived:
         schema.inputs = {name: schema.inputs[name] for name in inputs_without_leaks(rows, schema)}
     fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
-    if keys.columns and task_layout.target == "category":
+    if keys.columns and schema.task_layout.target == "category":
         labels = rows.frame[next(iter(schema.targets))].filter(rows.part == TRAIN)
         schema.labels = labels.drop_nulls().unique().sort().to_list()
     stated_without_test = rule == keys.split and "test" not in keys.model_fields_set and TEST not in rows.part
@@ -78,7 +90,7 @@ def load_dataset(written: Data, task_layout: TaskLayout) -> Dataset:
         "validation": keys.validation,
         "test": 0 if stated_without_test else keys.test,
     }
-    return Dataset(schema, rows, keys.model_copy(update=understood))
+    return Dataset(schema, rows, keys.model_copy(update=understood), written)
 
 
 def read_rows(source: object, schema: Schema, with_targets: bool, max_rows: int | None = None) -> Rows:
@@ -140,7 +152,7 @@ def _spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
     on_grid = schema.task_layout.on_grid
     spacing = Spacing.infer(given.frame[schema.time.name], given.first, sparse, on_grid)
     # Held-out rows must neither make it uneven nor move the typical gap.
-    if not spacing.even and len(training := split(rows, schema, keys)[0].training):
+    if not spacing.even and len(training := split(rows, schema, keys).training):
         spacing = Spacing.infer(training.frame[schema.time.name], training.first, sparse, on_grid)
     if sparse and not spacing.even:
         raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")

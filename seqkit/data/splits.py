@@ -45,15 +45,19 @@ class Cuts:
         return (from_end < test).astype(np.int8) + (from_end < test + validation)
 
 
-def split(rows: Rows, schema: Schema, keys: Data) -> tuple[Rows, str]:
-    """The rows with their parts, and what the parts differ in."""
+def split_rule(rows: Rows, schema: Schema, keys: Data) -> str:
+    """What the parts differ in: time, id, nothing (random), or a column."""
+    if schema.running_text:
+        return "time"
+    return keys.split or schema.task_layout.default_split(rows, schema)
+
+
+def split(rows: Rows, schema: Schema, keys: Data) -> Rows:
     validation, test = (cut if isinstance(cut, int | float) else 0 for cut in (keys.validation, keys.test))
     cuts = Cuts(validation, test, least=keys.horizon if schema.task_layout.continues_input else 1)
     if (own := schema.task_layout.own_cut(rows, schema, cuts)) is not None:
-        return own, "time"
-    part = rows.part.copy()
-    rule = keys.split or schema.task_layout.default_split(rows, schema)
-    named = rule
+        return own
+    part, rule = rows.part.copy(), split_rule(rows, schema, keys)
     if GROUP in rows.frame.columns and (stated := _stated_parts(rows, schema)) is not None:
         part = np.where(part == TRAIN, stated, part)
         asked_for_test = "test" in keys.model_fields_set and TEST not in part
@@ -67,9 +71,13 @@ def split(rows: Rows, schema: Schema, keys: Data) -> tuple[Rows, str]:
         part[training] = (
             _by_time(pool, schema, cuts) if rule == "time" else _by_group(pool, schema, cuts, rule)
         )
+    return with_parts(rows, part)
+
+
+def with_parts(rows: Rows, part: Array) -> Rows:
     # No example may reach back into rows that are held out from it.
     first = rows.first | (np.diff(part, prepend=part[0]) < 0)
-    return replace(rows, frame=rows.frame.with_columns(pl.Series(PART, part)), first=first), named
+    return replace(rows, frame=rows.frame.with_columns(pl.Series(PART, part)), first=first)
 
 
 def states_parts(words: pl.Series) -> bool:

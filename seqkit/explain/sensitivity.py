@@ -52,7 +52,7 @@ class Movement:
     def _rewriter(self, batch: Examples) -> Callable[[Array, Array | None], Array]:
         """The decoder is led through the text that it first wrote, so that the two line up."""
         assert isinstance(self.task, Seq2Seq)
-        texts = [[self.task.target.boundary, *tokens] for tokens in self.task.model(self.graph)(batch)]
+        texts = [[self.task.target.boundary, *tokens] for tokens in self.task.predictor(self.graph)(batch)]
         sizes = np.array([len(text) for text in texts])
         written = Spans.packed(np.concatenate(texts).astype(np.int32), sizes).padded()
         real = np.arange(sizes.max())[:, None] < sizes[:, None, None]

@@ -24,6 +24,7 @@ from seqkit.runs.paths import MANIFEST, find_run
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.storage import load_baseline
+from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.registry import task_named
 from seqkit.version import __version__
 
@@ -106,6 +107,10 @@ class RunFolder:
         graphs = {Path(name).stem: self.files[name] for name in NETWORKS if name in self.files}
         offsets = self.manifest.get("offsets")
         return OnnxGraph(graphs, offsets=Offsets(**offsets) if offsets else None)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return self.task.predictor(self.graph)
 
     @cached_property
     def baseline(self) -> Baseline:

@@ -15,8 +15,8 @@ from seqkit.server import bodies, limits, openapi, options, page
 from seqkit.server.access import Gate
 from seqkit.server.replies import answered, refusal, refusal_of
 from seqkit.tasks.options import PredictOptions
-from seqkit.workflows import use
 from seqkit.workflows.latest_rows import with_pinned_rows
+from seqkit.workflows.predict import predict
 
 ROUTES = "Use POST /predict, GET /health, GET /docs or GET /openapi.json."
 
@@ -48,7 +48,7 @@ class Predictor:
         try:
             with collecting() as notes, bodies.as_data(body, sent_as, run.task.schema) as data:
                 check = partial(limits.check_work, run.task, asked)
-                answers = use.predict(run, data, text, asked, check, limits.MAX_ROWS)
+                answers = predict(run, data, text, asked, check, limits.MAX_ROWS)
         except UserError as error:
             return refusal_of(replace(error, file=None) if error.file == str(run.path) else error)
         return answered(answers, notes, as_json=not bodies.is_file(sent_as))

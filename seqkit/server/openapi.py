@@ -16,7 +16,7 @@ from seqkit.server.replies import CSV, JSON, NOTES
 from seqkit.tasks.base import Task
 from seqkit.tasks.options import OPTION_RANGES, PredictOptions
 from seqkit.version import __version__
-from seqkit.workflows import use
+from seqkit.workflows.predict import predict
 
 Json = dict[str, Any]
 
@@ -63,7 +63,7 @@ def _content(run: RunFolder) -> tuple[Json, Json]:
         return {f"{medium}/*": {}}, {CSV: {}}
     rows = example_rows(run.task)
     with collecting():
-        answers = use.predict(run, pl.DataFrame(rows, infer_schema_length=None), None, PredictOptions())
+        answers = predict(run, pl.DataFrame(rows, infer_schema_length=None), None, PredictOptions())
     answers = iso_times(answers.head(PREDICTIONS_SHOWN))
     read = {name: CELLS[kind] for name, kind in read_columns(run.task.schema).items()}
     written = {

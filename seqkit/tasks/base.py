@@ -23,8 +23,9 @@ from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Blueprint, Decoded, Head
-from seqkit.tasks.inference import Graph, Model, in_batches
+from seqkit.tasks.inference import Graph, in_batches
 from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.predictors import NetworkPredictor, Predictor
 from seqkit.tasks.scores import Scores
 
 
@@ -69,17 +70,16 @@ class Task(ABC):
     def baselines(self, train: Examples) -> list[Baseline]: ...
 
     @abstractmethod
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores: ...
+    def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores: ...
 
     @abstractmethod
-    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame: ...
+    def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame: ...
 
     @abstractmethod
-    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame: ...
+    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame: ...
 
-    def model(self, graph: Graph) -> Model:
-        """The network, answering in the same form as the baselines."""
-        return lambda examples: in_batches(graph, examples)
+    def predictor(self, graph: Graph) -> NetworkPredictor:
+        return NetworkPredictor(graph, in_batches)
 
     def epoch_sample(self, train: Examples) -> Examples:
         """The examples of an epoch, in which some may stand more than once."""
@@ -98,7 +98,7 @@ class Task(ABC):
         assert isinstance(self.encoder, MediaEncoder)
         return batch.with_main(augment(batch.main, self.encoder.medium == "line", random))
 
-    def calibrated(self, model: Model, validation: Examples) -> Self:
+    def calibrated(self, model: Predictor, validation: Examples) -> Self:
         """The task with whatever its head takes from the trained network's validation answers."""
         return self
 

@@ -11,7 +11,7 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.heads import Limits
-from seqkit.tasks.inference import Model
+from seqkit.tasks.predictors import FunctionPredictor, Predictor
 
 MIN_VISITS = 4  # separate ones, since a single plateau is only the latest level
 MIN_SHARE = 0.03  # of the values that lie at a bound
@@ -42,7 +42,7 @@ class Bounds:
                     bounds.by_series[at] = dict(zip(training.names(ids)[own], limits, strict=True))
         return bounds
 
-    def apply(self, model: Model, rows: Rows, ids: list[str]) -> Model:
+    def apply(self, model: Predictor, rows: Rows, ids: list[str]) -> Predictor:
         """A bound that a forecast's window has passed no longer holds."""
         if not self.shared and not self.by_series:
             return model
@@ -63,7 +63,7 @@ class Bounds:
                 outputs[:, :, at] = np.fmin(np.fmax(outputs[:, :, at].T, low), high).T
             return outputs
 
-        return bounded
+        return FunctionPredictor(model.name, bounded)
 
 
 def limits_of(name: str, values: Array, percentage: bool = False) -> Limits:

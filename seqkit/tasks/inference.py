@@ -32,9 +32,6 @@ class Graph(Protocol):
     ) -> tuple[Array, list[Array]]: ...
 
 
-Model = Callable[[Examples], Array]  # a network or a baseline: one answer for each example, or each step
-
-
 def side_by_side(work: Callable[[Array], None], batches: Iterable[Array]) -> None:
     """A batch to each core beats all cores on each batch."""
     batches = list(batches)
@@ -70,20 +67,13 @@ def in_batches(
     return answers
 
 
-def at_each_step(
-    graph: Graph,
-    inputs: Spans,
-    into: Array,
-    reduce: Callable[[Array, Array], Array] = lambda outputs, _: outputs,
-) -> Array:
-    """Fills a row of `into` for each step, span after span. `reduce` takes a batch's outputs and lengths."""
+def at_each_step(graph: Graph, inputs: Spans, into: Array) -> Array:
+    """Fills a row of `into` for each step, span after span."""
     answers = Spans.packed(into, inputs.lengths)
 
     def fill(rows: Array) -> None:
         batch = inputs[rows]
-        into[answers[rows].steps()] = batch.unpadded(
-            reduce(graph(batch.padded(), batch.lengths)[0], batch.lengths)
-        )
+        into[answers[rows].steps()] = batch.unpadded(graph(batch.padded(), batch.lengths)[0])
 
     side_by_side(fill, by_length(inputs.lengths, STEPS_CHUNK, ENOUGH_STEPS))
     return into

@@ -14,14 +14,15 @@ from seqkit.explain.occlusion import Effects, effects_on
 from seqkit.explain.sensitivity import Movement
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
+from seqkit.tasks.evaluation import Result
 from seqkit.tasks.plots.kinds import Bars, Line, Lines, Plot, Token, Tokens
 from seqkit.tasks.protocols import (
     Explainable,
     Generative,
 )
-from seqkit.workflows import use
+from seqkit.workflows.evaluate import held_out
+from seqkit.workflows.predict import given_rows
 from seqkit.workflows.rebuild import recipe_of
-from seqkit.workflows.scoring import Result
 
 LONGEST = 20_000  # steps of one example
 LONGEST_PROMPT = 256  # since each of its tokens is answered with the whole vocabulary
@@ -73,10 +74,10 @@ def _explained(run: RunFolder, data: object, text: str | None, example: int | No
 def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tuple[Rows, Examples]:
     if not isinstance(task := run.task, Explainable):
         raise UserError(f"the predictions of {task.name} cannot be explained.", str(run.path))
-    rows = use.given_rows(run, data, text)
+    rows = given_rows(run, data, text)
     lacks_future = data is None and rows is not None and task.schema.known and rows.ahead is None
     if rows is None or lacks_future:
-        rows, scored = use.held_out(run, "explain")
+        rows, scored = held_out(run, "explain")
     # A series or a text is continued from every place in it, and not only from its end.
     elif singly or not task.needs.continues_input or not len(scored := task.examples(rows)[0]):
         return rows, task.prediction_inputs(rows)

@@ -16,9 +16,9 @@ from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.protocols import (
     Plottable,
 )
-from seqkit.workflows import use
 from seqkit.workflows.empty_rows import without_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
+from seqkit.workflows.predict import predict
 
 
 def predict_and_plot(
@@ -30,7 +30,7 @@ def predict_and_plot(
     if file is None:  # the plot and the forecast are of the same rows
         run = replace(run, pinned_rows=latest_rows(run))
     read: list[Rows | None] = []  # standard input can be read only once
-    answers = use.predict(run, file, text, options, read.append)
+    answers = predict(run, file, text, options, read.append)
     [rows] = read
     if rows is None and (kept := run.pinned_rows) is not None:
         rows = load_rows(Table(kept, "The recipe's data"), run.task.schema, with_targets=False)

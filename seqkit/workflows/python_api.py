@@ -15,7 +15,8 @@ from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.options import PredictOptions
 from seqkit.training.progress import Epoch, Progress
-from seqkit.workflows import use
+from seqkit.workflows.evaluate import evaluate
+from seqkit.workflows.predict import predict
 from seqkit.workflows.scoring import figure, verdict
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ class Run:
         `text`, or `prompt`, is one text. The other options are those of the command.
         """
         options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
-        answers = use.predict(self._folder, data, prompt if text is None else text, options)
+        answers = predict(self._folder, data, prompt if text is None else text, options)
         if type(data).__module__.partition(".")[0] != "pandas":
             return answers
         schema = self._folder.task.schema
@@ -88,7 +89,7 @@ class Run:
 
     def evaluate(self, data: "Data | None" = None) -> dict[str, Any]:
         """The scores that `seqkit evaluate --json` prints: on `data`, or else on the held-out rows."""
-        return use.evaluate(self._folder, data, with_predictions=False).result
+        return evaluate(self._folder, data, with_predictions=False).result
 
     def explain(
         self,

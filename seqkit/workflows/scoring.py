@@ -1,80 +1,8 @@
-"""A network's scores beside its baseline's."""
+"""Scores in words."""
 
-from typing import Any
+from seqkit.tasks.evaluation import Result as Result
 
-import polars as pl
-
-from seqkit.data.batches import subsample
-from seqkit.data.encoders.text import TextEncoder
-from seqkit.data.fingerprints import of_column, of_precise_columns
-from seqkit.data.rows import Rows
-from seqkit.data.spans import Examples
-from seqkit.notes import note
-from seqkit.recipe.keys import Recipe
-from seqkit.tasks.base import Task
-from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.heads import NextToken
-from seqkit.tasks.inference import Graph
-from seqkit.tasks.scores import beats
-
-MAX_TO_CHOOSE_ON = 20_000
 CLOSE = 1.25  # the largest ratio of two scores that is called close
-
-Result = dict[str, Any]  # what `--json` prints
-
-
-def best_baseline(
-    task: Task, train: Examples, validation: Examples, learned_from: Examples, rows: Rows
-) -> Baseline:
-    """Chosen on the validation rows, then fitted on all that the network learned from, to be fair to it."""
-    sample = validation[subsample(len(validation), MAX_TO_CHOOSE_ON)]
-    candidates = task.baselines(train)
-    best = max(range(len(candidates)), key=lambda at: task.score(candidates[at], sample, rows).overall())
-    refitted = candidates if learned_from is train else task.baselines(learned_from)
-    chosen = (refitted if len(refitted) == len(candidates) else candidates)[best]
-    return chosen.calibrated(candidates[best], validation)
-
-
-def compare(
-    task: Task,
-    graph: Graph,
-    baseline: Baseline,
-    examples: Examples,
-    rows: Rows,
-    split: str,
-    parameters: int,
-    learned: bool,
-) -> Result:
-    """`learned` says that the network has learned from these examples."""
-    ours, theirs = (task.score(model, examples, rows) for model in (task.model(graph), baseline))
-    for remark in ours.remarks:
-        note(remark)
-    return {
-        "task": task.name,
-        "split": split,
-        "examples": len(examples),
-        "parameters": parameters,
-        "metrics": ours.metrics,
-        **ours.details,
-        "baseline": {"name": baseline.name, "metrics": theirs.metrics},
-        "metric": ours.metric,
-        "beats_baseline": None if learned else beats(ours, theirs),
-        "learned": learned,
-    }
-
-
-def fingerprint(task: Task, recipe: Recipe, rows: Rows, part: int) -> dict[str, Any]:
-    """What a score was taken on. It depends on no path, file format or window."""
-    frame, schema, vocabulary = rows.frame.filter(rows.part == part), task.schema, None
-    if isinstance(task.head(recipe), NextToken) and isinstance(task.encoder, TextEncoder):
-        vocabulary = of_column(pl.Series(sorted(task.encoder.vocabulary.entries)), "text")
-    return {
-        "targets": {name: of_column(frame[name], kind) for name, kind in schema.targets.items()},
-        "inputs": {name: of_column(frame[name], kind) for name, kind in schema.inputs.items()},
-        "precise": of_precise_columns(frame.select(list(schema.targets | schema.inputs))),
-        "horizon": recipe.data.horizon,
-        "vocabulary": vocabulary,
-    }
 
 
 def verdict(result: Result) -> str:

@@ -77,7 +77,7 @@ def stream(
 
 class StreamPredictor:
     def __init__(self, run: RunFolder, options: PredictOptions, max_ids: int) -> None:
-        self.task, self.graph, self.options, schema = run.task, run.graph, options, run.task.schema
+        self.task, self.predictor, self.options, schema = run.task, run.predictor, options, run.task.schema
         options.refuse_others(self.task.predict_options, self.task.name)
         # Each row is a prompt, where a file's lines would be one text.
         self.schema = schema.model_copy(update={"layout": "examples"}) if schema.running_text else schema
@@ -93,8 +93,8 @@ class StreamPredictor:
                     check_stateful(self.task.blueprint(recipe_of(run)), "window" in self.task.data_keys)
                 if run.graph.step is None:
                     raise UserError("this run has no graph that carries a state. Train it again.")
-                self.graph = run.graph.step
-                lookback = Lookback(0, list(self.graph.state_shapes.values()))
+                self.predictor = self.task.predictor(run.graph.step)
+                lookback = Lookback(0, list(run.graph.step.state_shapes.values()))
         except UserError as error:
             raise replace(error, file=error.file or str(run.path)) from None
         self.histories, self.chunk_size = Histories(schema, *lookback, max_ids), STEPS_CHUNK
@@ -114,7 +114,7 @@ class StreamPredictor:
         bad, refused = {fault.line for fault in faults}, dict[int, str]()
         rounds = self.histories.continued(pl.concat(frames), SOURCE, refused)
         answers = [
-            self.schema.as_written(self.task.predict(self.graph, taken, self.options)) for taken in rounds
+            self.schema.as_written(self.task.predict(self.predictor, taken, self.options)) for taken in rounds
         ]
         lines = [line for line, _ in rows if line not in bad] if refused else []
         return answers, faults + [UserError(problem, SOURCE, lines[row]) for row, problem in refused.items()]
@@ -122,7 +122,9 @@ class StreamPredictor:
     def _whole(self, reader: Reader, rows: list[Row]) -> pl.DataFrame:
         table, wide = self._table(reader, rows), self.schema.wide
         table = wide.gather(table, with_targets=False) if wide else table
-        return self.task.predict(self.graph, load_rows(table, self.schema, with_targets=False), self.options)
+        return self.task.predict(
+            self.predictor, load_rows(table, self.schema, with_targets=False), self.options
+        )
 
     def _clean(self, reader: Reader, rows: list[Row]) -> pl.DataFrame:
         frame = clean(self._table(reader, rows), self.schema, with_targets=False)

@@ -33,7 +33,7 @@ from seqkit.workflows.train.fit import trainer_for
 from seqkit.workflows.train.identity import identity_of
 from seqkit.workflows.train.prepare import Prepared, prepare
 from seqkit.workflows.train.resume import interrupted, working_in
-from seqkit.workflows.train.save import train_into
+from seqkit.workflows.train.steps import train_into
 
 if TYPE_CHECKING:
     from seqkit.training.checkpoints import State

@@ -19,7 +19,7 @@ from seqkit.tasks.plots.held_out import HeldOut, thinned
 from seqkit.tasks.plots.kinds import Lines, Token
 from seqkit.tasks.seq2seq.plots import worst_and_typical
 from seqkit.tasks.tagging.plots import tagged
-from seqkit.workflows import use
+from seqkit.workflows.predict import predict
 from seqkit.workflows.train.prepare import prepare
 
 
@@ -28,7 +28,13 @@ def held_out_plots(run, keys):
     with collecting():
         prepared = prepare(load_recipe(keys).recipe)
         held = HeldOut(
-            prepared.parts[TEST], prepared.rows, folder.graph, folder.baseline, folder.metrics, None
+            prepared.parts[TEST],
+            prepared.rows,
+            folder.graph,
+            folder.predictor,
+            folder.baseline,
+            folder.metrics,
+            None,
         )
         return folder.task.held_out_plots(held)
 
@@ -36,7 +42,7 @@ def held_out_plots(run, keys):
 def answers_and_plots(run, data):
     folder, read = RunFolder.open(run.path), []
     with collecting():
-        answers = use.predict(folder, data, None, PredictOptions(), read.append)
+        answers = predict(folder, data, None, PredictOptions(), read.append)
     return answers, folder.task.prediction_plots(answers, *read)
 
 
@@ -95,7 +101,7 @@ def test_a_thousand_labels_show_as_those_most_confused():
     predicted = np.where(truth == 700, 900, truth)
     spans = Spans.of_rows(truth)
     matrix = confusion(
-        HeldOut(Examples.of(spans, spans), None, None, None, {}, None), labels, truth, predicted
+        HeldOut(Examples.of(spans, spans), None, None, None, None, {}, None), labels, truth, predicted
     )
     shown = [labels.index(name) for name in matrix.rows]
     assert {700, 900} <= set(shown) and len(shown) == 11

@@ -12,9 +12,9 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from seqkit.server import app as server
 from seqkit.server import limits
 from seqkit.server.bodies import FILE_TYPES
-from seqkit.workflows import use
 
 TYPES = {ending: name for name, ending in FILE_TYPES.items()}
 ROW = {"case": "a", "t": 0, "level": 1.5, "colour": "red"}
@@ -124,7 +124,7 @@ def test_a_small_body_may_not_expand_without_end(served, monkeypatch, write, end
 
 def test_slow_work_holds_up_nobody_until_the_server_is_full(served, monkeypatch):
     monkeypatch.setattr(limits, "MAX_UNDER_WAY", 2)
-    begun, released, predict = threading.Semaphore(0), threading.Event(), use.predict
+    begun, released, predict = threading.Semaphore(0), threading.Event(), server.predict
 
     def held(run, data, *rest):
         if b"slow" in data.data:
@@ -132,7 +132,7 @@ def test_slow_work_holds_up_nobody_until_the_server_is_full(served, monkeypatch)
             released.wait(60)
         return predict(run, data, *rest)
 
-    monkeypatch.setattr(use, "predict", held)
+    monkeypatch.setattr(server, "predict", held)
     with served("classification") as client, ThreadPoolExecutor() as pool:
         slow = []
         for status in (200, 429):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from seqkit.recipe.loading import load_recipe
-from seqkit.workflows.scoring import fingerprint
+from seqkit.tasks.evaluation import fingerprint
 from seqkit.workflows.train.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")

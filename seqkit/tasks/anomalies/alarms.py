@@ -13,7 +13,7 @@ import numpy as np
 from seqkit.data.rows import Rows
 from seqkit.data.spans import FUTURE, Array, Examples, Spans
 from seqkit.tasks.anomalies.normal_behaviour import earlier, level, since, staleness, stillness, trailing
-from seqkit.tasks.inference import Model
+from seqkit.tasks.predictors import Predictor
 
 THRESHOLD = 0.5  # the score of a sign at its limit
 FALSE_ALARMS = 1e-3  # the share of normal steps that a limit is set to let past
@@ -99,7 +99,7 @@ def _pieces(steps: Steps) -> Iterator[tuple[Array, Readings, Array]]:
         yield places, readings.only(read), np.searchsorted(read, steps.rows[places])
 
 
-def limits_of(model: Model, validation: Examples) -> Array:
+def limits_of(model: Predictor, validation: Examples) -> Array:
     """(signs, channels). Validation rows are too few to hold a rare error, so their tail is extended."""
     assert isinstance(validation, Steps)
     readings = validation.readings
@@ -131,7 +131,7 @@ def tail_limit(seen: Array, span: int) -> float:
     return float(max(limit, 1.5 * np.quantile(seen, 0.99, method="lower")) if span == 1 else limit)
 
 
-def scores_of(model: Model, steps: Examples, limits: Array) -> tuple[Array, Array]:
+def scores_of(model: Predictor, steps: Examples, limits: Array) -> tuple[Array, Array]:
     """Each step's score from 0 to 1, and the (steps, channels) errors of its expected values."""
     assert isinstance(steps, Steps)
     scores, errors = np.empty(len(steps), np.float32), np.empty((len(steps), steps.readings.values.shape[1]))
@@ -140,7 +140,7 @@ def scores_of(model: Model, steps: Examples, limits: Array) -> tuple[Array, Arra
     return scores, errors
 
 
-def _scores(model: Model, readings: Readings, rows: Array, limits: Array) -> tuple[Array, Array]:
+def _scores(model: Predictor, readings: Readings, rows: Array, limits: Array) -> tuple[Array, Array]:
     near, far = _errors(model, readings, rows)
     plain = _error_signs(readings, near, far)
     alarmed = _worst(plain, limits[:ERROR_SIGNS]) > 1
@@ -200,7 +200,7 @@ def _outside(values: Array, low: Array, high: Array, noise: Array) -> Array:
     return np.asarray(np.abs(values - (low + high) / 2) / ((high - low + noise) / 2))
 
 
-def _errors(model: Model, readings: Readings, rows: Array) -> tuple[Array, Array]:
+def _errors(model: Predictor, readings: Readings, rows: Array) -> tuple[Array, Array]:
     """How far off the forecasts from one step and from a horizon before were, wherever `rows` need it."""
     values, start, window, horizon = readings.values, readings.start, readings.window, readings.horizon
     expected = np.full((len(values), 2, values.shape[1]), np.nan)
@@ -216,7 +216,7 @@ def _errors(model: Model, readings: Readings, rows: Array) -> tuple[Array, Array
     return np.abs(values - expected[0]), np.abs(values - earlier(expected[1], start, horizon - 1))
 
 
-def _forecast(model: Model, readings: Readings, rows: Array, expected: Array) -> None:
+def _forecast(model: Predictor, readings: Readings, rows: Array, expected: Array) -> None:
     """Fills in the first and the last step of each row's forecast, where it has a whole window."""
     rows = rows[rows - readings.start[rows] >= readings.window]
     size = max(VALUES_CHUNK // (readings.horizon * readings.values.shape[1]), 1)
@@ -225,7 +225,7 @@ def _forecast(model: Model, readings: Readings, rows: Array, expected: Array) ->
         expected[batch] = model(readings.forecasts[batch])[:, [0, -1]]
 
 
-def _go_on(model: Model, readings: Readings, rows: Rows, expected: Array) -> None:
+def _go_on(model: Predictor, readings: Readings, rows: Rows, expected: Array) -> None:
     """A score reads hundreds of earlier forecasts, so a stream keeps them, and makes only the new ones."""
     assert rows.past and rows.past.state
     new = rows.past.asked

@@ -1,6 +1,7 @@
 """A series in, how unusual each of its steps is out. The network learns to forecast it, from no labels."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -41,11 +42,12 @@ from seqkit.tasks.forecasting.defaults import (
     with_training,
 )
 from seqkit.tasks.forecasting.plots import anomalies
-from seqkit.tasks.inference import Graph, Model, in_batches
+from seqkit.tasks.inference import Graph, in_batches
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut, part_of
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, in_file_order, in_row_order, joined
+from seqkit.tasks.predictors import NetworkPredictor, Predictor
 from seqkit.tasks.protocols import (
     Lookback,
     OptionalLabels,
@@ -153,13 +155,13 @@ class AnomalyDetection(Forecaster, OptionalLabels):
             recipe, len(self.epoch_sample(train)), self.seasons, len(self.least_spread), grows=False
         )
 
-    def model(self, graph: Graph) -> Model:
-        return lambda examples: in_batches(graph, examples, lambda outputs, _: outputs[..., 0])
+    def predictor(self, graph: Graph) -> NetworkPredictor:
+        return NetworkPredictor(graph, partial(in_batches, reduce=lambda outputs, _: outputs[..., 0]))
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return [RidgeAlarm.fit(self.epoch_sample(train))]
 
-    def calibrated(self, model: Model, validation: Examples) -> Self:
+    def calibrated(self, model: Predictor, validation: Examples) -> Self:
         if validation.main.lengths.max() < self.window:
             note(
                 f"No validation row has {self.window} rows before it, so forecast errors raise no alarms. "
@@ -167,7 +169,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
             )
         return replace(self, limits=limits_of(model, validation).tolist())
 
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+    def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         assert isinstance(examples, Steps)
         scores, errors = self._scores(model, examples)
         known = known_anomalies(rows, list(self.schema.targets))[examples.rows]
@@ -179,14 +181,14 @@ class AnomalyDetection(Forecaster, OptionalLabels):
         known = known_anomalies(rows, list(self.schema.targets))
         return bool(known[some.rows].any() == known[examples.rows].any())
 
-    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         assert isinstance(examples, Steps)
         known = known_anomalies(rows, list(self.schema.targets)).alias("anomaly_true")
         return self._answers(
             model, examples, rows, THRESHOLD, [known] if self.schema.targets or known.count() else []
         )
 
-    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:
             raise UserError("name a file whose steps are to be scored.")
         steps, _ = self.examples(rows)
@@ -199,7 +201,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
                 "short history",
             )
         threshold = THRESHOLD if options.threshold is None else options.threshold
-        return self._answers(self.model(graph), steps, rows, threshold, [])
+        return self._answers(model, steps, rows, threshold, [])
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         return self.examples(rows)[0][ends_in_order(rows, every_row=True)]
@@ -209,13 +211,13 @@ class AnomalyDetection(Forecaster, OptionalLabels):
         forecasts = [forecasts_read(self.window, self.horizon), 2, 2 * len(self.least_spread)]
         return Lookback(self.history, [forecasts])
 
-    def _scores(self, model: Model, steps: Steps) -> tuple[Array, Array]:
+    def _scores(self, model: Predictor, steps: Steps) -> tuple[Array, Array]:
         return scores_of(
             model, steps, model.limits if isinstance(model, RidgeAlarm) else np.array(self.limits)
         )
 
     def _answers(
-        self, model: Model, steps: Steps, rows: Rows, threshold: float, truth: list[pl.Series]
+        self, model: Predictor, steps: Steps, rows: Rows, threshold: float, truth: list[pl.Series]
     ) -> pl.DataFrame:
         scores, _ = self._scores(model, steps)
         columns = [pl.Series("score", scores), pl.Series("anomaly", scores > threshold)]
@@ -238,7 +240,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
         middle = int(known[steps.rows].argmax()) if known[steps.rows].any() else len(steps)
         begin = max(min(middle - MAX_PLOTTED // 2, len(steps) - MAX_PLOTTED), 0)
         steps = steps[begin : begin + MAX_PLOTTED]
-        scores, _ = self._scores(self.model(held.graph), steps)
+        scores, _ = self._scores(held.network, steps)
         *others, last = anomalies(
             self.schema, held.rows, steps.rows, scores, scores > THRESHOLD, known[steps.rows]
         )

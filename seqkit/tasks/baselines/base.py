@@ -1,26 +1,17 @@
 """What every baseline is, and how it keeps its cost bounded."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import numpy as np
 
 from seqkit.data.spans import Array, Examples, Spans
+from seqkit.tasks.predictors import Predictor
 
 BATCH_NUMBERS = 250_000
 
 
-class Baseline(ABC):
-    """A fitted model. Each is a dataclass of plain arrays and scalars, so that it can be stored."""
-
-    @property
-    @abstractmethod
-    def name(self) -> str:
-        """What users are told that it is."""
-
-    @abstractmethod
-    def __call__(self, examples: Examples) -> Array:
-        """One answer per example."""
+class Baseline(Predictor):
+    """A simple method, fitted. Each is a dataclass of plain arrays and scalars, so that it can be stored."""
 
     def calibrated(self, first_fit: "Baseline", validation: Examples) -> "Baseline":
         """Like the network, it is calibrated as it was before it learned from the validation rows."""

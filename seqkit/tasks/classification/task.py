@@ -26,7 +26,6 @@ from seqkit.tasks.classification.threshold_advice import missed_labels
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Labels
-from seqkit.tasks.inference import Graph, Model
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, refuse_case_variants, respelled
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.base import PerSequence
@@ -34,6 +33,7 @@ from seqkit.tasks.per_sequence.defaults import FEW_EXAMPLES
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Bars, Plot
 from seqkit.tasks.prediction_table import label_column
+from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.scores import Scores
 
 MAX_PROBABILITY_COLUMNS = 20
@@ -148,7 +148,7 @@ class Classification(PerSequence):
             return train
         return train[np.repeat(np.arange(len(train)), np.array(self.repeats)[_truth(train)])]
 
-    def calibrated(self, model: Model, validation: Examples) -> Self:
+    def calibrated(self, model: Predictor, validation: Examples) -> Self:
         """A temperature that makes `confidence` true and, for rare labels, the threshold of the best F1."""
         sample = validation[subsample(len(validation), CALIBRATION_VALUES // len(self.labels))]
         truth, logits = _truth(sample), np.log(np.maximum(model(sample), 1e-30))
@@ -163,7 +163,7 @@ class Classification(PerSequence):
         best = max(cuts, key=lambda cut: macro_f1(task._decide_at(probabilities, cut), truth) or 0)
         return replace(task, threshold=best)
 
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+    def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         suggested = self.threshold and float(f"{self.threshold:.2g}")
         kept = [  # probabilities are scored only where there are two labels
             (self._decide(some), self._decide_at(some, suggested), some[:, :2].copy())
@@ -187,18 +187,18 @@ class Classification(PerSequence):
             )
         return replace(scores, details=details)
 
-    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if options.threshold is None:
-            return super().predict(graph, rows, options)
+            return super().predict(model, rows, options)
         if len(self.labels) > 2 and not self.rare:
             raise UserError("--threshold needs two labels, or some that are rare. This run has neither.")
-        return replace(self, user_threshold=options.threshold).predict(graph, rows, PredictOptions())
+        return replace(self, user_threshold=options.threshold).predict(model, rows, PredictOptions())
 
-    def answered(self, model: Model, examples: Examples) -> list[pl.Series]:
+    def answered(self, model: Predictor, examples: Examples) -> list[pl.Series]:
         pieces = map(self.columns, self._in_pieces(model, examples))
         return [pl.concat(parts) if parts[1:] else parts[0] for parts in zip(*pieces, strict=True)]
 
-    def _in_pieces(self, model: Model, examples: Examples) -> Iterator[Array]:
+    def _in_pieces(self, model: Predictor, examples: Examples) -> Iterator[Array]:
         """Every label's probability for every example would grow as the two together."""
         size = max(PROBABILITIES_CHUNK // len(self.labels), 1)
         return (model(examples[begin : begin + size]) for begin in range(0, len(examples), size))
@@ -227,7 +227,7 @@ class Classification(PerSequence):
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         sample = held.sample(min(MAX_PLOTTED, CALIBRATION_VALUES // len(self.labels)))
         assert sample.origins is not None
-        probabilities, truth = self.model(held.graph)(sample), _truth(sample)
+        probabilities, truth = held.network(sample), _truth(sample)
         predicted = self._decide(probabilities)
         answers = [self.truth(held.rows)[0][sample.origins], *self.columns(probabilities)[:2]]
         return [

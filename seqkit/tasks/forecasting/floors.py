@@ -9,7 +9,7 @@ from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.inference import Model
+from seqkit.tasks.predictors import FunctionPredictor, Predictor
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Floors:
         names |= {at: [] for at, column in enumerate(negative.T) if offsets[at] and not column.any()}
         return cls([not column.any() and at not in names for at, column in enumerate(negative.T)], names)
 
-    def apply(self, model: Model, rows: Rows, schema: Schema) -> Model:
+    def apply(self, model: Predictor, rows: Rows, schema: Schema) -> Predictor:
         """The network cannot tell series apart, so where they differ the floor is put under its answers."""
         if not self.negative_in:
             return model
@@ -47,4 +47,4 @@ class Floors:
             floor = floors[examples.main.starts + examples.main.lengths - 1, None]
             return np.asarray(np.maximum(outputs, floor if outputs.ndim == 3 else floor[..., None]))
 
-        return floored
+        return FunctionPredictor(model.name, floored)

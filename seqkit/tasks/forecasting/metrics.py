@@ -6,7 +6,7 @@ import numpy as np
 
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.inference import Model
+from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.scores import Scores, defined, less_of, poolable, runs_of
 
 VALUES_CHUNK = 250_000
@@ -14,7 +14,9 @@ COPYING = 0.4  # forecasts this near the last value, as a share of its error, ad
 MEASURES = ("mae", "rmse", "smape", "mase", "coverage")
 
 
-def score_forecasts(model: Model, examples: Examples, rows: Rows, names: list[str], season: int) -> Scores:
+def score_forecasts(
+    model: Predictor, examples: Examples, rows: Rows, names: list[str], season: int
+) -> Scores:
     horizon, origins = int(examples.targets.lengths[0]), examples.targets.starts - 1
     naive_errors = _naive_errors(examples.targets.values, rows, origins, season)
     sums, counts = np.zeros((2, len(MEASURES), horizon, len(names)))

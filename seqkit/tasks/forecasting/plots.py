@@ -8,10 +8,10 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.tasks.heads import INTERVAL
-from seqkit.tasks.inference import Model
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, as_axis, axis_of, part_of, series_name, thinned
 from seqkit.tasks.plots.kinds import Bars, Line, Lines, Marks, Plot, Stretch
 from seqkit.tasks.prediction_table import ends_in_order
+from seqkit.tasks.predictors import Predictor
 
 MAX_CHARTS = 4
 MAX_FORECASTS = 3  # on one chart, end to end
@@ -21,7 +21,7 @@ MAX_MARKS = 150
 SHADED = f"The shading is the {INTERVAL:.0%} interval."
 
 
-def held_out_forecasts(held: HeldOut, schema: Schema, model: Model, horizon: int) -> list[Plot]:
+def held_out_forecasts(held: HeldOut, schema: Schema, model: Predictor, horizon: int) -> list[Plot]:
     rows, origins = held.rows, held.examples.targets.starts - 1
     series = np.unique(owners := rows.sequence[origins])
     plots: list[Plot] = []
@@ -47,7 +47,7 @@ def held_out_forecasts(held: HeldOut, schema: Schema, model: Model, horizon: int
     return plots
 
 
-def error_by_step(held: HeldOut, model: Model, horizon: int, channels: int) -> Plot:
+def error_by_step(held: HeldOut, model: Predictor, horizon: int, channels: int) -> Plot:
     sample = held.sample(min(SAMPLED_VALUES // (horizon * channels), 2000))
     truth, errors = sample.targets.padded(), {}
     for name, forecasts in (("network", model(sample)[..., 0]), ("baseline", held.baseline(sample))):

@@ -37,11 +37,11 @@ from seqkit.tasks.forecasting.floors import Floors
 from seqkit.tasks.forecasting.metrics import score_forecasts
 from seqkit.tasks.forecasting.plots import error_by_step, held_out_forecasts, new_forecasts
 from seqkit.tasks.heads import INTERVAL, Quantiles
-from seqkit.tasks.inference import Graph, Model
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
+from seqkit.tasks.predictors import FunctionPredictor, Predictor
 from seqkit.tasks.protocols import (
     Lookback,
     PredictsFromHistory,
@@ -132,7 +132,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
     def baselines(self, train: Examples) -> list[Baseline]:
         return forecasters(train, self.seasons)
 
-    def calibrated(self, model: Model, validation: Examples) -> Self:
+    def calibrated(self, model: Predictor, validation: Examples) -> Self:
         """Stretches the intervals until they hold the share of validation values that they promise."""
         from scipy.special import ndtri, stdtrit
 
@@ -147,11 +147,11 @@ class Forecasting(Forecaster, PredictsFromHistory):
         doubt = stdtrit(max(apart, 2), (1 + INTERVAL) / 2) / ndtri((1 + INTERVAL) / 2)
         return replace(self, widening=float(np.clip(np.quantile(needed, INTERVAL) * doubt, 0.25, 20)))
 
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+    def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         season = self.seasons[0] if self.seasons else 1
         return score_forecasts(self._floored(model, rows), examples, rows, list(self.schema.targets), season)
 
-    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         origins = examples.targets.starts - 1
         order = np.argsort(rows.first_position()[origins], kind="stable")
         examples, origins = examples[order], np.repeat(origins[order], self.horizon)
@@ -166,7 +166,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
     def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         return rows.sharing(list(self.schema.targets), examples.targets.values)
 
-    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         assert rows is not None
         ends = rows.past.asked if rows.past else ends_in_order(rows, every_row=False)
         horizon = Horizon.after(rows, self.schema, ends, self.horizon)
@@ -178,9 +178,9 @@ class Forecasting(Forecaster, PredictsFromHistory):
                 rows.source,
                 "short history",
             )
-        model = self.model(graph)
         if horizon.steps is not None:
-            model = partial(self._at_steps, model, windows_at(rows, ends, self.window), horizon)
+            at_steps = partial(self._at_steps, model, windows_at(rows, ends, self.window), horizon)
+            model = FunctionPredictor(model.name, at_steps)
         outputs = self._floored(model, rows)(asked)
         origins, time = np.repeat(ends, self.horizon), self.schema.time
         keys = [rows.frame[name][origins] for name in self.schema.id]
@@ -235,7 +235,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
         windows = self.encoder.encode(rows)[ends].last(self.window)
         return Examples({INPUTS: windows} | self.known_future(future, np.flatnonzero(future.first)), windows)
 
-    def _at_steps(self, model: Model, rows: Rows, horizon: Horizon, asked: Examples) -> Array:
+    def _at_steps(self, model: Predictor, rows: Rows, horizon: Horizon, asked: Examples) -> Array:
         """Future rows that skip a holiday reach past the horizon, where a forecast is continued from itself.
 
         So is each end of its interval, which would otherwise shrink to that of a first step.
@@ -253,7 +253,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
         forecast, lower, upper = paths
         return np.stack([forecast, np.minimum(lower, forecast), np.maximum(upper, forecast)], axis=-1)
 
-    def _floored(self, model: Model, rows: Rows) -> Model:
+    def _floored(self, model: Predictor, rows: Rows) -> Predictor:
         return self.bounds.apply(self.floors.apply(model, rows, self.schema), rows, self.schema.id)
 
     def _columns(self, outputs: Array) -> list[pl.Series]:
@@ -264,7 +264,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
         ]
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
-        model = self._floored(self.model(held.graph), held.rows)
+        model = self._floored(held.network, held.rows)
         held = replace(held, baseline=self._floored(held.baseline, held.rows))
         errors = error_by_step(held, model, self.horizon, len(self.schema.targets))
         return [*held_out_forecasts(held, self.schema, model, self.horizon), errors]

@@ -1,6 +1,7 @@
 """Text in, more text out."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self, cast
 
 import numpy as np
@@ -20,11 +21,12 @@ from seqkit.tasks.defaults import fill_defaults, fill_section, with_layers, with
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.generation.baselines import language_models
 from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
-from seqkit.tasks.inference import STEPS_CHUNK, Graph, Model, in_batches
+from seqkit.tasks.inference import STEPS_CHUNK, Graph, in_batches
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import MAX_ROWS, HeldOut, part_of
 from seqkit.tasks.plots.kinds import Plot, Texts, shortened
 from seqkit.tasks.prediction_table import ends_in_order
+from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
 from seqkit.tasks.protocols import (
     Explainable,
     Generative,
@@ -124,14 +126,14 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
     def baselines(self, train: Examples) -> list[Baseline]:
         return language_models(train, self.encoder.vocabulary.size)
 
-    def model(self, graph: Graph) -> Model:
+    def predictor(self, graph: Graph) -> NetworkPredictor:
         max_steps = min(OUTPUTS_CHUNK // self.encoder.vocabulary.size, STEPS_CHUNK)
-        return lambda examples: in_batches(graph, examples, _surprise, max_steps)
+        return NetworkPredictor(graph, partial(in_batches, reduce=_surprise, max_steps=max_steps))
 
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+    def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         return _score_texts(model(examples), examples.targets.lengths)
 
-    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         spans = examples.targets
         texts = [
             self.encoder.extend("", spans.values[start : start + length].tolist())
@@ -139,8 +141,8 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         ]
         return pl.DataFrame({"text": texts, "tokens": spans.lengths, "loss": model(examples) / spans.lengths})
 
-    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
-        encoder, entries = self.encoder, self.encoder.vocabulary.entries
+    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+        graph, encoder, entries = graph_of(model), self.encoder, self.encoder.vocabulary.entries
         newline = encoder.boundary if NEWLINE in entries else None
         prompts = [""] if rows is None else rows.frame[encoder.column].to_list()
         length = self._length(options)
@@ -178,7 +180,8 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         for temperature, manner in ((0.5, "Cautious"), (1.0, "Bolder")):
             options = PredictOptions(length, temperature, samples=samples, seed=0)
             texts = [
-                [shortened(text, LONGEST_SHOWN)] for text in self.predict(held.graph, None, options)["text"]
+                [shortened(text, LONGEST_SHOWN)]
+                for text in self.predict(self.predictor(held.graph), None, options)["text"]
             ]
             plots.append(Texts(f"{manner} samples", [f"temperature {temperature}, no prompt"], texts))
         return plots

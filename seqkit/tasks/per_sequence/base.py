@@ -20,7 +20,6 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task, nothing_to_predict
 from seqkit.tasks.bootstrap_blocks import independent_blocks
 from seqkit.tasks.defaults import fill_defaults, fill_section, refuse_others, with_layers, with_schedule
-from seqkit.tasks.inference import Graph, Model
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.defaults import (
     FEW_EXAMPLES,
@@ -35,6 +34,7 @@ from seqkit.tasks.per_sequence.media_defaults import with_media_adapter
 from seqkit.tasks.plots.held_out import first_predictions
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
+from seqkit.tasks.predictors import Predictor, graph_of
 from seqkit.tasks.protocols import (
     Explainable,
     Lookback,
@@ -143,23 +143,23 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
     def blocks(self, examples: Examples, rows: Rows) -> Array:
         return independent_blocks(examples, rows, self.schema)
 
-    def answered(self, model: Model, examples: Examples) -> list[pl.Series]:
+    def answered(self, model: Predictor, examples: Examples) -> list[pl.Series]:
         return self.columns(model(examples))
 
-    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         ends = examples.origins
         assert ends is not None
         truth = [column[ends] for column in self.truth(rows)]
         return self._answers(rows, ends, truth + self.answered(model, examples))
 
-    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:
             raise nothing_to_predict(self.schema)
         ends = self._ends(rows)
         inputs = self._inputs(rows)[ends]
         if rows.past and rows.past.state is not None:
-            return self._answers(rows, ends, self.columns(carried(graph, inputs.values, rows)))
-        return self._answers(rows, ends, self.answered(self.model(graph), Examples.of(inputs)))
+            return self._answers(rows, ends, self.columns(carried(graph_of(model), inputs.values, rows)))
+        return self._answers(rows, ends, self.answered(model, Examples.of(inputs)))
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         inputs = self._inputs(rows)[ends_in_order(rows, self.schema.every_row)]

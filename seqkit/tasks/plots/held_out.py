@@ -13,9 +13,10 @@ from seqkit.data.rows import POSITION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.formats.display import as_text
-from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.inference import Graph
 from seqkit.tasks.plots.kinds import Line, Texts, shortened
 from seqkit.tasks.prediction_table import ends_in_order
+from seqkit.tasks.predictors import Predictor
 
 SAMPLED_STEPS = 100_000  # that the network reads again for a plot
 MAX_POINTS = 800
@@ -31,7 +32,8 @@ class HeldOut:
     examples: Examples
     rows: Rows
     graph: Graph
-    baseline: Model
+    network: Predictor
+    baseline: Predictor
     scores: Mapping[str, Any]  # as in `metrics.json`
     attention: Graph | None  # called as the decoder is, for its weights over the frames
 

@@ -21,10 +21,10 @@ from seqkit.tasks.bounds import limits_of, without_offsets
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Limits, Numbers
-from seqkit.tasks.inference import Model
 from seqkit.tasks.per_sequence.base import PerSequence
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, part_of, thinned
 from seqkit.tasks.plots.kinds import Lines, Plot, Scatter
+from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.scores import Scores, defined, less_of, poolable
 
 MAX_PLOTTED = 4  # targets
@@ -85,7 +85,7 @@ class Regression(PerSequence):
     def baselines(self, train: Examples) -> list[Baseline]:
         return regressors(train)
 
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+    def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         truth = examples.targets.values[examples.targets.starts]
         errors = self._bounded(model(examples)) - truth
         return _score_errors(errors, truth, names=self.names, blocks=self.blocks(examples, rows))
@@ -103,7 +103,7 @@ class Regression(PerSequence):
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         sample = held.sample(MAX_POINTS)
-        truth, predicted = sample.targets.values[sample.targets.starts], self.model(held.graph)(sample)
+        truth, predicted = sample.targets.values[sample.targets.starts], held.network(sample)
         sampled = part_of(len(sample), len(held.examples), "examples")
         caption = f"A perfect answer lies on the line. {sampled} {self._left_out()}".strip()
         return [

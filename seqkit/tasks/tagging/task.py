@@ -22,12 +22,13 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import fill_section, with_layers, with_schedule
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import StepLabels
-from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_CHUNK, Graph, Model, at_each_step
+from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_CHUNK, Graph, at_each_step, side_by_side
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, respelled
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, in_file_order, joined, label_column
+from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
 from seqkit.tasks.protocols import (
     Explainable,
     Plottable,
@@ -139,16 +140,16 @@ class Tagging(Task, Plottable, Explainable, Streamable):
     def baselines(self, train: Examples) -> list[Baseline]:
         return taggers(train, len(self.labels), words=bool(self.schema.tokens))
 
-    def model(self, graph: Graph) -> Model:
+    def predictor(self, graph: Graph) -> NetworkPredictor:
         """(steps, labels) log probabilities, example after example."""
 
-        def answer(examples: Examples) -> Array:
+        def run(graph: Graph, examples: Examples) -> Array:
             scores = np.empty((examples.main.lengths.sum(), len(self.labels)), np.float32)
             return self._penalised(at_each_step(graph, examples.main, scores))
 
-        return answer
+        return NetworkPredictor(graph, run)
 
-    def calibrated(self, model: Model, validation: Examples) -> Self:
+    def calibrated(self, model: Predictor, validation: Examples) -> Self:
         """A network that doubts an entity says O, which costs more recall than it gains precision."""
         if not self.entities or OUTSIDE not in self.labels:
             return self
@@ -160,7 +161,7 @@ class Tagging(Task, Plottable, Explainable, Streamable):
             key=lambda task: entity_f1(scheme, task._tags(task._penalised(scores), sample), truth, first),
         )
 
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+    def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         steps, places = examples.targets.steps(), _places(examples)
         predicted = pl.Series(self.labels)[self._tags(model(examples), examples)]
         truth, blocks = self._truth(rows)[steps], np.cumsum(places % BLOCK == 0) - 1
@@ -169,23 +170,24 @@ class Tagging(Task, Plottable, Explainable, Streamable):
             predicted, truth, places == 0, labels=labels, entities=self.entities, blocks=blocks
         )
 
-    def predictions_with_targets(self, model: Model, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         steps = examples.targets.steps()
         return self._answers(rows, steps, self._tags(model(examples), examples), [self._truth(rows)[steps]])
 
-    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if rows is None:
             raise nothing_to_predict(self.schema)
         inputs = self.encoder.encode(rows)[np.flatnonzero(rows.last)]
         if rows.past:
-            scores = self._penalised(carried(graph, inputs.values, rows))
+            scores = self._penalised(carried(graph_of(model), inputs.values, rows))
             return self._answers(rows, rows.past.asked, scores.argmax(axis=1), [])
-        tags = at_each_step(
-            graph,
-            inputs,
-            np.empty(len(rows), np.int32),
-            lambda scores, sizes: self._decide(self._penalised(scores), sizes),
-        )
+        examples, tags = Examples.of(inputs, inputs), np.empty(len(rows), np.int32)
+
+        def fill(some: Array) -> None:  # by batch, since all steps' scores may not fit in memory
+            batch = examples[some]
+            tags[batch.targets.steps()] = self._tags(model(batch), batch)
+
+        side_by_side(fill, by_length(inputs.lengths, STEPS_CHUNK, ENOUGH_STEPS))
         return self._answers(rows, np.arange(len(rows)), tags, [])
 
     def prediction_inputs(self, rows: Rows) -> Examples:
@@ -232,7 +234,7 @@ class Tagging(Task, Plottable, Explainable, Streamable):
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         sample = held.sample(MAX_PLOTTED)
-        tags = pl.Series(self.labels)[self._tags(self.model(held.graph)(sample), sample)]
+        tags = pl.Series(self.labels)[self._tags(held.network(sample), sample)]
         sentences = right_and_wrong(self.schema, held.rows, sample.main, tags, self._truth(held.rows))
         return [sentences, *f1_by_tag(held.scores)]
 

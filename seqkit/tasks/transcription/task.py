@@ -1,6 +1,7 @@
 """Speech, pen strokes or a line of writing in, its text out, by CTC."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 from math import prod
 from typing import Self
@@ -19,9 +20,10 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import fill_defaults, fill_section, with_layers, with_schedule
 from seqkit.tasks.export_spec import Fields, numbered
 from seqkit.tasks.heads import BLANK, Aligned, Blueprint
-from seqkit.tasks.inference import Graph, Model, in_batches
+from seqkit.tasks.inference import Graph, in_batches
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot
+from seqkit.tasks.predictors import NetworkPredictor, Predictor
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.seq2seq.base import Seq2Seq
 from seqkit.tasks.seq2seq.baselines import TypicalText, writers
@@ -119,10 +121,10 @@ class Transcription(Seq2Seq):
     def baselines(self, train: Examples) -> list[Baseline]:
         return [*writers(train, train.targets, None), TypicalText(np.zeros(0, np.int32))]
 
-    def model(self, graph: Graph) -> Model:
-        return lambda examples: in_batches(graph, examples, _likeliest)
+    def predictor(self, graph: Graph) -> NetworkPredictor:
+        return NetworkPredictor(graph, partial(in_batches, reduce=_likeliest))
 
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+    def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         assert examples.origins is not None
         truth = self.truth(rows)[0][examples.origins].str.normalize("NFC")
         return score_transcripts(self.columns(model(examples))[0].to_list(), truth.to_list())
@@ -136,7 +138,7 @@ class Transcription(Seq2Seq):
         sample = held.sample(MAX_PLOTTED)
         assert sample.origins is not None
         truth = self.truth(held.rows)[0][sample.origins].str.normalize("NFC").to_list()
-        texts = self.columns(self.model(held.graph)(sample))[0].to_list()
+        texts = self.columns(held.network(sample))[0].to_list()
         return worst_and_typical(*held.names(self.schema, sample), truth, texts, len(held.examples))
 
     def export_fields(self) -> Fields:

@@ -19,11 +19,12 @@ from seqkit.tasks.decoding.beam_search import translate
 from seqkit.tasks.defaults import fill_section, with_layers, with_schedule
 from seqkit.tasks.export_spec import Fields, numbered
 from seqkit.tasks.heads import WIDE_VOCABULARY, Blueprint, Decoded, NextToken
-from seqkit.tasks.inference import Graph, Model
+from seqkit.tasks.inference import Graph
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.defaults import patched
 from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
 from seqkit.tasks.plots.kinds import Plot, Texts
+from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.seq2seq.base import Seq2Seq
 from seqkit.tasks.seq2seq.baselines import writers
@@ -114,14 +115,14 @@ class Translation(Seq2Seq):
         targets = replace(framed, starts=framed.starts + 1, lengths=framed.lengths - 2)
         return writers(train, targets, reads if isinstance(reads, int) else None)
 
-    def model(self, graph: Graph) -> Model:
-        def write(examples: Examples) -> Array:
+    def predictor(self, graph: Graph) -> NetworkPredictor:
+        def write(graph: Graph, examples: Examples) -> Array:
             limits = np.minimum(self.stretch * examples.main.lengths, 2 * self.longest) + SPARE_TOKENS
             return translate(graph, examples.main, limits, self.target.boundary, self.beam)
 
-        return write
+        return NetworkPredictor(graph, write)
 
-    def score(self, model: Model, examples: Examples, rows: Rows) -> Scores:
+    def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         """Rows with the same input are one example, with several right answers."""
         assert examples.origins is not None
         truth = self.truth(rows)[0][examples.origins].str.normalize("NFC")
@@ -134,15 +135,16 @@ class Translation(Seq2Seq):
         words = self.target.tokens == "words" or has_spaces(truth)
         return score_translations(texts.to_list(), groups["true"].to_list(), words=words)
 
-    def predict(self, graph: Graph, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
         if options.beam is None:
-            return super().predict(graph, rows, options)
-        return replace(self, beam=options.beam).predict(graph, rows, PredictOptions())
+            return super().predict(model, rows, options)
+        task = replace(self, beam=options.beam)
+        return task.predict(task.predictor(graph_of(model)), rows, PredictOptions())
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         sample = held.sample(MAX_PLOTTED)
         assert sample.origins is not None
-        written, (heading, names) = self.model(held.graph)(sample), held.names(self.schema, sample)
+        written, (heading, names) = held.network(sample), held.names(self.schema, sample)
         truth, [texts] = self.truth(held.rows)[0][sample.origins], self.columns(written)
         rows = zip(names, map(cell, truth), map(cell, texts), strict=True)
         table = list({row[::2]: row for row in rows}.values())  # an input once, however many texts it has

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from seqkit.data.dataset import load_dataset
+from seqkit.data.dataset import Dataset, load_unsplit, split_dataset
 from seqkit.data.encoders.augmentation import MAX_STRETCH
 from seqkit.data.loading.checksums import Digests, source_digests
 from seqkit.data.rows import PART, PART_NAMES, TEST, TRAIN, VALIDATION, Rows
@@ -60,6 +60,11 @@ class Prepared:
         return next(part for part in (TEST, VALIDATION, TRAIN) if len(self.parts[part]))
 
     @property
+    def tuning_examples(self) -> Examples:
+        """What calibrates the network and chooses the baseline."""
+        return self.parts[VALIDATION if len(self.parts[VALIDATION]) else TRAIN]
+
+    @property
     def recurrent_steps(self) -> int:
         """The most steps that a recurrent layer can meet in training."""
         parts = [part for part in self.parts if len(part)]
@@ -87,16 +92,21 @@ class Prepared:
         return examples[part_of == TRAIN].compact().sharing(self.parts[TRAIN])
 
 
-def prepare(recipe: Recipe, start: RunFolder | None = None) -> Prepared:
-    """`start` is a run to go on from."""
-    recipe = inherited(recipe, start) if start else recipe
+def load(recipe: Recipe) -> Dataset:
+    """The recipe's data, not yet split."""
     kind = task_named(recipe.task)
     refuse_others(recipe.data, "data", COMMON_KEYS | kind.data_keys, kind.name)
-    dataset = load_dataset(recipe.data, kind.needs)
+    return load_unsplit(recipe.data, kind.needs)
+
+
+def prepare(recipe: Recipe, start: RunFolder | None = None, dataset: Dataset | None = None) -> Prepared:
+    """`start` is a run to fine-tune. `dataset` is the recipe's data, if the caller has split it."""
+    recipe = inherited(recipe, start) if start else recipe
+    dataset = dataset or split_dataset(load(recipe))
     if not (dataset.rows.part == TRAIN).any():
         raise _too_few(dataset.rows, recipe, TRAIN)
     dataset = with_encoders(dataset, start) if start else dataset
-    task, recipe = kind.fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
+    task, recipe = task_named(recipe.task).fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
     task, same_outputs = task.for_fine_tuning(start.task) if start else (task, False)
     examples, part_of = task.examples(dataset.rows)
     parts = [examples[part_of == part].compact() for part in (TRAIN, VALIDATION, TEST)]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from seqkit.notes import collecting
 from seqkit.runs import folder
 from seqkit.runs.graph import OnnxGraph
+from seqkit.tasks.evaluation import Result
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.tasks.protocols import (
@@ -15,13 +16,16 @@ from seqkit.tasks.protocols import (
 )
 from seqkit.workflows.check import understood
 from seqkit.workflows.scoring import figure, verdict
+from seqkit.workflows.train.fit import Fitted
 from seqkit.workflows.train.prepare import Prepared
 
 if TYPE_CHECKING:
-    from seqkit.workflows.train.fit import Trained
+    from seqkit.network.model import Network
 
 
-def write_report(draft: Path, prepared: Prepared, trained: "Trained", name: str | None) -> None:
+def write_report(
+    draft: Path, prepared: Prepared, fitted: Fitted, network: "Network", name: str | None
+) -> None:
     """Call this once the run's scores and recipe are in `draft`."""
     from seqkit.report.page import Page, render
 
@@ -32,14 +36,14 @@ def write_report(draft: Path, prepared: Prepared, trained: "Trained", name: str 
         verdict(scores),
         scores,
         [(metric, figure(ours), figure(theirs[metric])) for metric, ours in scores["metrics"].items()],
-        trained.facts["training"],
-        trained.history,
+        fitted.training,
+        fitted.history,
         [],
-        understood(prepared, trained.network),
+        understood(prepared, network),
         (draft / folder.RECIPE).read_text(encoding="utf-8"),
     )
     try:
-        html = render(replace(page, plots=_plots(prepared, trained)))
+        html = render(replace(page, plots=_plots(prepared, fitted, scores)))
     except Exception as error:  # such as a date that no axis can hold; hours of training are worth more
         scores["warnings"].append(f"The plots of {folder.REPORT} could not be drawn: {error!r}")
         folder.write_json(draft / folder.METRICS, scores)
@@ -47,19 +51,11 @@ def write_report(draft: Path, prepared: Prepared, trained: "Trained", name: str 
     (draft / folder.REPORT).write_text(html, encoding="utf-8")
 
 
-def _plots(prepared: Prepared, trained: "Trained") -> list[Plot]:
-    from seqkit.network.onnx_graph import attention_to_onnx
-
-    if not isinstance(trained.task, Plottable):
+def _plots(prepared: Prepared, fitted: Fitted, scores: Result) -> list[Plot]:
+    if not isinstance(fitted.task, Plottable):
         return []
-    attention = attention_to_onnx(trained.network)
-    held = HeldOut(
-        prepared.parts[prepared.scored_part],
-        prepared.rows,
-        OnnxGraph(trained.graphs, offsets=prepared.blueprint.offsets),
-        trained.baseline,
-        trained.result,
-        OnnxGraph({"model": attention}) if attention else None,
-    )
+    attention = OnnxGraph({"model": fitted.attention}) if fitted.attention else None
+    examples = prepared.parts[prepared.scored_part]
+    held = HeldOut(examples, prepared.rows, fitted.graph, fitted.network, fitted.baseline, scores, attention)
     with collecting():  # all that can be noted about these rows has been
-        return trained.task.held_out_plots(held)
+        return fitted.task.held_out_plots(held)

@@ -6,8 +6,8 @@ import pytest
 
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import RunFolder
+from seqkit.workflows.evaluate import evaluate
 from seqkit.workflows.train.prepare import prepare
-from seqkit.workflows.use import evaluate
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 

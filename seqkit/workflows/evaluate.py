@@ -1,98 +1,25 @@
-"""Predicting with a finished run, and scoring it. Neither loads TensorFlow."""
+"""Scoring a finished run. It loads no TensorFlow."""
 
 import math
-import os
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from seqkit.data.dataset import load_dataset, load_rows, read_rows
+from seqkit.data.dataset import load_dataset, read_rows
 from seqkit.data.leakage.learned import Fingerprinter
-from seqkit.data.loading.token_rows import in_steps
 from seqkit.data.rows import PART_NAMES, Rows
-from seqkit.data.schema import Schema
 from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
-from seqkit.formats.table import FILE, Table
-from seqkit.formats.writers import check_writable
 from seqkit.notes import collecting, note
 from seqkit.runs import sources
 from seqkit.runs.folder import RunFolder
-from seqkit.runs.overwriting import refuse_overwriting
-from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.evaluation import Result, fingerprint, score
 from seqkit.tasks.protocols import (
     OptionalLabels,
     PredictsFromHistory,
 )
-from seqkit.workflows.empty_rows import with_empty_rows
-from seqkit.workflows.latest_rows import latest_rows
-from seqkit.workflows.scoring import Result, compare, fingerprint
-
-
-def predict(
-    run: RunFolder,
-    data: object,
-    text: str | None,
-    options: PredictOptions,
-    check: Callable[[Rows | None], None] = lambda rows: None,
-    max_rows: int | None = None,
-) -> pl.DataFrame:
-    """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
-    task, schema = run.task, run.task.schema
-    options.refuse_others(task.predict_options, task.name)
-    rows = given_rows(run, data, text, max_rows)
-    check(None if data is None and text is None else rows)
-    answers = schema.as_written(task.predict(run.graph, rows, options))
-    if rows and rows.empty_rows:
-        return with_empty_rows(answers, rows.empty_rows, _for_empty_row(run, answers, options))
-    if rows and schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
-        folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the answers beside
-        names = [Path(path).relative_to(folder).as_posix() for path in rows.frame[next(iter(schema.inputs))]]
-        return answers.insert_column(0, pl.Series(FILE, names))
-    return answers
-
-
-def _for_empty_row(run: RunFolder, answers: pl.DataFrame, options: PredictOptions) -> pl.DataFrame:
-    """An empty text has a prediction like any other. An absent step or recording has nulls."""
-    schema = run.task.schema
-    if schema.layout != "examples" or "text" not in schema.inputs.values():
-        return answers.clear(1)
-    with collecting():  # the empty rows have been noted
-        empty = run.task.predict(run.graph, given_rows(run, None, ""), options)
-    return empty.drop(empty.columns[: len(schema.id)])
-
-
-def given_rows(run: RunFolder, data: object, text: str | None, max_rows: int | None = None) -> Rows | None:
-    """Those of the text or the data, or else those that the run keeps, if any."""
-    schema = run.task.schema
-    if text is not None:
-        if data is not None:
-            raise UserError("give a file or --text, not both.")
-        if "text" not in schema.inputs.values():
-            raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
-        return load_rows(_table_of(text, schema), schema, with_targets=False)
-    if data is not None:
-        return read_rows(data, schema, with_targets=False, max_rows=max_rows)
-    kept = latest_rows(run)
-    return None if kept is None else load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
-
-
-def _table_of(text: str, schema: Schema) -> Table:
-    if schema.tokens:
-        return in_steps(Table(pl.DataFrame({"text": text.split("\n")}), "The text", prose=True), schema)
-    return Table(pl.DataFrame(dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text)), "The text")
-
-
-def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:
-    """Refuses, before any work is done, to write over the user's data or into the run."""
-    if output is None:
-        return
-    check_writable(output)
-    refuse_overwriting(output, run, file)
 
 
 @dataclass(frozen=True)
@@ -108,9 +35,7 @@ def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation
         return Evaluation(stored, None)
     with collecting() as notes:
         rows, examples = _as_scored(run) if data is None else _examples_in(run, data)
-        answers = (
-            task.predictions_with_targets(task.model(run.graph), examples, rows) if with_predictions else None
-        )
+        answers = task.predictions_with_targets(run.predictor, examples, rows) if with_predictions else None
         answers = None if answers is None else task.schema.as_written(answers)
         if data is None and current:
             return Evaluation(stored, answers)
@@ -118,8 +43,10 @@ def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation
             split, learned = stored["split"], stored.get("learned", stored["split"] == "train")
         else:
             split, (examples, learned) = "file", _unseen(run, examples, rows)
-        result = compare(task, run.graph, run.baseline, examples, rows, split, stored["parameters"], learned)
-    return Evaluation({"run": stored["run"], **result, "warnings": notes}, answers)
+        scored = score(
+            task, run.predictor, run.baseline, examples, rows, split, stored["parameters"], learned
+        )
+    return Evaluation({"run": stored["run"], **scored.result, "warnings": notes}, answers)
 
 
 def _scores_are_current(run: RunFolder) -> bool:
@@ -184,7 +111,7 @@ def _as_scored(run: RunFolder) -> tuple[Rows, Examples]:
         raise _lost(rows.source, "score")
     if not _scores_are_current(run):
         return rows, examples
-    scores = task.score(task.model(run.graph), examples, rows)
+    scores = task.score(run.predictor, examples, rows)
     now, then = (metrics[scores.metric] or 0 for metrics in (scores.metrics, stored["metrics"]))
     if not math.isclose(now, then, rel_tol=1e-3, abs_tol=1e-6):  # another machine may round differently
         raise _lost(rows.source, "score")

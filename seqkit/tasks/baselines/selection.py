@@ -1,0 +1,34 @@
+"""Choosing the strongest of a task's baselines."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from seqkit.data.batches import subsample
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Examples
+from seqkit.tasks.base import Task
+from seqkit.tasks.baselines.base import Baseline
+
+MAX_TO_CHOOSE_ON = 20_000
+
+
+@dataclass(frozen=True)
+class BestBaseline:
+    task: Task
+    train: Examples
+    validation: Examples
+    rows: Rows
+
+    @cached_property
+    def _choice(self) -> tuple[list[Baseline], int]:
+        sample = self.validation[subsample(len(self.validation), MAX_TO_CHOOSE_ON)]
+        candidates = self.task.baselines(self.train)
+        scores = [self.task.score(candidate, sample, self.rows).overall() for candidate in candidates]
+        return candidates, scores.index(max(scores))
+
+    def fitted_on(self, examples: Examples) -> Baseline:
+        """To be fair to the baseline, give it all that the network learned from."""
+        candidates, best = self._choice
+        refitted = candidates if examples is self.train else self.task.baselines(examples)
+        chosen = (refitted if len(refitted) == len(candidates) else candidates)[best]
+        return chosen.calibrated(candidates[best], self.validation)

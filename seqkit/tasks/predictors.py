@@ -1,0 +1,63 @@
+"""The one interface of a network, a baseline and a blend, by which a task scores them and predicts."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.inference import Graph
+
+
+class Predictor(Protocol):
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """As users are shown it."""
+
+    @abstractmethod
+    def __call__(self, examples: Examples) -> Array:
+        """Outputs in the form of the task's head: a row for each example or, in tagging, for each step."""
+
+
+@dataclass(frozen=True)
+class FunctionPredictor:
+    name: str
+    function: Callable[[Examples], Array]
+
+    def __call__(self, examples: Examples) -> Array:
+        return self.function(examples)
+
+
+@dataclass(frozen=True)
+class NetworkPredictor:
+    graph: Graph
+    run: Callable[[Graph, Examples], Array]
+    name: str = "network"
+
+    def __call__(self, examples: Examples) -> Array:
+        return self.run(self.graph, examples)
+
+
+def graph_of(predictor: Predictor) -> Graph:
+    """For what only a network can do: carrying a state, sampling and beam search."""
+    assert isinstance(predictor, NetworkPredictor), f"{predictor.name} has no graph"
+    return predictor.graph
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The weighted mean of its members' outputs, for heads whose outputs are numbers or probabilities."""
+
+    members: Sequence[Predictor]
+    weights: Sequence[float]
+
+    @property
+    def name(self) -> str:
+        return " + ".join(member.name for member in self.members)
+
+    def __call__(self, examples: Examples) -> Array:
+        weighted = zip(self.members, self.weights, strict=True)
+        return np.asarray(sum(weight * member(examples) for member, weight in weighted) / sum(self.weights))

@@ -1,0 +1,83 @@
+"""Predicting with a finished run. It loads no TensorFlow."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from seqkit.data.dataset import load_rows, read_rows
+from seqkit.data.loading.token_rows import in_steps
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.errors import UserError
+from seqkit.formats.table import FILE, Table
+from seqkit.formats.writers import check_writable
+from seqkit.notes import collecting
+from seqkit.runs.folder import RunFolder
+from seqkit.runs.overwriting import refuse_overwriting
+from seqkit.tasks.options import PredictOptions
+from seqkit.workflows.empty_rows import with_empty_rows
+from seqkit.workflows.latest_rows import latest_rows
+
+
+def predict(
+    run: RunFolder,
+    data: object,
+    text: str | None,
+    options: PredictOptions,
+    check: Callable[[Rows | None], None] = lambda rows: None,
+    max_rows: int | None = None,
+) -> pl.DataFrame:
+    """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
+    task, schema = run.task, run.task.schema
+    options.refuse_others(task.predict_options, task.name)
+    rows = given_rows(run, data, text, max_rows)
+    check(None if data is None and text is None else rows)
+    answers = schema.as_written(task.predict(run.predictor, rows, options))
+    if rows and rows.empty_rows:
+        return with_empty_rows(answers, rows.empty_rows, _for_empty_row(run, answers, options))
+    if rows and schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
+        folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the answers beside
+        names = [Path(path).relative_to(folder).as_posix() for path in rows.frame[next(iter(schema.inputs))]]
+        return answers.insert_column(0, pl.Series(FILE, names))
+    return answers
+
+
+def _for_empty_row(run: RunFolder, answers: pl.DataFrame, options: PredictOptions) -> pl.DataFrame:
+    """An empty text has a prediction like any other. An absent step or recording has nulls."""
+    schema = run.task.schema
+    if schema.layout != "examples" or "text" not in schema.inputs.values():
+        return answers.clear(1)
+    with collecting():  # the empty rows have been noted
+        empty = run.task.predict(run.predictor, given_rows(run, None, ""), options)
+    return empty.drop(empty.columns[: len(schema.id)])
+
+
+def given_rows(run: RunFolder, data: object, text: str | None, max_rows: int | None = None) -> Rows | None:
+    """Those of the text or the data, or else those that the run keeps, if any."""
+    schema = run.task.schema
+    if text is not None:
+        if data is not None:
+            raise UserError("give a file or --text, not both.")
+        if "text" not in schema.inputs.values():
+            raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
+        return load_rows(_table_of(text, schema), schema, with_targets=False)
+    if data is not None:
+        return read_rows(data, schema, with_targets=False, max_rows=max_rows)
+    kept = latest_rows(run)
+    return None if kept is None else load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
+
+
+def _table_of(text: str, schema: Schema) -> Table:
+    if schema.tokens:
+        return in_steps(Table(pl.DataFrame({"text": text.split("\n")}), "The text", prose=True), schema)
+    return Table(pl.DataFrame(dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text)), "The text")
+
+
+def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:
+    """Refuses, before any work is done, to write over the user's data or into the run."""
+    if output is None:
+        return
+    check_writable(output)
+    refuse_overwriting(output, run, file)
