@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from seqkit.autodetect.task import Guess, Hints, guess
+from seqkit.autodetect.guess import Guess, Hints
+from seqkit.autodetect.task import guess
 from seqkit.data import column_patterns
 from seqkit.data.leakage.subjects import find_subject
 from seqkit.data.leakage.target_leaks import leaking_inputs

@@ -1,0 +1,75 @@
+"""What the user said of a file, and the task and data keys that are guessed from it."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from seqkit.data import column_patterns
+from seqkit.data.layouts.base import TaskLayout
+from seqkit.data.layouts.labelled import LabelledExamples
+from seqkit.errors import UserError, listed
+from seqkit.formats.table import Table
+from seqkit.tasks.base import Task
+from seqkit.tasks.classification.task import Classification
+from seqkit.tasks.forecasting.task import Forecasting
+from seqkit.tasks.generation.task import TextGeneration
+from seqkit.tasks.regression.task import Regression
+
+Value = str | int | list[str]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user said."""
+
+    task: type[Task] | None = None
+    target: str | None = None
+    horizon: int | None = None
+
+    @property
+    def needs(self) -> TaskLayout:
+        """Guesses go by these, so that a new task needs no word here."""
+        return self.task.needs if self.task else LabelledExamples(target=None)
+
+
+@dataclass
+class Guess:
+    task: type[Task]
+    reason: str
+    data: dict[str, tuple[Value, str]] = field(default_factory=dict)  # each key's value and meaning
+
+    def add(self, key: str, value: Value | None, meaning: str) -> None:
+        if value:
+            self.data[key] = (value[0] if isinstance(value, list) and len(value) == 1 else value, meaning)
+
+
+def labelled_guess(table: Table, name: str, hints: Hints, owner: str) -> Guess:
+    target = table.frame[name]
+    declared = name == table.label and target.dtype == pl.String  # the format says that these are classes
+    labelled = declared or column_patterns.has_classes(target) or column_patterns.is_words(target)
+    task = hints.task or (Classification if labelled else Regression)
+    found = Guess(task, f"{owner} has a {'number' if task.needs.target == 'number' else 'label'} to predict")
+    if task is Classification and not hints.task and target.dtype.is_numeric() and target.n_unique() > 2:
+        found.reason += "; if its numbers are amounts, use regression"
+    found.add("target", target.name, "what to predict")
+    return found
+
+
+def only_target(table: Table, likely: list[str], possible: list[str]) -> str:
+    if len(likely) != 1:
+        raise unclear_target(table, likely or possible)
+    return likely[0]
+
+
+def unclear_target(table: Table, candidates: list[str]) -> UserError:
+    if not candidates:
+        return table.error(
+            f"none of {listed(table.frame.columns)} looks like a label. Give --target, "
+            f"or --task {TextGeneration.name} to write more of the same text."
+        )
+    problem = (
+        f"the file does not tell what to predict. Give --target with one of {listed(candidates, most=30)}"
+    )
+    if not any(column_patterns.is_number(column) for column in table.frame):
+        return table.error(f"{problem}.")
+    return table.error(f"{problem}, or --task {Forecasting.name} to continue every column of numbers.")

@@ -1,0 +1,143 @@
+"""The task and keys of a table whose steps run down its rows, or across each row."""
+
+import polars as pl
+
+from seqkit.autodetect.guess import Guess, Hints, labelled_guess, only_target, unclear_target
+from seqkit.data import column_patterns
+from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.infer_time import Clocks
+from seqkit.data.time.parse import holds_dates
+from seqkit.data.time.table_frequency import grid_with_holes, is_dated, spacing_of
+from seqkit.errors import listed, quoted
+from seqkit.formats.table import Table
+from seqkit.tasks.forecasting.task import Forecasting
+
+HORIZONS_IN_A_SERIES = 8  # leaves a whole horizon for the validation part and one for the test
+USUAL_WINDOW = 16
+
+
+def guess_wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints) -> Guess:
+    """A sequence runs across each row, perhaps with a name or a label at one end."""
+    others = [name for name in frame.columns if name not in steps and name != hints.target]
+    ids = [n for n in others if frame[n].n_unique() == frame.height and not frame[n].dtype.is_float()][:1]
+    others = [name for name in others if name not in ids]
+    ends = [name for name in (steps[0], steps[-1]) if column_patterns.has_classes(frame[name].drop_nulls())]
+    labels = others or [name for name in ends if not frame[name].has_nulls()]
+    if hints.needs.reads_target_history and not ids and frame.height > frame.width:
+        return guess_steps(table, frame, [], Clocks(), hints)
+    dated = holds_dates(pl.Series(steps))
+    if hints.needs.reads_target_history or (
+        ids and not ((labels and not dated) or hints.task or hints.target)
+    ):
+        if others:
+            raise table.error(
+                f"each row looks like a series from {quoted(steps[0])} to {quoted(steps[-1])}, and "
+                f"{listed(others)} would be read as part of it. Remove what is no step, or give --target."
+            )
+        found = Guess(hints.task or Forecasting, "each row is a series, with no label")
+        length = int(frame.select(pl.sum_horizontal(pl.col(steps).is_not_null()).median()).item())
+        _add_horizon(found, hints, None, length)
+    else:
+        target = hints.target or only_target(table, labels, [steps[0], steps[-1]])
+        found = labelled_guess(table, target, hints, "each row")
+    found.add("layout", "wide", "a sequence of numbers runs across each row")
+    found.add("id", ids, "names each sequence")
+    return found
+
+
+def guess_steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clocks, hints: Hints) -> Guess:
+    """A row is one step."""
+    time = clocks.time
+    others = [name for name in frame.columns if name not in (*ids, *time)]
+    keys = further_ids(frame, ids, time, hints)
+    usable = [name for name in others if name not in (*keys, *clocks.others)]
+    measured = [name for name in usable if name not in clocks.calendar]
+    numbers = [name for name in measured if column_patterns.is_number(frame[name])]
+    dated = is_dated(table, time)
+    steady = _steady(frame, ids, usable)
+    target = hints.target
+    if not target and not hints.needs.reads_target_history:
+        target = _step_target(table, frame, measured, steady, dated or bool(time and not ids), hints)
+
+    amount = target in numbers and target not in steady and frame[str(target)].n_unique() > 2
+    amount = amount and not column_patterns.holds_class_numbers(frame[str(target)])
+    if hints.needs.reads_target_history or not target or (amount and not hints.task):
+        targets = [target] if target else [name for name in numbers if name not in steady]
+        if not targets:
+            raise table.error(f"there is no column of numbers to forecast among {listed(frame.columns)}.")
+        found = Guess(hints.task or Forecasting, "the rows are numbers in order of time")
+        found.add("target", targets, "what to forecast")
+        spacing = spacing_of(table, ids, time)
+        counts = any(column_patterns.counts_without_zeros(frame[name]) for name in targets)
+        if counts and (grid := grid_with_holes(table, ids, time)):
+            found.add("gaps", "zero", "a time with no row counts as 0; `missing` if it is unknown")
+            spacing = grid
+        _add_horizon(found, hints, spacing, _typical_length(frame, ids))
+    else:
+        targets = [target]
+        found = labelled_guess(table, target, hints, "each sequence" if target in steady else "each row")
+        if target not in steady and not found.task.needs.predicts_each_row:
+            length = _typical_length(frame, ids)
+            window = max(min(USUAL_WINDOW, length if ids else length // 4), 2)
+            found.add("window", window, "each row is an example: this many steps, ending there")
+    found.add("id", ids, "tells the sequences apart")
+    found.add("time", [] if clocks.finer else time, "orders the rows")  # else the recipe will ask
+    inputs = [name for name in usable if name not in targets]
+    if usable != others:
+        found.add("inputs", inputs or targets, "what the network reads; further clocks and ids are left out")
+    return found
+
+
+def further_ids(frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hints) -> list[str]:
+    """In a log of events, columns such as `event_id` and `session_id`, from which nothing can be learned."""
+    others = [name for name in frame.columns if name not in (*ids, *time, hints.target)]
+    named = [name for name in others if ids and time and column_patterns.named_as_id(name)]
+    return [
+        n
+        for n in named
+        if not frame[n].dtype.is_nested() and frame[n].n_unique() > column_patterns.MAX_CLASSES
+    ]
+
+
+def _step_target(
+    table: Table, frame: pl.DataFrame, names: list[str], steady: list[str], timed: bool, hints: Hints
+) -> str | None:
+    """The column to predict, or None if the table is a series to continue."""
+    numbers = [name for name in names if column_patterns.is_number(frame[name]) and name not in steady]
+    labels = [
+        name
+        for name in column_patterns.named_as_labels(names)
+        if name not in numbers or column_patterns.has_classes(frame[name])
+    ]
+    classes = [name for name in names if name not in numbers and column_patterns.has_classes(frame[name])]
+    if hints.task:
+        by_task = classes if hints.needs.target == "category" else numbers
+        return only_target(table, column_patterns.named_as_labels(names) or steady or by_task, names)
+    if len(labels) == 1 and len(names) > 1:
+        return labels[0]
+    if steady and not timed:
+        return only_target(table, steady, names)
+    # Words in the last column, after several measurements, are as likely a label as an input.
+    ends_in_label = len(numbers) > 1 and names[-1] in classes and names[-1] not in steady
+    if numbers and (len(names) == 1 or (timed and not ends_in_label)):
+        return None
+    raise unclear_target(table, names)
+
+
+def _steady(frame: pl.DataFrame, ids: list[str], names: list[str]) -> list[str]:
+    """The columns that differ between sequences, and never within one."""
+    if not ids:
+        return []
+    count = frame.select(ids).n_unique()
+    return [n for n in names if frame[n].n_unique() > 1 and frame.select(*ids, n).n_unique() == count]
+
+
+def _typical_length(frame: pl.DataFrame, ids: list[str]) -> int:
+    return frame.height // frame.select(ids).n_unique() if ids else frame.height
+
+
+def _add_horizon(found: Guess, hints: Hints, spacing: Spacing | None, length: int) -> None:
+    """The calendar's shortest cycle, such as a day of hours, or as much of it as the series allows."""
+    cycle = min(spacing.seasons(), default=1) if spacing else 1
+    horizon = hints.horizon or max(min(cycle, length // HORIZONS_IN_A_SERIES), 1)
+    found.add("horizon", horizon, "steps to forecast" + (f" ({spacing.describe()})" if spacing else ""))
