@@ -78,7 +78,7 @@ def split_dataset(unsplit: Dataset, rows: Rows | None = None) -> Dataset:
     fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
     if keys.columns and schema.task_layout.target == "category":
         labels = rows.frame[next(iter(schema.targets))].filter(rows.part == TRAIN)
-        schema.labels = labels.drop_nulls().unique().sort().to_list()
+        schema.dialect = replace(schema.dialect, labels=tuple(labels.drop_nulls().unique().sort()))
     stated_without_test = rule == keys.split and "test" not in keys.model_fields_set and TEST not in rows.part
     understood = {
         "layout": "wide" if schema.wide else schema.layout,

@@ -1,5 +1,7 @@
 """Working out what a training table's columns mean, from the recipe's keys and the task's layout."""
 
+from dataclasses import replace
+
 from seqkit.data import columns
 from seqkit.data.layouts.base import TaskLayout, other_columns
 from seqkit.data.schema import RULES, Schema
@@ -48,6 +50,7 @@ def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
         kinds[name] = "category"
     if keys.gaps == "zero" and not time:
         raise UserError("absent rows are found by their times. Set data.time.", key="data.gaps")
+    percentages = tuple(name for name in targets if name in table.found.percentages)
     return Schema(
         task_layout=task_layout,
         layout=layout,
@@ -62,12 +65,8 @@ def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
         missing_words=keys.missing_words,
         missing_numbers=keys.missing_numbers,
         exact_numbers=keys.exact_numbers,
-        percentages=[name for name in targets if name in table.found.percentages],
         implied_id=bool(implied_id),
-        dialect=keys.dialect,
-        separator=table.found.separator,
-        decimal=table.found.decimal,
-        encoding=table.found.encoding,
+        dialect=replace(table.found, percentages=percentages).with_keys(keys.dialect),
     )
 
 

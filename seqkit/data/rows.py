@@ -129,65 +129,76 @@ class Rows:
         return replace(self, frame=self.frame.filter(kept), first=first, recorded=recorded)
 
 
+def find_columns(table: Table, schema: Schema, with_targets: bool) -> dict[str, str]:
+    """The table's name for each column that is read. Refuses a table that lacks one, even with no rows."""
+    roles = {name: "the id" for name in schema.id if not schema.implied_id or columns.find(table, name)}
+    if (time := schema.time) and (with_targets or schema.layout == "steps"):
+        in_parts = all(columns.find(table, name) for name in time.columns)
+        joined = not in_parts and columns.find(table, time.name)  # as in a prediction
+        roles |= dict.fromkeys([time.name] if joined else time.columns, "the time")
+    found = {name: columns.require(table, name, role) for name, role in roles.items()}
+    # An array or plain text has no names of the user's choosing, so it stands for a lone input.
+    others = [column for column in table.frame.columns if column != table.label]
+    nameless = len(schema.inputs) == len(others) == 1 and others[0] in ("x", "text", FILE)
+    for name in schema.inputs:
+        found[name] = others[0] if nameless else columns.require(table, name, "an input of the network")
+    for name in schema.targets if with_targets else schema.past_targets:
+        own = columns.find(table, name) or table.label
+        if own or not (schema.derived or schema.task_layout.optional_targets):
+            role = "the target" if with_targets else "the target, whose past a forecast reads"
+            found[name] = columns.require(table, own or name, role)
+    return found
+
+
 def clean(table: Table, schema: Schema, with_targets: bool) -> pl.DataFrame:
     """The schema's columns under the schema's names, each holding what it should."""
     if table.frame.is_empty():
         raise table.error("there are no rows.")
+    found = find_columns(table, schema, with_targets)
     if schema.running_text:
         [name] = schema.inputs
-        return pl.DataFrame({name: ["\n".join(_input(table, schema, name))]})
-    series = [_id(table, name, schema) for name in schema.id]
+        return pl.DataFrame({name: ["\n".join(columns.read(table, found[name], "text"))]})
+    series = [_id(table, schema, found.get(name)).alias(name) for name in schema.id]
     if schema.time and (with_targets or schema.layout == "steps"):
-        series.append(_times(table, schema.time))
+        series.append(_times(table, schema.time, found))
     taken = [column.name for column in series]  # a numeric time may be an input too
-    series += [_input(table, schema, name) for name in schema.inputs if name not in taken]
+    inputs = {name: kind for name, kind in schema.inputs.items() if name not in taken}
+    series += [columns.read(table, found[name], kind).alias(name) for name, kind in inputs.items()]
     targets = schema.targets if with_targets else schema.past_targets
-    series += [_target(table, schema, name) for name in targets]
+    series += [_target(table, schema, name, found.get(name)).alias(name) for name in targets]
     return schema.task_layout.finished_frame(pl.DataFrame(series), table, schema)
 
 
-def _times(table: Table, time: TimeFormat) -> pl.Series:
-    if columns.find(table, time.name) and not all(columns.find(table, name) for name in time.columns):
-        time = time.model_copy(update={"columns": [time.name]})  # joined already, as in an answer
-    found = {columns.require(table, name, "the time"): name for name in time.columns}
-    frame = pl.DataFrame([table.frame[own].alias(name) for own, name in found.items()])
+def _times(table: Table, time: TimeFormat, found: dict[str, str]) -> pl.Series:
+    if not found.keys() >= set(time.columns):
+        time = time.model_copy(update={"columns": [time.name]})
+    frame = pl.DataFrame([table.frame[found[name]].alias(name) for name in time.columns])
     return time.parse(replace(table, frame=frame))
 
 
-def _target(table: Table, schema: Schema, name: str) -> pl.Series:
-    if schema.derived and name == "rises":  # filled in once the rows are in order
-        return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True).alias(name)
-    found = columns.find(table, name) or table.label
-    if schema.task_layout.optional_targets and not found:
-        return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True).alias(name)
-    if schema.derived and not found:
+def _target(table: Table, schema: Schema, name: str, found: str | None) -> pl.Series:
+    # "rises" is filled in once the rows are in order.
+    if (schema.derived and name == "rises") or (schema.task_layout.optional_targets and not found):
+        return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)
+    if not found:
         raise table.error(
             "only the training sequences are known to run to their end. Add a column "
             '"remaining" with the true values, or in a recipe name them as {inputs: FILE, target: FILE}.'
         )
-    found = columns.require(table, found or name, "the target")
-    return columns.read(table, found, schema.targets[name]).alias(name)
+    return columns.read(table, found, schema.targets[name])
 
 
-def _id(table: Table, name: str, schema: Schema) -> pl.Series:
-    if schema.implied_id and not columns.find(table, name):
-        return pl.int_range(1, table.frame.height + 1, eager=True).cast(pl.String).alias(name)
-    column = table.frame[found := columns.require(table, name, "the id")]
+def _id(table: Table, schema: Schema, found: str | None) -> pl.Series:
+    if not found:
+        return pl.int_range(1, table.frame.height + 1, eager=True).cast(pl.String)
+    column = table.frame[found]
     if column.dtype.is_nested():
         raise table.error("expected one id in each row, found a list.", column=found)
     if column.has_nulls() and not (schema.implied_id and schema.layout == "examples"):
         problem = f"the id is empty in {counted(column.null_count(), 'row')}. Every row needs one."
         raise table.error(problem, int(column.is_null().arg_true()[0]), found)
     # A sequence's id is matched across files and streams. An example's is only handed back.
-    return (normalized if schema.layout == "steps" else unified)(column).alias(name)
-
-
-def _input(table: Table, schema: Schema, name: str) -> pl.Series:
-    """An array or plain text has no names of the user's choosing, so it stands for a lone input."""
-    others = [column for column in table.frame.columns if column != table.label]
-    nameless = len(schema.inputs) == len(others) == 1 and others[0] in ("x", "text", FILE)
-    found = others[0] if nameless else columns.require(table, name, "an input of the network")
-    return columns.read(table, found, schema.inputs[name]).alias(name)
+    return (normalized if schema.layout == "steps" else unified)(column)
 
 
 def arrange(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:

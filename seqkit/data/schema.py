@@ -35,18 +35,13 @@ class Schema(BaseModel):
     missing_words: tuple[str, ...] = ()
     missing_numbers: list[float] = []
     exact_numbers: bool = False
-    percentages: list[str] = []  # the targets that the training file wrote with %
     sentinel_limits: dict[str, tuple[float, float]] = {}  # see `sentinels.limits_of`
     known_ranges: dict[str, tuple[float, float]] = {}  # in the training rows
     derived: Derived | None = None
     wide: Wide | None = None  # `layout` is what the rows are once they have been gathered
     implied_id: bool = False  # the recipe named no id, so a later file need not have one
     subject: str | None = None  # the column whose groups the split keeps whole
-    dialect: dict[str, Any] = {}  # see `Data.dialect`
-    separator: str | None = None  # this and the next two as found in the training file
-    decimal: str | None = None
-    encoding: str | None = None
-    labels: list[str] = []  # with `columns`, they tell whether a later file has the target
+    dialect: FoundDialect = FoundDialect()
 
     @field_validator("task_layout", mode="before")
     @classmethod
@@ -54,11 +49,6 @@ class Schema(BaseModel):
         from seqkit.data.layouts.registry import restore_layout  # the layouts import this module
 
         return restore_layout(**layout) if isinstance(layout, dict) else layout
-
-    @field_validator("dialect")
-    @classmethod
-    def _names_as_tuple(cls, dialect: dict[str, Any]) -> dict[str, Any]:
-        return {key: tuple(value) if key == "columns" else value for key, value in dialect.items()}
 
     @property
     def every_row(self) -> bool:
@@ -100,8 +90,15 @@ class Schema(BaseModel):
         return self.time.as_written(predictions) if self.time else predictions
 
     def stated_options(self) -> ReadOptions:
-        """`read_options` with the recipe's keys. Its encoding applies only to a file that is not Unicode."""
-        return replace(replace(self.read_options(), **self.dialect), encoding=None)
+        """For a later file in the dialect that the recipe stated."""
+        dialect = self.dialect
+        return replace(
+            self.read_options(),
+            columns=dialect.columns,
+            skip_rows=dialect.skip_rows,
+            separator=dialect.separator[0] if dialect.separator and "separator" in dialect.stated else None,
+            decimal=dialect.decimal if "decimal" in dialect.stated else None,
+        )
 
     def read_options(self) -> ReadOptions:
         spelled = [
@@ -111,10 +108,10 @@ class Schema(BaseModel):
         return ReadOptions(
             frozenset([*self.id, *spelled]),
             lines,
-            layout=self.dialect.get("layout"),
+            layout=self.dialect.layout,
             tokens=self.tokens,
             missing=self.missing_words,
             transcribed="text" in self.targets.values(),
             header=frozenset(self.wide.steps if self.wide and self.wide.named else ()),
-            trained=FoundDialect(self.separator, self.decimal, self.dialect.get("encoding", self.encoding)),
+            trained=self.dialect,
         )

@@ -1,6 +1,7 @@
-"""How a file turned out to be written. A run keeps its training file's, to read later files alike."""
+"""How a file is written. A run stores its training file's dialect, to read later files and streams alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from seqkit.formats.csv.records import UNIT
 
@@ -10,11 +11,21 @@ class FoundDialect:
     separator: str | None = None  # with the space after it if it has one, as prose does
     decimal: str | None = None  # None if no number showed it
     encoding: str | None = None  # None for UTF-8 and UTF-16, which show themselves
-    percentages: frozenset[str] = frozenset()  # the columns written with %
+    percentages: tuple[str, ...] = ()  # the columns written with %
+    # The rest is known only to a run.
+    columns: tuple[str, ...] = ()
+    skip_rows: int | None = None
+    layout: str | None = None
+    stated: tuple[str, ...] = ()  # the fields that the recipe set
+    labels: tuple[str, ...] = ()  # with `columns`, they tell whether a later file has the target
 
-    def decimal_for(self, separator: str, stated: str | None) -> str | None:
-        """The decimal mark of a later file with this separator, where `stated` is data.decimal."""
+    def with_keys(self, keys: dict[str, Any]) -> Self:
+        """With the recipe's `Data.dialect`. A stated separator is already here, as a character."""
+        return replace(replace(self, **keys), separator=self.separator, stated=tuple(keys))
+
+    def decimal_for(self, separator: str) -> str | None:
+        """The decimal mark of a later file or stream with this separator."""
         own = self.separator and self.separator[0]
-        if separator in (own, UNIT):
-            return stated or self.decimal
-        return None if separator == "," and own else stated  # a plain CSV file
+        plain_csv = separator == "," and own
+        applies = separator in (own, UNIT) or ("decimal" in self.stated and not plain_csv)
+        return self.decimal if applies else None

@@ -17,6 +17,7 @@ def migrate(manifest: Manifest, files: dict[str, bytes]) -> None:
 def _from_format_1(manifest: Manifest, files: dict[str, bytes]) -> None:
     manifest["format"] = 2
     _name_task_layout(manifest)
+    _join_dialect(manifest["fitted"]["schema"])
     _name_encoders(manifest["fitted"])
 
 
@@ -40,3 +41,12 @@ def _name_task_layout(manifest: Manifest) -> None:
         "text-generation": ("plain text", None),
     }.get(manifest["task"], ("labelled examples", "text"))
     manifest["fitted"]["schema"]["task_layout"] = {"name": name, "target": target}
+
+
+def _join_dialect(schema: dict[str, Any]) -> None:
+    """Format 1 had the recipe's keys as `dialect`, and what training found beside it."""
+    keys, separator = schema["dialect"], schema.pop("separator")
+    found = {
+        key: schema.pop(key) for key in ("decimal", "encoding", "percentages", "labels") if key in schema
+    }
+    schema["dialect"] = found | keys | {"separator": separator, "stated": list(keys)}

@@ -31,7 +31,7 @@ class Bounds:
     def fit(cls, values: Array, training: Rows, schema: Schema) -> Self:
         bounds, starts, ids = cls(), np.flatnonzero(training.first), schema.id
         for at, (name, column) in enumerate(zip(schema.targets, values.T, strict=True)):
-            shared = limits_of(name, column, name in schema.percentages)
+            shared = limits_of(name, column, name in schema.dialect.percentages)
             if shared != (None, None):
                 bounds.shared[at] = shared
             if ids and len(starts) > 1:

@@ -18,11 +18,11 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from seqkit import UserError
-from seqkit.formats.table import ReadOptions
 from seqkit.formats.writers import to_csv
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.streaming import readers
+from seqkit.streaming.delimited import FEW_PREDICTIONS, as_csv
 from seqkit.tasks.options import PredictOptions
 from seqkit.workflows.stream import stream
 
@@ -190,9 +190,8 @@ def test_a_few_answers_are_written_as_many_are(separator, name):
     answer = pl.DataFrame(columns, schema_overrides={"id": pl.String}).with_columns(
         pl.col("day").cast(pl.Datetime("us", "UTC")).alias("time"), small=pl.lit(1e-7, pl.Float32)
     )
-    reader, many = readers.Delimited(dict, ReadOptions()), readers.FEW_PREDICTIONS + 1
-    reader.separator = separator
-    assert reader.written(answer, False) * many == reader.written(pl.concat([answer] * many), False)
+    many = FEW_PREDICTIONS + 1
+    assert as_csv(answer, separator, False) * many == as_csv(pl.concat([answer] * many), separator, False)
 
 
 @pytest.mark.parametrize("name", ["reviews", "translation", "transcription"])

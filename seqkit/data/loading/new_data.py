@@ -1,6 +1,6 @@
-"""Reading a file other than the training file, which may be saved as that was, or plainly."""
+"""Later files and streams, which are in the training file's dialect or are plain files with a header."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +9,8 @@ import polars as pl
 
 from seqkit.data import columns
 from seqkit.data.loading.concat import without_empty_rows
+from seqkit.data.loading.wide import SERIES
+from seqkit.data.rows import find_columns
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.csv.records import SPACES
@@ -25,7 +27,7 @@ def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
         table = read_like(opened(source), schema, with_targets)  # a pipe cannot be read a second time
         return replace(table, folder=Path(source).parent)
     table = _first_fitting(source, schema, with_targets)
-    if schema.separator == "\t" and _reads_lines(schema) and table.prose:
+    if schema.dialect.separator == "\t" and _reads_lines(schema) and table.prose:
         lines = table.frame["text"]
         if 2 * lines.str.contains(r"\S *\t *\S").sum() > (lines != "").sum():
             problem = "these lines hold columns between tabs. Add a first line that names them"
@@ -53,19 +55,19 @@ def _named_csv(table: Table) -> bool:
 
 def _first_fitting(source: str | Path | File, schema: Schema, with_targets: bool) -> Table:
     """The first reading that gives the schema's columns; failing that, the training file's."""
-    plain = schema.read_options()
-    if not schema.dialect.keys() - {"layout", "encoding"}:
+    plain, stored = schema.read_options(), schema.stated_options()
+    if stored == plain:
         return _shaped(_table_or_lines(source, plain, schema), schema, with_targets)
-    stored = schema.stated_options()
     if stored.columns or stored.separator:
         stored = replace(stored, prose=False)
     for options in dict.fromkeys(_readings(stored, plain, schema, with_targets)):
-        table = None
+        fits = False
         with holding() as notes, suppress(UserError):
             raw = _table_or_lines(source, options, schema)
-            wants_header = stored.columns and not options.columns and not options.prose
-            table = None if wants_header and not raw.named else _shaped(raw, schema, with_targets)
-        if table and _fits(table, options, stored, schema, with_targets):
+            if raw.named or options.columns or options.prose or not stored.columns:  # else it needs a header
+                table = _shaped(raw, schema, with_targets)
+                fits = _fits(table, options, stored, schema, with_targets)
+        if fits:
             for held in notes:
                 held.emit()
             if options.skip_rows:
@@ -98,9 +100,35 @@ def _table_or_lines(source: object, options: ReadOptions, schema: Schema) -> Tab
 def _truly_split(table: Table, schema: Schema) -> bool:
     """Whether a table with no header was cut between its columns, and not at a sentence's own marks."""
     separator = table.found.separator
-    if separator == schema.separator == SPACES:  # a first column has no spaces of its own
+    if separator == schema.dialect.separator == SPACES:  # a first column has no spaces of its own
         return table.frame.columns[0] in schema.inputs
-    return (separator == "," and _named_csv(table)) or separator in (None, "\t", schema.separator)
+    return (separator == "," and _named_csv(table)) or separator in (None, "\t", schema.dialect.separator)
+
+
+def headerless_columns(schema: Schema, with_targets: bool) -> Iterator[tuple[str, ...]]:
+    """What rows with no header may hold: data.columns, those without the target, or just those read."""
+    yield (names := schema.dialect.columns)
+    if names and not with_targets:
+        yield tuple(name for name in names if name in schema.past_targets or name not in schema.targets)
+        with suppress(UserError):
+            yield tuple(columns_read(schema, names))
+
+
+def columns_read(schema: Schema, names: Sequence[str], named: bool = True) -> dict[str, str]:
+    """The kind of each of these columns that a prediction reads. Refuses a header that lacks one."""
+    header = Table(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), "", named=named)
+    if wide := schema.wide:
+        if named and not wide.named and columns.kind_of(pl.Series(names), "text") == "number":
+            raise header.error("this is a row of numbers, and no header.")
+        apart, steps = wide.find_columns(header, with_targets=False)
+        for name in () if schema.implied_id or wide.id == [SERIES] else set(wide.id) - set(apart.values()):
+            columns.require(header, name, "the id")
+        read = dict.fromkeys(apart, "id") | dict.fromkeys(steps, "number")
+        return read if named else {name: read.get(name, "id") for name in names}  # all keep their places
+    times = [schema.time.name, *schema.time.columns] if schema.time and schema.layout == "steps" else []
+    kinds = schema.targets | schema.inputs | dict.fromkeys(schema.id, "id") | dict.fromkeys(times, "time")
+    found = {own: kinds[name] for name, own in find_columns(header, schema, with_targets=False).items()}
+    return {name: found[name] for name in names if name in found}
 
 
 def _readings(
@@ -109,8 +137,7 @@ def _readings(
     if stored.columns:  # a header comes first, since `columns` would take it for a row
         yield replace(stored, columns=(), skip_rows=None)
         yield replace(plain, prose=False)
-    without_targets = tuple(name for name in stored.columns if name not in schema.targets)
-    for names in (stored.columns, *([] if with_targets or schema.past_targets else [without_targets])):
+    for names in headerless_columns(schema, with_targets):
         if len(names) == 1 < len(stored.columns) and plain.prose:
             yield plain
         yield replace(stored, columns=names, skip_rows=None)
@@ -131,9 +158,8 @@ def _fits(
     if table.prose:
         return not targets
     kinds = schema.inputs | targets
-    for name in (*([] if schema.implied_id else schema.id), *kinds):
-        if (found := columns.find(table, name)) is None:
-            return False
+    untimed = schema.model_copy(update={"time": None})  # a missing time is refused later, by its name
+    for name, found in find_columns(table, untimed, with_targets).items():
         if kinds.get(name) == "number" and not _numeric(table.frame[found], stored, options):
             return False
     # Any text passes for a target that is a text, so only the separator tells.
@@ -145,7 +171,7 @@ def _fits(
         if kind != "text" and name in options.columns and name in table.frame.columns and not with_targets:
             cells = columns.labels(table, name).drop_nulls()
             known = (
-                cells.is_in(schema.labels)
+                cells.is_in(schema.dialect.labels)
                 if kind == "category"
                 else cells.cast(float, strict=False).is_not_null()
             )

@@ -94,9 +94,10 @@ def _targets(path: object, options: ReadOptions, labels: bool) -> Table:
         values = np.load(table.source, mmap_mode="r")
         if values.size == len(values):  # labels saved as [examples, 1]
             return table_of(values.ravel(), None, table.source)
-    lone = table.frame.width == 1 and table.frame.dtypes[0] == pl.String
-    if lone and table.frame.columns[0] in table.frame.to_series():  # the "header" is the first label
-        options = replace(options, columns=("column_1",))
+    first = table.frame.to_series()
+    header_is_label = first.dtype == pl.String and first.name in first
+    if table.frame.width == 1 and (header_is_label or not table.named):
+        options = replace(options, columns=("target",))
     elif not labels:
         return without_empty_rows(table)
     spelled = options.as_text | {*table.frame.columns, *options.columns} if labels else options.as_text

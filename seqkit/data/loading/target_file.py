@@ -92,7 +92,7 @@ def _target_columns(inputs: Table, targets: Table, keys: Data) -> dict[str, str]
     offered = [name for name in targets.frame.columns if name not in shared or targets.frame.width == 1]
     offered = [targets.label] if targets.label else offered
     if len(offered) == 1 >= len(keys.target):
-        nameless = offered[0] in ("column_1", "x", *inputs.frame.columns)
+        nameless = offered[0] in ("x", *inputs.frame.columns)
         return {(keys.target or ["target" if nameless else offered[0]])[0]: offered[0]}
     if not keys.target:
         problem = f"name the column to predict. {targets.source} has {listed(targets.frame.columns)}."

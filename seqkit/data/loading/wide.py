@@ -77,8 +77,8 @@ class Wide(BaseModel):
             )
         origins = np.repeat(np.arange(len(lengths)), lengths)
         channels = [pl.Series(name, values[:, at], nan_to_null=True) for at, name in enumerate(names)]
-        if table.found.percentages.intersection(step_columns) and self.features == 1:
-            table = replace(table, found=replace(table.found, percentages=frozenset(names)))
+        if set(table.found.percentages) & set(step_columns) and self.features == 1:
+            table = replace(table, found=replace(table.found, percentages=tuple(names)))
         return reshaped(replace(table, label=None), frame[origins].with_columns(channels), origins)
 
     def find_columns(self, table: Table, with_targets: bool) -> tuple[dict[str, str], list[str]]:

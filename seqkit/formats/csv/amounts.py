@@ -19,10 +19,10 @@ def units(text: pl.Series) -> pl.Series:
     return text.str.extract(_UNIT, 0)
 
 
-def percentages(cells: pl.DataFrame) -> frozenset[str]:
+def percentages(cells: pl.DataFrame) -> tuple[str, ...]:
     """The columns that are written with a percent sign, judged by their first cells."""
     texts = (column.head(1000) for column in cells if column.dtype == pl.String)
-    return frozenset(text.name for text in texts if text.str.ends_with("%").any())
+    return tuple(text.name for text in texts if text.str.ends_with("%").any())
 
 
 def bare(text: pl.Series) -> pl.Series | None:

@@ -35,7 +35,7 @@ def without_missing_words(table: Table, options: ReadOptions) -> Table:
     separator = (table.found.separator or ",")[0]
     if trained := options.trained:  # as for the table's other columns, its own numbers come first
         lone = table.found.separator and table.frame.width == 1
-        stated, usual = None, usual or trained.decimal_for(UNIT if lone else separator, stated)
+        stated, usual = None, usual or trained.decimal_for(UNIT if lone else separator)
     if not stated and separator not in ";\t":
         stated = number_formats.POINT_FIRST
     numbers, mark = number_formats.numbers(texts, stated, table.source, False, usual)

@@ -40,7 +40,7 @@ def read(file: File, options: ReadOptions) -> Table:
     decimal, usual = options.decimal, None
     if file.trained:  # the file's own numbers come first, since it may have been saved in another way
         separator = dialect.separator if len(dialect.names) > 1 else UNIT
-        decimal, usual = None, file.trained.decimal_for(separator, options.decimal)
+        decimal, usual = None, file.trained.decimal_for(separator)
     # Spreadsheets that write 1.234 for a thousand and more do not separate with commas.
     if not decimal and usual != "," and dialect.separator not in ";\t":
         decimal = number_formats.POINT_FIRST

@@ -49,7 +49,7 @@ class Regression(PerSequence):
             if np.isnan(values[training]).all():
                 raise UserError("the target is empty in every training row.", rows.source, column=name)
             scaling.add(values[training])
-            low, high = limits_of(name, values[training], name in schema.percentages)
+            low, high = limits_of(name, values[training], name in schema.dialect.percentages)
             if low is None and np.nanmin(values[training]) >= 0:
                 low = 0.0
             if (low, high) != (None, None):

@@ -7,7 +7,8 @@ from seqkit.data.columns import kind_of
 from seqkit.data.dataset import read_rows
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError
-from seqkit.streaming.readers import reader_for
+from seqkit.runs.migrations import _join_dialect
+from seqkit.streaming.delimited import Delimited
 
 GERMAN = "menge;preis;y\n" + "2.077;7,1;a\n950;1,3;b\n" * 10
 ENGLISH = "menge;preis;y\n" + "2,077;7.1;a\n950;1.3;b\n" * 10
@@ -35,8 +36,8 @@ def later(tmp_path):
 
 
 def streamed(schema, text):
-    reader = reader_for(text, lambda names, named: dict.fromkeys(names, "number"), schema.stated_options())
-    return reader.frame(reader.rows(text.split("\n"), ended=True)[0])
+    reader = Delimited(schema, 0, None)
+    return reader.table(reader.rows(text.split("\n"))[0]).frame
 
 
 @pytest.mark.parametrize(
@@ -58,6 +59,23 @@ def test_a_number_in_doubt_is_read_as_in_training(schema_of, later, training, ke
     schema = schema_of(training, window=1, **keys)
     assert later(schema, text)["menge"].to_list() == [expected]
     assert streamed(schema, text)["menge"].to_list() == [expected]
+
+
+@pytest.mark.parametrize("text", ["k;7;2,5;1;a", "k;7;2,5;1", "7;2,5", "b,a\n2.5,7", "y;b;a\nx;2,5;7"])
+def test_a_file_and_a_stream_take_the_same_headers(schema_of, later, text):
+    keys = {"columns": ["k", "a", "b", "c", "y"], "inputs": ["a", "b"], "window": 1}
+    schema = schema_of("k;1;1,5;3;a\nk;2;0,5;4;b\n" * 10, **keys)
+    assert later(schema, text).select("a", "b").rows() == [(7, 2.5)]
+    assert streamed(schema, text).select("a", "b").rows() == [(7, 2.5)]
+
+
+def test_the_dialect_of_format_1_becomes_one_record(schema_of):
+    schema = schema_of("title\n" + GERMAN, window=1, separator=";", decimal=",", skip_rows=1)
+    old = {"dialect": {"separator": ";", "decimal": ",", "skip_rows": 1}, "separator": ";", "labels": []}
+    old = schema.model_dump() | old
+    _join_dialect(old)
+    assert Schema.model_validate(old).dialect == schema.dialect
+    assert schema.stated_options().skip_rows == 1
 
 
 def test_another_decimal_mark_is_read_in_a_file_and_refused_in_a_stream(schema_of, later):

@@ -1,7 +1,6 @@
 """Which columns of a wide table are steps, and in what order."""
 
 import json
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,8 @@ from seqkit.data.rows import PART
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError
 from seqkit.recipe.loading import dump_recipe, load_recipe
-from seqkit.streaming.readers import reader_for
-from seqkit.workflows.stream import _columns_read
+from seqkit.streaming.delimited import Delimited
+from seqkit.streaming.readers import JsonLines
 from seqkit.workflows.train.prepare import prepare
 
 ROWS = 20
@@ -50,8 +49,8 @@ def numbers(frame):
 
 def streamed(schema, text):
     lines = text.splitlines()
-    reader = reader_for(lines[0], partial(_columns_read, schema), schema.stated_options())
-    rows, faults = reader.rows(lines, ended=True)
+    reader = JsonLines(schema, 0) if text.startswith("{") else Delimited(schema, 0, None)
+    rows, faults = reader.rows(lines)
     if faults:
         raise faults[0]
     return load_rows(schema.wide.gather(reader.table(rows), with_targets=False), schema, with_targets=False)
