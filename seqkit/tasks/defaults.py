@@ -1,12 +1,25 @@
-"""Filling in what a recipe leaves unsaid. Every rule reads the shape of the training rows alone."""
+"""Filling in the keys that a recipe leaves out. Each task has the values in its own `defaults.py`."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe, Section
 
-SHORTEST_PATIENCE = 3
-LAST_FIT = 0.3
+MIN_PATIENCE = 3
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A row of a task's table. All but the first two are the defaults of those keys under `train`."""
+
+    steps: int  # batches to train for
+    max_epochs: int
+    batch_size: int
+    learning_rate: float = 0.003
+    weight_decay: float = 0.1
+    tolerance: float = 0.0
+    last_fit: float = 0.3
 
 
 def fill_section(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
@@ -32,10 +45,14 @@ def fill_defaults(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
 def refuse_others(keys: Section, section: str, applicable: set[str], use: str) -> None:
     for key in sorted(keys.model_fields_set - applicable):
         if getattr(keys, key) != type(keys).model_fields[key].default:
-            raise UserError(f"this key has no meaning for {use}. Remove it.", key=f"{section}.{key}")
+            raise no_meaning(f"{section}.{key}", use)
 
 
-def with_layers(recipe: Recipe, layers: str, ensemble: int | None = None) -> Recipe:
+def no_meaning(key: str, use: str) -> UserError:
+    return UserError(f"this key has no meaning for {use}. Remove it.", key=key)
+
+
+def default_layers(recipe: Recipe, layers: str, ensemble: int | None = None) -> Recipe:
     """Several networks are averaged only where both the chain and the length of training are left to us."""
     if ensemble:
         chosen = recipe.layers or recipe.train.model_fields_set & {"epochs", "patience"}
@@ -43,33 +60,24 @@ def with_layers(recipe: Recipe, layers: str, ensemble: int | None = None) -> Rec
     return recipe.model_copy(update={"layers": recipe.layers or layers})
 
 
-def with_schedule(
-    recipe: Recipe,
-    examples: int,
-    *,
-    steps: int,
-    max_epochs: int,
-    batch_size: int,
-    tolerance: float = 0.0,
-    last_fit: float = LAST_FIT,
-    **train: Any,
-) -> Recipe:
+def default_schedule(recipe: Recipe, schedule: Schedule, examples: int) -> Recipe:
     """Trains for about `steps` batches, in at most `max_epochs` passes over the examples.
 
     Where that is only a few passes, an epoch is a sample of the examples, so that progress is still
     checked often. An epoch is always a whole pass when the user counts them.
     """
-    keys = recipe.train.with_defaults(batch_size=batch_size)
-    budget = steps * batch_size
-    fewest = min(8, max_epochs)
+    keys = recipe.train.with_defaults(batch_size=schedule.batch_size)
+    budget = schedule.steps * schedule.batch_size
+    fewest = min(8, schedule.max_epochs)
     counted = "epochs" in keys.model_fields_set
     size = keys.epoch_size or (examples if counted else min(examples, budget // fewest))
     if not counted and "patience" not in keys.model_fields_set:
-        keys = keys.with_defaults(last_fit=last_fit, tolerance=tolerance)
-    keys = keys.with_defaults(epochs=max(min(round(budget / size), max_epochs), 1))
+        keys = keys.with_defaults(last_fit=schedule.last_fit, tolerance=schedule.tolerance)
+    keys = keys.with_defaults(epochs=max(min(round(budget / size), schedule.max_epochs), 1))
     keys = keys.with_defaults(
         epoch_size=size if size < examples else None,
-        patience=max(keys.epochs // 3, SHORTEST_PATIENCE),
-        **train,
+        patience=max(keys.epochs // 3, MIN_PATIENCE),
+        learning_rate=schedule.learning_rate,
+        weight_decay=schedule.weight_decay,
     )
     return recipe.model_copy(update={"train": keys.with_defaults(**dict(keys))})

@@ -16,10 +16,7 @@ from seqkit.notes import collecting, note
 from seqkit.runs import sources
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.evaluation import Result, fingerprint, score
-from seqkit.tasks.protocols import (
-    OptionalLabels,
-    PredictsFromHistory,
-)
+from seqkit.tasks.protocols import OptionalLabels, PredictsFromHistory
 
 
 @dataclass(frozen=True)

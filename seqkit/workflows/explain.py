@@ -16,10 +16,7 @@ from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.evaluation import Result
 from seqkit.tasks.plots.kinds import Bars, Line, Lines, Plot, Token, Tokens
-from seqkit.tasks.protocols import (
-    Explainable,
-    Generative,
-)
+from seqkit.tasks.protocols import Explainable, Generative
 from seqkit.workflows.evaluate import held_out
 from seqkit.workflows.predict import given_rows
 from seqkit.workflows.rebuild import recipe_of

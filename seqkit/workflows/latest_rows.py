@@ -10,9 +10,7 @@ from seqkit.errors import UserError
 from seqkit.notes import note
 from seqkit.runs import sources
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.protocols import (
-    PredictsFromHistory,
-)
+from seqkit.tasks.protocols import PredictsFromHistory
 
 
 def latest_rows(run: RunFolder) -> pl.DataFrame | None:

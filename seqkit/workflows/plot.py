@@ -13,9 +13,7 @@ from seqkit.report.render import check_plot_path, is_ours, save
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.protocols import (
-    Plottable,
-)
+from seqkit.tasks.protocols import Plottable
 from seqkit.workflows.empty_rows import without_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
 from seqkit.workflows.predict import predict

@@ -1,9 +1,9 @@
 import numpy as np
 
 from seqkit.data.spans import Spans
-from seqkit.recipe.keys import Adapter
+from seqkit.recipe.keys import Recipe
 from seqkit.tasks.forecasting.defaults import is_multiplicative
-from seqkit.tasks.per_sequence.defaults import for_characters, for_sequences
+from seqkit.tasks.per_sequence.defaults import default_training
 
 
 def rows_of(array):
@@ -13,15 +13,20 @@ def rows_of(array):
     )
 
 
+def layers_for(kind, array):
+    recipe = Recipe(task="classification", data={"train": "unread.csv"})
+    return default_training(recipe, kind, rows_of(array), labels=True).layers
+
+
 def test_only_texts_that_favour_a_position_are_read_by_position():
     bases = np.random.default_rng(0).integers(1, 5, (500, 40))
-    assert "pool(max)" in for_characters(rows_of(bases), Adapter()).layers
+    assert "pool(max)" in layers_for("characters", bases)
     bases[::2, 20] = 3
-    assert "patch(10)" in for_characters(rows_of(bases), Adapter()).layers
+    assert "patch(10)" in layers_for("characters", bases)
 
 
 def test_long_sequences_are_patched_and_short_ones_keep_their_positions():
-    long, short = (for_sequences(rows_of(np.zeros((9, steps, 2)))).layers for steps in (320, 24))
+    long, short = (layers_for("numbers", np.zeros((9, steps, 2))) for steps in (320, 24))
     assert "patch(10)" in long and "pool(max)" in long
     assert "patch" not in short and "pool(last)" in short
 

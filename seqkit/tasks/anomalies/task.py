@@ -32,15 +32,8 @@ from seqkit.tasks.anomalies.normal_behaviour import FACTS, Usual, since, stalene
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.export_spec import Fields, future_features
+from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
-from seqkit.tasks.forecasting.defaults import (
-    least_spread,
-    seasons_of,
-    some_series,
-    window_for,
-    with_adapter,
-    with_training,
-)
 from seqkit.tasks.forecasting.plots import anomalies
 from seqkit.tasks.inference import Graph, in_batches
 from seqkit.tasks.options import PredictOptions
@@ -48,10 +41,7 @@ from seqkit.tasks.plots.held_out import HeldOut, part_of
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, in_file_order, in_row_order, joined
 from seqkit.tasks.predictors import NetworkPredictor, Predictor
-from seqkit.tasks.protocols import (
-    Lookback,
-    OptionalLabels,
-)
+from seqkit.tasks.protocols import Lookback, OptionalLabels
 from seqkit.tasks.scores import Scores, runs_of
 
 LONGEST_HORIZON = 48
@@ -80,9 +70,9 @@ class AnomalyDetection(Forecaster, OptionalLabels):
         schema, rows, training = dataset.schema, dataset.rows, dataset.rows.training
         _check_columns(rows, schema)
         values = _values(training, schema)
-        series = some_series(values, training)
-        seasons = [one for one in seasons_of(series, schema) if MIN_CYCLES * one <= len(training)]
-        recipe = fill_defaults(recipe, "data", window=window_for(1, seasons, training.lengths))
+        series = defaults.some_series(values, training)
+        seasons = [one for one in defaults.seasons_of(series, schema) if MIN_CYCLES * one <= len(training)]
+        recipe = fill_defaults(recipe, "data", window=defaults.default_window(1, seasons, training.lengths))
         window = recipe.data.window
         assert window
         if (longest := training.lengths.max()) < window + 2:
@@ -91,7 +81,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
                 f"needs {window + 2}. Add rows, or shorten data.window.",
                 rows.source,
             )
-        recipe = with_adapter(recipe, dataset, values.shape[1], logged=[])
+        recipe = defaults.default_adapter(recipe, dataset, values.shape[1], logged=[])
         encoders = dataset.fit_encoders(recipe)
         encoder = encoders[INPUTS]
         assert isinstance(encoder, StepEncoder)
@@ -102,7 +92,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
             window,
             min(max(lag, window // 4, 2), LONGEST_HORIZON),
             seasons,
-            least_spread(series, encoder),
+            defaults.least_spread(series, encoder),
             Usual.fit(values, training, schema.id, window, lag, encoder.scaling.offsets),
         )
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
@@ -151,7 +141,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         """An anomaly dwarfs what averaging, or a larger network, gains."""
         recipe = fill_defaults(recipe, "head", ensemble=1)
-        return with_training(
+        return defaults.default_training(
             recipe, len(self.epoch_sample(train)), self.seasons, len(self.least_spread), grows=False
         )
 

@@ -28,6 +28,7 @@ from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, refuse_case_variants, respelled
 from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.per_sequence.base import PerSequence
 from seqkit.tasks.per_sequence.defaults import FEW_EXAMPLES
 from seqkit.tasks.plots.held_out import HeldOut
@@ -93,10 +94,10 @@ class Classification(PerSequence):
         if ignore_case == "words":
             refuse_case_variants(seen.sort("count", descending=True, maintain_order=True)["label"].to_list())
         _check_labels(seen["label"], column.count(), rows.source, target)
-        encoders, recipe = cls.fit_encoders(recipe, dataset)
+        recipe = default_adapter(recipe, dataset)
         task = cls(
             schema,
-            encoders,
+            dataset.fit_encoders(recipe),
             seen["label"].to_list(),
             seen["count"].to_list(),
             exact=ignore_case == "never",

@@ -11,12 +11,7 @@ from seqkit.data.spans import FUTURE, INPUTS, Array, Spans
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.heads import Quantiles
-from seqkit.tasks.protocols import (
-    Explainable,
-    Forecasts,
-    Plottable,
-    Streamable,
-)
+from seqkit.tasks.protocols import Explainable, Forecasts, Plottable, Streamable
 
 
 @dataclass(frozen=True)

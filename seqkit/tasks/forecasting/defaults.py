@@ -1,4 +1,6 @@
-"""The rules by which a forecast's settings follow from its training series."""
+"""The default window, adapter, layers and schedule of forecasting and anomaly detection."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,8 +14,18 @@ from seqkit.data.time.calendar import cycles_in
 from seqkit.data.time.seasonality import find_seasons
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import fill_section, with_layers, with_schedule
+from seqkit.tasks.defaults import (
+    Schedule,
+    default_layers,
+    default_schedule,
+    fill_section,
+)
 
+LAYERS = "{patch}lstm({units}) → dropout(0.1) → dense"
+SIZES = {  # the units, the members of the ensemble, and the schedule
+    "small": (128, 3, Schedule(steps=2000, max_epochs=100, batch_size=32, weight_decay=0.05)),
+    "large": (256, 1, Schedule(steps=8000, max_epochs=100, batch_size=128, weight_decay=0.05)),
+}
 MANY_ROWS = 50_000
 MANY_WINDOWS = 50_000
 ROWS_CHUNK = 256
@@ -33,7 +45,7 @@ def seasons_of(series: list[Array], schema: Schema) -> list[int]:
     )
 
 
-def with_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: list[str]) -> Recipe:
+def default_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: list[str]) -> Recipe:
     assert recipe.data.window
     time = dataset.schema.time
     times = dataset.rows.training.frame[time.name] if time and time.dated else None
@@ -50,20 +62,17 @@ def with_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: list[s
     return recipe
 
 
-def with_training(
+def default_training(
     recipe: Recipe, windows: int, seasons: list[int], channels: int, grows: bool = True
 ) -> Recipe:
     """If it `grows`, many windows get a larger network and a longer training."""
     assert recipe.data.window
-    patch, many = patch_for(recipe.data.window, seasons), grows and windows >= MANY_WINDOWS
-    units, batch_size, steps = (256, 128, 8000) if many else (128, 32, 2000)
+    units, members, schedule = SIZES["large" if grows and windows >= MANY_WINDOWS else "small"]
     if recipe.adapter.shared_channels:  # each channel is then a row of the batch
-        batch_size = max(min(batch_size, ROWS_CHUNK // channels), 2)
-    layers = (f"patch({patch}) → " if patch > 1 else "") + f"lstm({units}) → dropout(0.1) → dense"
-    recipe = with_layers(recipe, layers, ensemble=1 if many else 3)
-    return with_schedule(
-        recipe, windows, steps=steps, max_epochs=100, batch_size=batch_size, weight_decay=0.05
-    )
+        schedule = replace(schedule, batch_size=max(min(schedule.batch_size, ROWS_CHUNK // channels), 2))
+    patch = _patch_size(recipe.data.window, seasons)
+    layers = LAYERS.format(patch=f"patch({patch}) → " if patch > 1 else "", units=units)
+    return default_schedule(default_layers(recipe, layers, members), schedule, windows)
 
 
 def is_multiplicative(series: list[Array]) -> bool:
@@ -81,7 +90,7 @@ def is_multiplicative(series: list[Array]) -> bool:
     return bool(np.polyfit(levels, moves, 1)[0] > 0.5)
 
 
-def window_for(horizon: int, seasons: list[int], lengths: Array) -> int:
+def default_window(horizon: int, seasons: list[int], lengths: Array) -> int:
     """Two seasons, twice the horizon or up to 96 steps, whichever is most, within half of a series.
 
     A long season counts only if the data holds many of it. The calendar teaches it better otherwise.
@@ -96,7 +105,7 @@ def window_for(horizon: int, seasons: list[int], lengths: Array) -> int:
     return max(min(-(-wanted // season), room // season), 1) * season
 
 
-def patch_for(window: int, seasons: list[int]) -> int:
+def _patch_size(window: int, seasons: list[int]) -> int:
     """Brings a long window down to a few dozen steps, each a whole season if it can be."""
     if window <= 32:
         return 1

@@ -22,17 +22,9 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.export_spec import Fields, future_features
+from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.baselines import forecasters
-from seqkit.tasks.forecasting.defaults import (
-    is_multiplicative,
-    least_spread,
-    seasons_of,
-    some_series,
-    window_for,
-    with_adapter,
-    with_training,
-)
 from seqkit.tasks.forecasting.floors import Floors
 from seqkit.tasks.forecasting.metrics import score_forecasts
 from seqkit.tasks.forecasting.plots import error_by_step, held_out_forecasts, new_forecasts
@@ -42,10 +34,7 @@ from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
 from seqkit.tasks.predictors import FunctionPredictor, Predictor
-from seqkit.tasks.protocols import (
-    Lookback,
-    PredictsFromHistory,
-)
+from seqkit.tasks.protocols import Lookback, PredictsFromHistory
 from seqkit.tasks.scores import Scores
 
 CALIBRATION_VALUES = 2_000_000
@@ -70,16 +59,21 @@ class Forecasting(Forecaster, PredictsFromHistory):
         values = _values(training, schema)
         lengths = training.lengths
         _check_enough_rows(values, lengths, dataset, horizon)
-        series = some_series(values, training)
-        seasons = seasons_of(series, schema)
-        recipe = fill_defaults(recipe, "data", window=window_for(horizon, seasons, lengths), horizon=horizon)
+        series = defaults.some_series(values, training)
+        seasons = defaults.seasons_of(series, schema)
+        recipe = fill_defaults(
+            recipe, "data", window=defaults.default_window(horizon, seasons, lengths), horizon=horizon
+        )
         assert recipe.data.window
         logged = [
             name
             for at, name in enumerate(schema.targets)
-            if is_multiplicative([one[:, at] for one in series]) and not fine_movement_in(training, name)
+            if defaults.is_multiplicative([one[:, at] for one in series])
+            and not fine_movement_in(training, name)
         ]
-        recipe = with_adapter(recipe, dataset, len(schema.targets), logged + skewed(training, schema))
+        recipe = defaults.default_adapter(
+            recipe, dataset, len(schema.targets), logged + skewed(training, schema)
+        )
         encoders = dataset.fit_encoders(recipe)
         encoder = encoders[INPUTS]
         assert isinstance(encoder, StepEncoder)
@@ -90,7 +84,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
             recipe.data.window,
             horizon,
             seasons,
-            least_spread=least_spread(series, encoder),
+            least_spread=defaults.least_spread(series, encoder),
             floors=Floors.fit(values, training, schema.id, encoder.scaling),
             bounds=Bounds.fit(values, training, schema),
         )
@@ -127,7 +121,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
         return Examples(inputs, targets), rows.part[origins + 1]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        return with_training(recipe, len(train), self.seasons, len(self.schema.targets))
+        return defaults.default_training(recipe, len(train), self.seasons, len(self.schema.targets))
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return forecasters(train, self.seasons)

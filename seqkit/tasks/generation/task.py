@@ -17,9 +17,10 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.decoding.sampling import Sampler, continue_from
-from seqkit.tasks.defaults import fill_defaults, fill_section, with_layers, with_schedule
+from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.generation.baselines import language_models
+from seqkit.tasks.generation.defaults import default_adapter, default_training
 from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
 from seqkit.tasks.inference import STEPS_CHUNK, Graph, in_batches
 from seqkit.tasks.options import PredictOptions
@@ -27,16 +28,11 @@ from seqkit.tasks.plots.held_out import MAX_ROWS, HeldOut, part_of
 from seqkit.tasks.plots.kinds import Plot, Texts, shortened
 from seqkit.tasks.prediction_table import ends_in_order
 from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
-from seqkit.tasks.protocols import (
-    Explainable,
-    Generative,
-    Plottable,
-)
+from seqkit.tasks.protocols import Explainable, Generative, Plottable
 from seqkit.tasks.scores import Scores, defined, less_of, poolable
 
 CUTS = 8
 LONGEST_SHOWN = 600  # characters of a text in a plot
-LARGE_TEXT = 2_000_000  # characters
 SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
 MAX_PROMPTS = 5000
 OUTPUTS_CHUNK = 8_000_000
@@ -59,22 +55,8 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
-        schema, rows = dataset.schema, dataset.rows
-        recipe = fill_defaults(recipe, "data", tokens="characters")
+        recipe = default_adapter(recipe, dataset)
         words = recipe.data.tokens == "words"
-        recipe = fill_defaults(recipe, "data", window=32 if words else 64)
-        texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
-        large = words and texts.str.len_chars().sum() > LARGE_TEXT
-        recipe = fill_section(
-            recipe,
-            "adapter",
-            embedding=(384 if large else 128) if words else 64,
-            lowercase=False,
-            split_punctuation=False,
-            # Rare words stand in for unseen ones, where the text is long enough to spare them.
-            min_count=2 if words and texts.str.len_chars().sum() > 100_000 else 1,
-            max_vocabulary=30_000,
-        )
         assert recipe.data.tokens and recipe.data.window
         encoders = dataset.fit_encoders(recipe)
         encoder = encoders[INPUTS]
@@ -83,7 +65,7 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         recipe = fill_section(
             recipe, "head", tied=words, sampled=encoder.vocabulary.size > WIDE_VOCABULARY, **running
         )
-        return cls(schema, encoders, window, recipe.head.carry_state), recipe
+        return cls(dataset.schema, encoders, window, recipe.head.carry_state), recipe
 
     def head(self, recipe: Recipe) -> NextToken:
         return NextToken(
@@ -105,23 +87,7 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         return examples, rows.part[row]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        tokens = int(train.main.covered().sum())
-        blocks = len(train) if self.encoder.framed else -(-tokens // self.window)
-        recipe = fill_defaults(recipe, "train", epoch_size=blocks) if blocks < len(train) else recipe
-        if self.encoder.tokens == "words":
-            return _for_words(recipe, len(train), tokens)
-        units = 128 if tokens < 100_000 else 256
-        layers = f"embedding({recipe.adapter.embedding}) → lstm({units}) → dropout(0.1) → dense"
-        batch_size = 8 if blocks < 1000 else 32
-        return with_schedule(
-            with_layers(recipe, layers),
-            len(train),
-            steps=8000 if self.encoder.vocabulary.size < 1000 else 2500,  # a wide output is slow
-            max_epochs=30,
-            batch_size=batch_size,
-            learning_rate=0.006,
-            weight_decay=0.1,
-        )
+        return default_training(recipe, self.encoder, train, self.window)
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return language_models(train, self.encoder.vocabulary.size)
@@ -195,23 +161,6 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
             "outputs": "After each step, the log probability of each token of `inputs.vocabulary`.",
             "window": None,  # it bounds only what training looks back on
         }
-
-
-def _for_words(recipe: Recipe, examples: int, tokens: int) -> Recipe:
-    """A model of words has millions of weights for few tokens, and needs every kind of dropout."""
-    size = recipe.adapter.embedding
-    dropout = "dropout(0.4, locked=true)"
-    layers = f"embedding({size}, dropout=0.1) → {dropout} → lstm({size}) → {dropout} → dense"
-    return with_schedule(
-        with_layers(recipe, layers),
-        examples,
-        steps=9000,
-        max_epochs=20,
-        batch_size=8 if tokens < 32_000 else 32 if tokens < 500_000 else 48,
-        learning_rate=0.003,
-        last_fit=0.0,
-        weight_decay=0.1,
-    )
 
 
 @poolable

@@ -1,49 +1,29 @@
-"""What classification and regression share: one answer for each sequence or window."""
+"""The base of the tasks with one prediction for each sequence or window."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 
-from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.media import THROUGH_A_BACKBONE, MediaEncoder
-from seqkit.data.encoders.numeric import skewed
-from seqkit.data.encoders.text import TextEncoder, has_spaces
-from seqkit.data.rows import POSITION, TRAIN, Rows
+from seqkit.data.encoders.text import TextEncoder
+from seqkit.data.rows import POSITION, Rows
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import counted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task, nothing_to_predict
 from seqkit.tasks.bootstrap_blocks import independent_blocks
-from seqkit.tasks.defaults import fill_defaults, fill_section, refuse_others, with_layers, with_schedule
+from seqkit.tasks.heads import Labels
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.per_sequence.defaults import (
-    FEW_EXAMPLES,
-    MANY_EXAMPLES,
-    for_characters,
-    for_features,
-    for_sequences,
-    for_windows,
-    for_words,
-)
-from seqkit.tasks.per_sequence.media_defaults import with_media_adapter
+from seqkit.tasks.per_sequence.defaults import default_training
 from seqkit.tasks.plots.held_out import first_predictions
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
 from seqkit.tasks.predictors import Predictor, graph_of
-from seqkit.tasks.protocols import (
-    Explainable,
-    Lookback,
-    Plottable,
-    Streamable,
-)
+from seqkit.tasks.protocols import Explainable, Lookback, Plottable, Streamable
 from seqkit.tasks.stateful import carried
-
-ENSEMBLE_WORK = 6_000_000  # steps of sequences that all members together read in training
 
 
 @dataclass(frozen=True)
@@ -51,8 +31,6 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
     data_keys = frozenset(
         {"id", "time", "target", "inputs", "window", "tokens", "categories", "features", "horizon"}
     )
-
-    images_are_lines: ClassVar[bool] = False
 
     @abstractmethod
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
@@ -69,36 +47,6 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
 
     def truth(self, rows: Rows) -> list[pl.Series]:
         return [rows.target(name, self.schema) for name in self.schema.targets]
-
-    @staticmethod
-    def text_adapter(words: bool, examples: int) -> dict[str, Any]:
-        embedding = 64 if words and examples >= MANY_EXAMPLES else 32
-        return {"embedding": embedding, "lowercase": words, "min_count": 2}
-
-    @classmethod
-    def fit_encoders(cls, recipe: Recipe, dataset: Dataset) -> tuple[dict[str, Encoder], Recipe]:
-        schema, rows = dataset.schema, dataset.rows
-        if "text" in schema.inputs.values():
-            texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
-            recipe = fill_defaults(recipe, "data", tokens="words" if has_spaces(texts) else "characters")
-            words = recipe.data.tokens == "words"
-            recipe = fill_section(
-                recipe,
-                "adapter",
-                split_punctuation=words,
-                max_vocabulary=30_000,
-                **cls.text_adapter(words, len(texts)),
-            )
-        else:
-            others = set(type(recipe.data).model_fields) - {"tokens"}
-            refuse_others(recipe.data, "data", others, "inputs that are numbers")
-            if schema.reads_media:
-                recipe = with_media_adapter(recipe, dataset, cls.images_are_lines)
-            else:
-                recipe = fill_section(
-                    recipe, "adapter", scaling="standard", log=skewed(rows.training, schema)
-                )
-        return dataset.fit_encoders(recipe), recipe
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         ends = self._ends(rows)
@@ -117,28 +65,11 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         return Examples.of(self._inputs(rows)[ends], targets[present], origins=ends), rows.part[ends]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        count, few = len(train), len(train) < FEW_EXAMPLES
         if isinstance(self.encoder, TextEncoder):
-            plan = (for_words if self.encoder.tokens == "words" else for_characters)(
-                train.main, recipe.adapter
-            )
-        elif self.reads_features:
-            plan = for_features(train.main)
+            kind: str = self.encoder.tokens
         else:
-            plan = (for_windows if self.schema.window else for_sequences)(train.main)
-        batch_size = 16 if few else 64
-        work = min(plan.steps * batch_size, plan.max_epochs * count) * plan.cost
-        return with_schedule(
-            with_layers(recipe, plan.layers, ensemble=int(np.clip(ENSEMBLE_WORK // work, 1, 5))),
-            count,
-            steps=plan.steps,
-            max_epochs=plan.max_epochs,
-            batch_size=batch_size,
-            # So few validation labels give a loss that is mostly noise, and would stop training by chance.
-            tolerance=round(2 / count**0.5, 2) if few and self.needs.target == "category" else 0.0,
-            weight_decay=plan.weight_decay,
-            learning_rate=plan.learning_rate,
-        )
+            kind = "features" if self.reads_features else "windows" if self.schema.window else "numbers"
+        return default_training(recipe, kind, train.main, isinstance(self.head(recipe), Labels))
 
     def blocks(self, examples: Examples, rows: Rows) -> Array:
         return independent_blocks(examples, rows, self.schema)

@@ -1,73 +1,81 @@
-"""The default network for each kind of input, where a whole sequence gets one answer."""
+"""The default layers and schedule of classification and regression, by the kind of input."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
 from seqkit.data.batches import subsample
 from seqkit.data.spans import Spans
-from seqkit.recipe.keys import Adapter
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.defaults import Schedule, default_layers, default_schedule
 
+LAYERS = {  # each is followed by `dense`
+    "numbers": "dropout(0.1) → {patch}conv(64, 5) → layernorm → bilstm(64) → pool({pool}) → dropout(0.3)",
+    "windows": "dropout(0.1) → {patch}lstm(64) → dropout(0.2)",
+    # A mean over a backbone's steps would let the network ignore their order, and learn the scene.
+    "features": "dropout(0.5) → dense(128, relu) → bigru(64) → dropout(0.3)",
+    "words": "{embedding} → dropout(0.5) → bigru({units}) → pool(max) → dropout(0.5)",
+    "characters": "{embedding} → conv(64, 5) → dropout(0.2) → bilstm(64) → pool(max) → dropout(0.3)",
+    # A few wide patches give each position weights of its own.
+    "aligned": "{embedding} → conv(32, 5) → dropout(0.4) → patch({quarter}) → bilstm(64) → dropout(0.3)",
+}
+SCHEDULES = {
+    "numbers": Schedule(steps=3000, max_epochs=100, batch_size=64),
+    "windows": Schedule(steps=2500, max_epochs=40, batch_size=64, weight_decay=1.0),  # they overlap
+    "features": Schedule(steps=2000, max_epochs=30, batch_size=64, weight_decay=0.3, learning_rate=0.002),
+    "words": Schedule(steps=4000, max_epochs=30, batch_size=64, learning_rate=0.008),
+    "characters": Schedule(steps=3000, max_epochs=30, batch_size=64),
+    "aligned": Schedule(steps=3000, max_epochs=30, batch_size=64, weight_decay=0.5),
+}
 FEW_EXAMPLES = 1000
 MANY_EXAMPLES = 50_000
 SHORT = 48  # steps; longer sequences are patched
 PATCHES = 32
-LONGEST_ALIGNED = 400  # characters
+MAX_ALIGNED = 400  # characters
+ENSEMBLE_WORK = 6_000_000  # steps of `conv(64, 5) → bilstm(64)` that all members together train on
 
 
-@dataclass(frozen=True)
-class Plan:
-    layers: str
-    steps: int  # batches to train for
-    max_epochs: int
-    weight_decay: float
-    cost: float  # of one example, in steps of `conv(64, 5) → bilstm(64)`
-    learning_rate: float = 0.003
-
-
-def for_sequences(inputs: Spans) -> Plan:
-    patch, steps = patched(inputs)
-    reading = f"dropout(0.1) → {patch}conv(64, 5) → layernorm → bilstm(64)"
-    # In short sequences of one length it matters where a thing happens, which a maximum would forget.
-    pool = "last" if inputs.lengths.min() == inputs.lengths.max() <= SHORT else "max"
-    layers = f"{reading} → pool({pool}) → dropout(0.3) → dense"
-    return Plan(layers, 3000, 100, 0.3 if len(inputs) < FEW_EXAMPLES else 0.1, steps)
-
-
-def for_windows(inputs: Spans) -> Plan:
-    """Windows overlap, so there is less to learn from than their number suggests."""
-    patch, steps = patched(inputs)
-    return Plan(f"dropout(0.1) → {patch}lstm(64) → dropout(0.2) → dense", 2500, 40, 1.0, steps / 3)
-
-
-def for_features(inputs: Spans) -> Plan:
-    """A backbone's features are wide, and the examples are usually few. A mean over the steps would let the
-    network ignore their order, and learn the scene."""
-    layers = "dropout(0.5) → dense(128, relu) → bigru(64) → dropout(0.3) → dense"
-    return Plan(layers, 2000, 30, 0.3, 2 * _typical(inputs), learning_rate=0.002)
-
-
-def for_words(inputs: Spans, adapter: Adapter) -> Plan:
-    units = 32 if len(inputs) < MANY_EXAMPLES else 64
-    layers = (
-        f"embedding({adapter.embedding}) → dropout(0.5) → bigru({units}) → pool(max) → dropout(0.5) → dense"
+def default_training(recipe: Recipe, kind: str, inputs: Spans, labels: bool) -> Recipe:
+    """`kind` is a row of the tables, and `labels` says whether the targets are labels."""
+    kind = "aligned" if kind == "characters" and _is_aligned(inputs) else kind
+    count, length, (patch, steps) = len(inputs), _median_length(inputs), patched(inputs)
+    units = 32 if count < MANY_EXAMPLES else 64
+    layers = LAYERS[kind].format(
+        embedding=f"embedding({recipe.adapter.embedding})",
+        patch=patch,
+        # In short sequences of one length it matters where a thing happens, which a maximum would forget.
+        pool="last" if inputs.lengths.min() == inputs.lengths.max() <= SHORT else "max",
+        units=units,
+        quarter=-(-length // 4),
     )
-    max_epochs = int(np.clip(50_000 // len(inputs), 5, 30))
-    return Plan(layers, 4000, max_epochs, 0.1, _typical(inputs) * units / 64, learning_rate=0.008)
+    schedule = _for_count(kind, count, labels)
+    cost = {  # of one example
+        "numbers": steps,
+        "windows": steps / 3,
+        "features": 2 * length,
+        "words": length * units / 64,
+        "characters": length,
+        "aligned": length / 4,
+    }[kind]
+    work = min(schedule.steps * schedule.batch_size, schedule.max_epochs * count) * cost
+    recipe = default_layers(recipe, f"{layers} → dense", ensemble=int(np.clip(ENSEMBLE_WORK // work, 1, 5)))
+    return default_schedule(recipe, schedule, count)
 
 
-def for_characters(inputs: Spans, adapter: Adapter) -> Plan:
-    embedding, length = f"embedding({adapter.embedding})", _typical(inputs)
-    if _is_aligned(inputs):  # a few wide patches give each position weights of its own
-        reading = f"conv(32, 5) → dropout(0.4) → patch({-(-length // 4)}) → bilstm(64)"
-        return Plan(f"{embedding} → {reading} → dropout(0.3) → dense", 3000, 30, 0.5, length / 4)
-    reading = "conv(64, 5) → dropout(0.2) → bilstm(64) → pool(max)"
-    return Plan(f"{embedding} → {reading} → dropout(0.3) → dense", 3000, 30, 0.1, length)
+def _for_count(kind: str, count: int, labels: bool) -> Schedule:
+    schedule = SCHEDULES[kind]
+    if kind == "words":
+        schedule = replace(schedule, max_epochs=int(np.clip(50_000 // count, 5, schedule.max_epochs)))
+    if count >= FEW_EXAMPLES:
+        return schedule
+    # So few validation labels give a loss that is mostly noise, and would stop training by chance.
+    schedule = replace(schedule, batch_size=16, tolerance=round(2 / count**0.5, 2) if labels else 0.0)
+    return replace(schedule, weight_decay=0.3) if kind == "numbers" else schedule
 
 
 def _is_aligned(inputs: Spans) -> bool:
     """Whether texts of one length favour some token at some position, as DNA around a known site does."""
-    if not 0 < inputs.lengths.min() == inputs.lengths.max() <= LONGEST_ALIGNED:
+    if not 0 < inputs.lengths.min() == inputs.lengths.max() <= MAX_ALIGNED:
         return False
     tokens = inputs[subsample(len(inputs), 5000)].padded()
     for token in np.argsort(-np.bincount(tokens.ravel()))[:8]:
@@ -77,12 +85,12 @@ def _is_aligned(inputs: Spans) -> bool:
     return False
 
 
-def _typical(inputs: Spans) -> int:
+def _median_length(inputs: Spans) -> int:
     return max(int(np.median(inputs.lengths)), 1)
 
 
 def patched(inputs: Spans) -> tuple[str, float]:
     """The patch layer, if one is needed, and the steps that are left."""
-    typical = _typical(inputs)
+    typical = _median_length(inputs)
     size = -(-typical // PATCHES)
     return (f"patch({size}) → ", typical / size) if typical > SHORT else ("", typical)

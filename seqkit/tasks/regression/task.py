@@ -21,6 +21,7 @@ from seqkit.tasks.bounds import limits_of, without_offsets
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Limits, Numbers
+from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.per_sequence.base import PerSequence
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, part_of, thinned
 from seqkit.tasks.plots.kinds import Lines, Plot, Scatter
@@ -54,10 +55,9 @@ class Regression(PerSequence):
                 low = 0.0
             if (low, high) != (None, None):
                 bounds[at] = low, high
-        encoders, recipe = cls.fit_encoders(recipe, dataset)
-        return cls(schema, encoders, list(targets), scaling, bounds), fill_section(
-            recipe, "head", loss="squared", ensemble=None
-        )
+        recipe = default_adapter(recipe, dataset)
+        task = cls(schema, dataset.fit_encoders(recipe), list(targets), scaling, bounds)
+        return task, fill_section(recipe, "head", loss="squared", ensemble=None)
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         same = self.names == earlier.names

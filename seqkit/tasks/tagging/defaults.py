@@ -1,40 +1,52 @@
-"""What a tagger can be trained on, and how its inputs are read."""
+"""The default adapter, layers and schedule of tagging, by the kind of input."""
 
-import polars as pl
+from dataclasses import replace
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.numeric import MAX_CATEGORIES, skewed
 from seqkit.data.encoders.writing_systems import are_characters
 from seqkit.data.rows import TRAIN
 from seqkit.errors import UserError, quoted
 from seqkit.formats.csv.column_types import folded
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import fill_defaults, fill_section, refuse_others
+from seqkit.tasks.defaults import (
+    Schedule,
+    default_layers,
+    default_schedule,
+    fill_defaults,
+    fill_section,
+    no_meaning,
+)
 
-MAX_LABELS = 2000
+LAYERS = {
+    "tokens": "embedding({embedding}, dropout=0.5) → dropout(0.3) → bilstm(128) → dropout(0.3) → dense",
+    "numbers": "conv(32, 5) → bilstm(64) → dropout(0.2) → dense",
+}
+SCHEDULES = {
+    # Words are tagged better and better long after the validation loss has levelled off.
+    "tokens": Schedule(steps=2000, max_epochs=20, batch_size=32, learning_rate=0.005, tolerance=0.05),
+    "numbers": Schedule(steps=1500, max_epochs=100, batch_size=32, learning_rate=0.005),
+}
+TEXT_KEYS = {"embedding": 128, "lowercase": False, "min_count": 2, "max_vocabulary": 100_000}
+FEW_EXAMPLES = 1000
 
 
-def fit_encoders(recipe: Recipe, dataset: Dataset) -> tuple[dict[str, Encoder], Recipe]:
+def default_training(recipe: Recipe, kind: str, examples: int) -> Recipe:
+    schedule = replace(SCHEDULES[kind], batch_size=16) if examples < FEW_EXAMPLES else SCHEDULES[kind]
+    layers = LAYERS[kind].format(embedding=recipe.adapter.embedding)
+    return default_schedule(default_layers(recipe, layers, ensemble=1), schedule, examples)
+
+
+def default_adapter(recipe: Recipe, dataset: Dataset) -> Recipe:
     schema, rows = dataset.schema, dataset.rows
     if schema.tokens:
         tokens = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
         recipe = fill_defaults(recipe, "data", tokens="characters" if are_characters(tokens) else "words")
-        recipe = fill_section(
-            recipe,
-            "adapter",
-            embedding=128,
-            spelling=recipe.data.tokens == "words",
-            lowercase=False,
-            min_count=2,
-            max_vocabulary=100_000,
-        )
-    else:
-        others = set(type(recipe.data).model_fields) - {"tokens"}
-        refuse_others(recipe.data, "data", others, "inputs that are not one column of words")
-        _check_categories(dataset)
-        recipe = fill_section(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
-    return dataset.fit_encoders(recipe), recipe
+        return fill_section(recipe, "adapter", spelling=recipe.data.tokens == "words", **TEXT_KEYS)
+    if recipe.data.tokens:
+        raise no_meaning("data.tokens", "inputs that are not one column of words")
+    _check_categories(dataset)
+    return fill_section(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
 
 
 def _check_categories(dataset: Dataset) -> None:
@@ -50,19 +62,3 @@ def _check_categories(dataset: Dataset) -> None:
                 "inputs, name it under data.categories.",
                 key="data.inputs",
             )
-
-
-def check_labels(tags: pl.Series, source: str) -> None:
-    labels = distinct(tags)
-    if len(labels) < 2:
-        found = f"only the tag {quoted(labels[0])}" if labels else "no tags"
-        problem = f"the training rows have {found}. Tagging needs examples of at least two."
-        raise UserError(problem, source, column=tags.name)
-    if len(labels) > MAX_LABELS or len(labels) > 0.9 * tags.count() >= 45:
-        problem = f"there are {len(labels):,} different tags in {tags.count():,} steps, too many to learn."
-        advice = "To predict a number at each step, use `task: regression` with data.window."
-        raise UserError(f"{problem} {advice}", source, column=tags.name)
-
-
-def distinct(tags: pl.Series) -> list[str]:
-    return sorted(tags.drop_nulls().unique())

@@ -13,13 +13,13 @@ from seqkit.data.layouts.tagged import TaggedSteps
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.data.spelling_variants import IgnoreCase
-from seqkit.errors import counted, listed
+from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.table import SEQUENCE, TOKEN
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task, nothing_to_predict, only_target
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.defaults import fill_section, with_layers, with_schedule
+from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import StepLabels
 from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_CHUNK, Graph, at_each_step, side_by_side
@@ -29,20 +29,17 @@ from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, in_file_order, joined, label_column
 from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
-from seqkit.tasks.protocols import (
-    Explainable,
-    Plottable,
-    Streamable,
-)
+from seqkit.tasks.protocols import Explainable, Plottable, Streamable
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.stateful import cannot_stream, carried
 from seqkit.tasks.tagging.baselines import taggers
-from seqkit.tasks.tagging.defaults import check_labels, distinct, fit_encoders
+from seqkit.tasks.tagging.defaults import default_adapter, default_training
 from seqkit.tasks.tagging.entities import OUTSIDE, Scheme, follow_scheme
 from seqkit.tasks.tagging.metrics import entity_f1, score_steps
 from seqkit.tasks.tagging.plots import f1_by_tag, first_tagged, right_and_wrong
 
 NO_TAG, UNSEEN = -1, -2
+MAX_LABELS = 2000
 BLOCK = 128  # steps; a longer sequence is trained on, and resampled, in blocks
 MAX_PLOTTED = 100  # sequences to choose from
 PENALTIES = np.arange(0, 5.5, 0.5)
@@ -65,11 +62,12 @@ class Tagging(Task, Plottable, Explainable, Streamable):
         schema, training = dataset.schema, dataset.rows.training
         ignore_case = case_rule(recipe.data)
         tags = in_usual_spellings(training.frame[only_target(cls.name, schema)], ignore_case)
-        check_labels(tags, training.source)
-        labels = distinct(tags)
+        _check_labels(tags, training.source)
+        labels = _distinct(tags)
         entities = follow_scheme(labels, Vocabulary(entries=labels).encode(tags) - 1, training.first)
-        labels = distinct(_opened(tags, training.first) if entities else tags)
-        encoders, recipe = fit_encoders(recipe, dataset)
+        labels = _distinct(_opened(tags, training.first) if entities else tags)
+        recipe = default_adapter(recipe, dataset)
+        encoders = dataset.fit_encoders(recipe)
         schema = schema.model_copy(update={"tokens": recipe.data.tokens})
         recipe = fill_section(recipe, "head", smoothing=0.1 if schema.tokens else 0.0, ensemble=None)
         return cls(schema, encoders, labels, entities, ignore_case=ignore_case), recipe
@@ -115,23 +113,8 @@ class Tagging(Task, Plottable, Explainable, Streamable):
         return blocks[_holds(blocks.targets, blocks.targets.values >= 0)]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        count = len(self.epoch_sample(train))
-        if self.schema.tokens:
-            reading = f"embedding({recipe.adapter.embedding}, dropout=0.5) → dropout(0.3) → bilstm(128)"
-            layers, steps, max_epochs = f"{reading} → dropout(0.3) → dense", 2000, 20
-        else:
-            layers, steps, max_epochs = "conv(32, 5) → bilstm(64) → dropout(0.2) → dense", 1500, 100
-        return with_schedule(
-            with_layers(recipe, layers, ensemble=1),
-            count,
-            steps=steps,
-            max_epochs=max_epochs,
-            batch_size=16 if count < 1000 else 32,
-            # Words are tagged better and better long after the validation loss has levelled off.
-            tolerance=0.05 if self.schema.tokens else 0.0,
-            learning_rate=0.005,
-            weight_decay=0.1,
-        )
+        kind = "tokens" if self.schema.tokens else "numbers"
+        return default_training(recipe, kind, len(self.epoch_sample(train)))
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         covered = set(self.labels) <= set(earlier.labels)  # a small set seldom shows every tag
@@ -165,7 +148,7 @@ class Tagging(Task, Plottable, Explainable, Streamable):
         steps, places = examples.targets.steps(), _places(examples)
         predicted = pl.Series(self.labels)[self._tags(model(examples), examples)]
         truth, blocks = self._truth(rows)[steps], np.cumsum(places % BLOCK == 0) - 1
-        labels = self.labels + distinct(truth.filter(examples.targets.values[steps] == UNSEEN))
+        labels = self.labels + _distinct(truth.filter(examples.targets.values[steps] == UNSEEN))
         return score_steps(
             predicted, truth, places == 0, labels=labels, entities=self.entities, blocks=blocks
         )
@@ -253,7 +236,7 @@ class Tagging(Task, Plottable, Explainable, Streamable):
 
 def _opened(tags: pl.Series, first: Array) -> pl.Series:
     """With B for each I or M that begins an entity."""
-    labels = distinct(tags)
+    labels = _distinct(tags)
     opens = Scheme.of(labels).opens(Vocabulary(entries=labels).encode(tags) - 1, first)
     return tags.str.replace("^[IM]", "B").str.replace("^[im]", "b").zip_with(pl.Series(opens), tags)
 
@@ -271,3 +254,19 @@ def _holds(spans: Spans, wanted: Array) -> Array:
 def _places(examples: Examples) -> Array:
     """Each step's place in its example."""
     return np.asarray(examples.main.steps() - np.repeat(examples.main.starts, examples.main.lengths))
+
+
+def _check_labels(tags: pl.Series, source: str) -> None:
+    labels = _distinct(tags)
+    if len(labels) < 2:
+        found = f"only the tag {quoted(labels[0])}" if labels else "no tags"
+        problem = f"the training rows have {found}. Tagging needs examples of at least two."
+        raise UserError(problem, source, column=tags.name)
+    if len(labels) > MAX_LABELS or len(labels) > 0.9 * tags.count() >= 45:
+        problem = f"there are {len(labels):,} different tags in {tags.count():,} steps, too many to learn."
+        advice = "To predict a number at each step, use `task: regression` with data.window."
+        raise UserError(f"{problem} {advice}", source, column=tags.name)
+
+
+def _distinct(tags: pl.Series) -> list[str]:
+    return sorted(tags.drop_nulls().unique())

@@ -1,7 +1,7 @@
 """A sequence in, a text out, by an encoder and a decoder that attends to it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -13,15 +13,15 @@ from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.recipe.chain import Form, about, check_size, complete
 from seqkit.recipe.keys import Recipe
-from seqkit.recipe.notation import format_chain, parse_chain
+from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.decoding.beam_search import translate
-from seqkit.tasks.defaults import fill_section, with_layers, with_schedule
+from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields, numbered
 from seqkit.tasks.heads import WIDE_VOCABULARY, Blueprint, Decoded, NextToken
 from seqkit.tasks.inference import Graph
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.per_sequence.defaults import patched
+from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
 from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
@@ -30,10 +30,8 @@ from seqkit.tasks.seq2seq.base import Seq2Seq
 from seqkit.tasks.seq2seq.baselines import writers
 from seqkit.tasks.seq2seq.metrics import score_translations
 from seqkit.tasks.seq2seq.plots import attention_maps
+from seqkit.tasks.translation.defaults import default_training, text_keys
 
-MANY_TOKENS = 100_000  # in the training targets
-MANY_WORDS = 1000
-MANY_PAIRS = 10_000
 SPARE_TOKENS = 10
 MAX_PLOTTED = 10  # examples
 
@@ -47,19 +45,10 @@ class Translation(Seq2Seq):
     stretch: float  # the most target tokens for an input step in training
     longest: int  # of the training targets
 
-    @staticmethod
-    def text_adapter(words: bool, examples: int) -> dict[str, Any]:
-        many = words and examples >= MANY_PAIRS
-        return {
-            "embedding": 192 if many else 64,
-            "lowercase": False,
-            "spelling": words,
-            "min_count": 1 + many,
-        }
-
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
-        encoders, recipe = cls.fit_encoders(recipe, dataset)
+        recipe = default_adapter(recipe, dataset, text_keys)
+        encoders = dataset.fit_encoders(recipe)
         target, recipe = cls.fit_target(recipe, dataset, framed=True)
         wide = target.vocabulary.size > WIDE_VOCABULARY
         recipe = fill_section(recipe, "head", tied=True, sampled=wide, smoothing=0.1, beam=5)
@@ -85,30 +74,9 @@ class Translation(Seq2Seq):
         return Decoded(chain, NextToken(size, keys.tied, keys.sampled, keys.smoothing))
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        many, words = train.targets.lengths.sum() >= MANY_TOKENS, self.target.vocabulary.size > MANY_WORDS
-        units, width = (256, 256 if words else 128) if many else (64, 64)
-        dropout = "dropout(0.3, locked=true)" if words else "dropout(0.15, locked=true)"
-        if isinstance(self.encoder, TextEncoder):
-            whole = 0.2 if self.encoder.spelling else 0.0
-            embedding = f"embedding({recipe.adapter.embedding}, dropout={whole})"
-            reading = f"{embedding} → {dropout} → bilstm({units * 3 // 4})"
-        elif self.reads_features:
-            reading = f"{dropout} → dense({units}, relu)"
-        else:
-            reading = f"{patched(train.main)[0]}conv({units}, 3) → {dropout} → bilstm({units // 2})"
-        step = f"lstm({units}) → attention → {dropout}"
-        decoder = f"embedding({width}, dropout={0.1 * words}) → {dropout} → {step} → {step} → dense"
-        recipe = recipe.model_copy(update={"decoder": recipe.decoder or format_chain(parse_chain(decoder))})
-        return with_schedule(
-            with_layers(recipe, format_chain(parse_chain(f"{reading} → layernorm → {dropout} → dense"))),
-            len(train),
-            steps=16_000 if many else 3000,
-            max_epochs=(12 if words else 20) if many else 60,
-            batch_size=(64 if words else 128) if many else 32,
-            learning_rate=0.002 if many else 0.005,
-            weight_decay=0.1,
-            last_fit=0.0,
-        )
+        kind = "features" if self.reads_features else "numbers"
+        kind = "text" if isinstance(self.encoder, TextEncoder) else kind
+        return default_training(recipe, kind, train, self.target.vocabulary.size)
 
     def baselines(self, train: Examples) -> list[Baseline]:
         framed, reads = train.targets, self.encoder.reads

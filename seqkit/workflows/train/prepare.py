@@ -23,9 +23,7 @@ from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_others
 from seqkit.tasks.heads import Blueprint, Decoded
-from seqkit.tasks.protocols import (
-    Forecasts,
-)
+from seqkit.tasks.protocols import Forecasts
 from seqkit.tasks.registry import task_named
 from seqkit.workflows.train.fine_tune import inherited, with_encoders
 from seqkit.workflows.train.unseen import Unseen, unseen_parts

@@ -11,9 +11,7 @@ from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.evaluation import Result
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot, Texts
-from seqkit.tasks.protocols import (
-    Plottable,
-)
+from seqkit.tasks.protocols import Plottable
 from seqkit.workflows.check import understood
 from seqkit.workflows.scoring import figure, verdict
 from seqkit.workflows.train.fit import Fitted

@@ -17,9 +17,7 @@ from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.unfinished import Unfinished
 from seqkit.tasks.baselines.storage import save_baseline
 from seqkit.tasks.evaluation import fingerprint
-from seqkit.tasks.protocols import (
-    PredictsFromHistory,
-)
+from seqkit.tasks.protocols import PredictsFromHistory
 from seqkit.workflows.train.fine_tune import save_learned
 from seqkit.workflows.train.fit import Fitted
 from seqkit.workflows.train.identity import Identity

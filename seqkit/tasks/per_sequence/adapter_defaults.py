@@ -1,5 +1,6 @@
-"""The rules by which the reading of media follows from the training files."""
+"""The default `adapter` for text, numbers and media, where each sequence gets one prediction."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,13 @@ import numpy as np
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.media import THROUGH_A_BACKBONE
+from seqkit.data.encoders.numeric import skewed
+from seqkit.data.encoders.text import has_spaces
+from seqkit.data.rows import TRAIN
 from seqkit.extras import require_extra
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import fill_defaults, fill_section
+from seqkit.tasks.defaults import fill_defaults, fill_section, no_meaning
+from seqkit.tasks.per_sequence.defaults import MANY_EXAMPLES
 
 SAMPLED_FILES = 32
 SPEECH_RATE = 16_000
@@ -18,7 +23,33 @@ LINE_ASPECT = 2.5  # a wider picture is taken for a line of writing
 SIZES = {"line": 40, "photograph": 196, "video": 140}
 
 
-def with_media_adapter(recipe: Recipe, dataset: Dataset, always_lines: bool) -> Recipe:
+def _text_keys(words: bool, examples: int) -> dict[str, Any]:
+    embedding = 64 if words and examples >= MANY_EXAMPLES else 32
+    return {"embedding": embedding, "lowercase": words, "min_count": 2}
+
+
+def default_adapter(
+    recipe: Recipe,
+    dataset: Dataset,
+    text_keys: Callable[[bool, int], dict[str, Any]] = _text_keys,
+    always_lines: bool = False,
+) -> Recipe:
+    """`always_lines` reads an image of any shape as a line of writing."""
+    schema, rows = dataset.schema, dataset.rows
+    if "text" in schema.inputs.values():
+        texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
+        recipe = fill_defaults(recipe, "data", tokens="words" if has_spaces(texts) else "characters")
+        words = recipe.data.tokens == "words"
+        keys = text_keys(words, len(texts))
+        return fill_section(recipe, "adapter", split_punctuation=words, max_vocabulary=30_000, **keys)
+    if recipe.data.tokens:
+        raise no_meaning("data.tokens", "inputs that are numbers")
+    if schema.reads_media:
+        return _for_media(recipe, dataset, always_lines)
+    return fill_section(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
+
+
+def _for_media(recipe: Recipe, dataset: Dataset, always_lines: bool) -> Recipe:
     require_extra("media")
     [(column, medium)] = dataset.schema.inputs.items()
     paths = dataset.rows.training.frame[column]
