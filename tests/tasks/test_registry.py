@@ -16,4 +16,9 @@ def test_only_the_registry_and_the_guess_know_a_particular_task():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module in modules
     }
-    assert knowing == {"tasks/registry.py", "autodetect/task.py"}
+    assert knowing == {
+        "tasks/registry.py",
+        "autodetect/guess.py",
+        "autodetect/steps.py",
+        "autodetect/task.py",
+    }

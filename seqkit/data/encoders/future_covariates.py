@@ -7,6 +7,7 @@ import numpy as np
 from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Spans
@@ -26,7 +27,8 @@ class FutureEncoder(Encoder):
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
         inputs, adapter = {name: schema.inputs[name] for name in schema.known}, recipe.adapter
-        alone = schema.model_copy(update={"inputs": inputs, "series": False, "spacing": None})
+        plain = LabelledExamples(target=None)  # which reads no history of the targets
+        alone = schema.model_copy(update={"inputs": inputs, "task_layout": plain, "spacing": None})
         logged = adapter.model_copy(update={"log": [name for name in adapter.log if name in inputs]})
         known = StepEncoder.fit(rows, alone, recipe.model_copy(update={"adapter": logged}))
         return cls(known=known, cycles=adapter.calendar, time=schema.time.name if schema.time else None)

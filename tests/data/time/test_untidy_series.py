@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from seqkit.autodetect.task import Hints, guess
+from seqkit.autodetect.guess import Hints
+from seqkit.autodetect.task import guess
 from seqkit.data.dataset import load_dataset, read_rows
 from seqkit.data.fingerprints import of_precise_columns
 from seqkit.data.time.horizon import Horizon
