@@ -65,6 +65,7 @@ $(TORCH)/installed:
 	@touch $@
 
 bench: $(INSTALLED) $(TORCH)/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt fastapi==0.170.9  # a peer of serve
 	$(BIN)/python benchmarks/speed.py --torch-python $(TORCH)/bin/python $(ARGS)
 
 bench-commands: $(INSTALLED)

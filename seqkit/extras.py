@@ -7,7 +7,7 @@ from seqkit.errors import UserError
 EXTRAS = {  # as in pyproject.toml: what needs each, and its modules
     "litert": ("exporting to LiteRT needs", ["ai_edge_litert"]),
     "media": ("audio, images and video need", ["av", "PIL", "safetensors", "huggingface_hub"]),
-    "serve": ("serving needs", ["fastapi", "uvicorn"]),
+    "serve": ("serving needs", ["starlette", "uvicorn"]),
     "tune": ("searching needs", ["optuna", "psycopg"]),
 }
 

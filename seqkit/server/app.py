@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 
-from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from seqkit.errors import UserError, quoted
 from seqkit.notes import collecting
@@ -54,10 +56,11 @@ class Predictor:
         return answered(answers, notes, as_json=not bodies.is_file(sent_as))
 
 
-def create_app(run: RunFolder, token: str | None) -> FastAPI:
+def create_app(run: RunFolder, token: str | None) -> Starlette:
     run = with_pinned_rows(run)
     _ = run.graph  # loaded now, and not by several first requests at once
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app = Starlette()
+    app.router.redirect_slashes = False
     app.add_middleware(Gate, token=token)
     document = cache(partial(openapi.document, run, bool(token)))
 

@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping
 
 import polars as pl
-from fastapi import HTTPException, Response
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
 
 from seqkit.errors import UserError, counted
 from seqkit.formats.display import iso_times

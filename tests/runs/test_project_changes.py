@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
 from polars.testing import assert_frame_equal
+from starlette.testclient import TestClient
 
 import seqkit
 from seqkit.runs.folder import RunFolder

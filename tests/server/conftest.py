@@ -1,5 +1,5 @@
 import pytest
-from fastapi.testclient import TestClient
+from starlette.testclient import TestClient
 
 from seqkit.runs.folder import RunFolder
 from seqkit.server.app import create_app

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
 from polars.testing import assert_frame_equal
+from starlette.testclient import TestClient
 
 import seqkit
 from seqkit.formats.writers import to_csv

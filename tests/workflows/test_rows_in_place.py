@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
+from starlette.testclient import TestClient
 
 from seqkit.runs.folder import RunFolder
 from seqkit.server.app import create_app
