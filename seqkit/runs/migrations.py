@@ -19,6 +19,7 @@ def _from_format_1(manifest: Manifest, files: dict[str, bytes]) -> None:
     _name_task_layout(manifest)
     _join_dialect(manifest["fitted"]["schema"])
     _name_encoders(manifest["fitted"])
+    _counted_years_as_pattern(manifest)
 
 
 def _name_encoders(fitted: dict[str, Any]) -> None:
@@ -50,3 +51,9 @@ def _join_dialect(schema: dict[str, Any]) -> None:
         key: schema.pop(key) for key in ("decimal", "encoding", "percentages", "labels") if key in schema
     }
     schema["dialect"] = found | keys | {"separator": separator, "stated": list(keys)}
+
+
+def _counted_years_as_pattern(manifest: Manifest) -> None:
+    time = manifest["fitted"]["schema"]["time"]
+    if time and time["spelling"] == "year number and month":
+        time["spelling"] = "%-Y-%m"

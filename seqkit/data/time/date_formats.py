@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 QUARTER = "year and quarter"
-COUNTED = "year number and month"
 WEEK = "%G-W%V"
 COMPACT = ["%Y%m%d", "%Y%m", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"]  # these pass for numbers
 LAST_SHORT_YEAR = 2044  # "49" is 1949
@@ -24,7 +23,6 @@ _FIELDS = {"Y": r"\d{4}", "G": r"\d{4}", "y": r"\d\d", "B": "[a-z]{3,9}"}
 _SHAPES = {
     **{p: re.sub(r"%(.)", lambda m: _FIELDS.get(m[1], r"\d\d?"), re.escape(p)) for p in _PATTERNS},
     QUARTER: r"\d{4}[-/ ]?Q[1-4]|Q[1-4][-/ ]?\d{4}",
-    COUNTED: r"[1-9]\d?-(?:0[1-9]|1[0-2])",
 }
 _CLOCK = re.compile(
     r"(T|,? )(\d\d?):\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?( ?(?:Z|[+-]\d\d(?::?\d\d)?))?$", re.IGNORECASE
@@ -77,8 +75,7 @@ def candidates(text: pl.Series) -> list[str]:
     shapes = Counter(re.sub(r"\d", "1", day) for day in days)  # far fewer to match than there are cells
     found = []
     for spelling, shape in _SHAPES.items():
-        cells = Counter(days) if spelling == COUNTED else shapes
-        matches = sum(count for cell, count in cells.items() if re.fullmatch(shape, cell, re.IGNORECASE))
+        matches = sum(count for cell, count in shapes.items() if re.fullmatch(shape, cell, re.IGNORECASE))
         if matches and 2 * matches >= len(days):
             found.append(spelling)
     return found
@@ -86,8 +83,8 @@ def candidates(text: pl.Series) -> list[str]:
 
 def read(text: pl.Series, spelling: str) -> pl.Series:
     """Dates, or datetimes if any cell has a clock time (in UTC if it has an offset). Null where unread."""
-    if spelling in (QUARTER, COUNTED):
-        return _read_period(tidy(text), spelling)
+    if spelling == QUARTER:
+        return _read_quarter(tidy(text))
     has_clock = bool(re.search("%-?[HIklTRXcs+]", spelling))
     weekday = bool(re.search("%[aA]", spelling))
     times = _unread(text)
@@ -157,11 +154,8 @@ def _start_of(year: int) -> int:
     return int(np.datetime64(year - 1970, "Y").astype("datetime64[us]").astype(np.int64))
 
 
-def _read_period(text: pl.Series, spelling: str) -> pl.Series:
-    text = text.str.to_uppercase().str.extract(f"^({_SHAPES[spelling]})$")
-    if spelling == QUARTER:
-        month = text.str.extract(r"Q(\d)").cast(pl.Int32) * 3 - 2
-        year = text.str.replace(r"Q\d", "").str.extract(r"([1-9][0-9]{3})")
-    else:
-        month, year = text.str.tail(2).cast(pl.Int32), text.str.head(-3)
+def _read_quarter(text: pl.Series) -> pl.Series:
+    text = text.str.to_uppercase().str.extract(f"^({_SHAPES[QUARTER]})$")
+    month = text.str.extract(r"Q(\d)").cast(pl.Int32) * 3 - 2
+    year = text.str.replace(r"Q\d", "").str.extract(r"([1-9][0-9]{3})")
     return pl.select(pl.date(pl.lit(year.cast(pl.Int32, strict=False)), pl.lit(month), 1)).to_series()

@@ -19,6 +19,7 @@ _TEXT = (pl.String, pl.Categorical, pl.Enum)
 _NATIVE = (pl.Date, pl.Datetime)
 OTHER_DATE_FORMAT = "other date format"  # a kind of note
 _SET_FORMAT = "set data.date_format to the dates' strftime pattern"
+_INCOMPLETE = r"^([1-9]\d?-(?:0[1-9]|1[0-2]))$"  # surely a time, but of which year or day?
 
 
 def holds_dates(column: pl.Series) -> bool:
@@ -26,8 +27,9 @@ def holds_dates(column: pl.Series) -> bool:
     if column.dtype not in _TEXT:
         return column.dtype in _NATIVE
     text = date_formats.sample(column).cast(pl.String)
-    return not _mostly(_numbers(text)) and any(
-        _mostly(date_formats.read(text, spelling)) for spelling in date_formats.candidates(text)
+    readings = (date_formats.read(text, spelling) for spelling in date_formats.candidates(text))
+    return not _mostly(_numbers(text)) and (
+        _mostly(text.str.extract(_INCOMPLETE)) or any(map(_mostly, readings))
     )
 
 
@@ -197,7 +199,9 @@ def _read(table: Table, text: pl.Series, candidates: list[str]) -> tuple[str, pl
     misses = {spelling: date_formats.read(probe, spelling).null_count() for spelling in candidates}
     readings = {s: date_formats.read(text, s) for s in candidates if misses[s] == min(misses.values())}
     spelling, times = min(readings.items(), key=lambda reading: reading[1].null_count())
-    if times.null_count() == len(times):
+    if times.null_count() == len(times) and _mostly(probe.str.extract(_INCOMPLETE)):
+        problem = f'is not a full date. Write it in full, or {_SET_FORMAT}: "%-Y-%m" if it is year and month.'
+    elif times.null_count() == len(times):
         problem = f"is not a date written as {spelling}. Correct it, or {_SET_FORMAT}."
     else:
         example = quoted(text[times.is_not_null().arg_max() or 0])
@@ -239,7 +243,7 @@ def _span(times: pl.Series) -> int:
 
 
 def _note_guess(text: pl.Series, times: pl.Series, spelling: str) -> None:
-    if "%y" in spelling or spelling in (date_formats.COUNTED, *date_formats.COMPACT):
+    if "%y" in spelling or spelling in date_formats.COMPACT:
         note(f"Times such as {quoted(text[0])} were read as {times[0]}. If that is wrong, {_SET_FORMAT}.")
 
 

@@ -77,9 +77,13 @@ def test_rows_may_write_the_clock_differently():
     assert read(["2024-01-31"] * 500 + ["2024-01-31 15:04"] + ["2024-01-31"] * 500)[500] == AFTERNOON
 
 
-def test_a_year_number_and_month_is_read_and_reported(notes):
-    assert read(["1-01", "3-12"]).to_list() == [date(1, 1, 1), date(3, 12, 1)]
-    assert "1-01" in notes[0]
+def test_a_year_number_and_month_needs_its_format():
+    cells = ["1-01", "3-12"]
+    assert holds_dates(pl.Series(cells))
+    with pytest.raises(UserError, match=r'"1-01" is not a full date.*"%-Y-%m"'):
+        read(cells)
+    stated = TimeFormat.infer(table(cells), ["when"], "%-Y-%m")
+    assert stated.parse(table(cells)).to_list() == [date(1, 1, 1), date(3, 12, 1)]
 
 
 @pytest.mark.parametrize(
