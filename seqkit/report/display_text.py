@@ -25,20 +25,6 @@ def width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
-def wrapped(text: str, widest: int) -> list[str]:
-    """As `textwrap` does, which takes every letter to be one cell wide."""
-    lines = []
-    for paragraph in printable(text).split("\n"):
-        line = ""
-        for word in (piece for whole in paragraph.split(" ") for piece in _cut(whole, widest)):
-            if line and width(f"{line} {word}") > widest:
-                lines.append(line)
-                line = ""
-            line = f"{line} {word}" if line else word
-        lines.append(line)
-    return lines
-
-
 def _cut(text: str, widest: int) -> list[str]:
     pieces, used = [""], 0
     for letter in text:

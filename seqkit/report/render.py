@@ -1,6 +1,7 @@
 """Plots as SVG for the page, and as a PNG or SVG file. Importing this loads matplotlib."""
 
 import re
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,20 +20,19 @@ from seqkit.errors import UserError, listed
 from seqkit.files import check_replaceable, replacing
 from seqkit.notes import note
 from seqkit.report.charts import INK, chart_height, draw_chart
-from seqkit.report.display_text import label, wrapped
-from seqkit.report.typesetting import LINE_INCHES, draw_pieces, lines_of, typeset
-from seqkit.tasks.plots.kinds import Chart, Plot, Texts, Tokens
+from seqkit.report.display_text import label, printable
+from seqkit.tasks.plots.kinds import Chart
 
 SUFFIXES = (".png", ".svg")
 SIGNATURE = "Drawn by seqkit"
 PAGE_INCHES, FILE_INCHES = 4.5, 7.7  # wide; a chart of the page must be legible on a phone
+LINE_INCHES = 0.2  # of a caption
 WIDE_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI")
 STYLE = {
     "svg.fonttype": "none",  # text stays text, so the viewer's fonts show any script
     "svg.hashsalt": "seqkit",
     "text.parse_math": False,
     "font.sans-serif": ["DejaVu Sans"],
-    "font.monospace": ["DejaVu Sans Mono"],
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#b8c0c8",
@@ -63,7 +63,7 @@ def is_ours(path: Path) -> bool:
         return SIGNATURE.encode() in file.read(2048)
 
 
-def save(plots: Sequence[Plot], path: Path) -> None:
+def save(plots: Sequence[Chart], path: Path) -> None:
     """One below the other. Leaves either the whole new file or whatever was there before."""
     check_plot_path(path)
     as_png, content = path.suffix.lower() == ".png", BytesIO()
@@ -93,15 +93,9 @@ def as_svg(chart: Chart) -> str:
     return re.sub(r"\n +", "\n", svg[svg.index("<svg") :])
 
 
-def _sheet(plots: Sequence[Plot]) -> Figure:
-    pieces = {at: typeset(one) for at, one in enumerate(plots) if isinstance(one, Texts | Tokens)}
-    captions = [wrapped(plot.caption, 105) if plot.caption else [] for plot in plots]
-    heights = [
-        (LINE_INCHES * lines_of(pieces[at]) if isinstance(one, Texts | Tokens) else chart_height(one))
-        + 0.6
-        + LINE_INCHES * len(captions[at])
-        for at, one in enumerate(plots)
-    ]
+def _sheet(plots: Sequence[Chart]) -> Figure:
+    captions = [textwrap.wrap(printable(plot.caption), 105) for plot in plots]
+    heights = [chart_height(plot) + 0.6 + LINE_INCHES * len(captions[at]) for at, plot in enumerate(plots)]
     figure = Figure((FILE_INCHES, sum(heights)))
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.07)
     panels = figure.subfigures(len(plots), squeeze=False, height_ratios=heights)[:, 0]
@@ -109,10 +103,7 @@ def _sheet(plots: Sequence[Plot]) -> Figure:
         panel.suptitle(label(plot.title, 72), x=0.01, ha="left", size=11, weight="bold")
         if captions[at]:
             panel.supxlabel("\n".join(captions[at]), x=0.01, ha="left", size=9)
-        if isinstance(plot, Texts | Tokens):
-            draw_pieces(pieces[at], panel.add_subplot())
-        else:
-            draw_chart(plot, panel.add_subplot())
+        draw_chart(plot, panel.add_subplot())
     return figure
 
 

@@ -8,18 +8,23 @@ from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Plot
+from seqkit.tasks.plots.kinds import Chart, Plot
 
 
 @runtime_checkable
 class Plottable(Protocol):
-    """Without it, the report has no plots of the task's own, and `predict --plot` is refused."""
+    """Without it, the report has no plots of the task's own."""
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         """For the report. They stay small and quick however many examples there are."""
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None, /) -> list[Plot]:
-        """For `predict --plot`: what `predict` gave for these rows."""
+
+@runtime_checkable
+class PlotsPredictions(Protocol):
+    """Without it, `predict --plot` is refused."""
+
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None, /) -> list[Chart]:
+        """Of what `predict` gave for these rows."""
 
 
 @runtime_checkable

@@ -15,7 +15,7 @@ from seqkit.explain.sensitivity import Movement
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.evaluation import Result
-from seqkit.tasks.plots.kinds import Bars, Line, Lines, Plot, Token, Tokens
+from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines
 from seqkit.tasks.protocols import Explainable, Generative
 from seqkit.workflows.evaluate import held_out
 from seqkit.workflows.predict import given_rows
@@ -25,7 +25,6 @@ LONGEST = 20_000  # steps of one example
 LONGEST_PROMPT = 256  # since each of its tokens is answered with the whole vocabulary
 MAX_WORDS = 20
 MAX_BARS = 20
-MAX_TOKENS_DRAWN = 300
 DOUBT = 3  # occurrences without effect that each word is given, so that one chance occurrence cannot lead
 
 
@@ -112,13 +111,8 @@ def _words(encoder: TextEncoder, rows: Rows, effects: Effects) -> dict[str, Any]
     return {"words": dict(leading)} | ({"tokens": words.to_list()} if len(effects.examples) == 1 else {})
 
 
-def _plots(result: Result) -> list[Plot]:
-    steps, plots = np.array(result["steps"]), list[Plot]()
-    if "tokens" in result:
-        weighed = zip(result["tokens"], steps / (steps.max() or 1), strict=True)
-        tokens = [Token(text, weight=float(weight)) for text, weight in weighed]
-        if len(tokens) <= MAX_TOKENS_DRAWN:
-            plots.append(Tokens("What the answer depends on", [tokens]))
+def _plots(result: Result) -> list[Chart]:
+    steps, plots = np.array(result["steps"]), list[Chart]()
     name, ranked = ("tokens", result["words"]) if "words" in result else ("inputs", result["inputs"])
     names, shares = zip(*list(ranked.items())[:MAX_BARS], strict=True)
     line = Line("share", np.arange(1 - len(steps), 1), steps)

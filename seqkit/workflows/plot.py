@@ -13,7 +13,7 @@ from seqkit.report.render import check_plot_path, is_ours, save
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.protocols import Plottable
+from seqkit.tasks.protocols import PlotsPredictions
 from seqkit.workflows.empty_rows import without_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
 from seqkit.workflows.predict import predict
@@ -22,8 +22,9 @@ from seqkit.workflows.predict import predict
 def predict_and_plot(
     run: RunFolder, file: str | None, text: str | None, options: PredictOptions, plot: Path
 ) -> pl.DataFrame:
-    if not isinstance(task := run.task, Plottable):
-        raise UserError(f"{task.name} has no plot of its predictions. Leave out --plot.", str(run.path))
+    if not isinstance(task := run.task, PlotsPredictions):
+        advice = "Leave out --plot. Save them with -o FILE, or see held-out examples in report.html."
+        raise UserError(f"{task.name} has no chart of its predictions. {advice}", str(run.path))
     check_plot(run, file, plot)
     if file is None:  # the plot and the forecast are of the same rows
         run = replace(run, pinned_rows=latest_rows(run))

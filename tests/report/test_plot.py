@@ -12,7 +12,7 @@ from PIL import Image
 
 from seqkit.notes import collecting
 from seqkit.report.render import is_ours, save
-from seqkit.tasks.plots.kinds import Bars, Line, Lines, Marks, Matrix, Scatter, Texts, Token, Tokens
+from seqkit.tasks.plots.kinds import Bars, Line, Lines, Marks, Matrix, Scatter
 
 X = np.arange(3)
 
@@ -27,15 +27,13 @@ def of_every_kind(text):
         Bars("bars", "value", [text], [1.0]),
         Scatter("scatter", text, "y", X, X),
         Matrix("matrix", "x", "y", [text], [text], np.array([[1]])),
-        Texts("texts", [text], [[text]]),
-        Tokens("tokens", [[Token(text, text, text, 0.5)]]),
     ]
 
 
 @pytest.mark.parametrize("text", ["<script>", r"$\oops$", "_狐 лиса"])
 def test_text_stays_text_in_an_svg(tmp_path, text):
     save(of_every_kind(text), tmp_path / "all.svg")
-    assert texts_in(tmp_path / "all.svg").count(text) == 14
+    assert texts_in(tmp_path / "all.svg").count(text) == 9
 
 
 def test_the_callers_settings_are_neither_used_nor_changed(tmp_path):
@@ -55,19 +53,20 @@ def test_a_png_notes_letters_that_it_has_no_font_for(tmp_path):
     assert is_ours(tmp_path / "bars.png")
 
 
-def test_every_task_draws_its_answers_and_still_prints_them(trained, task, cli, tmp_path):
+def test_a_task_draws_its_predictions_and_still_prints_them_or_refuses(trained, task, cli, tmp_path):
     run, toy = trained(task)
-    given = {"forecasting": [], "text-generation": ["--seed", 1]}.get(task, [toy.data])
+    given = [] if task in ("forecasting", "text-generation") else [toy.data]
     drawn = cli("predict", run.path, *given, "--plot", tmp_path / "answers.svg")
+    if task in ("text-generation", "translation", "transcription"):
+        assert (drawn.status, drawn.out) == (2, "")
+        assert "has no chart of its predictions" in drawn.err and "-o FILE" in drawn.err
+        return
     assert (drawn.status, drawn.out) == (0, cli("predict", run.path, *given).out)
     expected = {
         "classification": "Rising ↑",
         "regression": "Predicted y",
         "forecasting": "Forecast of units, shop west",
-        "text-generation": "Samples",
         "tagging": "B-PER",
-        "translation": "digits",
-        "transcription": "no. 12",
         "anomaly-detection": "flagged",
     }
     assert expected[task] in texts_in(tmp_path / "answers.svg")
@@ -95,7 +94,11 @@ def test_a_plot_does_not_overwrite_an_image_that_a_table_names(train, cli, tmp_p
         Image.new("L", (64, 16), 20 * number).save(tmp_path / f"{number}.png")
     table = tmp_path / "lines.csv"
     table.write_text("image,text\n" + "".join(f"{number}.png,{'ab'[number % 2]}\n" for number in range(12)))
-    recipe = {"task": "transcription", "data": {"train": table, "target": "text"}, "layers": "gru(2) → dense"}
+    recipe = {
+        "task": "classification",
+        "data": {"train": table, "target": "text"},
+        "layers": "gru(2) → dense",
+    }
     run = train(recipe | {"train": {"epochs": 1}}, tmp_path / "run")
     assert "may be an input" in cli("predict", run.path, table, "--plot", tmp_path / "3.png").err
     assert Image.open(tmp_path / "3.png").size == (64, 16)

@@ -38,10 +38,10 @@ from seqkit.tasks.forecasting.plots import anomalies
 from seqkit.tasks.inference import Graph, in_batches
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut, part_of
-from seqkit.tasks.plots.kinds import Plot
+from seqkit.tasks.plots.kinds import Chart, Plot
 from seqkit.tasks.prediction_table import ends_in_order, in_file_order, in_row_order, joined
 from seqkit.tasks.predictors import NetworkPredictor, Predictor
-from seqkit.tasks.protocols import Lookback, OptionalLabels
+from seqkit.tasks.protocols import Lookback, OptionalLabels, PlotsPredictions
 from seqkit.tasks.scores import Scores, runs_of
 
 LONGEST_HORIZON = 48
@@ -51,7 +51,7 @@ BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lea
 
 
 @dataclass(frozen=True)
-class AnomalyDetection(Forecaster, OptionalLabels):
+class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     name = "anomaly-detection"
     needs = MonitoredSeries(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
@@ -238,7 +238,7 @@ class AnomalyDetection(Forecaster, OptionalLabels):
         caption = f"A score over {THRESHOLD} is flagged. {last.caption} {stretch}"
         return [*others, replace(last, caption=" ".join(caption.split()))]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
         assert rows is not None
         by_row = in_row_order(answers, rows)
         scores, flagged = by_row["score"].to_numpy(), by_row["anomaly"].to_numpy()

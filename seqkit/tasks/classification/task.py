@@ -32,9 +32,10 @@ from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.per_sequence.base import PerSequence
 from seqkit.tasks.per_sequence.defaults import FEW_EXAMPLES
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Bars, Plot
+from seqkit.tasks.plots.kinds import Bars, Chart, Plot
 from seqkit.tasks.prediction_table import label_column
 from seqkit.tasks.predictors import Predictor
+from seqkit.tasks.protocols import PlotsPredictions
 from seqkit.tasks.scores import Scores
 
 MAX_PROBABILITY_COLUMNS = 20
@@ -47,7 +48,7 @@ PROBABILITIES_CHUNK = 2_000_000
 
 
 @dataclass(frozen=True)
-class Classification(PerSequence):
+class Classification(PerSequence, PlotsPredictions):
     name = "classification"
     needs = LabelledExamples(target="category")
     data_keys = PerSequence.data_keys | {"exact_labels"}
@@ -236,7 +237,7 @@ class Classification(PerSequence):
             confident_mistakes(held, self.schema, sample, predicted != truth, answers),
         ]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
         if len(answers) > 1 or len(self.labels) > MAX_PROBABILITY_COLUMNS:
             return [label_counts(answers)]
         return [

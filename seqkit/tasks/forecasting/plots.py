@@ -9,7 +9,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.tasks.heads import INTERVAL
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, as_axis, axis_of, part_of, series_name, thinned
-from seqkit.tasks.plots.kinds import Bars, Line, Lines, Marks, Plot, Stretch
+from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines, Marks, Plot, Stretch
 from seqkit.tasks.prediction_table import ends_in_order
 from seqkit.tasks.predictors import Predictor
 
@@ -63,9 +63,9 @@ def error_by_step(held: HeldOut, model: Predictor, horizon: int, channels: int) 
     return Lines("Error by step ahead", "steps ahead", "mean absolute error", lines, caption=caption)
 
 
-def new_forecasts(schema: Schema, answers: pl.DataFrame, rows: Rows, horizon: int) -> list[Plot]:
+def new_forecasts(schema: Schema, answers: pl.DataFrame, rows: Rows, horizon: int) -> list[Chart]:
     ends = ends_in_order(rows, every_row=False)
-    plots: list[Plot] = []
+    plots: list[Chart] = []
     for one, channel, left_out in _some(schema, np.arange(len(ends))[:MAX_CHARTS], len(ends), MAX_CHARTS):
         end, name = ends[one], list(schema.targets)[channel]
         steps = np.arange(max(rows.start[end], end - max(4 * horizon, 48)), end + 1)
@@ -95,14 +95,14 @@ def _forecast(x: Array, outputs: Array) -> Line:
 
 def anomalies(
     schema: Schema, rows: Rows, steps: Array, scores: Array, flagged: Array, known: Array
-) -> list[Plot]:
+) -> list[Chart]:
     """The series with the most to see, by its strangest channels and its score. `steps` are rows."""
     owners = rows.sequence[steps]
     series = np.unique(owners)
     interest = np.bincount(owners, known + 0.5 * flagged + scores / len(steps))[series]
     chosen = series[np.argsort(-interest, kind="stable")[:2]]
     channels = [name for name, kind in schema.inputs.items() if kind == "number"]
-    plots: list[Plot] = []
+    plots: list[Chart] = []
     for one in chosen:
         own = owners == one
         (x_label, x), where = axis_of(schema, rows, steps[own]), series_name(schema, rows, int(steps[own][0]))

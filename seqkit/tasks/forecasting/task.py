@@ -31,17 +31,17 @@ from seqkit.tasks.forecasting.plots import error_by_step, held_out_forecasts, ne
 from seqkit.tasks.heads import INTERVAL, Quantiles
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Plot
+from seqkit.tasks.plots.kinds import Chart, Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
 from seqkit.tasks.predictors import FunctionPredictor, Predictor
-from seqkit.tasks.protocols import Lookback, PredictsFromHistory
+from seqkit.tasks.protocols import Lookback, PlotsPredictions, PredictsFromHistory
 from seqkit.tasks.scores import Scores
 
 CALIBRATION_VALUES = 2_000_000
 
 
 @dataclass(frozen=True)
-class Forecasting(Forecaster, PredictsFromHistory):
+class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
     name = "forecasting"
     needs = TimeSeries(target="number")
     data_keys = frozenset(
@@ -263,7 +263,7 @@ class Forecasting(Forecaster, PredictsFromHistory):
         errors = error_by_step(held, model, self.horizon, len(self.schema.targets))
         return [*held_out_forecasts(held, self.schema, model, self.horizon), errors]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
         assert rows is not None
         return new_forecasts(self.schema, answers, rows, self.horizon)
 

@@ -24,7 +24,7 @@ from seqkit.tasks.generation.defaults import default_adapter, default_training
 from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
 from seqkit.tasks.inference import STEPS_CHUNK, Graph, in_batches
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.plots.held_out import MAX_ROWS, HeldOut, part_of
+from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot, Texts, shortened
 from seqkit.tasks.prediction_table import ends_in_order
 from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
@@ -151,10 +151,6 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
             ]
             plots.append(Texts(f"{manner} samples", [f"temperature {temperature}, no prompt"], texts))
         return plots
-
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
-        texts = [[shortened(text, LONGEST_SHOWN)] for text in answers["text"].head(MAX_ROWS)]
-        return [Texts("Samples", ["text"], texts, part_of(len(texts), len(answers), "texts", "The first"))]
 
     def export_fields(self) -> Fields:
         return {

@@ -18,8 +18,6 @@ from seqkit.tasks.bootstrap_blocks import independent_blocks
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.defaults import default_training
-from seqkit.tasks.plots.held_out import first_predictions
-from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import ends_in_order, joined
 from seqkit.tasks.predictors import Predictor, graph_of
 from seqkit.tasks.protocols import Explainable, Lookback, Plottable, Streamable
@@ -95,10 +93,6 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
     def prediction_inputs(self, rows: Rows) -> Examples:
         inputs = self._inputs(rows)[ends_in_order(rows, self.schema.every_row)]
         return Examples.of(inputs)
-
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
-        assert rows is not None
-        return [first_predictions(self.schema, answers, rows)]
 
     def lookback(self) -> Lookback | None:
         return Lookback(self.schema.window) if self.schema.window else None

@@ -14,13 +14,11 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.formats.display import as_text
 from seqkit.tasks.inference import Graph
-from seqkit.tasks.plots.kinds import Line, Texts, shortened
-from seqkit.tasks.prediction_table import ends_in_order
+from seqkit.tasks.plots.kinds import Line, shortened
 from seqkit.tasks.predictors import Predictor
 
 SAMPLED_STEPS = 100_000  # that the network reads again for a plot
 MAX_POINTS = 800
-MAX_ROWS = 12
 MAX_BARS = 15
 LONGEST_CELL = 240  # characters
 
@@ -43,23 +41,19 @@ class HeldOut:
 
     def names(self, schema: Schema, some: Examples) -> tuple[str, list[str]]:
         """A heading, and under it what tells these examples apart."""
-        assert self.examples.origins is not None and some.origins is not None
-        position = self.rows.frame[POSITION].to_numpy()
-        numbers = np.searchsorted(np.sort(position[self.examples.origins]), position[some.origins]) + 1
-        return names_of(schema, self.rows, some.origins, numbers)
-
-
-def names_of(schema: Schema, rows: Rows, ends: Array, numbers: Array) -> tuple[str, list[str]]:
-    [first, *_] = schema.inputs
-    if schema.inputs[first] == "text":
-        return first, [cell(text) for text in rows.frame[first][ends]]
-    if schema.reads_media:
-        return "file", [
-            PurePath(*PurePath(path or "").parts[-2:]).as_posix() for path in rows.frame[first][ends]
-        ]
-    if keys := [name for name in schema.keys if name in rows.frame.columns]:
-        return ", ".join(keys), [cell(", ".join(row)) for row in as_text(rows.frame[keys][ends]).iter_rows()]
-    return "example", [f"no. {number:,}" for number in numbers]
+        rows, ends, [first, *_] = self.rows.frame, some.origins, schema.inputs
+        assert self.examples.origins is not None and ends is not None
+        if schema.inputs[first] == "text":
+            return first, [cell(text) for text in rows[first][ends]]
+        if schema.reads_media:
+            return "file", [
+                PurePath(*PurePath(path or "").parts[-2:]).as_posix() for path in rows[first][ends]
+            ]
+        if keys := [name for name in schema.keys if name in rows.columns]:
+            return ", ".join(keys), [cell(", ".join(row)) for row in as_text(rows[keys][ends]).iter_rows()]
+        position = rows[POSITION].to_numpy()
+        numbers = np.searchsorted(np.sort(position[self.examples.origins]), position[ends]) + 1
+        return "example", [f"no. {number:,}" for number in numbers]
 
 
 def cell(value: object) -> str:
@@ -69,16 +63,6 @@ def cell(value: object) -> str:
 def part_of(shown: int, total: int, plural: str, which: str = "A sample of") -> str:
     """A sentence for a caption, unless all are shown."""
     return f"{which} {shown:,} of the {total:,} {plural}." if shown < total else ""
-
-
-def first_predictions(schema: Schema, answers: pl.DataFrame, rows: Rows) -> Texts:
-    """Each beside its input."""
-    ends = ends_in_order(rows, schema.every_row)[:MAX_ROWS]
-    heading, names = names_of(schema, rows, ends, np.arange(len(ends)) + 1)
-    table = list(zip(names, map(cell, answers["prediction"].head(MAX_ROWS)), strict=True))
-    return Texts(
-        "Answers", [heading, "prediction"], table, part_of(len(table), len(answers), "answers", "The first")
-    )
 
 
 def series_name(schema: Schema, rows: Rows, row: int) -> str:

@@ -91,7 +91,6 @@ class Token:
     text: str
     tag: str = ""
     true_tag: str = ""  # only where `tag` is wrong
-    weight: float = 0.0  # from -1 (against) to 1 (for)
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ class Tokens:
 
 
 Chart = Lines | Bars | Scatter | Matrix
-Plot = Chart | Texts | Tokens
+Plot = Chart | Texts | Tokens  # only the report shows the last two
 
 
 def shortened(text: str, longest: int) -> str:

@@ -24,15 +24,16 @@ from seqkit.tasks.heads import Limits, Numbers
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.per_sequence.base import PerSequence
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, part_of, thinned
-from seqkit.tasks.plots.kinds import Lines, Plot, Scatter
+from seqkit.tasks.plots.kinds import Chart, Lines, Plot, Scatter
 from seqkit.tasks.predictors import Predictor
+from seqkit.tasks.protocols import PlotsPredictions
 from seqkit.tasks.scores import Scores, defined, less_of, poolable
 
 MAX_PLOTTED = 4  # targets
 
 
 @dataclass(frozen=True)
-class Regression(PerSequence):
+class Regression(PerSequence, PlotsPredictions):
     name = "regression"
     needs = LabelledExamples(target="number")
 
@@ -111,7 +112,7 @@ class Regression(PerSequence):
             for name, x, y in zip(self.names[:MAX_PLOTTED], truth.T, predicted.T, strict=False)
         ]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
         numbers, columns = np.arange(1, len(answers) + 1), answers.get_columns()[-len(self.names) :]
         lines = [
             thinned(name, numbers, column.to_numpy())

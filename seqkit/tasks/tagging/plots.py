@@ -11,9 +11,8 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Spans
 from seqkit.tasks.classification.plots import short_label
-from seqkit.tasks.plots.held_out import MAX_BARS, MAX_ROWS, part_of
+from seqkit.tasks.plots.held_out import MAX_BARS, part_of
 from seqkit.tasks.plots.kinds import Bars, Plot, Token, Tokens
-from seqkit.tasks.prediction_table import in_row_order
 
 MAX_SENTENCES = 6
 MAX_TOKENS = 40
@@ -30,16 +29,8 @@ def right_and_wrong(schema: Schema, rows: Rows, sample: Spans, tags: pl.Series, 
         for start, size, place in spans.tolist()
     ]
     caption = "The network's tags. A wrong one is red, with the true tag below it."
-    return Tokens(_title(schema), sentences, caption)
-
-
-def first_tagged(schema: Schema, answers: pl.DataFrame, rows: Rows) -> Tokens:
-    tags, starts = in_row_order(answers, rows)["prediction"].cast(pl.String), np.flatnonzero(rows.first)
-    sentences = [
-        tagged(_words(schema, rows, start, size), tags.slice(start, size), tags.slice(start, size))
-        for start, size in np.c_[starts, rows.lengths][:MAX_ROWS].tolist()
-    ]
-    return Tokens(_title(schema), sentences, part_of(len(sentences), len(starts), "sequences", "Shown are"))
+    title = "Tagged sentences" if schema.tokens else "Tagged steps, by their numbers"
+    return Tokens(title, sentences, caption)
 
 
 def f1_by_tag(scores: Mapping[str, Any]) -> list[Plot]:
@@ -80,10 +71,6 @@ def _second(pair: tuple[int, tuple[str, str]]) -> tuple[str, str]:
 
 def _span(steps: Sequence[int]) -> str:
     return f"{steps[0]}–{steps[-1]}" if steps[1:] else str(steps[0])
-
-
-def _title(schema: Schema) -> str:
-    return "Tagged sentences" if schema.tokens else "Tagged steps, by their numbers"
 
 
 def _words(schema: Schema, rows: Rows, start: int, size: int) -> pl.Series | None:

@@ -19,6 +19,7 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task, nothing_to_predict, only_target
 from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.classification.plots import label_counts
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import StepLabels
@@ -26,17 +27,17 @@ from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_CHUNK, Graph, at_each_ste
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, respelled
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
-from seqkit.tasks.plots.kinds import Plot
+from seqkit.tasks.plots.kinds import Chart, Plot
 from seqkit.tasks.prediction_table import ends_in_order, in_file_order, joined, label_column
 from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
-from seqkit.tasks.protocols import Explainable, Plottable, Streamable
+from seqkit.tasks.protocols import Explainable, PlotsPredictions, Plottable, Streamable
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.stateful import cannot_stream, carried
 from seqkit.tasks.tagging.baselines import taggers
 from seqkit.tasks.tagging.defaults import default_adapter, default_training
 from seqkit.tasks.tagging.entities import OUTSIDE, Scheme, follow_scheme
 from seqkit.tasks.tagging.metrics import entity_f1, score_steps
-from seqkit.tasks.tagging.plots import f1_by_tag, first_tagged, right_and_wrong
+from seqkit.tasks.tagging.plots import f1_by_tag, right_and_wrong
 
 NO_TAG, UNSEEN = -1, -2
 MAX_LABELS = 2000
@@ -47,7 +48,7 @@ MAX_TO_CALIBRATE_ON = 5000  # sequences
 
 
 @dataclass(frozen=True)
-class Tagging(Task, Plottable, Explainable, Streamable):
+class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
     name = "tagging"
     needs = TaggedSteps(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "tokens", "categories", "exact_labels"})
@@ -221,9 +222,8 @@ class Tagging(Task, Plottable, Explainable, Streamable):
         sentences = right_and_wrong(self.schema, held.rows, sample.main, tags, self._truth(held.rows))
         return [sentences, *f1_by_tag(held.scores)]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Plot]:
-        assert rows is not None
-        return [first_tagged(self.schema, answers, rows)]
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
+        return [label_counts(answers)]
 
     def export_fields(self) -> Fields:
         return {
