@@ -27,9 +27,13 @@ class Hints:
     horizon: int | None = None
 
     @property
-    def needs(self) -> TaskLayout:
-        """Guesses go by these, so that a new task needs no word here."""
-        return self.task.needs if self.task else LabelledExamples(target=None)
+    def task_layout(self) -> TaskLayout:
+        """Guesses go by this, so that a new task needs no word here."""
+        return self.task.task_layout if self.task else LabelledExamples(target=None)
+
+    @property
+    def forecast(self) -> bool:
+        return self.task_layout.reads_target_history
 
 
 @dataclass
@@ -48,7 +52,9 @@ def labelled_guess(table: Table, name: str, hints: Hints, owner: str) -> Guess:
     declared = name == table.label and target.dtype == pl.String  # the format says that these are classes
     labelled = declared or column_patterns.has_classes(target) or column_patterns.is_words(target)
     task = hints.task or (Classification if labelled else Regression)
-    found = Guess(task, f"{owner} has a {'number' if task.needs.target == 'number' else 'label'} to predict")
+    found = Guess(
+        task, f"{owner} has a {'number' if task.task_layout.target == 'number' else 'label'} to predict"
+    )
     if task is Classification and not hints.task and target.dtype.is_numeric() and target.n_unique() > 2:
         found.reason += "; if its numbers are amounts, use regression"
     found.add("target", target.name, "what to predict")

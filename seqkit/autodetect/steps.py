@@ -23,12 +23,10 @@ def guess_wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints
     others = [name for name in others if name not in ids]
     ends = [name for name in (steps[0], steps[-1]) if column_patterns.has_classes(frame[name].drop_nulls())]
     labels = others or [name for name in ends if not frame[name].has_nulls()]
-    if hints.needs.reads_target_history and not ids and frame.height > frame.width:
+    if hints.forecast and not ids and frame.height > frame.width:
         return guess_steps(table, frame, [], Clocks(), hints)
     dated = holds_dates(pl.Series(steps))
-    if hints.needs.reads_target_history or (
-        ids and not ((labels and not dated) or hints.task or hints.target)
-    ):
+    if hints.forecast or (ids and not ((labels and not dated) or hints.task or hints.target)):
         if others:
             raise table.error(
                 f"each row looks like a series from {quoted(steps[0])} to {quoted(steps[-1])}, and "
@@ -56,12 +54,12 @@ def guess_steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clock
     dated = is_dated(table, time)
     steady = _steady(frame, ids, usable)
     target = hints.target
-    if not target and not hints.needs.reads_target_history:
+    if not target and not hints.forecast:
         target = _step_target(table, frame, measured, steady, dated or bool(time and not ids), hints)
 
     amount = target in numbers and target not in steady and frame[str(target)].n_unique() > 2
     amount = amount and not column_patterns.holds_class_numbers(frame[str(target)])
-    if hints.needs.reads_target_history or not target or (amount and not hints.task):
+    if hints.forecast or not target or (amount and not hints.task):
         targets = [target] if target else [name for name in numbers if name not in steady]
         if not targets:
             raise table.error(f"there is no column of numbers to forecast among {listed(frame.columns)}.")
@@ -76,7 +74,7 @@ def guess_steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clock
     else:
         targets = [target]
         found = labelled_guess(table, target, hints, "each sequence" if target in steady else "each row")
-        if target not in steady and not found.task.needs.predicts_each_row:
+        if target not in steady and not found.task.task_layout.predicts_each_row:
             length = _typical_length(frame, ids)
             window = max(min(USUAL_WINDOW, length if ids else length // 4), 2)
             found.add("window", window, "each row is an example: this many steps, ending there")
@@ -111,7 +109,7 @@ def _step_target(
     ]
     classes = [name for name in names if name not in numbers and column_patterns.has_classes(frame[name])]
     if hints.task:
-        by_task = classes if hints.needs.target == "category" else numbers
+        by_task = classes if hints.task_layout.target == "category" else numbers
         return only_target(table, column_patterns.named_as_labels(names) or steady or by_task, names)
     if len(labels) == 1 and len(names) > 1:
         return labels[0]

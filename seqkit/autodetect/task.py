@@ -22,11 +22,11 @@ def guess(table: Table, hints: Hints) -> Guess:
         raise table.error("there are no rows.")
     target = columns.require(table, hints.target, "--target") if hints.target else table.label
     task = hints.task or (Forecasting if hints.horizon else None)
-    if table.numbering and (not task or task.needs.default_tokens):
+    if table.numbering and (not task or task.task_layout.default_tokens):
         found = Guess(task or Tagging, "each word has a tag")
         found.add("target", target, "what to predict")
         return found
-    if table.prose and task and not task.needs.plain_text:
+    if table.prose and task and not task.task_layout.plain_text:
         raise table.error(
             f"this is plain text with no columns, which suits only --task {TextGeneration.name}."
         )
@@ -74,18 +74,18 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     ]
     paired = frame.width == len(texts) == 2 and not any(map(column_patterns.named_as_id, texts))
     media = [column.name for column in frame if columns.kind_of(column, "text") in columns.MEDIA]
-    if media and not hints.needs.plain_text:
+    if media and not hints.task_layout.plain_text:
         found = _from_media(table, frame, media[0], hints)
-    elif hints.needs.optional_targets:
+    elif hints.task_layout.optional_targets:
         found = _anomalies(ids, time, hints)
-    elif hints.needs.target == "text" or (paired and not hints.task):
+    elif hints.task_layout.target == "text" or (paired and not hints.task):
         found = _writing(table, frame, hints)
     elif wide and not time and not ids:
         found = guess_wide(table, frame, wide, hints)
     elif (
         sequence
-        and not hints.needs.predicts_each_row
-        and (whole or not (time or ids) or hints.needs.plain_text)
+        and not hints.task_layout.predicts_each_row
+        and (whole or not (time or ids) or hints.task_layout.plain_text)
     ):
         found = _examples(table, frame, sequence, hints)
     else:
@@ -118,7 +118,7 @@ def _from_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> 
     others = [name for name in frame.columns if name != files and frame[name].count()]
     target = hints.target or only_target(table, column_patterns.named_as_labels(others) or others, [])
     written = column_patterns.is_words(frame[target]) and not column_patterns.has_classes(frame[target])
-    if hints.needs.target == "text" if hints.task else written:
+    if hints.task_layout.target == "text" if hints.task else written:
         described = frame[files].n_unique() < frame.height or columns.kind_of(frame[files], "text") == "video"
         found = Guess(hints.task or (Translation if described else Transcription), "each file has a text")
         found.reason += "" if hints.task or described else "; for captions, use translation"
@@ -132,7 +132,7 @@ def _from_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> 
 def _examples(table: Table, frame: pl.DataFrame, sequence: str, hints: Hints) -> Guess:
     """A row holds a whole sequence."""
     others = [name for name in frame.columns if name != sequence]
-    if hints.needs.plain_text or not (others or hints.task or frame[sequence].dtype.is_nested()):
+    if hints.task_layout.plain_text or not (others or hints.task or frame[sequence].dtype.is_nested()):
         found = Guess(hints.task or TextGeneration, "there is text, and nothing to predict from it")
         found.add("inputs", sequence, "each row is an example")
         return found

@@ -206,7 +206,7 @@ def predict(
         else:
             answers = predict(folder, file, text, options)
         if output or not as_json:
-            console.answers(answers, output, prose=folder.task.needs.plain_text)
+            console.answers(answers, output, prose=folder.task.task_layout.plain_text)
     if as_json:
         console.as_json({"run": str(folder.path), "answers": console.as_records(answers), "warnings": notes})
 

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.derived_targets import Derived
 from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.registry import fit_encoders
 from seqkit.data.infer_schema import infer_schema
@@ -149,31 +148,24 @@ def _with_test_apart(keys: Data) -> Data:
 def _spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
     assert schema.time
     given, sparse = rows if rows.part.max() == TRAIN else rows.training, keys.gaps == "zero"
-    on_grid = schema.task_layout.on_grid
-    spacing = Spacing.infer(given.frame[schema.time.name], given.first, sparse, on_grid)
+    spacing = schema.task_layout.infer_spacing(given.frame[schema.time.name], given.first, sparse)
     # Held-out rows must neither make it uneven nor move the typical gap.
     if not spacing.even and len(training := split(rows, schema, keys).training):
-        spacing = Spacing.infer(training.frame[schema.time.name], training.first, sparse, on_grid)
+        spacing = schema.task_layout.infer_spacing(training.frame[schema.time.name], training.first, sparse)
     if sparse and not spacing.even:
         raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")
     if spacing.zone:
         note_local_zone(spacing.zone, rows.source)
-    if on_grid and schema.id and not sparse:
-        spacing = spacing.with_own_weeks(given.frame[schema.time.name], given.first, given.names(schema.id))
-    return spacing
+    return schema.task_layout.with_own_weeks(spacing, given, schema)
 
 
 def _understand(written: Data, task_layout: TaskLayout) -> tuple[Table, Data, Schema]:
     """The training table, the keys as they apply to it, and its schema."""
     table, keys, wide = training_table(written, task_layout)
     keys = keys if wide else task_layout.with_subject_split(table, keys)
-    derived = Derived.named_in(keys, table.frame.columns)
-    if derived:
-        table, keys = _with_empty_target(table, keys, task_layout, derived)
-    if keys.horizon > 1 and not task_layout.continues_input and not (derived and derived.name == "rises"):
-        raise UserError(
-            "this key has no meaning without `target: rises(COL)`. Remove it.", key="data.horizon"
-        )
+    if derived := task_layout.derived_target(table, keys):  # filled in once the rows are in order
+        table = replace(table, frame=table.frame.with_columns(pl.lit(None, pl.Float64).alias(derived.name)))
+        keys = keys.model_copy(update={"target": [derived.name]})
     schema = infer_schema(table, keys, task_layout)
     schema.wide, schema.derived = wide, derived
     if keys.timezone:
@@ -204,22 +196,6 @@ def _note_unused(table: Table, keys: Data, schema: Schema) -> None:
         unused = unused.drop(column.name for column in unused if column.equals(table.frame[TOKEN]))
     if names := [column.name for column in unused if not columns.is_row_number(column)]:
         note(f"left out {listed(names)}, which data.inputs does not name.", table.source)
-
-
-def _with_empty_target(
-    table: Table, keys: Data, task_layout: TaskLayout, derived: Derived
-) -> tuple[Table, Data]:
-    """A derived target is filled in once the rows are in order."""
-    kind, use = ("category", "labels") if derived.name == "rises" else ("number", "a number")
-    if task_layout.continues_input or task_layout.target != kind:
-        raise UserError(
-            f"{derived.name}(...) gives each row {use}, which this task does not predict.", key="data.target"
-        )
-    if not keys.window:
-        problem = f"{derived.name}(...) makes each row an example. Set data.window to the rows that it reads."
-        raise UserError(problem, key="data.target")
-    frame = table.frame.with_columns(pl.lit(None, pl.Float64).alias(derived.name))
-    return replace(table, frame=frame), keys.model_copy(update={"target": [derived.name]})
 
 
 def _held_out(source: Source, schema: Schema, keys: Data) -> Table:

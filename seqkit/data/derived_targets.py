@@ -39,6 +39,18 @@ class Derived(BaseModel):
             raise UserError(problem, key="data.target")
         return cls(name="remaining", cap=cap)
 
+    def check(self, task_target: str | None, window: int | None) -> None:
+        if task_target != ("category" if self.name == "rises" else "number"):
+            raise self.unsuited()
+        if not window:
+            problem = f"{self.name}(...) makes each row an example."
+            raise UserError(f"{problem} Set data.window to the rows that it reads.", key="data.target")
+
+    def unsuited(self) -> UserError:
+        use = "labels" if self.name == "rises" else "a number"
+        problem = f"{self.name}(...) gives each row {use}, which this task does not predict."
+        return UserError(problem, key="data.target")
+
     def remaining(self, stated: pl.Series, steps_left: Array, to_failure: Array) -> pl.Series:
         """Only the rows marked `to_failure` are counted down. The others keep what their file states."""
         counted = pl.Series(self.name, steps_left, pl.Float64)

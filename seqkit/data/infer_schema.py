@@ -17,7 +17,7 @@ def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
     split = [] if keys.split in (None, *RULES) else _named(table, keys, "split")
     known = _named(table, keys, "known")
     layout = task_layout.row_layout(table, keys, ids)
-    by_step = layout == "steps" and not task_layout.plain_text
+    by_step = layout == "steps" and not task_layout.is_running_text(layout)
     clocks = Clocks(time)
     if by_step and not table.numbering:
         clocks = _clocks(

@@ -22,8 +22,7 @@ def fit_limits(training: pl.DataFrame, schema: Schema) -> None:
         return
     numbers = [name for name, kind in _measured(training, schema).items() if kind == "number"]
     schema.sentinel_limits = {
-        name: sentinels.limits_of(name, training[name].to_numpy(), schema.task_layout.keeps_outliers)
-        for name in numbers
+        name: schema.task_layout.sentinel_limits(name, training[name].to_numpy()) for name in numbers
     }
     known = {name: training[name].drop_nulls().to_numpy() for name in schema.known if name in numbers}
     schema.known_ranges = {

@@ -67,8 +67,7 @@ class Schema(BaseModel):
 
     @property
     def running_text(self) -> bool:
-        """Whether the whole file is one text, which is kept in a single row."""
-        return self.layout == "steps" and self.task_layout.plain_text
+        return self.task_layout.is_running_text(self.layout)
 
     @property
     def past_targets(self) -> dict[str, Kind]:

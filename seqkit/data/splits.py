@@ -47,14 +47,12 @@ class Cuts:
 
 def split_rule(rows: Rows, schema: Schema, keys: Data) -> str:
     """What the parts differ in: time, id, nothing (random), or a column."""
-    if schema.running_text:
-        return "time"
     return keys.split or schema.task_layout.default_split(rows, schema)
 
 
 def split(rows: Rows, schema: Schema, keys: Data) -> Rows:
     validation, test = (cut if isinstance(cut, int | float) else 0 for cut in (keys.validation, keys.test))
-    cuts = Cuts(validation, test, least=keys.horizon if schema.task_layout.continues_input else 1)
+    cuts = Cuts(validation, test, least=schema.task_layout.min_cut(keys))
     if (own := schema.task_layout.own_cut(rows, schema, cuts)) is not None:
         return own
     part, rule = rows.part.copy(), split_rule(rows, schema, keys)

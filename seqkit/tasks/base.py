@@ -34,7 +34,7 @@ class Task(ABC):
     """An instance holds all that was fitted besides the weights, and is stored in `run.json`."""
 
     name: ClassVar[str]
-    needs: ClassVar[TaskLayout]
+    task_layout: ClassVar[TaskLayout]
     data_keys: ClassVar[frozenset[str]]  # those that it takes besides the files and the layout
     predict_options: ClassVar[frozenset[str]] = frozenset()
 

@@ -93,7 +93,7 @@ def _rows_of_training(run: RunFolder, part: int, verb: str) -> Rows:
     locations = sources.locations(run)
     for keys in locations:
         with suppress(UserError):
-            rows = load_dataset(keys, run.task.needs).rows
+            rows = load_dataset(keys, run.task.task_layout).rows
             if fingerprint(run.task, run.recipe, rows, part).items() >= run.manifest["scored"].items():
                 return rows
     keys = locations[0]

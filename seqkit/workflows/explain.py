@@ -45,14 +45,14 @@ def _explained(run: RunFolder, data: object, text: str | None, example: int | No
     task = run.task
     rows, examples = _asked(run, data, text, singly=text is not None or example is not None)
     examples = examples if example is None else _one(examples, example, rows)
-    examples = _readable(examples, rows, LONGEST_PROMPT if task.needs.plain_text else LONGEST)
+    examples = _readable(examples, rows, LONGEST_PROMPT if task.task_layout.plain_text else LONGEST)
     effects = effects_on(Movement(task, task.head(recipe_of(run)), run.graph), examples)
     spans = effects.examples.main
     if len(spans) < len(examples):
         note(f"explained a sample of {counted(len(spans), 'example')}.", rows.source)
     if effects.block > 1:
         note(f"Long sequences were changed in blocks of up to {effects.block:,} steps, which share alike.")
-    if task.needs.self_supervised and not task.needs.continues_input:
+    if task.task_layout.self_supervised and not task.task_layout.continues_input:
         note("This explains the forecast that each step is judged against, and not the step's score.")
     if not effects.steps.any():
         note("No answer moved when a step was hidden, so every step has a share of 0.")
@@ -75,7 +75,7 @@ def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tupl
     if rows is None or lacks_future:
         rows, scored = held_out(run, "explain")
     # A series or a text is continued from every place in it, and not only from its end.
-    elif singly or not task.needs.continues_input or not len(scored := task.examples(rows)[0]):
+    elif singly or not task.task_layout.continues_input or not len(scored := task.examples(rows)[0]):
         return rows, task.prediction_inputs(rows)
     return rows, task.prompts_in(scored) if isinstance(task, Generative) else scored
 

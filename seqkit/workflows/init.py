@@ -86,7 +86,7 @@ def _safe_inputs(table: Table, prepared: Prepared) -> list[str] | None:
     if schema.task_layout.self_supervised or len(schema.inputs) < 2:
         return None
     keys = prepared.recipe.data.model_copy(update={"inputs": []})
-    unsafe = {find_subject(table, keys, prepared.task.needs), *leaking_inputs(prepared.rows, schema)}
+    unsafe = {find_subject(table, keys, prepared.task.task_layout), *leaking_inputs(prepared.rows, schema)}
     return [name for name in schema.inputs if name not in unsafe] if unsafe & set(schema.inputs) else None
 
 
@@ -94,10 +94,10 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
     """The file as text or as a table, and the keys that it takes to read it so."""
     if str(file) == "-":
         raise UserError("a recipe names a file, so standard input will not do. Save the data first.")
-    if (hints.needs.default_tokens or not (hints.task or hints.horizon)) and _holds_conll(file):
+    if (hints.task_layout.default_tokens or not (hints.task or hints.horizon)) and _holds_conll(file):
         return read(file, ReadOptions(tokens="words")), {}
     table = read(file, ReadOptions(prose=True))
-    if not table.prose or hints.needs.plain_text:
+    if not table.prose or hints.task_layout.plain_text:
         return table, {}
     lines = table.frame["text"].head(SAMPLED_LINES).str.strip_chars()
     lines = lines.filter(lines != "")
@@ -108,7 +108,7 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
         }
         return read(file, ReadOptions(columns=("label", "text"), separator=" ")), keys
     if column_patterns.is_table(lines) or hints != Hints():
-        table = read(file, ReadOptions(tokens=hints.needs.default_tokens))
+        table = read(file, ReadOptions(tokens=hints.task_layout.default_tokens))
     return table, {}
 
 

@@ -25,7 +25,7 @@ def latest_rows(run: RunFolder) -> pl.DataFrame | None:
     note(f"{changed[0]} is new or has changed since training, so the recipe's data was read again.")
     uncut = {part: 0 for part in ("validation", "test") if isinstance(getattr(keys, part), int | float)}
     keys = keys.model_copy(update=uncut | {"split": "time"})
-    return run.task.kept_rows(load_dataset(keys, run.task.needs).rows)
+    return run.task.kept_rows(load_dataset(keys, run.task.task_layout).rows)
 
 
 def with_pinned_rows(run: RunFolder) -> RunFolder:

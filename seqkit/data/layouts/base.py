@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import polars as pl
 from pydantic import BaseModel
 
-from seqkit.data import columns
+from seqkit.data import columns, sentinels
 from seqkit.data.columns import Kind
+from seqkit.data.derived_targets import Derived
+from seqkit.data.spans import Array, Examples
+from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.parse import TimeFormat
 from seqkit.errors import UserError, listed
 from seqkit.formats.table import Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data, Layout, Tokens
+from seqkit.recipe.sources import Pair
 
 if TYPE_CHECKING:  # these import the schema, which holds a layout
     from seqkit.data.rows import Rows
@@ -36,9 +40,8 @@ class TaskLayout(BaseModel, frozen=True):
     continues_input: ClassVar[bool] = False  # a prediction is of steps that the file does not have
     reads_target_history: ClassVar[bool] = False
     optional_targets: ClassVar[bool] = False
-    keeps_outliers: ClassVar[bool] = False  # a spike is never taken for a sentinel
     on_grid: ClassVar[bool] = False  # there is one row for each time, so gaps are filled and repeats averaged
-    plain_text: ClassVar[bool] = False  # files are read, and predictions printed, as lines of text
+    plain_text: ClassVar[bool] = False  # the text is its own target, and predictions are printed as text
     default_tokens: ClassVar[Tokens | None] = None  # where a row may be one token of a text
 
     def checked_keys(self, keys: Data) -> Data:
@@ -50,6 +53,10 @@ class TaskLayout(BaseModel, frozen=True):
         """The training table and the keys that it implies, if its format itself tells sequences apart."""
         return None
 
+    def reads_lines(self, keys: Data) -> bool:
+        """Whether a training file of no known format is plain text, and not a table."""
+        return self.target == "text" and isinstance(keys.train, Pair)
+
     def files_are_sequences(self, tables: list[Table], keys: Data, time: list[str]) -> bool:
         """Whether each of several files with no id and no dates is a sequence of its own."""
         return True
@@ -57,9 +64,21 @@ class TaskLayout(BaseModel, frozen=True):
     def with_subject_split(self, table: Table, keys: Data) -> Data:
         return keys
 
+    def derived_target(self, table: Table, keys: Data) -> Derived | None:
+        if derived := Derived.named_in(keys, table.frame.columns):
+            derived.check(self.target, keys.window)
+        if keys.horizon > 1 and not (derived and derived.name == "rises"):
+            problem = "this key has no meaning without `target: rises(COL)`. Remove it."
+            raise UserError(problem, key="data.horizon")
+        return derived
+
     def row_layout(self, table: Table, keys: Data, ids: list[str]) -> Layout:
         """What a row of the table is, once any wide rows have been gathered."""
         return "steps"
+
+    def is_running_text(self, layout: Layout) -> bool:
+        """Whether the whole file is one text, which is kept in a single row."""
+        return False
 
     def time_format(self, table: Table, keys: Data, clocks: Clocks, inputs: list[str]) -> TimeFormat | None:
         return TimeFormat.infer(table, clocks.time, keys.date_format) if clocks.time else None
@@ -103,8 +122,22 @@ class TaskLayout(BaseModel, frozen=True):
         """Whether a held-out file goes on from the earlier rows' sequences."""
         return False
 
+    def sentinel_limits(self, name: str, values: Array) -> tuple[float, float]:
+        return sentinels.limits_of(name, values, spikes_are_real=False)
+
+    def infer_spacing(self, times: pl.Series, first: Array, sparse: bool) -> Spacing:
+        return Spacing.infer(times, first, sparse, opening_hours=False)
+
+    def with_own_weeks(self, spacing: Spacing, rows: Rows, schema: Schema) -> Spacing:
+        """The spacing, with the days or hours that each sequence keeps."""
+        return spacing
+
     def resampled(self, rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
         return rows
+
+    def min_cut(self, keys: Data) -> int:
+        """The fewest rows that a share of validation or test rows may come to."""
+        return 1
 
     def own_cut(self, rows: Rows, schema: Schema, cuts: Cuts) -> Rows | None:
         """The rows with their parts, where no rule of `data.split` applies."""
@@ -118,6 +151,10 @@ class TaskLayout(BaseModel, frozen=True):
     def examples_overlap(self, schema: Schema) -> bool:
         """Whether neighbouring examples read the same steps."""
         return schema.windowed
+
+    def rows_ahead(self, examples: Examples) -> Array | int:
+        """How many rows after its window each example is scored on."""
+        return 0
 
 
 def require_steps(keys: Data, reader: str) -> None:

@@ -5,11 +5,14 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from seqkit.data import columns
+from seqkit.data import columns, sentinels
+from seqkit.data.derived_targets import Derived
 from seqkit.data.layouts.base import TaskLayout, other_columns, require_steps
 from seqkit.data.leakage.anomaly_labels import columns_of_flags, known_anomalies_in
 from seqkit.data.rows import PART_NAMES, STRAND, TRAIN, Rows
 from seqkit.data.schema import Schema
+from seqkit.data.spans import Array, Examples
+from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_time import Clocks
 from seqkit.data.time.parse import TimeFormat
 from seqkit.data.time.resample import on_grid
@@ -41,6 +44,10 @@ class TimeSeries(TaskLayout, frozen=True):
     def files_are_sequences(self, tables: list[Table], keys: Data, time: list[str]) -> bool:
         return not (time and _follow_each_other(tables, time[0]))
 
+    def derived_target(self, table: Table, keys: Data) -> None:
+        if derived := Derived.named_in(keys, table.frame.columns):
+            raise derived.unsuited()
+
     def time_format(self, table: Table, keys: Data, clocks: Clocks, inputs: list[str]) -> TimeFormat | None:
         if clocks.finer:
             raise UserError(
@@ -69,24 +76,43 @@ class TimeSeries(TaskLayout, frozen=True):
         )
         return False
 
+    def infer_spacing(self, times: pl.Series, first: Array, sparse: bool) -> Spacing:
+        return Spacing.infer(times, first, sparse, opening_hours=True)
+
+    def with_own_weeks(self, spacing: Spacing, rows: Rows, schema: Schema) -> Spacing:
+        if not (schema.id and schema.time) or schema.gaps == "zero":
+            return spacing
+        return spacing.with_own_weeks(rows.frame[schema.time.name], rows.first, rows.names(schema.id))
+
     def resampled(self, rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
         return on_grid(rows, schema, max_rows)
 
+    def min_cut(self, keys: Data) -> int:
+        return keys.horizon
+
     def default_split(self, rows: Rows, schema: Schema) -> str:
         return "time"
+
+    def rows_ahead(self, examples: Examples) -> Array:
+        return examples.targets.lengths
 
 
 class MonitoredSeries(TaskLayout, frozen=True):
     name: str = "monitored series"
     self_supervised = True
     optional_targets = True
-    keeps_outliers = True
 
     def default_targets(self, table: Table, keys: Data, taken: list[str], calendar: list[str]) -> list[str]:
         return [] if "target" in keys.model_fields_set else columns_of_flags(table, taken)
 
     def scoring_columns(self, table: Table, schema: Schema) -> list[pl.Series]:
         return known_anomalies_in(table, schema)
+
+    def sentinel_limits(self, name: str, values: Array) -> tuple[float, float]:
+        return sentinels.limits_of(name, values, spikes_are_real=True)
+
+    def rows_ahead(self, examples: Examples) -> int:
+        return 1
 
 
 def _follow_each_other(tables: list[Table], time: str) -> bool:

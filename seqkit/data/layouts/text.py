@@ -26,6 +26,9 @@ class PlainText(TaskLayout, frozen=True):
             raise UserError("`wide` is for numbers. Use `lines`, or remove this key.", key="data.layout")
         return keys
 
+    def reads_lines(self, keys: Data) -> bool:
+        return True
+
     def files_are_sequences(self, tables: list[Table], keys: Data, time: list[str]) -> bool:
         return False
 
@@ -38,6 +41,9 @@ class PlainText(TaskLayout, frozen=True):
                 key="data.split",
             )
         return layout
+
+    def is_running_text(self, layout: Layout) -> bool:
+        return layout == "steps"
 
     def default_targets(self, table: Table, keys: Data, taken: list[str], calendar: list[str]) -> list[str]:
         return []
@@ -71,6 +77,9 @@ class PlainText(TaskLayout, frozen=True):
         frame = pl.concat([pieces, rows.frame.filter(pl.col(PART) != TRAIN).select(name, PART)])
         frame = frame.filter(pl.col(name) != "").with_row_index(POSITION)
         return Rows(frame, np.ones(frame.height, bool), rows.source)
+
+    def default_split(self, rows: Rows, schema: Schema) -> str:
+        return "time" if schema.running_text else super().default_split(rows, schema)
 
     def examples_overlap(self, schema: Schema) -> bool:
         return schema.running_text

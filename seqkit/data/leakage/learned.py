@@ -42,8 +42,7 @@ class Fingerprinter:
         if not (self._overlap and seen.any()):
             return seen
         # A window that is cut short, or that lay across two parts, is new although its rows are not.
-        layout = self.schema.task_layout
-        ahead = examples.targets.lengths if layout.continues_input else int(layout.self_supervised)
+        ahead = self.schema.task_layout.rows_ahead(examples)
         covered = replace(examples.main, lengths=examples.main.lengths + ahead)[seen].covered()
         return np.asarray(covered[self._scored_rows(examples)])
 

@@ -112,8 +112,7 @@ def _spelled(path: object, keys: Data, task_layout: TaskLayout) -> Table:
         *(keys.target if task_layout.target in ("category", "text") else []),
         *(keys.inputs if keys.tokens else []),
     }
-    aligned = task_layout.target == "text" and isinstance(keys.train, Pair)
-    prose = (task_layout.plain_text or aligned) and not (keys.columns or keys.separator)
+    prose = task_layout.reads_lines(keys) and not (keys.columns or keys.separator)
     options = ReadOptions(
         frozenset(spelled),
         prose,

@@ -53,7 +53,7 @@ BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lea
 @dataclass(frozen=True)
 class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     name = "anomaly-detection"
-    needs = MonitoredSeries(target="category")
+    task_layout = MonitoredSeries(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
     predict_options = frozenset({"threshold"})
 

@@ -50,7 +50,7 @@ PROBABILITIES_CHUNK = 2_000_000
 @dataclass(frozen=True)
 class Classification(PerSequence, PlotsPredictions):
     name = "classification"
-    needs = LabelledExamples(target="category")
+    task_layout = LabelledExamples(target="category")
     data_keys = PerSequence.data_keys | {"exact_labels"}
     predict_options = frozenset({"threshold"})
 

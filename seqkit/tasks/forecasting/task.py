@@ -43,7 +43,7 @@ CALIBRATION_VALUES = 2_000_000
 @dataclass(frozen=True)
 class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
     name = "forecasting"
-    needs = TimeSeries(target="number")
+    task_layout = TimeSeries(target="number")
     data_keys = frozenset(
         {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features", "gaps"}
     )

@@ -42,7 +42,7 @@ DEFAULT_LENGTH = {"characters": 400, "words": 80}
 @dataclass(frozen=True)
 class TextGeneration(Task, Plottable, Explainable, Generative):
     name = "text-generation"
-    needs = PlainText(target=None)
+    task_layout = PlainText(target=None)
     data_keys = frozenset({"inputs", "window", "tokens"})
     predict_options = frozenset({"length", "temperature", "top_k", "top_p", "samples", "seed"})
 

@@ -35,7 +35,7 @@ MAX_PLOTTED = 4  # targets
 @dataclass(frozen=True)
 class Regression(PerSequence, PlotsPredictions):
     name = "regression"
-    needs = LabelledExamples(target="number")
+    task_layout = LabelledExamples(target="number")
 
     names: list[str]
     scaling: Scaling

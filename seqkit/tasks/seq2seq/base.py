@@ -23,7 +23,7 @@ LONGEST_TARGET = 5000  # characters
 
 @dataclass(frozen=True)
 class Seq2Seq(PerSequence):
-    needs = LabelledExamples(target="text")
+    task_layout = LabelledExamples(target="text")
     data_keys = PerSequence.data_keys - {"window", "horizon"} | {"target_tokens"}
 
     target: TextEncoder

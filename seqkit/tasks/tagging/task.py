@@ -50,7 +50,7 @@ MAX_TO_CALIBRATE_ON = 5000  # sequences
 @dataclass(frozen=True)
 class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
     name = "tagging"
-    needs = TaggedSteps(target="category")
+    task_layout = TaggedSteps(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "tokens", "categories", "exact_labels"})
 
     labels: list[str]

@@ -94,7 +94,7 @@ def load(recipe: Recipe) -> Dataset:
     """The recipe's data, not yet split."""
     kind = task_named(recipe.task)
     refuse_others(recipe.data, "data", COMMON_KEYS | kind.data_keys, kind.name)
-    return load_unsplit(recipe.data, kind.needs)
+    return load_unsplit(recipe.data, kind.task_layout)
 
 
 def prepare(recipe: Recipe, start: RunFolder | None = None, dataset: Dataset | None = None) -> Prepared:

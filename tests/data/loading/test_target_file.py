@@ -41,7 +41,7 @@ def record(*names):
 
 def loaded(train, task="translation", **keys):
     recipe = load_recipe({"task": task, "data": {"train": train, **keys}}).recipe
-    return load_dataset(recipe.data, task_named(task).needs)
+    return load_dataset(recipe.data, task_named(task).task_layout)
 
 
 def pairs_in(dataset):

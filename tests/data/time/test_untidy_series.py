@@ -36,7 +36,7 @@ def written(columns, name="a.csv", separator=","):
 
 
 def loaded(train, **keys):
-    return load_dataset(Data(train=train, **keys), Forecasting.needs)
+    return load_dataset(Data(train=train, **keys), Forecasting.task_layout)
 
 
 def next_times(dataset, count=1):

@@ -168,7 +168,7 @@ def test_known_anomalies_do_not_steer_a_split_by_id(tmp_path):
             tmp_path / "units.csv"
         )
         keys = Data(train=tmp_path / "units.csv", id="unit", target="odd")
-        return load_dataset(keys, AnomalyDetection.needs).rows.part.tolist()
+        return load_dataset(keys, AnomalyDetection.task_layout).rows.part.tolist()
 
     assert parts(0) == parts(9)
 

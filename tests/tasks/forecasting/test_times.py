@@ -30,10 +30,10 @@ def notes():
 
 @pytest.fixture
 def dataset(tmp_path):
-    def load(frame, needs=SERIES, **keys):
+    def load(frame, task_layout=SERIES, **keys):
         frame.write_csv(tmp_path / "train.csv")
         data = {"train": str(tmp_path / "train.csv"), **keys}
-        return load_dataset(load_recipe({"task": "forecasting", "data": data}).recipe.data, needs)
+        return load_dataset(load_recipe({"task": "forecasting", "data": data}).recipe.data, task_layout)
 
     return load
 
@@ -146,10 +146,12 @@ def recording(step, count=200, jitter=0.0):
 
 
 @pytest.mark.parametrize("jitter", [0, 0.1])
-@pytest.mark.parametrize(("needs", "keys"), [(SERIES, {}), (LABELS, {"window": 8})], ids=["series", "labels"])
-def test_another_sampling_rate_is_refused_with_both_steps(dataset, needs, keys, jitter, tmp_path):
+@pytest.mark.parametrize(
+    ("task_layout", "keys"), [(SERIES, {}), (LABELS, {"window": 8})], ids=["series", "labels"]
+)
+def test_another_sampling_rate_is_refused_with_both_steps(dataset, task_layout, keys, jitter, tmp_path):
     keys = {"time": "ms", "target": "y", **keys}
-    schema = dataset(recording(10, jitter=jitter), needs, **keys).schema
+    schema = dataset(recording(10, jitter=jitter), task_layout, **keys).schema
     for step in (40, 20, 5):
         with pytest.raises(UserError, match=rf"are {step} apart.*(of 10|about 9\.9).*data\.time"):
             read_rows(recording(step), schema, with_targets=True)
@@ -157,7 +159,7 @@ def test_another_sampling_rate_is_refused_with_both_steps(dataset, needs, keys, 
     assert len(read_rows(holed, schema, with_targets=True)) >= len(holed)
     recording(40).write_csv(tmp_path / "test.csv")
     with pytest.raises(UserError, match="are 40 apart"):
-        dataset(recording(10, jitter=jitter), needs, test=str(tmp_path / "test.csv"), **keys)
+        dataset(recording(10, jitter=jitter), task_layout, test=str(tmp_path / "test.csv"), **keys)
 
 
 def test_another_rate_of_dates_is_refused_with_both_steps(dataset):
