@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from seqkit.formats.csv.number_formats import POINT_FIRST
 from seqkit.formats.csv.records import UNIT
 
 
@@ -29,3 +30,14 @@ class FoundDialect:
         plain_csv = separator == "," and own
         applies = separator in (own, UNIT) or ("decimal" in self.stated and not plain_csv)
         return self.decimal if applies else None
+
+
+def decimal_marks(
+    stated: str | None, trained: FoundDialect | None, separator: str, lone_column: bool
+) -> tuple[str | None, str | None]:
+    """The decimal mark to read a file with, and the one to take where its numbers leave that in doubt."""
+    usual = None
+    if trained:  # the file's own numbers come first, since it may have been saved in another way
+        stated, usual = None, trained.decimal_for(UNIT if lone_column else separator)
+    # Spreadsheets that write 1.234 for a thousand and more do not separate with commas.
+    return POINT_FIRST if not stated and usual != "," and separator not in ";\t" else stated, usual

@@ -90,15 +90,16 @@ class Delimited(Reader):
         raise replace(refusals[0], problem=f"{refusals[0].problem} The first line must name the columns.")
 
     def _without_header(self, readings: list[tuple[str, list[str]]]) -> Iterator[tuple[str, list[str]]]:
-        """The names that a row of data may have: those of data.columns, or its places."""
+        """The names that a row of data may have: those of a later file, just those read, or its places."""
         if not self.schema.dialect.columns:
             mark, cells = readings[0]
             # In a wide row with no number, any names would pass: it is a wrong header.
             if self.options.layout != "wide" or any(map(number_formats.is_number, cells)):
                 yield mark, column_names([None] * len(cells), SOURCE)
             return
-        worded = "text" in self.schema.inputs.values()  # a line's first word may then be a label or not
-        for names in headerless_columns(self.schema, with_targets=False):
+        kinds = columns_read(self.schema, self.schema.dialect.columns)
+        worded = "text" in kinds.values()  # a line's first word may then be a label or not
+        for names in (*headerless_columns(self.schema, with_targets=False), tuple(kinds)):
             for mark, cells in readings:
                 unsure = (worded and mark in (SPACES, UNIT)) or mark == UNIT != readings[0][0]
                 if len(cells) == len(names) and not unsure:

@@ -105,13 +105,11 @@ def _truly_split(table: Table, schema: Schema) -> bool:
     return (separator == "," and _named_csv(table)) or separator in (None, "\t", schema.dialect.separator)
 
 
-def headerless_columns(schema: Schema, with_targets: bool) -> Iterator[tuple[str, ...]]:
-    """What rows with no header may hold: data.columns, those without the target, or just those read."""
-    yield (names := schema.dialect.columns)
-    if names and not with_targets:
-        yield tuple(name for name in names if name in schema.past_targets or name not in schema.targets)
-        with suppress(UserError):
-            yield tuple(columns_read(schema, names))
+def headerless_columns(schema: Schema, with_targets: bool) -> list[tuple[str, ...]]:
+    """What rows with no header may hold: data.columns, or those without the target if that is not read."""
+    names = schema.dialect.columns
+    untargeted = tuple(name for name in names if name not in schema.targets)
+    return [names] if with_targets or schema.past_targets else [names, untargeted]
 
 
 def columns_read(schema: Schema, names: Sequence[str], named: bool = True) -> dict[str, str]:

@@ -64,10 +64,10 @@ def is_header(first: Record, body: list[Record], expected: frozenset[str]) -> bo
         return _numbers_as_names(first, body, numeric)
     if any(above):  # NA is no name
         return False
-    unnamed = any(re.fullmatch(r"column_[0-9]+", name) for name in expected)
+    by_place = any(re.fullmatch(r"column_[0-9]+", name) for name in expected)  # as the recipe names them
     sentences = all(cell.endswith((".", "!", "?")) for cell in first.filled)
     belongs = any(_belongs(cell, column(body, place)) for place, cell in enumerate(first.cells))
-    return not (belongs or sentences or (unnamed and all(first.cells)))
+    return not (belongs or sentences or (by_place and all(first.cells)))
 
 
 def _has_stray_word(first: Record, body: list[Record], numeric: list[int]) -> bool:

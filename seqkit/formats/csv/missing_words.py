@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from seqkit.formats.csv import number_formats
-from seqkit.formats.csv.records import UNIT
+from seqkit.formats.found import decimal_marks
 from seqkit.formats.table import ReadOptions, Table
 
 
@@ -31,13 +31,9 @@ def without_missing_words(table: Table, options: ReadOptions) -> Table:
     if not emptied:
         return table
     texts = [column.str.strip_chars() for column in emptied if column.name not in options.as_text]
-    stated, usual = options.decimal, table.found.decimal
-    separator = (table.found.separator or ",")[0]
-    if trained := options.trained:  # as for the table's other columns, its own numbers come first
-        lone = table.found.separator and table.frame.width == 1
-        stated, usual = None, usual or trained.decimal_for(UNIT if lone else separator)
-    if not stated and separator not in ";\t":
-        stated = number_formats.POINT_FIRST
-    numbers, mark = number_formats.numbers(texts, stated, table.source, False, usual)
+    separator = table.found.separator
+    lone_column = bool(separator) and table.frame.width == 1
+    decimal, usual = decimal_marks(options.decimal, options.trained, (separator or ",")[0], lone_column)
+    numbers, mark = number_formats.numbers(texts, decimal, table.source, False, table.found.decimal or usual)
     found = replace(table.found, decimal=mark) if mark == "," and not table.found.decimal else table.found
     return replace(table, frame=table.frame.with_columns(emptied).with_columns(numbers.values()), found=found)

@@ -15,8 +15,8 @@ from seqkit.formats.csv.body import Body
 from seqkit.formats.csv.column_types import folded, stripped, with_numbers
 from seqkit.formats.csv.dialect import sniff
 from seqkit.formats.csv.leading_zeros import with_leading_zeros
-from seqkit.formats.csv.records import UNIT
 from seqkit.formats.file import File
+from seqkit.formats.found import decimal_marks
 from seqkit.formats.guards import check_width
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
@@ -37,14 +37,7 @@ def read(file: File, options: ReadOptions) -> Table:
     if units := dialect.units:
         note(f"left out line {units.start + 1}, which holds units: {listed(units.filled, 3)}.", file.name)
     body = Body.of(file, dialect)
-    decimal, usual = options.decimal, None
-    if file.trained:  # the file's own numbers come first, since it may have been saved in another way
-        separator = dialect.separator if len(dialect.names) > 1 else UNIT
-        decimal, usual = None, file.trained.decimal_for(separator)
-    # Spreadsheets that write 1.234 for a thousand and more do not separate with commas.
-    if not decimal and usual != "," and dialect.separator not in ";\t":
-        decimal = number_formats.POINT_FIRST
-
+    decimal, usual = decimal_marks(options.decimal, file.trained, dialect.separator, len(dialect.names) == 1)
     cells = _cells(body, options, decimal)
     blank = _blank(cells)
     if _may_have_short_rows(body, cells, blank) and (fault := body.fault(options.layout == "wide")):

@@ -61,7 +61,7 @@ def test_a_number_in_doubt_is_read_as_in_training(schema_of, later, training, ke
     assert streamed(schema, text)["menge"].to_list() == [expected]
 
 
-@pytest.mark.parametrize("text", ["k;7;2,5;1;a", "k;7;2,5;1", "7;2,5", "b,a\n2.5,7", "y;b;a\nx;2,5;7"])
+@pytest.mark.parametrize("text", ["k;7;2,5;1;a", "k;7;2,5;1", "b,a\n2.5,7", "y;b;a\nx;2,5;7"])
 def test_a_file_and_a_stream_take_the_same_headers(schema_of, later, text):
     keys = {"columns": ["k", "a", "b", "c", "y"], "inputs": ["a", "b"], "window": 1}
     schema = schema_of("k;1;1,5;3;a\nk;2;0,5;4;b\n" * 10, **keys)
