@@ -20,6 +20,7 @@ def _from_format_1(manifest: Manifest, files: dict[str, bytes]) -> None:
     _join_dialect(manifest["fitted"]["schema"])
     _name_encoders(manifest["fitted"])
     _counted_years_as_pattern(manifest)
+    _merge_task_fields(manifest["fitted"])
 
 
 def _name_encoders(fitted: dict[str, Any]) -> None:
@@ -57,3 +58,13 @@ def _counted_years_as_pattern(manifest: Manifest) -> None:
     time = manifest["fitted"]["schema"]["time"]
     if time and time["spelling"] == "year number and month":
         time["spelling"] = "%-Y-%m"
+
+
+def _merge_task_fields(fitted: dict[str, Any]) -> None:
+    """Format 1 kept a forecast's bound at zero apart from the others, and two flags for letter case."""
+    if floors := fitted.pop("floors", None):
+        zero = {"never_negative": floors["everywhere"], "negative_in": floors["negative_in"]}
+        fitted["bounds"] = fitted.get("bounds", {}) | zero
+    if "exact" in fitted:
+        exact, caseless = fitted.pop("exact"), fitted.pop("caseless", False)
+        fitted["ignore_case"] = "never" if exact else "always" if caseless else "words"

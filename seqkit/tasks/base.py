@@ -53,7 +53,7 @@ class Task(ABC):
     @classmethod
     @abstractmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
-        """The task as fitted on the training rows, and the recipe with its data, adapter and head settled."""
+        """The task, fitted on the training rows, and the recipe with defaults for data, adapter and head."""
 
     @abstractmethod
     def head(self, recipe: Recipe) -> Head: ...
@@ -64,7 +64,7 @@ class Task(ABC):
 
     @abstractmethod
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        """The recipe with its layers and its training settled."""
+        """The recipe with defaults for its layers and its training."""
 
     @abstractmethod
     def baselines(self, train: Examples) -> list[Baseline]: ...
@@ -99,7 +99,7 @@ class Task(ABC):
         return batch.with_main(augment(batch.main, self.encoder.medium == "line", random))
 
     def calibrated(self, model: Predictor, validation: Examples) -> Self:
-        """The task with whatever its head takes from the trained network's validation answers."""
+        """The task with whatever its head takes from the trained network's validation outputs."""
         return self
 
     def export_fields(self) -> Fields:

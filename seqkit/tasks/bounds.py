@@ -1,6 +1,7 @@
-"""Bounds that a target's training values show: a capacity, 100 for percentages, 1 for shares."""
+"""Bounds that a target's training values show: zero, a capacity, 100 for percentages, 1 for shares."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -22,15 +23,24 @@ _SHARE = re.compile(r"(?<![a-z])(share|fraction|proportion|probability)(?![a-z])
 
 @dataclass(frozen=True)
 class Bounds:
-    """Of forecasts. The floor at zero is in `Floors`, since it needs no sign but the lack of negatives."""
+    """Of forecasts. Zero holds until a series is negative, and another bound until a window passes it."""
 
+    never_negative: list[bool] = field(default_factory=list)  # by target: the graph itself clips at zero
+    negative_in: dict[int, list[str]] = field(default_factory=dict)  # else `apply` does, but not in these
     shared: dict[int, Limits] = field(default_factory=dict)  # by target
     by_series: dict[int, dict[str, Limits]] = field(default_factory=dict)  # where a series has tighter ones
 
     @classmethod
-    def fit(cls, values: Array, training: Rows, schema: Schema) -> Self:
+    def fit(cls, values: Array, training: Rows, schema: Schema, offsets: Sequence[float]) -> Self:
         bounds, starts, ids = cls(), np.flatnonzero(training.first), schema.id
         for at, (name, column) in enumerate(zip(schema.targets, values.T, strict=True)):
+            negative = np.fmin.reduceat(column, starts) < 0  # by series
+            # The graph cannot tell series apart, nor where zero is once an offset is subtracted.
+            bounds.never_negative.append(not negative.any() and not offsets[at])
+            if ids and negative.any() and not negative.all():
+                bounds.negative_in[at] = training.names(ids).filter(negative).to_list()
+            elif offsets[at] and not negative.any():
+                bounds.negative_in[at] = []
             shared = limits_of(name, column, name in schema.dialect.percentages)
             if shared != (None, None):
                 bounds.shared[at] = shared
@@ -42,11 +52,11 @@ class Bounds:
                     bounds.by_series[at] = dict(zip(training.names(ids)[own], limits, strict=True))
         return bounds
 
-    def apply(self, model: Predictor, rows: Rows, ids: list[str]) -> Predictor:
-        """A bound that a forecast's window has passed no longer holds."""
-        if not self.shared and not self.by_series:
+    def apply(self, model: Predictor, rows: Rows, schema: Schema) -> Predictor:
+        if not (self.negative_in or self.shared or self.by_series):
             return model
-        names = rows.names(ids).to_list() if self.by_series else []
+        floors = {at: _zero_floor(rows, schema, at, series) for at, series in self.negative_in.items()}
+        names = rows.names(schema.id).to_list() if self.by_series else []
         tables = [(at, np.array([limits], float)) for at, limits in self.shared.items()] + [
             (at, np.array([own.get(name, (None, None)) for name in names], float))
             for at, own in self.by_series.items()
@@ -54,6 +64,11 @@ class Bounds:
 
         def bounded(examples: Examples) -> Array:
             outputs, inputs = model(examples), examples.main
+            ends = inputs.starts + inputs.lengths - 1
+            for at, floor in floors.items():
+                outputs[:, :, at] = np.maximum(outputs[:, :, at].T, floor[ends]).T
+            if not tables:  # which spares a copy of the windows
+                return outputs
             series, windows = rows.sequence[inputs.starts], inputs.padded()
             real = np.arange(windows.shape[1]) < inputs.lengths[:, None]
             for at, table in tables:
@@ -80,6 +95,19 @@ def without_offsets(bounds: dict[int, Limits], scaling: Scaling) -> dict[int, Li
     """Those that the network can apply: it does not know the level of a target that has an offset."""
     offsets = scaling.offsets
     return {at: limits for at, limits in bounds.items() if not offsets[at]}
+
+
+def _zero_floor(rows: Rows, schema: Schema, target: int, negative_in: list[str]) -> Array:
+    """For each row, 0 while its series has never been negative, and from then on minus infinity."""
+    before = np.zeros(len(rows.lengths), bool)
+    if negative_in:
+        before = rows.names(schema.id).is_in(negative_in).to_numpy()
+    if rows.past and rows.past.lowest is not None:
+        before = before | (rows.past.lowest[:, target] < 0)
+    negative = (rows.frame[list(schema.targets)[target]] < 0).fill_null(False).to_numpy()
+    so_far = np.cumsum(negative)
+    holds = (so_far == (so_far - negative)[rows.start]) & ~before[rows.sequence]
+    return np.where(holds, np.float32(0), np.float32(-np.inf))
 
 
 def _capacities(values: Array, starts: Array) -> Array:

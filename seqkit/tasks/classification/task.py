@@ -56,16 +56,11 @@ class Classification(PerSequence, PlotsPredictions):
 
     labels: list[str]
     counts: list[int]  # in training
-    exact: bool  # whether the recipe says that letter case and spaces tell labels apart
+    ignore_case: IgnoreCase
     repeats: list[int] | None = None
     temperature: float = 1.0
     threshold: float | None = None  # that of the best macro F1 on the validation rows
     user_threshold: float | None = None
-    caseless: bool = False  # whether the recipe says that letter case does not count, even in codes
-
-    @property
-    def ignore_case(self) -> IgnoreCase:
-        return "never" if self.exact else "always" if self.caseless else "words"
 
     @property
     def applied_threshold(self) -> float | None:
@@ -96,24 +91,12 @@ class Classification(PerSequence, PlotsPredictions):
             refuse_case_variants(seen.sort("count", descending=True, maintain_order=True)["label"].to_list())
         _check_labels(seen["label"], column.count(), rows.source, target)
         recipe = default_adapter(recipe, dataset)
-        task = cls(
-            schema,
-            dataset.fit_encoders(recipe),
-            seen["label"].to_list(),
-            seen["count"].to_list(),
-            exact=ignore_case == "never",
-            caseless=ignore_case == "always",
-        )
-        few = sum(task.counts) < FEW_EXAMPLES
-        recipe = fill_section(
-            recipe,
-            "head",
-            balance=bool(task.rare),
-            smoothing=0.1 if few and not task.rare else 0.0,
-            ensemble=None,
-        )
+        labels, counts = seen["label"].to_list(), seen["count"].to_list()
+        task = cls(schema, dataset.fit_encoders(recipe), labels, counts, ignore_case)
+        smoothing = 0.1 if sum(counts) < FEW_EXAMPLES and not task.rare else 0.0
+        recipe = fill_section(recipe, "head", balance=bool(task.rare), smoothing=smoothing, ensemble=None)
         if recipe.head.balance:  # halfway to equal, on a scale of ratios
-            repeats = np.minimum(np.sqrt(max(task.counts) / np.array(task.counts)), MAX_REPEATS)
+            repeats = np.minimum(np.sqrt(max(counts) / np.array(counts)), MAX_REPEATS)
             task = replace(task, repeats=np.rint(repeats).astype(int).tolist())
         return task, recipe
 

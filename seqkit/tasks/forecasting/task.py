@@ -1,6 +1,6 @@
 """A series in, its next steps out, each with a 90% interval."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -25,7 +25,6 @@ from seqkit.tasks.export_spec import Fields, future_features
 from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.baselines import forecasters
-from seqkit.tasks.forecasting.floors import Floors
 from seqkit.tasks.forecasting.metrics import score_forecasts
 from seqkit.tasks.forecasting.plots import error_by_step, held_out_forecasts, new_forecasts
 from seqkit.tasks.heads import INTERVAL, Quantiles
@@ -48,9 +47,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features", "gaps"}
     )
 
-    floors: Floors
+    bounds: Bounds
     widening: float = 1.0
-    bounds: Bounds = field(default_factory=Bounds)
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
@@ -85,15 +83,15 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
             horizon,
             seasons,
             least_spread=defaults.least_spread(series, encoder),
-            floors=Floors.fit(values, training, schema.id, encoder.scaling),
-            bounds=Bounds.fit(values, training, schema),
+            bounds=Bounds.fit(values, training, schema, encoder.scaling.offsets),
         )
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def head(self, recipe: Recipe) -> Quantiles:
+        never_negative = self.bounds.never_negative
         bounds = without_offsets(self.bounds.shared, self.encoder.scaling)
         return replace(
-            super().head(recipe), never_negative=self.floors.everywhere, widening=self.widening, bounds=bounds
+            super().head(recipe), never_negative=never_negative, widening=self.widening, bounds=bounds
         )
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
@@ -143,7 +141,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         season = self.seasons[0] if self.seasons else 1
-        return score_forecasts(self._floored(model, rows), examples, rows, list(self.schema.targets), season)
+        return score_forecasts(self._bounded(model, rows), examples, rows, list(self.schema.targets), season)
 
     def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         origins = examples.targets.starts - 1
@@ -155,7 +153,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         origin = rows.frame[time.name][origins] if time else pl.Series(origins + 1 - rows.start[origins])
         truth = [rows.frame[name][origins + ahead].alias(f"{name}_true") for name in self.schema.targets]
         steps = [origin.alias("origin"), pl.Series("step", ahead)]
-        return joined(keys, steps + truth + self._columns(self._floored(model, rows)(examples)))
+        return joined(keys, steps + truth + self._columns(self._bounded(model, rows)(examples)))
 
     def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         return rows.sharing(list(self.schema.targets), examples.targets.values)
@@ -175,7 +173,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         if horizon.steps is not None:
             at_steps = partial(self._at_steps, model, windows_at(rows, ends, self.window), horizon)
             model = FunctionPredictor(model.name, at_steps)
-        outputs = self._floored(model, rows)(asked)
+        outputs = self._bounded(model, rows)(asked)
         origins, time = np.repeat(ends, self.horizon), self.schema.time
         keys = [rows.frame[name][origins] for name in self.schema.id]
         keys.append(horizon.frame[time.name] if time else pl.Series("step", self._steps_ahead(len(ends))))
@@ -247,8 +245,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         forecast, lower, upper = paths
         return np.stack([forecast, np.minimum(lower, forecast), np.maximum(upper, forecast)], axis=-1)
 
-    def _floored(self, model: Predictor, rows: Rows) -> Predictor:
-        return self.bounds.apply(self.floors.apply(model, rows, self.schema), rows, self.schema.id)
+    def _bounded(self, model: Predictor, rows: Rows) -> Predictor:
+        return self.bounds.apply(model, rows, self.schema)
 
     def _columns(self, outputs: Array) -> list[pl.Series]:
         return [
@@ -258,8 +256,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         ]
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
-        model = self._floored(held.network, held.rows)
-        held = replace(held, baseline=self._floored(held.baseline, held.rows))
+        model = self._bounded(held.network, held.rows)
+        held = replace(held, baseline=self._bounded(held.baseline, held.rows))
         errors = error_by_step(held, model, self.horizon, len(self.schema.targets))
         return [*held_out_forecasts(held, self.schema, model, self.horizon), errors]
 
@@ -275,7 +273,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
             "horizon": self.horizon,
             "targets": targets,
             "future": future_features(self.encoders),
-            "floor_at_zero_except": {targets[at]: series for at, series in self.floors.negative_in.items()},
+            "floor_at_zero_except": {targets[at]: series for at, series in self.bounds.negative_in.items()},
             "bounds": {targets[at]: limits for at, limits in self.bounds.shared.items()},
             "bounds_by_series": {targets[at]: series for at, series in self.bounds.by_series.items()},
         }

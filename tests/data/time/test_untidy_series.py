@@ -72,7 +72,7 @@ def test_a_forecast_begins_after_sentinels_at_the_end(empty):
 def test_a_percentage_is_known_by_its_cells(unit, bounds):
     dataset = loaded(written({"time": DAYS, "y": [f"{value + 60:.1f}{unit}" for value in NOISE[:366]]}))
     training = dataset.rows.training
-    assert Bounds.fit(training.frame.select("y").to_numpy(), training, dataset.schema).shared == bounds
+    assert Bounds.fit(training.frame.select("y").to_numpy(), training, dataset.schema, [0]).shared == bounds
 
 
 @pytest.mark.parametrize(("apart", "series"), [(100, 1), (0, 3)])
