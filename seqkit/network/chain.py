@@ -1,19 +1,20 @@
 """A chain of layers, built and run in order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
 from seqkit.network import pooling  # noqa: F401 (it registers its builders)
-from seqkit.network.blocks import build
+from seqkit.network.blocks import build, dense
 from seqkit.network.flow import Block, Flow, Place
 from seqkit.network.padding import Tensor
 from seqkit.recipe.chain import channels_after
-from seqkit.recipe.layers import Layer, Pool
+from seqkit.recipe.layers import Layer, Pool, Residual
 
 
 class Chain:
-    def __init__(self, declared: list[Layer], start: Place) -> None:
+    def __init__(self, declared: Sequence[Layer], start: Place) -> None:
         """`start` is the place of the first layer, and its name is the prefix of all."""
         self.declared, self.features = declared, start.features
         self.blocks: list[Block] = []
@@ -23,7 +24,7 @@ class Chain:
                 name=f"{start.name}{layer.name}_{at + 1}",
                 features=self.features,
                 channels=channels_after(declared[:at]),
-                pooled=not start.memory and any(earlier.pools for earlier in declared[:at]),
+                pooled=start.pooled or (not start.memory and any(one.pools for one in declared[:at])),
                 before_last_step=following == Pool("last"),
             )
             self.blocks.append(build(layer, place))
@@ -31,7 +32,11 @@ class Chain:
 
     @property
     def layers(self) -> list[Any]:
-        return [layer for block in self.blocks for layer in block.layers]
+        """The Keras layers, those of nested chains included."""
+        layers = []
+        for block in self.blocks:
+            layers += block.layers + [layer for inner in block.chains for layer in inner.layers]
+        return layers
 
     @property
     def state_shapes(self) -> list[tuple[int, ...]]:
@@ -46,3 +51,15 @@ class Chain:
             block.apply(flow)
             next_state += flow.state if state else []
         return replace(flow, state=next_state)
+
+
+@build.register
+def _residual(declared: Residual, place: Place) -> Block:
+    inner = Chain(declared.chains[0], replace(place, name=f"{place.name}_"))
+    projection = [] if inner.features == place.features else [dense(inner.features, place.name, place.seeds)]
+
+    def apply(flow: Flow) -> None:
+        after, skipped = inner(flow), projection[0](flow.values) if projection else flow.values
+        flow.values, flow.state = after.values + skipped, after.state
+
+    return Block(apply, inner.features, projection, inner.state_shapes, [inner])

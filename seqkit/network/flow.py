@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recur
+
+if TYPE_CHECKING:
+    from seqkit.network.chain import Chain
 
 
 class Memory(NamedTuple):
@@ -50,3 +53,4 @@ class Block:
     features: int
     layers: list[Any] = field(default_factory=list)
     state_shapes: list[tuple[int, ...]] = field(default_factory=list)  # without the batch
+    chains: list["Chain"] = field(default_factory=list)  # nested in it; `layers` leaves theirs out

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 
 from seqkit.errors import UserError, quoted
 
@@ -64,23 +65,27 @@ class Call:
     values: list[str]
     options: list[tuple[str, str]]
     piece: Piece
+    arguments: list[Piece]  # all of them, as written
 
 
 def read_call(piece: Piece) -> Call | None:
     """None when the piece is anything but one `name` or `name(...)`."""
     match = re.fullmatch(r"(\w+)\s*(?:\((.*)\))?", piece.text, re.DOTALL)
-    if not match or re.match(r"[^(]*\)", re.sub(STRING, "", match[2] or "")):
+    if not match:
         return None
+    if -1 in accumulate((mark == "(") - (mark == ")") for mark in re.sub(STRING, "", match[2] or "")):
+        return None  # as in `a(1) b(2)`
+    arguments = piece.part(*match.span(2)).split(",") if match[2] else []
     values: list[str] = []
     options: list[tuple[str, str]] = []
-    for argument in piece.part(*match.span(2)).split(",") if match[2] else []:
+    for argument in arguments:
         if option := re.fullmatch(r"(\w+)\s*=\s*(.*)", argument.text, re.DOTALL):
             options.append((option[1], option[2]))
         elif options:
             raise argument.refusal(f"{quoted(argument.text)} must come before the named arguments.")
         else:
             values.append(argument.text)
-    return Call(match[1], values, options, piece)
+    return Call(match[1], values, options, piece, arguments)
 
 
 def without_comments(source: str, comment: str) -> Piece:

@@ -6,7 +6,17 @@ from enum import Enum, auto
 
 from seqkit.errors import UserError
 from seqkit.notes import note
-from seqkit.recipe.layers import Attention, Conv2d, Dense, Dropout, Embedding, Layer, LayerNorm, Pool
+from seqkit.recipe.layers import (
+    Attention,
+    Conv2d,
+    Dense,
+    Dropout,
+    Embedding,
+    Layer,
+    LayerNorm,
+    Pool,
+    flattened,
+)
 
 MAX_WEIGHTS = 500_000_000  # with Adam's two copies and the gradient, 8 GB; ONNX holds no more in one file
 
@@ -29,7 +39,7 @@ def complete(layers: Sequence[Layer], form: Form, *, tokens: bool, embedding: in
     chain = _embedded(_without_output(layers), tokens, embedding)
     if form is Form.POOLED:
         return _pooled(chain)
-    for layer in chain:
+    for layer in flattened(chain):
         _check_keeps_steps(layer, form)
     return chain
 
@@ -97,7 +107,7 @@ def _check_keeps_steps(layer: Layer, form: Form) -> None:
 def _pooled(chain: list[Layer]) -> list[Layer]:
     pool = next((layer for layer in chain if layer.pools), None)
     if pool is not None:
-        for layer in chain[chain.index(pool) + 1 :]:
+        for layer in flattened(chain[chain.index(pool) + 1 :]):
             if layer.mixes_steps:
                 advice = "Keep one pool." if layer.pools else "Move the pool after it."
                 raise _refusal(f"{layer} needs steps, but {pool} has already joined them into one. {advice}")
@@ -106,8 +116,8 @@ def _pooled(chain: list[Layer]) -> list[Layer]:
     # Later layers treat each step alike, so the last step can be taken before them. That saves their work,
     # and gives each direction of a two-way layer its own final state.
     chain = [layer for layer in chain if not isinstance(layer, Pool)]
-    ends = [end for end, layer in enumerate(chain, 1) if layer.mixes_steps or isinstance(layer, Embedding)]
-    place = max(ends, default=0)
+    within = ((end, inner) for end, layer in enumerate(chain, 1) for inner in flattened([layer]))
+    place = max((end for end, one in within if one.mixes_steps or isinstance(one, Embedding)), default=0)
     return [*chain[:place], Pool("last"), *chain[place:]]
 
 

@@ -1,12 +1,14 @@
 """Each layer's declaration. Its fields are its arguments, and their annotations are their limits."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Annotated, ClassVar, Literal, get_args
 
 from seqkit.errors import UserError
 from seqkit.recipe.arguments import SOFTMAX_ADVICE, Fraction, OneOf, TrueOrFalse, Whole
 
-MAX_LAYERS = 64
+MAX_LAYERS = 64  # nested ones included
+MAX_DEPTH = 4  # of chains within chains
 MAX_UNITS = 8192
 MAX_MATRIX_UNITS = 256  # training keeps units² numbers for every step of every example in a batch
 
@@ -278,10 +280,54 @@ class Dense(Layer):
         return f"dense({self.units}, {self.activation})"
 
 
+@dataclass(frozen=True)
+class Nested(Layer):
+    """Its arguments are chains. Its own flags say nothing of their layers, so read those by `flattened`."""
+
+    chains: tuple[tuple[Layer, ...], ...]
+
+    def __post_init__(self) -> None:
+        for layer in flattened(*self.chains):
+            if isinstance(layer, Embedding) or layer == Dense():
+                raise UserError(f"{layer} belongs at an end of the whole chain. Move it out of {self.name}.")
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(' → '.join(map(str, chain)) for chain in self.chains)})"
+
+
+@dataclass(frozen=True)
+class Residual(Nested):
+    """Adds a chain's input to its output, through a linear projection if their widths differ."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.chains) != 1:
+            raise UserError("residual takes one chain, as in residual(lstm(64) → dropout(0.2)).")
+        for layer in flattened(*self.chains):
+            if layer.changes_length:
+                raise UserError(f"residual adds step to step, so it cannot hold {layer}. Move that out.")
+
+    def size_on(self, features: int) -> tuple[int, int]:
+        width, weights = features, 0
+        for layer in self.chains[0]:
+            width, own = layer.size_on(width)
+            weights += own
+        return width, weights + (0 if width == features else features * width)
+
+
+def flattened(*chains: Iterable[Layer]) -> Iterator[Layer]:
+    """Every layer at any depth, in the order of writing."""
+    for chain in chains:
+        for layer in chain:
+            yield layer
+            if isinstance(layer, Nested):
+                yield from flattened(*layer.chains)
+
+
 LAYERS: dict[str, type[Layer]] = {
     layer.name: layer
     for layer in (
         *(Lstm, BiLstm, Gru, BiGru, Rnn, SLstm, MLstm),
-        *(Embedding, Conv, Conv2d, Patch, Pool, Attention, LayerNorm, Dropout, Dense),
+        *(Embedding, Conv, Conv2d, Patch, Pool, Attention, LayerNorm, Dropout, Dense, Residual),
     )
 }

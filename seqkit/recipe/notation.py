@@ -7,7 +7,7 @@ from typing import Any
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.recipe.arguments import SOFTMAX_ADVICE
 from seqkit.recipe.calls import Call, Piece, read_call, unquoted, without_comments
-from seqkit.recipe.layers import LAYERS, MAX_LAYERS, Layer, Rate
+from seqkit.recipe.layers import LAYERS, MAX_DEPTH, MAX_LAYERS, Layer, Nested, Rate, flattened
 from seqkit.recipe.matlab import is_matlab, parse_matlab
 from seqkit.recipe.numerals import number_or_text
 from seqkit.recipe.ranges import Range, only_for_tune, range_between, read_ends
@@ -20,18 +20,16 @@ TRUTHS = {"true": True, "false": False}
 def parse_chain(text: str, ranges: list[dict[str, Range]] | None = None) -> list[Layer]:
     """Reads the notation or a MATLAB layer array. A refusal's `line` counts the lines of `text`.
 
-    A range is refused, unless `ranges` is given to gather each layer's. The layer then takes its middle.
+    A range is refused, unless `ranges` is given to gather each layer's, in the order of `flattened`.
+    The layer then takes its middle.
     """
     if len(text.strip()) > LONGEST_TEXT:
         raise UserError(f"the chain is over {LONGEST_TEXT:,} characters long. Shorten it.", key="layers")
-    if is_matlab(text):
-        layers = parse_matlab(text)
-    else:
-        layers = [_layer(piece, ranges) for piece in without_comments(text, "#.*").split(r"→|->|\n|,")]
+    layers = parse_matlab(text) if is_matlab(text) else _chain(without_comments(text, "#.*"), ranges, 0)
     if not layers:
         raise UserError(f"no layers are given. Write a chain such as {EXAMPLE}.", key="layers")
-    if len(layers) > MAX_LAYERS:
-        raise UserError(f"the chain has {len(layers):,} layers. Use at most {MAX_LAYERS}.", key="layers")
+    if (count := len(list(flattened(layers)))) > MAX_LAYERS:
+        raise UserError(f"the chain has {count:,} layers. Use at most {MAX_LAYERS}.", key="layers")
     return layers
 
 
@@ -39,7 +37,13 @@ def format_chain(layers: Iterable[Layer]) -> str:
     return " → ".join(map(str, layers))
 
 
-def _layer(piece: Piece, ranges: list[dict[str, Range]] | None) -> Layer:
+def _chain(text: Piece, ranges: list[dict[str, Range]] | None, depth: int) -> list[Layer]:
+    if depth > MAX_DEPTH:
+        raise text.refusal(f"chains are nested too deeply. Use at most {MAX_DEPTH} levels.")
+    return [_layer(piece, ranges, depth) for piece in text.split(r"→|->|\n|,")]
+
+
+def _layer(piece: Piece, ranges: list[dict[str, Range]] | None, depth: int) -> Layer:
     call = read_call(piece)
     if call is None:
         raise piece.refusal(
@@ -51,7 +55,12 @@ def _layer(piece: Piece, ranges: list[dict[str, Range]] | None) -> Layer:
     if name not in LAYERS:
         raise piece.refusal(f"unknown layer {quoted(call.name)}. {suggestion(name, LAYERS)}")
     with piece.blamed():
-        layer, arguments = LAYERS[name], _arguments(call, LAYERS[name])
+        if issubclass(layer := LAYERS[name], Nested):
+            if ranges is not None:
+                ranges.append({})
+            chains = (tuple(_chain(text, ranges, depth + 1)) for text in call.arguments)
+            return layer(tuple(filter(None, chains)))
+        arguments = _arguments(call, layer)
         ends = {argument: pair for argument, value in arguments.items() if (pair := read_ends(value))}
         if ends and ranges is None:
             raise UserError(only_for_tune(arguments[next(iter(ends))]))

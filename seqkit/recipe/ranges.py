@@ -35,7 +35,7 @@ Ranges = dict[str, Range]  # by dotted key, or by a name from `argument_name`
 
 
 def argument_name(chain: str, index: int, argument: str) -> str:
-    """`layers.1.units` is the units of the first layer."""
+    """`layers.1.units` is the units of the first layer. Nested layers count in the order of writing."""
     return f"{chain}.{index + 1}.{argument}"
 
 

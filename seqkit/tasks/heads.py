@@ -7,7 +7,7 @@ from seqkit.data.encoders.offsets import Offsets
 from seqkit.data.encoders.scaling import Scaling
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
-from seqkit.recipe.layers import Layer
+from seqkit.recipe.layers import Layer, flattened
 
 Limits = tuple[float | None, float | None]  # the lower and the upper bound
 
@@ -146,8 +146,8 @@ class Blueprint:
 
     @property
     def layers(self) -> list[Layer]:
-        """Those of the chain, then a decoder's."""
-        return self.chain + (self.head.chain if isinstance(self.head, Decoded) else [])
+        """Those of the chain, then a decoder's, nested ones included."""
+        return list(flattened(self.chain, self.head.chain if isinstance(self.head, Decoded) else []))
 
     @property
     def rows_per_example(self) -> int:
@@ -178,7 +178,7 @@ class Blueprint:
             )
         if self.adapter.scaling == "window":
             return "`scaling: window` reads the whole sequence"
-        for layer in self.chain if self.head.form is not Form.CAUSAL else ():
+        for layer in self.layers if self.head.form is not Form.CAUSAL else ():
             if (layer.sees_future and not layer.pools) or layer.centred:
                 return f"{layer} also reads later steps"
         return None

@@ -2,6 +2,7 @@
 
 A worker holds a lock for as long as its trial runs. A running trial whose lock is free was therefore
 interrupted, by Ctrl-C, a kill or the clock. It does not count, and its place is taken again.
+Optuna's heartbeats would notice only after a grace period, and never if the kill came before the first beat.
 """
 
 import math

@@ -1,12 +1,13 @@
 """What a search varies, and the recipe that a choice of settings comes to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
+from itertools import count
 from operator import attrgetter
 from typing import Any, get_args
 
 from seqkit.recipe.keys import Recipe
-from seqkit.recipe.layers import Layer, Recurrent
+from seqkit.recipe.layers import Layer, Nested, Recurrent, flattened
 from seqkit.recipe.loading import CHAINS
 from seqkit.recipe.notation import format_chain, parse_chain
 from seqkit.recipe.ranges import RANGED_KEYS, Range, Ranges, argument_name
@@ -38,11 +39,7 @@ class Space:
             keys = changes.get(section, getattr(self.recipe, section))
             changes[section] = keys.model_copy(update={name: settings[key]})
         for key, chain in _chains(self.recipe):
-            for index, layer in enumerate(chain):
-                names = {field.name: argument_name(key, index, field.name) for field in fields(layer)}
-                given = {argument: settings[name] for argument, name in names.items() if name in settings}
-                chain[index] = replace(layer, **given)
-            changes[key] = format_chain(chain)
+            changes[key] = format_chain(_with_settings(chain, key, settings, count()))
         return self.recipe.model_copy(update=changes)
 
 
@@ -66,12 +63,25 @@ def ranges_around(recipe: Recipe) -> Ranges:
     return ranges
 
 
+def _with_settings(
+    chain: Iterable[Layer], key: str, settings: Settings, indexes: Iterator[int]
+) -> Iterator[Layer]:
+    for layer, index in zip(chain, indexes, strict=False):
+        names = {field.name: argument_name(key, index, field.name) for field in fields(layer)}
+        given = {argument: settings[name] for argument, name in names.items() if name in settings}
+        if isinstance(layer, Nested):
+            given["chains"] = tuple(
+                tuple(_with_settings(one, key, settings, indexes)) for one in layer.chains
+            )
+        yield replace(layer, **given)
+
+
 def _chains(recipe: Recipe) -> Iterator[tuple[str, list[Layer]]]:
     return ((key, parse_chain(text)) for key in CHAINS if (text := getattr(recipe, key)))
 
 
 def _arguments(recipe: Recipe) -> Iterator[tuple[str, Layer, str]]:
     for key, chain in _chains(recipe):
-        for index, layer in enumerate(chain):
+        for index, layer in enumerate(flattened(chain)):
             for field in fields(layer):
                 yield argument_name(key, index, field.name), layer, field.name

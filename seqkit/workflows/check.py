@@ -1,6 +1,6 @@
 """What a recipe is understood to mean, without training."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from seqkit.data.rows import PART_NAMES
@@ -12,6 +12,7 @@ from seqkit.workflows.tensorflow_setup import using_tensorflow
 from seqkit.workflows.train.prepare import Prepared, RecipeSource, prepare
 
 if TYPE_CHECKING:
+    from seqkit.network.chain import Chain
     from seqkit.network.model import Network
 
 
@@ -66,7 +67,6 @@ def _columns(schema: Schema) -> list[dict[str, str]]:
 
 def _layers(network: "Network", longest: int) -> list[dict[str, Any]]:
     from seqkit.network.model import count_parameters
-    from seqkit.training.devices import path_of, why_too_long_for_cudnn
 
     member, decoder = network.members[0], network.decoder
     parts = [("", member.chain, member.output.layers, network.head.width)]
@@ -77,16 +77,24 @@ def _layers(network: "Network", longest: int) -> list[dict[str, Any]]:
         ]
     described: list[dict[str, Any]] = []
     for prefix, chain, output, width in parts:
-        steps = ["steps"]
-        for layer, block in zip(chain.declared, chain.blocks, strict=True):
-            steps = [] if layer.pools and not prefix else steps
-            size = {"shape": [*steps, block.features], "parameters": count_parameters(block.layers)}
-            described.append({"layer": f"{prefix}{layer}", **size})
-            if isinstance(layer, Recurrent):
-                why_not = layer.why_not_cudnn() or why_too_long_for_cudnn(longest)
-                path = path_of(layer, cudnn=why_not is None)
-                described[-1] |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path}
-        described.append(
-            {"layer": f"{prefix}dense", "shape": [*steps, width], "parameters": count_parameters(output)}
-        )
+        described += _chain(chain, prefix, ["steps"], longest)
+        shape = [*(described[-1]["shape"][:-1] if described else ["steps"]), width]
+        described.append({"layer": f"{prefix}dense", "shape": shape, "parameters": count_parameters(output)})
     return described
+
+
+def _chain(chain: "Chain", prefix: str, steps: list[str], longest: int) -> Iterator[dict[str, Any]]:
+    """A row for each layer. Nested layers follow the one that holds them, and count their own parameters."""
+    from seqkit.network.model import count_parameters
+    from seqkit.training.devices import path_of, why_too_long_for_cudnn
+
+    for layer, block in zip(chain.declared, chain.blocks, strict=True):
+        steps = [] if layer.pools and not prefix else steps
+        size = {"shape": [*steps, block.features], "parameters": count_parameters(block.layers)}
+        row = {"layer": f"{prefix}{layer}", **size}
+        if isinstance(layer, Recurrent):
+            why_not = layer.why_not_cudnn() or why_too_long_for_cudnn(longest)
+            row |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path_of(layer, not why_not)}
+        yield row
+        for inner in block.chains:
+            yield from _chain(inner, f"{prefix}{layer.name}: ", steps, longest)

@@ -10,7 +10,7 @@ from seqkit.errors import UserError
 from seqkit.extras import require_extra
 from seqkit.notes import collecting, note
 from seqkit.recipe.chain import Form
-from seqkit.recipe.layers import Gru, Lstm, Recurrent
+from seqkit.recipe.layers import Gru, Lstm, Recurrent, flattened
 from seqkit.runs import folder
 from seqkit.runs.export_check import TOLERANCE, Gap, Runner, gap_between, onnx_runner
 from seqkit.runs.export_paths import Outlet
@@ -71,7 +71,7 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
 
 def _check_litert(run: RunFolder, blueprint: Blueprint) -> None:
     instead = "Use --to onnx, whose runtime also runs on phones, or --to savedmodel."
-    for layer in blueprint.chain:
+    for layer in flattened(blueprint.chain):
         other_cell = isinstance(layer, Recurrent) and type(layer) not in (Lstm, Gru)
         reads_ahead = layer.centred and blueprint.head.form is not Form.CAUSAL
         if other_cell or reads_ahead:

@@ -23,7 +23,7 @@ from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.network.onnx_ops import ACTIVATIONS, OPS
 from seqkit.recipe.chain import Form
-from seqkit.recipe.layers import LAYERS, Classic, Pool, Pooling, Recurrent
+from seqkit.recipe.layers import LAYERS, Classic, Pool, Pooling, Recurrent, flattened
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Aligned, Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
@@ -53,6 +53,9 @@ CAUSAL = {
     "next token, tied": case("embedding(4, dropout=0.1) → lstm(4)", TOKENS, NextToken(TOKENS, tied=True)),
     "next token, tied, narrowed": case("gru(5)", TOKENS, NextToken(TOKENS, tied=True)),
     "next token, other cells": case("slstm(3) → mlstm(2) → lstm(3, peephole=true)", TOKENS, NEXT),
+    "next token, nested": case(
+        "gru(2) → residual(lstm(3) → residual(conv(3, 2)) → residual(layernorm)) → rnn(2)", TOKENS, NEXT
+    ),
     "next token, no state": case("embedding(4) → dense(3, gelu)", TOKENS, NEXT),
 }
 CASES = {
@@ -69,6 +72,8 @@ CASES = {
             "conv(4, 3) → conv(4, 4, activation=gelu) → conv(3, 9, activation=linear) → pool(max)",
             "patch(2) → dense(4, tanh) → patch(3) → layernorm → pool(mean) → dense(4, sigmoid)",
             "patch(9)",
+            "residual(bilstm(2) → conv(3, 3)) → residual(gru(4, dropout=0.2))",
+            "residual(lstm(3)) → pool(mean) → residual(dense(4, tanh) → dropout(0.2, locked=true))",
             "conv2d(2, 2) → layernorm → conv2d(3, 1) → conv2d(2, 3) → pool(mean)",
             "bilstm(2, peephole=true) → lstm(3, activation=relu, recurrent_dropout=0.2, peephole=true)",
             "mlstm(3, dropout=0.2) → slstm(2, dropout=0.2)",
@@ -171,7 +176,7 @@ def assert_same_alone_as_in_a_batch(one):
 
 
 def test_the_cases_cover_every_layer_option_and_head():
-    layers = [layer for one in CASES.values() for layer in parse_chain(one["chain"])]
+    layers = [layer for one in CASES.values() for layer in flattened(parse_chain(one["chain"]))]
     for name, kind in LAYERS.items():
         used = [layer for layer in layers if type(layer) is kind]
         assert used, f"no case has {name}"
@@ -191,6 +196,12 @@ def test_the_cases_use_every_onnx_translation(built):
         *state, step = inputs = [keras.Input((size,)) for size in (*cell.state_size, sum(cell.parts))]
         used |= {type(op).__name__ for op in keras.Model(inputs, cell.call(step, state)[0]).operations}
     assert set(OPS) - used == set()
+
+
+@every_case
+def test_every_weight_of_the_saved_model_is_trained(built, name):
+    one = built(name)
+    assert set(map(id, one.network.trainable_weights)) == set(map(id, one.model.weights))
 
 
 @every_case
@@ -224,7 +235,7 @@ def test_the_onnx_model_is_valid_and_each_recurrence_is_one_op(built, name):
     onnx.checker.check_model(model, full_check=True)
     cells = [
         layer.cell.upper() if isinstance(layer, Classic) else "Scan"
-        for layer in one.network.blueprint.chain
+        for layer in one.network.blueprint.layers
         if isinstance(layer, Recurrent)
     ]
     ops = [node.op_type for node in model.graph.node]

@@ -25,6 +25,7 @@ FORECAST = Quantiles(10, 3, "absolute", [0.1, 0.1], [True, False], 1.2, shortcut
         ),
         (True, "patch(2) → gru(3, recurrent_dropout=0.2)", {"head": Aligned(4)}),
         (True, "gru(3) → layernorm → dense(3, gelu) → lstm(3, peephole=true) → pool(max)", {"members": 2}),
+        (True, "residual(lstm(4)) → residual(gru(4))", {}),
         (True, "gru(3) → attention", {"reads": 9}),
         (True, "lstm(3)", {"reads": 9, "head": StepLabels(3), "spelling": True}),
         (True, "conv(3, 2) → lstm(3)", {"reads": 9, "head": NextToken(9, tied=True)}),

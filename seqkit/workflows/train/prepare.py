@@ -18,7 +18,7 @@ from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
 from seqkit.notes import collecting
 from seqkit.recipe.keys import Recipe
-from seqkit.recipe.layers import Recurrent
+from seqkit.recipe.layers import Recurrent, flattened
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_others
@@ -70,7 +70,9 @@ class Prepared:
         steps = max(steps, self.task.schema.window or 0)
         if self.recipe.adapter.augment:
             steps = round(steps * MAX_STRETCH)
-        for layer in takewhile(lambda layer: not isinstance(layer, Recurrent), self.blueprint.chain):
+        for layer in takewhile(
+            lambda layer: not isinstance(layer, Recurrent), flattened(self.blueprint.chain)
+        ):
             steps = math.ceil(steps / layer.shortens)
         decoded = isinstance(self.blueprint.head, Decoded)
         return max(steps, *(int(part.targets.lengths.max()) * decoded for part in parts))
