@@ -128,7 +128,7 @@ def train(
         return
     training = run.manifest["training"]
     kept = f"kept epoch {training['kept_epoch']} of {training['epochs']}"
-    more = f" It went on for {n} more with the validation rows." if (n := training["last_fit_epochs"]) else ""
+    more = f" The last fit went on for {n} more." if (n := training["last_fit_epochs"]) else ""
     devices = describe_devices(training["device"], training["devices"])
     console.say(f"Training {training['stopped']}, and {kept}.{more} It ran on {devices}.")
     console.scores(run.metrics, as_json)

@@ -94,6 +94,8 @@ def scores(result: Result, in_json: bool) -> None:
         header = {"metric": pl.String, "network": pl.Float64, "baseline": pl.Float64}
         print(to_csv(pl.DataFrame(rows, header, orient="row")), end="", flush=True)
     say(verdict(result))
+    if result.get("before_last_fit"):
+        say("These scores are of the model before its last fit, which then learned from these rows too.")
 
 
 def _details(result: Result) -> None:

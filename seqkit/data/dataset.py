@@ -19,7 +19,7 @@ from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALID
 from seqkit.data.schema import RULES, Schema
 from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.spelling_variants import normalized
-from seqkit.data.splits import check_stated, split, split_rule, states_parts
+from seqkit.data.splits import check_stated, has_test_rows, split, split_rule, states_parts
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.sampling_rate import check_sampling_rate
 from seqkit.data.time.zones import note_local_zone
@@ -36,6 +36,7 @@ class Dataset:
     rows: Rows  # all three parts
     keys: Data  # the recipe's, with what was worked out filled in
     written: Data  # as the recipe gives them
+    learnable: int  # the last of the parts that a last fit may learn from
     encoders: dict[str, Encoder] | None = None  # those of the run that is fine-tuned
 
     def fit_encoders(self, recipe: Recipe) -> dict[str, Encoder]:
@@ -49,6 +50,7 @@ def load_dataset(written: Data, task_layout: TaskLayout) -> Dataset:
 def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
     """Every row of `data.train` is still a training row. Other files' rows have their parts."""
     _check_keys(written)
+    validates_on_test = written.test == written.validation and not isinstance(written.test, int | float)
     written = task_layout.checked_keys(_with_test_apart(written))
     table, keys, schema = _understand(written, task_layout)
     frame, sources = _training_frame(table, schema, keys), [table.source]
@@ -64,13 +66,21 @@ def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
         schema.spacing = _spacing(rows, schema, keys)
         if rows.part.max() > TRAIN:
             check_sampling_rate(rows.where(rows.part != TRAIN), schema)
-    return Dataset(schema, schema.task_layout.resampled(rows, schema), keys, written)
+    return Dataset(
+        schema,
+        schema.task_layout.resampled(rows, schema),
+        keys,
+        written,
+        TRAIN if validates_on_test else TEST,
+    )
 
 
 def split_dataset(unsplit: Dataset, rows: Rows | None = None) -> Dataset:
     """Cuts as the recipe says, unless given `rows`: some or all of the dataset's, with their parts."""
     schema, keys, written = unsplit.schema.model_copy(), unsplit.keys, unsplit.written
     rule = split_rule(unsplit.rows, schema, keys)
+    given_test = has_test_rows(unsplit.rows if rows is None else rows, schema)
+    learnable = min(unsplit.learnable, VALIDATION if given_test else TEST)
     rows = _with_rises(split(unsplit.rows, schema, keys) if rows is None else rows, schema)
     if "inputs" not in written.model_fields_set and not schema.derived:
         schema.inputs = {name: schema.inputs[name] for name in inputs_without_leaks(rows, schema)}
@@ -89,7 +99,7 @@ def split_dataset(unsplit: Dataset, rows: Rows | None = None) -> Dataset:
         "validation": keys.validation,
         "test": 0 if stated_without_test else keys.test,
     }
-    return Dataset(schema, rows, keys.model_copy(update=understood), written)
+    return Dataset(schema, rows, keys.model_copy(update=understood), written, learnable)
 
 
 def read_rows(source: object, schema: Schema, with_targets: bool, max_rows: int | None = None) -> Rows:

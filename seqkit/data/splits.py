@@ -72,6 +72,12 @@ def split(rows: Rows, schema: Schema, keys: Data) -> Rows:
     return with_parts(rows, part)
 
 
+def has_test_rows(rows: Rows, schema: Schema) -> bool:
+    """Before any cut: whether a file or a column names some as test rows."""
+    stated = _stated_parts(rows, schema) if GROUP in rows.frame.columns else None
+    return TEST in rows.part or (stated is not None and TEST in stated)
+
+
 def with_parts(rows: Rows, part: Array) -> Rows:
     # No example may reach back into rows that are held out from it.
     first = rows.first | (np.diff(part, prepend=part[0]) < 0)

@@ -65,6 +65,6 @@ def learning_curves(history: Sequence[Epoch], training: Mapping[str, Any]) -> Li
     caption = f"Training {training['stopped']}, and kept epoch {training['kept_epoch']:,} of {count:,}."
     if more := training["last_fit_epochs"]:
         lines.append(thinned("last fit", numbers[count:], losses[count:], muted=True))
-        caption += f" The last fit went on from there for {more:,} more, with the validation rows."
+        caption += f" The last fit went on from there for {more:,} more, with held-out rows added."
     mark = Marks("kept", numbers[kept], (held_out if validated else losses)[kept], hollow=True)
     return Lines("Learning curves", "epoch", "loss", lines, [mark], caption)

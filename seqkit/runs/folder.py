@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,11 +15,12 @@ from pydantic import TypeAdapter
 
 from seqkit.data.encoders.media import MediaEncoder
 from seqkit.data.encoders.offsets import Offsets
-from seqkit.data.spans import Array
+from seqkit.data.leakage.learned import Fingerprinter
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe
 from seqkit.runs.graph import OnnxGraph
-from seqkit.runs.migrations import migrate
 from seqkit.runs.paths import MANIFEST, find_run
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
@@ -43,8 +44,18 @@ REPORT = "report.html"
 TRIALS = "trials.csv"
 LAST_ROWS = "last_rows.parquet"
 LEARNED = "learned.npy"
+HELD_OUT = "held_out.parquet"
 TEXTS = (RECIPE, METRICS, HISTORY)
-SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, LAST_ROWS, LEARNED, *TEXTS)  # they only make sense together
+SEALED = (
+    KERAS_MODEL,
+    *GRAPHS,
+    BASELINE,
+    LAST_ROWS,
+    LEARNED,
+    HELD_OUT,
+    *TEXTS,
+)  # they only make sense together
+LOADED = set(SEALED) - {HELD_OUT}  # which may be large, and is read only when it is asked for
 FILES = (*SEALED, MANIFEST, REPORT, TRIALS)
 
 _SOURCES = re.compile(rb"^  (train|validation|test): .*", re.MULTILINE)  # data may move, and be named anew
@@ -63,6 +74,7 @@ def seal(folder: Path, task: Task, **facts: Any) -> None:
         **facts,
         "graphs": [name for name in GRAPHS if name in digests],
         "sha256": digests,
+        "held_out_bytes": (folder / HELD_OUT).stat().st_size,
         "fitted": fitted,
     }
     write_json(folder / MANIFEST, manifest | {"seal": _json_digest(manifest)})
@@ -85,12 +97,16 @@ class RunFolder:
     opened_by: Path | None = None  # the recipe that stood for it, which may have been edited since
 
     @classmethod
-    def open(cls, run: Path) -> Self:
+    def open(cls, run: Path) -> "RunFolder":
+        from seqkit.runs.migrations import migrate  # which imports this module
+
         path = find_run(run)
         manifest = _manifest(path)
         digests = manifest["sha256"]
-        files = {name: _verified(path / name, digests[name]) for name in SEALED if name in digests}
-        migrate(manifest, files)
+        files = {name: _verified(path / name, digests[name]) for name in digests if name in LOADED}
+        if HELD_OUT in digests:
+            _check_size(path / HELD_OUT, manifest["held_out_bytes"])
+        kind = migrate(manifest, files)
         try:
             task = TypeAdapter(task_named(manifest["task"])).validate_python(manifest["fitted"])
         except (UserError, ValueError):  # it is as it was written, with a task or a field that came later
@@ -98,7 +114,7 @@ class RunFolder:
             raise UserError(f"{problem} Upgrade seqkit.", str(path)) from None
         if isinstance(task.encoder, MediaEncoder) and BACKBONE in files:
             task.encoder.use_backbone(lambda: files[BACKBONE])
-        return cls(
+        return kind(
             path, task, manifest, files, path.resolve(), opened_by=None if path == run else run.absolute()
         )
 
@@ -138,6 +154,16 @@ class RunFolder:
         """A fingerprint of each example that the weights have met, in this run or those before it."""
         return np.asarray(np.load(BytesIO(self.files[LEARNED])))
 
+    def learned_examples(self, examples: Examples, rows: Rows) -> Array:
+        """Whether each example must be left out of a score."""
+        return Fingerprinter(rows, self.task.schema).learned(examples, self.learned)
+
+    def held_out_scores(self) -> dict[str, Any]:
+        return self.metrics
+
+    def held_out_predictions(self) -> pl.DataFrame:
+        return pl.read_parquet(_verified(self.location / HELD_OUT, self.manifest["sha256"][HELD_OUT]))
+
 
 def _manifest(path: Path) -> dict[str, Any]:
     try:
@@ -150,6 +176,11 @@ def _manifest(path: Path) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged(path / MANIFEST, "cut short or edited") from None
     return manifest
+
+
+def _check_size(file: Path, size: int) -> None:
+    if not file.is_file() or file.stat().st_size != size:
+        raise damaged(file, "missing, cut short or edited")
 
 
 def _verified(file: Path, digest: str) -> bytes:

@@ -1,21 +1,27 @@
 """Brings a run of an earlier format up to the current one, in memory, as it is opened.
 
-No other module knows of earlier formats.
+No other module but `format_1` knows of earlier formats.
 """
 
 from typing import Any
 
+from seqkit.runs.folder import RunFolder
+from seqkit.runs.format_1 import Format1Run
+
 Manifest = dict[str, Any]
 
 
-def migrate(manifest: Manifest, files: dict[str, bytes]) -> None:
-    """Changes the verified manifest and files in place."""
-    if manifest["format"] == 1:
-        _from_format_1(manifest, files)
+def migrate(manifest: Manifest, files: dict[str, bytes]) -> type[RunFolder]:
+    """Changes the verified manifest and files in place, and gives the class that supplies the rest."""
+    if manifest["format"] != 1:
+        return RunFolder
+    _from_format_1(manifest, files)
+    return Format1Run
 
 
 def _from_format_1(manifest: Manifest, files: dict[str, bytes]) -> None:
     manifest["format"] = 2
+    manifest.setdefault("left_out", [])
     _name_task_layout(manifest)
     _join_dialect(manifest["fitted"]["schema"])
     _name_encoders(manifest["fitted"])

@@ -37,6 +37,7 @@ class Task(ABC):
     task_layout: ClassVar[TaskLayout]
     data_keys: ClassVar[frozenset[str]]  # those that it takes besides the files and the layout
     predict_options: ClassVar[frozenset[str]] = frozenset()
+    learns_test_rows: ClassVar[bool] = True  # in the last fit, once they have been scored
 
     schema: Schema
     encoders: dict[str, StoredEncoder]  # by the name of the input that each makes

@@ -75,7 +75,7 @@ class Bounds:
                 low, high = table[series % len(table)].astype(windows.dtype).T  # NaN where there is none
                 low[((windows[..., at] < low[:, None]) & real).any(axis=1)] = np.nan
                 high[((windows[..., at] > high[:, None]) & real).any(axis=1)] = np.nan
-                outputs[:, :, at] = np.fmin(np.fmax(outputs[:, :, at].T, low), high).T
+                outputs[:, :, at] = outputs[:, :, at].T.clip(np.fmax(low, -np.inf), np.fmin(high, np.inf)).T
             return outputs
 
         return FunctionPredictor(model.name, bounded)

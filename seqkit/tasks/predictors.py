@@ -7,8 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
-from seqkit.data.spans import Array, Examples
+from seqkit.data.spans import Array, Examples, Spans
 from seqkit.tasks.inference import Graph
+
+MAX_CACHED_BYTES = 64 * 2**20
 
 
 class Predictor(Protocol):
@@ -61,3 +63,28 @@ class Blend:
     def __call__(self, examples: Examples) -> Array:
         weighted = zip(self.members, self.weights, strict=True)
         return np.asarray(sum(weight * member(examples) for member, weight in weighted) / sum(self.weights))
+
+
+class CachedPredictor:
+    """Predicts each example of one `Rows` only once, until the cache is full."""
+
+    def __init__(self, model: Predictor) -> None:
+        self.model, self.name = model, model.name
+        self.keys = np.zeros(0, np.int64)  # sorted
+        self.outputs = Spans.of_rows(np.zeros(0))  # a span for each key
+
+    def __call__(self, examples: Examples) -> Array:
+        keys = examples.targets.starts if examples.origins is None else examples.origins
+        if (new := ~np.isin(keys, self.keys)).any():
+            if self.outputs.values.nbytes >= MAX_CACHED_BYTES:
+                return self.model(examples)
+            self._add(keys[new], examples[new])
+        return self.outputs[np.searchsorted(self.keys, keys)].copied().values
+
+    def _add(self, keys: Array, examples: Examples) -> None:
+        outputs, old = self.model(examples), self.outputs
+        lengths = np.ones(len(keys), np.int64) if len(outputs) == len(keys) else examples.targets.lengths
+        starts = np.append(old.starts, len(old.values) + np.cumsum(lengths) - lengths)
+        values = np.concatenate([old.values, outputs]) if len(old) else outputs
+        self.keys, order = np.unique(np.append(self.keys, keys), return_index=True)
+        self.outputs = Spans(values, starts, np.append(old.lengths, lengths))[order]

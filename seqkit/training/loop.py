@@ -43,10 +43,12 @@ class Trainer:
         watch: Watcher,
         vary: Vary | None = None,
         folder: Path | None = None,
+        last_fits: int = 1,  # how many the time limit must leave room for
     ) -> None:
         self.replicas, self.network, self.team = replicas, replicas.first, replicas.team
         self.train, self.settings, self.watch, self.vary, self.folder = train, settings, watch, vary, folder
-        self.state = State()
+        self.seconds = (settings.time_limit or math.inf) / (1 + last_fits * settings.last_fit)
+        self.state, self.stretches = State(), 0
         self.kept_weights: list[Array] = []
         self.batches: list[Array] = []  # of the epoch under way
         self.rate, self.steps_per_call = 0.0, 1
@@ -67,19 +69,24 @@ class Trainer:
             self.learn(0, 0)  # compiles, off the clock
             if self.checks:
                 self.validate(0, 0)
-        seconds = (settings.time_limit or math.inf) / (1 + settings.last_fit)
         epochs = range(1, settings.epochs + 1)
-        return self._follow(Schedule(self.train, epochs, settings.learning_rate, seconds, is_last_fit=False))
+        stopped = self._follow(Schedule(self.train, epochs, settings.learning_rate, self.seconds, False))
+        self.last_fit_epochs = math.ceil(settings.last_fit * self.state.kept_epoch)
+        return stopped
 
     def last_fit(self, examples: Examples) -> None:
         """Goes on from the kept weights with more examples, when none are left to judge it by."""
         settings, first = self.settings, len(self.state.history) + 1
-        epochs = range(first, first + math.ceil(settings.last_fit * self.state.kept_epoch))
-        seconds = self.schedule.seconds * settings.last_fit
+        epochs, seconds = range(first, first + self.last_fit_epochs), self.seconds * settings.last_fit
         self._follow(Schedule(examples, epochs, settings.learning_rate * LAST_FIT_RATE, seconds, True))
+
+    @property
+    def has_diverged(self) -> bool:
+        return self.state.stretch.ended == DIVERGED
 
     def _follow(self, schedule: Schedule) -> str:
         self.schedule, self.state.stretch = schedule, Stretch(epoch_start=self.state.step)
+        self.stretches += 1
         self._resume()
         state, stretch = self.state, self.state.stretch
         self.began, self.saved_at = time.perf_counter() - stretch.seconds, stretch.seconds
@@ -149,12 +156,13 @@ class Trainer:
 
     @property
     def _checkpoint(self) -> Path | None:
-        """The main training's last one stays, because calibration needs the weights that it kept."""
-        return self.folder and self.folder / ("last_fit.npz" if self.schedule.is_last_fit else "training.npz")
+        """Each stretch keeps its own, because calibration and scoring need the weights that it ended with."""
+        name = f"last_fit_{self.stretches - 1}" if self.schedule.is_last_fit else "training"
+        return self.folder and self.folder / f"{name}.npz"
 
     def _save(self) -> None:
         self.saved_at, path = self.state.stretch.seconds, self._checkpoint
-        if path and self.state.stretch.ended == DIVERGED and not self.kept_weights:
+        if path and self.has_diverged and not self.kept_weights:
             path.unlink(missing_ok=True)  # it would only lead here again
         elif path:
             checkpoints.save(Checkpoint(self.state, self.learn.snapshot(), self.kept_weights), path)

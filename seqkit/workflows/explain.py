@@ -14,10 +14,10 @@ from seqkit.explain.occlusion import Effects, effects_on
 from seqkit.explain.sensitivity import Movement
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
+from seqkit.runs.held_out import held_out_examples
 from seqkit.tasks.evaluation import Result
 from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines
 from seqkit.tasks.protocols import Explainable, Generative
-from seqkit.workflows.evaluate import held_out
 from seqkit.workflows.predict import given_rows
 from seqkit.workflows.rebuild import recipe_of
 
@@ -73,7 +73,7 @@ def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tupl
     rows = given_rows(run, data, text)
     lacks_future = data is None and rows is not None and task.schema.known and rows.ahead is None
     if rows is None or lacks_future:
-        rows, scored = held_out(run, "explain")
+        rows, scored = held_out_examples(run, "explain")
     # A series or a text is continued from every place in it, and not only from its end.
     elif singly or not task.task_layout.continues_input or not len(scored := task.examples(rows)[0]):
         return rows, task.prediction_inputs(rows)

@@ -70,7 +70,7 @@ def test_known_inputs_cannot_mark_the_rows_that_are_zero(file):
 def test_a_label_seen_only_in_validation_does_not_stop_the_last_baseline(file):
     labels = ["z" if 230 <= row < 235 else "ab"[row % 2] for row in range(300)]
     run, _ = prepared("classification", train=file(x=noise(300), y=labels), target="y", window=5)
-    assert run.task.baselines(run.last_examples)[0](run.parts[TEST]).shape == (45, 2)
+    assert run.task.baselines(run.last_examples[VALIDATION])[0](run.parts[TEST]).shape == (45, 2)
 
 
 def test_a_split_column_that_interleaves_sequences_asks_for_an_id(file):

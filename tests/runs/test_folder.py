@@ -2,6 +2,7 @@ import io
 import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,6 +11,8 @@ from polars.testing import assert_frame_equal
 
 import seqkit
 from seqkit.tasks.registry import TASKS
+
+STORED = Path(__file__).parents[1] / "stored/format-1"
 
 
 def edit_manifest(run, change):
@@ -134,10 +137,10 @@ def test_a_task_that_came_later_asks_for_an_upgrade(copy_of, monkeypatch):
 
 
 @pytest.mark.parametrize("state", ["changed", "gone"])
-def test_held_out_answers_need_the_data_as_it_was(state, copy_of, trained, toy, cli, tmp_path):
-    run, other = copy_of("forecasting"), toy("forecasting", other_test=True).data
-    recipe = (run / "recipe.yaml").read_text(encoding="utf-8")
-    recipe = recipe.replace(str(trained("forecasting")[1].data), str(other))
+def test_held_out_answers_of_format_1_need_the_data_as_it_was(state, toy, cli, tmp_path):
+    run = shutil.copytree(STORED / "forecasting/run", tmp_path / "run")
+    other = toy("forecasting", other_test=True).data
+    recipe = (run / "recipe.yaml").read_text(encoding="utf-8").replace("sales.csv", str(other))
     (run / "recipe.yaml").write_text(recipe, encoding="utf-8")
     if state == "gone":
         other.unlink()

@@ -1,7 +1,9 @@
 """Runs that earlier versions wrote still open, and answer as they did. `scripts/store_runs.py` made them."""
 
+import gzip
 import json
 import re
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -43,6 +45,15 @@ def test_it_predicts_and_scores_as_it_did(place, expected):
     for now, then in ((scores, expected), (scores["baseline"], expected["baseline"])):
         defined = {name: value for name, value in then["metrics"].items() if value is not None}
         assert {name: now["metrics"][name] for name in defined} == pytest.approx(defined, rel=1e-3)
+
+
+def test_its_held_out_predictions_are_made_again_from_its_data(place, expected, tmp_path):
+    run = RunFolder.open(shutil.copytree(place / "run", tmp_path / "run"))
+    data = gzip.decompress((place / expected["file"]).read_bytes())
+    if len(run.recipe.data.files) > 1:
+        pytest.skip("its test file is not stored")
+    run.recipe.data.files[0].write_bytes(data)
+    assert run.held_out_predictions().height >= run.metrics["examples"]
 
 
 def test_its_weights_export(place, cli, tmp_path):

@@ -130,7 +130,7 @@ def test_an_answer_depends_on_its_example_alone(fitted):
     for model, examples in fitted:
         together = model(examples)
         alone = np.concatenate([model(examples[i : i + 1]) for i in range(len(examples))])
-        assert np.isfinite(together).all()
+        assert np.isfinite(together[..., 0] if together.ndim == 4 else together).all()  # no interval
         np.testing.assert_allclose(alone, together, atol=1e-6)
         assert model(examples[:0]).shape == (0, *together.shape[1:])
 
@@ -212,9 +212,9 @@ def test_naive_forecasts_repeat_the_last_value_or_season():
     naive, seasonal, *ridges = forecasters(examples, [3, 3, 5])
     assert (naive.name, seasonal.name) == ("naive (last value)", "seasonal naive (3 steps)")
     assert {ridge.name for ridge in ridges} == {"ridge regression on the window"}
-    assert naive(examples)[-1, :, 0].tolist() == [6] * 5
-    assert seasonal(examples)[-1, :, 0].tolist() == [4, 5, 6, 4, 5]
-    assert seasonal(examples)[0, :, 0].tolist() == [1] * 5  # two steps are less than a season
+    assert naive(examples)[-1, :, 0, 0].tolist() == [6] * 5
+    assert seasonal(examples)[-1, :, 0, 0].tolist() == [4, 5, 6, 4, 5]
+    assert seasonal(examples)[0, :, 0, 0].tolist() == [1] * 5  # two steps are less than a season
 
 
 def test_the_window_ridge_equals_scikit_learns_on_standardised_windows():
@@ -224,7 +224,7 @@ def test_the_window_ridge_equals_scikit_learns_on_standardised_windows():
     features = np.hstack([(past - level) / spread, np.ones_like(level)])
     ridge = Ridge(PENALTIES[0] * len(past), fit_intercept=False).fit(features, (future - level) / spread)
     expected = ridge.predict(features) * spread + level
-    np.testing.assert_allclose(forecasters(examples, [])[1](examples)[..., 0], expected, atol=1e-5)
+    np.testing.assert_allclose(forecasters(examples, [])[1](examples)[..., 0, 0], expected, atol=1e-5)
 
 
 def test_one_ridge_serves_channels_of_any_scale_with_gaps_and_other_inputs():
@@ -233,7 +233,7 @@ def test_one_ridge_serves_channels_of_any_scale_with_gaps_and_other_inputs():
     targets = whole.targets.values[:, :3].copy()
     targets[rng.random(targets.shape) < 0.2] = np.nan
     examples = Examples.of(whole.main, Spans(targets, whole.targets.starts, whole.targets.lengths))
-    errors = np.abs(forecasters(examples, [])[1](examples) - whole.targets.padded()[..., :3])
+    errors = np.abs(forecasters(examples, [])[1](examples)[..., 0] - whole.targets.padded()[..., :3])
     assert (errors.max(axis=(0, 1)) <= [0.01, 100, 0]).all()
 
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from seqkit.data.rows import TRAIN
+from seqkit.data.rows import TRAIN, VALIDATION
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.classification import task as classification_task
@@ -54,7 +54,7 @@ def test_the_last_fit_and_the_table_hold_no_second_copy_of_a_series():
     values = np.random.default_rng(0).normal(size=(400, 2))
     values[7, 0] = np.nan
     ready = prepared("forecasting", pl.DataFrame(values, ["a", "b"]), horizon=3, window=8)
-    train, more = ready.parts[TRAIN], ready.last_examples
+    train, more = ready.parts[TRAIN], ready.last_examples[VALIDATION]
     assert len(more) == len(train) + 60
     assert more.main.values is train.main.values
     assert more.targets.values is train.targets.values

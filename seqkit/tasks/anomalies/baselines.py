@@ -22,5 +22,8 @@ class RidgeAlarm(WindowRidge):
         ridges = ridges_for(train, horizon, channels)  # none where every window is flat
         return cls(ridges[len(ridges) // 2].weights if ridges else np.zeros((2, horizon)), channels)
 
+    def __call__(self, examples: Examples) -> Array:
+        return self.forecast(examples)
+
     def calibrated(self, first_fit: Baseline, validation: Examples) -> Self:
         return replace(self, limits=limits_of(first_fit, validation))

@@ -56,6 +56,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     task_layout = MonitoredSeries(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
     predict_options = frozenset({"threshold"})
+    learns_test_rows = False  # their anomalies would become normal
 
     usual: Usual
     limits: list[list[float]] = field(default_factory=list)  # (signs, channels)

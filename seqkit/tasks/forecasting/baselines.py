@@ -29,7 +29,7 @@ class SeasonalNaive(Baseline):
         past = examples.main
         seasons = np.where(past.lengths >= self.season, self.season, 1)[:, None]
         steps = (past.starts + past.lengths)[:, None] - seasons + np.arange(self.horizon) % seasons
-        return np.asarray(past.values[steps, : self.channels])
+        return _without_interval(past.values[steps, : self.channels])
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,9 @@ class WindowRidge(Baseline):
         return "ridge regression on the window"
 
     def __call__(self, examples: Examples) -> Array:
+        return _without_interval(self.forecast(examples))
+
+    def forecast(self, examples: Examples) -> Array:
         past, lags, horizon = examples.main, len(self.weights) - 1, self.weights.shape[1]
         answers = np.empty((len(past), horizon, self.channels), past.values.dtype)
         size = max(BATCH_NUMBERS // ((lags + horizon) * self.channels), 1)
@@ -55,7 +58,6 @@ class WindowRidge(Baseline):
 
 
 def forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
-    """Candidates that answer (examples, horizon, channels)."""
     horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
     longest = train.main.lengths.max()
     usable = [int(season) for season in dict.fromkeys([1, *seasons]) if 1 <= season <= longest]
@@ -93,6 +95,13 @@ def ridges_for(train: Examples, horizon: int, channels: int) -> list[WindowRidge
             weights = inverse @ (features.T @ future)
         ridges.append(WindowRidge(weights, channels))
     return ridges
+
+
+def _without_interval(forecasts: Array) -> Array:
+    """In the head's form, with NaN for the interval's ends."""
+    outputs = np.full((*forecasts.shape, 3), np.nan, forecasts.dtype)
+    outputs[..., 0] = forecasts
+    return outputs
 
 
 def _last_steps(spans: Spans, count: int) -> Array:

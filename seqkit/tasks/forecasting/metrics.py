@@ -29,7 +29,7 @@ def score_forecasts(
         measured = _measure(outputs, truth, naive_errors[batch])
         latest = examples.main[batch].last(1).padded()[..., : len(names)]
         staying += np.nansum(np.abs(truth - latest))
-        moved += np.abs((outputs if outputs.ndim == 3 else outputs[..., 0]) - latest).sum()
+        moved += np.abs(outputs[..., 0] - latest).sum()
         for index, values in enumerate(measured):
             sums[index] += np.nansum(values, axis=0)
             counts[index] += np.count_nonzero(values == values, axis=0)
@@ -66,20 +66,15 @@ def _score_totals(
 
 def _measure(outputs: Array, truth: Array, naive_errors: Array) -> list[Array]:
     """Each of MEASURES as (examples, horizon, channels), NaN where it is undefined."""
-    forecast = outputs if outputs.ndim == truth.ndim else outputs[..., 0]
-    error = np.abs(forecast - truth)
-    measured = [
+    forecast, lower, upper = np.moveaxis(outputs, -1, 0)
+    error, rounded = np.abs(forecast - truth), truth.astype(outputs.dtype)
+    return [
         error,
         error**2,
         200 * error / np.maximum(np.abs(forecast) + np.abs(truth), 1e-30),
         error / naive_errors[:, None],
+        np.where(np.isnan(truth + lower), np.nan, (lower <= rounded) & (rounded <= upper)),
     ]
-    if outputs.ndim > truth.ndim:  # a baseline has no interval
-        rounded = truth.astype(outputs.dtype)
-        measured.append(
-            np.where(np.isnan(truth), np.nan, (outputs[..., 1] <= rounded) & (rounded <= outputs[..., 2]))
-        )
-    return measured
 
 
 def _metrics(sums: Array, counts: Array) -> dict[str, float | None]:

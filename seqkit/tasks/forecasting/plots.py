@@ -50,7 +50,8 @@ def held_out_forecasts(held: HeldOut, schema: Schema, model: Predictor, horizon:
 def error_by_step(held: HeldOut, model: Predictor, horizon: int, channels: int) -> Plot:
     sample = held.sample(min(SAMPLED_VALUES // (horizon * channels), 2000))
     truth, errors = sample.targets.padded(), {}
-    for name, forecasts in (("network", model(sample)[..., 0]), ("baseline", held.baseline(sample))):
+    for name, predictor in (("network", model), ("baseline", held.baseline)):
+        forecasts = predictor(sample)[..., 0]
         total, count = np.nansum(np.abs(forecasts - truth), axis=(0, 2)), (~np.isnan(truth)).sum(axis=(0, 2))
         errors[name] = total / np.where(count, count, np.nan)
     caption = part_of(len(sample), len(held.examples), "forecasts")

@@ -250,7 +250,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
 
     def _columns(self, outputs: Array) -> list[pl.Series]:
         return [
-            pl.Series(name + suffix, outputs[:, :, channel, which].ravel())
+            pl.Series(name + suffix, outputs[:, :, channel, which].ravel(), nan_to_null=True)
             for channel, name in enumerate(self.schema.targets)
             for which, suffix in enumerate(("", "_lower", "_upper"))
         ]

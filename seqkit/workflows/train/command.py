@@ -15,7 +15,7 @@ from seqkit.runs.paths import Destination
 from seqkit.training.distribute.cluster import read_cluster
 from seqkit.training.progress import Watcher
 from seqkit.workflows.tensorflow_setup import using_tensorflow
-from seqkit.workflows.train.fit import fit, trainer_for
+from seqkit.workflows.train.fit import fit, refit, trainer_for
 from seqkit.workflows.train.identity import Identity, identity_of
 from seqkit.workflows.train.prepare import RecipeSource, prepare
 from seqkit.workflows.train.resume import (
@@ -66,7 +66,8 @@ def train(
                 from seqkit.training.out_of_memory import explaining_out_of_memory
 
                 with explaining_out_of_memory(prepared.recipe):
-                    fit(prepared, trainer_for(prepared, watch, team))
+                    trainer = trainer_for(prepared, watch, team)
+                    refit(prepared, trainer, fit(prepared, trainer))
                 return None
             destination.refuse_if_taken()
             found = to_resume(destination, identity, tell) if resume else None

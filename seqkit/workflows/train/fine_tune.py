@@ -1,18 +1,14 @@
 """`train --from RUN`: what a new training takes over from a finished one."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.numeric import StepEncoder
-from seqkit.data.spans import Array
 from seqkit.errors import UserError, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe, Section
-from seqkit.runs.folder import LEARNED, RunFolder
+from seqkit.runs.folder import RunFolder
 from seqkit.workflows.rebuild import network_of, recipe_of
 
 if TYPE_CHECKING:
@@ -68,12 +64,6 @@ def with_encoders(dataset: Dataset, start: RunFolder) -> Dataset:
         )
     encoders = {name: one.for_fine_tuning(dataset.rows, ours) for name, one in start.task.encoders.items()}
     return replace(dataset, encoders=encoders)
-
-
-def save_learned(draft: Path, own: Array, start: RunFolder | None) -> None:
-    """What is learned a second time is not counted twice, or it would pass for commonplace."""
-    earlier = start.learned if start else own[:0]
-    np.save(draft / LEARNED, np.concatenate([own, earlier[~np.isin(earlier, own)]]))
 
 
 def take_weights(network: "Network", start: RunFolder, with_output: bool) -> None:

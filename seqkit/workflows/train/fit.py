@@ -1,11 +1,11 @@
 """Fitting a network and its baseline on prepared examples. Use it inside `using_tensorflow`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from seqkit.data.rows import TRAIN, VALIDATION
+from seqkit.data.rows import TEST, TRAIN, VALIDATION
 from seqkit.data.spans import Examples
 from seqkit.notes import note
 from seqkit.recipe.layers import Recurrent
@@ -13,8 +13,8 @@ from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.selection import BestBaseline
-from seqkit.tasks.predictors import FunctionPredictor, Predictor
-from seqkit.training.progress import DIVERGED, Epoch, Watcher
+from seqkit.tasks.predictors import CachedPredictor, FunctionPredictor, Predictor
+from seqkit.training.progress import Epoch, Watcher
 from seqkit.workflows.tensorflow_setup import give_back_memory
 from seqkit.workflows.train.fine_tune import take_weights
 from seqkit.workflows.train.prepare import Prepared
@@ -36,11 +36,18 @@ class Fitted:
     examples: Examples  # all that it learned from
     best_baseline: BestBaseline
     history: list[Epoch]
-    training: dict[str, Any]  # how it went, for the manifest
+    facts: dict[str, Any]  # of the main training
 
     @property
+    def training(self) -> dict[str, Any]:
+        """How it went, for the manifest."""
+        seconds = round(sum(epoch.seconds for epoch in self.history), 2)
+        return self.facts | {"last_fit_epochs": len(self.history) - self.facts["epochs"], "seconds": seconds}
+
+    @cached_property
     def network(self) -> Predictor:
-        return self.task.predictor(self.graph)
+        """For the prepared examples alone, so that scores, predictions and plots share one pass."""
+        return CachedPredictor(self.task.predictor(self.graph))
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -66,7 +73,9 @@ def trainer_for(
     if devices.why_too_long_for_cudnn(prepared.recurrent_steps):
         for copy in replicas.by_rank.values():
             devices.avoid_cudnn(copy.layers)
-    return Trainer(replicas, shown, parts[VALIDATION], recipe.train, watch, vary, checkpoints)
+    return Trainer(
+        replicas, shown, parts[VALIDATION], recipe.train, watch, vary, checkpoints, len(prepared.last_fits)
+    )
 
 
 def fit(prepared: Prepared, trainer: "Trainer") -> Fitted:
@@ -84,27 +93,39 @@ def fit(prepared: Prepared, trainer: "Trainer") -> Fitted:
     uncalibrated = FunctionPredictor("network", lambda some: prepared.task.predictor(_graph(network))(some))
     task = prepared.task.calibrated(uncalibrated, tuning)
     network.set_head(task.head(recipe))
-    if recipe.train.last_fit and stopped != DIVERGED:
-        examples = prepared.last_examples
+    if prepared.scored_part == TEST and _has_last_fit(prepared, trainer, VALIDATION):
+        examples = prepared.last_examples[VALIDATION]
         trainer.last_fit(task.epoch_sample(examples))
 
     history = list(trainer.state.history)
     recurrent = [layer for layer in prepared.blueprint.layers if isinstance(layer, Recurrent)]
     cudnn = not devices.why_too_long_for_cudnn(prepared.recurrent_steps)
-    training = {
+    facts = {
         "from": str(prepared.start.path) if prepared.start else None,
         "device": devices.kind(),
         "devices": trainer.team.size,
         "paths": [{"layer": str(layer), "path": devices.path_of(layer, cudnn)} for layer in recurrent],
         "epochs": epochs,
         "kept_epoch": kept_epoch,
-        "last_fit_epochs": len(history) - epochs,
         "stopped": stopped,
-        "seconds": round(sum(epoch.seconds for epoch in history), 2),
     }
     baseline = BestBaseline(task, prepared.parts[TRAIN], tuning, prepared.rows)
     attention = attention_to_onnx(network)
-    return Fitted(task, _graph(network), attention, network.parameters, examples, baseline, history, training)
+    return Fitted(task, _graph(network), attention, network.parameters, examples, baseline, history, facts)
+
+
+def refit(prepared: Prepared, trainer: "Trainer", fitted: Fitted) -> Fitted:
+    """The model to ship: after a last fit on the scored rows too, or `fitted` if those are never learned."""
+    if not _has_last_fit(prepared, trainer, prepared.scored_part):
+        return fitted
+    examples = prepared.last_examples[prepared.scored_part]
+    trainer.last_fit(fitted.task.epoch_sample(examples))
+    history = list(trainer.state.history)
+    return replace(fitted, graph=_graph(trainer.network), attention=None, examples=examples, history=history)
+
+
+def _has_last_fit(prepared: Prepared, trainer: "Trainer", part: int) -> bool:
+    return part in prepared.last_fits and prepared.recipe.train.last_fit > 0 and not trainer.has_diverged
 
 
 def _graph(network: "Network") -> OnnxGraph:

@@ -52,6 +52,7 @@ class Prepared:
     same_outputs: bool  # as `start`
     digests: dict[str, Digests]  # of the files as they were read, since one may change during training
     unseen: Unseen
+    last_fits: list[int]  # the held-out part that each adds; the scored part's comes after scoring
 
     @property
     def scored_part(self) -> int:
@@ -84,9 +85,12 @@ class Prepared:
         return replace(self, recipe=recipe, task=task, blueprint=blueprint)
 
     @cached_property
-    def last_examples(self) -> Examples:
-        """For a last fit: the training examples, had the validation rows been training rows."""
-        frame = self.rows.frame.with_columns(pl.col(PART).replace(VALIDATION, TRAIN))
+    def last_examples(self) -> dict[int, Examples]:
+        """For each last fit: the training examples, had its part and those before it been training rows."""
+        return {part: self._examples_up_to(part) for part in self.last_fits}
+
+    def _examples_up_to(self, part: int) -> Examples:
+        frame = self.rows.frame.with_columns(pl.col(PART).replace(range(part + 1), TRAIN))
         with collecting():  # all that can be noted about these rows has been
             examples, part_of = self.task.examples(replace(self.rows, frame=frame))
         return examples[part_of == TRAIN].compact().sharing(self.parts[TRAIN])
@@ -115,14 +119,14 @@ def prepare(recipe: Recipe, start: RunFolder | None = None, dataset: Dataset | N
             raise _too_few(dataset.rows, recipe, part)
     parts, unseen = unseen_parts(parts, dataset, start)
     recipe = task.with_defaults(recipe, parts[TRAIN])
-    # Only a test set of its own can score a network that has learned from the validation rows.
-    if not (len(parts[VALIDATION]) and len(parts[TEST])):
+    learnable = min(dataset.learnable, TEST if task.learns_test_rows else VALIDATION)
+    if not (last_fits := [part for part in range(VALIDATION, learnable + 1) if len(parts[part])]):
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     blueprint = task.blueprint(recipe)
     task = task.before_training(blueprint, parts[TRAIN], dataset.rows)
     rows = task.share_memory(dataset.rows, examples) if isinstance(task, Forecasts) else dataset.rows
     digests = source_digests(recipe.data)
-    return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, digests, unseen)
+    return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, digests, unseen, last_fits)
 
 
 def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:

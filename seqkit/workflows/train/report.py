@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 
 
 def write_report(
-    draft: Path, prepared: Prepared, fitted: Fitted, network: "Network", name: str | None
+    draft: Path, prepared: Prepared, fitted: Fitted, shipped: Fitted, network: "Network", name: str | None
 ) -> None:
-    """Call this once the run's scores and recipe are in `draft`."""
+    """Call this once the run's scores and recipe are in `draft`. The plots are of `fitted`, as scored."""
     from seqkit.report.page import Page, render
 
     scores = json.loads((draft / folder.METRICS).read_bytes())
@@ -34,8 +34,8 @@ def write_report(
         verdict(scores),
         scores,
         [(metric, figure(ours), figure(theirs[metric])) for metric, ours in scores["metrics"].items()],
-        fitted.training,
-        fitted.history,
+        shipped.training,
+        shipped.history,
         [],
         understood(prepared, network),
         (draft / folder.RECIPE).read_text(encoding="utf-8"),

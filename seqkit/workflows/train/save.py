@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from seqkit.data.encoders.media import MediaEncoder
@@ -18,7 +19,6 @@ from seqkit.runs.unfinished import Unfinished
 from seqkit.tasks.baselines.storage import save_baseline
 from seqkit.tasks.evaluation import fingerprint
 from seqkit.tasks.protocols import PredictsFromHistory
-from seqkit.workflows.train.fine_tune import save_learned
 from seqkit.workflows.train.fit import Fitted
 from seqkit.workflows.train.identity import Identity
 from seqkit.workflows.train.prepare import Prepared
@@ -45,9 +45,14 @@ def save_model(draft: Path, prepared: Prepared, fitted: Fitted, network: "Networ
     history.rename({"number": "epoch"}).write_csv(draft / folder.HISTORY)
     if isinstance(task, PredictsFromHistory):
         write(task.kept_rows(prepared.rows), draft / folder.LAST_ROWS)
-    save_learned(
-        draft, Fingerprinter(prepared.rows, prepared.task.schema).of(prepared.parts[:TEST]), prepared.start
-    )
+
+
+def save_learned(draft: Path, prepared: Prepared, refitted: bool) -> None:
+    """What is learned a second time is not counted twice, or it would pass for commonplace."""
+    parts = prepared.parts[: prepared.scored_part + 1 if refitted else TEST]
+    own = Fingerprinter(prepared.rows, prepared.task.schema).of(parts)
+    earlier = prepared.start.learned if prepared.start else own[:0]
+    np.save(draft / folder.LEARNED, np.concatenate([own, earlier[~np.isin(earlier, own)]]))
 
 
 def seal(work: Unfinished, prepared: Prepared, fitted: Fitted, written: RecipeFile) -> None:

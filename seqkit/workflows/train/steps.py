@@ -1,4 +1,4 @@
-"""The steps from prepared examples to the draft of a run: fit, score and save."""
+"""The steps from prepared examples to the draft of a run: fit, score, refit and save."""
 
 from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING
@@ -8,11 +8,11 @@ from seqkit.recipe.loading import RecipeFile
 from seqkit.runs import folder
 from seqkit.runs.unfinished import Unfinished
 from seqkit.training.progress import Progress, Watcher
-from seqkit.workflows.train.fit import fit, trainer_for
+from seqkit.workflows.train.fit import fit, refit, trainer_for
 from seqkit.workflows.train.prepare import Prepared
 from seqkit.workflows.train.report import write_report
-from seqkit.workflows.train.save import save_model, seal
-from seqkit.workflows.train.score import score_held_out
+from seqkit.workflows.train.save import save_learned, save_model, seal
+from seqkit.workflows.train.score import predict_held_out, score_held_out
 
 if TYPE_CHECKING:
     from seqkit.training.distribute.team import Team
@@ -38,16 +38,23 @@ def train_into(
     board = Board(work.draft / "tensorboard") if prepared.recipe.train.tensorboard else None
     with explaining_out_of_memory(prepared.recipe), closing(board) if board else nullcontext():
         trainer = trainer_for(prepared, watch_both, team, work.path)
-        fitted, network = fit(prepared, trainer), trainer.network
+        fitted = fit(prepared, trainer)
+        # Scoring reads a snapshot, so it can come after this and keep no other machine waiting.
+        shipped, network = refit(prepared, trainer, fitted), trainer.network
         del trainer  # frees the optimizer's state
         scored = score_held_out(prepared, fitted)
         result = scored.result
+        result["before_last_fit"] = shipped is not fitted
         if board:
-            board.catch_up(fitted.history)
+            board.catch_up(shipped.history)
             board.write(result["split"], result["metrics"])
             board.write("baseline", result["baseline"]["metrics"])
         with naming(work.draft):
-            save_model(work.draft, prepared, fitted, network)
+            save_model(work.draft, prepared, shipped, network)
+            predict_held_out(prepared, fitted).write_parquet(work.draft / folder.HELD_OUT)
+            save_learned(work.draft, prepared, shipped is not fitted)
             folder.write_json(work.draft / folder.METRICS, result | {"warnings": notes})
-            write_report(work.draft, prepared, fitted, network, written.path.stem if written.path else None)
-            seal(work, prepared, fitted, written)
+            write_report(
+                work.draft, prepared, fitted, shipped, network, written.path.stem if written.path else None
+            )
+            seal(work, prepared, shipped, written)

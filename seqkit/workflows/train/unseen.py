@@ -34,7 +34,7 @@ def unseen_parts(
         if start and part == scored:
             earlier = Fingerprinter(dataset.rows, dataset.schema).learned(examples, start.learned)
             learned, learner = learned | earlier, str(start.path) if earlier.any() else learner
-            if earlier.any() and learned.all() and part == TEST:
+            if earlier.any() and learned.all() and part == TEST and dataset.learnable < TEST:
                 problem = f"{start.path} has learned from every test example. Name a file of other rows"
                 raise UserError(f"{problem}, or set this to 0.", key="data.test")
         left_out = [] if learned.all() else np.flatnonzero(learned).tolist()

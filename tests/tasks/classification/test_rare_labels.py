@@ -1,11 +1,12 @@
+import json
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from seqkit.recipe.loading import load_recipe
-from seqkit.runs.folder import RunFolder
+from seqkit.runs.folder import METRICS, RunFolder
+from seqkit.runs.format_1 import Format1Run
 from seqkit.workflows.evaluate import evaluate
 from seqkit.workflows.train.prepare import prepare
 
@@ -72,7 +73,6 @@ def test_a_run_that_was_scored_at_a_threshold_is_scored_afresh(trained):
     folder = RunFolder.open(trained("reviews")[0].path)
     accuracy = folder.metrics["metrics"]["accuracy"]
     stale = folder.metrics | {"threshold": 0.2, "metrics": {"accuracy": 0.1, "macro_f1": 0.1}}
-    run = SimpleNamespace(**{name: getattr(folder, name) for name in dir(folder) if name[0] != "_"})
-    run.metrics = stale
+    run = Format1Run(**vars(folder) | {"files": folder.files | {METRICS: json.dumps(stale).encode()}})
     for with_predictions in (False, True):
         assert evaluate(run, None, with_predictions).result["metrics"]["accuracy"] == accuracy

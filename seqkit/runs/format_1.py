@@ -1,0 +1,53 @@
+"""What a run of format 1 did not store, worked out on demand from the recipe's data."""
+
+import math
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Array, Examples
+from seqkit.notes import collecting
+from seqkit.runs.folder import RunFolder
+from seqkit.runs.held_out import held_out_examples, lost
+from seqkit.tasks.evaluation import score
+
+
+class Format1Run(RunFolder):
+    def learned_examples(self, examples: Examples, rows: Rows) -> Array:
+        """All or none, since its fingerprints cannot tell a copy from an honest repeat."""
+        return np.full(len(examples), super().learned_examples(examples, rows).any())
+
+    def held_out_scores(self) -> dict[str, Any]:
+        """Stored scores may have been taken at a threshold that the run no longer applies."""
+        stored = self.metrics
+        if self._scores_are_current:
+            return stored
+        split, parameters = stored["split"], stored["parameters"]
+        with collecting() as notes:
+            rows, examples = self._held_out()
+            scored = score(
+                self.task, self.predictor, self.baseline, examples, rows, split, parameters, split == "train"
+            )
+        return {"run": stored["run"], **scored.result, "warnings": notes}
+
+    def held_out_predictions(self) -> pl.DataFrame:
+        task, (rows, examples) = self.task, self._held_out()
+        if self._scores_are_current:  # the history before the held-out rows may have changed
+            scores = task.score(self.predictor, examples, rows)
+            now, then = (one[scores.metric] or 0 for one in (scores.metrics, self.metrics["metrics"]))
+            if not math.isclose(now, then, rel_tol=1e-3, abs_tol=1e-6):  # machines round differently
+                raise lost(rows.source, "score")
+        return task.schema.as_written(task.predictions_with_targets(self.predictor, examples, rows))
+
+    @property
+    def _scores_are_current(self) -> bool:
+        threshold = self.metrics.get("threshold")
+        return threshold is None or threshold == self.task.export_fields().get("threshold")
+
+    def _held_out(self) -> tuple[Rows, Examples]:
+        rows, examples = held_out_examples(self, "score")
+        if len(examples) != self.metrics["examples"]:
+            raise lost(rows.source, "score")
+        return rows, examples
