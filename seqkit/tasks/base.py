@@ -77,7 +77,7 @@ class Task(ABC):
     def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame: ...
 
     @abstractmethod
-    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame: ...
+    def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame: ...
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         return NetworkPredictor(graph, in_batches)
@@ -124,8 +124,3 @@ def only_target(task: str, schema: Schema) -> str:
         raise UserError(f"{problem} Train a run for each.", key="data.target")
     [target] = schema.targets
     return target
-
-
-def nothing_to_predict(schema: Schema) -> UserError:
-    text = ', or --text "..."' if "text" in schema.inputs.values() else ""
-    return UserError(f"there is nothing to predict for. Give a file after the run{text}.")

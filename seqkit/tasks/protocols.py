@@ -9,6 +9,7 @@ from seqkit.data.spans import Examples
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Chart, Plot
+from seqkit.tasks.predictors import Predictor
 
 
 @runtime_checkable
@@ -23,7 +24,7 @@ class Plottable(Protocol):
 class PlotsPredictions(Protocol):
     """Without it, `predict --plot` is refused."""
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None, /) -> list[Chart]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows, /) -> list[Chart]:
         """Of what `predict` gave for these rows."""
 
 
@@ -53,6 +54,9 @@ class Streamable(Protocol):
 @runtime_checkable
 class Generative(Protocol):
     """It continues a prompt, token by token."""
+
+    def generate(self, model: Predictor, prompts: list[str], options: PredictOptions) -> pl.DataFrame:
+        """Given no file, `predict` continues an empty prompt."""
 
     def tokens_to_write(self, options: PredictOptions) -> int:
         """For each prompt. The server's limits count them."""

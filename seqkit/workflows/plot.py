@@ -5,7 +5,6 @@ from pathlib import Path
 
 import polars as pl
 
-from seqkit.data.dataset import load_rows
 from seqkit.data.rows import Rows
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
@@ -16,7 +15,7 @@ from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.protocols import PlotsPredictions
 from seqkit.workflows.empty_rows import without_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
-from seqkit.workflows.predict import predict
+from seqkit.workflows.predict import given_rows, predict
 
 
 def predict_and_plot(
@@ -30,10 +29,9 @@ def predict_and_plot(
         run = replace(run, pinned_rows=latest_rows(run))
     read: list[Rows | None] = []  # standard input can be read only once
     answers = predict(run, file, text, options, read.append)
-    [rows] = read
-    if rows is None and (kept := run.pinned_rows) is not None:
-        rows = load_rows(Table(kept, "The recipe's data"), run.task.schema, with_targets=False)
-    time, shown = run.task.schema.time, without_empty_rows(answers, rows.empty_rows if rows else ())
+    rows = read[0] if read[0] is not None else given_rows(run, None, None)
+    assert rows is not None
+    time, shown = run.task.schema.time, without_empty_rows(answers, rows.empty_rows)
     dated = shown.with_columns(time.parse(Table(shown, "The predictions"))) if time and time.unix else shown
     save(task.prediction_plots(dated, rows), plot)
     return answers

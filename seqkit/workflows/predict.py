@@ -17,6 +17,7 @@ from seqkit.notes import collecting
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.protocols import Generative
 from seqkit.workflows.empty_rows import with_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
 
@@ -34,10 +35,15 @@ def predict(
     options.refuse_others(task.predict_options, task.name)
     rows = given_rows(run, data, text, max_rows)
     check(None if data is None and text is None else rows)
+    if rows is None and isinstance(task, Generative):
+        return task.generate(run.predictor, [""], options)
+    if rows is None:
+        or_text = ', or --text "..."' if "text" in schema.inputs.values() else ""
+        raise UserError(f"there is nothing to predict for. Give a file after the run{or_text}.")
     answers = schema.as_written(task.predict(run.predictor, rows, options))
-    if rows and rows.empty_rows:
+    if rows.empty_rows:
         return with_empty_rows(answers, rows.empty_rows, _for_empty_row(run, answers, options))
-    if rows and schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
+    if schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
         folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the answers beside
         names = [Path(path).relative_to(folder).as_posix() for path in rows.frame[next(iter(schema.inputs))]]
         return answers.insert_column(0, pl.Series(FILE, names))
@@ -50,7 +56,7 @@ def _for_empty_row(run: RunFolder, answers: pl.DataFrame, options: PredictOption
     if schema.layout != "examples" or "text" not in schema.inputs.values():
         return answers.clear(1)
     with collecting():  # the empty rows have been noted
-        empty = run.task.predict(run.predictor, given_rows(run, None, ""), options)
+        empty = run.task.predict(run.predictor, _rows_of("", schema), options)
     return empty.drop(empty.columns[: len(schema.id)])
 
 
@@ -62,17 +68,20 @@ def given_rows(run: RunFolder, data: object, text: str | None, max_rows: int | N
             raise UserError("give a file or --text, not both.")
         if "text" not in schema.inputs.values():
             raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
-        return load_rows(_table_of(text, schema), schema, with_targets=False)
+        return _rows_of(text, schema)
     if data is not None:
         return read_rows(data, schema, with_targets=False, max_rows=max_rows)
     kept = latest_rows(run)
     return None if kept is None else load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
 
 
-def _table_of(text: str, schema: Schema) -> Table:
+def _rows_of(text: str, schema: Schema) -> Rows:
     if schema.tokens:
-        return in_steps(Table(pl.DataFrame({"text": text.split("\n")}), "The text", prose=True), schema)
-    return Table(pl.DataFrame(dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text)), "The text")
+        table = in_steps(Table(pl.DataFrame({"text": text.split("\n")}), "The text", prose=True), schema)
+    else:
+        cells = dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text)
+        table = Table(pl.DataFrame(cells), "The text")
+    return load_rows(table, schema, with_targets=False)
 
 
 def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:

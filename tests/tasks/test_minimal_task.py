@@ -88,6 +88,7 @@ def test_what_needs_a_protocol_is_refused(minimal, cli, tmp_path, monkeypatch):
     run, file = minimal
     for outcome, reason in (
         (cli("predict", run.path, file, "--plot", tmp_path / "plot.png"), "plot"),
+        (cli("predict", run.path), "nothing to predict for"),
         (cli("explain", run.path, file), "cannot be explained"),
         (cli("stream", run.path), "cannot predict row by row"),
     ):

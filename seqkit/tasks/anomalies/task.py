@@ -44,7 +44,7 @@ from seqkit.tasks.predictors import NetworkPredictor, Predictor
 from seqkit.tasks.protocols import Lookback, OptionalLabels, PlotsPredictions
 from seqkit.tasks.scores import Scores, runs_of
 
-LONGEST_HORIZON = 48
+MAX_HORIZON = 48
 MAX_PLOTTED = 10_000  # steps
 MIN_CYCLES = 8  # in training; with fewer, a window of two leaves little to learn from
 BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lead up to the later
@@ -73,9 +73,8 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         values = _values(training, schema)
         series = defaults.some_series(values, training)
         seasons = [one for one in defaults.seasons_of(series, schema) if MIN_CYCLES * one <= len(training)]
-        recipe = fill_defaults(recipe, "data", window=defaults.default_window(1, seasons, training.lengths))
-        window = recipe.data.window
-        assert window
+        window = recipe.data.window or defaults.default_window(1, seasons, training.lengths)
+        recipe = fill_defaults(recipe, "data", window=window)
         if (longest := training.lengths.max()) < window + 2:
             raise UserError(
                 f"too few rows: the longest series has {longest:,} to train on, and a window of {window} "
@@ -91,7 +90,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
             schema,
             encoders,
             window,
-            min(max(lag, window // 4, 2), LONGEST_HORIZON),
+            min(max(lag, window // 4, 2), MAX_HORIZON),
             seasons,
             defaults.least_spread(series, encoder),
             Usual.fit(values, training, schema.id, window, lag, encoder.scaling.offsets),
@@ -179,9 +178,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
             model, examples, rows, THRESHOLD, [known] if self.schema.targets or known.count() else []
         )
 
-    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
-        if rows is None:
-            raise UserError("name a file whose steps are to be scored.")
+    def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         steps, _ = self.examples(rows)
         steps = steps[rows.past.asked] if rows.past else steps
         if short := int((steps.main.lengths < self.window).sum()):
@@ -239,8 +236,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         caption = f"A score over {THRESHOLD} is flagged. {last.caption} {stretch}"
         return [*others, replace(last, caption=" ".join(caption.split()))]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
-        assert rows is not None
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
         by_row = in_row_order(answers, rows)
         scores, flagged = by_row["score"].to_numpy(), by_row["anomaly"].to_numpy()
         return anomalies(self.schema, rows, np.arange(len(rows)), scores, flagged, np.zeros_like(flagged))

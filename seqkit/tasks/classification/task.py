@@ -20,6 +20,7 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import only_target
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import classifiers
+from seqkit.tasks.bootstrap_blocks import independent_blocks
 from seqkit.tasks.classification.metrics import macro_f1, score_labels
 from seqkit.tasks.classification.plots import confident_mistakes, confusion, label_counts
 from seqkit.tasks.classification.threshold_advice import missed_labels
@@ -163,7 +164,7 @@ class Classification(PerSequence, PlotsPredictions):
             labels=self.labels,
             positive=self.rarest,
             rare=bool(self.rare),
-            blocks=self.blocks(examples, rows),
+            blocks=independent_blocks(examples, rows, self.schema),
         )
         details = {**scores.details, "threshold": self.applied_threshold} if self.rare else {**scores.details}
         if suggested and self.applied_threshold is None:
@@ -172,7 +173,7 @@ class Classification(PerSequence, PlotsPredictions):
             )
         return replace(scores, details=details)
 
-    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         if options.threshold is None:
             return super().predict(model, rows, options)
         if len(self.labels) > 2 and not self.rare:
@@ -220,7 +221,7 @@ class Classification(PerSequence, PlotsPredictions):
             confident_mistakes(held, self.schema, sample, predicted != truth, answers),
         ]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
         if len(answers) > 1 or len(self.labels) > MAX_PROBABILITY_COLUMNS:
             return [label_counts(answers)]
         return [

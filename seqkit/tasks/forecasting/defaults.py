@@ -6,7 +6,7 @@ import numpy as np
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.numeric import StepEncoder
+from seqkit.data.encoders.numeric import StepEncoder, fine_movement_in, skewed
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
@@ -73,6 +73,15 @@ def default_training(
     patch = _patch_size(recipe.data.window, seasons)
     layers = LAYERS.format(patch=f"patch({patch}) → " if patch > 1 else "", units=units)
     return default_schedule(default_layers(recipe, layers, members), schedule, windows)
+
+
+def logged_columns(series: list[Array], training: Rows, schema: Schema) -> list[str]:
+    targets = [
+        name
+        for at, name in enumerate(schema.targets)
+        if is_multiplicative([one[:, at] for one in series]) and not fine_movement_in(training, name)
+    ]
+    return targets + skewed(training, schema)
 
 
 def is_multiplicative(series: list[Array]) -> bool:

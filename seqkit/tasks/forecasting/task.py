@@ -9,7 +9,7 @@ import polars as pl
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.numeric import StepEncoder, fine_movement_in, skewed
+from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.layouts.series import TimeSeries
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
@@ -55,36 +55,19 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         schema, rows, horizon = dataset.schema, dataset.rows, recipe.data.horizon
         training = rows.training
         values = _values(training, schema)
-        lengths = training.lengths
-        _check_enough_rows(values, lengths, dataset, horizon)
+        _check_enough_rows(values, training.lengths, dataset, horizon)
         series = defaults.some_series(values, training)
         seasons = defaults.seasons_of(series, schema)
-        recipe = fill_defaults(
-            recipe, "data", window=defaults.default_window(horizon, seasons, lengths), horizon=horizon
-        )
-        assert recipe.data.window
-        logged = [
-            name
-            for at, name in enumerate(schema.targets)
-            if defaults.is_multiplicative([one[:, at] for one in series])
-            and not fine_movement_in(training, name)
-        ]
-        recipe = defaults.default_adapter(
-            recipe, dataset, len(schema.targets), logged + skewed(training, schema)
-        )
+        window = recipe.data.window or defaults.default_window(horizon, seasons, training.lengths)
+        recipe = fill_defaults(recipe, "data", window=window, horizon=horizon)
+        logged = defaults.logged_columns(series, training, schema)
+        recipe = defaults.default_adapter(recipe, dataset, len(schema.targets), logged)
         encoders = dataset.fit_encoders(recipe)
         encoder = encoders[INPUTS]
         assert isinstance(encoder, StepEncoder)
-        assert recipe.data.window
-        task = cls(
-            schema,
-            encoders,
-            recipe.data.window,
-            horizon,
-            seasons,
-            least_spread=defaults.least_spread(series, encoder),
-            bounds=Bounds.fit(values, training, schema, encoder.scaling.offsets),
-        )
+        least_spread = defaults.least_spread(series, encoder)
+        bounds = Bounds.fit(values, training, schema, encoder.scaling.offsets)
+        task = cls(schema, encoders, window, horizon, seasons, least_spread, bounds)
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def head(self, recipe: Recipe) -> Quantiles:
@@ -158,8 +141,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
     def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         return rows.sharing(list(self.schema.targets), examples.targets.values)
 
-    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
-        assert rows is not None
+    def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         ends = rows.past.asked if rows.past else ends_in_order(rows, every_row=False)
         horizon = Horizon.after(rows, self.schema, ends, self.horizon)
         asked = self._windows(rows, ends, horizon.grid(0))
@@ -261,8 +243,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         errors = error_by_step(held, model, self.horizon, len(self.schema.targets))
         return [*held_out_forecasts(held, self.schema, model, self.horizon), errors]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
-        assert rows is not None
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
         return new_forecasts(self.schema, answers, rows, self.horizon)
 
     def export_fields(self) -> Fields:

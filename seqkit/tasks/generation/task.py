@@ -107,10 +107,12 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         ]
         return pl.DataFrame({"text": texts, "tokens": spans.lengths, "loss": model(examples) / spans.lengths})
 
-    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
+        return self.generate(model, rows.frame[self.encoder.column].to_list(), options)
+
+    def generate(self, model: Predictor, prompts: list[str], options: PredictOptions) -> pl.DataFrame:
         graph, encoder, entries = graph_of(model), self.encoder, self.encoder.vocabulary.entries
         newline = encoder.boundary if NEWLINE in entries else None
-        prompts = [""] if rows is None else rows.frame[encoder.column].to_list()
         length = self._length(options)
         opening = NEWLINE if encoder.framed else ""
         encoded = encoder.encode_texts(pl.Series([opening + prompt for prompt in prompts]), "The prompt")
@@ -145,10 +147,8 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         plots: list[Plot] = []
         for temperature, manner in ((0.5, "Cautious"), (1.0, "Bolder")):
             options = PredictOptions(length, temperature, samples=samples, seed=0)
-            texts = [
-                [shortened(text, LONGEST_SHOWN)]
-                for text in self.predict(self.predictor(held.graph), None, options)["text"]
-            ]
+            written = self.generate(self.predictor(held.graph), [""], options)["text"]
+            texts = [[shortened(text, LONGEST_SHOWN)] for text in written]
             plots.append(Texts(f"{manner} samples", [f"temperature {temperature}, no prompt"], texts))
         return plots
 

@@ -13,8 +13,7 @@ from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import counted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.base import Task, nothing_to_predict
-from seqkit.tasks.bootstrap_blocks import independent_blocks
+from seqkit.tasks.base import Task
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.defaults import default_training
@@ -69,9 +68,6 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
             kind = "features" if self.reads_features else "windows" if self.schema.window else "numbers"
         return default_training(recipe, kind, train.main, isinstance(self.head(recipe), Labels))
 
-    def blocks(self, examples: Examples, rows: Rows) -> Array:
-        return independent_blocks(examples, rows, self.schema)
-
     def answered(self, model: Predictor, examples: Examples) -> list[pl.Series]:
         return self.columns(model(examples))
 
@@ -81,9 +77,7 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         truth = [column[ends] for column in self.truth(rows)]
         return self._answers(rows, ends, truth + self.answered(model, examples))
 
-    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
-        if rows is None:
-            raise nothing_to_predict(self.schema)
+    def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         ends = self._ends(rows)
         inputs = self._inputs(rows)[ends]
         if rows.past and rows.past.state is not None:

@@ -17,6 +17,7 @@ from seqkit.errors import UserError, counted
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import regressors
+from seqkit.tasks.bootstrap_blocks import independent_blocks
 from seqkit.tasks.bounds import limits_of, without_offsets
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.export_spec import Fields
@@ -89,7 +90,9 @@ class Regression(PerSequence, PlotsPredictions):
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         truth = examples.targets.values[examples.targets.starts]
         errors = self._bounded(model(examples)) - truth
-        return _score_errors(errors, truth, names=self.names, blocks=self.blocks(examples, rows))
+        return _score_errors(
+            errors, truth, names=self.names, blocks=independent_blocks(examples, rows, self.schema)
+        )
 
     def columns(self, outputs: Array) -> list[pl.Series]:
         outputs = self._bounded(outputs)
@@ -112,7 +115,7 @@ class Regression(PerSequence, PlotsPredictions):
             for name, x, y in zip(self.names[:MAX_PLOTTED], truth.T, predicted.T, strict=False)
         ]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
         numbers, columns = np.arange(1, len(answers) + 1), answers.get_columns()[-len(self.names) :]
         lines = [
             thinned(name, numbers, column.to_numpy())

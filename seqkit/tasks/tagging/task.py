@@ -17,7 +17,7 @@ from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.table import SEQUENCE, TOKEN
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.base import Task, nothing_to_predict, only_target
+from seqkit.tasks.base import Task, only_target
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.classification.plots import label_counts
 from seqkit.tasks.defaults import fill_section
@@ -158,9 +158,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         steps = examples.targets.steps()
         return self._answers(rows, steps, self._tags(model(examples), examples), [self._truth(rows)[steps]])
 
-    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
-        if rows is None:
-            raise nothing_to_predict(self.schema)
+    def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         inputs = self.encoder.encode(rows)[np.flatnonzero(rows.last)]
         if rows.past:
             scores = self._penalised(carried(graph_of(model), inputs.values, rows))
@@ -222,7 +220,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         sentences = right_and_wrong(self.schema, held.rows, sample.main, tags, self._truth(held.rows))
         return [sentences, *f1_by_tag(held.scores)]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows | None) -> list[Chart]:
+    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
         return [label_counts(answers)]
 
     def export_fields(self) -> Fields:

@@ -103,7 +103,7 @@ class Translation(Seq2Seq):
         words = self.target.tokens == "words" or has_spaces(truth)
         return score_translations(texts.to_list(), groups["true"].to_list(), words=words)
 
-    def predict(self, model: Predictor, rows: Rows | None, options: PredictOptions) -> pl.DataFrame:
+    def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         if options.beam is None:
             return super().predict(model, rows, options)
         task = replace(self, beam=options.beam)
