@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.spans import INPUTS, Array, Arrays, Examples, Spans
 from seqkit.tasks.base import Task
 from seqkit.tasks.heads import Aligned, Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
-from seqkit.tasks.inference import Graph
+from seqkit.tasks.inference import Graph, memory_of
 from seqkit.tasks.seq2seq.base import Seq2Seq
 
-Moved = Callable[[Array, Array | None], Array]  # from a batch's changed inputs and future, a distance each
+Moved = Callable[[Arrays], Array]  # from a batch's changed inputs, a distance each
 
 
 @dataclass(frozen=True)
@@ -22,34 +22,33 @@ class Movement:
 
     def of(self, batch: Examples) -> Moved:
         read = self._reader(batch)
-        future = batch.padded().get("future")
-        first = read(batch.main.padded(self.graph.steps), future)
+        first = read(batch.padded(self.graph.steps))
         weights = self._weights(batch, first)
-        return lambda *changed: (np.abs(read(*changed) - first) * weights).reshape(len(batch), -1).sum(axis=1)
+        return lambda feed: (np.abs(read(feed) - first) * weights).reshape(len(batch), -1).sum(axis=1)
 
-    def _reader(self, batch: Examples) -> Callable[[Array, Array | None], Array]:
+    def _reader(self, batch: Examples) -> Callable[[Arrays], Array]:
         """Answers as probabilities, or in the user's units."""
-        graph, lengths = self.graph, batch.main.lengths
+        lengths = batch.main.lengths
 
-        def outputs(inputs: Array, future: Array | None) -> Array:
-            return graph(inputs, lengths, (), future)[0]
+        def outputs(feed: Arrays) -> Array:
+            return self.graph(feed)["outputs"]
 
         match self.head:
             case Labels() | Numbers():
                 return outputs
             case Quantiles():
-                return lambda *given: outputs(*given)[..., 0]
+                return lambda feed: outputs(feed)[..., 0]
             case NextToken():
-                return lambda *given: np.exp(outputs(*given)[np.arange(len(batch)), lengths - 1])
+                return lambda feed: np.exp(outputs(feed)[np.arange(len(batch)), lengths - 1])
             case StepLabels():
                 real = np.arange(lengths.max())[:, None] < lengths[:, None, None]
-                return lambda *given: np.exp(outputs(*given)) * real
+                return lambda feed: np.exp(outputs(feed)) * real
             case Aligned():  # its padding is the same whatever the input
-                return lambda *given: np.exp(outputs(*given))
+                return lambda feed: np.exp(outputs(feed))
             case Decoded():
                 return self._rewriter(batch)
 
-    def _rewriter(self, batch: Examples) -> Callable[[Array, Array | None], Array]:
+    def _rewriter(self, batch: Examples) -> Callable[[Arrays], Array]:
         """The decoder is led through the text that it first wrote, so that the two line up."""
         assert isinstance(self.task, Seq2Seq)
         texts = [[self.task.target.boundary, *tokens] for tokens in self.task.predictor(self.graph)(batch)]
@@ -57,9 +56,9 @@ class Movement:
         written = Spans.packed(np.concatenate(texts).astype(np.int32), sizes).padded()
         real = np.arange(sizes.max())[:, None] < sizes[:, None, None]
 
-        def read(inputs: Array, future: Array | None) -> Array:
-            memory, [frames] = self.graph(inputs, batch.main.lengths)
-            return np.asarray(np.exp(self.graph.decoder(written, frames, (), memory)[0]) * real)
+        def read(feed: Arrays) -> Array:
+            decoded = self.graph.decoder({INPUTS: written} | memory_of(self.graph(feed)))
+            return np.asarray(np.exp(decoded["outputs"]) * real)
 
         return read
 

@@ -1,11 +1,12 @@
 """From the user's units to what the chain reads, and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from keras import ops
 
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.spans import INPUTS
 from seqkit.network import padding
 from seqkit.network.padding import Tensor
 from seqkit.tasks.heads import Blueprint, Quantiles
@@ -53,20 +54,29 @@ class Adapted:
     values: Tensor
     lengths: Tensor
     units: Units | None = None  # of the channels that are forecast
+    others: dict[str, Tensor] = field(default_factory=dict)  # the further inputs, scaled
 
 
 def adapted_features(blueprint: Blueprint) -> int:
-    if isinstance(blueprint.reads, int):
-        return blueprint.reads
     shared = _channels(blueprint) - 1 if blueprint.adapter.shared_channels else 0
-    return blueprint.reads.features - shared
+    return blueprint.inputs[INPUTS].size - shared
 
 
-def adapt(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapted:
+def adapt(blueprint: Blueprint, feed: dict[str, Tensor]) -> Adapted:
+    """Each input's branch. The keys of `adapter` shape the main one, and the others are standardised."""
+    others = {
+        name: fitted_units(spec.scaling).scale(feed[name]) if spec.scaling else feed[name]
+        for name, spec in blueprint.inputs.items()
+        if name != INPUTS
+    }
+    return replace(_main_branch(blueprint, feed[INPUTS], feed["lengths"]), others=others)
+
+
+def _main_branch(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapted:
     """An empty sequence becomes one step of nothing, because cuDNN takes no empty row."""
     at_least_one = ops.maximum(lengths, 1)
-    scaling = blueprint.reads
-    if isinstance(scaling, int):
+    scaling = blueprint.inputs[INPUTS].scaling
+    if scaling is None:
         return Adapted(inputs, at_least_one)
     channels = _channels(blueprint)
     own = inputs if channels == scaling.features else inputs[:, :, :channels]
@@ -85,12 +95,8 @@ def adapt(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapted:
 
 def _channels(blueprint: Blueprint) -> int:
     """The features that `adapter.scaling` is about: those that are forecast, or else all."""
-    assert isinstance(blueprint.reads, Scaling)
-    return (
-        len(blueprint.head.least_spread)
-        if isinstance(blueprint.head, Quantiles)
-        else blueprint.reads.features
-    )
+    head = blueprint.head
+    return len(head.least_spread) if isinstance(head, Quantiles) else blueprint.inputs[INPUTS].size
 
 
 def _own_units(blueprint: Blueprint, scaling: Scaling, own: Tensor, lengths: Tensor) -> Units:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from keras import ops
 
+from seqkit.data.spans import INPUTS
 from seqkit.network import padding
 from seqkit.network.adapter import Adapted, fitted_units, floats
 from seqkit.network.chain import Chain
@@ -30,20 +31,17 @@ def ctc_in_keras(logits: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class Output:
     raw: Tensor  # the output layer's values
-    inputs: Tensor
+    feed: dict[str, Tensor]  # the inputs and their `lengths`, before the adapter
     adapted: Adapted
     lengths: Tensor  # after the chain
     training: bool
     ctc: Ctc = ctc_in_keras
-    input_lengths: Tensor = None  # for `answer`
 
 
 class Head(ABC):
     width: int
     tied = False  # its output layer is the chain's embedding
     carries_state = False  # from each training batch to the next
-    window: int | None = None  # the one length that inputs are padded to
-    future_shape: tuple[int, int] | None = None
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
         return OutputLayer(self.width, name, seeds)
@@ -92,13 +90,12 @@ class Quantiles(Head):
     """The whole horizon at once. The interval's ends are distances from the forecast, so never cross it."""
 
     def __init__(self, asked: heads.Quantiles, blueprint: heads.Blueprint) -> None:
-        self.asked, self.window, self.channels = asked, asked.window, len(asked.least_spread)
-        self.width, self.shared = asked.outputs, blueprint.adapter.shared_channels
+        self.asked, self.blueprint = asked, blueprint
+        self.width, self.channels = asked.outputs, len(asked.least_spread)
         self.by_window = blueprint.adapter.scaling == "window"
-        self.future_shape = (asked.horizon, asked.future.features) if asked.future else None
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
-        return ForecastLayer(self.asked, self.shared, name, seeds)
+        return ForecastLayer(self.asked, self.blueprint, name, seeds)
 
     def answer(self, output: Output) -> Tensor:
         forecast, below, above = self._parts(output)
@@ -108,15 +105,15 @@ class Quantiles(Head):
             units.unscale(end) for end in (forecast, forecast - below * widening, forecast + above * widening)
         ]
         if any(self.asked.never_negative):
-            lowest = ops.min(output.inputs[:, :, : self.channels], axis=1, keepdims=True)
+            lowest = ops.min(output.feed[INPUTS][:, :, : self.channels], axis=1, keepdims=True)
             floors = floats([0.0 if bound else NO_FLOOR for bound in self.asked.never_negative])
             floor = ops.where(ops.less(lowest, 0.0), NO_FLOOR, floors)
             answers = [ops.maximum(answer, floor) for answer in answers]
         if self.asked.bounds:
-            own = output.inputs[:, :, : self.channels]
+            own = output.feed[INPUTS][:, :, : self.channels]
             floors, ceilings = _limits(self.asked.bounds, self.channels)
             passed = [
-                ops.max(padding.zero_padding(beyond, output.input_lengths), axis=1, keepdims=True)
+                ops.max(padding.zero_padding(beyond, output.feed["lengths"]), axis=1, keepdims=True)
                 for beyond in (ops.subtract(floors, own), own - ceilings)
             ]
             floor = ops.where(ops.less(-passed[0], 0.0), NO_FLOOR, floors)

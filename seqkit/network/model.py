@@ -4,7 +4,7 @@ It is one function of `keras.ops`. Called on a backend's tensors it trains; call
 it gives the stock Keras model that is saved, and the graph that is exported.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from seqkit.data.encoders.affixes import PIECES
+from seqkit.data.spans import INPUTS
 from seqkit.network.adapter import adapt, adapted_features
 from seqkit.network.chain import Chain
 from seqkit.network.flow import Flow, Memory, Place
@@ -24,6 +24,7 @@ from seqkit.network.tokens import DecoderLayer, TokenLayer
 from seqkit.recipe.chain import Form
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
+from seqkit.tasks.inference import memory_of
 
 
 class Traced(NamedTuple):
@@ -107,129 +108,115 @@ class Network:
         return output if isinstance(output, DecoderLayer) else None
 
     def loss(
-        self,
-        inputs: Tensor,
-        lengths: Tensor,
-        targets: Tensor,
-        training: bool,
-        recur: Recur,
-        future: Tensor = None,
-        state: Sequence[Tensor] = (),
-        ctc: Ctc = ctc_in_keras,
-    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        self, feed: dict[str, Tensor], targets: Tensor, training: bool, recur: Recur, ctc: Ctc = ctc_in_keras
+    ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """The summed loss, how many targets it sums, and the next state.
 
-        Members learn apart, and are judged together.
+        `feed` is named as a graph's inputs are. Members learn apart, and are judged together.
         """
-        adapted, raws, totals = adapt(self.blueprint, inputs, lengths), [], []
+        adapted, raws, totals = adapt(self.blueprint, feed), [], []
         for member in self.members:
-            flow = member.chain(Flow(adapted.values, adapted.lengths, training, recur, list(state)))
-            raw, wanted = member.output.for_loss(flow, adapted, future, targets)
+            flow = member.chain(Flow(adapted.values, adapted.lengths, training, recur, _state_in(feed)))
+            raw, wanted = member.output.for_loss(flow, adapted, targets)
             raws.append(raw)
         for raw in raws if training else [_mean(raws)]:
-            output = Output(raw, inputs, adapted, flow.lengths, training, ctc)
+            output = Output(raw, feed, adapted, flow.lengths, training, ctc)
             losses, counts = self.head.losses(output, wanted)
             totals.append(ops.sum(ops.where(counts, losses, 0.0)))
-        return _mean(totals), ops.sum(ops.cast(counts, "float32")), flow.state
+        return _mean(totals), ops.sum(ops.cast(counts, "float32")), _next(flow.state)
 
     def trace(self, recur: Recur = recur_in_keras) -> Traced:
         """All but a decoder. A causal network takes a state, and needs no lengths."""
-        head, form, inputs = self.head, self.blueprint.head.form, self._inputs()
-        lengths = keras.Input((), dtype="int32", name="lengths")
-        future = keras.Input(head.future_shape, name="future") if head.future_shape else None
-        state = _state_inputs(self.members[0].chain.state_shapes) if form is Form.CAUSAL else []
-        adapted, raws = adapt(self.blueprint, inputs, lengths), []
+        form, inputs = self.blueprint.head.form, self._inputs()
+        lengths = {"lengths": keras.Input((), dtype="int32", name="lengths")}
+        state = _state_inputs(self.members[0].chain.state_shapes) if form is Form.CAUSAL else {}
+        adapted, raws = adapt(self.blueprint, inputs | lengths), []
         for member in self.members:
-            flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, state))
-            raws.append(member.output(flow.values, adapted, future))
-        answer = head.answer(Output(_mean(raws), inputs, adapted, flow.lengths, False, input_lengths=lengths))
-        taken = [
-            inputs,
-            *(state if form is Form.CAUSAL else [lengths]),
-            *([] if future is None else [future]),
-        ]
+            flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, _state_in(state)))
+            raws.append(member.output(flow.values, adapted))
+        outputs = self.head.answer(Output(_mean(raws), inputs | lengths, adapted, flow.lengths, False))
+        # Callers of the Keras model rely on this order: further inputs come last.
+        taken = {INPUTS: inputs[INPUTS]} | (state if form is Form.CAUSAL else lengths) | inputs
         frames = {"frames": flow.lengths} if form is Form.FRAMES else {}
-        return Traced(_by_name(taken), {"outputs": answer, **frames, **_next(flow.state)})
+        return Traced(taken, {"outputs": outputs, **frames, **_next(flow.state)})
 
     def trace_steps(self, recur: Recur = recur_in_keras) -> Traced:
         """From the steps since its state, to the answer after each. See `Blueprint.why_no_steps`."""
         inputs, each = self._inputs(), len(shapes := self.members[0].chain.state_shapes)
         state, raws, next_state = _state_inputs(shapes * len(self.members)), [], []
-        lengths = ops.sum(
-            ops.ones_like(inputs if len(inputs.shape) == 2 else inputs[:, :, 0], "int32"), axis=1
-        )
-        adapted = adapt(self.blueprint, inputs, lengths)
+        main = inputs[INPUTS]
+        lengths = ops.sum(ops.ones_like(main if len(main.shape) == 2 else main[:, :, 0], "int32"), axis=1)
+        feed = inputs | {"lengths": lengths}
+        adapted = adapt(self.blueprint, feed)
         for number, member in enumerate(self.members):
-            own = state[number * each :][:each]
+            own = _state_in(state)[number * each :][:each]
             flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, own, stepping=True))
-            raws.append(member.output(flow.values, adapted, None))
+            raws.append(member.output(flow.values, adapted))
             next_state += flow.state
-        answer = self.head.answer(Output(_mean(raws), inputs, adapted, lengths, training=False))
-        return Traced(_by_name([inputs, *state]), {"outputs": answer, **_next(next_state)})
+        answer = self.head.answer(Output(_mean(raws), feed, adapted, lengths, training=False))
+        return Traced(inputs | state, {"outputs": answer, **_next(next_state)})
 
     def trace_decoder(self, recur: Recur = recur_in_keras) -> Traced:
         """From the tokens since its state, and the encoder's frames, to the tokens that follow each."""
-        tokens, lengths, frames = self._decoder_inputs()
-        state, outputs = self._decode(tokens, Memory(frames, lengths), recur)
-        return Traced(_by_name([tokens, lengths, frames, *state]), outputs)
+        feed = self._decoder_inputs()
+        return Traced(feed, self._decoder_outputs(self._decode(feed, recur)))
 
     def trace_attention(self, recur: Recur = recur_in_keras) -> Traced | None:
         """As the decoder, to each token's weights over the frames: the mean of its attention layers'."""
         if self.decoder is None:
             return None
-        (tokens, lengths, frames), chain = self._decoder_inputs(), self.decoder.chain
-        state = _state_inputs(chain.state_shapes)
-        weights = list(chain(Flow(tokens, None, None, recur, state, Memory(frames, lengths))).attended)
-        return (
-            Traced(_by_name([tokens, lengths, frames, *state]), {"outputs": _mean(weights)})
-            if weights
-            else None
-        )
+        feed = self._decoder_inputs()
+        weights = list(self._decode(feed, recur).attended)
+        return Traced(feed, {"outputs": _mean(weights)}) if weights else None
 
     def whole(self) -> Traced:
         traced = self.trace()
         if self.decoder is None:
             return traced
         tokens = keras.Input((None,), dtype="int32", name="tokens")
-        state, outputs = self._decode(tokens, Memory(*traced.outputs.values()), recur_in_keras)
-        return Traced(traced.inputs | _by_name([tokens, *state]), outputs)
+        state = _state_inputs(self.decoder.chain.state_shapes)
+        flow = self._decode({INPUTS: tokens} | memory_of(traced.outputs) | state, recur_in_keras)
+        return Traced(traced.inputs | {"tokens": tokens} | state, self._decoder_outputs(flow))
 
     def keras_model(self) -> Any:
         """A lone input or output is a tensor, and several are a list."""
         taken, given = (list(tensors.values()) for tensors in self.whole())
         return keras.Model(taken if taken[1:] else taken[0], given if given[1:] else given[0], name="seqkit")
 
-    def _inputs(self) -> Tensor:
-        if not isinstance(reads := self.blueprint.reads, int):
-            return keras.Input((self.head.window, reads.features), name="inputs")
-        return keras.Input(
-            (None, PIECES) if self.blueprint.adapter.spelling else (None,), dtype="int32", name="inputs"
-        )
+    def _inputs(self) -> dict[str, Tensor]:
+        return {
+            name: keras.Input(shape, dtype=self.blueprint.inputs[name].dtype, name=name)
+            for name, shape in self.blueprint.shapes.items()
+        }
 
-    def _decoder_inputs(self) -> tuple[Tensor, Tensor, Tensor]:
-        return (
-            keras.Input((None,), dtype="int32", name="inputs"),
-            keras.Input((), dtype="int32", name="lengths"),
-            keras.Input((None, self.head.width), name="memory"),
-        )
-
-    def _decode(self, tokens: Tensor, memory: Memory, recur: Recur) -> tuple[list[Tensor], dict[str, Tensor]]:
+    def _decoder_inputs(self) -> dict[str, Tensor]:
         assert self.decoder
-        state = _state_inputs(self.decoder.chain.state_shapes)
-        flow = self.decoder.chain(Flow(tokens, None, None, recur, state, memory))
-        return state, {"outputs": ops.log_softmax(self.decoder.output(flow.values)), **_next(flow.state)}
+        return {
+            INPUTS: keras.Input((None,), dtype="int32", name=INPUTS),
+            "lengths": keras.Input((), dtype="int32", name="lengths"),
+            "memory": keras.Input((None, self.head.width), name="memory"),
+        } | _state_inputs(self.decoder.chain.state_shapes)
+
+    def _decode(self, feed: dict[str, Tensor], recur: Recur) -> Flow:
+        assert self.decoder
+        memory = Memory(feed["memory"], feed["lengths"])
+        return self.decoder.chain(Flow(feed[INPUTS], None, None, recur, _state_in(feed), memory))
+
+    def _decoder_outputs(self, flow: Flow) -> dict[str, Tensor]:
+        assert self.decoder
+        return {"outputs": ops.log_softmax(self.decoder.output(flow.values)), **_next(flow.state)}
 
 
-def _state_inputs(shapes: list[tuple[int, ...]]) -> list[Tensor]:
-    return [keras.Input(shape, name=f"state_{number}") for number, shape in enumerate(shapes)]
+def _state_inputs(shapes: list[tuple[int, ...]]) -> dict[str, Tensor]:
+    return {f"state_{at}": keras.Input(shape, name=f"state_{at}") for at, shape in enumerate(shapes)}
+
+
+def _state_in(feed: dict[str, Tensor]) -> list[Tensor]:
+    return [feed[f"state_{at}"] for at in range(sum(name.startswith("state_") for name in feed))]
 
 
 def _next(state: list[Tensor]) -> dict[str, Tensor]:
     return {f"next_state_{number}": tensor for number, tensor in enumerate(state)}
-
-
-def _by_name(tensors: list[Tensor]) -> dict[str, Tensor]:
-    return {tensor.name: tensor for tensor in tensors}
 
 
 def count_parameters(layers: list[Any]) -> int:

@@ -31,14 +31,12 @@ class TokenLayer(OutputLayer):
             super().__init__(asked.size, name, seeds)
         self.draws = keras.random.SeedGenerator(next(seeds))
 
-    def __call__(self, hidden: Tensor, adapted: Adapted | None = None, future: Tensor = None) -> Tensor:
+    def __call__(self, hidden: Tensor, adapted: Adapted | None = None) -> Tensor:
         if not self.asked.tied:
             return self.dense(hidden)
         return self.embedding(self._narrowed(hidden), reverse=True) + self.bias
 
-    def for_loss(
-        self, flow: Flow, adapted: Adapted, future: Tensor, targets: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def for_loss(self, flow: Flow, adapted: Adapted, targets: Tensor) -> tuple[Tensor, Tensor]:
         """(real steps, tokens), with no padding: a wide output is most of the work."""
         targets = ops.reshape(targets, (-1,))
         real = ops.nonzero(targets >= 0)[0]
@@ -82,11 +80,9 @@ class DecoderLayer(OutputLayer):
         self.output = TokenLayer(tokens, self.chain, "decoder_output", seeds)
         self.layers += self.chain.layers + self.output.layers
 
-    def for_loss(
-        self, flow: Flow, adapted: Adapted, future: Tensor, targets: Tensor
-    ) -> tuple[Tensor, Tensor]:
+    def for_loss(self, flow: Flow, adapted: Adapted, targets: Tensor) -> tuple[Tensor, Tensor]:
         """The decoder reads the true tokens so far."""
         memory, wanted = Memory(self.dense(flow.values), flow.lengths), targets[:, 1:]
         lengths = ops.sum(ops.cast(wanted >= 0, "int32"), axis=1)
         so_far = replace(flow, values=ops.maximum(targets[:, :-1], 0), lengths=lengths, memory=memory)
-        return self.output.for_loss(self.chain(so_far), adapted, future, wanted)
+        return self.output.for_loss(self.chain(so_far), adapted, wanted)

@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 from pydantic import TypeAdapter
 
-from seqkit.data.encoders.media import MediaEncoder
 from seqkit.data.encoders.offsets import Offsets
+from seqkit.data.encoders.registry import ENCODER_FILES
 from seqkit.data.leakage.learned import Fingerprinter
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
@@ -34,9 +34,8 @@ FORMAT = 2
 RECIPE = "recipe.yaml"
 KERAS_MODEL = "model.keras"
 ONNX_MODEL = "model.onnx"
-BACKBONE = "backbone.onnx"
 NETWORKS = (ONNX_MODEL, "decoder.onnx", "step.onnx")
-GRAPHS = (*NETWORKS, BACKBONE)
+GRAPHS = (*NETWORKS, *ENCODER_FILES)
 BASELINE = "baseline.npz"
 METRICS = "metrics.json"
 HISTORY = "history.csv"
@@ -112,8 +111,8 @@ class RunFolder:
         except (UserError, ValueError):  # it is as it was written, with a task or a field that came later
             problem = f"this run is from seqkit {manifest['seqkit']}, and {__version__} cannot read it."
             raise UserError(f"{problem} Upgrade seqkit.", str(path)) from None
-        if isinstance(task.encoder, MediaEncoder) and BACKBONE in files:
-            task.encoder.use_backbone(lambda: files[BACKBONE])
+        for encoder in task.encoders.values():
+            encoder.files = {name: files[name] for name in encoder.file_names if name in files}
         return kind(
             path, task, manifest, files, path.resolve(), opened_by=None if path == run else run.absolute()
         )

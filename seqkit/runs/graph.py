@@ -1,6 +1,6 @@
 """A run's network on ONNX Runtime."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import onnxruntime
 
 from seqkit.cores import usable_cores
 from seqkit.data.encoders.offsets import Offsets
-from seqkit.data.spans import Array
+from seqkit.data.spans import INPUTS, Arrays
 from seqkit.runtime import session_of
 from seqkit.tasks.inference import MAX_SERIES_STEPS
 
@@ -23,9 +23,8 @@ class OnnxGraph:
         self.graphs, self.name, self.offsets = graphs, name, offsets
         self.session = session_of(graphs[name])
         shapes = {node.name: node.shape for node in self.session.get_inputs()}
-        self.steps: int | None = shapes["inputs"][1] if isinstance(shapes["inputs"][1], int) else None
-        self.takes_lengths = "lengths" in shapes
-        self.context = next((name for name in ("future", "memory") if name in shapes), None)
+        self.steps: int | None = shapes[INPUTS][1] if isinstance(shapes[INPUTS][1], int) else None
+        self.inputs = list(shapes)
         self.state_shapes = {name: shape[1:] for name, shape in shapes.items() if name.startswith("state_")}
         self.outputs = [node.name for node in self.session.get_outputs()]
         shape = self.session.get_outputs()[0].shape  # a forecast's is (batch, horizon, series, 3)
@@ -37,51 +36,43 @@ class OnnxGraph:
 
     @cached_property
     def step(self) -> "OnnxGraph | None":
-        """The form that carries a state and answers at every step, if the network has one."""
+        """The form that carries a state and predicts at every step, if the network has one."""
         if "step" in self.graphs:
             return OnnxGraph(self.graphs, "step", self.offsets)
-        return None if self.takes_lengths else self
+        return None if "lengths" in self.inputs else self
 
     @cached_property
     def stepping_session(self) -> onnxruntime.InferenceSession:
         """Cores share a step, and each one's part of the weights stays in its cache."""
         return session_of(self.graphs[self.name], threads=min(usable_cores(), MAX_STEPPING_THREADS))
 
-    def __call__(
-        self, inputs: Array, lengths: Array, state: Sequence[Array] = (), context: Array | None = None
-    ) -> tuple[Array, list[Array]]:
+    def __call__(self, feed: Arrays) -> Arrays:
+        """Arrays that this graph does not take are ignored."""
         if not self.offsets:
-            return self._in_chunks(inputs, lengths, state, context)
-        shifted, context = self.offsets.for_network(inputs, lengths, context)
-        outputs, next_state = self._in_chunks(shifted, lengths, state, context)
-        return self.offsets.restored(outputs, inputs, lengths), next_state
+            return self._in_chunks(feed)
+        returned = self._in_chunks(self.offsets.for_network(feed))
+        return returned | {"outputs": self.offsets.restored(returned["outputs"], feed)}
 
-    def _in_chunks(
-        self, inputs: Array, lengths: Array, state: Sequence[Array], context: Array | None
-    ) -> tuple[Array, list[Array]]:
+    def zero_state(self, rows: int) -> Arrays:
+        return {name: np.zeros((rows, *shape), np.float32) for name, shape in self.state_shapes.items()}
+
+    def _in_chunks(self, feed: Arrays) -> Arrays:
         """Splits a batch of forecasts whose many series would not fit in memory together."""
-        size = max(MAX_SERIES_STEPS // (self.series * inputs.shape[1]), 1) if self.series else len(inputs)
-        if len(inputs) <= size:
-            return self._run(inputs, lengths, state, context)
-        chunks = []
-        for rows in (slice(begin, begin + size) for begin in range(0, len(inputs), size)):
-            own_context = None if context is None else context[rows]
-            outputs, after = self._run(inputs[rows], lengths[rows], [one[rows] for one in state], own_context)
-            chunks.append([outputs, *after])
-        outputs, *after = map(np.concatenate, zip(*chunks, strict=True))
-        return outputs, after
+        rows, steps = feed[INPUTS].shape[:2]
+        size = max(MAX_SERIES_STEPS // (self.series * steps), 1) if self.series else rows
+        if rows <= size:
+            return self._run(feed)
+        chunks = [
+            self._run({name: array[begin : begin + size] for name, array in feed.items()})
+            for begin in range(0, rows, size)
+        ]
+        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in self.outputs}
 
-    def _run(
-        self, inputs: Array, lengths: Array, state: Sequence[Array], context: Array | None
-    ) -> tuple[Array, list[Array]]:
-        session = (
-            self.stepping_session if state and inputs.shape[1] == 1 and not self.context else self.session
-        )
-        state = state or [np.zeros((len(inputs), *shape), np.float32) for shape in self.state_shapes.values()]
-        feed = dict(zip(self.state_shapes, state, strict=True), inputs=inputs)
-        if self.context and context is not None:
-            feed[self.context] = context
-        if self.takes_lengths:
-            feed["lengths"] = lengths.astype(np.int32)
-        outputs, *next_state = session.run(self.outputs, feed)
-        return outputs, next_state
+    def _run(self, feed: Arrays) -> Arrays:
+        session = self.session
+        if "state_0" not in feed:
+            feed = feed | self.zero_state(len(feed[INPUTS]))
+        elif feed[INPUTS].shape[1] == 1 and "memory" not in feed:  # beam search has a batch on each core
+            session = self.stepping_session
+        arrays = session.run(self.outputs, {name: feed[name] for name in self.inputs})
+        return dict(zip(self.outputs, arrays, strict=True))

@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqkit.data.encoders.numeric import SequenceEncoder, StepEncoder
-from seqkit.data.encoders.text import TextEncoder
+from seqkit.data.encoders.base import EXAMPLE_STEPS
 from seqkit.data.schema import Schema
 from seqkit.formats.display import iso_times
 from seqkit.tasks.base import Task
 
-STEPS = 3
 FIRST_TIMES = {"date": date(2024, 1, 1), "datetime": datetime(2024, 1, 1), "integer": 0, "float": 0.0}
 
 
@@ -26,33 +24,16 @@ def read_columns(schema: Schema) -> dict[str, str]:
 
 def example_rows(task: Task) -> list[dict[str, Any]]:
     schema = task.schema
-    past = STEPS if schema.layout == "steps" and not schema.running_text else 1
+    past = EXAMPLE_STEPS if schema.layout == "steps" and not schema.running_text else 1
     ahead = getattr(task, "horizon", 0) if schema.known else 0
-    typical = {name: _typical(task, name, kind) for name, kind in read_columns(schema).items()}
+    cells = task.encoder.example_cells(schema)
+    typical = {name: cells.get(name, "1") for name in read_columns(schema)}
     unknown = dict.fromkeys(name for name in typical if name not in (*schema.id, *schema.known))
     rows = [typical] * past + [typical | unknown] * ahead
     if schema.time and schema.time.name in typical:
         times = _times(schema, len(rows))
         return [row | {schema.time.name: time} for row, time in zip(rows, times, strict=True)]
     return rows
-
-
-def _typical(task: Task, name: str, kind: str) -> Any:
-    match task.encoder:
-        case StepEncoder(numbers=numbers, scaling=scaling) if name in numbers:
-            return _short(scaling.typical[numbers.index(name)])
-        case StepEncoder(categories=categories) if name in categories:
-            return next(iter(categories[name].entries), None)
-        case SequenceEncoder(scaling=scaling, width=width) if kind == "sequence":
-            return [[_short(value) for value in scaling.typical[:width]]] * STEPS
-        case TextEncoder(tokens=tokens, vocabulary=vocabulary) if kind == "text":
-            common = [entry.strip() for entry in vocabulary.entries if len(entry.split()) == 1]
-            return (" " if tokens == "words" else "").join(common[: 1 if task.schema.tokens else STEPS])
-    return "1"
-
-
-def _short(value: float) -> float:
-    return float(f"{value:.4g}")
 
 
 def _times(schema: Schema, count: int) -> list[Any]:

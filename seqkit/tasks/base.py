@@ -1,16 +1,14 @@
 """What every task has. `protocols.py` has what a task may add."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.augmentation import augment
-from seqkit.data.encoders.base import Encoder
-from seqkit.data.encoders.media import MediaEncoder
+from seqkit.data.encoders.base import Encoder, Fields
 from seqkit.data.encoders.registry import StoredEncoder
 from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.rows import Rows
@@ -21,7 +19,6 @@ from seqkit.recipe.chain import check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Blueprint, Decoded, Head
 from seqkit.tasks.inference import Graph, in_batches
 from seqkit.tasks.options import PredictOptions
@@ -46,10 +43,6 @@ class Task(ABC):
     def encoder(self) -> Encoder:
         """That of the main sequence."""
         return self.encoders[INPUTS]
-
-    @property
-    def encoding(self) -> Encoder:  # until workflows/train/fit.py no longer names it
-        return self.encoder
 
     @classmethod
     @abstractmethod
@@ -96,8 +89,8 @@ class Task(ABC):
 
     def augment(self, batch: Examples, random: np.random.Generator) -> Examples:
         """A training batch under `adapter.augment`."""
-        assert isinstance(self.encoder, MediaEncoder)
-        return batch.with_main(augment(batch.main, self.encoder.medium == "line", random))
+        inputs = {name: self.encoders[name].augment(spans, random) for name, spans in batch.inputs.items()}
+        return replace(batch, inputs=inputs)
 
     def calibrated(self, model: Predictor, validation: Examples) -> Self:
         """The task with whatever its head takes from the trained network's validation outputs."""
@@ -109,13 +102,13 @@ class Task(ABC):
 
     def blueprint(self, recipe: Recipe) -> Blueprint:
         assert recipe.layers
-        head, reads = self.head(recipe), self.encoder.reads
+        head, inputs = self.head(recipe), {name: encoder.spec for name, encoder in self.encoders.items()}
         if recipe.decoder and not isinstance(head, Decoded):
             raise UserError(f"this key has no meaning for {self.name}. Remove it.", key="decoder")
-        tokens, embedding = isinstance(reads, int), recipe.adapter.embedding
+        tokens, embedding = inputs[INPUTS].is_tokens, recipe.adapter.embedding
         chain = complete(parse_chain(recipe.layers), head.form, tokens=tokens, embedding=embedding)
-        check_size(chain, reads if isinstance(reads, int) else reads.features, head.outputs)
-        return Blueprint(reads, recipe.adapter, chain, head, recipe.train.seed, recipe.head.ensemble)
+        check_size(chain, inputs[INPUTS].size, head.outputs)
+        return Blueprint(inputs, recipe.adapter, chain, head, recipe.train.seed, recipe.head.ensemble)
 
 
 def only_target(task: str, schema: Schema) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 
 import polars as pl
 
-from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.fingerprints import of_column, of_precise_columns
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
@@ -58,8 +57,8 @@ def score(
 def fingerprint(task: Task, recipe: Recipe, rows: Rows, part: int) -> dict[str, Any]:
     """What a score was taken on. It depends on no path, file format or window."""
     frame, schema, vocabulary = rows.frame.filter(rows.part == part), task.schema, None
-    if isinstance(task.head(recipe), NextToken) and isinstance(task.encoder, TextEncoder):
-        vocabulary = of_column(pl.Series(sorted(task.encoder.vocabulary.entries)), "text")
+    if isinstance(task.head(recipe), NextToken):
+        vocabulary = of_column(pl.Series(sorted(filter(None, task.encoder.token_names))), "text")
     return {
         "targets": {name: of_column(frame[name], kind) for name, kind in schema.targets.items()},
         "inputs": {name: of_column(frame[name], kind) for name, kind in schema.inputs.items()},

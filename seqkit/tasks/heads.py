@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from seqkit.data.encoders.offsets import Offsets
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.spans import FUTURE, INPUTS
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
 from seqkit.recipe.layers import Layer, flattened
@@ -63,7 +65,6 @@ class Quantiles:
     never_negative: list[bool]
     widening: float
     shortcut: bool = False
-    future: Scaling | None = None  # of the features that are known for the steps ahead
     bounds: dict[int, Limits] = field(default_factory=dict)  # by channel, unless its window has passed one
 
     @property
@@ -137,12 +138,19 @@ Head = Labels | Numbers | Quantiles | NextToken | StepLabels | Decoded | Aligned
 class Blueprint:
     """All that it takes to build a network."""
 
-    reads: Scaling | int  # numeric features, or the size of a vocabulary
+    inputs: dict[str, InputSpec]  # by the graph's name for each
     adapter: Adapter
     chain: list[Layer]
     head: Head
     seed: int
     members: int = 1
+
+    @property
+    def shapes(self) -> dict[str, tuple[int | None, ...]]:
+        """Of each input, without the batch. Only a forecast's have a fixed number of steps."""
+        head = self.head
+        steps = {INPUTS: head.window, FUTURE: head.horizon} if isinstance(head, Quantiles) else {}
+        return {name: (steps.get(name), *spec.step_shape) for name, spec in self.inputs.items()}
 
     @property
     def layers(self) -> list[Layer]:
@@ -157,11 +165,12 @@ class Blueprint:
 
     @property
     def offsets(self) -> Offsets | None:
-        head, inputs = self.head, self.reads if isinstance(self.reads, Scaling) else Scaling()
+        head, scalings = self.head, {name: spec.scaling for name, spec in self.inputs.items()}
+        inputs, future = (scalings.get(name) or Scaling() for name in (INPUTS, FUTURE))
         offsets = Offsets(
             inputs=inputs.offsets,
             last_value=inputs.last_value,
-            future=head.future.offsets if isinstance(head, Quantiles) and head.future else [],
+            future=future.offsets,
             outputs=head.scaling.offsets if isinstance(head, Numbers) else [],
             channels=len(head.least_spread) if isinstance(head, Quantiles) else 0,
         )

@@ -1,6 +1,6 @@
 """The trained network as a task is handed it, and running it over many examples."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from seqkit.cores import usable_cores
 from seqkit.data.batches import by_length
-from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.spans import Array, Arrays, Examples, Spans
 
 STEPS_CHUNK = 32_768  # bounds a batch's memory
 MAX_SERIES_STEPS = 65_536  # the same for forecasts, where each of an example's series counts
@@ -16,20 +16,28 @@ ENOUGH_STEPS = 1536  # a batch this small stays in a core's cache
 
 
 class Graph(Protocol):
-    """A whole sequence is one call without a state.
+    """Takes and returns arrays by name, as an export does.
 
-    `context` is a forecast's known future, or the frames that a decoder attends to, which `lengths` are then
-    of. A graph that gives frames gives their lengths in place of a state.
+    It takes each input, and `lengths`. It returns `outputs`, and `frames` where those have lengths of their
+    own. One that carries a state takes `state_N`, which is zero if left out, and returns `next_state_N`.
     """
 
-    steps: int | None  # what every input is padded to, if that is fixed
+    steps: int | None  # what the main input is padded to, if that is fixed
 
     @property
     def decoder(self) -> "Graph": ...
 
-    def __call__(
-        self, inputs: Array, lengths: Array, state: Sequence[Array] = (), context: Array | None = None
-    ) -> tuple[Array, list[Array]]: ...
+    def __call__(self, feed: Arrays) -> Arrays: ...
+
+
+def next_state(returned: Arrays) -> Arrays:
+    """The state that a graph returned, named for its next call."""
+    return {name[len("next_") :]: array for name, array in returned.items() if name.startswith("next_")}
+
+
+def memory_of(encoded: Arrays) -> Arrays:
+    """The frames that an encoder's graph returned, named for its decoder."""
+    return {"memory": encoded["outputs"], "lengths": encoded["frames"]}
 
 
 def side_by_side(work: Callable[[Array], None], batches: Iterable[Array]) -> None:
@@ -54,8 +62,7 @@ def in_batches(
 
     def answer(rows: Array) -> Array:
         batch = examples[rows]
-        future = batch.padded().get("future")
-        return reduce(graph(batch.main.padded(graph.steps), batch.main.lengths, (), future)[0], batch)
+        return reduce(graph(batch.padded(graph.steps))["outputs"], batch)
 
     def fill(rows: Array) -> None:
         answers[rows] = answer(rows)
@@ -67,13 +74,14 @@ def in_batches(
     return answers
 
 
-def at_each_step(graph: Graph, inputs: Spans, into: Array) -> Array:
+def at_each_step(graph: Graph, examples: Examples, into: Array) -> Array:
     """Fills a row of `into` for each step, span after span."""
-    answers = Spans.packed(into, inputs.lengths)
+    predictions = Spans.packed(into, examples.main.lengths)
 
     def fill(rows: Array) -> None:
-        batch = inputs[rows]
-        into[answers[rows].steps()] = batch.unpadded(graph(batch.padded(), batch.lengths)[0])
+        batch = examples[rows]
+        outputs = graph(batch.padded())["outputs"]
+        into[predictions[rows].steps()] = batch.main.unpadded(outputs)
 
-    side_by_side(fill, by_length(inputs.lengths, STEPS_CHUNK, ENOUGH_STEPS))
+    side_by_side(fill, by_length(examples.main.lengths, STEPS_CHUNK, ENOUGH_STEPS))
     return into

@@ -3,11 +3,11 @@
 import numpy as np
 
 from seqkit.data.rows import Rows
-from seqkit.data.spans import Array
+from seqkit.data.spans import INPUTS, Array
 from seqkit.errors import UserError
 from seqkit.recipe.chain import Form
 from seqkit.tasks.heads import Blueprint
-from seqkit.tasks.inference import Graph
+from seqkit.tasks.inference import Graph, next_state
 
 STEPS_IN_A_CALL = 64  # a running maximum costs the square of them
 
@@ -21,11 +21,12 @@ def carried(graph: Graph, values: Array, rows: Rows) -> Array:
     while len(active := np.flatnonzero(left)):
         count = min(int(left[active].min()), STEPS_IN_A_CALL)  # padding would reach the state
         steps = (ends - left)[active, None] + np.arange(count)
-        answers, after = graph(values[steps], np.full(len(active), count), [part[active] for part in state])
-        for part, new in zip(state, after, strict=True):
+        feed = {f"state_{number}": part[active] for number, part in enumerate(state)}
+        returned = graph(feed | {INPUTS: values[steps], "lengths": np.full(len(active), count)})
+        for part, new in zip(state, next_state(returned).values(), strict=True):
             part[active] = new
         places.append(steps.ravel())
-        outputs.append(answers.reshape(steps.size, -1))
+        outputs.append(returned["outputs"].reshape(steps.size, -1))
         left[active] -= count
     where = np.empty(len(rows), np.int64)
     where[np.concatenate(places)] = np.arange(len(asked))

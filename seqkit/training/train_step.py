@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from seqkit.data.spans import Array, Examples
+from seqkit.data.spans import INPUTS, Array, Arrays, Examples
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Train
 from seqkit.training.distribute.replicas import Replicas, assign, values_of
@@ -26,13 +26,13 @@ class Steps:
 
     def __init__(self, replicas: Replicas, like: Examples, feed: Feed, settings: Train | None) -> None:
         """Without `settings`, nothing is learned."""
-        self.replicas, self.team, self.head = replicas, replicas.team, replicas.first.head
-        self.offsets = replicas.first.blueprint.offsets
+        self.replicas, self.team, blueprint = replicas, replicas.team, replicas.first.blueprint
+        self.offsets, self.window = blueprint.offsets, blueprint.shapes[INPUTS][0]
         self.feed = lru_cache(1)(feed) if len(replicas.by_rank) > 1 else feed
         self.refusal: UserError | None = None  # met in reading a batch, which TensorFlow would disguise
         self.optimizers: dict[int, Optimizer] = {}
         self.carried: dict[int, list[Any]] = {}  # every device has the state of all rows
-        shapes = replicas.first.members[0].chain.state_shapes if self.head.carries_state else []
+        shapes = replicas.first.members[0].chain.state_shapes if replicas.first.head.carries_state else []
         for rank, network in replicas.by_rank.items():
             if settings:
                 with tf.device(self.team.devices[rank]):
@@ -41,15 +41,16 @@ class Steps:
                     self.carried[rank] = [
                         tf.Variable(tf.zeros((settings.batch_size, *shape))) for shape in shapes
                     ]
-        inputs, lengths, targets, *future = self._arrays(like[:1])
-        self.specs = [
-            tf.TensorSpec((None, self.head.window, *inputs.shape[2:]), inputs.dtype),
-            tf.TensorSpec((None,), lengths.dtype),
-            tf.TensorSpec((None, None, *targets.shape[2:]), targets.dtype),
-            *(tf.TensorSpec((None, *array.shape[1:]), array.dtype) for array in future),
-            tf.TensorSpec((), tf.float32),
-            tf.TensorSpec((), tf.float32),
-        ]
+        targets = self._arrays(like[:1])["targets"]
+        self.specs = {
+            name: tf.TensorSpec((None, *shape), blueprint.inputs[name].dtype)
+            for name, shape in blueprint.shapes.items()
+        } | {
+            "lengths": tf.TensorSpec((None,), tf.int32),
+            "targets": tf.TensorSpec((None, None, *targets.shape[2:]), targets.dtype),
+            "rate": tf.TensorSpec((), tf.float32),
+            "has_rows": tf.TensorSpec((), tf.float32),
+        }
         self.compiled = tf.function(self._run, [tf.TensorSpec((), tf.int32)] * 2, autograph=False)
 
     def __call__(self, begin: int, end: int) -> Array:
@@ -82,25 +83,25 @@ class Steps:
         return tf.while_loop(lambda step, _: step < end, body, start, parallel_iterations=1)[1]
 
     def _step(self, step: Any, rank: int) -> Any:
-        fed = tf.numpy_function(partial(self._fetch, rank), [step], [spec.dtype for spec in self.specs])
-        for tensor, spec in zip(fed, self.specs, strict=True):
-            tensor.set_shape(spec.shape)
-        inputs, lengths, targets, *known, rate, has_rows = fed
+        dtypes = [spec.dtype for spec in self.specs.values()]
+        feed = dict(
+            zip(self.specs, tf.numpy_function(partial(self._fetch, rank), [step], dtypes), strict=True)
+        )
+        for name, spec in self.specs.items():
+            feed[name].set_shape(spec.shape)
+        targets, rate, has_rows = feed.pop("targets"), feed.pop("rate"), feed.pop("has_rows")
         network, optimizer = self.replicas.by_rank[rank], self.optimizers.get(rank)
-        given: dict[str, Any] = {
-            "recur": recur_fastest,
-            "ctc": ctc_in_kernels,
-            "future": known[0] if known else None,
-        }
         if optimizer is None:
-            total, count, _ = network.loss(inputs, lengths, targets, False, **given)
+            total, count, _ = network.loss(feed, targets, False, recur_fastest, ctc_in_kernels)
             return self.team.sum([tf.stack([total, count]) * has_rows])[0]
-        state = [self._own_rows(_some_cleared(kept, step), rank) for kept in self.carried[rank]]
+        for number, kept in enumerate(self.carried[rank]):
+            feed[f"state_{number}"] = self._own_rows(_some_cleared(kept, step), rank)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(optimizer.weights)
-            total, count, state = network.loss(inputs, lengths, targets, True, state=state, **given)
+            total, count, next_state = network.loss(feed, targets, True, recur_fastest, ctc_in_kernels)
             loss = total / tf.maximum(count, 1.0)
         gradients, totals = tape.gradient(loss, optimizer.weights), tf.stack([total, count])
+        state = list(next_state.values())
         if self.team.size > 1:
             parts = [tf.convert_to_tensor(gradient) * (count * has_rows) for gradient in gradients]
             for kept, own in zip(self.carried[rank], state, strict=True):
@@ -124,24 +125,21 @@ class Steps:
     def _own_rows(self, state: Any, rank: int) -> Any:
         return tf.gather(state, self._share(state.shape[0], rank)) if self.team.size > 1 else state
 
-    def _fetch(self, rank: int, step: Array) -> tuple[Any, ...]:
+    def _fetch(self, rank: int, step: Array) -> list[Any]:
         try:
             batch, rate = self.feed(int(step))
             own = batch[self._share(len(batch), rank)] if self.team.size > 1 else batch
-            return *self._arrays(own), np.float32(rate), np.float32(rank < len(batch))
+            fed = self._arrays(own) | {"rate": np.float32(rate), "has_rows": np.float32(rank < len(batch))}
+            return [fed[name] for name in self.specs]
         except UserError as error:
             self.refusal = error
             raise
 
-    def _arrays(self, batch: Examples) -> tuple[Array, ...]:
+    def _arrays(self, batch: Examples) -> Arrays:
         batch = self.offsets.subtracted(batch) if self.offsets else batch
         targets = batch.targets.padded(fill=-1)
-        return (
-            batch.main.padded(self.head.window),
-            batch.main.lengths.astype(np.int32),
-            targets.astype(np.float32 if targets.dtype.kind == "f" else np.int32, copy=False),
-            *(spans.padded() for name, spans in batch.inputs.items() if name != "inputs"),
-        )
+        targets = targets.astype(np.float32 if targets.dtype.kind == "f" else np.int32, copy=False)
+        return batch.padded(self.window) | {"targets": targets}
 
 
 def _some_cleared(state: Any, step: Any) -> Any:

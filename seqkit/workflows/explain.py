@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError, counted
@@ -64,7 +63,8 @@ def _explained(run: RunFolder, data: object, text: str | None, example: int | No
         "steps": _shares(np.bincount(ages, effects.steps)[::-1]),
         "block": effects.block,
     }
-    return result | (_words(task.encoder, rows, effects) if isinstance(task.encoder, TextEncoder) else {})
+    tokens = task.encoder.tokens_in(rows)
+    return result if tokens is None else result | _words(tokens[spans.steps()], effects)
 
 
 def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tuple[Rows, Examples]:
@@ -101,9 +101,8 @@ def _shares(values: Array) -> list[float]:
     return [float(f"{share:.5g}") for share in values / (values.sum() or 1)]
 
 
-def _words(encoder: TextEncoder, rows: Rows, effects: Effects) -> dict[str, Any]:
+def _words(words: pl.Series, effects: Effects) -> dict[str, Any]:
     """The words that matter most, and for a lone example each of its own."""
-    words = encoder.tokens_of(rows.frame[encoder.column])[effects.examples.main.steps()]
     each = pl.DataFrame({"word": words, "effect": effects.steps})
     ranked = each.group_by("word").agg(pl.sum("effect") / (pl.len() + DOUBT))
     ranked = ranked.sort("effect", "word", descending=[True, False])

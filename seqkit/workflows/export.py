@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from seqkit.data.encoders.registry import files_of
 from seqkit.errors import UserError
 from seqkit.extras import require_extra
 from seqkit.notes import collecting, note
@@ -16,7 +17,6 @@ from seqkit.runs.export_check import TOLERANCE, Gap, Runner, gap_between, onnx_r
 from seqkit.runs.export_paths import Outlet
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
-from seqkit.tasks.export_spec import inputs_of
 from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.version import __version__
 from seqkit.workflows.rebuild import network_of, recipe_of
@@ -52,10 +52,10 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
     beside = {outlet.beside(".json"): _description(run, blueprint, outlet)}
     if to == "onnx":
         beside |= {file: run.graph.graphs[name] for name, file in graphs.items()}
-    if folder.BACKBONE in run.manifest["sha256"]:
-        beside[backbone := outlet.beside(f".{folder.BACKBONE}")] = run.files[folder.BACKBONE]
+    for name, content in files_of(run.task.encoders).items():
+        beside[backbone := outlet.beside(f".{name}")] = content
         if to != "onnx":
-            note(f"The backbone that turns plots into the model's inputs stays in ONNX, as {backbone}.")
+            note(f"The backbone that turns images into the model's inputs stays in ONNX, as {backbone}.")
     with outlet.publishing(beside) as draft:
         if to == "onnx":
             draft.write_bytes(run.graph.graphs["model"])
@@ -127,7 +127,7 @@ def _description(run: RunFolder, blueprint: Blueprint, outlet: Outlet) -> bytes:
         "task": run.task.name,
         "graphs": graphs,
         "why_no_step": blueprint.why_no_steps,
-        "inputs": inputs_of(run.task.encoder),
+        "inputs": {"kind": run.task.encoder.kind, **run.task.encoder.export_fields()},
         "offsets": blueprint.offsets and blueprint.offsets.model_dump(),
         "window": run.task.schema.window,
         **run.task.export_fields(),

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from seqkit.data.encoders.affixes import PIECES
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.spec import InputSpec
 from seqkit.network.model import Network
 from seqkit.recipe.chain import complete
 from seqkit.recipe.keys import Adapter
@@ -13,10 +15,10 @@ from seqkit.tasks.heads import Blueprint, Labels
 def build():
     """Makes a network from a chain without its output layer.
 
-    `reads` is a `Scaling`, a vocabulary's size, or a range of unscaled features.
+    `reads` is a `Scaling`, a vocabulary's size, or a range of unscaled features. `future` is a `Scaling`.
     """
 
-    def build(chain, reads=range(3), head=None, *, fresh=False, seed=0, members=1, **adapter):
+    def build(chain, reads=range(3), head=None, *, fresh=False, seed=0, members=1, future=None, **adapter):
         if isinstance(reads, range):
             reads = Scaling(knee=[0] * len(reads), mean=[0] * len(reads), spread=[1] * len(reads))
         layers = complete(
@@ -25,7 +27,12 @@ def build():
             tokens=isinstance(reads, int),
             embedding=3,
         )
-        network = Network(Blueprint(reads, Adapter(**adapter), layers, head or Labels(3), seed, members))
+        if isinstance(reads, int):
+            inputs = {"inputs": InputSpec(reads, (PIECES,) if adapter.get("spelling") else ())}
+        else:
+            inputs = {"inputs": InputSpec.of_features(reads)}
+        inputs |= {"future": InputSpec.of_features(future)} if future else {}
+        network = Network(Blueprint(inputs, Adapter(**adapter), layers, head or Labels(3), seed, members))
         if not fresh:  # fresh biases are zero, which would hide any mistake in them
             random = np.random.default_rng(seed)
             for weight in network.weights:
@@ -37,12 +44,11 @@ def build():
 
 @pytest.fixture(scope="session")
 def in_keras():
-    """Calls a Keras model as an ONNX graph is called."""
+    """Calls a Keras model, and gives its outputs and its next state."""
 
-    def in_keras(model, inputs, lengths, state=(), future=None):
-        feed = {"inputs": inputs, "lengths": np.array(lengths, "int32"), "future": future}
-        for number, tensor in enumerate(model.inputs[1:]):
-            feed[f"state_{number}"] = state[number] if state else np.zeros((len(inputs), *tensor.shape[1:]))
+    def in_keras(model, inputs, lengths, **more):
+        feed = {tensor.name: np.zeros((len(inputs), *tensor.shape[1:])) for tensor in model.inputs[1:]}
+        feed |= {"inputs": inputs, "lengths": np.array(lengths, "int32"), **more}
         given = [feed[tensor.name] for tensor in model.inputs]
         answers = model(given if given[1:] else given[0])
         outputs, *next_state = answers if isinstance(answers, list) else [answers]

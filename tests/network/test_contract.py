@@ -15,9 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from seqkit.data.encoders.affixes import PIECES
 from seqkit.data.encoders.scaling import Scaling
-from seqkit.data.spans import Spans
+from seqkit.data.spans import Examples, Spans
 from seqkit.network.cells import MLstmCell, SLstmCell
 from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx
@@ -27,10 +26,11 @@ from seqkit.recipe.layers import LAYERS, Classic, Pool, Pooling, Recurrent, flat
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Aligned, Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
+from seqkit.tasks.inference import next_state
 
 pytestmark = pytest.mark.filterwarnings("error:The structure of `inputs`")
 
-LENGTHS = np.array([5, 0, 1, 7, 2, 6])
+LENGTHS = np.array([5, 0, 1, 7, 2, 6], "int32")
 PLAIN = Scaling(knee=[0, 0, 0], mean=[1, -1, 2], spread=[2, 3, 1.5])
 LOGGED = Scaling(knee=[0.5, 0, 2], mean=[1, -1, 0.5], spread=[2, 3, 1.5])
 NUMBERS = Numbers(Scaling(knee=[0, 0], mean=[3, -2], spread=[2, 0.5]), "squared")
@@ -106,9 +106,9 @@ CASES = {
     "ensemble of tempered labels": case("gru(2)", head=Labels(3, [1, 4, 2], 1.7), members=3),
     "forecast, shortcut": case("pool(mean)", LOGGED, forecasts(False, True, shortcut=True), scaling="window"),
     "forecast, bounded": case("pool(last)", head=forecasts(False, False, bounds={0: (-0.5, 0.5)})),
-    "forecast, future": case("pool(last)", head=forecasts(False, False, future=LOGGED)),
+    "forecast, future": case("pool(last)", head=forecasts(False, False), future=LOGGED),
     "forecast, shared ensemble, shortcut, future": case(
-        "rnn(2)", head=forecasts(False, False, shortcut=True, future=PLAIN), shared_channels=True, members=2
+        "rnn(2)", head=forecasts(False, False, shortcut=True), future=PLAIN, shared_channels=True, members=2
     ),
     **CAUSAL,
 }
@@ -121,28 +121,28 @@ class Built:
     model: Any
     exported: dict[str, bytes]
     graph: OnnxGraph
-    examples: Spans
-    future: Any
+    examples: Examples
 
     @classmethod
     def of(cls, network):
-        random, reads, exported = np.random.default_rng(1), network.blueprint.reads, to_onnx(network)
-        if isinstance(reads, int):
-            pieces = [PIECES] if network.blueprint.adapter.spelling else []
-            values = random.integers(reads, size=(LENGTHS.sum(), *pieces), dtype="int32")
-        else:
-            values = random.normal(2, 2, (LENGTHS.sum(), reads.features)).astype("float32")
-        examples = Spans(values, np.cumsum(LENGTHS) - LENGTHS, LENGTHS)
-        shape = network.head.future_shape
-        future = random.normal(2, 2, (len(LENGTHS), *shape)).astype("float32") if shape else None
-        return cls(network, network.keras_model(), exported, OnnxGraph(exported), examples, future)
-
-    def future_of(self, rows):
-        return None if self.future is None else self.future[rows]
+        random, exported, inputs = np.random.default_rng(1), to_onnx(network), {}
+        for name, spec in network.blueprint.inputs.items():
+            lengths = (
+                LENGTHS if name == "inputs" else np.full(len(LENGTHS), network.blueprint.shapes[name][0])
+            )
+            shape = (lengths.sum(), *spec.step_shape)
+            values = random.integers(spec.size, size=shape) if spec.is_tokens else random.normal(2, 2, shape)
+            inputs[name] = Spans.packed(values.astype(spec.dtype), lengths)
+        examples = Examples(inputs, inputs["inputs"])
+        return cls(network, network.keras_model(), exported, OnnxGraph(exported), examples)
 
     @property
     def batch(self):
-        return self.examples.padded(self.graph.steps), LENGTHS
+        return self.examples.padded(self.graph.steps)
+
+    @property
+    def outputs(self):
+        return self.graph(self.batch)["outputs"]
 
 
 @pytest.fixture(scope="module")
@@ -156,23 +156,26 @@ def assert_same(found, expected):
 
 
 def assert_onnx_equals_keras(one, in_keras):
-    state = []
+    state = {}
     for _ in range(2 if one.graph.state_shapes else 1):
-        expected, expected_state = in_keras(one.model, *one.batch, state, one.future)
-        found, state = one.graph(*one.batch, state, one.future)
-        for pair in zip([found, *state], [expected, *expected_state], strict=True):
+        expected, expected_state = in_keras(one.model, **one.batch, **state)
+        found = one.graph(one.batch | state)
+        state = next_state(found)
+        for pair in zip(found.values(), [expected, *expected_state], strict=True):
             assert_same(*pair)
 
 
 def assert_same_alone_as_in_a_batch(one):
-    together, more = one.graph(*one.batch, (), one.future)
+    together = one.graph(one.batch)
     for row, length in enumerate(LENGTHS):
         example = one.examples[row : row + 1]
         form = one.network.blueprint.head.form
-        real = slice(None if form is Form.POOLED else more[0][row] if form is Form.FRAMES else length)
+        real = slice(
+            None if form is Form.POOLED else together["frames"][row] if form is Form.FRAMES else length
+        )
         for width in [one.graph.steps] if one.graph.steps else [None, 11]:
-            alone, _ = one.graph(example.padded(width), example.lengths, (), one.future_of([row]))
-            assert_same(alone[0, real], together[row, real])
+            alone = one.graph(example.padded(width))["outputs"]
+            assert_same(alone[0, real], together["outputs"][row, real])
 
 
 def test_the_cases_cover_every_layer_option_and_head():
@@ -222,10 +225,9 @@ def test_a_saved_model_has_keras_layers_and_answers_the_same_at_any_batch_size(
     one.model.save(tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
     assert {type(operation).__module__.split(".")[0] for operation in loaded.operations} == {"keras"}
-    inputs, lengths = one.batch
-    expected, _ = one.graph(inputs, lengths, (), one.future)
     for rows in ([0], [1, 2, 3]):
-        assert_same(in_keras(loaded, inputs[rows], lengths[rows], (), one.future_of(rows))[0], expected[rows])
+        some = {key: array[rows] for key, array in one.batch.items()}
+        assert_same(in_keras(loaded, **some)[0], one.outputs[rows])
 
 
 @every_case
@@ -247,39 +249,37 @@ def test_the_onnx_model_is_valid_and_each_recurrence_is_one_op(built, name):
 @pytest.mark.parametrize("name", CAUSAL)
 def test_stepping_with_the_state_equals_the_whole_sequence(built, name):
     one = built(name)
-    tokens = one.batch[0]
-    whole, _ = one.graph(tokens, LENGTHS)
-    state, parts = [], []
-    for part in np.split(tokens, [1, 2, 5, 6], axis=1):
-        outputs, state = one.graph(part, np.full(len(part), part.shape[1]), state)
-        parts.append(outputs)
-    assert_same(np.concatenate(parts, axis=1), whole)
+    returned, parts = {}, []
+    for part in np.split(one.batch["inputs"], [1, 2, 5, 6], axis=1):
+        returned = one.graph({"inputs": part} | next_state(returned))
+        parts.append(returned["outputs"])
+    assert_same(np.concatenate(parts, axis=1), one.outputs)
 
 
 @every_case
 def test_the_step_graph_answers_as_the_whole_one_does_for_the_steps_so_far(built, name):
     one = built(name)
     assert (one.graph.step is None) == bool(one.network.blueprint.why_no_steps)
-    steps, state, parts = one.examples[3:4].padded(), [], []
+    steps, returned, parts = one.examples.main[3:4].padded(), {}, []
     for part in np.split(steps, [1, 2, 5], axis=1) if one.graph.step else ():
-        outputs, state = one.graph.step(part, LENGTHS, state)
-        parts += list(outputs[0])
+        returned = one.graph.step({"inputs": part} | next_state(returned))
+        parts += list(returned["outputs"][0])
     for length, found in enumerate(parts, 1):
-        [whole], _ = one.graph(steps[:, :length], np.array([length]))
+        [whole] = one.graph({"inputs": steps[:, :length], "lengths": np.int32([length])})["outputs"]
         assert_same(found, whole if one.network.blueprint.head.form is Form.POOLED else whole[-1])
 
 
 def test_a_saved_model_answers_where_seqkit_is_not_installed(built, tmp_path):
     one = built("forecast, shared")
     one.model.save(tmp_path / "model.keras")
-    np.savez(tmp_path / "batch.npz", *one.batch)
+    np.savez(tmp_path / "batch.npz", **one.batch)
     script = (
         "import sys; sys.modules['seqkit'] = None; import keras, numpy;"
         "print(keras.saving.load_model('model.keras')([*numpy.load('batch.npz').values()]).numpy().tolist())"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert_same(np.array(json.loads(done.stdout), "float32"), one.graph(*one.batch)[0])
+    assert_same(np.array(json.loads(done.stdout), "float32"), one.outputs)
 
 
 def test_a_model_with_seqkits_own_cells_loads_once_their_module_is_imported(built, tmp_path):
@@ -296,9 +296,9 @@ def test_an_ensemble_answers_with_the_mean_of_members_that_start_apart(build):
         for layer, source in zip(single.layers, member.layers, strict=True):
             layer.set_weights(source.get_weights())
         one = Built.of(single)
-        answers.append(one.graph(*one.batch)[0])
+        answers.append(one.outputs)
     assert not np.allclose(*answers, atol=0.01)
-    assert_same(Built.of(ensemble).graph(*one.batch)[0], np.mean(answers, axis=0))
+    assert_same(Built.of(ensemble).outputs, np.mean(answers, axis=0))
 
 
 @pytest.mark.parametrize("shared", [False, True])
@@ -309,8 +309,7 @@ def test_the_shortcut_reads_a_short_history_with_its_newest_step_last(build, sha
         weight.assign(np.zeros(weight.shape))
     network.members[0].output.shortcut.kernel.assign(np.eye(7)[:, [6, 4]])  # the newest step, and two before
     one = Built.of(network)
-    inputs, lengths = one.batch
-    found = one.graph(inputs, lengths)[0][..., 0]
+    inputs, lengths, found = one.batch["inputs"], LENGTHS, one.outputs[..., 0]
     for row in np.flatnonzero(lengths):
         assert_same(found[row], inputs[row, np.maximum(lengths[row] - [1, 3], 0), :2])
 

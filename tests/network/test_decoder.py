@@ -17,11 +17,13 @@ from seqkit.recipe.keys import Train
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Decoded, NextToken
+from seqkit.tasks.inference import memory_of, next_state
 from seqkit.training.distribute.replicas import Replicas
 from seqkit.training.train_step import Steps
 
 RANDOM = np.random.default_rng(0)
 INPUTS, LENGTHS = RANDOM.normal(size=(3, 7, 3)).astype("float32"), np.array([7, 0, 4], "int32")
+FEED = {"inputs": INPUTS, "lengths": LENGTHS}
 TARGETS = RANDOM.integers(5, size=(3, 6), dtype="int32")
 
 
@@ -32,8 +34,8 @@ def decoded(chain, **tokens):
 
 
 def read_whole(graph, inputs, lengths, tokens):
-    memory, [frames] = graph(inputs, lengths)
-    return graph.decoder(tokens, frames, (), memory)[0]
+    memory = memory_of(graph({"inputs": inputs, "lengths": lengths}))
+    return graph.decoder({"inputs": tokens} | memory)["outputs"]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +53,7 @@ def test_training_keras_onnx_and_stepping_agree(build, tmp_path, encoder, head):
     whole = read_whole(graph, INPUTS, LENGTHS, so_far)
 
     targets = np.where(np.arange(6) < [[6], [2], [4]], TARGETS, -1)
-    total, count, _ = network.loss(INPUTS, LENGTHS, targets, False, recur_in_keras)
+    total, count, _ = network.loss(FEED, targets, False, recur_in_keras)
     chosen = np.take_along_axis(whole, TARGETS[:, 1:, None], 2)[targets[:, 1:] >= 0]
     assert_allclose([total, count], [-chosen.sum(), 9], rtol=1e-5)
 
@@ -60,10 +62,10 @@ def test_training_keras_onnx_and_stepping_agree(build, tmp_path, encoder, head):
     zeros = [np.zeros((3, *tensor.shape[1:])) for tensor in model.inputs[3:]]
     assert_allclose(model([INPUTS, LENGTHS, so_far, *zeros])[0], whole, atol=1e-5)
 
-    (memory, [frames]), state = graph(INPUTS, LENGTHS), []
+    memory, returned = memory_of(graph(FEED)), {}
     for step in range(5):
-        outputs, state = graph.decoder(so_far[:, step, None], frames, state, memory)
-        assert_allclose(outputs[:, 0], whole[:, step], atol=1e-5)
+        returned = graph.decoder({"inputs": so_far[:, step, None]} | memory | next_state(returned))
+        assert_allclose(returned["outputs"][:, 0], whole[:, step], atol=1e-5)
 
     assert_allclose(read_whole(graph, INPUTS[2:, :4], LENGTHS[2:], so_far[2:]), whole[2:], atol=1e-5)
 
@@ -92,7 +94,7 @@ def test_a_sampled_softmax_is_right_on_average(build, tied):
     exact = output(hidden).numpy()[0, :2]
     sums = []
     for _ in range(30):
-        logits, places = output.for_loss(Flow(hidden, None, True, recur_in_keras), None, None, targets)
+        logits, places = output.for_loss(Flow(hidden, None, True, recur_in_keras), None, targets)
         assert logits.shape[1] < 1600
         assert_allclose(logits.numpy()[[0, 1], places], exact[[0, 1], [2, 4321]], atol=1e-5)
         sums.append(np.exp(logsumexp(logits, axis=1)))

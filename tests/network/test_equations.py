@@ -129,11 +129,13 @@ def test_huge_inputs_and_2000_steps_leave_an_xlstm_layer_finite(build, chain):
 
     @tf.function
     def gradients():
-        loss = network.loss(tf.constant(inputs), lengths, tf.zeros((4, 4)), True, recur_in_keras)[0]
+        loss = network.loss(
+            {"inputs": tf.constant(inputs), "lengths": lengths}, tf.zeros((4, 4)), True, recur_in_keras
+        )[0]
         return [loss, *tf.gradients(loss, [weight.value for weight in network.weights])]
 
     assert all(np.isfinite(tensor).all() for tensor in gradients())
-    assert np.isfinite(OnnxGraph(to_onnx(network))(inputs, lengths)[0]).all()
+    assert np.isfinite(OnnxGraph(to_onnx(network))({"inputs": inputs, "lengths": lengths})["outputs"]).all()
 
 
 def test_attention_is_a_mean_of_the_real_steps_by_learned_weights(build, assert_chain_gives):
@@ -227,7 +229,7 @@ def test_the_next_token_is_trained_on_the_answers_that_are_saved(build, in_keras
     answers, _ = in_keras(network.keras_model(), tokens, LENGTHS)
     real = np.arange(7) < np.array(LENGTHS)[:, None]
     total, count, _ = network.loss(
-        tokens, np.array(LENGTHS, "int32"), np.where(real, targets, -1), False, recur_in_keras
+        {"inputs": tokens, "lengths": np.int32(LENGTHS)}, np.where(real, targets, -1), False, recur_in_keras
     )
     assert count == sum(LENGTHS)
     assert_allclose(total, -np.take_along_axis(answers, targets[..., None], 2)[real].sum(), rtol=1e-5)

@@ -10,7 +10,7 @@ from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Aligned, NextToken, Quantiles, StepLabels
 
 LOGGED = Scaling(knee=[0.5, 2, 0], mean=[3, 0, -4], spread=[1, 2, 3])
-FORECAST = Quantiles(10, 3, "absolute", [0.1, 0.1], [True, False], 1.2, shortcut=True, future=LOGGED)
+FORECAST = Quantiles(10, 3, "absolute", [0.1, 0.1], [True, False], 1.2, shortcut=True)
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,13 @@ FORECAST = Quantiles(10, 3, "absolute", [0.1, 0.1], [True, False], 1.2, shortcut
         (
             True,
             "patch(4) → lstm(3)",
-            {"reads": LOGGED, "head": FORECAST, "scaling": "window", "shared_channels": True},
+            {
+                "reads": LOGGED,
+                "future": LOGGED,
+                "head": FORECAST,
+                "scaling": "window",
+                "shared_channels": True,
+            },
         ),
         (True, "patch(2) → gru(3, recurrent_dropout=0.2)", {"head": Aligned(4)}),
         (True, "gru(3) → layernorm → dense(3, gelu) → lstm(3, peephole=true) → pool(max)", {"members": 2}),

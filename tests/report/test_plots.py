@@ -138,7 +138,8 @@ def test_the_attention_graph_gives_the_decoders_own_weights(toy):
         network = Network(prepare(recipe).blueprint)
     [embedding], gist, query = (layer.get_weights() for layer in network.decoder.chain.layers)
     tokens, memory = np.array([[1, 3, 2]], "i4"), np.random.default_rng(0).normal(size=(1, 5, 8)).astype("f4")
-    weights, _ = OnnxGraph({"model": attention_to_onnx(network)})(tokens, np.array([4]), (), memory)
+    feed = {"inputs": tokens, "lengths": np.int32([4]), "memory": memory}
+    weights = OnnxGraph({"model": attention_to_onnx(network)})(feed)["outputs"]
     vectors = embedding[tokens[0]] + memory[0, :4].mean(axis=0) @ gist[0] + gist[1]
     expected = softmax((vectors @ query[0] + query[1]) @ memory[0, :4].T / 8**0.5, axis=1)
     np.testing.assert_allclose(weights[0], np.c_[expected, np.zeros(3)], atol=1e-5)

@@ -177,7 +177,7 @@ def test_no_forecast_behind_an_anomaly_score_is_made_again_and_again(trained, mo
     frame, windows, answer = pl.read_csv(toy.data).head(240), [], OnnxGraph.__call__
     expected = run.predict(frame)
     monkeypatch.setattr(
-        OnnxGraph, "__call__", lambda graph, x, *rest: windows.append(len(x)) or answer(graph, x, *rest)
+        OnnxGraph, "__call__", lambda graph, feed: windows.append(len(feed["inputs"])) or answer(graph, feed)
     )
     assert_same(streamed(run, frame.write_csv(), [40]).table, expected)
     assert 0 < sum(windows) <= 2 * len(frame)

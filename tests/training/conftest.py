@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.spans import Examples, Spans
 from seqkit.network.model import Network
 from seqkit.recipe.chain import Form, complete
@@ -18,7 +19,15 @@ def build():
 
     def build(chain="dense", head=None, seed=0):
         layers = complete(parse_chain(chain), Form.POOLED, tokens=False, embedding=0)
-        return Network(Blueprint(UNSCALED, Adapter(), layers, head or Numbers(UNSCALED, "squared"), seed))
+        return Network(
+            Blueprint(
+                {"inputs": InputSpec.of_features(UNSCALED)},
+                Adapter(),
+                layers,
+                head or Numbers(UNSCALED, "squared"),
+                seed,
+            )
+        )
 
     return build
 

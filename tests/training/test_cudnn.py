@@ -62,4 +62,4 @@ def test_models_written_beside_a_gpu_run_without_one(build, examples, monkeypatc
         assert b"CudnnRNN" not in saved.read("config.json") + exported["model"]
     batch = [examples.main.padded(), examples.main.lengths]
     loaded = keras.saving.load_model(tmp_path / "model.keras")
-    np.testing.assert_allclose(loaded(batch), OnnxGraph(exported)(*batch)[0], atol=1e-5)
+    np.testing.assert_allclose(loaded(batch), OnnxGraph(exported)(examples.padded())["outputs"], atol=1e-5)

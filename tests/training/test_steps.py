@@ -94,7 +94,7 @@ def test_dropout_is_drawn_afresh_at_each_training_step_and_is_off_in_validation(
     learn = Steps(Replicas(network), examples, lambda _: (examples, 0.0), Train())
     first, second = learn(0, 1)[0], learn(1, 2)[0]
     batch = examples.main.padded(), examples.main.lengths.astype("int32")
-    validation, *_ = network.loss(*batch, examples.targets.padded(), False, recur_in_keras)
+    validation, *_ = network.loss(examples.padded(), examples.targets.padded(), False, recur_in_keras)
     answers = network.keras_model()(list(batch)).numpy()
     assert first != second
     assert_allclose(validation, ((answers - examples.targets.values) ** 2).sum(), rtol=1e-5)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.spans import Examples, Spans
 from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx
@@ -36,14 +37,18 @@ def test_a_graph_with_other_weights_is_refused(build, examples, head):
 
 @pytest.mark.parametrize("chain", [[Embedding(3), Lstm(3)], [Embedding(3)]], ids=["state", "no state"])
 def test_a_causal_graph_with_other_weights_is_refused(chain):
-    assert_passes_until_a_weight_differs(Network(Blueprint(5, Adapter(), chain, NextToken(5), 0)), TOKENS)
+    assert_passes_until_a_weight_differs(
+        Network(Blueprint({"inputs": InputSpec(5)}, Adapter(), chain, NextToken(5), 0)), TOKENS
+    )
 
 
 def test_a_graph_that_drops_its_state_is_refused():
     class Forgetful(OnnxGraph):
-        def __call__(self, inputs, lengths, state=(), future=None):
-            return super().__call__(inputs, lengths)
+        def __call__(self, feed):
+            return super().__call__({"inputs": feed["inputs"]})
 
-    network = Network(Blueprint(5, Adapter(), [Embedding(3), Lstm(3)], NextToken(5), 0))
+    network = Network(
+        Blueprint({"inputs": InputSpec(5)}, Adapter(), [Embedding(3), Lstm(3)], NextToken(5), 0)
+    )
     with pytest.raises(RuntimeError, match="differs from Keras"):
         verify(network.keras_model(), Forgetful(to_onnx(network)), TOKENS)

@@ -24,9 +24,9 @@ def batches(monkeypatch):
     """The shape of each batch that a network is given."""
     shapes, call = [], OnnxGraph.__call__
 
-    def recording(graph, inputs, *rest):
-        shapes.append(inputs.shape)
-        return call(graph, inputs, *rest)
+    def recording(graph, feed):
+        shapes.append(feed["inputs"].shape)
+        return call(graph, feed)
 
     monkeypatch.setattr(OnnxGraph, "__call__", recording)
     return shapes

@@ -1,24 +1,48 @@
 """What every encoder is."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel
+import numpy as np
+import polars as pl
+from pydantic import BaseModel, Field
 
 from seqkit.data.columns import Kind
-from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
-from seqkit.data.spans import Spans
+from seqkit.data.spans import Array, Spans
+from seqkit.errors import counted
 from seqkit.recipe.keys import Recipe
+
+Fields = dict[str, Any]  # of `model.json`
+StepKind = Literal["numbers", "words", "characters", "pixels", "features"]  # the last are a backbone's
+
+EXAMPLE_STEPS = 3
+
+
+@dataclass(frozen=True)
+class FeatureGroup:
+    """Features that `explain` hides together, and the value that stands in for them."""
+
+    name: str
+    features: slice
+    typical: Array
 
 
 class Encoder(BaseModel, ABC):
-    """Turns rows into one input of the network. Its fields are stored in `run.json`."""
+    """Turns rows into one input of the network. Its fields are stored in `run.json`.
+
+    The defaults suit an encoder of one column, which it names in a field `column`.
+    """
 
     column_kinds: ClassVar[tuple[Kind, ...]] = ()  # it is chosen for a main input of these kinds
+    file_names: ClassVar[tuple[str, ...]] = ()  # all that `files` may hold
+    needs_same_names: ClassVar[bool] = False  # of the columns, in data to fine-tune on
 
     kind: str
+    files: dict[str, bytes] = Field(default_factory=dict, exclude=True, repr=False)  # in the run and exports
 
     @classmethod
     @abstractmethod
@@ -31,11 +55,45 @@ class Encoder(BaseModel, ABC):
 
     @property
     @abstractmethod
-    def reads(self) -> Scaling | int: ...
+    def spec(self) -> InputSpec: ...
 
     @abstractmethod
-    def describe(self) -> str: ...
+    def export_fields(self) -> Fields:
+        """How a program builds this input. Choose each field by name, so that no other user data leaks."""
+
+    @abstractmethod
+    def feature_groups(self, values: Array) -> list[FeatureGroup]:
+        """For `explain`. `values` are the encoded steps that it is given."""
+
+    def describe(self) -> str:
+        return f"{counted(self.spec.size, 'feature')} a step"
+
+    def example_cells(self, schema: Schema) -> dict[str, Any]:
+        """A typical value for each column, for the example request of `serve`."""
+        return {}
+
+    @property
+    def step_kind(self) -> StepKind:
+        """What a step holds, by which a task chooses its default layers."""
+        return "numbers"
+
+    @property
+    def token_names(self) -> list[str | None]:
+        """Each token at its number, if the input is tokens. The unknown one has no name."""
+        return []
+
+    def tokens_in(self, rows: Rows) -> pl.Series | None:
+        """The token at each encoded step, as it was written, if the input is tokens."""
+        return None
+
+    def augment(self, spans: Spans, random: np.random.Generator) -> Spans:
+        """A training batch under `adapter.augment`."""
+        return spans
+
+    def requirements(self, schema: Schema) -> list[str]:
+        """What data to fine-tune on must have in common with the training data, in words."""
+        return list(schema.inputs.values())
 
     def for_fine_tuning(self, rows: Rows, schema: Schema) -> Self:
-        """The same encoder for a new training's data, whose lone input column may have another name."""
+        """The same encoder for such data, whose lone input column may have another name."""
         return self.model_copy(update={"column": next(iter(schema.inputs))})

@@ -4,16 +4,19 @@ from typing import Literal, Self
 
 import numpy as np
 
-from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.base import Encoder, FeatureGroup, Fields
 from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
-from seqkit.data.spans import Spans
+from seqkit.data.spans import Array, Spans
 from seqkit.data.time.calendar import WIDTHS, calendar_features
-from seqkit.errors import counted
 from seqkit.recipe.keys import Cycle, Recipe
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+HARMONICS = (("sin", 1), ("sin", 2), ("cos", 1), ("cos", 2))
 
 
 class FutureEncoder(Encoder):
@@ -40,17 +43,30 @@ class FutureEncoder(Encoder):
         return scaling
 
     @property
-    def reads(self) -> Scaling:
-        return self.scaling
-
-    def describe(self) -> str:
-        return f"{counted(self.scaling.features, 'feature')} a step"
+    def spec(self) -> InputSpec:
+        return InputSpec.of_features(self.scaling)
 
     def encode(self, rows: Rows) -> Spans:
         parts = [self.known.encode(rows).values] if self.known.scaling.features else []
         if self.time and self.cycles:
             parts.append(calendar_features(rows.frame[self.time], self.cycles))
         return Spans.of_rows(np.hstack(parts) if parts[1:] else parts[0])
+
+    def export_fields(self) -> Fields:
+        features = self.known.export_fields()["features"]
+        for cycle in self.cycles:
+            if cycle == "week":
+                features += [{"weekday": day} for day in WEEKDAYS]
+            else:
+                features += [{"cycle": cycle, "wave": wave, "harmonic": times} for wave, times in HARMONICS]
+        return {"features": features}
+
+    def feature_groups(self, values: Array) -> list[FeatureGroup]:
+        groups, at = self.known.feature_groups(values), self.known.scaling.features
+        for cycle in self.cycles:
+            mean = np.array(1 / 7 if cycle == "week" else 0)  # flags, or else waves
+            groups.append(FeatureGroup(f"time of {cycle}", slice(at, at := at + WIDTHS[cycle]), mean))
+        return groups
 
     def for_fine_tuning(self, rows: Rows, schema: Schema) -> Self:
         return self.model_copy(update={"time": schema.time.name if schema.time else None})

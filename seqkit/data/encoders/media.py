@@ -11,8 +11,10 @@ from pydantic import PrivateAttr
 
 from seqkit.data.batches import subsample
 from seqkit.data.columns import MEDIA
-from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.augmentation import augment
+from seqkit.data.encoders.base import Encoder, FeatureGroup, Fields, StepKind
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 Medium = Literal["audio", "line", "photograph", "video"]
 
+BACKBONE = "backbone.onnx"
 THROUGH_A_BACKBONE = ("photograph", "video")
 SCALING_STEPS = 50_000
 
@@ -34,6 +37,7 @@ class MediaEncoder(Encoder):
     """A cell is the path of a file."""
 
     column_kinds = tuple(MEDIA)
+    file_names = (BACKBONE,)
 
     kind: Literal["media"] = "media"
     column: str
@@ -42,7 +46,6 @@ class MediaEncoder(Encoder):
     frames: int  # of a video
     scaling: Scaling = Scaling()
 
-    _graph: Callable[[], bytes] | None = PrivateAttr(None)
     _decoded: tuple[pl.Series, Spans] | None = PrivateAttr(None)  # the recipe's files, while it trains
 
     @classmethod
@@ -56,8 +59,7 @@ class MediaEncoder(Encoder):
         if medium in THROUGH_A_BACKBONE:
             from seqkit.pretrained.backbone import backbone_graph
 
-            graph = backbone_graph(adapter.backbone, size, grid=medium == "photograph")
-            encoder.use_backbone(lambda: graph)
+            encoder.files[BACKBONE] = backbone_graph(adapter.backbone, size, grid=medium == "photograph")
         encoder._decoded = encoder._decode(rows.frame[column])
         training = encoder.encode(rows)[rows.part == TRAIN]
         steps = np.flatnonzero(training.covered())
@@ -75,16 +77,13 @@ class MediaEncoder(Encoder):
         encoder._decoded = encoder._decode(rows.frame[encoder.column])
         return encoder
 
-    def use_backbone(self, graph: Callable[[], bytes]) -> None:
-        self._graph = graph
+    @property
+    def step_kind(self) -> StepKind:
+        return "features" if self.medium in THROUGH_A_BACKBONE else "pixels"
 
     @property
-    def graphs(self) -> dict[str, bytes]:
-        return {"backbone": self._graph()} if self._graph and self.medium in THROUGH_A_BACKBONE else {}
-
-    @property
-    def reads(self) -> Scaling:
-        return self.scaling
+    def spec(self) -> InputSpec:
+        return InputSpec.of_features(self.scaling)
 
     def describe(self) -> str:
         what = {
@@ -101,6 +100,15 @@ class MediaEncoder(Encoder):
         files, spans = self._decoded if self._decoded and known else self._decode(paths)
         return spans[paths.cast(pl.Enum(files)).to_physical().to_numpy()]
 
+    def export_fields(self) -> Fields:
+        return self.model_dump(include={"column", "medium", "size", "frames"})
+
+    def feature_groups(self, values: Array) -> list[FeatureGroup]:
+        return [FeatureGroup(self.column, slice(None), self.scaling.typical)]
+
+    def augment(self, spans: Spans, random: np.random.Generator) -> Spans:
+        return augment(spans, self.medium == "line", random)
+
     def _decode(self, paths: pl.Series) -> tuple[pl.Series, Spans]:
         """Each file once, however many rows name it."""
         require_extra("media")
@@ -112,7 +120,7 @@ class MediaEncoder(Encoder):
     def _backbone(self) -> "Backbone":
         from seqkit.pretrained.backbone import Backbone
 
-        return Backbone(self.graphs["backbone"])
+        return Backbone(self.files[BACKBONE])
 
     def _reader(self) -> Callable[[Path], Array]:
         if self.medium == "audio":
@@ -129,6 +137,3 @@ class MediaEncoder(Encoder):
         from seqkit.media.video import frames
 
         return lambda path: backbone(frames(path, self.frames, backbone.size))[:, 0]
-
-
-MediaEncoding = MediaEncoder  # until workflows/train/fit.py no longer names it

@@ -1,7 +1,7 @@
 """Numbers and categories as a flat array of steps, in the user's units."""
 
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -9,9 +9,10 @@ from pydantic import Field
 
 from seqkit.data import sentinels
 from seqkit.data.batches import subsample
-from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.base import EXAMPLE_STEPS, Encoder, FeatureGroup, Fields
 from seqkit.data.encoders.offsets import changes_of, fine_movement, needs_changes
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
 from seqkit.data.memmap import StoredSpans
 from seqkit.data.rows import TRAIN, Rows
@@ -29,6 +30,8 @@ MAX_SKEW = 2
 
 class StepEncoder(Encoder):
     """A row is a step. Its features: the numbers, their changes, the time gap, a flag for each category."""
+
+    needs_same_names = True
 
     kind: Literal["steps"] = "steps"
     numbers: list[str]  # a series' targets come first
@@ -79,11 +82,8 @@ class StepEncoder(Encoder):
         return encoder
 
     @property
-    def reads(self) -> Scaling:
-        return self.scaling
-
-    def describe(self) -> str:
-        return f"{counted(self.scaling.features, 'feature')} a step"
+    def spec(self) -> InputSpec:
+        return InputSpec.of_features(self.scaling)
 
     def encode(self, rows: Rows) -> Spans:
         """For each row, its sequence up to and including it."""
@@ -109,6 +109,38 @@ class StepEncoder(Encoder):
                     column=name,
                 )
         return rows.histories(values)
+
+    def export_fields(self) -> Fields:
+        features: list[Fields] = [{"column": name} for name in self.numbers]
+        features += [{"column": name, "change": True} for name in self.changes]
+        if self.uneven:
+            time, spacing = self.uneven
+            features.append({"column": time, "usual_gap": spacing.size})
+        for feature, typical in zip(features, self.scaling.typical.tolist(), strict=False):
+            feature["typical"] = typical
+        for name, vocabulary in self.categories.items():
+            features += [{"column": name, "equals": entry} for entry in vocabulary.entries]
+        return {"features": features}
+
+    def feature_groups(self, values: Array) -> list[FeatureGroup]:
+        names = self.numbers + self.changes + ([f"gaps in {self.uneven[0]}"] if self.uneven else [])
+        groups, at = _each_feature(names, self.scaling), len(names)
+        for name, vocabulary in self.categories.items():
+            flags = slice(at, at := at + len(vocabulary.entries))
+            # A blend of its values, since training never showed a step with no flag.
+            blend = values[:, flags].mean(axis=0)
+            even = np.count_nonzero(blend) < 2
+            groups.append(FeatureGroup(name, flags, np.ones_like(blend) / len(blend) if even else blend))
+        return groups
+
+    def example_cells(self, schema: Schema) -> dict[str, Any]:
+        commonest = {name: next(iter(known.entries), None) for name, known in self.categories.items()}
+        return dict(zip(self.numbers, _rounded(self.scaling.typical), strict=False)) | commonest
+
+    def requirements(self, schema: Schema) -> list[str]:
+        read = schema.past_targets | schema.inputs
+        time = [f"{schema.time.name} (time)"] if schema.time and self.uneven else []
+        return [f"{name} ({kind})" for name, kind in read.items()] + time
 
     def for_fine_tuning(self, rows: Rows, schema: Schema) -> Self:
         return self
@@ -168,11 +200,8 @@ class SequenceEncoder(Encoder):
         return self.scaling.features - len(self.changes)
 
     @property
-    def reads(self) -> Scaling:
-        return self.scaling
-
-    def describe(self) -> str:
-        return f"{counted(self.scaling.features, 'feature')} a step"
+    def spec(self) -> InputSpec:
+        return InputSpec.of_features(self.scaling)
 
     def encode(self, rows: Rows) -> Spans:
         column = rows.frame[self.column]
@@ -184,6 +213,17 @@ class SequenceEncoder(Encoder):
         spans = self._filled(spans.copied(), rows.source)
         changes = changes_of(spans.values[:, self.changes], _first_steps(spans))
         return replace(spans, values=np.hstack([spans.values, changes], dtype=dtype))
+
+    def export_fields(self) -> Fields:
+        changes = {"changes": self.changes} if self.changes else {}
+        return {"column": self.column, "typical": self.scaling.typical.tolist(), **changes}
+
+    def feature_groups(self, values: Array) -> list[FeatureGroup]:
+        names = [f"{self.column}[{at}]" for at in (*range(self.width), *self.changes)]
+        return _each_feature(names if names[1:] else [self.column], self.scaling)
+
+    def example_cells(self, schema: Schema) -> dict[str, Any]:
+        return {self.column: [_rounded(self.scaling.typical[: self.width])] * EXAMPLE_STEPS}
 
     def _filled(self, spans: Spans, source: str) -> Spans:
         missing, found = 0, [np.empty(0)]
@@ -228,6 +268,15 @@ def skewed(training: Rows, schema: Schema) -> list[str]:
 def fine_movement_in(training: Rows, name: str) -> float | None:
     """A column's typical step, if float32 would lose it. So would a logarithm."""
     return fine_movement(training.frame[name].to_numpy(), training.sequence)
+
+
+def _each_feature(names: list[str], scaling: Scaling) -> list[FeatureGroup]:
+    typical = scaling.typical
+    return [FeatureGroup(name, slice(at, at + 1), typical[at]) for at, name in enumerate(names)]
+
+
+def _rounded(values: Array) -> list[float]:
+    return [float(f"{value:.4g}") for value in values]
 
 
 def _first_steps(spans: Spans) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import BaseModel
 
-from seqkit.data.spans import Array, Examples, Spans
+from seqkit.data.spans import FUTURE, INPUTS, Array, Arrays, Examples, Spans
 from seqkit.formats.precision import MAX_EXACT, too_fine
 
 SAMPLED_STEPS = 100_000
@@ -22,40 +22,39 @@ class Offsets(BaseModel):
     outputs: list[float]  # for each target of a regression
     channels: int  # of a forecast, whose outputs have the offsets of its first features
 
-    def for_network(self, inputs: Array, lengths: Array, future: Array | None) -> tuple[Array, Array | None]:
+    def for_network(self, feed: Arrays) -> Arrays:
         """A padded batch in float32. Its padding stays zero."""
+        shifted = dict(feed)
         if any(self.inputs):
-            real = np.arange(inputs.shape[1])[:, None] < lengths[:, None, None]
-            inputs = ((inputs - self._of_inputs(inputs, lengths)) * real).astype(np.float32)
-        return inputs, None if future is None else (future - np.array(self.future)).astype(np.float32)
+            real = np.arange(feed[INPUTS].shape[1])[:, None] < feed["lengths"][:, None, None]
+            shifted[INPUTS] = ((feed[INPUTS] - self._of_inputs(feed)) * real).astype(np.float32)
+        if self.future:
+            shifted[FUTURE] = (feed[FUTURE] - np.array(self.future)).astype(np.float32)
+        return shifted
 
-    def restored(self, outputs: Array, inputs: Array, lengths: Array) -> Array:
+    def restored(self, outputs: Array, feed: Arrays) -> Array:
         """The network's outputs for these inputs, in the user's units."""
-        offsets = self._of_targets(inputs, lengths)
+        offsets = self._of_targets(feed)
         return outputs if offsets is None else outputs + (offsets[..., None] if self.channels else offsets)
 
     def subtracted(self, batch: Examples) -> Examples:
         """A batch as the network learns from it."""
         feed = batch.padded()
-        inputs, lengths = feed["inputs"], feed["lengths"]
-        shifted = zip(
-            batch.inputs.items(), self.for_network(inputs, lengths, feed.get("future")), strict=False
-        )
-        batch = replace(
-            batch, inputs={name: _like(one, new) for (name, one), new in shifted if new is not None}
-        )
-        if (offsets := self._of_targets(inputs, lengths)) is not None:
+        shifted = self.for_network(feed)
+        batch = replace(batch, inputs={name: _like(one, shifted[name]) for name, one in batch.inputs.items()})
+        if (offsets := self._of_targets(feed)) is not None:
             batch = replace(batch, targets=_like(batch.targets, batch.targets.padded() - offsets))
         return batch
 
-    def _of_inputs(self, inputs: Array, lengths: Array) -> Array:
+    def _of_inputs(self, feed: Arrays) -> Array:
+        inputs = feed[INPUTS]
         offsets = np.tile(self.inputs, (len(inputs), 1))
-        offsets[:, self.last_value] = inputs[np.arange(len(inputs)), lengths - 1][:, self.last_value]
+        offsets[:, self.last_value] = inputs[np.arange(len(inputs)), feed["lengths"] - 1][:, self.last_value]
         return offsets[:, None]  # (batch, 1, features)
 
-    def _of_targets(self, inputs: Array, lengths: Array) -> Array | None:
+    def _of_targets(self, feed: Arrays) -> Array | None:
         if any(self.inputs[: self.channels]):
-            return self._of_inputs(inputs, lengths)[..., : self.channels]
+            return self._of_inputs(feed)[..., : self.channels]
         return np.array(self.outputs) if any(self.outputs) else None
 
 

@@ -15,6 +15,7 @@ from seqkit.data.spans import FUTURE, INPUTS
 from seqkit.recipe.keys import Recipe
 
 ENCODERS: list[type[Encoder]] = [TextEncoder, MediaEncoder, SequenceEncoder, StepEncoder, FutureEncoder]
+ENCODER_FILES = [name for encoder in ENCODERS for name in encoder.file_names]
 
 
 def fit_encoders(rows: Rows, schema: Schema, recipe: Recipe) -> dict[str, Encoder]:
@@ -26,6 +27,10 @@ def fit_encoders(rows: Rows, schema: Schema, recipe: Recipe) -> dict[str, Encode
         future = FutureEncoder.fit(rows, schema, recipe)
         encoders |= {FUTURE: future} if future.scaling.features else {}
     return encoders
+
+
+def files_of(encoders: dict[str, Encoder]) -> dict[str, bytes]:
+    return {name: content for encoder in encoders.values() for name, content in encoder.files.items()}
 
 
 def _load(fields: dict[str, Any]) -> Encoder:

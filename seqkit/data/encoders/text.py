@@ -1,12 +1,13 @@
 """Text as a sequence of tokens."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 
 from seqkit.data.encoders.affixes import PIECES, pieces_of
-from seqkit.data.encoders.base import Encoder
+from seqkit.data.encoders.base import EXAMPLE_STEPS, Encoder, FeatureGroup, Fields
+from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
 from seqkit.data.encoders.writing_systems import has_spaces as has_spaces
 from seqkit.data.rows import TRAIN, Rows
@@ -69,8 +70,8 @@ class TextEncoder(Encoder):
         return self.model_copy(update={"vocabulary": vocabulary})
 
     @property
-    def reads(self) -> int:
-        return self.vocabulary.size
+    def spec(self) -> InputSpec:
+        return InputSpec(self.vocabulary.size, (PIECES,) if self.spelling else ())
 
     @property
     def boundary(self) -> int:
@@ -86,8 +87,32 @@ class TextEncoder(Encoder):
         texts = self.encode_column(rows.frame[self.column], rows.source, training_examples(rows))
         return rows.histories(texts.values) if self.by_row else texts
 
-    def tokens_of(self, texts: pl.Series) -> pl.Series:
-        return _flat(self._split(self._frame(texts)))
+    def export_fields(self) -> Fields:
+        split = self.tokens == "words" and not self.by_row
+        return {
+            **self.model_dump(include={"column", "tokens", "lowercase", "framed", "spelling", "by_row"}),
+            "pattern": self._word_pattern if split else None,
+            "vocabulary": self.token_names,
+        }
+
+    def feature_groups(self, values: Array) -> list[FeatureGroup]:
+        return [FeatureGroup(self.column, slice(None), np.array(UNKNOWN))]
+
+    def example_cells(self, schema: Schema) -> dict[str, Any]:
+        common = [entry.strip() for entry in self.vocabulary.entries if len(entry.split()) == 1]
+        between = " " if self.tokens == "words" else ""
+        return {self.column: between.join(common[: 1 if schema.tokens else EXAMPLE_STEPS])}
+
+    @property
+    def step_kind(self) -> Tokens:
+        return self.tokens
+
+    @property
+    def token_names(self) -> list[str | None]:
+        return [None, *self.vocabulary.entries]
+
+    def tokens_in(self, rows: Rows) -> pl.Series:
+        return _flat(self._split(self._frame(rows.frame[self.column])))
 
     def encode_column(self, texts: pl.Series, source: str, examples: Array | None = None) -> Spans:
         return self.encode_texts(self._frame(texts), source, examples)
@@ -142,9 +167,13 @@ class TextEncoder(Encoder):
             return texts.str.strip_chars().reshape((-1, 1)).arr.to_list()
         if self.tokens == "characters":
             return texts.str.split("")
+        return texts.str.extract_all(self._word_pattern)
+
+    @property
+    def _word_pattern(self) -> str:
         if self.spaced:
-            return texts.str.extract_all(WITH_THEIR_SPACES)
-        return texts.str.extract_all(WORDS_AND_MARKS if self.split_punctuation else BETWEEN_SPACES)
+            return WITH_THEIR_SPACES
+        return WORDS_AND_MARKS if self.split_punctuation else BETWEEN_SPACES
 
 
 def training_examples(rows: Rows) -> Array | None:

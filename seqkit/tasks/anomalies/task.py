@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import DTypeLike
 
 from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.layouts.series import MonitoredSeries
 from seqkit.data.rows import Rows
@@ -31,7 +32,6 @@ from seqkit.tasks.anomalies.metrics import known_anomalies, score_alarms
 from seqkit.tasks.anomalies.normal_behaviour import FACTS, Usual, since, staleness
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import fill_defaults, fill_section
-from seqkit.tasks.export_spec import Fields, future_features
 from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.plots import anomalies
@@ -249,7 +249,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
             "window": self.window,
             "horizon": self.horizon,
             "targets": self.encoder.numbers,
-            "future": future_features(self.encoders),
+            "future": self.future_features,
             "season": self.usual.lag,
             "limits": self.limits,
             "usual": {series: dict(zip(FACTS, facts, strict=True)) for series, facts in usual},

@@ -9,6 +9,7 @@ import polars as pl
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import TRAIN, Rows
@@ -25,7 +26,6 @@ from seqkit.tasks.classification.metrics import macro_f1, score_labels
 from seqkit.tasks.classification.plots import confident_mistakes, confusion, label_counts
 from seqkit.tasks.classification.threshold_advice import missed_labels
 from seqkit.tasks.defaults import fill_section
-from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, refuse_case_variants, respelled
 from seqkit.tasks.options import PredictOptions

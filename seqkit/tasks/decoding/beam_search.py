@@ -4,46 +4,41 @@ import numpy as np
 
 from seqkit.data.batches import by_length
 from seqkit.data.encoders.vocabulary import UNKNOWN
-from seqkit.data.spans import Array, Spans
-from seqkit.tasks.inference import Graph, side_by_side
+from seqkit.data.spans import INPUTS, Array, Arrays, Examples
+from seqkit.tasks.inference import Graph, memory_of, next_state, side_by_side
 
 ROWS_CHUNK = 192  # inputs × beams
 FRAMES_CHUNK = 16_384
 
 
-def translate(graph: Graph, inputs: Spans, limits: Array, boundary: int, beam: int) -> Array:
+def translate(graph: Graph, examples: Examples, limits: Array, boundary: int, beam: int) -> Array:
     """A list of tokens for each input, no longer than its limit. `boundary` opens and closes a text."""
-    answers, decoder = np.empty(len(inputs), object), graph.decoder
+    texts, decoder = np.empty(len(examples), object), graph.decoder
 
     def fill(rows: Array) -> None:
-        batch = inputs[rows]
-        memory, [frames] = graph(batch.padded(), batch.lengths)
-        for row, tokens in zip(
-            rows, _search(decoder, memory, frames, limits[rows], boundary, beam), strict=True
-        ):
-            answers[row] = tokens
+        memory = memory_of(graph(examples[rows].padded()))
+        for row, tokens in zip(rows, _search(decoder, memory, limits[rows], boundary, beam), strict=True):
+            texts[row] = tokens
 
     size = max(ROWS_CHUNK // beam, 1)
-    batches = by_length(inputs.lengths, FRAMES_CHUNK)
+    batches = by_length(examples.main.lengths, FRAMES_CHUNK)
     side_by_side(fill, (part for batch in batches for part in np.array_split(batch, -(-len(batch) // size))))
-    return answers
+    return texts
 
 
-def _search(
-    decoder: Graph, memory: Array, frames: Array, limits: Array, boundary: int, beam: int
-) -> list[list[int]]:
+def _search(decoder: Graph, memory: Arrays, limits: Array, boundary: int, beam: int) -> list[list[int]]:
     """Texts are ranked by their mean log probability a token, since the sum would favour short ones."""
-    best: list[list[int]] = [[] for _ in memory]
-    best_means = np.full(len(memory), -np.inf)
-    alive = np.arange(len(memory))  # the inputs still searched for
+    best: list[list[int]] = [[] for _ in limits]
+    best_means = np.full(len(limits), -np.inf)
+    alive = np.arange(len(limits))  # the inputs still searched for
     written = np.full((len(alive), 1, 1), boundary, np.int32)  # (alive, beams, tokens)
     totals = np.zeros((len(alive), 1), np.float32)
-    state: list[Array] = []
-    read, lengths = memory, frames
+    state: Arrays = {}
+    attended = memory  # a row for each beam
     while len(alive):
         count, beams, steps = written.shape
-        outputs, state = decoder(written[:, :, -1].reshape(-1, 1), lengths, state, read)
-        scores = outputs.reshape(count, beams, -1)
+        returned = decoder({INPUTS: written[:, :, -1].reshape(-1, 1)} | attended | state)
+        scores = returned["outputs"].reshape(count, beams, -1)
         scores[:, :, UNKNOWN] = -np.inf
         ended = totals + scores[:, :, boundary]
         scores[:, :, boundary] = -np.inf
@@ -62,10 +57,11 @@ def _search(
         written = np.concatenate(
             [written[going[:, None], parents], tokens[:, :, None]], axis=2, dtype=np.int32
         )
-        state = [array[(going[:, None] * beams + parents).ravel()] for array in state]
+        kept = (going[:, None] * beams + parents).ravel()
+        state = {name: array[kept] for name, array in next_state(returned).items()}
         alive, totals = alive[going], totals[going]
-        if len(read) != len(alive) * beam or len(alive) != count:
-            read, lengths = (np.repeat(array[alive], beam, axis=0) for array in (memory, frames))
+        if beams != beam or len(alive) != count:
+            attended = {name: np.repeat(array[alive], beam, axis=0) for name, array in memory.items()}
     return best
 
 

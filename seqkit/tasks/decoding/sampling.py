@@ -3,8 +3,8 @@
 import numpy as np
 
 from seqkit.data.encoders.vocabulary import UNKNOWN
-from seqkit.data.spans import Array
-from seqkit.tasks.inference import Graph
+from seqkit.data.spans import INPUTS, Array, Arrays
+from seqkit.tasks.inference import Graph, next_state
 from seqkit.tasks.options import PredictOptions
 
 DEFAULT_TEMPERATURE = 0.8
@@ -49,30 +49,28 @@ def continue_from(
     graph: Graph, prompt: Array, sampler: Sampler, samples: int, length: int, stop: int | None
 ) -> list[list[int]]:
     """Each sample's tokens, up to `length` of them or up to the `stop` token."""
-    state: list[Array] = []
+    returned: Arrays = {}
     for begin in range(0, len(prompt), PROMPT_CHUNK):
-        piece = prompt[None, begin : begin + PROMPT_CHUNK]
-        outputs, state = graph(piece, np.array([piece.shape[1]]), state)
+        returned = graph({INPUTS: prompt[None, begin : begin + PROMPT_CHUNK]} | next_state(returned))
+    returned["outputs"] = returned["outputs"][:, -1:]
     drawn: list[list[int]] = []
     while count := min(samples - len(drawn), SAMPLES_CHUNK):
-        copies = [np.repeat(array, count, axis=0) for array in (outputs[:, -1], *state)]
-        drawn += _draw(graph, copies[0], copies[1:], sampler, length, stop)
+        copies = {name: np.repeat(array, count, axis=0) for name, array in returned.items()}
+        drawn += _draw(graph, copies, sampler, length, stop)
     return drawn
 
 
-def _draw(
-    graph: Graph, scores: Array, state: list[Array], sampler: Sampler, length: int, stop: int | None
-) -> list[list[int]]:
-    tokens = np.zeros((length, len(scores), 1), np.int32)
-    lengths, ended = np.ones(len(scores), np.int32), np.zeros(len(scores), bool)
+def _draw(graph: Graph, returned: Arrays, sampler: Sampler, length: int, stop: int | None) -> list[list[int]]:
+    """`returned` is what the graph gave for the last token of each sample's prompt."""
+    ended = np.zeros(len(returned["outputs"]), bool)
+    tokens = np.zeros((length, len(ended), 1), np.int32)
     for count, step in enumerate(tokens, 1):
-        step[:, 0] = sampler(scores)
+        step[:, 0] = sampler(returned["outputs"][:, 0])
         if stop is not None:
             ended |= step[:, 0] == stop
             if ended.all():
                 tokens = tokens[:count]
                 break
-        outputs, state = graph(step, lengths, state)
-        scores = outputs[:, 0]
+        returned = graph({INPUTS: step} | next_state(returned))
     samples: list[list[int]] = tokens[..., 0].T.tolist()
     return [sample[: sample.index(stop)] if stop and stop in sample else sample for sample in samples]

@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.rows import Rows
 from seqkit.data.spans import FUTURE, INPUTS, Array, Spans
@@ -25,6 +26,10 @@ class Forecaster(Task, Forecasts, Plottable, Explainable, Streamable):
     def encoder(self) -> StepEncoder:
         return cast(StepEncoder, self.encoders[INPUTS])
 
+    @property
+    def future_features(self) -> list[Fields]:
+        return self.encoders[FUTURE].export_fields()["features"] if FUTURE in self.encoders else []
+
     def known_future(self, rows: Rows, starts: Array) -> dict[str, Spans]:
         """The `future` input, if the network has one: a horizon of rows from each start."""
         if FUTURE not in self.encoders:
@@ -34,7 +39,6 @@ class Forecaster(Task, Forecasts, Plottable, Explainable, Streamable):
 
     def head(self, recipe: Recipe) -> Quantiles:
         assert recipe.head.loss
-        future = self.encoders[FUTURE].reads if FUTURE in self.encoders else None
         return Quantiles(
             self.window,
             self.horizon,
@@ -43,5 +47,4 @@ class Forecaster(Task, Forecasts, Plottable, Explainable, Streamable):
             never_negative=[False] * len(self.least_spread),
             widening=1.0,
             shortcut=recipe.head.shortcut,
-            future=None if isinstance(future, int) else future,
         )

@@ -9,6 +9,7 @@ import polars as pl
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.layouts.series import TimeSeries
 from seqkit.data.rows import TRAIN, Rows
@@ -21,7 +22,6 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import fill_defaults, fill_section
-from seqkit.tasks.export_spec import Fields, future_features
 from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.baselines import forecasters
@@ -253,7 +253,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
             "window": self.window,
             "horizon": self.horizon,
             "targets": targets,
-            "future": future_features(self.encoders),
+            "future": self.future_features,
             "floor_at_zero_except": {targets[at]: series for at, series in self.bounds.negative_in.items()},
             "bounds": {targets[at]: limits for at, limits in self.bounds.shared.items()},
             "bounds_by_series": {targets[at]: series for at, series in self.bounds.by_series.items()},

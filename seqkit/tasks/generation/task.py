@@ -9,6 +9,7 @@ import polars as pl
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.text import NEWLINE, TextEncoder
 from seqkit.data.layouts.text import PlainText
 from seqkit.data.rows import TRAIN, Rows
@@ -18,7 +19,6 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.decoding.sampling import Sampler, continue_from
 from seqkit.tasks.defaults import fill_section
-from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.generation.baselines import language_models
 from seqkit.tasks.generation.defaults import default_adapter, default_training
 from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken

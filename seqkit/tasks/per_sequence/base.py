@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from seqkit.data.encoders.media import THROUGH_A_BACKBONE, MediaEncoder
-from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.rows import POSITION, Rows
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import counted
@@ -37,11 +35,6 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
     def columns(self, outputs: Array) -> list[pl.Series]:
         """A model's outputs as the columns of an answer."""
 
-    @property
-    def reads_features(self) -> bool:
-        """Whether the steps come from a backbone, which has already done the looking."""
-        return isinstance(self.encoder, MediaEncoder) and self.encoder.medium in THROUGH_A_BACKBONE
-
     def truth(self, rows: Rows) -> list[pl.Series]:
         return [rows.target(name, self.schema) for name in self.schema.targets]
 
@@ -62,10 +55,9 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         return Examples.of(self._inputs(rows)[ends], targets[present], origins=ends), rows.part[ends]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        if isinstance(self.encoder, TextEncoder):
-            kind: str = self.encoder.tokens
-        else:
-            kind = "features" if self.reads_features else "windows" if self.schema.window else "numbers"
+        kind: str = self.encoder.step_kind
+        if kind in ("numbers", "pixels"):
+            kind = "windows" if self.schema.window else "numbers"
         return default_training(recipe, kind, train.main, isinstance(self.head(recipe), Labels))
 
     def answered(self, model: Predictor, examples: Examples) -> list[pl.Series]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import TRAIN, Rows
@@ -20,7 +21,6 @@ from seqkit.tasks.baselines.linear import regressors
 from seqkit.tasks.bootstrap_blocks import independent_blocks
 from seqkit.tasks.bounds import limits_of, without_offsets
 from seqkit.tasks.defaults import fill_section
-from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import Limits, Numbers
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.per_sequence.base import PerSequence

@@ -4,8 +4,8 @@ import numpy as np
 
 from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.text import TextEncoder
-from seqkit.data.encoders.vocabulary import UNKNOWN
-from seqkit.data.spans import Array, Examples
+from seqkit.data.spans import INPUTS, Array, Examples
+from seqkit.tasks.inference import memory_of
 from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
 from seqkit.tasks.plots.kinds import Matrix, Plot, Texts
 from seqkit.tasks.seq2seq.metrics import score_transcripts
@@ -46,18 +46,18 @@ def attention_maps(
     if held.attention is None:
         return []
     lengths, read = np.array([len(tokens) for tokens in written]), sample.main.lengths
-    fits = (lengths <= MAX_WRITTEN) & ((read <= MAX_READ) | (not isinstance(source, TextEncoder)))
+    fits = (lengths <= MAX_WRITTEN) & ((read <= MAX_READ) | (not source.spec.is_tokens))
     order = [at for at in np.argsort(np.where(fits, -lengths, read), kind="stable") if lengths[at]]
     plots: list[Plot] = []
     for at in order[:MAX_MAPS]:
-        inputs, tokens = sample.main[at : at + 1], written[at][:MAX_WRITTEN]
-        memory, [frames] = held.graph(inputs.padded(), inputs.lengths)
-        before = np.array([[target.boundary, *tokens[:-1]]], np.int32)
-        weights = held.attention(before, frames, (), memory)[0][0, :, : frames[0]]  # (tokens, frames)
+        feed, tokens = sample[at : at + 1].padded(), written[at][:MAX_WRITTEN]
+        memory = memory_of(held.graph(feed))
+        before, [frames] = np.array([[target.boundary, *tokens[:-1]]], np.int32), memory["lengths"]
+        weights = held.attention({INPUTS: before} | memory)["outputs"][0, :, :frames]  # (tokens, frames)
         columns, x_label = [], "frame of the input"
-        if isinstance(source, TextEncoder) and frames[0] == read[at] <= MAX_READ:
+        if source.spec.is_tokens and frames == read[at] <= MAX_READ:
             columns, x_label = (
-                _spelled(source, inputs.padded()[0].reshape(read[at], -1)[:, 0].tolist()),
+                _spelled(source, feed[INPUTS][0].reshape(read[at], -1)[:, 0].tolist()),
                 "read",
             )
         elif (joined := -(-weights.shape[1] // MAX_FRAMES)) > 1:
@@ -71,6 +71,7 @@ def attention_maps(
     return plots
 
 
-def _spelled(encoder: TextEncoder, ids: list[int]) -> list[str]:
-    tokens = ("(unknown)" if number == UNKNOWN else encoder.vocabulary.entries[number - 1] for number in ids)
+def _spelled(encoder: Encoder, ids: list[int]) -> list[str]:
+    names = encoder.token_names
+    tokens = (names[number] or "(unknown)" for number in ids)
     return [token.strip(" ") or token for token in tokens]

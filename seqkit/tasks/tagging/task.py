@@ -8,6 +8,7 @@ import polars as pl
 
 from seqkit.data.batches import by_length, subsample
 from seqkit.data.dataset import Dataset
+from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.layouts.tagged import TaggedSteps
 from seqkit.data.rows import Rows
@@ -21,7 +22,6 @@ from seqkit.tasks.base import Task, only_target
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.classification.plots import label_counts
 from seqkit.tasks.defaults import fill_section
-from seqkit.tasks.export_spec import Fields
 from seqkit.tasks.heads import StepLabels
 from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_CHUNK, Graph, at_each_step, side_by_side
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, respelled
@@ -129,7 +129,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
 
         def run(graph: Graph, examples: Examples) -> Array:
             scores = np.empty((examples.main.lengths.sum(), len(self.labels)), np.float32)
-            return self._penalised(at_each_step(graph, examples.main, scores))
+            return self._penalised(at_each_step(graph, examples, scores))
 
         return NetworkPredictor(graph, run)
 

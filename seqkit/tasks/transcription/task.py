@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.media import MediaEncoder
+from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples, Spans
@@ -17,7 +17,6 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.decoding.ctc import frames_needed, greedy_decode
 from seqkit.tasks.defaults import fill_defaults, fill_section
-from seqkit.tasks.export_spec import Fields, numbered
 from seqkit.tasks.heads import Aligned, Blueprint
 from seqkit.tasks.inference import Graph, in_batches
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
@@ -67,7 +66,7 @@ class Transcription(Seq2Seq):
         ), present
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        pixels = isinstance(self.encoder, MediaEncoder) and not self.reads_features
+        pixels = self.encoder.step_kind == "pixels"
         return default_training(recipe, "pixels" if pixels else "numbers", train)
 
     def before_training(self, blueprint: Blueprint, train: Examples, rows: Rows) -> Self:
@@ -102,7 +101,7 @@ class Transcription(Seq2Seq):
 
     def _named(self, rows: Rows, row: int) -> str:
         text = quoted(self.truth(rows)[0][row])
-        owners = [self.encoder.column] if isinstance(self.encoder, MediaEncoder) else self.schema.id
+        owners = list(self.schema.inputs) if self.schema.reads_media else self.schema.id
         return f"{text} ({rows.frame[row, owners[0]]})" if owners else text
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
@@ -115,5 +114,5 @@ class Transcription(Seq2Seq):
     def export_fields(self) -> Fields:
         return {
             "outputs": "At each frame, log probabilities over `target_vocabulary`, where 0 is the blank.",
-            "target_vocabulary": numbered(self.target),
+            "target_vocabulary": self.target.token_names,
         }

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.text import TextEncoder, has_spaces
+from seqkit.data.encoders.base import Fields
+from seqkit.data.encoders.text import has_spaces
 from seqkit.data.fingerprints import of_rows
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
@@ -17,7 +18,6 @@ from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.decoding.beam_search import translate
 from seqkit.tasks.defaults import fill_section
-from seqkit.tasks.export_spec import Fields, numbered
 from seqkit.tasks.heads import WIDE_VOCABULARY, Blueprint, Decoded, NextToken
 from seqkit.tasks.inference import Graph
 from seqkit.tasks.options import PredictOptions
@@ -74,19 +74,19 @@ class Translation(Seq2Seq):
         return Decoded(chain, NextToken(size, keys.tied, keys.sampled, keys.smoothing))
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        kind = "features" if self.reads_features else "numbers"
-        kind = "text" if isinstance(self.encoder, TextEncoder) else kind
+        kind = "features" if self.encoder.step_kind == "features" else "numbers"
+        kind = "text" if self.encoder.spec.is_tokens else kind
         return default_training(recipe, kind, train, self.target.vocabulary.size)
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        framed, reads = train.targets, self.encoder.reads
+        framed, spec = train.targets, self.encoder.spec
         targets = replace(framed, starts=framed.starts + 1, lengths=framed.lengths - 2)
-        return writers(train, targets, reads if isinstance(reads, int) else None)
+        return writers(train, targets, spec.size if spec.is_tokens else None)
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         def write(graph: Graph, examples: Examples) -> Array:
             limits = np.minimum(self.stretch * examples.main.lengths, 2 * self.longest) + SPARE_TOKENS
-            return translate(graph, examples.main, limits, self.target.boundary, self.beam)
+            return translate(graph, examples, limits, self.target.boundary, self.beam)
 
         return NetworkPredictor(graph, write)
 
@@ -124,6 +124,6 @@ class Translation(Seq2Seq):
         return {
             "outputs": "The decoder's memory. After each step, the decoder gives the log probability of each "
             "token of `target_vocabulary`, where a newline opens and closes a text.",
-            "target_vocabulary": numbered(self.target),
+            "target_vocabulary": self.target.token_names,
             "beam": self.beam,
         }

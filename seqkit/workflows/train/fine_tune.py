@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.errors import UserError, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe, Section
@@ -36,7 +35,7 @@ def inherited(recipe: Recipe, start: RunFolder) -> Recipe:
                 problem = f"{start.path} was trained with {quoted(value, 200)}, and its weights fit no other."
                 raise UserError(f"{problem} {advice}", key=f"{name}.{key}".lstrip("."))
         sections[name] = ours.model_copy(update=taken)
-    if isinstance(start.task.encoder, StepEncoder) and earlier.data.layout != "wide":
+    if start.task.encoder.needs_same_names and earlier.data.layout != "wide":
         columns = {key: getattr(earlier.data, key) for key in ("inputs", "categories", "known")}
         sections["data"] = sections["data"].with_defaults(**columns)
     sections["train"] = recipe.train.with_defaults(learning_rate=earlier.train.learning_rate * RATE)
@@ -47,15 +46,8 @@ def inherited(recipe: Recipe, start: RunFolder) -> Recipe:
 
 def with_encoders(dataset: Dataset, start: RunFolder) -> Dataset:
     """A lone column of text, lists or media may have another name. The columns of steps may not."""
-    ours, theirs, encoder = dataset.schema, start.task.schema, start.task.encoder
-    if isinstance(encoder, StepEncoder):
-        found, wanted = (
-            [f"{name} ({kind})" for name, kind in (one.past_targets | one.inputs).items()]
-            + ([f"{one.time.name} (time)"] if one.time and encoder.uneven else [])
-            for one in (ours, theirs)
-        )
-    else:
-        found, wanted = (list(map(str, one.inputs.values())) for one in (ours, theirs))
+    ours, theirs = dataset.schema, start.task.schema
+    found, wanted = (start.task.encoder.requirements(schema) for schema in (ours, theirs))
     if found != wanted or ours.known != theirs.known or ours.layout != theirs.layout:
         raise UserError(
             f"{start.path} reads {listed(wanted)} as {theirs.layout}, but this recipe gives {listed(found)} "

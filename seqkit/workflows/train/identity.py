@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seqkit.data.columns import Kind
-from seqkit.data.encoders.media import MediaEncoder
+from seqkit.data.columns import MEDIA, Kind
+from seqkit.data.encoders.registry import files_of
 from seqkit.data.fingerprints import of_column, of_precise_columns
 from seqkit.data.rows import PART, PART_NAMES
 from seqkit.errors import quoted
@@ -56,11 +56,11 @@ def identity_of(prepared: Prepared) -> Identity:
         for place, (path, digest) in enumerate(prepared.digests[part].items()):
             keys[f"data.{part}"] = "its own data"
             sources[f"data.{part}#{place}"] = Path(path).name, digest or ""
-    if isinstance(encoder := prepared.task.encoder, MediaEncoder):  # a table only names its files
-        files = prepared.rows.frame[encoder.column].unique(maintain_order=True)
-        sources["data.train#media"] = "a media file", _of_files(files.to_list())
-        for graph in encoder.graphs.values():
-            sources["adapter.backbone"] = "the backbone", hashlib.sha256(graph).hexdigest()
+    if media := [name for name, kind in prepared.task.schema.inputs.items() if kind in MEDIA]:
+        paths = [path for name in media for path in prepared.rows.frame[name].unique(maintain_order=True)]
+        sources["data.train#media"] = "a media file", _of_files(paths)  # a table only names them
+    if files := files_of(prepared.task.encoders):
+        sources["adapter.backbone"] = "the backbone", hashlib.sha256(b"".join(files.values())).hexdigest()
     if prepared.start:
         sources["--from"] = prepared.start.path.name, prepared.start.manifest["sha256"][KERAS_MODEL]
     keys |= {"adapter.backbone": Path(prepared.recipe.adapter.backbone).name, "seqkit": __version__}

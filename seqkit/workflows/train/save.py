@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from seqkit.data.encoders.media import MediaEncoder
+from seqkit.data.encoders.registry import files_of
 from seqkit.data.leakage.learned import Fingerprinter
 from seqkit.data.rows import TEST
 from seqkit.formats.writers import write
@@ -36,9 +36,9 @@ def save_model(draft: Path, prepared: Prepared, fitted: Fitted, network: "Networ
         model, OnnxGraph(graph.graphs) if graph.offsets else graph, prepared.tuning_examples, graph.offsets
     )
     model.save(draft / folder.KERAS_MODEL)
-    backbone = task.encoder.graphs if isinstance(task.encoder, MediaEncoder) else {}
-    for name, content in {**graph.graphs, **backbone}.items():
-        (draft / f"{name}.onnx").write_bytes(content)
+    graphs = {f"{name}.onnx": content for name, content in graph.graphs.items()}
+    for name, content in (graphs | files_of(task.encoders)).items():
+        (draft / name).write_bytes(content)
     (draft / folder.RECIPE).write_text(dump_recipe(prepared.recipe), encoding="utf-8")
     save_baseline(fitted.baseline, draft / folder.BASELINE)
     history = pl.DataFrame([asdict(epoch) for epoch in fitted.history], infer_schema_length=None)

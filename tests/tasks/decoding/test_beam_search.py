@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sacrebleu import corpus_bleu
 from scipy.special import log_softmax
 
-from seqkit.data.spans import Spans
+from seqkit.data.spans import Examples, Spans
 from seqkit.tasks.decoding.beam_search import translate
 from seqkit.tasks.seq2seq.metrics import score_translations
 
@@ -20,15 +20,20 @@ class Table:
     def __init__(self, tables):
         self.tables = tables.astype(np.float32)
 
-    def __call__(self, inputs, lengths):
-        return inputs[:, :, None], [lengths]
+    def __call__(self, feed):
+        return {"outputs": feed["inputs"][:, :, None], "frames": feed["lengths"]}
 
-    def decoder(self, tokens, lengths, state, memory):
-        before = state[0] if state else np.zeros(len(tokens), int)
-        return self.tables[memory[:, 0, 0], before, tokens[:, 0], None], [tokens[:, 0]]
+    def decoder(self, feed):
+        which, tokens = feed["memory"][:, 0, 0], feed["inputs"][:, 0]
+        before = feed.get("state_0", np.zeros(len(tokens), int))
+        return {"outputs": self.tables[which, before, tokens, None], "next_state_0": tokens}
 
     def write(self, which, beam, limit=6):
-        return list(translate(self, Spans.of_rows(np.array(which)), np.full(len(which), limit), END, beam))
+        return list(
+            translate(
+                self, Examples.of(Spans.of_rows(np.array(which))), np.full(len(which), limit), END, beam
+            )
+        )
 
 
 def test_a_beam_finds_what_the_greedy_choice_misses():

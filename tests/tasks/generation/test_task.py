@@ -34,9 +34,9 @@ def test_no_prompt_is_needed_and_only_known_characters_are_written(write):
 def test_each_step_reads_one_token(write, monkeypatch):
     steps, call = [], OnnxGraph.__call__
 
-    def counting(graph, inputs, *rest):
-        steps.append(inputs.shape[1])
-        return call(graph, inputs, *rest)
+    def counting(graph, feed):
+        steps.append(feed["inputs"].shape[1])
+        return call(graph, feed)
 
     monkeypatch.setattr(OnnxGraph, "__call__", counting)
     write(prompt="the quick", length=50)
