@@ -64,8 +64,9 @@ $(TORCH)/installed:
 	$(TORCH)/bin/pip install --quiet --disable-pip-version-check torch==2.13.0 numpy
 	@touch $@
 
+# FastAPI is only a peer too, but it runs beside Keras.
 bench: $(INSTALLED) $(TORCH)/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt fastapi==0.170.9  # a peer of serve
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt fastapi==0.170.9
 	$(BIN)/python benchmarks/speed.py --torch-python $(TORCH)/bin/python $(ARGS)
 
 bench-commands: $(INSTALLED)

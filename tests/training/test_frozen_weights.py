@@ -74,7 +74,7 @@ def layer_of(network, name):
 
 
 VALUES = np.random.default_rng(0).normal(size=(8, 5, 2)).astype("float32")
-BATCH = Examples(
+BATCH = Examples.of(
     Spans(VALUES.reshape(-1, 2), np.arange(8) * 5, np.full(8, 5)), Spans.of_rows(3 * VALUES[:, -1])
 )
 
