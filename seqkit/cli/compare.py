@@ -14,12 +14,12 @@ def compare(
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Show runs side by side: scores, cost, and the recipe keys that differ."""
+    """Show runs side by side: scores, cost, the keys that differ, and whether the gaps are real."""
     import polars as pl
 
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
-    from seqkit.workflows.compare import compare_runs
+    from seqkit.workflows.compare import compare_runs, verdicts
 
     compared = compare_runs([RunFolder.open(run) for run in runs])
     entries = compared["runs"]
@@ -34,6 +34,8 @@ def compare(
     else:
         console.answers(pl.DataFrame(rows, infer_schema_length=None), None)
     console.warnings(compared["warnings"])
+    for sentence in verdicts(compared):
+        console.say(sentence)
 
 
 def _row(entry: dict[str, Any], metrics: list[str]) -> dict[str, Any]:

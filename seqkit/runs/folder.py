@@ -44,16 +44,10 @@ TRIALS = "trials.csv"
 LAST_ROWS = "last_rows.parquet"
 LEARNED = "learned.npy"
 HELD_OUT = "held_out.parquet"
+BOOTSTRAP = "bootstrap.npz"
 TEXTS = (RECIPE, METRICS, HISTORY)
-SEALED = (
-    KERAS_MODEL,
-    *GRAPHS,
-    BASELINE,
-    LAST_ROWS,
-    LEARNED,
-    HELD_OUT,
-    *TEXTS,
-)  # they only make sense together
+# These only make sense together.
+SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, LAST_ROWS, LEARNED, HELD_OUT, BOOTSTRAP, *TEXTS)
 LOADED = set(SEALED) - {HELD_OUT}  # which may be large, and is read only when it is asked for
 FILES = (*SEALED, MANIFEST, REPORT, TRIALS)
 

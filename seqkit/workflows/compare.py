@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from seqkit.errors import listed
-from seqkit.runs.folder import RunFolder
+from seqkit.runs.bootstrap import load_draws, observed_gain, really_ahead
+from seqkit.runs.folder import BOOTSTRAP, RunFolder
+from seqkit.tasks.evaluation import Result
 from seqkit.workflows.rebuild import recipe_of
-from seqkit.workflows.scoring import Result
 from seqkit.workflows.train.identity import dotted_keys
 
 SCORES = ("run", "task", "split", "examples", "parameters", "metric", "metrics", "baseline", "beats_baseline")
@@ -15,6 +16,7 @@ def compare_runs(runs: Sequence[RunFolder]) -> Result:
     settings = [dotted_keys(recipe_of(run)) for run in runs]
     differing = [key for key, value in settings[0].items() if any(one[key] != value for one in settings)]
     warnings = [warning for at in range(len(runs)) for warning in _why_apart(runs[at], runs[:at])]
+    best, differs = (None, {}) if warnings else _against_best(runs)
     entries = [
         {name: run.metrics[name] for name in SCORES}
         | {
@@ -22,10 +24,42 @@ def compare_runs(runs: Sequence[RunFolder]) -> Result:
             "epochs": run.manifest["training"]["epochs"],
             "seconds": run.manifest["training"]["seconds"],
             "keys": {key: own[key] for key in differing},
+            "tested": at in differs,
+            "differs_from_best": differs.get(at),
         }
-        for run, own in zip(runs, settings, strict=True)
+        for at, (run, own) in enumerate(zip(runs, settings, strict=True))
     ]
-    return {"runs": entries, "comparable": not warnings, "warnings": warnings}
+    return {"runs": entries, "comparable": not warnings, "best": best, "warnings": warnings}
+
+
+def _against_best(runs: Sequence[RunFolder]) -> tuple[str | None, dict[int, bool]]:
+    """The best run, and for each run that can be tested against it, by index, whether it is really worse."""
+    draws = {at: load_draws(run.files[BOOTSTRAP]) for at, run in enumerate(runs) if BOOTSTRAP in run.files}
+    if len(draws) < 2 or len({runs[at].metrics["metric"] for at in draws}) > 1:
+        return None, {}
+    best = max(draws, key=lambda at: observed_gain(draws[at]))
+    differs = {at: really_ahead(draws[best], own) for at, own in draws.items()}
+    return str(runs[best].path), {at: found for at, found in differs.items() if found is not None}
+
+
+def verdicts(compared: Result) -> list[str]:
+    """A sentence for each of several comparable runs."""
+    entries, best = compared["runs"], compared["best"]
+    if not compared["comparable"] or len(entries) < 2:
+        return []
+    among = "" if all(entry["tested"] for entry in entries) else " of the tested runs"
+    sentences = []
+    for entry in entries:
+        run, metric = entry["run"], entry["metric"]
+        if not entry["tested"]:
+            sentences.append(f"{run} is untested: no paired bootstrap compares it with a best run.")
+        elif run == best:
+            sentences.insert(0, f"{run} has the best {metric}{among}.")
+        elif entry["differs_from_best"]:
+            sentences.append(f"{run} is really worse than {best}.")
+        else:
+            sentences.append(f"{run} is too close to tell from {best}: the gap may be chance.")
+    return sentences
 
 
 def _why_apart(run: RunFolder, earlier: Sequence[RunFolder]) -> list[str]:

@@ -1,6 +1,6 @@
 """Scores in words."""
 
-from seqkit.tasks.evaluation import Result as Result
+from seqkit.tasks.evaluation import Result
 
 CLOSE = 1.25  # the largest ratio of two scores that is called close
 

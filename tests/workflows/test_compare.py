@@ -1,5 +1,7 @@
 import json
+import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,7 @@ from seqkit.workflows.train.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 
+STORED = Path(__file__).parents[1] / "stored" / "format-1" / "regression" / "run"
 TINY = {"layers": "rnn(2) → dense", "train": {"epochs": 1, "last_fit": 0}, "head": {"ensemble": 1}}
 
 
@@ -63,6 +66,24 @@ def test_runs_stand_side_by_side_with_the_keys_that_differ(first, series, train,
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     lines = [line.split() for line in cli("compare", first.path, second.path).out.splitlines()]
     assert ["data.window", "4", "6"] in lines
+
+
+def test_a_real_gap_is_told_from_chance(trained, train, tmp_path, cli):
+    best, problem = trained("regression")
+    weak = train(problem.keys() | TINY, tmp_path / "weak").path
+    twin = shutil.copytree(best.path, tmp_path / "twin")
+    outcome = cli("compare", weak, best.path, twin, "--json")
+    compared = json.loads(outcome.out)
+    assert compared["best"] == str(best.path)
+    assert [run["differs_from_best"] for run in compared["runs"]] == [True, False, False]
+    assert f"{weak} is really worse" in outcome.err and f"{twin} is too close to tell" in outcome.err
+
+
+def test_a_run_of_format_1_is_said_to_be_untested(cli):
+    outcome = cli("compare", STORED, STORED, "--json")
+    compared = json.loads(outcome.out)
+    assert (compared["comparable"], compared["best"], compared["runs"][0]["tested"]) == (True, None, False)
+    assert "is untested" in outcome.err
 
 
 @pytest.mark.parametrize(

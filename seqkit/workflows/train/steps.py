@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from seqkit.files import naming
 from seqkit.recipe.loading import RecipeFile
 from seqkit.runs import folder
+from seqkit.runs.bootstrap import save_draws
 from seqkit.runs.unfinished import Unfinished
 from seqkit.training.progress import Progress, Watcher
 from seqkit.workflows.train.fit import fit, refit, trainer_for
@@ -52,6 +53,8 @@ def train_into(
         with naming(work.draft):
             save_model(work.draft, prepared, shipped, network)
             predict_held_out(prepared, fitted).write_parquet(work.draft / folder.HELD_OUT)
+            if not result["learned"]:
+                save_draws(scored.scores, work.draft / folder.BOOTSTRAP)
             save_learned(work.draft, prepared, shipped is not fitted)
             folder.write_json(work.draft / folder.METRICS, result | {"warnings": notes})
             write_report(

@@ -1,0 +1,42 @@
+"""A run's held-out score under seeded bootstrap draws, by which `compare` tests two runs without data."""
+
+import hashlib
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seqkit.data.spans import Array
+from seqkit.tasks.scores import Scores, bootstrap, is_ahead
+
+STRETCHES = 20
+
+Draws = dict[str, Array]  # by "COUNT-DIGEST" of the blocks that were drawn, the finest first
+
+
+def save_draws(scores: Scores, path: Path) -> None:
+    """Another window gives other blocks, so equal stretches of the examples are drawn too."""
+    partitions, examples = [scores.blocks], len(scores.blocks)
+    if scores.blocks.max() >= STRETCHES:
+        partitions.append(np.arange(examples) * STRETCHES // examples)
+    draws: dict[str, Any] = {_name(blocks): bootstrap(scores.gain, blocks) for blocks in partitions}
+    np.savez(path, **draws)
+
+
+def _name(blocks: Array) -> str:
+    return f"{blocks.max() + 1}-{hashlib.sha256(blocks.astype('<i8').tobytes()).hexdigest()}"
+
+
+def load_draws(content: bytes) -> Draws:
+    return dict(np.load(BytesIO(content)))
+
+
+def observed_gain(draws: Draws) -> float:
+    return float(next(iter(draws.values()))[0])
+
+
+def really_ahead(first: Draws, second: Draws) -> bool | None:
+    """Whether the lead of `first` is more than chance. None if they share no blocks to pair the draws by."""
+    name = next((name for name in first if name in second), None)
+    return bool(is_ahead(first[name] - second[name], int(name.partition("-")[0]))) if name else None
