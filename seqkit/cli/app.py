@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from seqkit.cli.compare import compare
+from seqkit.cli.cross_validate import cross_validate
 from seqkit.cli.explain import explain
 from seqkit.cli.export import export
 from seqkit.cli.serve import serve
@@ -212,6 +213,7 @@ def predict(
 
 
 app.command(context_settings=TAKES_STRAY_ARGUMENTS)(tune)
+app.command()(cross_validate)
 app.command()(explain)
 app.command()(compare)
 app.command()(serve)

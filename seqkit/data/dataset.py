@@ -49,7 +49,7 @@ def load_dataset(written: Data, task_layout: TaskLayout) -> Dataset:
 
 def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
     """Every row of `data.train` is still a training row. Other files' rows have their parts."""
-    _check_keys(written)
+    check_keys(written)
     validates_on_test = written.test == written.validation and not isinstance(written.test, int | float)
     written = task_layout.checked_keys(_with_test_apart(written))
     table, keys, schema = _understand(written, task_layout)
@@ -131,7 +131,7 @@ def _scored_frame(table: Table, schema: Schema) -> pl.DataFrame:
     return frame.with_columns(schema.task_layout.scoring_columns(table, schema))
 
 
-def _check_keys(keys: Data) -> None:
+def check_keys(keys: Data) -> None:
     if keys.features > 1 and keys.layout != "wide":
         raise UserError("this key is for `layout: wide`. Set that, or remove it.", key="data.features")
     training = paths_in(keys.train)
@@ -141,16 +141,15 @@ def _check_keys(keys: Data) -> None:
                 f"this includes {quoted(path.name)}, which is held out. Leave it out of the training files."
             )
             raise UserError(problem, key="data.train")
-
-
-def _with_test_apart(keys: Data) -> Data:
-    """The test set is nothing that is trained or validated on."""
-    is_cut = isinstance(keys.test, int | float)
     for part in ("test", "validation"):
         if getattr(keys, part) == keys.train:
             problem = "this is the training data. Name another file, or a share to cut."
             raise UserError(problem, key=f"data.{part}")
-    if not is_cut and keys.test == keys.validation:
+
+
+def _with_test_apart(keys: Data) -> Data:
+    """A file that steers training is no test set."""
+    if not isinstance(keys.test, int | float) and keys.test == keys.validation:
         return keys.model_copy(update={"test": 0})
     return keys
 

@@ -56,7 +56,7 @@ def split(rows: Rows, schema: Schema, keys: Data) -> Rows:
     if (own := schema.task_layout.own_cut(rows, schema, cuts)) is not None:
         return own
     part, rule = rows.part.copy(), split_rule(rows, schema, keys)
-    if GROUP in rows.frame.columns and (stated := _stated_parts(rows, schema)) is not None:
+    if GROUP in rows.frame.columns and (stated := stated_parts(rows, schema)) is not None:
         part = np.where(part == TRAIN, stated, part)
         asked_for_test = "test" in keys.model_fields_set and TEST not in part
         cuts = replace(
@@ -67,14 +67,14 @@ def split(rows: Rows, schema: Schema, keys: Data) -> Rows:
     if (cuts.validation or cuts.test) and training.any():
         pool = rows if training.all() else rows.where(training)
         part[training] = (
-            _by_time(pool, schema, cuts) if rule == "time" else _by_group(pool, schema, cuts, rule)
+            by_time(pool, schema, cuts) if rule == "time" else _by_group(pool, schema, cuts, rule)
         )
     return with_parts(rows, part)
 
 
 def has_test_rows(rows: Rows, schema: Schema) -> bool:
     """Before any cut: whether a file or a column names some as test rows."""
-    stated = _stated_parts(rows, schema) if GROUP in rows.frame.columns else None
+    stated = stated_parts(rows, schema) if GROUP in rows.frame.columns else None
     return TEST in rows.part or (stated is not None and TEST in stated)
 
 
@@ -106,7 +106,7 @@ def _parts_of(words: pl.Series) -> pl.Series:
     return plain.replace_strict(SPELLINGS, default=None, return_dtype=pl.Int8)
 
 
-def _stated_parts(rows: Rows, schema: Schema) -> Array | None:
+def stated_parts(rows: Rows, schema: Schema) -> Array | None:
     stated = _parts_of(rows.frame[GROUP])
     if not stated.count() or stated.count() < rows.frame[GROUP].count():
         return None
@@ -117,7 +117,7 @@ def _stated_parts(rows: Rows, schema: Schema) -> Array | None:
     return parts
 
 
-def _by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
+def by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
     sentences = schema.tokens and not schema.time and rows.sequence[-1] > 0  # the last are held out whole
     stepwise = schema.layout == "steps" and schema.every_row and not sentences
     if stepwise and not (schema.time and schema.time.dated and rows.sequence[-1] > 0):
@@ -146,18 +146,11 @@ def _by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
 
 def _by_group(rows: Rows, schema: Schema, cuts: Cuts, rule: str) -> Array:
     """Whole groups at random, in an order that spreads each class evenly."""
-    group = _groups(rows, schema, rule)
-    count = int(group.max()) + 1
+    group, size, label = stratified_groups(rows, schema, rule)
+    count = len(size)
     if count < 1 + bool(cuts.validation) + bool(cuts.test):
         problem = f"there {'is' if count == 1 else 'are'} only {counted(count, 'group')} to split by {rule}"
         raise UserError(f"{problem}, too few for training, validation and test. Add data.", key="data.split")
-    ends = rows.last | (group != np.roll(group, -1))
-    size = np.bincount(group[ends], minlength=count)
-    label = np.zeros(count, np.int64)
-    for name, kind in schema.targets.items():
-        if kind == "category" and not schema.task_layout.self_supervised:
-            ranks = rows.frame[name].rank("dense").fill_null(0).to_numpy()
-            np.maximum.at(label, group, ranks)
     chance = np.random.default_rng(0).random(count)  # not `train.seed`, which must not move the split
     by_class = np.lexsort((chance, label))
     classmates = np.bincount(label)
@@ -178,6 +171,20 @@ def _by_group(rows: Rows, schema: Schema, cuts: Cuts, rule: str) -> Array:
     parts[order[:held]], parts[order[:tested]] = VALIDATION, TEST
     chosen: Array = parts[group]
     return chosen
+
+
+def stratified_groups(rows: Rows, schema: Schema, rule: str) -> tuple[Array, Array, Array]:
+    """Each row's group, and each group's size and class."""
+    group = _groups(rows, schema, rule)
+    count = int(group.max()) + 1
+    ends = rows.last | (group != np.roll(group, -1))
+    size = np.bincount(group[ends], minlength=count)
+    label = np.zeros(count, np.int64)
+    for name, kind in schema.targets.items():
+        if kind == "category" and not schema.task_layout.self_supervised:
+            ranks = rows.frame[name].rank("dense").fill_null(0).to_numpy()
+            np.maximum.at(label, group, ranks)
+    return group, size, label
 
 
 def _groups(rows: Rows, schema: Schema, rule: str) -> Array:

@@ -20,17 +20,19 @@ def refuse_overwriting(output: Path, run: RunFolder, data: object) -> None:
             problem = "the recipe's glob matches this name, so the next forecast would read it as data."
             raise UserError(f"{problem} Choose another name or folder.", str(output))
         return
-    target = output.resolve()
-    if target.name.lower() in FILES and is_run(target.parent):
-        raise UserError(f"this file is part of the run {target.parent}. Choose another name.", str(output))
     inputs = [*map(Path, run.manifest["sources"]), *sources.named_now(run)]
     inputs += [file for keys in (sources.current(run), *sources.locations(run)) for file in keys.files]
     inputs += [without_part(Path(data))] if isinstance(data, str | Path) else []
-    if (
-        any(_is_read_with(source, target) for source in inputs)
-        or _is_standard_input(target)
-        or _holds_training_data(target, run)
-    ):
+    inputs += [output] if _holds_training_data(output, run) else []
+    refuse_replacing(output, inputs)
+
+
+def refuse_replacing(output: Path, inputs: list[Path]) -> None:
+    """Refuses an existing `output` that is one of `inputs`, standard input or a file of any run."""
+    target = output.resolve()
+    if target.name.lower() in FILES and is_run(target.parent):
+        raise UserError(f"this file is part of the run {target.parent}. Choose another name.", str(output))
+    if any(_is_read_with(source, target) for source in inputs) or _is_standard_input(target):
         raise UserError("this is an input file, which is never overwritten. Choose another.", str(output))
 
 

@@ -72,6 +72,11 @@ class Task(ABC):
     @abstractmethod
     def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame: ...
 
+    @property
+    def first_prediction_column(self) -> str:
+        """In `predictions_with_targets`, the columns before it hold the keys and the true values."""
+        return "prediction"
+
     def predictor(self, graph: Graph) -> NetworkPredictor:
         return NetworkPredictor(graph, in_batches)
 

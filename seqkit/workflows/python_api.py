@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
@@ -143,14 +144,9 @@ def train(
     as with `--from`, and `resume` is `--resume`. `on_epoch` is called after each epoch: `print` shows the
     progress. Under `TF_CONFIG`, only the chief gets a run, and the other workers get None.
     """
-    from seqkit.workflows.tensorflow_setup import callers_settings
     from seqkit.workflows.train.command import train
 
-    def watch(progress: Progress) -> None:
-        if on_epoch and progress.finished:
-            with callers_settings():
-                on_epoch(progress.finished)
-
+    watch = partial(_report_epoch, on_epoch)
     start = start_from._folder if isinstance(start_from, Run) else _expanded(start_from)
     source = recipe if isinstance(recipe, Mapping) else Path(recipe)
     trained = train(
@@ -161,3 +157,29 @@ def train(
     for message in trained.metrics["warnings"]:
         note(message)
     return Run(trained)
+
+
+def cross_validate(
+    recipe: Location | Mapping[str, Any],
+    folds: int = 5,
+    *,
+    stride: int | None = None,
+    on_epoch: Callable[[Epoch], object] | None = None,
+    verbose: bool = False,
+) -> dict[str, Any]:
+    """What `seqkit cross-validate --json` prints, and under `predictions` the table that `-o` writes."""
+    from seqkit.workflows.cross_validate import cross_validate
+
+    source = recipe if isinstance(recipe, Mapping) else Path(recipe)
+    done = cross_validate(
+        source, (), folds, stride, lambda _, now: _report_epoch(on_epoch, now), verbose, with_predictions=True
+    )
+    return done.result | {"predictions": done.predictions}
+
+
+def _report_epoch(on_epoch: Callable[[Epoch], object] | None, progress: Progress) -> None:
+    from seqkit.workflows.tensorflow_setup import callers_settings
+
+    if on_epoch and progress.finished:
+        with callers_settings():
+            on_epoch(progress.finished)

@@ -171,6 +171,10 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         known = known_anomalies(rows, list(self.schema.targets))
         return bool(known[some.rows].any() == known[examples.rows].any())
 
+    @property
+    def first_prediction_column(self) -> str:
+        return "score"
+
     def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         assert isinstance(examples, Steps)
         known = known_anomalies(rows, list(self.schema.targets)).alias("anomaly_true")

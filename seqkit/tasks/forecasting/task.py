@@ -126,6 +126,10 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         season = self.seasons[0] if self.seasons else 1
         return score_forecasts(self._bounded(model, rows), examples, rows, list(self.schema.targets), season)
 
+    @property
+    def first_prediction_column(self) -> str:
+        return next(iter(self.schema.targets))
+
     def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         origins = examples.targets.starts - 1
         order = np.argsort(rows.first_position()[origins], kind="stable")

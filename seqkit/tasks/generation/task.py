@@ -99,6 +99,10 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         return _score_texts(model(examples), examples.targets.lengths)
 
+    @property
+    def first_prediction_column(self) -> str:
+        return "loss"
+
     def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         spans = examples.targets
         texts = [

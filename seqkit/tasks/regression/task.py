@@ -94,6 +94,10 @@ class Regression(PerSequence, PlotsPredictions):
             errors, truth, names=self.names, blocks=independent_blocks(examples, rows, self.schema)
         )
 
+    @property
+    def first_prediction_column(self) -> str:
+        return self.columns(np.zeros((0, len(self.names))))[0].name
+
     def columns(self, outputs: Array) -> list[pl.Series]:
         outputs = self._bounded(outputs)
         if len(self.names) == 1:

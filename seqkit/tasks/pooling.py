@@ -1,0 +1,43 @@
+"""The scores of several folds, as if their predictions were one held-out set."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.spans import Array
+from seqkit.tasks.scores import Scores
+
+
+def pooled(folds: Sequence[Scores], overlap: int = 1) -> Scores:
+    """Calls the folds' scorer on all their outcomes. `overlap` neighbouring folds score the same rows.
+
+    The settings are those of the last fold, which in a backtest has seen the most data.
+    """
+    calls = [scores.call for scores in folds if scores.call]
+    assert len(calls) == len(folds), "a task's scorer must be @poolable"
+    outcomes = [_concatenated(parts) for parts in zip(*(call.args for call in calls), strict=True)]
+    settings = dict(calls[-1].keywords)
+    if "blocks" in settings:
+        settings["blocks"] = _renumbered([call.keywords["blocks"] for call in calls], overlap)
+    if "labels" in settings:  # a fold may lack some
+        found = (
+            one.drop_nulls().unique(maintain_order=True) for one in outcomes if isinstance(one, pl.Series)
+        )
+        settings["labels"] = list(dict.fromkeys(chain(settings["labels"], *found)))
+    return calls[-1].func(*outcomes, **settings)
+
+
+def _concatenated(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return pl.concat(parts) if isinstance(parts[0], pl.Series) else list(chain(*parts))
+
+
+def _renumbered(blocks: list[Array], overlap: int) -> Array:
+    """Folds that overlap share their block numbers, since they are not independent evidence."""
+    width = max(int(own.max()) for own in blocks) + 1
+    apart = np.concatenate([own + fold // overlap * width for fold, own in enumerate(blocks)])
+    return np.unique(apart, return_inverse=True)[1]

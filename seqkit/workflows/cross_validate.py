@@ -1,0 +1,210 @@
+"""Cross-validation: training and scoring once for each fold, and pooling the held-out predictions."""
+
+import gc
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.dataset import Dataset, check_keys, split_dataset
+from seqkit.data.folds import Folds, make_folds
+from seqkit.data.rows import POSITION, TEST
+from seqkit.errors import UserError
+from seqkit.formats.table import SEQUENCE
+from seqkit.formats.writers import check_writable
+from seqkit.notes import collecting, note
+from seqkit.recipe.keys import Data, Recipe
+from seqkit.recipe.loading import RecipeFile, load_recipe
+from seqkit.recipe.sources import paths_in, would_match
+from seqkit.runs.overwriting import refuse_replacing
+from seqkit.tasks.evaluation import Result
+from seqkit.tasks.pooling import pooled
+from seqkit.tasks.prediction_table import joined
+from seqkit.tasks.scores import Scores, beats
+from seqkit.training.progress import Progress
+from seqkit.workflows.tensorflow_setup import using_tensorflow
+from seqkit.workflows.train.fit import Fitted, fit, trainer_for
+from seqkit.workflows.train.prepare import Prepared, RecipeSource, load, prepare
+from seqkit.workflows.train.score import score_held_out
+
+FOLD_FIELDS = ("examples", "metrics", "baseline", "metric", "beats_baseline", "learned")
+
+FoldWatcher = Callable[[int, Progress], None]  # folds count from 1
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    result: Result
+    predictions: pl.DataFrame | None
+
+
+@dataclass(frozen=True)
+class FoldOutcome:
+    network: Scores
+    baseline: Scores
+    result: Result
+    predictions: pl.DataFrame | None
+
+
+def cross_validate(
+    source: RecipeSource,
+    overrides: Sequence[str],
+    count: int,
+    stride: int | None,
+    watch: FoldWatcher,
+    verbose: bool,
+    output: Path | None = None,
+    with_predictions: bool = False,
+) -> CrossValidation:
+    """Writes nothing. `output` is only checked, before any work is done."""
+    for option, value, least in (("--folds", count, 2), ("--stride", 1 if stride is None else stride, 1)):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise UserError(f"expected a whole number of at least {least}, found {value!r}.", option)
+    with collecting() as notes:
+        written = load_recipe(source, overrides)
+        if output:
+            _check_output(output, written)
+        with written.locating():
+            plan = Plan.of(written.recipe, int(count), stride and int(stride))
+            plan.check()
+            outcomes, fold_notes = [], []
+            with using_tensorflow(verbose):
+                for fold in range(count):
+                    with collecting() as own:
+                        outcomes.append(_run_fold(plan, fold, partial(watch, fold + 1), with_predictions))
+                    fold_notes.append(own)
+                    gc.collect()  # the next fold needs this network's memory
+        _note_by_fold(fold_notes)
+        result = _pooled_result(plan, outcomes)
+    frames = [outcome.predictions for outcome in outcomes if outcome.predictions is not None]
+    return CrossValidation(result | {"warnings": notes}, _all_predictions(frames, plan) if frames else None)
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    dataset: Dataset  # unsplit, with the keys by which each fold cuts its validation rows
+    folds: Folds
+    count: int
+
+    @classmethod
+    def of(cls, recipe: Recipe, count: int, stride: int | None) -> Self:
+        recipe = recipe.model_copy(update={"data": _without_test(recipe.data)})
+        dataset = load(recipe)
+        keys = dataset.keys
+        folds = make_folds(dataset.rows, dataset.schema, keys, count, stride)
+        if not isinstance(keys.validation, int | float):
+            note("The validation file joins the training rows, and each fold cuts its own validation rows.")
+            keys = keys.model_copy(update={"validation": Data.model_fields["validation"].default})
+        return cls(recipe, replace(dataset, keys=keys.model_copy(update={"split": folds.rule})), folds, count)
+
+    def split(self, fold: int) -> Dataset:
+        return split_dataset(replace(self.dataset, rows=self.folds.rows(fold)))
+
+    def prepare(self, fold: int) -> Prepared:
+        prepared = prepare(self.recipe, dataset=self.split(fold))
+        if not len(prepared.parts[TEST]):
+            problem = "the held-out rows make no whole example with a target."
+            raise UserError(f"{problem} Use fewer folds or, in a backtest, another --stride.", "--folds")
+        return prepared
+
+    def check(self) -> None:
+        """Refuses a fold that cannot be trained before any is. Decoding media twice would take too long."""
+        for fold in range(self.count):
+            try:
+                with collecting():
+                    self.split(fold) if self.dataset.schema.reads_media else self.prepare(fold)
+            except UserError as error:
+                if error.key and not error.key.startswith("data."):  # every fold has this fault
+                    raise
+                raise replace(error, problem=f"in fold {fold + 1} of {self.count}, {error.problem}") from None
+
+
+def _check_output(output: Path, written: RecipeFile) -> None:
+    check_writable(output)
+    if output.exists():
+        refuse_replacing(output, [*written.recipe.data.files, *filter(None, [written.path])])
+    for folder, patterns in written.globs.values():
+        if any(would_match(output, Path(pattern), Path(folder)) for pattern in patterns):
+            problem = "the recipe's glob matches this name, so the next training would read it as data."
+            raise UserError(f"{problem} Choose another name or folder.", str(output))
+
+
+def _without_test(keys: Data) -> Data:
+    """The folds take the place of a test share. A test file is not even read."""
+    check_keys(keys)
+    if isinstance(keys.test, int | float):
+        return keys.model_copy(update={"test": 0})
+    note("Cross-validation does not use the test file.")
+    if keys.validation == keys.test or set(paths_in(keys.validation)) & set(paths_in(keys.test)):
+        keys = keys.model_copy(update={"validation": Data.model_fields["validation"].default})
+    return keys.model_copy(update={"test": 0})
+
+
+def _run_fold(
+    plan: Plan, fold: int, watch: Callable[[Progress], None], with_predictions: bool
+) -> FoldOutcome:
+    from seqkit.training.out_of_memory import explaining_out_of_memory
+
+    prepared = plan.prepare(fold)
+    with explaining_out_of_memory(prepared.recipe):
+        fitted = fit(prepared, trainer_for(prepared, watch))
+    scored = score_held_out(prepared, fitted)
+    result = {"fold": fold + 1, "train_examples": len(fitted.examples)}
+    result |= {name: scored.result[name] for name in FOLD_FIELDS}
+    predictions = _predictions(prepared, fitted, fold) if with_predictions else None
+    return FoldOutcome(scored.scores, scored.baseline_scores, result, predictions)
+
+
+def _predictions(prepared: Prepared, fitted: Fitted, fold: int) -> pl.DataFrame:
+    task, rows, examples = fitted.task, prepared.rows, prepared.parts[TEST]
+    ours, theirs = (
+        task.predictions_with_targets(one, examples, rows) for one in (fitted.network, fitted.baseline)
+    )
+    own = theirs.get_columns()[theirs.columns.index(task.first_prediction_column) :]
+    added = [column.alias(f"baseline_{column.name}") for column in own if column.count()]  # no interval
+    added.append(pl.repeat(fold + 1, ours.height, eager=True).alias("fold"))
+    if examples.origins is not None:  # each row is an example, in the file's order
+        position = rows.frame[POSITION].to_numpy() if task.schema.every_row else rows.first_position()
+        added.append(pl.Series(POSITION, np.sort(position[examples.origins])))
+    return joined(ours.get_columns(), added)
+
+
+def _all_predictions(frames: list[pl.DataFrame], plan: Plan) -> pl.DataFrame:
+    frame, schema = pl.concat(frames, how="diagonal_relaxed"), plan.dataset.schema  # folds may lack a label
+    if POSITION in frame.columns:
+        frame = frame.sort(POSITION).drop(POSITION)
+    elif frame.columns[0] == SEQUENCE and not schema.id:  # each fold has numbered its sentences from 1
+        frame = frame.with_columns((pl.struct("fold", SEQUENCE).rank("dense")).cast(pl.Int64).alias(SEQUENCE))
+    return schema.as_written(frame.select(pl.exclude("fold"), "fold"))
+
+
+def _note_by_fold(fold_notes: list[list[str]]) -> None:
+    for fold, own in enumerate(fold_notes, 1):
+        for text in own:
+            note(text if all(text in others for others in fold_notes) else f"Fold {fold}: {text}")
+
+
+def _pooled_result(plan: Plan, outcomes: list[FoldOutcome]) -> Result:
+    ours = pooled([outcome.network for outcome in outcomes], plan.folds.overlap)
+    theirs = pooled([outcome.baseline for outcome in outcomes], plan.folds.overlap)
+    folds = [outcome.result for outcome in outcomes]
+    names = dict.fromkeys(fold["baseline"]["name"] for fold in folds)  # each fold chooses its own
+    learned = any(fold["learned"] for fold in folds)
+    return {
+        "task": plan.recipe.task,
+        "split": "held-out",
+        "split_by": plan.folds.rule,
+        "examples": sum(fold["examples"] for fold in folds),
+        "metrics": ours.metrics,
+        **ours.details,
+        "baseline": {"name": " or ".join(names), "metrics": theirs.metrics},
+        "metric": ours.metric,
+        "beats_baseline": None if learned else beats(ours, theirs),
+        "learned": learned,
+        "folds": folds,
+    }
