@@ -81,8 +81,13 @@ def test_forecast_metrics(score):
     )
 
 
+def without_interval(*steps):
+    return [[[[step, np.nan, np.nan]] for step in steps]]
+
+
 def test_each_step_ahead_has_its_own_scores(score):
-    scores = score("forecasting", {"y": [0, 2, 4, 6, 8, 10, 12, 16]}, 2, [[[9], [20]]], horizon=2, window=2)
+    outputs = without_interval(9, 20)
+    scores = score("forecasting", {"y": [0, 2, 4, 6, 8, 10, 12, 16]}, 2, outputs, horizon=2, window=2)
     assert [(one["step"], one["mae"]) for one in scores.details["by_step"]] == [(1, 3), (2, 4)]
     assert scores.details["naive_mae"] == (2 + 6) / 2
 
@@ -91,13 +96,13 @@ def test_each_step_ahead_has_its_own_scores(score):
     ("forecast", "copies"), [([10.1, 9.9], True), ([12, 16], False), ([5, 30], False)], ids=str
 )
 def test_only_a_forecast_that_repeats_the_last_value_is_called_out(score, forecast, copies):
-    outputs = np.reshape(forecast, (1, 2, 1))
+    outputs = without_interval(*forecast)
     scores = score("forecasting", {"y": [0, 2, 4, 6, 8, 10, 12, 16]}, 2, outputs, horizon=2, window=2)
     assert any("merely repeat the last value" in remark for remark in scores.remarks) == copies
 
 
 def test_a_flat_history_has_no_mase_and_zero_for_zero_is_no_error(score):
-    metrics = score("forecasting", {"y": [0.0] * 8}, 1, [[[0]]], window=2).metrics
+    metrics = score("forecasting", {"y": [0.0] * 8}, 1, without_interval(0), window=2).metrics
     assert metrics == {"mae": 0, "rmse": 0, "smape": 0, "mase": None, "coverage": None}
 
 

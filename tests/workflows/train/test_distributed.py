@@ -95,7 +95,8 @@ def test_two_workers_reach_one_workers_score_and_only_the_chief_writes(toy, trai
 
 
 def test_after_a_worker_is_killed_both_resume_to_the_same_weights(toy, workers, tmp_path):
-    arguments = toy("regression").recipe, "--set", "train.epochs=40", "--out"
+    settings = "--set", "train.epochs=40", "--set", "train.last_fit=0.1", "--set", "data.test=30"
+    arguments = toy("regression").recipe, *settings, "--out"
     chief, other = workers(*arguments, "resumed")
     assert any(line.startswith("epoch 2/") for line in chief.stderr)
     other.kill()
