@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_equal
 
 import seqkit
 from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.spans import Examples, Spans
 from seqkit.network import blocks
 from seqkit.network.flow import Block, Flow
@@ -66,7 +67,11 @@ def moving_in_onnx(writer, layer, x):
 def network(seed=0):
     unscaled = Scaling(knee=[0, 0], mean=[0, 0], spread=[1, 1])
     chain = [layers.Dense(3), Moving(), Frozen(4), layers.Pool("last"), layers.Dropout(0.2)]
-    return Network(Blueprint(unscaled, Adapter(), chain, Numbers(unscaled, "squared"), seed))
+    return Network(
+        Blueprint(
+            {"inputs": InputSpec.of_features(unscaled)}, Adapter(), chain, Numbers(unscaled, "squared"), seed
+        )
+    )
 
 
 def layer_of(network, name):
