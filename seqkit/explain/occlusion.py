@@ -8,7 +8,7 @@ from seqkit.data.batches import by_length
 from seqkit.data.encoders.base import FeatureGroup
 from seqkit.data.spans import INPUTS, Array, Arrays, Examples
 from seqkit.explain.sensitivity import Movement
-from seqkit.tasks.heads import Decoded, NextToken, Quantiles
+from seqkit.tasks.heads import Decoded, NextToken, series_of
 from seqkit.tasks.inference import side_by_side
 
 MAX_BLOCKS = 64  # of one example
@@ -45,7 +45,7 @@ def effects_on(movement: Movement, examples: Examples) -> Effects:
     def fill(rows: Array) -> None:
         batch = sample[rows]
         moved, feed = movement.of(batch), batch.padded(movement.graph.steps)
-        past, series = feed[INPUTS], _series(movement)
+        past, series = feed[INPUTS], series_of(movement.head)
         age = batch.main.lengths[:, None] - 1 - np.arange(past.shape[1])  # negative in the padding
         blanks = _blanks(feed, groups, series, age >= 0)
         blank = blanks[INPUTS]
@@ -84,11 +84,6 @@ def _blanks(feed: Arrays, groups: Groups, series: int, real: Array) -> Arrays:
         blanks[INPUTS][..., :series] = past.mean(axis=1, where=real[..., None], keepdims=True)
     blanks[INPUTS][~real] = 0
     return blanks
-
-
-def _series(movement: Movement) -> int:
-    """How many of the first features are the past of what is forecast."""
-    return len(movement.head.least_spread) if isinstance(movement.head, Quantiles) else 0
 
 
 def _shuffled(past: Array, age: Array) -> Array:

@@ -9,7 +9,7 @@ from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.spans import INPUTS
 from seqkit.network import padding
 from seqkit.network.padding import Tensor
-from seqkit.tasks.heads import Blueprint, Quantiles
+from seqkit.tasks.heads import Blueprint, Quantiles, series_of
 
 FURTHEST = 1000.0  # spreads from the mean; one wild value must not overflow the network
 
@@ -57,11 +57,6 @@ class Adapted:
     others: dict[str, Tensor] = field(default_factory=dict)  # the further inputs, scaled
 
 
-def adapted_features(blueprint: Blueprint) -> int:
-    shared = _channels(blueprint) - 1 if blueprint.adapter.shared_channels else 0
-    return blueprint.inputs[INPUTS].size - shared
-
-
 def adapt(blueprint: Blueprint, feed: dict[str, Tensor]) -> Adapted:
     """Each input's branch. The keys of `adapter` shape the main one, and the others are standardised."""
     others = {
@@ -78,7 +73,7 @@ def _main_branch(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapt
     scaling = blueprint.inputs[INPUTS].scaling
     if scaling is None:
         return Adapted(inputs, at_least_one)
-    channels = _channels(blueprint)
+    channels = series_of(blueprint.head) or scaling.features  # those that `adapter.scaling` is about
     own = inputs if channels == scaling.features else inputs[:, :, :channels]
     units = _own_units(blueprint, scaling, own, at_least_one)
     parts = [units.scale(own)]
@@ -91,12 +86,6 @@ def _main_branch(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapt
     if blueprint.adapter.shared_channels:
         return Adapted(_row_per_channel(parts), repeat_rows(at_least_one, channels), units)
     return Adapted(ops.concatenate(parts, axis=2) if parts[1:] else parts[0], at_least_one, units)
-
-
-def _channels(blueprint: Blueprint) -> int:
-    """The features that `adapter.scaling` is about: those that are forecast, or else all."""
-    head = blueprint.head
-    return len(head.least_spread) if isinstance(head, Quantiles) else blueprint.inputs[INPUTS].size
 
 
 def _own_units(blueprint: Blueprint, scaling: Scaling, own: Tensor, lengths: Tensor) -> Units:

@@ -14,7 +14,7 @@ import numpy as np
 from keras import ops
 
 from seqkit.data.spans import INPUTS
-from seqkit.network.adapter import adapt, adapted_features
+from seqkit.network.adapter import adapt
 from seqkit.network.chain import Chain
 from seqkit.network.flow import Flow, Memory, Place
 from seqkit.network.heads import Ctc, Head, Output, build_head, ctc_in_keras
@@ -38,10 +38,9 @@ class Member:
     """One copy of the chain, with its output layer. An ensemble has several."""
 
     def __init__(self, blueprint: Blueprint, head: Head, prefix: str, seeds: Iterator[int]) -> None:
+        features = blueprint.inputs[INPUTS].size - (blueprint.rows_per_example - 1)  # a row has one series
         causal = blueprint.head.form is Form.CAUSAL
-        self.chain = Chain(
-            blueprint.chain, Place(prefix, adapted_features(blueprint), seeds, causal, head.tied)
-        )
+        self.chain = Chain(blueprint.chain, Place(prefix, features, seeds, causal, head.tied))
         self.output = head.output_layer(self.chain, f"{prefix}output", seeds)
 
     @property
@@ -130,43 +129,31 @@ class Network:
         form, inputs = self.blueprint.head.form, self._inputs()
         lengths = {"lengths": keras.Input((), dtype="int32", name="lengths")}
         state = _state_inputs(self.members[0].chain.state_shapes) if form is Form.CAUSAL else {}
-        adapted, raws = adapt(self.blueprint, inputs | lengths), []
-        for member in self.members:
-            flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, _state_in(state)))
-            raws.append(member.output(flow.values, adapted))
-        outputs = self.head.answer(Output(_mean(raws), inputs | lengths, adapted, flow.lengths, False))
         # Callers of the Keras model rely on this order: further inputs come last.
         taken = {INPUTS: inputs[INPUTS]} | (state if form is Form.CAUSAL else lengths) | inputs
-        frames = {"frames": flow.lengths} if form is Form.FRAMES else {}
-        return Traced(taken, {"outputs": outputs, **frames, **_next(flow.state)})
+        return Traced(taken, self._outputs(inputs | lengths | state, recur))
 
     def trace_steps(self, recur: Recur = recur_in_keras) -> Traced:
-        """From the steps since its state, to the answer after each. See `Blueprint.why_no_steps`."""
-        inputs, each = self._inputs(), len(shapes := self.members[0].chain.state_shapes)
-        state, raws, next_state = _state_inputs(shapes * len(self.members)), [], []
+        """From the steps since its state, to the prediction after each. See `Blueprint.why_no_steps`."""
+        inputs = self._inputs()
+        state = _state_inputs(self.members[0].chain.state_shapes * len(self.members))
         main = inputs[INPUTS]
         lengths = ops.sum(ops.ones_like(main if len(main.shape) == 2 else main[:, :, 0], "int32"), axis=1)
-        feed = inputs | {"lengths": lengths}
-        adapted = adapt(self.blueprint, feed)
-        for number, member in enumerate(self.members):
-            own = _state_in(state)[number * each :][:each]
-            flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, own, stepping=True))
-            raws.append(member.output(flow.values, adapted))
-            next_state += flow.state
-        answer = self.head.answer(Output(_mean(raws), feed, adapted, lengths, training=False))
-        return Traced(inputs | state, {"outputs": answer, **_next(next_state)})
+        return Traced(
+            inputs | state, self._outputs(inputs | {"lengths": lengths} | state, recur, stepping=True)
+        )
 
     def trace_decoder(self, recur: Recur = recur_in_keras) -> Traced:
         """From the tokens since its state, and the encoder's frames, to the tokens that follow each."""
         feed = self._decoder_inputs()
-        return Traced(feed, self._decoder_outputs(self._decode(feed, recur)))
+        return Traced(feed, self._decode(feed, recur)[0])
 
     def trace_attention(self, recur: Recur = recur_in_keras) -> Traced | None:
         """As the decoder, to each token's weights over the frames: the mean of its attention layers'."""
         if self.decoder is None:
             return None
         feed = self._decoder_inputs()
-        weights = list(self._decode(feed, recur).attended)
+        _, weights = self._decode(feed, recur)
         return Traced(feed, {"outputs": _mean(weights)}) if weights else None
 
     def whole(self) -> Traced:
@@ -175,13 +162,25 @@ class Network:
             return traced
         tokens = keras.Input((None,), dtype="int32", name="tokens")
         state = _state_inputs(self.decoder.chain.state_shapes)
-        flow = self._decode({INPUTS: tokens} | memory_of(traced.outputs) | state, recur_in_keras)
-        return Traced(traced.inputs | {"tokens": tokens} | state, self._decoder_outputs(flow))
+        outputs, _ = self._decode({INPUTS: tokens} | memory_of(traced.outputs) | state, recur_in_keras)
+        return Traced(traced.inputs | {"tokens": tokens} | state, outputs)
 
     def keras_model(self) -> Any:
         """A lone input or output is a tensor, and several are a list."""
         taken, given = (list(tensors.values()) for tensors in self.whole())
         return keras.Model(taken if taken[1:] else taken[0], given if given[1:] else given[0], name="seqkit")
+
+    def _outputs(self, feed: dict[str, Tensor], recur: Recur, stepping: bool = False) -> dict[str, Tensor]:
+        """A state in `feed` is that of each member in turn."""
+        adapted, state, raws, next_state = adapt(self.blueprint, feed), _state_in(feed), [], list[Tensor]()
+        for member in self.members:
+            own = state[len(next_state) :][: len(member.chain.state_shapes)]
+            flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, own, stepping=stepping))
+            raws.append(member.output(flow.values, adapted))
+            next_state += flow.state
+        outputs = self.head.answer(Output(_mean(raws), feed, adapted, flow.lengths, training=False))
+        frames = {"frames": flow.lengths} if self.blueprint.head.form is Form.FRAMES and not stepping else {}
+        return {"outputs": outputs, **frames, **_next(next_state)}
 
     def _inputs(self) -> dict[str, Tensor]:
         return {
@@ -197,14 +196,13 @@ class Network:
             "memory": keras.Input((None, self.head.width), name="memory"),
         } | _state_inputs(self.decoder.chain.state_shapes)
 
-    def _decode(self, feed: dict[str, Tensor], recur: Recur) -> Flow:
+    def _decode(self, feed: dict[str, Tensor], recur: Recur) -> tuple[dict[str, Tensor], list[Tensor]]:
+        """The decoder's outputs, and the weights of each of its attention layers."""
         assert self.decoder
         memory = Memory(feed["memory"], feed["lengths"])
-        return self.decoder.chain(Flow(feed[INPUTS], None, None, recur, _state_in(feed), memory))
-
-    def _decoder_outputs(self, flow: Flow) -> dict[str, Tensor]:
-        assert self.decoder
-        return {"outputs": ops.log_softmax(self.decoder.output(flow.values)), **_next(flow.state)}
+        flow = self.decoder.chain(Flow(feed[INPUTS], None, None, recur, _state_in(feed), memory))
+        outputs = ops.log_softmax(self.decoder.output(flow.values))
+        return {"outputs": outputs, **_next(flow.state)}, list(flow.attended)
 
 
 def _state_inputs(shapes: list[tuple[int, ...]]) -> dict[str, Tensor]:

@@ -58,9 +58,10 @@ class OnnxGraph:
 
     def _in_chunks(self, feed: Arrays) -> Arrays:
         """Splits a batch of forecasts whose many series would not fit in memory together."""
+        if not self.series:
+            return self._run(feed)
         rows, steps = feed[INPUTS].shape[:2]
-        size = max(MAX_SERIES_STEPS // (self.series * steps), 1) if self.series else rows
-        if rows <= size:
+        if rows <= (size := max(MAX_SERIES_STEPS // (self.series * steps), 1)):
             return self._run(feed)
         chunks = [
             self._run({name: array[begin : begin + size] for name, array in feed.items()})

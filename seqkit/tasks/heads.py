@@ -134,6 +134,11 @@ class Aligned:
 Head = Labels | Numbers | Quantiles | NextToken | StepLabels | Decoded | Aligned
 
 
+def series_of(head: Head) -> int:
+    """How many of the main input's first features are the past of what is forecast."""
+    return len(head.least_spread) if isinstance(head, Quantiles) else 0
+
+
 @dataclass(frozen=True)
 class Blueprint:
     """All that it takes to build a network."""
@@ -160,8 +165,7 @@ class Blueprint:
     @property
     def rows_per_example(self) -> int:
         """With shared channels, the chain reads each series of an example as a row of its own."""
-        shared = self.adapter.shared_channels
-        return len(self.head.least_spread) if shared and isinstance(self.head, Quantiles) else 1
+        return max(series_of(self.head), 1) if self.adapter.shared_channels else 1
 
     @property
     def offsets(self) -> Offsets | None:
@@ -172,7 +176,7 @@ class Blueprint:
             last_value=inputs.last_value,
             future=future.offsets,
             outputs=head.scaling.offsets if isinstance(head, Numbers) else [],
-            channels=len(head.least_spread) if isinstance(head, Quantiles) else 0,
+            channels=series_of(head),
         )
         return offsets if any(offsets.inputs + offsets.future + offsets.outputs) else None
 

@@ -32,7 +32,7 @@ class Graph(Protocol):
 
 def next_state(returned: Arrays) -> Arrays:
     """The state that a graph returned, named for its next call."""
-    return {name[len("next_") :]: array for name, array in returned.items() if name.startswith("next_")}
+    return {name.removeprefix("next_"): array for name, array in returned.items() if "state" in name}
 
 
 def memory_of(encoded: Arrays) -> Arrays:
