@@ -11,6 +11,7 @@ from seqkit.errors import UserError, counted
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.evaluation import Result, score
+from seqkit.tasks.predictors import CachedPredictor
 from seqkit.tasks.protocols import OptionalLabels, PredictsFromHistory
 
 
@@ -26,12 +27,11 @@ def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation
         if data is None:
             return Evaluation(run.held_out_scores(), run.held_out_predictions() if with_predictions else None)
         rows, examples = _examples_in(run, data)
-        answers = task.predictions_with_targets(run.predictor, examples, rows) if with_predictions else None
+        model = CachedPredictor(run.predictor) if with_predictions else run.predictor
+        answers = task.predictions_with_targets(model, examples, rows) if with_predictions else None
         answers = None if answers is None else task.schema.as_written(answers)
         examples, learned = _unseen(run, examples, rows)
-        scored = score(
-            task, run.predictor, run.baseline, examples, rows, "file", stored["parameters"], learned
-        )
+        scored = score(task, model, run.baseline, examples, rows, "file", stored["parameters"], learned)
     return Evaluation({"run": stored["run"], **scored.result, "warnings": notes}, answers)
 
 

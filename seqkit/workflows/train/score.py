@@ -15,21 +15,13 @@ MAX_KEPT_BYTES = 64 * 2**20  # of the table of predictions, in memory
 
 
 def score_held_out(prepared: Prepared, fitted: Fitted) -> Scored:
-    part, baseline = prepared.scored_part, fitted.baseline
+    task, part, baseline = fitted.task, prepared.scored_part, fitted.baseline
     if part == VALIDATION:
         note("There is no test set. These scores are from the validation rows, which also steered training.")
     give_back_memory()
-    examples, learned = prepared.parts[part], part == TRAIN or prepared.unseen.all_learned
-    scored = score(
-        fitted.task,
-        fitted.network,
-        baseline,
-        examples,
-        prepared.rows,
-        PART_NAMES[part],
-        fitted.parameters,
-        learned,
-    )
+    examples, split = prepared.parts[part], PART_NAMES[part]
+    learned = part == TRAIN or prepared.unseen.all_learned
+    scored = score(task, fitted.network, baseline, examples, prepared.rows, split, fitted.parameters, learned)
     advice = advise(prepared, fitted.history, fitted.training["kept_epoch"], fitted.training["stopped"])
     scored.result["advice"] = [*advice, *scored.result.get("advice", [])]
     return scored

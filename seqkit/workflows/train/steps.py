@@ -1,4 +1,4 @@
-"""The steps from prepared examples to the draft of a run: fit, score, refit and save."""
+"""The steps from prepared examples to the draft of a run: fit, refit, score and save."""
 
 from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING

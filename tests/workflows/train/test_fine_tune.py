@@ -52,7 +52,10 @@ def test_the_scaling_is_the_runs_own(trained, train, tmp_path):
         tmp_path / "run",
         start_from=run,
     )
-    old, new = (json.loads((one.path / "run.json").read_text())["fitted"]["encoding"] for one in (run, again))
+    old, new = (
+        json.loads((one.path / "run.json").read_text())["fitted"]["encoders"]["inputs"]
+        for one in (run, again)
+    )
     assert old["scaling"] == new["scaling"]
 
 

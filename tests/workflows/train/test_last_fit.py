@@ -86,9 +86,16 @@ def test_the_scores_are_of_the_model_before_it_and_the_forecasts_of_the_one_afte
         assert ("before its last fit" in (one.path / "report.html").read_text(encoding="utf-8")) == said
 
 
-def test_the_rows_that_it_learned_give_no_verdict_and_still_serve(run, series, train, tmp_path):
-    again = train(series | {"train": {"epochs": 1}}, tmp_path / "again", start_from=run)
-    for result in (run.evaluate(series["data"]["train"]), again.evaluate()):
+@pytest.mark.parametrize("name", ["forecasting", "reviews", "text-generation"])
+def test_the_rows_that_it_learned_give_no_verdict_and_still_serve(name, toy, train, tmp_path):
+    problem = toy(name)
+    if name == "text-generation":  # the toy repeats itself, which is not taken for a copy
+        problem.data.write_text("".join(np.random.default_rng(0).choice(list("abcdefgh "), 20_000)))
+    keys = problem.keys() | {"layers": "rnn(2) → dense", "train": {"epochs": 1, "last_fit": 1}}
+    run = train(keys, tmp_path / "run")
+    again = train(keys, tmp_path / "again", start_from=run)
+    assert run.explain()["examples"] and again.explain()["examples"]
+    for result in (run.evaluate(problem.data), again.evaluate()):
         assert (result["learned"], result["beats_baseline"]) == (True, None)
 
 
