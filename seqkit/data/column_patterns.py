@@ -1,4 +1,4 @@
-"""What a file's columns look like, before any recipe has given them a role."""
+"""Heuristics for what a file's columns hold, before any recipe has given them a role."""
 
 import re
 from collections import Counter
@@ -16,8 +16,8 @@ MAX_ID_CANDIDATES = 8
 MIN_WIDE_STEPS = 6
 NEARLY_ALL = 0.95
 
-_OWNERS = "unit|case|series|sequence|subject|user|customer|patient|account|sku"
-_ID = re.compile(rf"(?i:(.*[\W_])?id|{_OWNERS})|.*[a-z]I[dD]")
+_ENTITIES = "unit|case|series|sequence|subject|user|customer|patient|account|sku"
+_ID = re.compile(rf"(?i:(.*[\W_])?id|{_ENTITIES})|.*[a-z]I[dD]")
 _LABEL = re.compile(r"label|target|class|y|output", re.IGNORECASE)
 _CLASS = re.compile(r"(.*[\W_])?(label|class|category|activity)([\W_]?id)?", re.IGNORECASE)
 _NUMBER_OR_MONTH = re.compile(r"\d+|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", re.IGNORECASE)
@@ -27,8 +27,8 @@ def is_table(lines: pl.Series) -> bool:
     """Whether lines of text are rows: numbers, or cells with the same separators between them."""
     if _nearly_all(lines.str.contains(r"^[\d\s.,;:/eE+-]+$")) or _nearly_all(lines.str.contains(r"\S *\t")):
         return True
-    bare = lines.str.replace_all(r'"[^"]*"|:\d\d,\d{3} ', "")  # without quoted cells, or a log's milliseconds
-    counts = (bare.str.count_matches(mark, literal=True) for mark in ",;|")
+    unquoted = lines.str.replace_all(r'"[^"]*"|:\d\d,\d{3} ', "")  # and without a log's milliseconds
+    counts = (unquoted.str.count_matches(mark, literal=True) for mark in ",;|")
     return any(_nearly_all((count > 0) & (count == count.median())) for count in counts)
 
 
@@ -38,8 +38,8 @@ def begins_with_label(lines: pl.Series) -> bool:
     return _nearly_all(labels.is_not_null()) and 1 < labels.n_unique() <= min(MAX_CLASSES, len(lines) / 2)
 
 
-def _nearly_all(holds: pl.Series) -> bool:
-    return holds.sum() >= NEARLY_ALL * len(holds) > 0
+def _nearly_all(matches: pl.Series) -> bool:
+    return matches.sum() >= NEARLY_ALL * len(matches) > 0
 
 
 def is_number(column: pl.Series) -> bool:
@@ -68,7 +68,7 @@ def named_as_labels(names: list[str]) -> list[str]:
 
 
 def holds_class_numbers(column: pl.Series) -> bool:
-    """The name must say so, since a `y` or a `target` of a few whole numbers is as likely a count."""
+    """Needs a name such as `class`: a `y` or a `target` of a few whole numbers is as likely a count."""
     return bool(_CLASS.fullmatch(column.name)) and has_classes(column)
 
 
@@ -95,7 +95,7 @@ def sequence_column(frame: pl.DataFrame) -> str | None:
 
 
 def ids_and_clocks(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], Clocks]:
-    """Ids are found by the time that repeats without them, and the time by its course within each id."""
+    """Infers the id and time columns together: times repeat across ids, and advance within each id."""
     free = frame.drop(target)
     likely = likely_time(frame, target)
     ids = id_columns(_without_time_of_day(free, likely), likely)
@@ -103,14 +103,14 @@ def ids_and_clocks(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], C
     if clocks.time != likely:
         ids = id_columns(_without_time_of_day(free, clocks.time), clocks.time)
         clocks = find_clocks(frame, ids, target, clocks.time)
-    if not clocks.time and not ids and counted_sequences(free):
+    if not clocks.time and not ids and has_step_counter(free):
         ids = free.columns[:1]
         clocks = find_clocks(frame, ids, target, free.columns[1:2])
     return ids, clocks
 
 
 def _without_time_of_day(frame: pl.DataFrame, time: list[str]) -> pl.DataFrame:
-    """It repeats as an id does."""
+    """Drops a column called "time", which repeats and would pass for an id."""
     return frame.drop(name for name in frame.columns if name.casefold() == "time" and name not in time)
 
 
@@ -124,7 +124,7 @@ def id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
         return named[:1]
     words = [column.name for column in repeating if is_words(column)]
     # A code has about as many rows as every other code, which an amount has not.
-    codes = [c.name for c in repeating if c.dtype.is_integer() and _evenly_shared(c)]
+    codes = [c.name for c in repeating if c.dtype.is_integer() and _is_balanced(c)]
     candidates = list(dict.fromkeys([*named, *words, *codes]))[:MAX_ID_CANDIDATES]
     for size in (1, 2, 3):
         for ids in combinations(candidates, size):
@@ -133,18 +133,18 @@ def id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
     return named[:1]
 
 
-def _evenly_shared(column: pl.Series) -> bool:
+def _is_balanced(column: pl.Series) -> bool:
     counts = column.unique_counts().to_numpy()
     return bool(counts.std() < counts.mean() / 2)
 
 
-def counted_sequences(frame: pl.DataFrame) -> bool:
+def has_step_counter(frame: pl.DataFrame) -> bool:
     """Whether the second column counts the steps of each value of the first."""
     if frame.width < 3 or not frame.dtypes[1].is_integer() or frame.dtypes[0].is_nested():
         return False
-    owner, step = frame[:, 0], frame[:, 1]
-    same = owner == owner.shift()
-    return 1 < owner.n_unique() <= len(owner) / 3 and _nearly_all(step.diff().filter(same) == 1)
+    ids, step = frame[:, 0], frame[:, 1]
+    same = ids == ids.shift()
+    return 1 < ids.n_unique() <= len(ids) / 3 and _nearly_all(step.diff().filter(same) == 1)
 
 
 def counts_without_zeros(column: pl.Series) -> bool:

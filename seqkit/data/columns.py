@@ -1,4 +1,4 @@
-"""Finding a table's columns, and reading each as what it should hold."""
+"""Finding a table's columns by name, inferring their kinds, and parsing their cells."""
 
 import os
 from collections.abc import Callable
@@ -21,16 +21,16 @@ MEDIA: tuple[Kind, ...] = ("audio", "image", "video")
 
 SAMPLE = 1000
 CLEAR_MARGIN = 0.1  # six standard errors of a share in the sample
-LARGEST = 1e30  # sums of such numbers still fit in 32 bits
-LIST = r"^\[(?:[\[\]\d\s,.eE+-]|null)*\]$"
+MAX_MAGNITUDE = 1e30  # sums of such numbers still fit in 32 bits
+LIST_PATTERN = r"^\[(?:[\[\]\d\s,.eE+-]|null)*\]$"
 
 
 def find(table: Table, name: str) -> str | None:
-    """The table's spelling of a column's name. Letter case and spacing do not count."""
+    """Returns the table's name for a column, ignoring letter case and spacing."""
     if name in table.frame.columns:
         return name
-    alike = [column for column in table.frame.columns if folded(column) == folded(name)]
-    return alike[0] if len(alike) == 1 else None
+    matches = [column for column in table.frame.columns if folded(column) == folded(name)]
+    return matches[0] if len(matches) == 1 else None
 
 
 def require(table: Table, name: str, role: str) -> str:
@@ -46,7 +46,7 @@ def require(table: Table, name: str, role: str) -> str:
 
 
 def kind_of(column: pl.Series, text: Kind) -> Kind:
-    """What a column holds, where `text` is what words mean in this layout.
+    """Infers a column's kind. A column of words gets the kind `text`, which depends on the layout.
 
     Mostly numbers counts as numbers, so that a stray word is reported and not made a category.
     """
@@ -57,10 +57,10 @@ def kind_of(column: pl.Series, text: Kind) -> Kind:
     cells = column.drop_nulls()
     if cells.is_empty():
         return "number"
-    if _mostly(cells, lambda some: some.str.contains(LIST)):
+    if _mostly(cells, lambda some: some.str.contains(LIST_PATTERN)):
         return "sequence"
-    if text == "text" and _mostly(cells, lambda some: _media_of(some).is_not_null()):
-        return cast(Kind, _media_of(cells.cast(pl.String)).drop_nulls().mode().sort()[0])
+    if text == "text" and _mostly(cells, lambda some: _media_kinds(some).is_not_null()):
+        return cast(Kind, _media_kinds(cells.cast(pl.String)).drop_nulls().mode().sort()[0])
     is_numeric = (
         _mostly(cells, _look_like_numbers) and not cells.cast(pl.String).str.contains(r"^0\d+$").any()
     )
@@ -78,8 +78,8 @@ def _mostly(cells: pl.Series, test: Callable[[pl.Series], pl.Series]) -> bool:
 
 def _look_like_numbers(cells: pl.Series) -> pl.Series:
     marked = cells.str.contains(amounts.AMOUNT) & amounts.is_marked(cells)
-    spelled = number_formats.are_numbers(cells) & ~cells.str.contains(" ", literal=True)
-    return cells.cast(pl.Float64, strict=False).is_not_null() | marked | spelled
+    formatted = number_formats.are_numbers(cells) & ~cells.str.contains(" ", literal=True)
+    return cells.cast(pl.Float64, strict=False).is_not_null() | marked | formatted
 
 
 def is_row_number(column: pl.Series) -> bool:
@@ -100,7 +100,7 @@ def read(table: Table, name: str, kind: Kind) -> pl.Series:
 
 
 def numbers(table: Table, name: str) -> pl.Series:
-    """Float64, with null for a missing value."""
+    """Parses a column as Float64, with null for a missing value."""
     column = table.frame[name]
     if column.dtype.is_nested() or column.dtype.is_temporal():
         found = "lists" if column.dtype.is_nested() else "dates"
@@ -111,20 +111,20 @@ def numbers(table: Table, name: str) -> pl.Series:
     if values.null_count() > column.null_count():
         values = booleans_as_numbers(column).cast(pl.Float64, strict=False)
     if values.null_count() > column.null_count():
-        raise _not_a_number(table, column, values.is_null() & column.is_not_null())
+        raise _not_a_number_error(table, column, values.is_null() & column.is_not_null())
     bounds = cast(list[float], [values.min() or 0, values.max() or 0, values.sum()])  # a NaN shows in the sum
-    if not sum(map(abs, bounds)) <= LARGEST:  # which clears most columns, with no copy and no query
+    if not sum(map(abs, bounds)) <= MAX_MAGNITUDE:  # which clears most columns, with no copy and no query
         values = values.fill_nan(None)
-        for row in (values.abs() > LARGEST).arg_true().head(1):
+        for row in (values.abs() > MAX_MAGNITUDE).arg_true().head(1):
             advice = "Correct it, or leave the cell empty to mark it as missing."
             raise table.error(f"{quoted(column[row])} is too large to compute with. {advice}", row, name)
     return values
 
 
-def _not_a_number(table: Table, text: pl.Series, unread: pl.Series) -> UserError:
+def _not_a_number_error(table: Table, text: pl.Series, unparsed: pl.Series) -> UserError:
     """Names the cell that spoils the column, rather than a "$5" or an "NA" that would have been read."""
     cells = number_formats.without_missing(text)
-    words = (unread & ~cells.str.contains(amounts.AMOUNT)).arg_true()
+    words = (unparsed & ~cells.str.contains(amounts.AMOUNT)).arg_true()
     units = amounts.units(cells).fill_null("")
     if words.is_empty() and (units != "").any():
         first = int(cells.is_not_null().arg_true()[0])
@@ -133,13 +133,13 @@ def _not_a_number(table: Table, text: pl.Series, unread: pl.Series) -> UserError
                 f"{quoted(text[row])} is not in the unit of {quoted(text[first])}. Write all in one unit."
             )
             return table.error(problem, row, text.name)
-    row = int((unread.arg_true() if words.is_empty() else words)[0])
+    row = int((unparsed.arg_true() if words.is_empty() else words)[0])
     advice = "Correct it, or leave the cell empty to mark it as missing."
     return table.error(f"{quoted(text[row])} is not a number. {advice}", row, text.name)
 
 
 def labels(table: Table, name: str) -> pl.Series:
-    """Text as the user spelled it, with null for a missing value."""
+    """Returns a column as the user spelled it, with null for a missing value."""
     column = table.frame[name]
     if column.dtype.is_nested():
         raise table.error("expected one label in each row, found a list.", column=name)
@@ -160,20 +160,20 @@ def _text(table: Table, name: str) -> pl.Series:
     return text.fill_null("") if text.has_nulls() else text
 
 
-def _media_of(paths: pl.Series) -> pl.Series:
-    endings = paths.str.extract(r"(\.\w+)\s*$").str.to_lowercase()
-    return endings.replace_strict(EXTENSIONS, default=None, return_dtype=pl.String)
+def _media_kinds(paths: pl.Series) -> pl.Series:
+    extensions = paths.str.extract(r"(\.\w+)\s*$").str.to_lowercase()
+    return extensions.replace_strict(EXTENSIONS, default=None, return_dtype=pl.String)
 
 
 def _paths(table: Table, name: str, kind: Kind) -> pl.Series:
-    """Absolute paths, so that two spellings of one file are one input."""
+    """Returns absolute paths, so that two spellings of one file are one input."""
     if table.folder is None:
         raise table.error(f"paths are not followed here. Send the {kind} file itself.", column=name)
     cells = _text(table, name).str.strip_chars()
-    for row in _media_of(cells).ne_missing(kind).arg_true().head(1):
-        endings = listed([ending for ending, medium in EXTENSIONS.items() if medium == kind])
+    for row in _media_kinds(cells).ne_missing(kind).arg_true().head(1):
+        extensions = listed([extension for extension, medium in EXTENSIONS.items() if medium == kind])
         found = quoted(cells[row]) if cells[row] else "an empty cell"
-        raise table.error(f"expected the path of {kind} ({endings}), but found {found}.", row, name)
+        raise table.error(f"expected the path of {kind} ({extensions}), but found {found}.", row, name)
     folder, paths = table.folder.absolute(), {}
     for cell in cells.unique(maintain_order=True):
         paths[cell] = os.path.normpath(folder / cell.replace("\\", "/"))  # as Windows writes it too
@@ -191,12 +191,12 @@ def _composed(text: pl.Series) -> pl.Series:
 def _sequences(table: Table, name: str) -> pl.Series:
     column = table.frame[name]
     if column.dtype != ON_DISK or table.folder is None:
-        column = _in_steps(table, name)
+        column = _parse_sequences(table, name)
     done = 0
     for piece in spans_of(column).pieces():
-        if len(wild := np.flatnonzero(np.abs(piece.values) > LARGEST)):
+        if len(huge := np.flatnonzero(np.abs(piece.values) > MAX_MAGNITUDE)):
             row = (
-                done + int(np.searchsorted(piece.starts, wild[0] // piece.values.shape[1], side="right")) - 1
+                done + int(np.searchsorted(piece.starts, huge[0] // piece.values.shape[1], side="right")) - 1
             )
             problem = "a value is infinite or too large. Correct it, or mark it as missing."
             raise table.error(problem, row, name)
@@ -204,12 +204,12 @@ def _sequences(table: Table, name: str) -> pl.Series:
     return column
 
 
-def _in_steps(table: Table, name: str) -> pl.Series:
-    """`List(Array(Float32 or Float64, features))`, from any nesting of numbers."""
+def _parse_sequences(table: Table, name: str) -> pl.Series:
+    """Converts any nesting of numbers to `List(Array(Float32 or Float64, features))`."""
     column = table.frame[name]
     try:
         if column.dtype == pl.String:
-            for row in (~column.str.contains(LIST)).arg_true().head(1):
+            for row in (~column.str.contains(LIST_PATTERN)).arg_true().head(1):
                 problem = f"{quoted(column[row])} is not a list of numbers, such as [1.5, 2]. Correct it."
                 raise table.error(problem, row, name)
             column = column.str.json_decode(

@@ -1,4 +1,4 @@
-"""From a recipe's files, or a file to predict for, to rows that are ready to encode."""
+"""Loading a recipe's files, or a file of new data, as rows that are ready to encode."""
 
 from dataclasses import dataclass, replace
 
@@ -11,15 +11,15 @@ from seqkit.data.encoders.registry import fit_encoders
 from seqkit.data.infer_schema import infer_schema
 from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.leakage.target_leaks import inputs_without_leaks
-from seqkit.data.loading.new_data import read_like
-from seqkit.data.loading.sources import each_table, joined, named_by_file, training_table
-from seqkit.data.memmap import joinable
-from seqkit.data.missing import fit_limits, refuse_wild_future, rows_without_sentinels
-from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, arrange, clean
+from seqkit.data.loading.new_data import read_new_data
+from seqkit.data.loading.sources import add_file_column, joined, read_tables, training_table
+from seqkit.data.memmap import unify_storage
+from seqkit.data.missing import check_future_range, fit_limits, rows_without_sentinels
+from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, clean, sort_rows
 from seqkit.data.schema import RULES, Schema
 from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.spelling_variants import normalized
-from seqkit.data.splits import check_stated, has_test_rows, split, split_rule, states_parts
+from seqkit.data.splits import check_split_column, has_test_rows, is_split_column, split, split_rule
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.sampling_rate import check_sampling_rate
 from seqkit.data.time.zones import note_local_zone
@@ -34,7 +34,7 @@ from seqkit.recipe.sources import Pair, Source, paths_in
 class Dataset:
     schema: Schema
     rows: Rows  # all three parts
-    keys: Data  # the recipe's, with what was worked out filled in
+    keys: Data  # the recipe's, with inferred values filled in
     written: Data  # as the recipe gives them
     learnable: int  # the last of the parts that a last fit may learn from
     encoders: dict[str, Encoder] | None = None  # those of the run that is fine-tuned
@@ -48,22 +48,22 @@ def load_dataset(written: Data, task_layout: TaskLayout) -> Dataset:
 
 
 def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
-    """Every row of `data.train` is still a training row. Other files' rows have their parts."""
+    """Loads the data with all of `data.train` as training rows. Validation and test files get their parts."""
     check_keys(written)
     validates_on_test = written.test == written.validation and not isinstance(written.test, int | float)
-    written = task_layout.checked_keys(_with_test_apart(written))
-    table, keys, schema = _understand(written, task_layout)
+    written = task_layout.validate_keys(_with_test_apart(written))
+    table, keys, schema = _load_training_table(written, task_layout)
     frame, sources = _training_frame(table, schema, keys), [table.source]
     fit_limits(frame, schema)
     for part, source in ((VALIDATION, keys.validation), (TEST, keys.test)):
         if not isinstance(source, int | float):
-            held_out = _held_out(source, schema, keys)
-            frame = _join(frame, _scored_frame(held_out, schema), schema, part)
+            held_out = _read_held_out(source, schema, keys)
+            frame = _append_held_out(frame, _clean_for_scoring(held_out, schema), schema, part)
             sources.append(held_out.source)
-    rows = _with_remaining(arrange(frame, schema, " and ".join(dict.fromkeys(sources))), schema)
+    rows = _add_remaining(sort_rows(frame, schema, " and ".join(dict.fromkeys(sources))), schema)
     rows = rows_without_sentinels(rows, schema)
     if schema.time and schema.layout == "steps":
-        schema.spacing = _spacing(rows, schema, keys)
+        schema.spacing = _infer_spacing(rows, schema, keys)
         if rows.part.max() > TRAIN:
             check_sampling_rate(rows.where(rows.part != TRAIN), schema)
     return Dataset(
@@ -81,7 +81,7 @@ def split_dataset(unsplit: Dataset, rows: Rows | None = None) -> Dataset:
     rule = split_rule(unsplit.rows, schema, keys)
     given_test = has_test_rows(unsplit.rows if rows is None else rows, schema)
     learnable = min(unsplit.learnable, VALIDATION if given_test else TEST)
-    rows = _with_rises(split(unsplit.rows, schema, keys) if rows is None else rows, schema)
+    rows = _add_rises(split(unsplit.rows, schema, keys) if rows is None else rows, schema)
     if "inputs" not in written.model_fields_set and not schema.derived:
         schema.inputs = {name: schema.inputs[name] for name in inputs_without_leaks(rows, schema)}
     fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
@@ -89,7 +89,7 @@ def split_dataset(unsplit: Dataset, rows: Rows | None = None) -> Dataset:
         labels = rows.frame[next(iter(schema.targets))].filter(rows.part == TRAIN)
         schema.dialect = replace(schema.dialect, labels=tuple(labels.drop_nulls().unique().sort()))
     stated_without_test = rule == keys.split and "test" not in keys.model_fields_set and TEST not in rows.part
-    understood = {
+    resolved = {
         "layout": "wide" if schema.wide else schema.layout,
         "id": schema.id,
         "time": schema.time.columns if schema.time else [],
@@ -99,13 +99,13 @@ def split_dataset(unsplit: Dataset, rows: Rows | None = None) -> Dataset:
         "validation": keys.validation,
         "test": 0 if stated_without_test else keys.test,
     }
-    return Dataset(schema, rows, keys.model_copy(update=understood), written, learnable)
+    return Dataset(schema, rows, keys.model_copy(update=resolved), written, learnable)
 
 
 def read_rows(source: object, schema: Schema, with_targets: bool, max_rows: int | None = None) -> Rows:
-    """A file or a frame alone, to predict for or to score. No series is filled out past `max_rows`."""
-    table = read_like(source, schema, with_targets)
-    table = named_by_file([table])[0] if schema.id == [FILE] else table
+    """Reads a file or a frame to predict or score. Resampling grows no series past `max_rows`."""
+    table = read_new_data(source, schema, with_targets)
+    table = add_file_column([table])[0] if schema.id == [FILE] else table
     rows = load_rows(table, schema, with_targets, max_rows)
     in_place = table.empty_rows and schema.row_for_row and not table.numbering
     return replace(rows, empty_rows=table.empty_rows) if in_place else rows
@@ -114,17 +114,17 @@ def read_rows(source: object, schema: Schema, with_targets: bool, max_rows: int 
 def load_rows(table: Table, schema: Schema, with_targets: bool, max_rows: int | None = None) -> Rows:
     if schema.tokens and table.numbering:  # the words of sentences are in order, and have no times
         schema = schema.model_copy(update={"time": None})
-    frame = _scored_frame(table, schema) if with_targets else clean(table, schema, with_targets)
+    frame = _clean_for_scoring(table, schema) if with_targets else clean(table, schema, with_targets)
     frame = frame.hstack([pl.Series(PART, np.full(frame.height, TEST, np.int8))])
-    rows = rows_without_sentinels(arrange(frame, schema, table.source), schema)
+    rows = rows_without_sentinels(sort_rows(frame, schema, table.source), schema)
     check_sampling_rate(rows, schema)
     rows = schema.task_layout.resampled(rows, schema, max_rows)
-    refuse_wild_future(rows, schema, table)
-    return _with_rises(_with_remaining(rows, schema), schema) if with_targets else rows
+    check_future_range(rows, schema, table)
+    return _add_rises(_add_remaining(rows, schema), schema) if with_targets else rows
 
 
-def _scored_frame(table: Table, schema: Schema) -> pl.DataFrame:
-    """A file to score, with any columns that only scoring reads."""
+def _clean_for_scoring(table: Table, schema: Schema) -> pl.DataFrame:
+    """Cleans a file to score, and keeps any columns that only scoring reads."""
     frame = clean(table, schema, with_targets=True)
     if schema.subject and (name := columns.find(table, schema.subject)):
         frame = frame.with_columns(normalized(columns.labels(table, name)).alias(GROUP))
@@ -154,7 +154,7 @@ def _with_test_apart(keys: Data) -> Data:
     return keys
 
 
-def _spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
+def _infer_spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
     assert schema.time
     given, sparse = rows if rows.part.max() == TRAIN else rows.training, keys.gaps == "zero"
     spacing = schema.task_layout.infer_spacing(given.frame[schema.time.name], given.first, sparse)
@@ -168,8 +168,8 @@ def _spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
     return schema.task_layout.with_own_weeks(spacing, given, schema)
 
 
-def _understand(written: Data, task_layout: TaskLayout) -> tuple[Table, Data, Schema]:
-    """The training table, the keys as they apply to it, and its schema."""
+def _load_training_table(written: Data, task_layout: TaskLayout) -> tuple[Table, Data, Schema]:
+    """Returns the training table, the keys as they apply to it, and its schema."""
     table, keys, wide = training_table(written, task_layout)
     keys = keys if wide else task_layout.with_subject_split(table, keys)
     if derived := task_layout.derived_target(table, keys):  # filled in once the rows are in order
@@ -186,10 +186,10 @@ def _understand(written: Data, task_layout: TaskLayout) -> tuple[Table, Data, Sc
         derived.column = columns.require(table, derived.column, "data.target")
         schema.inputs[derived.column] = "number"
     if keys.split not in (None, *RULES):
-        keys = keys.model_copy(update={"split": _rule_or_column(table, schema, str(keys.split))})
+        keys = keys.model_copy(update={"split": _resolve_split(table, schema, str(keys.split))})
     if keys.split not in (None, *RULES):
         name = columns.require(table, str(keys.split), "data.split")
-        schema.subject = None if states_parts(columns.labels(table, name)) else keys.split
+        schema.subject = None if is_split_column(columns.labels(table, name)) else keys.split
     _note_unused(table, keys, schema)
     return table, keys, schema
 
@@ -207,31 +207,31 @@ def _note_unused(table: Table, keys: Data, schema: Schema) -> None:
         note(f"left out {listed(names)}, which data.inputs does not name.", table.source)
 
 
-def _held_out(source: Source, schema: Schema, keys: Data) -> Table:
+def _read_held_out(source: Source, schema: Schema, keys: Data) -> Table:
     if schema.wide:
         schema = schema.model_copy(update={"wide": schema.wide.model_copy(update={"held_out": True})})
-    tables = each_table(source, lambda path: read_like(path, schema, not isinstance(source, Pair)))
+    tables = read_tables(source, lambda path: read_new_data(path, schema, not isinstance(source, Pair)))
     times = schema.time.columns if schema.time else []
     keys = keys.model_copy(update={"id": schema.id, "time": times, "target": list(schema.targets)})
     return joined(source, tables, keys, next(iter(schema.targets.values()), None))
 
 
-def _with_remaining(rows: Rows, schema: Schema) -> Rows:
-    """Before the split, when the training part is still the whole training file."""
+def _add_remaining(rows: Rows, schema: Schema) -> Rows:
+    """Must run before the split, when the training part is still the whole training file."""
     if not schema.derived or schema.derived.name != "remaining":
         return rows
     target = schema.derived.remaining(rows.frame["remaining"], rows.steps_left, rows.part == TRAIN)
     return replace(rows, frame=rows.frame.with_columns(target))
 
 
-def _with_rises(rows: Rows, schema: Schema) -> Rows:
+def _add_rises(rows: Rows, schema: Schema) -> Rows:
     if not schema.derived or schema.derived.name != "rises":
         return rows
     target = schema.derived.rises(rows.frame[schema.derived.column], rows.steps_left, rows.part)
     return replace(rows, frame=rows.frame.with_columns(target))
 
 
-def _rule_or_column(table: Table, schema: Schema, name: str) -> str:
+def _resolve_split(table: Table, schema: Schema, name: str) -> str:
     """Naming the time column or the id column means the rule of that name."""
     named = [columns.find(table, name)]
     if schema.time and named == schema.time.columns:
@@ -244,11 +244,11 @@ def _training_frame(table: Table, schema: Schema, keys: Data) -> pl.DataFrame:
     if keys.split in (None, *RULES):
         return frame
     name = columns.require(table, str(keys.split), "data.split")
-    check_stated(table, name)
+    check_split_column(table, name)
     return frame.with_columns(normalized(columns.labels(table, name)).alias(GROUP))
 
 
-def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int) -> pl.DataFrame:
+def _append_held_out(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int) -> pl.DataFrame:
     if STRAND not in frame.columns:
         frame = frame.with_columns(pl.lit(TRAIN, pl.Int8).alias(STRAND))
     for name, kind in schema.inputs.items():
@@ -258,4 +258,4 @@ def _join(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int
             raise UserError(problem, key=f"data.{PART_NAMES[part]}")
     continues = schema.task_layout.continues(frame, held_out, schema, part)
     marks = pl.lit(part, pl.Int8).alias(PART), pl.lit(TRAIN if continues else part, pl.Int8).alias(STRAND)
-    return pl.concat(joinable([frame, held_out.with_columns(marks)]), how="diagonal_relaxed")
+    return pl.concat(unify_storage([frame, held_out.with_columns(marks)]), how="diagonal_relaxed")

@@ -1,4 +1,4 @@
-"""Targets that are worked out from the rows: `remaining(CAP)` and `rises(COL)`."""
+"""Targets that are computed from the rows: `remaining(CAP)` and `rises(COL)`."""
 
 import re
 from typing import Literal, Self
@@ -20,8 +20,8 @@ class Derived(BaseModel):
     horizon: int = 1
 
     @classmethod
-    def named_in(cls, keys: Data, header: list[str]) -> Self | None:
-        """A column that really has such a name is just a column."""
+    def from_keys(cls, keys: Data, header: list[str]) -> Self | None:
+        """Parses `data.target`. Returns None for an ordinary target, or a real column with such a name."""
         calls = [re.fullmatch(r"(remaining|rises)\s*(?:\((.*)\))?", name) for name in keys.target]
         call = next((call for call in calls if call and call[0] not in header), None)
         if call is None:
@@ -41,12 +41,12 @@ class Derived(BaseModel):
 
     def check(self, task_target: str | None, window: int | None) -> None:
         if task_target != ("category" if self.name == "rises" else "number"):
-            raise self.unsuited()
+            raise self.wrong_task_error()
         if not window:
             problem = f"{self.name}(...) makes each row an example."
             raise UserError(f"{problem} Set data.window to the rows that it reads.", key="data.target")
 
-    def unsuited(self) -> UserError:
+    def wrong_task_error(self) -> UserError:
         use = "labels" if self.name == "rises" else "a number"
         problem = f"{self.name}(...) gives each row {use}, which this task does not predict."
         return UserError(problem, key="data.target")

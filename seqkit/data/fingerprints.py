@@ -1,4 +1,4 @@
-"""Short stand-ins for rows and examples, which tell whether two are the same."""
+"""Hashes of columns, rows and examples, to detect duplicates and changed data."""
 
 import hashlib
 from pathlib import Path
@@ -16,7 +16,7 @@ BASE = 0x9E3779B97F4A7C15  # odd, so that it has an inverse among 64-bit numbers
 
 
 def of_column(column: pl.Series, kind: Kind) -> str:
-    """Of the values in order. Numbers count to 32 bits, which is all that some formats keep."""
+    """Hashes the values in order. Numbers are rounded to float32, which is all that some formats keep."""
     digest = hashlib.sha256()
     if column.dtype == ON_DISK:  # the bytes that the same sequences give in memory
         spans = StoredSpans.of_column(column)
@@ -40,7 +40,7 @@ def of_column(column: pl.Series, kind: Kind) -> str:
 
 
 def of_precise_columns(frame: pl.DataFrame) -> dict[str, str]:
-    """By name, of the columns that need float64, whose small edits `of_column` cannot see."""
+    """Hashes each of the columns that need float64, whose small edits `of_column` cannot see."""
     digests = {}
     for column in frame:
         while isinstance(column.dtype, pl.List | pl.Array):
@@ -53,7 +53,7 @@ def of_precise_columns(frame: pl.DataFrame) -> dict[str, str]:
 
 
 def of_rows(frame: pl.DataFrame) -> Array:
-    """A number for each row."""
+    """Returns a hash for each row."""
     contents = (
         pl.Series(column.name, of_spans(StoredSpans.of_column(column)))
         for column in frame
@@ -63,15 +63,15 @@ def of_rows(frame: pl.DataFrame) -> Array:
 
 
 def of_texts(texts: pl.Series, starts: Array | None = None) -> Array:
-    """A number for each text, or for each run of them from `starts`. Polars's own hash may change."""
+    """Hashes each text, or each run of texts from `starts`. Unlike Polars's, this hash never changes."""
     sizes = texts.str.len_bytes().to_numpy().astype(np.int64)
-    letters = np.frombuffer(texts.str.join("").item().encode(), np.uint8)
-    spans = Spans.packed(letters, sizes if starts is None else np.add.reduceat(sizes, starts))
+    encoded = np.frombuffer(texts.str.join("").item().encode(), np.uint8)
+    spans = Spans.packed(encoded, sizes if starts is None else np.add.reduceat(sizes, starts))
     return np.concatenate([np.zeros(0, np.uint64), *map(of_spans, spans.pieces())])
 
 
 def of_spans(*parts: Spans) -> Array:
-    """A number for each span, part after part. They share one flat array, which is read only once."""
+    """Hashes each span, part after part. The parts share one flat array, which is read only once."""
     if isinstance(parts[0], StoredSpans):
         return np.concatenate([of_spans(piece) for part in parts for piece in part.pieces()])
     values = parts[0].values
@@ -83,9 +83,9 @@ def of_spans(*parts: Spans) -> Array:
     steps ^= steps >> np.uint64(29)
     steps *= _powers(BASE, len(steps))
     np.cumsum(sums, out=sums)
-    back = _powers(pow(BASE, -1, 2**64), len(sums))
+    inverse = _powers(pow(BASE, -1, 2**64), len(sums))
     return np.concatenate(
-        [(sums[part.starts + part.lengths] - sums[part.starts]) * back[part.starts] for part in parts]
+        [(sums[part.starts + part.lengths] - sums[part.starts]) * inverse[part.starts] for part in parts]
     )
 
 

@@ -1,4 +1,4 @@
-"""The folds of a cross-validation: whole groups by class, or a backtest on rolling origins.
+"""The folds of a cross-validation: stratified group k-fold, or a backtest on rolling origins.
 
 A fold is the unsplit rows with its held-out ones marked as test, so `split` can cut its validation rows.
 """
@@ -16,13 +16,13 @@ from seqkit.data.leakage.duplicates import linked
 from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
-from seqkit.data.splits import Cuts, by_time, stated_parts, stratified_groups
+from seqkit.data.splits import SplitSizes, split_by_time, stated_parts, stratified_groups
 from seqkit.errors import UserError, counted
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
 
 BACKTEST_SHARE = 0.5  # of the data, which the folds hold out between them unless a horizon or stride decides
-LONGEST_WORD = 30  # characters
+MAX_WORD_LENGTH = 30  # characters
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def make_folds(rows: Rows, schema: Schema, keys: Data, count: int, stride: int |
     rule = keys.split
     if GROUP in rows.frame.columns and (stated := stated_parts(rows, schema)) is not None:
         rows, rule = _without_test(rows, stated == TEST), None
-    rows = _holding_out(rows, np.zeros(len(rows), bool))
+    rows = _hold_out(rows, np.zeros(len(rows), bool))
     rule = rule or schema.task_layout.default_split(rows, schema)
     if rule == "time" and schema.task_layout.on_grid:
         return _forecast_backtest(rows, schema, count, stride or keys.horizon, keys.horizon)
@@ -48,7 +48,7 @@ def make_folds(rows: Rows, schema: Schema, keys: Data, count: int, stride: int |
         problem = f"this is for a backtest, but the data is split by {rule}."
         raise UserError(f"{problem} Leave it out, or set data.split to time.", "--stride")
     fold_of = _group_folds(rows, schema, rule, count)
-    return Folds(rule, lambda fold: _holding_out(rows, fold_of == fold))
+    return Folds(rule, lambda fold: _hold_out(rows, fold_of == fold))
 
 
 def _without_test(rows: Rows, is_test: Array) -> Rows:
@@ -61,21 +61,21 @@ def _without_test(rows: Rows, is_test: Array) -> Rows:
     return replace(rows, frame=rows.frame.drop(GROUP), first=first).where(~is_test)
 
 
-def _holding_out(rows: Rows, held_out: Array) -> Rows:
+def _hold_out(rows: Rows, held_out: Array) -> Rows:
     part = pl.Series(PART, np.where(held_out, TEST, TRAIN), pl.Int8)
     return replace(rows, frame=rows.frame.with_columns(part))
 
 
 def _group_folds(rows: Rows, schema: Schema, rule: str, count: int) -> Array:
-    """Each row's fold. Class by class, the largest group goes to the fold with the fewest of that class."""
+    """Returns each row's fold. In each class, the largest group goes to the fold with the least of it."""
     group, size, label = stratified_groups(rows, schema, rule)
     if schema.id and schema.layout == "steps" and rule == "id":
-        group, size, label = _joined_by_id(rows, schema, group, size, label)
+        group, size, label = _merge_groups_by_id(rows, schema, group, size, label)
     if len(size) < count:
         found = f"{counted(len(size), 'group')} to split by {rule}"
         raise UserError(f"{count} folds need {count} groups, but the data has {found}. Use fewer.", "--folds")
-    chance = np.random.default_rng(0).random(len(size))  # not `train.seed`, which must not move the folds
-    order = np.lexsort((chance, -size, label))
+    tie_breaks = np.random.default_rng(0).random(len(size))  # not `train.seed`, which must not move the folds
+    order = np.lexsort((tie_breaks, -size, label))
     fold_of, heap = np.empty(len(size), np.int64), [(0, 0, fold) for fold in range(count)]
     for members in np.split(order, np.flatnonzero(np.diff(label[order])) + 1):
         heap = sorted((0, total, fold) for _, total, fold in heap)
@@ -86,7 +86,7 @@ def _group_folds(rows: Rows, schema: Schema, rule: str, count: int) -> Array:
     return np.asarray(fold_of[group])
 
 
-def _joined_by_id(
+def _merge_groups_by_id(
     rows: Rows, schema: Schema, group: Array, size: Array, label: Array
 ) -> tuple[Array, Array, Array]:
     """An id that is in both the training and the validation file has a sequence, and a group, from each."""
@@ -101,7 +101,7 @@ def _forecast_backtest(rows: Rows, schema: Schema, count: int, stride: int, hori
     """Each fold holds out one horizon, and the last ends with the data."""
     needed, longest = (count - 1) * stride + horizon, int(rows.lengths.max())
     if needed + horizon >= longest:
-        raise _too_short(count, needed, longest, "step")
+        raise _too_short_error(count, needed, longest, "step")
     steps_left, dated = rows.steps_left, schema.time if schema.time and schema.time.dated else None
     times = rows.frame[dated.name].to_physical().to_numpy() if dated else -steps_left
 
@@ -109,7 +109,7 @@ def _forecast_backtest(rows: Rows, schema: Schema, count: int, stride: int, hori
         # One moment cuts every series, so that none is learned from while another is held out.
         later = times > times[steps_left == needed - fold * stride].max()
         seen = np.cumsum(later)
-        return _holding_out(rows, later).where(seen - (seen - later)[rows.start] <= horizon)
+        return _hold_out(rows, later).where(seen - (seen - later)[rows.start] <= horizon)
 
     return Folds("time", fold_rows, overlap=math.ceil(horizon / stride))
 
@@ -119,12 +119,12 @@ def _backtest(rows: Rows, schema: Schema, count: int, stride: int | None) -> Fol
     step = stride or BACKTEST_SHARE / count
     origins_passed = np.zeros(len(rows), np.int64)
     for back in range(1, count + 1):
-        origins_passed += by_time(rows, schema, Cuts(0, back * step)) == TEST
+        origins_passed += split_by_time(rows, schema, SplitSizes(0, back * step)) == TEST
     if not np.bincount(origins_passed, minlength=count + 1).all():
         problem = f"the data has too few steps for {count} folds and training rows before them."
         raise UserError(f"{problem} Use fewer folds, or a shorter --stride.", "--folds")
     return Folds(
-        "time", lambda fold: _holding_out(rows, origins_passed > fold).where(origins_passed <= fold + 1)
+        "time", lambda fold: _hold_out(rows, origins_passed > fold).where(origins_passed <= fold + 1)
     )
 
 
@@ -134,12 +134,12 @@ def _text_backtest(rows: Rows, schema: Schema, count: int, stride: int | None) -
     text = "\n".join(rows.frame[name])
     stride = stride or max(int(len(text) * BACKTEST_SHARE / count), 1)
     if count * stride >= len(text):
-        raise _too_short(count, count * stride, len(text), "character")
+        raise _too_short_error(count, count * stride, len(text), "character")
     origins = [_word_end(text, at) for at in range(len(text) - count * stride, len(text) + 1, stride)]
 
     def fold_rows(fold: int) -> Rows:
         frame = pl.DataFrame({name: [text[: origins[fold]], text[origins[fold] : origins[fold + 1]]]})
-        return _holding_out(
+        return _hold_out(
             Rows(frame.with_row_index(POSITION), np.ones(2, bool), rows.source), np.arange(2) > 0
         )
 
@@ -147,11 +147,11 @@ def _text_backtest(rows: Rows, schema: Schema, count: int, stride: int | None) -
 
 
 def _word_end(text: str, at: int) -> int:
-    space = re.search(r"\s", text[at : at + LONGEST_WORD])
+    space = re.search(r"\s", text[at : at + MAX_WORD_LENGTH])
     return at + space.start() if space else at
 
 
-def _too_short(count: int, needed: int, found: int, unit: str) -> UserError:
+def _too_short_error(count: int, needed: int, found: int, unit: str) -> UserError:
     problem = (
         f"{count} folds span the last {counted(needed, unit)} of {found:,}, which leaves too few to train on."
     )

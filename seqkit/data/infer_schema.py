@@ -1,4 +1,4 @@
-"""Working out what a training table's columns mean, from the recipe's keys and the task's layout."""
+"""Inferring the roles of a training table's columns, from the recipe's keys and the task's layout."""
 
 from dataclasses import replace
 
@@ -13,15 +13,15 @@ from seqkit.recipe.keys import Data
 
 
 def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
-    ids, time, targets, inputs = (_named(table, keys, key) for key in ("id", "time", "target", "inputs"))
-    split = [] if keys.split in (None, *RULES) else _named(table, keys, "split")
-    known = _named(table, keys, "known")
+    ids, time, targets, inputs = (_columns(table, keys, key) for key in ("id", "time", "target", "inputs"))
+    split = [] if keys.split in (None, *RULES) else _columns(table, keys, "split")
+    known = _columns(table, keys, "known")
     layout = task_layout.row_layout(table, keys, ids)
     by_step = layout == "steps" and not task_layout.is_running_text(layout)
     clocks = Clocks(time)
     if by_step and not table.numbering:
-        clocks = _clocks(
-            table, keys, ids, time, [*targets, *inputs, *known, *_named(table, keys, "categories")]
+        clocks = _find_time_columns(
+            table, keys, ids, time, [*targets, *inputs, *known, *_columns(table, keys, "categories")]
         )
     time = clocks.time
     taken = [*ids, *time, *split, *clocks.others]
@@ -29,9 +29,9 @@ def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
     if task_layout.reads_target_history:
         inputs = [name for name in inputs if name not in targets]
     times = task_layout.time_format(table, keys, clocks, inputs)
-    counts = times is not None and (len(time) > 1 or not times.dated)  # a number can be an input too
+    numeric = times is not None and (len(time) > 1 or not times.dated)  # a number can be an input too
     _refuse_two_roles({"id": ids, "time": time, "target": targets})
-    _refuse_two_roles({"id": ids, "time": [] if counts else time, "target": targets, "inputs": inputs})
+    _refuse_two_roles({"id": ids, "time": [] if numeric else time, "target": targets, "inputs": inputs})
     _refuse_two_roles({"target": targets, "inputs": inputs, "split": split})
     _refuse_two_roles({"id": ids, "time": time, "target": targets, "known": known})
     implied_id = _example_ids(table, [*taken, *targets], inputs) if layout == "examples" and not ids else []
@@ -43,7 +43,7 @@ def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
         problem = 'the columns under data.time are joined into one called "time". Rename this one.'
         raise table.error(problem, column="time")
     kinds = task_layout.input_kinds(table, inputs, keys, layout)
-    for name in _named(table, keys, "categories"):
+    for name in _columns(table, keys, "categories"):
         if name not in kinds or not by_step:
             problem = f"{quoted(name)} is not an input of rows that are steps, so it cannot be a category."
             raise UserError(problem, key="data.categories")
@@ -70,14 +70,14 @@ def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
     )
 
 
-def _named(table: Table, keys: Data, key: str) -> list[str]:
+def _columns(table: Table, keys: Data, key: str) -> list[str]:
     names = getattr(keys, key)
     found = [columns.require(table, name, f"data.{key}") for name in ([names] if key == "split" else names)]
     return list(dict.fromkeys(found))
 
 
 def _example_ids(table: Table, taken: list[str], inputs: list[str]) -> list[str]:
-    """A column called "id" that only names each row, beside the named inputs or a lone other column."""
+    """Finds a column "id" that only names each row, beside the named inputs or a single other column."""
     others = [name for name in table.frame.columns if name not in (*taken, *inputs)]
     name = columns.find(table, "id")
     if not name or name not in others or not (inputs or len(others) == 2):
@@ -86,7 +86,7 @@ def _example_ids(table: Table, taken: list[str], inputs: list[str]) -> list[str]
     return [name] if not (ids.dtype.is_nested() or ids.has_nulls()) and ids.is_unique().all() else []
 
 
-def _clocks(table: Table, keys: Data, ids: list[str], time: list[str], named: list[str]) -> Clocks:
+def _find_time_columns(table: Table, keys: Data, ids: list[str], time: list[str], named: list[str]) -> Clocks:
     stated = "time" in keys.model_fields_set
     if stated and not time:
         return Clocks()

@@ -18,11 +18,11 @@ MAX_IN_MEMORY = 1 << 25  # numbers; so few are quicker to read once, and then ou
 
 @dataclass(frozen=True)
 class StoredSpans(Spans):
-    """`values` has no steps and only tells their form. `starts` count from each example's first step."""
+    """`values` has no steps and gives only dtype and width. `starts` count from each example's start."""
 
     arrays: list[ArrayOnDisk]
     places: Array  # (spans, 2): which array, and which example in it
-    mend: Callable[[Spans], object] = lambda whole: None  # changes whole examples as they are read
+    mend: Callable[[Spans], object] = lambda whole: None  # fills missing values in whole examples, in place
 
     @classmethod
     def of_column(cls, column: pl.Series) -> Self:
@@ -34,8 +34,8 @@ class StoredSpans(Spans):
             cells.join(files, on=[path, saved], maintain_order="left").select("index", example).to_numpy()
         )
         lengths = np.array([array.shape[1] for array in arrays])[places[:, 0]]
-        form = np.empty((0, arrays[0].shape[2]), np.result_type(*(array.float_type for array in arrays)))
-        return cls(form, np.zeros_like(lengths), lengths, arrays, places)
+        template = np.empty((0, arrays[0].shape[2]), np.result_type(*(array.float_type for array in arrays)))
+        return cls(template, np.zeros_like(lengths), lengths, arrays, places)
 
     def __getitem__(self, rows: Array | slice) -> Self:
         return replace(self, starts=self.starts[rows], lengths=self.lengths[rows], places=self.places[rows])
@@ -65,22 +65,22 @@ class StoredSpans(Spans):
         return Spans(whole.values, whole.starts[np.argsort(order)] + self.starts, self.lengths)
 
 
-def small_in_memory(frame: pl.DataFrame) -> pl.DataFrame:
+def load_small_columns(frame: pl.DataFrame) -> pl.DataFrame:
     stored = {name: StoredSpans.of_column(frame[name]) for name in _on_disk(frame)}
-    return _in_memory(frame, [name for name, spans in stored.items() if spans.numbers <= MAX_IN_MEMORY])
+    return _load(frame, [name for name, spans in stored.items() if spans.numbers <= MAX_IN_MEMORY])
 
 
-def joinable(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
-    """A column stays on disk only if it does in every frame."""
+def unify_storage(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Loads each column that is not on disk in every frame, so that the frames can be concatenated."""
     everywhere = set.intersection(*(set(_on_disk(frame)) for frame in frames))
-    return [_in_memory(one, [name for name in _on_disk(one) if name not in everywhere]) for one in frames]
+    return [_load(one, [name for name in _on_disk(one) if name not in everywhere]) for one in frames]
 
 
 def _on_disk(frame: pl.DataFrame) -> list[str]:
     return [name for name, dtype in frame.schema.items() if dtype == ON_DISK]
 
 
-def _in_memory(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+def _load(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     for name in names:
         spans = StoredSpans.of_column(frame[name]).copied()
         frame = frame.with_columns(cut_into_sequences(spans.values, spans.lengths).alias(name))

@@ -1,4 +1,4 @@
-"""Values that a file spells out but that are missing: declared codes, sentinels, and wild known inputs."""
+"""Missing values in disguise: declared codes, sentinels, and known inputs far out of range."""
 
 from dataclasses import replace
 from typing import cast
@@ -13,14 +13,14 @@ from seqkit.errors import quoted
 from seqkit.formats.table import Table
 
 MAX_WIDTHS_AWAY = 5  # of its training range, for a known input
-MIN_WIDTH = 0.1  # as a share of the values, so that a narrow range does not make every change wild
+MIN_WIDTH = 0.1  # as a share of the values, so that a narrow range does not make every change an outlier
 
 
 def fit_limits(training: pl.DataFrame, schema: Schema) -> None:
-    """Stores in the schema what tells a sentinel, or a wild known input, from each column's values."""
+    """Stores in the schema each column's sentinel limits, and each known input's training range."""
     if schema.exact_numbers:
         return
-    numbers = [name for name, kind in _measured(training, schema).items() if kind == "number"]
+    numbers = [name for name, kind in _value_columns(training, schema).items() if kind == "number"]
     schema.sentinel_limits = {
         name: schema.task_layout.sentinel_limits(name, training[name].to_numpy()) for name in numbers
     }
@@ -31,9 +31,9 @@ def fit_limits(training: pl.DataFrame, schema: Schema) -> None:
 
 
 def without_sentinels(frame: pl.DataFrame, schema: Schema, source: str) -> pl.DataFrame:
-    """The frame with each such cell emptied."""
+    """Replaces sentinels and declared missing values with null."""
     emptied, declared = [], schema.missing_numbers
-    for name, kind in _measured(frame, schema).items():
+    for name, kind in _value_columns(frame, schema).items():
         column, limits = frame.get_column(name), schema.sentinel_limits.get(name, sentinels.NO_LIMITS)
         if kind not in ("number", "category") or (not declared and _within(column, limits)):
             continue
@@ -45,7 +45,7 @@ def without_sentinels(frame: pl.DataFrame, schema: Schema, source: str) -> pl.Da
 
 
 def rows_without_sentinels(rows: Rows, schema: Schema) -> Rows:
-    """A known input's are filled from the past at once, since an empty future cell would end the future."""
+    """Removes sentinels, but forward-fills those of known inputs, where a null would end the future."""
     frame = without_sentinels(rows.frame, schema, rows.source)
     for name in schema.known:
         if schema.inputs[name] == "number" and frame[name].null_count() > rows.frame[name].null_count():
@@ -56,31 +56,31 @@ def rows_without_sentinels(rows: Rows, schema: Schema) -> Rows:
     return replace(rows, frame=frame, recorded=rows.has_target(schema) if schema.past_targets else None)
 
 
-def refuse_wild_future(rows: Rows, schema: Schema, table: Table) -> None:
-    """A forecast follows a known input in a straight line, however far that leaves its training range."""
+def check_future_range(rows: Rows, schema: Schema, table: Table) -> None:
+    """Refuses a known input far outside its training range, since a forecast extrapolates it linearly."""
     for name, (low, high) in schema.known_ranges.items() if rows.ahead is not None else ():
         assert rows.ahead is not None
-        far = MAX_WIDTHS_AWAY * (max(high - low, MIN_WIDTH * max(abs(low), abs(high))) or np.inf)
-        wild = rows.ahead.filter(~pl.col(name).is_between(low - far, high + far))
-        if wild.height:
+        margin = MAX_WIDTHS_AWAY * (max(high - low, MIN_WIDTH * max(abs(low), abs(high))) or np.inf)
+        outliers = rows.ahead.filter(~pl.col(name).is_between(low - margin, high + margin))
+        if outliers.height:
             raise table.error(
-                f"{quoted(f'{wild[name][0]:g}')} is far outside the training range, {low:g} to {high:g}. "
+                f"{quoted(f'{outliers[name][0]:g}')} is far outside the training range, {low:g} to {high:g}. "
                 "If it is a mistake or marks a missing value, correct it or list it under data.missing. "
                 "If it is real, train with `data.exact_numbers: true`.",
-                wild[POSITION][0],
+                outliers[POSITION][0],
                 name,
             )
 
 
-def _measured(frame: pl.DataFrame, schema: Schema) -> dict[str, str]:
-    """The inputs and targets that the frame has. An id or a time is never missing."""
+def _value_columns(frame: pl.DataFrame, schema: Schema) -> dict[str, str]:
+    """Returns the kinds of the frame's inputs and targets. An id or a time is never missing."""
     skipped = {*schema.id, schema.time and schema.time.name}
     columns = set(frame.columns) - skipped
     return {name: kind for name, kind in (schema.inputs | schema.targets).items() if name in columns}
 
 
 def _within(column: pl.Series, limits: tuple[float, float]) -> bool:
-    """Clears most columns with no copy."""
+    """Checks only the extremes, which clears most columns with no copy."""
     if limits == sentinels.NO_LIMITS:
         return True
     low, high = cast(list[float | None], [column.min(), column.max()])

@@ -9,18 +9,18 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.memmap import small_in_memory
+from seqkit.data.memmap import load_small_columns
 from seqkit.data.schema import Schema
 from seqkit.data.sorting import in_sequences
 from seqkit.data.spans import Array, Spans
-from seqkit.data.spelling_variants import normalized, unified
+from seqkit.data.spelling_variants import normalized, unify_spellings
 from seqkit.data.time.parse import TimeFormat
 from seqkit.data.time.zones import with_repeated_hour
 from seqkit.errors import counted
 from seqkit.formats.table import FILE, Table
 
-# Columns of our own. The user's have no leading space, so the two cannot collide.
-POSITION = " position"  # in the file, so that answers come back in its order
+# Internal columns. The user's have no leading space, so the two cannot collide.
+POSITION = " position"  # in the file, so that predictions come back in its order
 PART = " part"
 STRAND = " strand"  # rows of different strands are never one sequence, whatever their id
 GROUP = " group"  # the column that `data.split` names
@@ -31,11 +31,11 @@ PART_NAMES = ("train", "validation", "test")
 
 @dataclass(frozen=True)
 class Past:
-    """In a stream: which rows are new, and what is left of the rows that each sequence has let go."""
+    """In a stream: which rows are new, and a summary of the old rows that each sequence has dropped."""
 
-    asked: Array  # the rows to answer, in order of arrival; the others are history
-    forgotten: Array  # how many rows
-    lowest: Array | None  # (sequences, targets) the least of a series' values among them
+    asked: Array  # the rows to predict, in order of arrival; the others are history
+    forgotten: Array  # how many rows each sequence has dropped
+    lowest: Array | None  # (sequences, targets) the minimum of a series' values among them
     state: list[Array] | None  # the network's after the history, where that is carried
 
 
@@ -56,7 +56,7 @@ class Rows:
 
     @cached_property
     def lengths(self) -> Array:
-        """Of each sequence."""
+        """The length of each sequence."""
         return np.diff(np.flatnonzero(self.first), append=len(self))
 
     @cached_property
@@ -90,11 +90,11 @@ class Rows:
         return np.asarray(np.repeat(np.flatnonzero(self.last), self.lengths) - np.arange(len(self)))
 
     def names(self, ids: list[str]) -> pl.Series:
-        """Of each sequence."""
+        """Returns each sequence's id as one string."""
         return self.frame.filter(self.first).select(pl.concat_str(ids, separator="\t")).to_series()
 
     def histories(self, values: Array) -> Spans:
-        """Given a step for each row: for each row, its sequence up to and including it."""
+        """Returns for each row a span of `values`, from the start of its sequence up to and including it."""
         return Spans(values, self.start, np.arange(len(self)) + 1 - self.start)
 
     def first_position(self) -> Array:
@@ -103,7 +103,7 @@ class Rows:
         return positions[self.sequence]
 
     def target(self, name: str, schema: Schema) -> pl.Series:
-        """A whole sequence's target may stand on any of its rows, and the last that has one counts."""
+        """Returns a target column. A whole sequence's target may be on any row, and the last one counts."""
         column = self.frame[name]
         if schema.every_row or not column.has_nulls():
             return column
@@ -115,7 +115,7 @@ class Rows:
         return self.frame.select(filled).to_series().to_numpy()
 
     def sharing(self, names: list[str], values: Array) -> Self:
-        """The same rows, with these columns in the memory of `values`, which holds them side by side."""
+        """Returns the rows with these columns as views of `values`, (rows, names), to save memory."""
         shared = (
             pl.Series(name, column).fill_nan(None) for name, column in zip(names, values.T, strict=True)
         )
@@ -130,7 +130,7 @@ class Rows:
 
 
 def find_columns(table: Table, schema: Schema, with_targets: bool) -> dict[str, str]:
-    """The table's name for each column that is read. Refuses a table that lacks one, even with no rows."""
+    """Maps the schema's column names to the table's. Refuses a table that lacks one, even with no rows."""
     roles = {name: "the id" for name in schema.id if not schema.implied_id or columns.find(table, name)}
     if (time := schema.time) and (with_targets or schema.layout == "steps"):
         in_parts = all(columns.find(table, name) for name in time.columns)
@@ -143,40 +143,40 @@ def find_columns(table: Table, schema: Schema, with_targets: bool) -> dict[str, 
     for name in schema.inputs:
         found[name] = others[0] if nameless else columns.require(table, name, "an input of the network")
     for name in schema.targets if with_targets else schema.past_targets:
-        own = columns.find(table, name) or table.label
-        if own or not (schema.derived or schema.task_layout.optional_targets):
+        column_name = columns.find(table, name) or table.label
+        if column_name or not (schema.derived or schema.task_layout.optional_targets):
             role = "the target" if with_targets else "the target, whose past a forecast reads"
-            found[name] = columns.require(table, own or name, role)
+            found[name] = columns.require(table, column_name or name, role)
     return found
 
 
 def clean(table: Table, schema: Schema, with_targets: bool) -> pl.DataFrame:
-    """The schema's columns under the schema's names, each holding what it should."""
+    """Returns the schema's columns under the schema's names, each parsed as its kind."""
     if table.frame.is_empty():
         raise table.error("there are no rows.")
     found = find_columns(table, schema, with_targets)
     if schema.running_text:
         [name] = schema.inputs
         return pl.DataFrame({name: ["\n".join(columns.read(table, found[name], "text"))]})
-    series = [_id(table, schema, found.get(name)).alias(name) for name in schema.id]
+    series = [_read_id(table, schema, found.get(name)).alias(name) for name in schema.id]
     if schema.time and (with_targets or schema.layout == "steps"):
-        series.append(_times(table, schema.time, found))
+        series.append(_parse_times(table, schema.time, found))
     taken = [column.name for column in series]  # a numeric time may be an input too
     inputs = {name: kind for name, kind in schema.inputs.items() if name not in taken}
     series += [columns.read(table, found[name], kind).alias(name) for name, kind in inputs.items()]
     targets = schema.targets if with_targets else schema.past_targets
-    series += [_target(table, schema, name, found.get(name)).alias(name) for name in targets]
-    return schema.task_layout.finished_frame(pl.DataFrame(series), table, schema)
+    series += [_read_target(table, schema, name, found.get(name)).alias(name) for name in targets]
+    return schema.task_layout.finish_cleaning(pl.DataFrame(series), table, schema)
 
 
-def _times(table: Table, time: TimeFormat, found: dict[str, str]) -> pl.Series:
+def _parse_times(table: Table, time: TimeFormat, found: dict[str, str]) -> pl.Series:
     if not found.keys() >= set(time.columns):
         time = time.model_copy(update={"columns": [time.name]})
     frame = pl.DataFrame([table.frame[found[name]].alias(name) for name in time.columns])
     return time.parse(replace(table, frame=frame))
 
 
-def _target(table: Table, schema: Schema, name: str, found: str | None) -> pl.Series:
+def _read_target(table: Table, schema: Schema, name: str, found: str | None) -> pl.Series:
     # "rises" is filled in once the rows are in order.
     if (schema.derived and name == "rises") or (schema.task_layout.optional_targets and not found):
         return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)
@@ -188,7 +188,7 @@ def _target(table: Table, schema: Schema, name: str, found: str | None) -> pl.Se
     return columns.read(table, found, schema.targets[name])
 
 
-def _id(table: Table, schema: Schema, found: str | None) -> pl.Series:
+def _read_id(table: Table, schema: Schema, found: str | None) -> pl.Series:
     if not found:
         return pl.int_range(1, table.frame.height + 1, eager=True).cast(pl.String)
     column = table.frame[found]
@@ -198,15 +198,15 @@ def _id(table: Table, schema: Schema, found: str | None) -> pl.Series:
         problem = f"the id is empty in {counted(column.null_count(), 'row')}. Every row needs one."
         raise table.error(problem, int(column.is_null().arg_true()[0]), found)
     # A sequence's id is matched across files and streams. An example's is only handed back.
-    return (normalized if schema.layout == "steps" else unified)(column)
+    return (normalized if schema.layout == "steps" else unify_spellings)(column)
 
 
-def arrange(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:
-    frame = small_in_memory(frame).with_row_index(POSITION)
+def sort_rows(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:
+    frame = load_small_columns(frame).with_row_index(POSITION)
     if schema.layout != "steps" or schema.running_text:
         return Rows(frame, np.ones(frame.height, bool), source)
-    apart = [STRAND] if STRAND in frame.columns else []
+    strand = [STRAND] if STRAND in frame.columns else []
     if schema.time and schema.time.zone_stated:
-        frame = with_repeated_hour(frame, [*schema.id, *apart], schema.time.name)
-    frame, first = in_sequences(frame, [*schema.id, *apart], schema.time.name if schema.time else None)
+        frame = with_repeated_hour(frame, [*schema.id, *strand], schema.time.name)
+    frame, first = in_sequences(frame, [*schema.id, *strand], schema.time.name if schema.time else None)
     return Rows(frame, first, source)

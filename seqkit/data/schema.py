@@ -1,4 +1,4 @@
-"""What a table's columns mean, as the run stores it."""
+"""The roles and kinds of a table's columns, as the run stores it."""
 
 from dataclasses import replace
 from typing import Any, Literal
@@ -45,7 +45,7 @@ class Schema(BaseModel):
 
     @field_validator("task_layout", mode="before")
     @classmethod
-    def _restored(cls, layout: Any) -> Any:
+    def _restore_layout(cls, layout: Any) -> Any:
         from seqkit.data.layouts.registry import restore_layout  # the layouts import this module
 
         return restore_layout(**layout) if isinstance(layout, dict) else layout
@@ -80,16 +80,16 @@ class Schema(BaseModel):
 
     @property
     def keys(self) -> list[str]:
-        """The columns that an answer begins with."""
+        """The columns that a table of predictions begins with."""
         by_step = self.time and self.layout == "steps" and self.every_row
         return [*self.id, self.time.name] if self.time and by_step else self.id
 
     def as_written(self, predictions: pl.DataFrame) -> pl.DataFrame:
-        """With their times in the form that the user's file has."""
+        """Formats the predictions' times as in the user's file."""
         return self.time.as_written(predictions) if self.time else predictions
 
     def stated_options(self) -> ReadOptions:
-        """For a later file in the dialect that the recipe stated."""
+        """Returns the options for reading new data in the dialect that the recipe stated."""
         dialect = self.dialect
         return replace(
             self.read_options(),
@@ -100,12 +100,12 @@ class Schema(BaseModel):
         )
 
     def read_options(self) -> ReadOptions:
-        spelled = [
+        as_text = [
             name for name, kind in (self.inputs | self.targets).items() if kind in ("category", "text")
         ]
         lines = list(self.inputs.values()) == ["text"]
         return ReadOptions(
-            frozenset([*self.id, *spelled]),
+            frozenset([*self.id, *as_text]),
             lines,
             layout=self.dialect.layout,
             tokens=self.tokens,

@@ -21,40 +21,40 @@ MIN_SHARE_OF_NINES = 0.4
 _MONEY = re.compile(r"price|cost|amount|fee|salary|revenue|spen[dt]|preis|prix|precio", re.IGNORECASE)
 
 
-def is_among(values: Array, numbers: list[float]) -> Array:
-    """Also where a file has rounded one of the numbers, such as -999.9, to float32."""
+def matches_any(values: Array, numbers: list[float]) -> Array:
+    """Like `np.isin`, but also matches a number, such as -999.9, that a file has rounded to float32."""
     rounded = [float(np.float32(number)) for number in numbers if number % 1]
     return np.isin(values, numbers + rounded)
 
 
 def limits_of(name: str, values: Array, spikes_are_real: bool) -> tuple[float, float]:
-    """Below and above which a conventional sentinel cannot be one of these values."""
-    ends = np.array([np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)])
-    if is_among(ends, CONVENTIONAL).any():
-        values = values[~is_among(values, CONVENTIONAL)]
-        ends = np.array([np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)])
-    low, high = ends.tolist()
+    """Returns the limits beyond which a conventional sentinel cannot be one of these values."""
+    extremes = np.array([np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)])
+    if matches_any(extremes, CONVENTIONAL).any():
+        values = values[~matches_any(values, CONVENTIONAL)]
+        extremes = np.array([np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)])
+    low, high = extremes.tolist()
     if np.isnan(low):
         return NO_LIMITS
     width, sample = high - low, values[:: len(values) // SAMPLE + 1]
     below = 0.0 if low >= 0 else min(low - width, 2 * low)
     if spikes_are_real or _are_prices(name, sample) or len(np.unique(sample)) < MIN_DISTINCT:
         return below, NO_LIMIT
-    far = MIN_WIDTHS_AWAY * width
-    return max(below, min(low - far, low / 2)), max(high + far, 2 * high, 0)
+    margin = MIN_WIDTHS_AWAY * width
+    return max(below, min(low - margin, low / 2)), max(high + margin, 2 * high, 0)
 
 
 def find(values: Array, declared: list[float], limits: tuple[float, float] | Array) -> Array:
-    """Which values are sentinels. `limits` is (2,), or (2, features) for values of (steps, features)."""
+    """Returns a mask of the sentinels. `limits` is (2,), or (2, features) for values of (steps, features)."""
     found = (values < limits[0]) | (values > limits[1])
     if found.any():
-        found[found] = is_among(values[found], CONVENTIONAL)
-    return np.asarray(found | is_among(values, declared) if declared else found)
+        found[found] = matches_any(values[found], CONVENTIONAL)
+    return np.asarray(found | matches_any(values, declared) if declared else found)
 
 
 def note_found(found: Array, declared: list[float], name: str, source: str) -> None:
-    """Of those that the recipe did not declare."""
-    if len(guessed := found[~is_among(found, declared)]):
+    """Notes the sentinels that the recipe did not declare."""
+    if len(guessed := found[~matches_any(found, declared)]):
         note(
             f"read {guessed[0]:.7g} as missing in {counted(len(guessed), 'cell')} of "
             f"{quoted(name)}, far outside its other values. If it is real, set `data.exact_numbers: true`.",

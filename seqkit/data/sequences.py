@@ -10,12 +10,12 @@ from seqkit.formats.table import ON_DISK
 
 
 def spans_of(column: pl.Series) -> Spans:
-    """A column of sequences, which stay on disk if they are there."""
+    """Returns a column's sequences, which stay on disk if they are there."""
     return StoredSpans.of_column(column) if column.dtype == ON_DISK else Spans.packed(*flatten(column))
 
 
 def flatten(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """A column of sequences as (all steps, features), and each sequence's length."""
+    """Returns a column of sequences as (all steps, features), and each sequence's length."""
     if column.dtype == ON_DISK:
         spans = StoredSpans.of_column(column).copied()
         return spans.values, spans.lengths

@@ -10,18 +10,18 @@ MIN_FALLS = 4  # fewer, with no rise between them, may be chance
 
 
 def as_numbers(times: pl.Series) -> Array:
-    """In the same order. `to_physical` would cost a query, which is much for a lone row."""
+    """Converts times to numbers in the same order. `to_physical` would cost a query, even for one row."""
     return (times if times.dtype.is_float() else times.cast(pl.Int64)).to_numpy()
 
 
 def in_sequences(frame: pl.DataFrame, ids: list[str], time: str | None) -> tuple[pl.DataFrame, Array]:
-    """The rows by id and then by time, and whether each begins a sequence."""
-    starts, ranks = _runs(frame, ids)
+    """Returns the rows sorted by id and then by time, and whether each begins a sequence."""
+    starts, ranks = _id_runs(frame, ids)
     lengths = np.diff(starts, append=frame.height)
     if (ranks[1:] < ranks[:-1]).any():
         order = np.argsort(ranks, kind="stable")
         starts, ranks, lengths = starts[order], ranks[order], lengths[order]
-        frame = _joined(frame, starts, lengths)
+        frame = _concat_runs(frame, starts, lengths)
     first = np.zeros(frame.height, bool)
     first[(np.cumsum(lengths) - lengths)[np.append(True, ranks[1:] != ranks[:-1])]] = True
     if time:
@@ -33,7 +33,7 @@ def in_sequences(frame: pl.DataFrame, ids: list[str], time: str | None) -> tuple
 
 
 def _order_of_ties(times: Array, first: Array) -> Array:
-    """The file's order, reversed in a sequence that is written newest first."""
+    """Returns the file's order, reversed in a sequence that is written newest first."""
     starts, rows = np.flatnonzero(first), np.arange(len(first))
     rises = np.logical_or.reduceat(np.append(False, times[1:] > times[:-1]) & ~first, starts)
     falls = np.add.reduceat(np.append(False, times[1:] < times[:-1]) & ~first, starts, dtype=np.int64)
@@ -41,8 +41,8 @@ def _order_of_ties(times: Array, first: Array) -> Array:
     return np.where(np.repeat(newest_first, np.diff(starts, append=len(first))), -rows, rows)
 
 
-def _runs(frame: pl.DataFrame, ids: list[str]) -> tuple[Array, Array]:
-    """Where each run of one id starts, and that id's rank.
+def _id_runs(frame: pl.DataFrame, ids: list[str]) -> tuple[Array, Array]:
+    """Returns where each run of one id starts, and that id's rank.
 
     Ids rank as text, so that neither the file's order nor its format changes what is learned.
     """
@@ -61,7 +61,7 @@ def _runs(frame: pl.DataFrame, ids: list[str]) -> tuple[Array, Array]:
     )  # NumPy sorts small integers in linear time
 
 
-def _joined(frame: pl.DataFrame, starts: Array, lengths: Array) -> pl.DataFrame:
+def _concat_runs(frame: pl.DataFrame, starts: Array, lengths: Array) -> pl.DataFrame:
     if lengths.mean() < LONG_RUN:
         return frame[Spans(np.empty(0), starts, lengths).steps()]
     return pl.concat(map(frame.slice, starts.tolist(), lengths.tolist()), rechunk=True)

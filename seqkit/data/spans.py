@@ -19,7 +19,7 @@ PIECE = 1 << 20  # numbers that a pass over all the data holds at once
 
 @dataclass(frozen=True)
 class Spans:
-    """Stretches of one flat array. They may overlap, as windows do."""
+    """Slices of one flat array. They may overlap, as windows do."""
 
     values: Array  # (steps, features) numbers, or (steps,) token ids
     starts: Array
@@ -46,34 +46,34 @@ class Spans:
         return int(self.lengths.sum() * np.prod(self.values.shape[1:]))
 
     def copied(self) -> "Spans":
-        """One after the other, in an array of their own."""
+        """Copies the spans, one after the other, into a new array."""
         return Spans.packed(self.values.take(self.steps(), axis=0), self.lengths)
 
     def pieces(self) -> Iterator["Spans"]:
-        """Copies of a few spans at a time, in order."""
+        """Yields copies of a few spans at a time, in order."""
         piece = (np.cumsum(self.lengths) - self.lengths) * int(np.prod(self.values.shape[1:])) // PIECE
         for begin, end in pairwise([*np.flatnonzero(np.diff(piece, prepend=-1)), len(self)]):
             yield self[begin:end].copied()
 
     def compact(self) -> Self:
-        """Lengths that are all alike are held once."""
+        """Stores equal lengths as one broadcast value."""
         if not len(self) or np.ptp(self.lengths):
             return self
         return replace(self, lengths=np.broadcast_to(self.lengths[0], len(self)))
 
     def sharing(self, other: "Spans") -> Self:
-        """The same spans, of `other`'s flat array if that is a copy of this one."""
+        """Shares `other`'s flat array if it equals this one, to save memory."""
         bits = f"u{self.values.itemsize}"  # so that NaN equals NaN
         same = np.array_equal(self.values.view(bits), other.values.view(bits))
         return replace(self, values=other.values) if same else self
 
     def last(self, steps: int) -> Self:
-        """At most the last `steps` of each span."""
+        """Truncates each span to its last `steps`."""
         lengths = np.minimum(self.lengths, steps)
         return replace(self, starts=self.starts + self.lengths - lengths, lengths=lengths)
 
     def padded(self, width: int | None = None, fill: int = 0) -> Array:
-        """(spans, width, ...), with `fill` after each span's end. Never narrower than one step."""
+        """Returns (spans, width, ...), with `fill` after each span's end. Never narrower than one step."""
         values, width = self.values, width or max(int(self.lengths.max(initial=0)), 1)
         if not len(values):
             return np.full((len(self), width, *values.shape[1:]), fill, values.dtype)
@@ -94,7 +94,7 @@ class Spans:
         return batch
 
     def unpadded(self, batch: Array) -> Array:
-        """The real steps of (spans, width, ...), span after span."""
+        """Removes the padding from (spans, width, ...), leaving the steps span after span."""
         return np.asarray(batch[np.arange(batch.shape[1]) < self.lengths[:, None]])
 
     def steps(self) -> Array:
@@ -112,7 +112,7 @@ class Spans:
 
 @dataclass(frozen=True)
 class Examples:
-    """What a network reads and what it should predict, span for span."""
+    """A network's inputs and targets, with one span for each example."""
 
     inputs: Mapping[str, Spans]  # by the graph's name for each
     targets: Spans
@@ -141,7 +141,7 @@ class Examples:
 
     @property
     def sizes(self) -> Array:
-        """The steps of each one's longer side, by which batches are made."""
+        """The greater of each example's input and target lengths, by which batches are made."""
         return np.asarray(np.maximum(self.main.lengths, self.targets.lengths))
 
     def padded(self, width: int | None = None) -> Arrays:
@@ -150,7 +150,7 @@ class Examples:
         return arrays | {"lengths": self.main.lengths.astype(np.int32)}
 
     def compact(self) -> Self:
-        """The same in less memory, for examples that are kept throughout training."""
+        """Saves memory, for examples that are kept throughout training."""
         inputs, targets = (
             {name: spans.compact() for name, spans in self.inputs.items()},
             self.targets.compact(),

@@ -22,7 +22,7 @@ _MAYBE_UNNORMALIZED = r"[\s--[ ]]|^ | $|  |\.0+$|[\p{M}\p{Cf}\u1100-\u11ff\u2126
 
 
 def normalize(value: str) -> str:
-    """With composed accents, single plain spaces between words, and `7` for `7.0`. `007` stays."""
+    """Composes accents, leaves single plain spaces between words, and turns `7.0` into `7`. `007` stays."""
     value = _SPACES.sub(" ", unicodedata.normalize("NFC", value).translate(_INVISIBLE)).strip()
     whole = _WHOLE_NUMBER.fullmatch(value)
     return whole[1] if whole else value
@@ -39,8 +39,8 @@ def normalized(column: pl.Series) -> pl.Series:
     return column.replace(changes) if changes else column
 
 
-def unified(column: pl.Series) -> pl.Series:
-    """Each cell as its value is first spelled, so that a value with one spelling keeps it."""
+def unify_spellings(column: pl.Series) -> pl.Series:
+    """Gives each value the spelling of its first occurrence, so that a value with one spelling keeps it."""
     if len(column) == 1 or (plain := normalized(column)) is column:
         return column
     return column.to_frame().select(pl.first().first().over(plain)).to_series()
@@ -64,7 +64,7 @@ class Spellings:
         return max(same, key=lambda one: (one == value, one.lower() == value.lower()), default=None)
 
     def replacements(self, values: pl.Series) -> dict[str, str]:
-        """From each variant among the values to its accepted spelling."""
+        """Maps each variant among the values to its accepted spelling."""
         found = {value: self.find(value) for value in values.drop_nulls().unique(maintain_order=True)}
         return {value: accepted for value, accepted in found.items() if accepted and accepted != value}
 
@@ -89,7 +89,7 @@ def commonest_spellings(column: pl.Series, ignore_case: IgnoreCase = "words") ->
 
 
 def booleans_as_numbers(column: pl.Series) -> pl.Series:
-    """`1` and `0` in a column that holds only Booleans, however they are spelled. Any other is unchanged."""
+    """Converts a column of only Booleans, however spelled, to `1` and `0`. Any other is unchanged."""
     cells = column.drop_nulls().unique()
     if not all(_key(cell) in BOOLEANS.values() for cell in cells):
         return column

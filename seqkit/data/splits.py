@@ -1,4 +1,4 @@
-"""Cutting validation and test rows from the training file."""
+"""Splitting the training file into training, validation and test rows."""
 
 from dataclasses import dataclass, replace
 
@@ -24,12 +24,12 @@ MAX_MERGED = 0.2  # of all sequences: more that pass for copies of each other di
 
 
 @dataclass(frozen=True)
-class Cuts:
-    """How much to cut: a count if an int, else a share."""
+class SplitSizes:
+    """How much to hold out: a count if an int, else a share."""
 
     validation: int | float
     test: int | float
-    least: int = 1  # a share is never cut smaller than this
+    min_size: int = 1  # a share is never cut smaller than this
 
     def sizes(self, total: Array | int) -> tuple[Array, Array]:
         return self._size(self.validation, total), self._size(self.test, total)
@@ -37,43 +37,43 @@ class Cuts:
     def _size(self, cut: int | float, total: Array | int) -> Array:
         if isinstance(cut, int) or not cut:
             return np.full_like(total, cut)
-        return np.asarray(np.maximum(np.rint(np.multiply(total, cut)), self.least), np.int64)
+        return np.asarray(np.maximum(np.rint(np.multiply(total, cut)), self.min_size), np.int64)
 
     def parts(self, from_end: Array, total: Array | int) -> Array:
-        """The part of each unit, given how many units come after it."""
+        """Returns the part of each unit, given how many units come after it."""
         validation, test = self.sizes(total)
         return (from_end < test).astype(np.int8) + (from_end < test + validation)
 
 
 def split_rule(rows: Rows, schema: Schema, keys: Data) -> str:
-    """What the parts differ in: time, id, nothing (random), or a column."""
+    """Returns what to split by: "time", "id", "random", or a column."""
     return keys.split or schema.task_layout.default_split(rows, schema)
 
 
 def split(rows: Rows, schema: Schema, keys: Data) -> Rows:
     validation, test = (cut if isinstance(cut, int | float) else 0 for cut in (keys.validation, keys.test))
-    cuts = Cuts(validation, test, least=schema.task_layout.min_cut(keys))
-    if (own := schema.task_layout.own_cut(rows, schema, cuts)) is not None:
-        return own
+    cuts = SplitSizes(validation, test, min_size=schema.task_layout.min_held_out_rows(keys))
+    if (custom := schema.task_layout.custom_split(rows, schema, cuts)) is not None:
+        return custom
     part, rule = rows.part.copy(), split_rule(rows, schema, keys)
     if GROUP in rows.frame.columns and (stated := stated_parts(rows, schema)) is not None:
         part = np.where(part == TRAIN, stated, part)
-        asked_for_test = "test" in keys.model_fields_set and TEST not in part
+        test_requested = "test" in keys.model_fields_set and TEST not in part
         cuts = replace(
-            cuts, validation=0 if VALIDATION in part else validation, test=test if asked_for_test else 0
+            cuts, validation=0 if VALIDATION in part else validation, test=test if test_requested else 0
         )
         rule = schema.task_layout.default_split(rows, schema)
     training = part == TRAIN
     if (cuts.validation or cuts.test) and training.any():
         pool = rows if training.all() else rows.where(training)
         part[training] = (
-            by_time(pool, schema, cuts) if rule == "time" else _by_group(pool, schema, cuts, rule)
+            split_by_time(pool, schema, cuts) if rule == "time" else _split_by_group(pool, schema, cuts, rule)
         )
     return with_parts(rows, part)
 
 
 def has_test_rows(rows: Rows, schema: Schema) -> bool:
-    """Before any cut: whether a file or a column names some as test rows."""
+    """Whether a file or a column marks some of the unsplit rows as test rows."""
     stated = stated_parts(rows, schema) if GROUP in rows.frame.columns else None
     return TEST in rows.part or (stated is not None and TEST in stated)
 
@@ -84,30 +84,30 @@ def with_parts(rows: Rows, part: Array) -> Rows:
     return replace(rows, frame=rows.frame.with_columns(pl.Series(PART, part)), first=first)
 
 
-def states_parts(words: pl.Series) -> bool:
-    """Else the column holds groups, of which one may happen to be called "dev"."""
-    return _parts_of(words).count() > words.count() / 2
+def is_split_column(words: pl.Series) -> bool:
+    """Whether most cells name a part. Otherwise they are groups, one of which may be called "dev"."""
+    return _parse_parts(words).count() > words.count() / 2
 
 
-def check_stated(table: Table, name: str) -> None:
+def check_split_column(table: Table, name: str) -> None:
     """A column that states the parts must do so in every row."""
     words = columns.labels(table, name)
-    if not states_parts(words):
+    if not is_split_column(words):
         return
-    stated = _parts_of(words)
+    stated = _parse_parts(words)
     for row in stated.is_null().arg_true().head(1):
         found = "an empty cell" if words[row] is None else quoted(words[row])
         problem = f"found {found}, where other rows say train, validation or test. Write one of these."
         raise table.error(problem, row, name)
 
 
-def _parts_of(words: pl.Series) -> pl.Series:
+def _parse_parts(words: pl.Series) -> pl.Series:
     plain = words.str.strip_chars().str.to_lowercase()
     return plain.replace_strict(SPELLINGS, default=None, return_dtype=pl.Int8)
 
 
 def stated_parts(rows: Rows, schema: Schema) -> Array | None:
-    stated = _parts_of(rows.frame[GROUP])
+    stated = _parse_parts(rows.frame[GROUP])
     if not stated.count() or stated.count() < rows.frame[GROUP].count():
         return None
     parts = stated.fill_null(TRAIN).to_numpy()  # the rows of other files, which have their parts already
@@ -117,7 +117,7 @@ def stated_parts(rows: Rows, schema: Schema) -> Array | None:
     return parts
 
 
-def by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
+def split_by_time(rows: Rows, schema: Schema, cuts: SplitSizes) -> Array:
     sentences = schema.tokens and not schema.time and rows.sequence[-1] > 0  # the last are held out whole
     stepwise = schema.layout == "steps" and schema.every_row and not sentences
     if stepwise and not (schema.time and schema.time.dated and rows.sequence[-1] > 0):
@@ -134,7 +134,7 @@ def by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
             return int(cut)
         wanted = cut if isinstance(cut, int) else round(cut * len(times))
         taken = later[min(skipped, len(later)) - 1] if skipped else 0
-        return max(int(np.searchsorted(later, taken + wanted)) + 1 - skipped, cuts.least)
+        return max(int(np.searchsorted(later, taken + wanted)) + 1 - skipped, cuts.min_size)
 
     test = in_moments(cuts.test, 0)
     parts = np.zeros(len(times), np.int8)
@@ -144,37 +144,37 @@ def by_time(rows: Rows, schema: Schema, cuts: Cuts) -> Array:
     return parts if stepwise else parts[rows.sequence]
 
 
-def _by_group(rows: Rows, schema: Schema, cuts: Cuts, rule: str) -> Array:
-    """Whole groups at random, in an order that spreads each class evenly."""
+def _split_by_group(rows: Rows, schema: Schema, cuts: SplitSizes, rule: str) -> Array:
+    """Assigns whole groups to parts at random, stratified by class."""
     group, size, label = stratified_groups(rows, schema, rule)
     count = len(size)
     if count < 1 + bool(cuts.validation) + bool(cuts.test):
         problem = f"there {'is' if count == 1 else 'are'} only {counted(count, 'group')} to split by {rule}"
         raise UserError(f"{problem}, too few for training, validation and test. Add data.", key="data.split")
-    chance = np.random.default_rng(0).random(count)  # not `train.seed`, which must not move the split
-    by_class = np.lexsort((chance, label))
-    classmates = np.bincount(label)
+    tie_breaks = np.random.default_rng(0).random(count)  # not `train.seed`, which must not move the split
+    by_class = np.lexsort((tie_breaks, label))
+    class_sizes = np.bincount(label)
     place = np.empty(count)
-    place[by_class] = np.arange(count) - (np.cumsum(classmates) - classmates)[label[by_class]]
-    for_training = (classmates[label] == 1) | (size > size.sum() / 2)
-    order = np.lexsort((chance, (place + 0.5) / classmates[label] + for_training))
+    place[by_class] = np.arange(count) - (np.cumsum(class_sizes) - class_sizes)[label[by_class]]
+    for_training = (class_sizes[label] == 1) | (size > size.sum() / 2)
+    order = np.lexsort((tie_breaks, (place + 0.5) / class_sizes[label] + for_training))
     validation, test = cuts.sizes(int(size.sum()))
     taken = np.cumsum(size[order])
-    spare = count - 1 - bool(cuts.validation)  # groups that the test may take
-    tested = min(int(np.searchsorted(taken, test)) + 1, spare) if test else 0
-    reached = validation + (taken[tested - 1] if tested else 0)
-    held = min(int(np.searchsorted(taken, reached)) + 1, count - 1) if validation else tested
+    max_test_groups = count - 1 - bool(cuts.validation)  # groups that the test may take
+    test_groups = min(int(np.searchsorted(taken, test)) + 1, max_test_groups) if test else 0
+    reached = validation + (taken[test_groups - 1] if test_groups else 0)
+    held = min(int(np.searchsorted(taken, reached)) + 1, count - 1) if validation else test_groups
     if validation + test >= taken[-1]:
         problem = f"cutting {int(validation + test):,} of {counted(int(taken[-1]), 'example')} leaves none"
         raise UserError(f"{problem} to train on. Make data.validation or data.test smaller.", key="data.test")
     parts = np.full(count, TRAIN, np.int8)
-    parts[order[:held]], parts[order[:tested]] = VALIDATION, TEST
+    parts[order[:held]], parts[order[:test_groups]] = VALIDATION, TEST
     chosen: Array = parts[group]
     return chosen
 
 
 def stratified_groups(rows: Rows, schema: Schema, rule: str) -> tuple[Array, Array, Array]:
-    """Each row's group, and each group's size and class."""
+    """Returns each row's group, and each group's size and class."""
     group = _groups(rows, schema, rule)
     count = int(group.max()) + 1
     ends = rows.last | (group != np.roll(group, -1))
@@ -188,7 +188,7 @@ def stratified_groups(rows: Rows, schema: Schema, rule: str) -> tuple[Array, Arr
 
 
 def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
-    """For each row, a number from 0 that the rows which must stay together share."""
+    """Returns each row's group, from 0. Rows that must stay in one part share a group."""
     if rule == "id" and not schema.id:
         raise UserError("splitting by id needs data.id.", key="data.split")
     if rule not in ("id", "random"):
@@ -214,17 +214,17 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
             return rows.sequence
         groups = np.arange(len(rows.lengths))
     else:
-        groups = _first_alike(of_rows(rows.frame.select(schema.id))) if rule == "id" else np.arange(len(rows))
-    return np.asarray(_with_copies(groups, rows, schema, rule)[rows.sequence])
+        groups = _first_index(of_rows(rows.frame.select(schema.id))) if rule == "id" else np.arange(len(rows))
+    return np.asarray(_merge_duplicate_groups(groups, rows, schema, rule)[rows.sequence])
 
 
-def _with_copies(groups: Array, rows: Rows, schema: Schema, rule: str) -> Array:
-    """For each sequence its group, once the groups that share a copy are joined."""
+def _merge_duplicate_groups(groups: Array, rows: Rows, schema: Schema, rule: str) -> Array:
+    """Returns each sequence's group, after merging the groups that share a duplicate."""
     groups = np.unique(groups, return_inverse=True)[1]
     count = int(groups.max()) + 1
     limit = max(MAX_MERGED * len(groups), 2 * np.bincount(groups).max())
     for find in (edited_copies, near_copies, exact_copies):
-        others = groups[_first_alike(find(rows, schema))]
+        others = groups[_first_index(find(rows, schema))]
         merged = groups if (others == groups).all() else linked(count, groups, others)[groups]
         sizes = np.bincount(merged)
         if sizes.max() <= limit and len(sizes) >= min(count, 3):
@@ -234,7 +234,7 @@ def _with_copies(groups: Array, rows: Rows, schema: Schema, rule: str) -> Array:
     return np.asarray(merged if alone else groups)
 
 
-def _first_alike(prints: Array) -> Array:
+def _first_index(fingerprints: Array) -> Array:
     """For each fingerprint, where it first occurs."""
-    _, first_seen, same_as = np.unique(prints, return_index=True, return_inverse=True)
+    _, first_seen, same_as = np.unique(fingerprints, return_index=True, return_inverse=True)
     return np.asarray(first_seen[same_as])

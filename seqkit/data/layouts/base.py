@@ -1,4 +1,4 @@
-"""What loading and splitting ask of the layout of a task's data."""
+"""The interface through which loading and splitting depend on a task's layout."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from seqkit.recipe.sources import Pair
 if TYPE_CHECKING:  # these import the schema, which holds a layout
     from seqkit.data.rows import Rows
     from seqkit.data.schema import Schema
-    from seqkit.data.splits import Cuts
+    from seqkit.data.splits import SplitSizes
     from seqkit.data.time.infer_time import Clocks
 
 
@@ -44,16 +44,16 @@ class TaskLayout(BaseModel, frozen=True):
     plain_text: ClassVar[bool] = False  # the text is its own target, and predictions are printed as text
     default_tokens: ClassVar[Tokens | None] = None  # where a row may be one token of a text
 
-    def checked_keys(self, keys: Data) -> Data:
+    def validate_keys(self, keys: Data) -> Data:
         """Refuses keys that do not suit this layout, before any file is read."""
         require_steps(keys, "this task")
         return keys
 
     def numbered_table(self, keys: Data) -> tuple[Table, Data] | None:
-        """The training table and the keys that it implies, if its format itself tells sequences apart."""
+        """Returns the training table and the keys that it implies, if its format numbers the sequences."""
         return None
 
-    def reads_lines(self, keys: Data) -> bool:
+    def reads_plain_text(self, keys: Data) -> bool:
         """Whether a training file of no known format is plain text, and not a table."""
         return self.target == "text" and isinstance(keys.train, Pair)
 
@@ -65,7 +65,7 @@ class TaskLayout(BaseModel, frozen=True):
         return keys
 
     def derived_target(self, table: Table, keys: Data) -> Derived | None:
-        if derived := Derived.named_in(keys, table.frame.columns):
+        if derived := Derived.from_keys(keys, table.frame.columns):
             derived.check(self.target, keys.window)
         if keys.horizon > 1 and not (derived and derived.name == "rises"):
             problem = "this key has no meaning without `target: rises(COL)`. Remove it."
@@ -73,7 +73,7 @@ class TaskLayout(BaseModel, frozen=True):
         return derived
 
     def row_layout(self, table: Table, keys: Data, ids: list[str]) -> Layout:
-        """What a row of the table is, once any wide rows have been gathered."""
+        """Returns what a row of the table is, once any wide rows have been gathered."""
         return "steps"
 
     def is_running_text(self, layout: Layout) -> bool:
@@ -106,20 +106,20 @@ class TaskLayout(BaseModel, frozen=True):
             raise table.error("no column is left for the network to read besides the id, time and target.")
         return kinds
 
-    def later_table(self, table: Table, schema: Schema) -> Table:
-        """A file other than the training file, with rows of the same kind as that had."""
+    def reshape_new_data(self, table: Table, schema: Schema) -> Table:
+        """Reshapes any other file to have the same kind of rows as the training file."""
         return table
 
     def scoring_columns(self, table: Table, schema: Schema) -> list[pl.Series]:
-        """Those of a file to score that the schema does not name."""
+        """Returns the columns that scoring reads but the schema does not name."""
         return []
 
-    def finished_frame(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
+    def finish_cleaning(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
         """The last step in cleaning a table. A final newline begins no example."""
         return frame[:-1] if table.prose and frame[-1, 0] == "" else frame
 
     def continues(self, earlier: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int) -> bool:
-        """Whether a held-out file goes on from the earlier rows' sequences."""
+        """Whether a held-out file continues the earlier rows' sequences."""
         return False
 
     def sentinel_limits(self, name: str, values: Array) -> tuple[float, float]:
@@ -129,18 +129,18 @@ class TaskLayout(BaseModel, frozen=True):
         return Spacing.infer(times, first, sparse, opening_hours=False)
 
     def with_own_weeks(self, spacing: Spacing, rows: Rows, schema: Schema) -> Spacing:
-        """The spacing, with the days or hours that each sequence keeps."""
+        """Adds to the spacing each sequence's own weekly pattern of days or hours."""
         return spacing
 
     def resampled(self, rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
         return rows
 
-    def min_cut(self, keys: Data) -> int:
-        """The fewest rows that a share of validation or test rows may come to."""
+    def min_held_out_rows(self, keys: Data) -> int:
+        """Returns the minimum number of rows for a validation or test share."""
         return 1
 
-    def own_cut(self, rows: Rows, schema: Schema, cuts: Cuts) -> Rows | None:
-        """The rows with their parts, where no rule of `data.split` applies."""
+    def custom_split(self, rows: Rows, schema: Schema, cuts: SplitSizes) -> Rows | None:
+        """Splits the rows if no rule of `data.split` applies to them, and otherwise returns None."""
         return None
 
     def default_split(self, rows: Rows, schema: Schema) -> str:

@@ -14,7 +14,7 @@ from seqkit.recipe.keys import Data, Layout
 
 
 class Labelled(TaskLayout, frozen=True):
-    """Split so that no held-out label can be learned by heart from its subject or its sequence."""
+    """Split so that no held-out label can be memorized from its subject or its sequence."""
 
     def with_subject_split(self, table: Table, keys: Data) -> Data:
         return with_subject_split(table, keys, self)
@@ -22,7 +22,7 @@ class Labelled(TaskLayout, frozen=True):
     def default_split(self, rows: Rows, schema: Schema) -> str:
         if schema.derived and schema.derived.name == "remaining" and not rows.one_training_sequence:
             return "id"  # a label tells when its sequence ends, so a sequence stays on one side
-        if schema.window and _one_target_each(rows, schema):
+        if schema.window and _has_one_target_per_sequence(rows, schema):
             return "id"  # a split by time would ask for a target that the same sequence has taught
         return super().default_split(rows, schema)
 
@@ -31,7 +31,7 @@ class LabelledExamples(Labelled, frozen=True):
     name: str = "labelled examples"
     predicts_each_row = False
 
-    def checked_keys(self, keys: Data) -> Data:
+    def validate_keys(self, keys: Data) -> Data:
         if keys.window:
             require_steps(keys, "data.window")
         if keys.layout == "lines":
@@ -63,7 +63,7 @@ class LabelledExamples(Labelled, frozen=True):
     def input_kinds(self, table: Table, names: list[str], keys: Data, layout: Layout) -> dict[str, Kind]:
         if layout == "steps":
             return super().input_kinds(table, names, keys, layout)
-        if kinds := lone_input(table, names, ("text", "sequence", *columns.MEDIA), media=not keys.tokens):
+        if kinds := sole_input(table, names, ("text", "sequence", *columns.MEDIA), media=not keys.tokens):
             return kinds
         raise table.error(
             "no column holds a sequence (text, or a list of numbers). If the numbers run across each row, "
@@ -72,8 +72,8 @@ class LabelledExamples(Labelled, frozen=True):
         )
 
 
-def lone_input(table: Table, names: list[str], readable: tuple[Kind, ...], media: bool) -> dict[str, Kind]:
-    """The column that each example is read from, if any. Without `media`, the names of files are text."""
+def sole_input(table: Table, names: list[str], readable: tuple[Kind, ...], media: bool) -> dict[str, Kind]:
+    """Returns the kind of the one input column, if it is readable. Without `media`, file names are text."""
     kinds = {name: columns.kind_of(table.frame[name], "text") for name in names}
     if len(names) == 1 and table.frame[names[0]].dtype == pl.String and kinds[names[0]] == "number":
         kinds[names[0]] = "text"  # strings of digits
@@ -88,15 +88,15 @@ def lone_input(table: Table, names: list[str], readable: tuple[Kind, ...], media
     return kinds if usable else {}
 
 
-def _one_target_each(rows: Rows, schema: Schema) -> bool:
+def _has_one_target_per_sequence(rows: Rows, schema: Schema) -> bool:
     if schema.derived or not schema.id or len(rows.lengths) < 3:
         return False
-    owners = pl.Series(" sequence", rows.sequence)
-    targets = rows.frame.select(*schema.targets, owners).drop_nulls()
-    changes = pl.any_horizontal(pl.exclude(owners.name) != pl.exclude(owners.name).shift())
-    if targets.select((changes & (pl.col(owners.name).diff() == 0)).any()).item():
+    sequence = pl.Series(" sequence", rows.sequence)
+    targets = rows.frame.select(*schema.targets, sequence).drop_nulls()
+    changes = pl.any_horizontal(pl.exclude(sequence.name) != pl.exclude(sequence.name).shift())
+    if targets.select((changes & (pl.col(sequence.name).diff() == 0)).any()).item():
         return False
     # With one sequence for each label, none can be spared.
-    return "category" not in schema.targets.values() or targets.drop(owners.name).n_unique() < len(
+    return "category" not in schema.targets.values() or targets.drop(sequence.name).n_unique() < len(
         rows.lengths
     )

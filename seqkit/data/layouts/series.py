@@ -30,7 +30,7 @@ class TimeSeries(TaskLayout, frozen=True):
     reads_target_history = True
     on_grid = True
 
-    def checked_keys(self, keys: Data) -> Data:
+    def validate_keys(self, keys: Data) -> Data:
         """The test rows must come last."""
         if keys.layout != "wide":
             require_steps(keys, "a forecast")
@@ -42,11 +42,11 @@ class TimeSeries(TaskLayout, frozen=True):
         return keys
 
     def files_are_sequences(self, tables: list[Table], keys: Data, time: list[str]) -> bool:
-        return not (time and _follow_each_other(tables, time[0]))
+        return not (time and _are_successive_periods(tables, time[0]))
 
     def derived_target(self, table: Table, keys: Data) -> None:
-        if derived := Derived.named_in(keys, table.frame.columns):
-            raise derived.unsuited()
+        if derived := Derived.from_keys(keys, table.frame.columns):
+            raise derived.wrong_task_error()
 
     def time_format(self, table: Table, keys: Data, clocks: Clocks, inputs: list[str]) -> TimeFormat | None:
         if clocks.finer:
@@ -87,7 +87,7 @@ class TimeSeries(TaskLayout, frozen=True):
     def resampled(self, rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
         return on_grid(rows, schema, max_rows)
 
-    def min_cut(self, keys: Data) -> int:
+    def min_held_out_rows(self, keys: Data) -> int:
         return keys.horizon
 
     def default_split(self, rows: Rows, schema: Schema) -> str:
@@ -115,7 +115,7 @@ class MonitoredSeries(TaskLayout, frozen=True):
         return 1
 
 
-def _follow_each_other(tables: list[Table], time: str) -> bool:
+def _are_successive_periods(tables: list[Table], time: str) -> bool:
     """Whether the files hold successive periods of Unix times, or of dates such as 20240131.
 
     Files that cover the same period are separate series, such as one for each sensor.

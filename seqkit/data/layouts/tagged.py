@@ -23,13 +23,13 @@ class TaggedSteps(Labelled, frozen=True):
         words = keys.tokens or "category" in kinds.values() or (TOKEN in kinds and table.numbering)
         return dict.fromkeys(kinds, "text") if words and len(kinds) == 1 and not keys.categories else kinds
 
-    def later_table(self, table: Table, schema: Schema) -> Table:
+    def reshape_new_data(self, table: Table, schema: Schema) -> Table:
         return in_steps(table, schema)
 
-    def finished_frame(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
+    def finish_cleaning(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
         if table.numbering and not schema.id:
             frame = frame.with_columns(table.frame[table.numbering].alias(STRAND))
-        return super().finished_frame(frame, table, schema)
+        return super().finish_cleaning(frame, table, schema)
 
     def examples_overlap(self, schema: Schema) -> bool:
         return False

@@ -5,10 +5,10 @@ import polars as pl
 
 from seqkit.data.columns import Kind
 from seqkit.data.layouts.base import TaskLayout
-from seqkit.data.layouts.labelled import lone_input
+from seqkit.data.layouts.labelled import sole_input
 from seqkit.data.rows import PART, POSITION, TRAIN, Rows
 from seqkit.data.schema import Schema
-from seqkit.data.splits import Cuts
+from seqkit.data.splits import SplitSizes
 from seqkit.errors import UserError, listed
 from seqkit.formats.table import Table
 from seqkit.recipe.keys import Data, Layout
@@ -21,12 +21,12 @@ class PlainText(TaskLayout, frozen=True):
     continues_input = True
     plain_text = True
 
-    def checked_keys(self, keys: Data) -> Data:
+    def validate_keys(self, keys: Data) -> Data:
         if keys.layout == "wide":
             raise UserError("`wide` is for numbers. Use `lines`, or remove this key.", key="data.layout")
         return keys
 
-    def reads_lines(self, keys: Data) -> bool:
+    def reads_plain_text(self, keys: Data) -> bool:
         return True
 
     def files_are_sequences(self, tables: list[Table], keys: Data, time: list[str]) -> bool:
@@ -49,15 +49,15 @@ class PlainText(TaskLayout, frozen=True):
         return []
 
     def input_kinds(self, table: Table, names: list[str], keys: Data, layout: Layout) -> dict[str, Kind]:
-        if kinds := lone_input(table, names, ("text",), media=False):
+        if kinds := sole_input(table, names, ("text",), media=False):
             return kinds
         raise table.error(f"there is no column of text among {listed(table.frame.columns)}.")
 
-    def finished_frame(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
+    def finish_cleaning(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
         return frame.filter(pl.first().str.strip_chars() != "") if table.prose else frame
 
-    def own_cut(self, rows: Rows, schema: Schema, cuts: Cuts) -> Rows | None:
-        """Running text is one row, whose end becomes a row of validation and one of test."""
+    def custom_split(self, rows: Rows, schema: Schema, cuts: SplitSizes) -> Rows | None:
+        """Cuts a validation row and a test row from the end of running text, which is one row."""
         if not schema.running_text:
             return None
         [name] = schema.inputs

@@ -1,4 +1,4 @@
-"""What a recipe's sources hold, so that a later training can tell whether it has the same data."""
+"""Checksums of a recipe's sources, so that a later training can tell whether it has the same data."""
 
 import hashlib
 from pathlib import Path
@@ -12,7 +12,7 @@ Digests = dict[str, str | None]  # by path; None for data that cannot be read a 
 
 
 def source_digests(keys: Data) -> dict[str, Digests]:
-    """By part. One that is cut from the training data has no sources."""
+    """Returns the checksums by part. A part that is cut from the training data has no sources."""
     return {part: _digests(getattr(keys, part)) for part in PART_NAMES}
 
 

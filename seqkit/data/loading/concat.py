@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data import columns
-from seqkit.data.memmap import joinable
+from seqkit.data.memmap import unify_storage
 from seqkit.data.sequences import width_of
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, counted, listed
@@ -62,11 +62,11 @@ def without_empty_rows(table: Table) -> Table:
 
 
 def stacked(tables: list[Table]) -> Table:
-    """One below the other, under the first one's columns."""
+    """Concatenates the tables vertically, with the first one's columns."""
     first = tables[0]
     if len(tables) == 1:
         return first
-    frames = joinable([_aligned(table, first) for table in tables])
+    frames = unify_storage([_align_columns(table, first) for table in tables])
     if first.prose:  # a final newline begins no line
         frames[:-1] = [frame[:-1] if frame[-1, 0] == "" else frame for frame in frames[:-1]]
     if name := first.numbering:  # each file counts from 1
@@ -97,21 +97,21 @@ def stacked(tables: list[Table]) -> Table:
     )
 
 
-def _aligned(table: Table, first: Table) -> pl.DataFrame:
+def _align_columns(table: Table, first: Table) -> pl.DataFrame:
     found = {columns.require(table, name, f"as in {first.source}"): name for name in first.frame.columns}
     if extra := [name for name in table.frame.columns if name not in found]:
         note(f"left out {listed(extra)}, which {first.source} does not have.", table.source)
     aligned = []
-    for own, name in found.items():
-        column = table.frame[own]
+    for table_name, name in found.items():
+        column = table.frame[table_name]
         if column.dtype.is_nested() or first.frame[name].dtype.is_nested():
-            column, model = columns.read(table, own, "sequence"), first.frame[name]
-            if model.dtype != ON_DISK:
-                model = columns.read(first, name, "sequence")
-            if width_of(column) != width_of(model):
-                problem = f"expected {counted(width_of(model), 'feature')}, as in {first.source}"
-                raise table.error(f"{problem}, but found {width_of(column)}.", column=own)
+            column, reference = columns.read(table, table_name, "sequence"), first.frame[name]
+            if reference.dtype != ON_DISK:
+                reference = columns.read(first, name, "sequence")
+            if width_of(column) != width_of(reference):
+                problem = f"expected {counted(width_of(reference), 'feature')}, as in {first.source}"
+                raise table.error(f"{problem}, but found {width_of(column)}.", column=table_name)
         elif table.folder != first.folder and (kind := columns.kind_of(column, "text")) in columns.MEDIA:
-            column = columns.read(table, own, kind)  # its paths start from another folder
+            column = columns.read(table, table_name, kind)  # its paths start from another folder
         aligned.append(column.alias(name))
     return pl.DataFrame(aligned)

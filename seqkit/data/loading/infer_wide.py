@@ -1,4 +1,4 @@
-"""Working out which columns of a wide training table are its steps, its id, or neither."""
+"""Inferring which columns of a wide training table are its steps, its id, or neither."""
 
 from itertools import takewhile
 
@@ -7,7 +7,7 @@ import polars.selectors as cs
 
 from seqkit.data import columns
 from seqkit.data.column_patterns import named_as_id
-from seqkit.data.loading.step_names import INDEX_NAME, first_gap, in_training_order, step_stems, unlike_steps
+from seqkit.data.loading.step_names import INDEX_NAME, first_gap, non_step_columns, order_steps, step_stems
 from seqkit.data.loading.wide import SERIES, VALUE, Wide, gap_error, value_names
 from seqkit.errors import listed, quoted
 from seqkit.formats.csv.header_footer import names_a_total
@@ -16,7 +16,7 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Data
 from seqkit.recipe.sources import Pair
 
-MIN_ROWS_TO_TELL_AN_ID = 10  # fewer whole numbers may all differ, or rise, by chance
+MIN_ROWS_TO_INFER_ID = 10  # fewer whole numbers may all differ, or rise, by chance
 
 
 def infer_wide(tables: list[Table], keys: Data, series: bool) -> Wide:
@@ -33,7 +33,7 @@ def infer_wide(tables: list[Table], keys: Data, series: bool) -> Wide:
             columns.require(table, name, "data.target")  # misspelled, it would be a column in doubt
         ids, unread = _ids_and_unread(table, free, keys.id not in ([], [SERIES]), series)
         steps = [name for name in free if name not in (*ids, *unread)]
-        steps = in_training_order(tuple(steps), series, keys.features) if steps else []
+        steps = order_steps(tuple(steps), series, keys.features) if steps else []
         if series and table.named and (gap := first_gap(tuple(steps))):
             raise gap_error(table, *gap)
     last = table.frame.select(steps[-1:])
@@ -54,29 +54,29 @@ def infer_wide(tables: list[Table], keys: Data, series: bool) -> Wide:
 
 
 def _ids_and_unread(table: Table, free: list[str], has_id: bool, series: bool) -> tuple[list[str], list[str]]:
-    """Among the `free` columns: the id, unless the recipe has one, and those to leave out."""
+    """Returns, among the `free` columns, the id (unless the recipe has one) and those to leave out."""
     frame = table.frame
-    odd = {*unlike_steps(free), *(name for name in free if _is_text(frame[name]))}
+    non_steps = {*non_step_columns(free), *(name for name in free if _is_text(frame[name]))}
     if len(free) > 1 and not (table.named and step_stems(tuple(free))):  # the names do not mark the steps
-        odd |= set(filter(named_as_id, free))
+        non_steps |= set(filter(named_as_id, free))
         if _holds_ids(frame[free[0]], frame.select(free[1:])):
-            odd.add(free[0])
+            non_steps.add(free[0])
     counters = [name for name in free if _counts_rows(frame[name])]
     counters = counters if 2 * len(counters) < len(free) else []  # or else the steps themselves rise so
-    odd |= set(counters)
+    non_steps |= set(counters)
     # A series' total has a refusal of its own.
-    spare = [name for name in free if name in odd and not (series and names_a_total(name))]
+    extra = [name for name in free if name in non_steps and not (series and names_a_total(name))]
     # A column after the steps is more likely a label or a result, unless its name says otherwise.
-    before = list(takewhile(odd.__contains__, free))
-    index = [n for n in spare if _is_index(table, n, series) or (n in counters and n not in before)]
-    offered = [name for name in spare if name not in index and (name in before or named_as_id(name))]
-    ids = [] if has_id else _ids(frame.select(offered), series)
+    before = list(takewhile(non_steps.__contains__, free))
+    index = [n for n in extra if _is_index(table, n, series) or (n in counters and n not in before)]
+    candidates = [name for name in extra if name not in index and (name in before or named_as_id(name))]
+    ids = [] if has_id else _choose_ids(frame.select(candidates), series)
     unread = [
-        name for name in spare if name not in ids and (name in (*index, *counters) or named_as_id(name))
+        name for name in extra if name not in ids and (name in (*index, *counters) or named_as_id(name))
     ]
-    doubtful = (name for name in spare if name not in (*ids, *unread) and not _is_text(frame[name]))
-    for name in doubtful:
-        step = next((name for name in free if name not in odd), free[-1])
+    ambiguous = (name for name in extra if name not in (*ids, *unread) and not _is_text(frame[name]))
+    for name in ambiguous:
+        step = next((name for name in free if name not in non_steps), free[-1])
         raise table.error(
             f"{quoted(name)} is not named like the steps, such as {quoted(step)}, so it may be a step or a "
             "fact about the row. Remove it, name it under data.id, or list the steps under data.inputs."
@@ -93,7 +93,7 @@ def _is_text(column: pl.Series) -> bool:
 
 
 def _counts_rows(column: pl.Series) -> bool:
-    enough = column.dtype.is_integer() and len(column) >= MIN_ROWS_TO_TELL_AN_ID and not column.has_nulls()
+    enough = column.dtype.is_integer() and len(column) >= MIN_ROWS_TO_INFER_ID and not column.has_nulls()
     return enough and column[-1] - column[0] == len(column) - 1 and bool((column.diff() == 1).all())
 
 
@@ -108,7 +108,7 @@ def _is_index(table: Table, name: str, series: bool) -> bool:
 
 
 def _holds_ids(column: pl.Series, others: pl.DataFrame) -> bool:
-    """Whole numbers that all differ, and that rise down the rows or are unlike the numbers beside them."""
+    """Whether a column holds unique integers that are sorted, or unlike the numbers beside them."""
     if not column.dtype.is_integer() or column.has_nulls() or not column.is_unique().all():
         return False
     numbers = others.select(cs.numeric())
@@ -117,18 +117,18 @@ def _holds_ids(column: pl.Series, others: pl.DataFrame) -> bool:
     largest = numbers.cast(pl.Float64).select(pl.all().abs().max()).max_horizontal()[0]
     far_above = (column.cast(pl.Float64) / 10 > largest).all()
     unlike = column.is_sorted() or all(dtype.is_float() for dtype in numbers.dtypes)
-    return (len(column) > 2 and far_above) or (len(column) >= MIN_ROWS_TO_TELL_AN_ID and unlike)
+    return (len(column) > 2 and far_above) or (len(column) >= MIN_ROWS_TO_INFER_ID and unlike)
 
 
-def _ids(spare: pl.DataFrame, series: bool) -> list[str]:
-    """The first column that names the rows. For series, as many as it takes to tell them apart."""
+def _choose_ids(extra: pl.DataFrame, series: bool) -> list[str]:
+    """Returns the first column that names the rows or, for series, as many as it takes to tell them apart."""
     names = [
         column.name
-        for column in spare
+        for column in extra
         if not (column.dtype.is_float() or column.has_nulls() or names_a_total(column.name))
     ]
     for count in range(1, len(names) + 1 if series else 0):
-        if spare.select(names[:count]).n_unique() == spare.height:
+        if extra.select(names[:count]).n_unique() == extra.height:
             return names[:count]
-    likely = (n for n in names if named_as_id(n) or _is_text(spare[n]) or spare[n].is_unique().all())
+    likely = (n for n in names if named_as_id(n) or _is_text(extra[n]) or extra[n].is_unique().all())
     return list(likely)[:1]

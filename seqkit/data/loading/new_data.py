@@ -1,4 +1,4 @@
-"""Later files and streams, which are in the training file's dialect or are plain files with a header."""
+"""Reading new files and streams, which are in the training file's dialect or plain with a header."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,24 +20,24 @@ from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import holding, note
 
 
-def read_like(source: object, schema: Schema, with_targets: bool) -> Table:
+def read_new_data(source: object, schema: Schema, with_targets: bool) -> Table:
     if not isinstance(source, str | Path | File):
-        return _shaped(read(source, schema.read_options()), schema, with_targets)
+        return _reshape(read(source, schema.read_options()), schema, with_targets)
     if not isinstance(source, File) and (str(source) == "-" or Path(source).is_fifo()):
-        table = read_like(opened(source), schema, with_targets)  # a pipe cannot be read a second time
+        table = read_new_data(opened(source), schema, with_targets)  # a pipe cannot be read a second time
         return replace(table, folder=Path(source).parent)
-    table = _first_fitting(source, schema, with_targets)
-    if schema.dialect.separator == "\t" and _reads_lines(schema) and table.prose:
+    table = _read_matching_dialect(source, schema, with_targets)
+    if schema.dialect.separator == "\t" and _has_line_inputs(schema) and table.prose:
         lines = table.frame["text"]
         if 2 * lines.str.contains(r"\S *\t *\S").sum() > (lines != "").sum():
             problem = "these lines hold columns between tabs. Add a first line that names them"
             raise table.error(f"{problem} as in training, or give the inputs alone.")
-    if not with_targets and _reads_lines(schema) and "text" in schema.targets.values():
-        _refuse_doubtful_pairs(source, table, schema)
+    if not with_targets and _has_line_inputs(schema) and "text" in schema.targets.values():
+        _refuse_ambiguous_pairs(source, table, schema)
     return table
 
 
-def _refuse_doubtful_pairs(source: str | Path | File, table: Table, schema: Schema) -> None:
+def _refuse_ambiguous_pairs(source: str | Path | File, table: Table, schema: Schema) -> None:
     """`1,000` may be an input, or an input and its target. Only a header or the name .csv can tell."""
     is_csv = source.extension == ".csv" if isinstance(source, File) else _named_csv(table)
     split = table.found.separator in (",", ", ") and table.frame.width > 1
@@ -53,30 +53,30 @@ def _named_csv(table: Table) -> bool:
     return table.source.lower().endswith((".csv", ".csv.gz"))
 
 
-def _first_fitting(source: str | Path | File, schema: Schema, with_targets: bool) -> Table:
-    """The first reading that gives the schema's columns; failing that, the training file's."""
+def _read_matching_dialect(source: str | Path | File, schema: Schema, with_targets: bool) -> Table:
+    """Reads with the first options that give the schema's columns, or else with the training file's."""
     plain, stored = schema.read_options(), schema.stated_options()
     if stored == plain:
-        return _shaped(_table_or_lines(source, plain, schema), schema, with_targets)
+        return _reshape(_table_or_lines(source, plain, schema), schema, with_targets)
     if stored.columns or stored.separator:
         stored = replace(stored, prose=False)
-    for options in dict.fromkeys(_readings(stored, plain, schema, with_targets)):
+    for options in dict.fromkeys(_candidate_options(stored, plain, schema, with_targets)):
         fits = False
         with holding() as notes, suppress(UserError):
             raw = _table_or_lines(source, options, schema)
             if raw.named or options.columns or options.prose or not stored.columns:  # else it needs a header
-                table = _shaped(raw, schema, with_targets)
-                fits = _fits(table, options, stored, schema, with_targets)
+                table = _reshape(raw, schema, with_targets)
+                fits = _matches_schema(table, options, stored, schema, with_targets)
         if fits:
             for held in notes:
                 held.emit()
             if options.skip_rows:
                 note(f"skipped {counted(options.skip_rows, 'line')} (data.skip_rows).", source)
             return table
-    return _shaped(read(source, stored), schema, with_targets)
+    return _reshape(read(source, stored), schema, with_targets)
 
 
-def _reads_lines(schema: Schema) -> bool:
+def _has_line_inputs(schema: Schema) -> bool:
     """Whether each line of a plain text is one example's input."""
     return list(schema.inputs.values()) == ["text"] and not (schema.task_layout.plain_text or schema.tokens)
 
@@ -84,20 +84,20 @@ def _reads_lines(schema: Schema) -> bool:
 def _table_or_lines(source: object, options: ReadOptions, schema: Schema) -> Table:
     """A file of no known format is a table if it has the training file's columns."""
     lines = read(source, options)
-    if not lines.prose or not _reads_lines(schema):
+    if not lines.prose or not _has_line_inputs(schema):
         return lines
     table = lines
     with holding() as notes, suppress(UserError):
         table = read(source, replace(options, prose=False, skip_rows=options.skip_rows or 0))
     has_input = table.frame.width > 1 and all(columns.find(table, name) for name in schema.inputs)
-    if not has_input or not (table.named or _truly_split(table, schema)):
+    if not has_input or not (table.named or _is_split_at_separator(table, schema)):
         return lines
     for held in notes:
         held.emit()
     return table
 
 
-def _truly_split(table: Table, schema: Schema) -> bool:
+def _is_split_at_separator(table: Table, schema: Schema) -> bool:
     """Whether a table with no header was cut between its columns, and not at a sentence's own marks."""
     separator = table.found.separator
     if separator == schema.dialect.separator == SPACES:  # a first column has no spaces of its own
@@ -106,30 +106,30 @@ def _truly_split(table: Table, schema: Schema) -> bool:
 
 
 def headerless_columns(schema: Schema, with_targets: bool) -> list[tuple[str, ...]]:
-    """What rows with no header may hold: data.columns, or those without the target if that is not read."""
+    """Returns what rows with no header may hold: data.columns, and also those without an unread target."""
     names = schema.dialect.columns
     untargeted = tuple(name for name in names if name not in schema.targets)
     return [names] if with_targets or schema.past_targets else [names, untargeted]
 
 
 def columns_read(schema: Schema, names: Sequence[str], named: bool = True) -> dict[str, str]:
-    """The kind of each of these columns that a prediction reads. Refuses a header that lacks one."""
+    """Returns the kind of each of these columns that a prediction reads. Refuses a header that lacks one."""
     header = Table(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), "", named=named)
     if wide := schema.wide:
         if named and not wide.named and columns.kind_of(pl.Series(names), "text") == "number":
             raise header.error("this is a row of numbers, and no header.")
-        apart, steps = wide.find_columns(header, with_targets=False)
-        for name in () if schema.implied_id or wide.id == [SERIES] else set(wide.id) - set(apart.values()):
+        others, steps = wide.find_columns(header, with_targets=False)
+        for name in () if schema.implied_id or wide.id == [SERIES] else set(wide.id) - set(others.values()):
             columns.require(header, name, "the id")
-        read = dict.fromkeys(apart, "id") | dict.fromkeys(steps, "number")
+        read = dict.fromkeys(others, "id") | dict.fromkeys(steps, "number")
         return read if named else {name: read.get(name, "id") for name in names}  # all keep their places
     times = [schema.time.name, *schema.time.columns] if schema.time and schema.layout == "steps" else []
     kinds = schema.targets | schema.inputs | dict.fromkeys(schema.id, "id") | dict.fromkeys(times, "time")
-    found = {own: kinds[name] for name, own in find_columns(header, schema, with_targets=False).items()}
+    found = {column: kinds[name] for name, column in find_columns(header, schema, with_targets=False).items()}
     return {name: found[name] for name in names if name in found}
 
 
-def _readings(
+def _candidate_options(
     stored: ReadOptions, plain: ReadOptions, schema: Schema, with_targets: bool
 ) -> Iterator[ReadOptions]:
     if stored.columns:  # a header comes first, since `columns` would take it for a row
@@ -143,13 +143,13 @@ def _readings(
     yield plain
 
 
-def _shaped(table: Table, schema: Schema, with_targets: bool) -> Table:
+def _reshape(table: Table, schema: Schema, with_targets: bool) -> Table:
     table = without_empty_rows(table)
     shaped = schema.wide.gather(table, with_targets) if schema.wide else table
-    return replace(schema.task_layout.later_table(shaped, schema), empty_rows=table.empty_rows)
+    return replace(schema.task_layout.reshape_new_data(shaped, schema), empty_rows=table.empty_rows)
 
 
-def _fits(
+def _matches_schema(
     table: Table, options: ReadOptions, stored: ReadOptions, schema: Schema, with_targets: bool
 ) -> bool:
     targets = schema.targets if (with_targets or schema.past_targets) and not schema.derived else {}
@@ -158,11 +158,11 @@ def _fits(
     kinds = schema.inputs | targets
     untimed = schema.model_copy(update={"time": None})  # a missing time is refused later, by its name
     for name, found in find_columns(table, untimed, with_targets).items():
-        if kinds.get(name) == "number" and not _numeric(table.frame[found], stored, options):
+        if kinds.get(name) == "number" and not _is_numeric(table.frame[found], stored, options):
             return False
     # Any text passes for a target that is a text, so only the separator tells.
-    in_doubt = "text" in schema.targets.values() and _reads_lines(schema) and not with_targets
-    if in_doubt and len(options.columns) > 1 and not _truly_split(table, schema):
+    ambiguous = "text" in schema.targets.values() and _has_line_inputs(schema) and not with_targets
+    if ambiguous and len(options.columns) > 1 and not _is_split_at_separator(table, schema):
         return False
     # Under names that include the target, a line without one would lose its first word to it.
     for name, kind in schema.targets.items():
@@ -175,12 +175,12 @@ def _fits(
             )
             if 2 * known.sum() < len(cells):
                 return False
-    # With no header and no numbers, nothing tells a title from a row, so the recipe's word stands.
+    # With no header and no numbers, nothing tells a title from a row, so data.skip_rows applies.
     unsure = options.columns and "number" not in kinds.values() and not schema.wide
     return not (unsure and stored.skip_rows and not options.skip_rows)
 
 
-def _numeric(column: pl.Series, stored: ReadOptions, options: ReadOptions) -> bool:
+def _is_numeric(column: pl.Series, stored: ReadOptions, options: ReadOptions) -> bool:
     if stored.skip_rows and not options.skip_rows:  # a title would be at the top
         top = column.head(stored.skip_rows)
         if top.cast(pl.Float64, strict=False).count() < top.count():

@@ -1,4 +1,4 @@
-"""A recipe's files as one table."""
+"""Reading a recipe's files into one table."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,10 +27,10 @@ from seqkit.recipe.sources import Pair, Source, each_in
 
 
 def training_table(keys: Data, task_layout: TaskLayout) -> tuple[Table, Data, Wide | None]:
-    """The table, and the keys with any id that the files imply."""
+    """Returns the table, the keys with any id that the files imply, and the columns of a wide layout."""
     if numbered := task_layout.numbered_table(keys):
         return *numbered, None
-    tables = each_table(keys.train, lambda path: _spelled(path, keys, task_layout))
+    tables = read_tables(keys.train, lambda path: _read_training_file(path, keys, task_layout))
     wide = None
     if keys.layout == "wide":
         flat = pl.concat(
@@ -48,13 +48,13 @@ def training_table(keys: Data, task_layout: TaskLayout) -> tuple[Table, Data, Wi
     return joined(keys.train, tables, keys, task_layout.target), keys, wide
 
 
-def each_table(source: Source, reader: Callable[[object], Table]) -> list[Table]:
+def read_tables(source: Source, reader: Callable[[object], Table]) -> list[Table]:
     return [reader(path) for path in each_in(source.inputs if isinstance(source, Pair) else source)]
 
 
 def joined(source: Source, tables: list[Table], keys: Data, target: str | None) -> Table:
-    """`target` is the kind of what is predicted."""
-    tables = named_by_file(tables) if keys.id == [FILE] else tables
+    """Concatenates the tables and adds any target file's columns. `target` is the target's kind."""
+    tables = add_file_column(tables) if keys.id == [FILE] else tables
     if not isinstance(source, Pair):
         return stacked(tables)
     text = target == "text"
@@ -66,15 +66,15 @@ def joined(source: Source, tables: list[Table], keys: Data, target: str | None) 
         missing=keys.missing_words,
         transcribed=text,
     )
-    targets = [_targets(path, options, text or target == "category") for path in each_in(source.target)]
+    targets = [_read_targets(path, options, text or target == "category") for path in each_in(source.target)]
     if len(tables) != len(targets) or tables[0].numbering or has_ids(targets[0], keys):
         return paired(stacked(tables), stacked(targets), keys)
     # File by file, since a row too many in one and too few in another would leave the total right.
     return stacked([paired(*pair, keys) for pair in zip(tables, targets, strict=True)])
 
 
-def named_by_file(tables: list[Table]) -> list[Table]:
-    """An id called "file" that is no column is the file's name."""
+def add_file_column(tables: list[Table]) -> list[Table]:
+    """Adds the file's name as the column "file" to each table that has no such column."""
     names = [Path(table.source).name for table in tables]
     if len(set(names)) < len(names):
         names = [table.source for table in tables]
@@ -86,7 +86,7 @@ def named_by_file(tables: list[Table]) -> list[Table]:
     ]
 
 
-def _targets(path: object, options: ReadOptions, labels: bool) -> Table:
+def _read_targets(path: object, options: ReadOptions, labels: bool) -> Table:
     table = read(path, options)
     if table.prose:
         return table
@@ -100,29 +100,29 @@ def _targets(path: object, options: ReadOptions, labels: bool) -> Table:
         options = replace(options, columns=("target",))
     elif not labels:
         return without_empty_rows(table)
-    spelled = options.as_text | {*table.frame.columns, *options.columns} if labels else options.as_text
-    return without_empty_rows(read(path, replace(options, as_text=frozenset(spelled))))
+    as_text_names = options.as_text | {*table.frame.columns, *options.columns} if labels else options.as_text
+    return without_empty_rows(read(path, replace(options, as_text=frozenset(as_text_names))))
 
 
-def _spelled(path: object, keys: Data, task_layout: TaskLayout) -> Table:
-    spelled = {
+def _read_training_file(path: object, keys: Data, task_layout: TaskLayout) -> Table:
+    as_text_names = {
         *keys.id,
         *keys.categories,
         *([keys.split] if keys.split else []),
         *(keys.target if task_layout.target in ("category", "text") else []),
         *(keys.inputs if keys.tokens else []),
     }
-    prose = task_layout.reads_lines(keys) and not (keys.columns or keys.separator)
+    prose = task_layout.reads_plain_text(keys) and not (keys.columns or keys.separator)
     options = ReadOptions(
-        frozenset(spelled),
+        frozenset(as_text_names),
         prose,
         **keys.dialect,
         missing=keys.missing_words,
         transcribed=task_layout.target == "text",
     )
     table = read(path, options)
-    found = frozenset(columns.find(table, name) or name for name in spelled)
-    if found != spelled:  # the recipe spells a name another way, so its cells were read as numbers
+    found = frozenset(columns.find(table, name) or name for name in as_text_names)
+    if found != as_text_names:  # the recipe spells a name another way, so its cells were read as numbers
         table = read(path, replace(options, as_text=found))
     if table.frame.is_empty():
         raise table.error("there are no rows.")

@@ -27,7 +27,7 @@ Names = tuple[str, ...]
 
 
 def stem(name: str) -> str:
-    """The letters that are left without numbers, months and weekdays: "w" of "W 12", and none of a date."""
+    """Returns a name's letters without numbers, months and weekdays: "w" of "W 12", and none of a date."""
     return re.sub(rf"{_WEEKDAY}|[\W_]", "", _COUNT.sub(" ", name.casefold()))
 
 
@@ -41,31 +41,31 @@ def step_stems(names: Names) -> frozenset[str]:
     return frozenset(shared if 2 * sum(shared.values()) > len(names) else ())
 
 
-def unlike_steps(names: list[str]) -> list[str]:
+def non_step_columns(names: list[str]) -> list[str]:
     if stems := step_stems(tuple(names)):
         return [name for name in names if stem(name) not in stems]
     return [name for name in names if INDEX_NAME.fullmatch(name) or re.search(r"(?i)(^|[\W_])id$", name)]
 
 
-def in_training_order(names: Names, series: bool, features: int) -> list[str]:
-    """Left to right, except that a series' dates run forward, and `t10` never sorts before `t2`."""
-    readings = _readings(names)
-    if not readings or len(set(map(stem, names))) != features:
+def order_steps(names: Names, series: bool, features: int) -> list[str]:
+    """Orders steps left to right, except that a series' dates run forward, and `t2` precedes `t10`."""
+    candidates = _candidate_time_keys(names)
+    if not candidates or len(set(map(stem, names))) != features:
         return list(names)
-    keys = next((keys for keys in readings if _direction(names, keys)), readings[0])
+    keys = next((keys for keys in candidates if _direction(names, keys)), candidates[0])
     dated = all(not isinstance(key, tuple) or 1900 <= key[0] <= 2100 for key in keys.values())
     return sorted(names, key=keys.__getitem__) if (series and dated) or _is_sorted(names) else list(names)
 
 
 @lru_cache(maxsize=8)
-def ordered_like(names: Names, trained: Names) -> Names:
-    """A later file's steps in the order of the `trained` ones, which they may go beyond."""
+def align_step_order(names: Names, trained: Names) -> Names:
+    """Orders a new file's steps like the `trained` ones, which they may go beyond."""
     places = {name: at for at, name in enumerate(trained)}
     known_first = tuple(sorted(names, key=lambda name: places.get(name, len(places))))
     if places.keys() >= set(names):
         return known_first
     stems = list(dict.fromkeys(map(stem, (*trained, *names))))  # the features of one step share a number
-    for keys in _readings((*trained, *names)):
+    for keys in _candidate_time_keys((*trained, *names)):
         if direction := _direction(trained, keys):
             by_feature = sorted(names, key=lambda name: stems.index(stem(name)))
             return tuple(sorted(by_feature, key=keys.__getitem__, reverse=direction < 0))
@@ -74,11 +74,11 @@ def ordered_like(names: Names, trained: Names) -> Names:
 
 @lru_cache(maxsize=8)
 def first_gap(names: Names, trained: Names = ()) -> tuple[str, str] | None:
-    """The two neighbours among `names` that first skip a step, if any `trained` ones skip none."""
+    """Returns the two neighbours among `names` that first skip a step, if any `trained` ones skip none."""
     if set(trained) >= set(names):
         return None
     basis = trained or names
-    for keys in _readings((*trained, *names)):
+    for keys in _candidate_time_keys((*trained, *names)):
         if not _direction(basis, keys) or any(isinstance(key, tuple) and key[1:] for key in keys.values()):
             continue
         times = {name: key[0] if isinstance(key, tuple) else key for name, key in keys.items()}
@@ -89,25 +89,25 @@ def first_gap(names: Names, trained: Names = ()) -> tuple[str, str] | None:
         # Business days skip their holidays.
         if np.diff(spacing.ticks(known)).max() > 1 and (trained or spacing.week):
             return None
-        own = pl.Series([times[name] for name in names])
-        skips = np.abs(np.diff(spacing.ticks(own))) > 1
-        if own.dtype.is_numeric():  # 202101 follows 202052, and 1000 follows 0950
-            skips &= (np.diff(own.to_numpy() // 100) == 0) | (np.abs(np.diff(own.to_numpy())) < MIN_CARRY)
+        steps = pl.Series([times[name] for name in names])
+        skips = np.abs(np.diff(spacing.ticks(steps))) > 1
+        if steps.dtype.is_numeric():  # 202101 follows 202052, and 1000 follows 0950
+            skips &= (np.diff(steps.to_numpy() // 100) == 0) | (np.abs(np.diff(steps.to_numpy())) < MIN_CARRY)
         return next((pair for pair, skip in zip(pairwise(names), skips, strict=True) if skip), None)
     return None
 
 
-def _readings(names: Names) -> list[dict[str, Any]]:
-    """Each way to give every name a place in time: as a date, or else by its numbers with the year first."""
+def _candidate_time_keys(names: Names) -> list[dict[str, Any]]:
+    """Returns each way to order the names in time: as dates, or else by their numbers, year first."""
     text = pl.Series(names, dtype=pl.String)
     dates = (date_formats.read(text, spelling) for spelling in date_formats.candidates(text))
-    if readings := [dict(zip(names, read, strict=True)) for read in dates if not read.has_nulls()]:
-        return readings
-    numbers = {name: _numbers(name) for name in names}
+    if candidates := [dict(zip(names, read, strict=True)) for read in dates if not read.has_nulls()]:
+        return candidates
+    numbers = {name: _parse_numbers(name) for name in names}
     return [numbers] if all(numbers.values()) else []
 
 
-def _numbers(name: str) -> tuple[float, ...]:
+def _parse_numbers(name: str) -> tuple[float, ...]:
     found = (float(one[1] or (one.lastindex or 0) - 1) for one in _COUNT.finditer(name.casefold()))
     return tuple(sorted(found, key=lambda number: number < 1000))
 

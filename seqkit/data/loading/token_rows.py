@@ -1,4 +1,4 @@
-"""Sentences and arrays as a row for each step, to be tagged."""
+"""Reshaping sentences and arrays to a row for each step, for tagging."""
 
 from dataclasses import replace
 
@@ -32,7 +32,7 @@ def numbered_table(keys: Data) -> tuple[Table, Data] | None:
         raise UserError(problem, key="data.columns" if keys.columns else "data.separator")
     if reader not in ("conll.reader", "conll.conllu", "arrays.npz", "json"):
         return None
-    table = stacked([_unnested(read(path, options)) for path in paths])
+    table = stacked([_unnest_arrays(read(path, options)) for path in paths])
     if not table.numbering:
         return None
     if keys.id not in ([], [SEQUENCE]):
@@ -43,31 +43,31 @@ def numbered_table(keys: Data) -> tuple[Table, Data] | None:
 
 
 def in_steps(table: Table, schema: Schema) -> Table:
-    """A later table with a row for each step. What its format named is renamed as in training."""
+    """Reshapes new data to a row for each step, and gives its format's columns their training names."""
     sentences = table.frame.columns == ["text"] and (table.prose or schema.id or "text" not in schema.inputs)
-    table = _tokens(table, schema) if sentences and schema.tokens else _unnested(table)
+    table = _tokenize(table, schema) if sentences and schema.tokens else _unnest_arrays(table)
     if not table.numbering:
         return table
     roles = dict.fromkeys(schema.id, SEQUENCE)
     if schema.tokens and TOKEN in table.frame.columns:
         roles |= {name: TOKEN for name in schema.inputs if name not in table.frame.columns}
-    frame = table.frame.with_columns(pl.col(own).alias(name) for name, own in roles.items())
+    frame = table.frame.with_columns(pl.col(format_name).alias(name) for name, format_name in roles.items())
     return replace(table, frame=frame, numbering=schema.id[0] if schema.id else SEQUENCE)
 
 
-def _tokens(table: Table, schema: Schema) -> Table:
-    """Each row is a sentence."""
+def _tokenize(table: Table, schema: Schema) -> Table:
+    """Splits each row's sentence into a row for each token."""
     texts = columns.read(table, "text", "text").str.normalize("NFC")
     tokens = texts.str.extract_all(WORDS if schema.tokens == "words" else r"\S")
     lengths = tokens.list.len().to_numpy()
     if not lengths.any():
         raise table.error("there are no words to tag.")
     steps = tokens.explode(empty_as_null=False).alias(TOKEN)
-    return _numbered(table, [steps], lengths)
+    return _number_sequences(table, [steps], lengths)
 
 
-def _unnested(table: Table) -> Table:
-    """From arrays: `x` of [examples, steps, features], and `y` of [examples, steps]."""
+def _unnest_arrays(table: Table) -> Table:
+    """Makes a row for each step from `x` of [examples, steps, features], and `y` of [examples, steps]."""
     if "x" not in table.frame.columns or not table.frame["x"].dtype.is_nested():
         return table
     values, lengths = flatten(columns.read(table, "x", "sequence"))
@@ -81,10 +81,10 @@ def _unnested(table: Table) -> Table:
             problem = f"an example has {counted(int(lengths.max()), 'step')} but {counted(width, 'label')}."
             raise table.error(f"{problem} Give y as [examples, steps].")
         steps.append(pl.Series(table.label, labels.to_numpy().ravel()))
-    return _numbered(table, steps, lengths)
+    return _number_sequences(table, steps, lengths)
 
 
-def _numbered(table: Table, steps: list[pl.Series], lengths: np.ndarray) -> Table:
+def _number_sequences(table: Table, steps: list[pl.Series], lengths: np.ndarray) -> Table:
     origins = np.repeat(np.arange(len(lengths)), lengths)
     numbers = np.cumsum(lengths > 0)[origins] if table.prose else origins + 1  # a blank line is no sentence
     frame = pl.DataFrame([pl.Series(SEQUENCE, numbers), *steps])

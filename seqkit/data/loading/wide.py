@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from seqkit.data import columns
 from seqkit.data.loading.concat import reshaped
-from seqkit.data.loading.step_names import first_gap, ordered_like, stem, step_stems, unlike_steps
+from seqkit.data.loading.step_names import align_step_order, first_gap, non_step_columns, stem, step_stems
 from seqkit.data.sequences import flatten
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, counted, listed, quoted
@@ -48,13 +48,13 @@ class Wide(BaseModel):
     held_out: bool = False  # the file is a recipe's validation or test file, which continues each series
 
     def gather(self, table: Table, with_targets: bool = True) -> Table:
-        """The table with its numbers in one column of sequences or, for series, in rows of steps."""
+        """Returns the table with its numbers in one column of sequences or, for series, in rows of steps."""
         names = value_names(self.features)
         if self.series and set(table.frame.columns) == {*self.id, *names}:
             return table
-        apart, step_columns = self.find_columns(table, with_targets)
+        others, step_columns = self.find_columns(table, with_targets)
         values, lengths = self._values(table, step_columns)
-        kept = [table.frame[own].alias(name) for own, name in apart.items()]
+        kept = [table.frame[in_file].alias(name) for in_file, name in others.items()]
         # An id that was found among the numbers is text, as one that the recipe names is.
         kept = [
             one.cast(pl.String) if one.name in self.id and one.dtype.is_integer() else one for one in kept
@@ -64,11 +64,13 @@ class Wide(BaseModel):
             spans = pl.DataFrame({"end": np.cumsum(lengths), "length": lengths})
             cells = pl.lit(steps.implode()).list.slice(pl.col("end") - pl.col("length"), pl.col("length"))
             frame = pl.DataFrame([*kept, spans.select(cells.alias(VALUE)).to_series()])
-            return replace(table, frame=frame, label=apart.get(table.label or ""))
+            return replace(table, frame=frame, label=others.get(table.label or ""))
         frame = pl.DataFrame(kept)
         if self.id == [SERIES] and SERIES not in frame.columns:
             frame = pl.DataFrame([*kept, pl.Series(SERIES, np.arange(len(lengths)) + 1).cast(pl.String)])
-        ids = [apart[columns.require(table, name, "the id")] for name in self.id if name not in frame.columns]
+        ids = [
+            others[columns.require(table, name, "the id")] for name in self.id if name not in frame.columns
+        ]
         for row in frame.select(ids or self.id).is_duplicated().arg_true().tail(1):
             raise table.error("this id is on an earlier row too. Give each series one row.", row)
         if empty := int((lengths == 0).sum()):
@@ -82,57 +84,57 @@ class Wide(BaseModel):
         return reshaped(replace(table, label=None), frame[origins].with_columns(channels), origins)
 
     def find_columns(self, table: Table, with_targets: bool) -> tuple[dict[str, str], list[str]]:
-        """The columns outside the sequence, as `_apart` gives them, and the steps in their order."""
-        if by_place := self._by_place(table, with_targets):
-            return by_place
-        apart = self._apart(table, with_targets)
-        free = [name for name in table.frame.columns if name not in apart]
+        """Returns the columns outside the sequence, as `_non_step_columns` does, and the steps in order."""
+        if by_position := self._find_by_position(table, with_targets):
+            return by_position
+        others = self._non_step_columns(table, with_targets)
+        free = [name for name in table.frame.columns if name not in others]
         if not table.named:
-            return apart, free if self.named else [name for name in free if name not in self.unread]
+            return others, free if self.named else [name for name in free if name not in self.unread]
         whole = len(free) == 1 and (free == ["x"] or table.frame[free[0]].dtype.is_nested())
         if free == self.steps or whole or free == value_names(self.features) or not self.header:
-            return apart, free
+            return others, free
         free = [name for name in free if name not in self.unread]
-        odd = [] if self.named else unlike_steps(free)
-        steps = self._by_name(table, free) if self.named else [name for name in free if name not in odd]
+        odd = [] if self.named else non_step_columns(free)
+        steps = self._find_by_name(table, free) if self.named else [name for name in free if name not in odd]
         if extra := sorted(set(free) - set(steps)):
             reason = (
                 "the training file holds" if extra[0] in self.steps else "training did not read as a step"
             )
             note(f"left out {listed(extra)}, which {reason}.", table.source)
-        return apart, steps
+        return others, steps
 
-    def _by_name(self, table: Table, free: list[str]) -> list[str]:
+    def _find_by_name(self, table: Table, free: list[str]) -> list[str]:
         """Series may cover other periods than in training, and ragged sequences may end sooner or later."""
-        spelled = {folded(name): name for name in self.steps}
+        by_folded_name = {folded(name): name for name in self.steps}
         trained = set(self.steps)
-        own = {name if name in trained else spelled.get(folded(name), name): name for name in free}
-        found = [name for name in own if name in trained or self._continues(name)]
-        held = [at for at, name in enumerate(self.steps) if name in own]
+        in_file = {name if name in trained else by_folded_name.get(folded(name), name): name for name in free}
+        found = [name for name in in_file if name in trained or self._is_further_step(name)]
+        present = [at for at, name in enumerate(self.steps) if name in in_file]
         if self.series and found:
-            needed = self.steps[held[0] : held[-1]] if held else []
+            needed = self.steps[present[0] : present[-1]] if present else []
         else:
-            needed = self.steps[: held[-1]] if self.ragged and held else self.steps
-        if missing := [name for name in needed if name not in own]:
+            needed = self.steps[: present[-1]] if self.ragged and present else self.steps
+        if missing := [name for name in needed if name not in in_file]:
             raise table.error(
                 f"{counted(len(missing), 'column')} of the sequence cannot be found: {listed(missing)}. "
                 f"Name the steps as in training. The file has {listed(table.frame.columns)}."
             )
         # Names alone may repeat, as V1 begins both files of M4. Beside further periods, they are training's.
-        if self.held_out and self.series and held and len(held) < len(found):
+        if self.held_out and self.series and present and len(present) < len(found):
             found = [name for name in found if name not in trained]
-        steps = ordered_like(tuple(found), tuple(self.steps))
+        steps = align_step_order(tuple(found), tuple(self.steps))
         if gap := first_gap(steps, tuple(self.steps)):
-            raise gap_error(table, own[gap[0]], own[gap[1]])
-        return [own[name] for name in steps]
+            raise gap_error(table, in_file[gap[0]], in_file[gap[1]])
+        return [in_file[name] for name in steps]
 
-    def _continues(self, name: str) -> bool:
+    def _is_further_step(self, name: str) -> bool:
         """Whether a column that training did not have is a further step."""
         if stems := step_stems(tuple(self.steps)):
             return (self.series or self.ragged) and stem(name) in stems
-        return self.series and not unlike_steps([name])
+        return self.series and not non_step_columns([name])
 
-    def _by_place(self, table: Table, with_targets: bool) -> tuple[dict[str, str], list[str]] | None:
+    def _find_by_position(self, table: Table, with_targets: bool) -> tuple[dict[str, str], list[str]] | None:
         """With no header, the width says which of the training file's columns a file has."""
         if table.named or self.series or self.ragged:
             return None
@@ -144,15 +146,15 @@ class Wide(BaseModel):
         layouts = [[name for name in one if name not in targets] for one in (self.header, bare)]
         for names in (*([] if with_targets else layouts), self.header, bare):
             if len(names) == len(places):
-                own = dict(zip(names, places, strict=True))
-                apart = {own[name]: roles[folded(name)] for name in names if folded(name) in roles}
-                added = set(table.frame.columns) - {*places, *apart.values()}
-                apart |= {name: name for name in added}
-                return apart, [own[name] for name in self.steps]
+                in_file = dict(zip(names, places, strict=True))
+                others = {in_file[name]: roles[folded(name)] for name in names if folded(name) in roles}
+                added = set(table.frame.columns) - {*places, *others.values()}
+                others |= {name: name for name in added}
+                return others, [in_file[name] for name in self.steps]
         return None
 
-    def _apart(self, table: Table, with_targets: bool) -> dict[str, str]:
-        """The columns outside the sequence: from the table's name for each to the recipe's."""
+    def _non_step_columns(self, table: Table, with_targets: bool) -> dict[str, str]:
+        """Maps the table's name to the recipe's, for each column outside the sequence."""
         found = {name: columns.find(table, name) for name in (*self.id, *self.others, *self.targets)}
         for name in self.targets:
             if table.label:
@@ -164,10 +166,10 @@ class Wide(BaseModel):
                     note(f"{table.source} differs in width from training, and was read as having no target.")
                 elif name == self.last:
                     found[name] = table.frame.columns[-1]
-        return {own: name for name, own in found.items() if own}
+        return {in_file: name for name, in_file in found.items() if in_file}
 
     def _values(self, table: Table, names: list[str]) -> tuple[Array, Array]:
-        """(all steps, features), and each row's number of steps."""
+        """Returns the values as (all steps, features), and each row's number of steps."""
         if not names:
             raise table.error("`layout: wide` needs columns of numbers besides the id and the target.")
         if self.series and (total := next(filter(names_a_total, names), None)):
