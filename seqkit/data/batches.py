@@ -28,19 +28,15 @@ def shuffled(lengths: Array, batch_size: int, size: int, seed: int, epoch: int) 
     jittered = lengths[order] * random.uniform(0.9, 1.1, size)
     if lengths.min() < lengths.max():
         order = order[np.lexsort((jittered, np.arange(size) // (BATCHES_PER_BUCKET * batch_size)))]
-    batches = [
-        part
-        for batch in np.array_split(order, -(-size // batch_size))
-        for part in _split_long(batch, lengths)
-    ]
+    chunks = np.array_split(order, -(-size // batch_size))
+    batches = [part for batch in chunks for part in _split_long(batch, lengths)]
     return [batches[index] for index in random.permutation(len(batches))]
 
 
 def in_streams(count: int, batch_size: int, size: int, seed: int, epoch: int) -> list[Array]:
     """Like `shuffled`, but for stateful training: each row of a batch continues that of the last."""
-    starts = (
-        np.random.default_rng([seed, epoch]).integers(count) + np.arange(batch_size) * count // batch_size
-    )
+    random = np.random.default_rng([seed, epoch])
+    starts = random.integers(count) + np.arange(batch_size) * count // batch_size
     return [(starts + step) % count for step in range(-(-size // batch_size))]
 
 

@@ -98,10 +98,10 @@ def ids_and_clocks(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], C
     """Infers the id and time columns together: times repeat across ids, and advance within each id."""
     free = frame.drop(target)
     likely = likely_time(frame, target)
-    ids = id_columns(_without_time_of_day(free, likely), likely)
+    ids = _id_columns(free, likely)
     clocks = find_clocks(frame, ids, target)
     if clocks.time != likely:
-        ids = id_columns(_without_time_of_day(free, clocks.time), clocks.time)
+        ids = _id_columns(free, clocks.time)
         clocks = find_clocks(frame, ids, target, clocks.time)
     if not clocks.time and not ids and has_step_counter(free):
         ids = free.columns[:1]
@@ -109,18 +109,13 @@ def ids_and_clocks(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], C
     return ids, clocks
 
 
-def _without_time_of_day(frame: pl.DataFrame, time: list[str]) -> pl.DataFrame:
-    """Drops a column called "time", which repeats and would pass for an id."""
-    return frame.drop(name for name in frame.columns if name.casefold() == "time" and name not in time)
-
-
-def id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
-    """The fewest columns that tell sequences apart, so that no time repeats within one."""
+def _id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
+    """Returns the fewest columns that tell sequences apart, so that no time repeats within one."""
+    # A time of day repeats as an id does.
+    frame = frame.drop(name for name in frame.columns if name.casefold() == "time" and name not in time)
     repeating = [c for c in frame.drop(time) if not c.dtype.is_nested() and 1 < c.n_unique() <= len(c) / 2]
     named = [column.name for column in repeating if named_as_id(column.name)]
-    if not time:
-        return named[:1]
-    if frame.select(time).n_unique() >= NEARLY_ALL * frame.height:
+    if not time or frame.select(time).n_unique() >= NEARLY_ALL * frame.height:
         return named[:1]
     words = [column.name for column in repeating if is_words(column)]
     # A code has about as many rows as every other code, which an amount has not.
@@ -149,9 +144,7 @@ def has_step_counter(frame: pl.DataFrame) -> bool:
 
 def counts_without_zeros(column: pl.Series) -> bool:
     """Whether whole numbers go down to 1 and skip 0, as do sales that have a row only when there is one."""
-    if not column.dtype.is_numeric():
-        return False
-    return column.abs().min() == 1 and bool((column.cast(pl.Float64) % 1 == 0).all())
+    return column.dtype.is_numeric() and column.abs().min() == 1 and (column.cast(pl.Float64) % 1 == 0).all()
 
 
 def wide_columns(frame: pl.DataFrame) -> list[str]:

@@ -22,6 +22,7 @@ MEDIA: tuple[Kind, ...] = ("audio", "image", "video")
 SAMPLE = 1000
 CLEAR_MARGIN = 0.1  # six standard errors of a share in the sample
 MAX_MAGNITUDE = 1e30  # sums of such numbers still fit in 32 bits
+ADVICE = "Correct it, or leave the cell empty to mark it as missing."
 LIST_PATTERN = r"^\[(?:[\[\]\d\s,.eE+-]|null)*\]$"
 
 
@@ -61,10 +62,9 @@ def kind_of(column: pl.Series, text: Kind) -> Kind:
         return "sequence"
     if text == "text" and _mostly(cells, lambda some: _media_kinds(some).is_not_null()):
         return cast(Kind, _media_kinds(cells.cast(pl.String)).drop_nulls().mode().sort()[0])
-    is_numeric = (
-        _mostly(cells, _look_like_numbers) and not cells.cast(pl.String).str.contains(r"^0\d+$").any()
-    )
-    return "number" if is_numeric else text
+    if _mostly(cells, _look_like_numbers) and not cells.cast(pl.String).str.contains(r"^0\d+$").any():
+        return "number"
+    return text
 
 
 def _mostly(cells: pl.Series, test: Callable[[pl.Series], pl.Series]) -> bool:
@@ -116,8 +116,7 @@ def numbers(table: Table, name: str) -> pl.Series:
     if not sum(map(abs, bounds)) <= MAX_MAGNITUDE:  # which clears most columns, with no copy and no query
         values = values.fill_nan(None)
         for row in (values.abs() > MAX_MAGNITUDE).arg_true().head(1):
-            advice = "Correct it, or leave the cell empty to mark it as missing."
-            raise table.error(f"{quoted(column[row])} is too large to compute with. {advice}", row, name)
+            raise table.error(f"{quoted(column[row])} is too large to compute with. {ADVICE}", row, name)
     return values
 
 
@@ -129,13 +128,10 @@ def _not_a_number_error(table: Table, text: pl.Series, unparsed: pl.Series) -> U
     if words.is_empty() and (units != "").any():
         first = int(cells.is_not_null().arg_true()[0])
         for row in (cells.is_not_null() & (units != units[first])).arg_true().head(1):
-            problem = (
-                f"{quoted(text[row])} is not in the unit of {quoted(text[first])}. Write all in one unit."
-            )
-            return table.error(problem, row, text.name)
+            problem = f"{quoted(text[row])} is not in the unit of {quoted(text[first])}."
+            return table.error(f"{problem} Write all in one unit.", row, text.name)
     row = int((unparsed.arg_true() if words.is_empty() else words)[0])
-    advice = "Correct it, or leave the cell empty to mark it as missing."
-    return table.error(f"{quoted(text[row])} is not a number. {advice}", row, text.name)
+    return table.error(f"{quoted(text[row])} is not a number. {ADVICE}", row, text.name)
 
 
 def labels(table: Table, name: str) -> pl.Series:
@@ -150,7 +146,9 @@ def labels(table: Table, name: str) -> pl.Series:
     text = column.cast(pl.String)
     if not text.str.contains(r"\p{M}|^\s|\s$|^$").any():  # the usual case, in one query
         return text
-    return _composed(text).str.strip_chars().replace("", None)
+    if text.str.contains(r"\p{M}").any():  # macOS stores an accent apart, which would make two labels of one
+        text = text.str.normalize("NFC")
+    return text.str.strip_chars().replace("", None)
 
 
 def _text(table: Table, name: str) -> pl.Series:
@@ -183,11 +181,6 @@ def _paths(table: Table, name: str, kind: Kind) -> pl.Series:
     return cells.replace_strict(paths)
 
 
-def _composed(text: pl.Series) -> pl.Series:
-    """macOS stores an accent apart from its letter, which would make two labels of one."""
-    return text.str.normalize("NFC") if text.str.contains(r"\p{M}").any() else text
-
-
 def _sequences(table: Table, name: str) -> pl.Series:
     column = table.frame[name]
     if column.dtype != ON_DISK or table.folder is None:
@@ -195,9 +188,8 @@ def _sequences(table: Table, name: str) -> pl.Series:
     done = 0
     for piece in spans_of(column).pieces():
         if len(huge := np.flatnonzero(np.abs(piece.values) > MAX_MAGNITUDE)):
-            row = (
-                done + int(np.searchsorted(piece.starts, huge[0] // piece.values.shape[1], side="right")) - 1
-            )
+            step = huge[0] // piece.values.shape[1]
+            row = done + int(np.searchsorted(piece.starts, step, side="right")) - 1
             problem = "a value is infinite or too large. Correct it, or mark it as missing."
             raise table.error(problem, row, name)
         done += len(piece)

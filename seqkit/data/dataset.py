@@ -51,7 +51,9 @@ def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
     """Loads the data with all of `data.train` as training rows. Validation and test files get their parts."""
     check_keys(written)
     validates_on_test = written.test == written.validation and not isinstance(written.test, int | float)
-    written = task_layout.validate_keys(_with_test_apart(written))
+    if validates_on_test:  # a file that steers training is no test set
+        written = written.model_copy(update={"test": 0})
+    written = task_layout.validate_keys(written)
     table, keys, schema = _load_training_table(written, task_layout)
     frame, sources = _training_frame(table, schema, keys), [table.source]
     fit_limits(frame, schema)
@@ -66,22 +68,15 @@ def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
         schema.spacing = _infer_spacing(rows, schema, keys)
         if rows.part.max() > TRAIN:
             check_sampling_rate(rows.where(rows.part != TRAIN), schema)
-    return Dataset(
-        schema,
-        schema.task_layout.resampled(rows, schema),
-        keys,
-        written,
-        TRAIN if validates_on_test else TEST,
-    )
+    rows = task_layout.resampled(rows, schema)
+    return Dataset(schema, rows, keys, written, learnable=TRAIN if validates_on_test else TEST)
 
 
-def split_dataset(unsplit: Dataset, rows: Rows | None = None) -> Dataset:
-    """Cuts as the recipe says, unless given `rows`: some or all of the dataset's, with their parts."""
+def split_dataset(unsplit: Dataset) -> Dataset:
     schema, keys, written = unsplit.schema.model_copy(), unsplit.keys, unsplit.written
     rule = split_rule(unsplit.rows, schema, keys)
-    given_test = has_test_rows(unsplit.rows if rows is None else rows, schema)
-    learnable = min(unsplit.learnable, VALIDATION if given_test else TEST)
-    rows = _add_rises(split(unsplit.rows, schema, keys) if rows is None else rows, schema)
+    learnable = min(unsplit.learnable, VALIDATION if has_test_rows(unsplit.rows, schema) else TEST)
+    rows = _add_rises(split(unsplit.rows, schema, keys), schema)
     if "inputs" not in written.model_fields_set and not schema.derived:
         schema.inputs = {name: schema.inputs[name] for name in inputs_without_leaks(rows, schema)}
     fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
@@ -137,35 +132,29 @@ def check_keys(keys: Data) -> None:
     training = paths_in(keys.train)
     for path in paths_in(keys.validation) + paths_in(keys.test):
         if path in training and isinstance(keys.train, list):
-            problem = (
-                f"this includes {quoted(path.name)}, which is held out. Leave it out of the training files."
-            )
-            raise UserError(problem, key="data.train")
+            problem = f"this includes {quoted(path.name)}, which is held out."
+            raise UserError(f"{problem} Leave it out of the training files.", key="data.train")
     for part in ("test", "validation"):
         if getattr(keys, part) == keys.train:
             problem = "this is the training data. Name another file, or a share to cut."
             raise UserError(problem, key=f"data.{part}")
 
 
-def _with_test_apart(keys: Data) -> Data:
-    """A file that steers training is no test set."""
-    if not isinstance(keys.test, int | float) and keys.test == keys.validation:
-        return keys.model_copy(update={"test": 0})
-    return keys
-
-
 def _infer_spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
     assert schema.time
     given, sparse = rows if rows.part.max() == TRAIN else rows.training, keys.gaps == "zero"
-    spacing = schema.task_layout.infer_spacing(given.frame[schema.time.name], given.first, sparse)
+    time, on_grid = schema.time.name, schema.task_layout.on_grid
+    spacing = Spacing.infer(given.frame[time], given.first, sparse, opening_hours=on_grid)
     # Held-out rows must neither make it uneven nor move the typical gap.
     if not spacing.even and len(training := split(rows, schema, keys).training):
-        spacing = schema.task_layout.infer_spacing(training.frame[schema.time.name], training.first, sparse)
+        spacing = Spacing.infer(training.frame[time], training.first, sparse, opening_hours=on_grid)
     if sparse and not spacing.even:
         raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")
     if spacing.zone:
         note_local_zone(spacing.zone, rows.source)
-    return schema.task_layout.with_own_weeks(spacing, given, schema)
+    if on_grid and schema.id and not sparse:
+        return spacing.with_own_weeks(given.frame[time], given.first, given.names(schema.id))
+    return spacing
 
 
 def _load_training_table(written: Data, task_layout: TaskLayout) -> tuple[Table, Data, Schema]:
@@ -178,18 +167,21 @@ def _load_training_table(written: Data, task_layout: TaskLayout) -> tuple[Table,
     schema = infer_schema(table, keys, task_layout)
     schema.wide, schema.derived = wide, derived
     if keys.timezone:
-        if not (schema.time and schema.time.dated):
+        if not schema.dated:
             raise UserError("a time zone needs a column of dates under data.time.", key="data.timezone")
-        schema.time = schema.time.in_zone(keys.timezone)
+        schema.time = schema.dated.in_zone(keys.timezone)
     schema.implied_id |= bool(wide and wide.id and not (written.id or wide.series))
     if derived and derived.name == "rises":
         derived.column = columns.require(table, derived.column, "data.target")
         schema.inputs[derived.column] = "number"
     if keys.split not in (None, *RULES):
-        keys = keys.model_copy(update={"split": _resolve_split(table, schema, str(keys.split))})
-    if keys.split not in (None, *RULES):
         name = columns.require(table, str(keys.split), "data.split")
-        schema.subject = None if is_split_column(columns.labels(table, name)) else keys.split
+        if schema.time and [name] == schema.time.columns:  # naming the time or the id means that rule
+            keys = keys.model_copy(update={"split": "time"})
+        elif [name] == schema.id:
+            keys = keys.model_copy(update={"split": "id"})
+        elif not is_split_column(columns.labels(table, name)):
+            schema.subject = keys.split
     _note_unused(table, keys, schema)
     return table, keys, schema
 
@@ -229,14 +221,6 @@ def _add_rises(rows: Rows, schema: Schema) -> Rows:
         return rows
     target = schema.derived.rises(rows.frame[schema.derived.column], rows.steps_left, rows.part)
     return replace(rows, frame=rows.frame.with_columns(target))
-
-
-def _resolve_split(table: Table, schema: Schema, name: str) -> str:
-    """Naming the time column or the id column means the rule of that name."""
-    named = [columns.find(table, name)]
-    if schema.time and named == schema.time.columns:
-        return "time"
-    return "id" if named == schema.id else name
 
 
 def _training_frame(table: Table, schema: Schema, keys: Data) -> pl.DataFrame:

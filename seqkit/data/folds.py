@@ -5,7 +5,6 @@ A fold is the unsplit rows with its held-out ones marked as test, so `split` can
 
 import heapq
 import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -16,13 +15,12 @@ from seqkit.data.leakage.duplicates import linked
 from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
-from seqkit.data.splits import SplitSizes, split_by_time, stated_parts, stratified_groups
+from seqkit.data.splits import SplitSizes, split_by_time, stated_parts, stratified_groups, word_end
 from seqkit.errors import UserError, counted
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
 
 BACKTEST_SHARE = 0.5  # of the data, which the folds hold out between them unless a horizon or stride decides
-MAX_WORD_LENGTH = 30  # characters
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ def make_folds(rows: Rows, schema: Schema, keys: Data, count: int, stride: int |
     if schema.running_text:
         return _text_backtest(rows, schema, count, stride)
     rule = keys.split
-    if GROUP in rows.frame.columns and (stated := stated_parts(rows, schema)) is not None:
+    if (stated := stated_parts(rows, schema)) is not None:
         rows, rule = _without_test(rows, stated == TEST), None
     rows = _hold_out(rows, np.zeros(len(rows), bool))
     rule = rule or schema.task_layout.default_split(rows, schema)
@@ -102,7 +100,7 @@ def _forecast_backtest(rows: Rows, schema: Schema, count: int, stride: int, hori
     needed, longest = (count - 1) * stride + horizon, int(rows.lengths.max())
     if needed + horizon >= longest:
         raise _too_short_error(count, needed, longest, "step")
-    steps_left, dated = rows.steps_left, schema.time if schema.time and schema.time.dated else None
+    steps_left, dated = rows.steps_left, schema.dated
     times = rows.frame[dated.name].to_physical().to_numpy() if dated else -steps_left
 
     def fold_rows(fold: int) -> Rows:
@@ -135,20 +133,14 @@ def _text_backtest(rows: Rows, schema: Schema, count: int, stride: int | None) -
     stride = stride or max(int(len(text) * BACKTEST_SHARE / count), 1)
     if count * stride >= len(text):
         raise _too_short_error(count, count * stride, len(text), "character")
-    origins = [_word_end(text, at) for at in range(len(text) - count * stride, len(text) + 1, stride)]
+    origins = [word_end(text, at) for at in range(len(text) - count * stride, len(text) + 1, stride)]
 
     def fold_rows(fold: int) -> Rows:
-        frame = pl.DataFrame({name: [text[: origins[fold]], text[origins[fold] : origins[fold + 1]]]})
-        return _hold_out(
-            Rows(frame.with_row_index(POSITION), np.ones(2, bool), rows.source), np.arange(2) > 0
-        )
+        start, end = origins[fold : fold + 2]
+        frame = pl.DataFrame({name: [text[:start], text[start:end]]}).with_row_index(POSITION)
+        return _hold_out(Rows(frame, np.ones(2, bool), rows.source), np.array([False, True]))
 
     return Folds("time", fold_rows)
-
-
-def _word_end(text: str, at: int) -> int:
-    space = re.search(r"\s", text[at : at + MAX_WORD_LENGTH])
-    return at + space.start() if space else at
 
 
 def _too_short_error(count: int, needed: int, found: int, unit: str) -> UserError:

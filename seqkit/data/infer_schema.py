@@ -20,9 +20,8 @@ def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
     by_step = layout == "steps" and not task_layout.is_running_text(layout)
     clocks = Clocks(time)
     if by_step and not table.numbering:
-        clocks = _find_time_columns(
-            table, keys, ids, time, [*targets, *inputs, *known, *_columns(table, keys, "categories")]
-        )
+        named = [*targets, *inputs, *known, *_columns(table, keys, "categories")]
+        clocks = _find_time_columns(table, keys, ids, time, named)
     time = clocks.time
     taken = [*ids, *time, *split, *clocks.others]
     targets = targets or task_layout.default_targets(table, keys, [*taken, *inputs, *known], clocks.calendar)

@@ -58,8 +58,9 @@ def rows_without_sentinels(rows: Rows, schema: Schema) -> Rows:
 
 def check_future_range(rows: Rows, schema: Schema, table: Table) -> None:
     """Refuses a known input far outside its training range, since a forecast extrapolates it linearly."""
-    for name, (low, high) in schema.known_ranges.items() if rows.ahead is not None else ():
-        assert rows.ahead is not None
+    if rows.ahead is None:
+        return
+    for name, (low, high) in schema.known_ranges.items():
         margin = MAX_WIDTHS_AWAY * (max(high - low, MIN_WIDTH * max(abs(low), abs(high))) or np.inf)
         outliers = rows.ahead.filter(~pl.col(name).is_between(low - margin, high + margin))
         if outliers.height:

@@ -66,6 +66,11 @@ class Schema(BaseModel):
         return self.layout == "steps" and self.every_row
 
     @property
+    def dated(self) -> TimeFormat | None:
+        """The time, if it holds dates and not step numbers."""
+        return self.time if self.time and self.time.dated else None
+
+    @property
     def running_text(self) -> bool:
         return self.task_layout.is_running_text(self.layout)
 
@@ -81,8 +86,7 @@ class Schema(BaseModel):
     @property
     def keys(self) -> list[str]:
         """The columns that a table of predictions begins with."""
-        by_step = self.time and self.layout == "steps" and self.every_row
-        return [*self.id, self.time.name] if self.time and by_step else self.id
+        return [*self.id, self.time.name] if self.time and self.windowed else self.id
 
     def as_written(self, predictions: pl.DataFrame) -> pl.DataFrame:
         """Formats the predictions' times as in the user's file."""
@@ -100,9 +104,8 @@ class Schema(BaseModel):
         )
 
     def read_options(self) -> ReadOptions:
-        as_text = [
-            name for name, kind in (self.inputs | self.targets).items() if kind in ("category", "text")
-        ]
+        kinds = self.inputs | self.targets
+        as_text = [name for name in kinds if kinds[name] in ("category", "text")]
         lines = list(self.inputs.values()) == ["text"]
         return ReadOptions(
             frozenset([*self.id, *as_text]),

@@ -56,9 +56,8 @@ def _id_runs(frame: pl.DataFrame, ids: list[str]) -> tuple[Array, Array]:
     runs = frame.select(pl.col(ids)).filter(changes).cast(pl.String)
     ranked = runs.unique().sort(ids).with_row_index(" rank")
     ranks = runs.join(ranked, on=ids, maintain_order="left")[" rank"].to_numpy()
-    return starts, ranks.astype(
-        np.min_scalar_type(ranked.height)
-    )  # NumPy sorts small integers in linear time
+    # NumPy sorts small integers in linear time.
+    return starts, ranks.astype(np.min_scalar_type(ranked.height))
 
 
 def _concat_runs(frame: pl.DataFrame, starts: Array, lengths: Array) -> pl.DataFrame:

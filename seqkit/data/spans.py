@@ -78,17 +78,14 @@ class Spans:
         if not len(values):
             return np.full((len(self), width, *values.shape[1:]), fill, values.dtype)
         batch: Array
-        if values.flags.c_contiguous and self.starts.max(initial=0) + width <= len(values):
+        contiguous = values.flags.c_contiguous
+        if contiguous and self.starts.max(initial=0) + width <= len(values):
             shape, strides = (len(values) - width + 1, width, *values.shape[1:]), values.strides
             batch = np.ndarray(shape, values.dtype, values, 0, (strides[0], *strides))[self.starts]
         else:  # step by step, which is slower than window by window
             steps = np.minimum(self.starts[:, None] + np.arange(width), len(values) - 1)
             # `take` is the quicker, but would first copy all of an array that lies column by column.
-            batch = (
-                values.take(steps, axis=0)
-                if values.flags.c_contiguous
-                else np.ascontiguousarray(values[steps])
-            )
+            batch = values.take(steps, axis=0) if contiguous else np.ascontiguousarray(values[steps])
         if self.lengths.min(initial=width) < width:
             batch[np.arange(width) >= self.lengths[:, None]] = fill
         return batch
@@ -151,10 +148,8 @@ class Examples:
 
     def compact(self) -> Self:
         """Saves memory, for examples that are kept throughout training."""
-        inputs, targets = (
-            {name: spans.compact() for name, spans in self.inputs.items()},
-            self.targets.compact(),
-        )
+        inputs = {name: spans.compact() for name, spans in self.inputs.items()}
+        targets = self.targets.compact()
         for name, spans in inputs.items():
             if np.array_equal(spans.starts, targets.starts):
                 inputs[name] = replace(spans, starts=targets.starts)

@@ -1,5 +1,6 @@
 """Splitting the training file into training, validation and test rows."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +22,7 @@ SPELLINGS = {
     **dict.fromkeys(["test", "testing"], TEST),
 }
 MAX_MERGED = 0.2  # of all sequences: more that pass for copies of each other differ in what matters
+MAX_WORD_LENGTH = 30  # characters
 
 
 @dataclass(frozen=True)
@@ -52,36 +54,37 @@ def split_rule(rows: Rows, schema: Schema, keys: Data) -> str:
 
 def split(rows: Rows, schema: Schema, keys: Data) -> Rows:
     validation, test = (cut if isinstance(cut, int | float) else 0 for cut in (keys.validation, keys.test))
-    cuts = SplitSizes(validation, test, min_size=schema.task_layout.min_held_out_rows(keys))
+    cuts = SplitSizes(validation, test, min_size=keys.horizon if schema.task_layout.on_grid else 1)
     if (custom := schema.task_layout.custom_split(rows, schema, cuts)) is not None:
         return custom
     part, rule = rows.part.copy(), split_rule(rows, schema, keys)
-    if GROUP in rows.frame.columns and (stated := stated_parts(rows, schema)) is not None:
+    if (stated := stated_parts(rows, schema)) is not None:
         part = np.where(part == TRAIN, stated, part)
-        test_requested = "test" in keys.model_fields_set and TEST not in part
-        cuts = replace(
-            cuts, validation=0 if VALIDATION in part else validation, test=test if test_requested else 0
-        )
+        test = test if "test" in keys.model_fields_set and TEST not in part else 0
+        cuts = replace(cuts, validation=0 if VALIDATION in part else validation, test=test)
         rule = schema.task_layout.default_split(rows, schema)
     training = part == TRAIN
     if (cuts.validation or cuts.test) and training.any():
         pool = rows if training.all() else rows.where(training)
-        part[training] = (
-            split_by_time(pool, schema, cuts) if rule == "time" else _split_by_group(pool, schema, cuts, rule)
-        )
-    return with_parts(rows, part)
+        if rule == "time":
+            part[training] = split_by_time(pool, schema, cuts)
+        else:
+            part[training] = _split_by_group(pool, schema, cuts, rule)
+    # No example may reach back into rows that are held out from it.
+    first = rows.first | (np.diff(part, prepend=part[0]) < 0)
+    return replace(rows, frame=rows.frame.with_columns(pl.Series(PART, part)), first=first)
 
 
 def has_test_rows(rows: Rows, schema: Schema) -> bool:
     """Whether a file or a column marks some of the unsplit rows as test rows."""
-    stated = stated_parts(rows, schema) if GROUP in rows.frame.columns else None
+    stated = stated_parts(rows, schema)
     return TEST in rows.part or (stated is not None and TEST in stated)
 
 
-def with_parts(rows: Rows, part: Array) -> Rows:
-    # No example may reach back into rows that are held out from it.
-    first = rows.first | (np.diff(part, prepend=part[0]) < 0)
-    return replace(rows, frame=rows.frame.with_columns(pl.Series(PART, part)), first=first)
+def word_end(text: str, at: int) -> int:
+    """Moves a cut in running text to the end of its word, if there is a space nearby."""
+    space = re.search(r"\s", text[at : at + MAX_WORD_LENGTH])
+    return at + space.start() if space else at
 
 
 def is_split_column(words: pl.Series) -> bool:
@@ -107,6 +110,8 @@ def _parse_parts(words: pl.Series) -> pl.Series:
 
 
 def stated_parts(rows: Rows, schema: Schema) -> Array | None:
+    if GROUP not in rows.frame.columns:
+        return None
     stated = _parse_parts(rows.frame[GROUP])
     if not stated.count() or stated.count() < rows.frame[GROUP].count():
         return None
@@ -119,8 +124,8 @@ def stated_parts(rows: Rows, schema: Schema) -> Array | None:
 
 def split_by_time(rows: Rows, schema: Schema, cuts: SplitSizes) -> Array:
     sentences = schema.tokens and not schema.time and rows.sequence[-1] > 0  # the last are held out whole
-    stepwise = schema.layout == "steps" and schema.every_row and not sentences
-    if stepwise and not (schema.time and schema.time.dated and rows.sequence[-1] > 0):
+    stepwise = schema.windowed and not sentences
+    if stepwise and not (schema.dated and rows.sequence[-1] > 0):
         return cuts.parts(rows.steps_left, rows.lengths[rows.sequence])
     # One moment cuts them all, so that no sequence trains on what happened during another's test.
     times = rows.frame[schema.time.name if schema.time else POSITION].to_physical().to_numpy()
@@ -169,8 +174,7 @@ def _split_by_group(rows: Rows, schema: Schema, cuts: SplitSizes, rule: str) -> 
         raise UserError(f"{problem} to train on. Make data.validation or data.test smaller.", key="data.test")
     parts = np.full(count, TRAIN, np.int8)
     parts[order[:held]], parts[order[:test_groups]] = VALIDATION, TEST
-    chosen: Array = parts[group]
-    return chosen
+    return np.asarray(parts[group])
 
 
 def stratified_groups(rows: Rows, schema: Schema, rule: str) -> tuple[Array, Array, Array]:
@@ -195,11 +199,10 @@ def _groups(rows: Rows, schema: Schema, rule: str) -> Array:
         ranks = rows.frame[GROUP].fill_null("").rank("dense").to_numpy().astype(np.int64)
         changes = (np.diff(ranks, prepend=ranks[0]) != 0) & ~rows.first
         if changes.sum() > len(rows) / 4 and changes.sum() > 2 * ranks.max():
-            problem = (
-                f"{quoted(rule)} keeps changing from row to row of a sequence, which a split would shred."
-            )
             raise UserError(
-                f"{problem} If each of its values has its own sequence, add it to data.id.", key="data.split"
+                f"{quoted(rule)} keeps changing from row to row of a sequence, which a split would shred. "
+                "If each of its values has its own sequence, add it to data.id.",
+                key="data.split",
             )
         if schema.windowed:
             return np.asarray(np.unique(ranks, return_inverse=True)[1])

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from seqkit.data import columns, sentinels
 from seqkit.data.columns import Kind
 from seqkit.data.derived_targets import Derived
+from seqkit.data.loading.concat import without_final_newline
 from seqkit.data.spans import Array, Examples
-from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.parse import TimeFormat
 from seqkit.errors import UserError, listed
 from seqkit.formats.table import Table
@@ -40,6 +40,7 @@ class TaskLayout(BaseModel, frozen=True):
     continues_input: ClassVar[bool] = False  # a prediction is of steps that the file does not have
     reads_target_history: ClassVar[bool] = False
     optional_targets: ClassVar[bool] = False
+    spikes_are_real: ClassVar[bool] = False  # so a high outlier is never taken for a sentinel
     on_grid: ClassVar[bool] = False  # there is one row for each time, so gaps are filled and repeats averaged
     plain_text: ClassVar[bool] = False  # the text is its own target, and predictions are printed as text
     default_tokens: ClassVar[Tokens | None] = None  # where a row may be one token of a text
@@ -115,36 +116,24 @@ class TaskLayout(BaseModel, frozen=True):
         return []
 
     def finish_cleaning(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
-        """The last step in cleaning a table. A final newline begins no example."""
-        return frame[:-1] if table.prose and frame[-1, 0] == "" else frame
+        return without_final_newline(frame, table.prose)
 
     def continues(self, earlier: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int) -> bool:
         """Whether a held-out file continues the earlier rows' sequences."""
         return False
 
     def sentinel_limits(self, name: str, values: Array) -> tuple[float, float]:
-        return sentinels.limits_of(name, values, spikes_are_real=False)
-
-    def infer_spacing(self, times: pl.Series, first: Array, sparse: bool) -> Spacing:
-        return Spacing.infer(times, first, sparse, opening_hours=False)
-
-    def with_own_weeks(self, spacing: Spacing, rows: Rows, schema: Schema) -> Spacing:
-        """Adds to the spacing each sequence's own weekly pattern of days or hours."""
-        return spacing
+        return sentinels.limits_of(name, values, self.spikes_are_real)
 
     def resampled(self, rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
         return rows
-
-    def min_held_out_rows(self, keys: Data) -> int:
-        """Returns the minimum number of rows for a validation or test share."""
-        return 1
 
     def custom_split(self, rows: Rows, schema: Schema, cuts: SplitSizes) -> Rows | None:
         """Splits the rows if no rule of `data.split` applies to them, and otherwise returns None."""
         return None
 
     def default_split(self, rows: Rows, schema: Schema) -> str:
-        if schema.windowed and (rows.one_training_sequence or (schema.time and schema.time.dated)):
+        if schema.windowed and (rows.one_training_sequence or schema.dated):
             return "time"
         return "id" if schema.id and not (schema.implied_id and schema.layout == "examples") else "random"
 

@@ -97,6 +97,5 @@ def _has_one_target_per_sequence(rows: Rows, schema: Schema) -> bool:
     if targets.select((changes & (pl.col(sequence.name).diff() == 0)).any()).item():
         return False
     # With one sequence for each label, none can be spared.
-    return "category" not in schema.targets.values() or targets.drop(sequence.name).n_unique() < len(
-        rows.lengths
-    )
+    labels = targets.drop(sequence.name)
+    return "category" not in schema.targets.values() or labels.n_unique() < len(rows.lengths)

@@ -5,14 +5,13 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from seqkit.data import columns, sentinels
+from seqkit.data import columns
 from seqkit.data.derived_targets import Derived
 from seqkit.data.layouts.base import TaskLayout, other_columns, require_steps
 from seqkit.data.leakage.anomaly_labels import columns_of_flags, known_anomalies_in
 from seqkit.data.rows import PART_NAMES, STRAND, TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_time import Clocks
 from seqkit.data.time.parse import TimeFormat
 from seqkit.data.time.resample import on_grid
@@ -62,33 +61,19 @@ class TimeSeries(TaskLayout, frozen=True):
         if table.label:
             return [table.label]
         others = [table.frame[name] for name in other_columns(table, [*taken, *calendar], may_be_none=False)]
-        if numeric := [
-            one.name for one in others if one.count() and columns.kind_of(one, "text") == "number"
-        ]:
+        if numeric := [c.name for c in others if c.count() and columns.kind_of(c, "text") == "number"]:
             return numeric
         raise table.error(f"there is no column of numbers to forecast among {listed(table.frame.columns)}.")
 
     def continues(self, earlier: pl.DataFrame, held_out: pl.DataFrame, schema: Schema, part: int) -> bool:
-        if not _overlaps(earlier.filter(pl.col(STRAND) == TRAIN), held_out, schema):
-            return True
-        note(
-            f"The {PART_NAMES[part]} file's times overlap the earlier ones, so it is read as separate series."
-        )
-        return False
-
-    def infer_spacing(self, times: pl.Series, first: Array, sparse: bool) -> Spacing:
-        return Spacing.infer(times, first, sparse, opening_hours=True)
-
-    def with_own_weeks(self, spacing: Spacing, rows: Rows, schema: Schema) -> Spacing:
-        if not (schema.id and schema.time) or schema.gaps == "zero":
-            return spacing
-        return spacing.with_own_weeks(rows.frame[schema.time.name], rows.first, rows.names(schema.id))
+        overlaps = _overlaps(earlier.filter(pl.col(STRAND) == TRAIN), held_out, schema)
+        if overlaps:
+            name = PART_NAMES[part]
+            note(f"The {name} file's times overlap the earlier ones, so it is read as separate series.")
+        return not overlaps
 
     def resampled(self, rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
         return on_grid(rows, schema, max_rows)
-
-    def min_held_out_rows(self, keys: Data) -> int:
-        return keys.horizon
 
     def default_split(self, rows: Rows, schema: Schema) -> str:
         return "time"
@@ -101,15 +86,13 @@ class MonitoredSeries(TaskLayout, frozen=True):
     name: str = "monitored series"
     self_supervised = True
     optional_targets = True
+    spikes_are_real = True
 
     def default_targets(self, table: Table, keys: Data, taken: list[str], calendar: list[str]) -> list[str]:
         return [] if "target" in keys.model_fields_set else columns_of_flags(table, taken)
 
     def scoring_columns(self, table: Table, schema: Schema) -> list[pl.Series]:
         return known_anomalies_in(table, schema)
-
-    def sentinel_limits(self, name: str, values: Array) -> tuple[float, float]:
-        return sentinels.limits_of(name, values, spikes_are_real=True)
 
     def rows_ahead(self, examples: Examples) -> int:
         return 1

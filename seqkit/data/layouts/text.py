@@ -1,5 +1,7 @@
 """Text that is its own target: running text, or an example on each line."""
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
@@ -8,7 +10,7 @@ from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.layouts.labelled import sole_input
 from seqkit.data.rows import PART, POSITION, TRAIN, Rows
 from seqkit.data.schema import Schema
-from seqkit.data.splits import SplitSizes
+from seqkit.data.splits import SplitSizes, word_end
 from seqkit.errors import UserError, listed
 from seqkit.formats.table import Table
 from seqkit.recipe.keys import Data, Layout
@@ -65,15 +67,9 @@ class PlainText(TaskLayout, frozen=True):
         text = "\n".join(training[name])
         validation, test = map(int, cuts.sizes(len(text)))
         bounds = [0, max(len(text) - validation - test, 0), max(len(text) - test, 0), len(text)]
-        for index in (1, 2):  # cut between words, where there is a space nearby
-            near = text[bounds[index] : bounds[index] + 30]
-            bounds[index] += next((offset for offset, letter in enumerate(near) if letter.isspace()), 0)
-        pieces = pl.DataFrame(
-            {
-                name: [text[bounds[part] : bounds[part + 1]] for part in range(3)],
-                PART: np.arange(3, dtype=np.int8),
-            }
-        )
+        bounds[1:3] = [word_end(text, at) for at in bounds[1:3]]
+        texts = [text[start:end] for start, end in pairwise(bounds)]
+        pieces = pl.DataFrame({name: texts, PART: np.arange(3, dtype=np.int8)})
         frame = pl.concat([pieces, rows.frame.filter(pl.col(PART) != TRAIN).select(name, PART)])
         frame = frame.filter(pl.col(name) != "").with_row_index(POSITION)
         return Rows(frame, np.ones(frame.height, bool), rows.source)

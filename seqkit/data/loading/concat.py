@@ -1,7 +1,8 @@
 """Tables made from other tables, whose errors still name the file and line that the user wrote."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -19,12 +20,16 @@ Locate = Callable[[str, int, str | None], UserError]
 
 @dataclass(frozen=True)
 class Reshaped(Table):
-    locate: Locate | None = None
+    locate: Locate = field(kw_only=True)
+
+    @classmethod
+    def like(cls, table: Table, frame: pl.DataFrame, locate: Locate) -> Self:
+        """Gives the table other rows, and drops what described the old ones."""
+        changed = replace(table, frame=frame, line_of=None, sheet=False, empty_rows=())
+        return cls(**{**vars(changed), "locate": locate})
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
-        if row is None or self.locate is None:
-            return super().error(problem, row, column)
-        return self.locate(problem, row, column)
+        return super().error(problem, row, column) if row is None else self.locate(problem, row, column)
 
 
 def reshaped(table: Table, frame: pl.DataFrame, origins: Array) -> Table:
@@ -33,17 +38,12 @@ def reshaped(table: Table, frame: pl.DataFrame, origins: Array) -> Table:
     def locate(problem: str, row: int, column: str | None) -> UserError:
         return table.error(problem, int(origins[row]), column)
 
-    return Reshaped(
-        frame,
-        table.source,
-        table.label,
-        table.prose,
-        numbering=table.numbering,
-        folder=table.folder,
-        found=table.found,
-        named=table.named,
-        locate=locate,
-    )
+    return Reshaped.like(table, frame, locate)
+
+
+def without_final_newline(frame: pl.DataFrame, prose: bool) -> pl.DataFrame:
+    """Drops the empty last line of a plain text that ends in a newline."""
+    return frame[:-1] if prose and frame[-1, 0] == "" else frame
 
 
 def without_empty_rows(table: Table) -> Table:
@@ -67,8 +67,7 @@ def stacked(tables: list[Table]) -> Table:
     if len(tables) == 1:
         return first
     frames = unify_storage([_align_columns(table, first) for table in tables])
-    if first.prose:  # a final newline begins no line
-        frames[:-1] = [frame[:-1] if frame[-1, 0] == "" else frame for frame in frames[:-1]]
+    frames[:-1] = [without_final_newline(frame, first.prose) for frame in frames[:-1]]
     if name := first.numbering:  # each file counts from 1
         if not all(table.numbering for table in tables):
             raise first.error("this format numbers its own sequences, and cannot be joined to a table.")
@@ -83,18 +82,9 @@ def stacked(tables: list[Table]) -> Table:
         return tables[at].error(problem, row - int(starts[at]), column)
 
     source = f"{first.source} and {counted(len(tables) - 1, 'more file')}"
+    found = next((table.found for table in tables if table.found.decimal), first.found)
     frame = pl.concat(frames, how="vertical_relaxed")
-    return Reshaped(
-        frame,
-        source,
-        first.label,
-        first.prose,
-        numbering=first.numbering,
-        folder=first.folder,
-        found=next((table.found for table in tables if table.found.decimal), first.found),
-        named=first.named,
-        locate=locate,
-    )
+    return Reshaped.like(replace(first, source=source, found=found), frame, locate)
 
 
 def _align_columns(table: Table, first: Table) -> pl.DataFrame:

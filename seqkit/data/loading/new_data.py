@@ -168,12 +168,11 @@ def _matches_schema(
     for name, kind in schema.targets.items():
         if kind != "text" and name in options.columns and name in table.frame.columns and not with_targets:
             cells = columns.labels(table, name).drop_nulls()
-            known = (
-                cells.is_in(schema.dialect.labels)
-                if kind == "category"
-                else cells.cast(float, strict=False).is_not_null()
-            )
-            if 2 * known.sum() < len(cells):
+            if kind == "category":
+                valid = cells.is_in(schema.dialect.labels).sum()
+            else:
+                valid = cells.cast(float, strict=False).count()
+            if 2 * valid < len(cells):
                 return False
     # With no header and no numbers, nothing tells a title from a row, so data.skip_rows applies.
     unsure = options.columns and "number" not in kinds.values() and not schema.wide

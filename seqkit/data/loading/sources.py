@@ -33,10 +33,9 @@ def training_table(keys: Data, task_layout: TaskLayout) -> tuple[Table, Data, Wi
     tables = read_tables(keys.train, lambda path: _read_training_file(path, keys, task_layout))
     wide = None
     if keys.layout == "wide":
-        flat = pl.concat(
-            [table.frame.drop(pl.selectors.nested()) for table in tables], how="diagonal_relaxed"
-        )
-        stated, keys = keys.split, task_layout.with_subject_split(replace(tables[0], frame=flat), keys)
+        flat = [table.frame.drop(pl.selectors.nested()) for table in tables]
+        whole = replace(tables[0], frame=pl.concat(flat, how="diagonal_relaxed"))
+        stated, keys = keys.split, task_layout.with_subject_split(whole, keys)
         wide = infer_wide(tables, keys, series=task_layout.predicts_each_row)
         if keys.split != stated and not wide.id:  # the subject is then all that names a row
             wide.id, wide.others = [str(keys.split)], keys.time

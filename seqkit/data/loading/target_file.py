@@ -1,6 +1,8 @@
 """`{inputs: FILE, target: FILE}`: joining a target file to its inputs."""
 
 from dataclasses import replace
+from pathlib import PurePosixPath
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -8,22 +10,24 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.leakage.subjects import find_subject, named_as_subject
-from seqkit.data.loading.concat import Reshaped
-from seqkit.data.loading.media_targets import match_by_file_name
+from seqkit.data.loading.concat import Reshaped, reshaped, without_final_newline
 from seqkit.data.spans import Array
 from seqkit.data.spelling_variants import normalized
 from seqkit.data.time.infer_time import find_clocks
 from seqkit.data.time.parse import TimeFormat
 from seqkit.errors import UserError, counted, listed, quoted
-from seqkit.formats.table import Table
+from seqkit.formats.table import FILE, Table
+from seqkit.media.kinds import EXTENSIONS
 from seqkit.notes import collecting, note
 from seqkit.recipe.keys import Data
+
+NAME_THEN_TEXT = r"^(?<name>[^\s|,]*)[\s|,]*(?<text>.*)$"
 
 
 def paired(inputs: Table, targets: Table, keys: Data) -> Table:
     inputs, targets = _without_blank_end(inputs, targets)
     if not has_ids(targets, keys):
-        inputs, targets = match_by_file_name(inputs, targets, keys.target)
+        inputs, targets = _match_by_file_name(inputs, targets, keys.target)
     if keys.id and "time" not in keys.model_fields_set:
         keys = keys.model_copy(update={"time": _inferred_time(inputs, keys)})
     names = _target_columns(inputs, targets, keys)
@@ -44,13 +48,8 @@ def paired(inputs: Table, targets: Table, keys: Data) -> Table:
             return targets.error(problem, int(origins[row]), names[column])
         return inputs.error(problem, row, column)
 
-    return Reshaped(
-        frame,
-        inputs.source,
-        next(iter(names)) if len(names) == 1 else None,
-        folder=inputs.folder,
-        locate=locate,
-    )
+    label = next(iter(names)) if len(names) == 1 else None
+    return Reshaped(frame, inputs.source, label, folder=inputs.folder, locate=locate)
 
 
 def _subject_columns(inputs: Table, targets: Table, keys: Data, used: set[str]) -> list[str]:
@@ -78,12 +77,7 @@ def _without_blank_end(*tables: Table) -> list[Table]:
         len("\n".join(table.frame["text"]).rstrip().split("\n")) if table.prose else table.frame.height
         for table in tables
     ]
-    return [replace(table, frame=_lines(table).head(max(ends))) for table in tables]
-
-
-def _lines(table: Table) -> pl.DataFrame:
-    """A final newline begins no line."""
-    return table.frame[:-1] if table.prose and table.frame[-1, 0] == "" else table.frame
+    return [replace(one, frame=without_final_newline(one.frame, one.prose).head(max(ends))) for one in tables]
 
 
 def _target_columns(inputs: Table, targets: Table, keys: Data) -> dict[str, str]:
@@ -114,21 +108,16 @@ def _target_rows(inputs: Table, targets: Table, keys: Data) -> Array:
     ids = _ids(inputs, keys.id)
     if by_id and _ids(targets, keys.id).is_duplicated().any():  # a target for each step
         names = [*keys.id, *(name for name in keys.time if columns.find(targets, name))]
-        return _match(
-            _with_repeat_index(_ids(inputs, names)),
-            _with_repeat_index(_ids(targets, names)),
-            inputs,
-            targets,
-        )
+        wanted, offered = (_with_repeat_index(_ids(table, names)) for table in (inputs, targets))
+        return _match(wanted, offered, inputs, targets)
     steps = ids.with_columns(_times(inputs, keys).alias(" time")).with_row_index(" row")
     last = pl.col(" row").sort_by(" time", " row").last()
     ends = steps.group_by(keys.id, maintain_order=True).agg(last)
     if not by_id and ends.height != given:
         raise targets.error(f"found {found} of {counted(ends.height, 'id')}. Give one for each row or id.")
     origins = np.full(rows, -1)
-    origins[ends[" row"].to_numpy()] = (
-        _match(ends.drop(" row"), _ids(targets, keys.id), inputs, targets) if by_id else np.arange(given)
-    )
+    at = _match(ends.drop(" row"), _ids(targets, keys.id), inputs, targets) if by_id else np.arange(given)
+    origins[ends[" row"].to_numpy()] = at
     return origins
 
 
@@ -167,3 +156,47 @@ def _times(table: Table, keys: Data) -> pl.Series:
         return pl.zeros(table.frame.height, eager=True)
     with collecting():  # the times are read again later, and noted then
         return TimeFormat.infer(table, names, keys.date_format).parse(table)
+
+
+def _match_by_file_name(inputs: Table, targets: Table, wanted: list[str]) -> tuple[Table, Table]:
+    """For media, returns an input row for each target row, and the targets without their column of names."""
+    if FILE not in inputs.frame.columns or not _holds_media(inputs.frame[FILE]):
+        return inputs, targets
+    paths = inputs.frame[FILE]
+    # As little of each path as tells them apart: its stem, or else its folders or its extension too.
+    depths = range(1, paths.str.split("/").list.len().to_numpy().max() + 1)
+    forms = [(depth, stem) for stem in (True, False) for depth in depths]
+    form = next((form for form in forms if len(set(_path_tails(paths, *form))) == len(paths)), forms[-1])
+    rows = {name: row for row, name in enumerate(_path_tails(paths, *form))}
+
+    frame, taken = targets.frame, [columns.find(targets, name) for name in wanted]
+    if targets.prose:
+        frame = frame["text"].str.extract_groups(NAME_THEN_TEXT).struct.unnest()
+    candidates = [one for one in frame if one.name not in taken and not one.dtype.is_nested()]
+    found = {one.name: len(rows.keys() & _path_tails(one, *form)) for one in candidates if frame.width > 1}
+    name_columns = [name for name in found if _holds_media(frame[name])]
+    name_columns = name_columns or [name for name in found if 2 * found[name] > min(len(paths), frame.height)]
+    if not name_columns:
+        note(f"{targets.source} names no files, so its rows go in order to {listed(paths, 3)}.")
+        return inputs, targets
+
+    name = max(name_columns, key=found.__getitem__)
+    origins = np.array([rows.get(end, -1) for end in _path_tails(frame[name], *form)])
+    for row in np.flatnonzero(origins < 0)[:1].tolist():
+        problem = f"{quoted(frame[row, name] or '')} names no one file in {inputs.source}."
+        raise targets.error(f"{problem} Correct or remove the row.", row)
+    if len(absent := paths.gather(np.setdiff1d(np.arange(len(paths)), origins))):
+        problem = f"{counted(len(absent), 'target')} missing for {inputs.source}: {listed(absent, 3)}."
+        raise targets.error(f"{problem} Add them.")
+    return reshaped(inputs, inputs.frame[origins], origins), replace(targets, frame=frame.drop(name))
+
+
+def _holds_media(column: pl.Series) -> bool:
+    return columns.kind_of(column, "text") in columns.MEDIA
+
+
+def _path_tails(cells: pl.Series, depth: int, stem: bool) -> list[str]:
+    texts = cells.cast(pl.String).fill_null("")
+    paths = (PurePosixPath(normalize("NFC", text).replace("\\", "/")) for text in texts)
+    bare = (path.with_suffix("") if stem and path.suffix.lower() in EXTENSIONS else path for path in paths)
+    return ["/".join(path.parts[-depth:]) for path in bare]

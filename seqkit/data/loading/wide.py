@@ -56,27 +56,24 @@ class Wide(BaseModel):
         values, lengths = self._values(table, step_columns)
         kept = [table.frame[in_file].alias(name) for in_file, name in others.items()]
         # An id that was found among the numbers is text, as one that the recipe names is.
-        kept = [
-            one.cast(pl.String) if one.name in self.id and one.dtype.is_integer() else one for one in kept
-        ]
+        kept = [one.cast(str) if one.name in self.id and one.dtype.is_integer() else one for one in kept]
         if not self.series:
             steps = pl.Series(VALUE, values, pl.Array(pl.Float64, self.features))
             spans = pl.DataFrame({"end": np.cumsum(lengths), "length": lengths})
             cells = pl.lit(steps.implode()).list.slice(pl.col("end") - pl.col("length"), pl.col("length"))
             frame = pl.DataFrame([*kept, spans.select(cells.alias(VALUE)).to_series()])
             return replace(table, frame=frame, label=others.get(table.label or ""))
+        if self.id == [SERIES] and SERIES not in others.values():
+            kept.append(pl.Series(SERIES, np.arange(len(lengths)) + 1).cast(pl.String))
         frame = pl.DataFrame(kept)
-        if self.id == [SERIES] and SERIES not in frame.columns:
-            frame = pl.DataFrame([*kept, pl.Series(SERIES, np.arange(len(lengths)) + 1).cast(pl.String)])
         ids = [
             others[columns.require(table, name, "the id")] for name in self.id if name not in frame.columns
         ]
         for row in frame.select(ids or self.id).is_duplicated().arg_true().tail(1):
             raise table.error("this id is on an earlier row too. Give each series one row.", row)
         if empty := int((lengths == 0).sum()):
-            note(
-                f"left out {counted(empty, 'series', 'series')} with no values.", table.source, "empty series"
-            )
+            count = counted(empty, "series", "series")
+            note(f"left out {count} with no values.", table.source, "empty series")
         origins = np.repeat(np.arange(len(lengths)), lengths)
         channels = [pl.Series(name, values[:, at], nan_to_null=True) for at, name in enumerate(names)]
         if set(table.found.percentages) & set(step_columns) and self.features == 1:
@@ -187,8 +184,6 @@ class Wide(BaseModel):
             counts = np.where(filled.any(axis=1), len(names) - filled[:, ::-1].argmax(axis=1), 0)
             cells = grid[np.arange(len(names)) < counts[:, None]]
         for row in np.flatnonzero(counts % self.features)[:1]:
-            problem = (
-                f"found {counted(int(counts[row]), 'number')}, which do not make steps of {self.features}."
-            )
+            problem = f"found {counted(counts[row], 'number')}, which do not make steps of {self.features}."
             raise table.error(f"{problem} Check the row, data.features and data.target.", int(row))
         return cells.reshape(-1, self.features), counts // self.features
