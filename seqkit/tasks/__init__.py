@@ -1,1 +1,1 @@
-"""One module per task."""
+"""A package for each task, and the modules that they share."""

@@ -1,4 +1,4 @@
-"""What every task has. `protocols.py` has what a task may add."""
+"""The base class of the tasks. `protocols.py` has the optional capabilities."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -41,24 +41,24 @@ class Task(ABC):
 
     @property
     def encoder(self) -> Encoder:
-        """That of the main sequence."""
+        """The encoder of the main sequence."""
         return self.encoders[INPUTS]
 
     @classmethod
     @abstractmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
-        """The task, fitted on the training rows, and the recipe with defaults for data, adapter and head."""
+        """Fits on the training rows. Also returns the recipe with defaults for data, adapter and head."""
 
     @abstractmethod
     def head(self, recipe: Recipe) -> Head: ...
 
     @abstractmethod
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
-        """All that can be learned from or scored, and the part that each belongs to."""
+        """Returns all examples to train on or score, and the split that each belongs to."""
 
     @abstractmethod
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        """The recipe with defaults for its layers and its training."""
+        """Returns the recipe with defaults for its layers and its training."""
 
     @abstractmethod
     def baselines(self, train: Examples) -> list[Baseline]: ...
@@ -81,28 +81,28 @@ class Task(ABC):
         return NetworkPredictor(graph, in_batches)
 
     def epoch_sample(self, train: Examples) -> Examples:
-        """The examples of an epoch, in which some may stand more than once."""
+        """Returns the examples of an epoch, some of which may be oversampled."""
         return train
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
-        """The task with the fitted state that `earlier`'s weights need, and if its output layer fits."""
+        """Copies the fitted state that `earlier`'s weights need. Also says if its output layer fits."""
         return self, True
 
     def before_training(self, blueprint: Blueprint, train: Examples, rows: Rows) -> Self:
-        """The task with what it fits on the training examples. It may refuse a network that cannot learn."""
+        """Fits any state that needs the training examples. It may refuse a network that cannot learn."""
         return self
 
     def augment(self, batch: Examples, random: np.random.Generator) -> Examples:
-        """A training batch under `adapter.augment`."""
+        """Augments a training batch, if `adapter.augment` is set."""
         inputs = {name: self.encoders[name].augment(spans, random) for name, spans in batch.inputs.items()}
         return replace(batch, inputs=inputs)
 
     def calibrated(self, model: Predictor, validation: Examples) -> Self:
-        """The task with whatever its head takes from the trained network's validation outputs."""
+        """Returns the task with its head calibrated on the trained network's validation outputs."""
         return self
 
     def export_fields(self) -> Fields:
-        """For `model.json`: what a program needs to read the outputs, and no more of the user's data."""
+        """Describes the outputs in `model.json`, with no more of the user's data than a program needs."""
         return {}
 
     def blueprint(self, recipe: Recipe) -> Blueprint:

@@ -14,7 +14,7 @@ from seqkit.data.spans import Array, Examples
 from seqkit.tasks.heads import Limits
 from seqkit.tasks.predictors import FunctionPredictor, Predictor
 
-MIN_VISITS = 4  # separate ones, since a single plateau is only the latest level
+MIN_VISITS = 4  # separate visits to a bound, since a single plateau is only the latest level
 MIN_SHARE = 0.03  # of the values that lie at a bound
 NEAR = 0.05  # of the range, for values that crowd against 100 or 1
 _PERCENT = re.compile(r"%|percent|prozent|(?<![a-z])pct(?![a-z])", re.IGNORECASE)
@@ -23,7 +23,7 @@ _SHARE = re.compile(r"(?<![a-z])(share|fraction|proportion|probability)(?![a-z])
 
 @dataclass(frozen=True)
 class Bounds:
-    """Of forecasts. Zero holds until a series is negative, and another bound until a window passes it."""
+    """A forecast's bounds. Zero holds until a series is negative, and others until a window passes them."""
 
     never_negative: list[bool] = field(default_factory=list)  # by target: the graph itself clips at zero
     negative_in: dict[int, list[str]] = field(default_factory=dict)  # else `apply` does, but not in these
@@ -47,9 +47,9 @@ class Bounds:
             if ids and len(starts) > 1:
                 lows, highs = -_capacities(-column, starts), _capacities(column, starts)
                 lows[(lows == 0) | (lows == shared[0])] = highs[highs == shared[1]] = np.nan
-                if len(own := np.flatnonzero(~np.isnan(lows) | ~np.isnan(highs))):
-                    limits = [(_defined(lows[one]), _defined(highs[one])) for one in own]
-                    bounds.by_series[at] = dict(zip(training.names(ids)[own], limits, strict=True))
+                if len(tighter := np.flatnonzero(~np.isnan(lows) | ~np.isnan(highs))):
+                    limits = [(_defined(lows[one]), _defined(highs[one])) for one in tighter]
+                    bounds.by_series[at] = dict(zip(training.names(ids)[tighter], limits, strict=True))
         return bounds
 
     def apply(self, model: Predictor, rows: Rows, schema: Schema) -> Predictor:
@@ -58,8 +58,8 @@ class Bounds:
         floors = {at: _zero_floor(rows, schema, at, series) for at, series in self.negative_in.items()}
         names = rows.names(schema.id).to_list() if self.by_series else []
         tables = [(at, np.array([limits], float)) for at, limits in self.shared.items()] + [
-            (at, np.array([own.get(name, (None, None)) for name in names], float))
-            for at, own in self.by_series.items()
+            (at, np.array([by_name.get(name, (None, None)) for name in names], float))
+            for at, by_name in self.by_series.items()
         ]
 
         def bounded(examples: Examples) -> Array:
@@ -82,7 +82,7 @@ class Bounds:
 
 
 def limits_of(name: str, values: Array, percentage: bool = False) -> Limits:
-    """For values in order of time. Zero is never given as the lower bound.
+    """Returns the bounds of values that are in order of time. Zero is never given as the lower bound.
 
     `percentage` says that the file wrote them with %.
     """
@@ -92,13 +92,13 @@ def limits_of(name: str, values: Array, percentage: bool = False) -> Limits:
 
 
 def without_offsets(bounds: dict[int, Limits], scaling: Scaling) -> dict[int, Limits]:
-    """Those that the network can apply: it does not know the level of a target that has an offset."""
+    """Keeps the bounds that the network can apply: it does not see the level of a target with an offset."""
     offsets = scaling.offsets
     return {at: limits for at, limits in bounds.items() if not offsets[at]}
 
 
 def _zero_floor(rows: Rows, schema: Schema, target: int, negative_in: list[str]) -> Array:
-    """For each row, 0 while its series has never been negative, and from then on minus infinity."""
+    """Returns for each row 0 while its series has never been negative, and from then on minus infinity."""
     before = np.zeros(len(rows.lengths), bool)
     if negative_in:
         before = rows.names(schema.id).is_in(negative_in).to_numpy()
@@ -111,7 +111,7 @@ def _zero_floor(rows: Rows, schema: Schema, target: int, negative_in: list[str])
 
 
 def _capacities(values: Array, starts: Array) -> Array:
-    """Each series' maximum if its values pile up there, as values that are cut off do, and else NaN."""
+    """Returns each series' maximum if its values pile up there, as clipped values do, and else NaN."""
     lengths, highest = np.diff(starts, append=len(values)), np.fmax.reduceat(values, starts)
     at_top = values == (np.repeat(highest, lengths) if len(starts) > 1 else highest)
     count = np.diff(np.searchsorted(np.flatnonzero(at_top), np.append(starts, len(values))))
@@ -126,7 +126,7 @@ def _capacities(values: Array, starts: Array) -> Array:
 
 
 def _full_scale(name: str, values: Array, percentage: bool) -> float | None:
-    """100 or 1, if the file says so, or if values crowd against it and are not on their way past it."""
+    """Returns 100 or 1 if the file says so, or if values crowd against it and are not trending past it."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     scale = 1.0 if high <= 1 and not percentage else 100.0
     if not (low >= 0 and scale / 2 < high <= scale):

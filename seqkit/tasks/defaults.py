@@ -1,4 +1,4 @@
-"""Filling in the keys that a recipe leaves out. Each task has the values in its own `defaults.py`."""
+"""Fills in the keys that a recipe leaves out. Each task has the values in its own `defaults.py`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ MIN_PATIENCE = 3
 
 @dataclass(frozen=True)
 class Schedule:
-    """A row of a task's table. All but the first two are the defaults of those keys under `train`."""
+    """A training schedule. All fields but the first two are the defaults of those keys under `train`."""
 
     steps: int  # batches to train for
     max_epochs: int
@@ -45,18 +45,18 @@ def fill_defaults(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
 def refuse_others(keys: Section, section: str, applicable: set[str], use: str) -> None:
     for key in sorted(keys.model_fields_set - applicable):
         if getattr(keys, key) != type(keys).model_fields[key].default:
-            raise no_meaning(f"{section}.{key}", use)
+            raise inapplicable_key(f"{section}.{key}", use)
 
 
-def no_meaning(key: str, use: str) -> UserError:
+def inapplicable_key(key: str, use: str) -> UserError:
     return UserError(f"this key has no meaning for {use}. Remove it.", key=key)
 
 
 def default_layers(recipe: Recipe, layers: str, ensemble: int | None = None) -> Recipe:
-    """Several networks are averaged only where both the chain and the length of training are left to us."""
+    """Fills in `layers`. An ensemble is the default only if the layers and the epochs are both left out."""
     if ensemble:
-        chosen = recipe.layers or recipe.train.model_fields_set & {"epochs", "patience"}
-        recipe = fill_defaults(recipe, "head", ensemble=1 if chosen else ensemble)
+        customised = recipe.layers or recipe.train.model_fields_set & {"epochs", "patience"}
+        recipe = fill_defaults(recipe, "head", ensemble=1 if customised else ensemble)
     return recipe.model_copy(update={"layers": recipe.layers or layers})
 
 
@@ -64,14 +64,14 @@ def default_schedule(recipe: Recipe, schedule: Schedule, examples: int) -> Recip
     """Trains for about `steps` batches, in at most `max_epochs` passes over the examples.
 
     Where that is only a few passes, an epoch is a sample of the examples, so that progress is still
-    checked often. An epoch is always a whole pass when the user counts them.
+    checked often. An epoch is always a whole pass when the user sets `epochs`.
     """
     keys = recipe.train.with_defaults(batch_size=schedule.batch_size)
     budget = schedule.steps * schedule.batch_size
-    fewest = min(8, schedule.max_epochs)
-    counted = "epochs" in keys.model_fields_set
-    size = keys.epoch_size or (examples if counted else min(examples, budget // fewest))
-    if not counted and "patience" not in keys.model_fields_set:
+    min_epochs = min(8, schedule.max_epochs)
+    explicit = "epochs" in keys.model_fields_set
+    size = keys.epoch_size or (examples if explicit else min(examples, budget // min_epochs))
+    if not explicit and "patience" not in keys.model_fields_set:
         keys = keys.with_defaults(last_fit=schedule.last_fit, tolerance=schedule.tolerance)
     keys = keys.with_defaults(epochs=max(min(round(budget / size), schedule.max_epochs), 1))
     keys = keys.with_defaults(

@@ -1,4 +1,4 @@
-"""Scoring a predictor beside its baseline."""
+"""Scores a predictor and compares it with its baseline."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -35,27 +35,27 @@ def score(
     parameters: int,
     learned: bool,
 ) -> Scored:
-    """`learned` says that the network has learned from these examples."""
-    ours, theirs = (task.score(one, examples, rows) for one in (predictor, baseline))
-    for remark in ours.remarks:
+    """Scores both on the examples. `learned` says that the network was trained on them."""
+    scores, baseline_scores = (task.score(one, examples, rows) for one in (predictor, baseline))
+    for remark in scores.remarks:
         note(remark)
     result = {
         "task": task.name,
         "split": split,
         "examples": len(examples),
         "parameters": parameters,
-        "metrics": ours.metrics,
-        **ours.details,
-        "baseline": {"name": baseline.name, "metrics": theirs.metrics},
-        "metric": ours.metric,
-        "beats_baseline": None if learned else beats(ours, theirs),
+        "metrics": scores.metrics,
+        **scores.details,
+        "baseline": {"name": baseline.name, "metrics": baseline_scores.metrics},
+        "metric": scores.metric,
+        "beats_baseline": None if learned else beats(scores, baseline_scores),
         "learned": learned,
     }
-    return Scored(result, ours, theirs)
+    return Scored(result, scores, baseline_scores)
 
 
 def fingerprint(task: Task, recipe: Recipe, rows: Rows, part: int) -> dict[str, Any]:
-    """What a score was taken on. It depends on no path, file format or window."""
+    """Identifies the data that a score was computed on. It depends on no path, file format or window."""
     frame, schema, vocabulary = rows.frame.filter(rows.part == part), task.schema, None
     if isinstance(task.head(recipe), NextToken):
         vocabulary = of_column(pl.Series(sorted(filter(None, task.encoder.token_names))), "text")

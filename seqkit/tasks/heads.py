@@ -1,4 +1,4 @@
-"""What a task asks of a network, as plain data."""
+"""The output heads and the blueprint of a network, as plain data."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -15,7 +15,7 @@ Limits = tuple[float | None, float | None]  # the lower and the upper bound
 
 INTERVAL = 0.9
 BLANK = 0
-WIDE_VOCABULARY = 3000  # from here on, sampling the output in training pays
+WIDE_VOCABULARY = 3000  # from this size on, a sampled softmax speeds up training
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Labels:
     form: ClassVar = Form.POOLED
 
     count: int
-    repeats: list[int] | None = None  # how often training shows each label's examples
+    repeats: list[int] | None = None  # how often each label's examples are oversampled
     temperature: float = 1.0
     smoothing: float = 0.0  # the share of each training target that is spread over all labels
 
@@ -105,8 +105,7 @@ class StepLabels:
 
 @dataclass(frozen=True)
 class Decoded:
-    """(examples, frames, width): what a decoder attends to as it writes. A target opens with a token to
-    start from."""
+    """(examples, frames, width): the frames that a decoder attends to. A target opens with a start token."""
 
     form: ClassVar = Form.FRAMES
 
@@ -120,7 +119,7 @@ class Decoded:
 
 @dataclass(frozen=True)
 class Aligned:
-    """(examples, frames, tokens) log probabilities, for CTC: a frame says a token, or the blank."""
+    """(examples, frames, tokens) log probabilities, for CTC: a frame emits a token, or the blank."""
 
     form: ClassVar = Form.FRAMES
 
@@ -135,7 +134,7 @@ Head = Labels | Numbers | Quantiles | NextToken | StepLabels | Decoded | Aligned
 
 
 def series_of(head: Head) -> int:
-    """How many of the main input's first features are the past of what is forecast."""
+    """Returns how many of the main input's first features are the history of the forecast's targets."""
     return len(head.least_spread) if isinstance(head, Quantiles) else 0
 
 
@@ -152,14 +151,14 @@ class Blueprint:
 
     @property
     def shapes(self) -> dict[str, tuple[int | None, ...]]:
-        """Of each input, without the batch. Only a forecast's have a fixed number of steps."""
+        """Each input's shape, without the batch axis. Only a forecast's have a fixed number of steps."""
         head = self.head
         steps = {INPUTS: head.window, FUTURE: head.horizon} if isinstance(head, Quantiles) else {}
         return {name: (steps.get(name), *spec.step_shape) for name, spec in self.inputs.items()}
 
     @property
     def layers(self) -> list[Layer]:
-        """Those of the chain, then a decoder's, nested ones included."""
+        """The chain's layers, then a decoder's, nested ones included."""
         return list(flattened(self.chain, self.head.chain if isinstance(self.head, Decoded) else []))
 
     @property

@@ -1,4 +1,4 @@
-"""The trained network as a task is handed it, and running it over many examples."""
+"""The interface of a trained network's graph, and batched inference with it."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -31,17 +31,17 @@ class Graph(Protocol):
 
 
 def next_state(returned: Arrays) -> Arrays:
-    """The state that a graph returned, named for its next call."""
+    """Returns the state among a graph's outputs, named for its next call."""
     return {name.removeprefix("next_"): array for name, array in returned.items() if "state" in name}
 
 
 def memory_of(encoded: Arrays) -> Arrays:
-    """The frames that an encoder's graph returned, named for its decoder."""
+    """Returns an encoder's output frames, named as its decoder's inputs."""
     return {"memory": encoded["outputs"], "lengths": encoded["frames"]}
 
 
 def side_by_side(work: Callable[[Array], None], batches: Iterable[Array]) -> None:
-    """A batch to each core beats all cores on each batch."""
+    """Runs `work` on the batches in threads. A batch to each core is faster than all cores on each."""
     batches = list(batches)
     if len(batches) < 2:  # starting a thread would take longer than a small batch
         list(map(work, batches))
@@ -56,22 +56,22 @@ def in_batches(
     reduce: Callable[[Array, Examples], Array] = lambda outputs, _: outputs,
     max_steps: int = STEPS_CHUNK,
 ) -> Array:
-    """The graph's outputs in the examples' order. `reduce` shrinks each batch's before they are kept."""
+    """Returns the graph's outputs in the examples' order. `reduce` shrinks each batch's outputs first."""
     lengths = np.maximum(examples.main.lengths, graph.steps or 0)
     first, *rest = by_length(lengths, max_steps, ENOUGH_STEPS)
 
-    def answer(rows: Array) -> Array:
+    def predict(rows: Array) -> Array:
         batch = examples[rows]
         return reduce(graph(batch.padded(graph.steps))["outputs"], batch)
 
     def fill(rows: Array) -> None:
-        answers[rows] = answer(rows)
+        outputs[rows] = predict(rows)
 
-    opening = answer(first)
-    answers = np.empty((len(examples), *opening.shape[1:]), opening.dtype)
-    answers[first] = opening
+    first_outputs = predict(first)
+    outputs = np.empty((len(examples), *first_outputs.shape[1:]), first_outputs.dtype)
+    outputs[first] = first_outputs
     side_by_side(fill, rest)
-    return answers
+    return outputs
 
 
 def at_each_step(graph: Graph, examples: Examples, into: Array) -> Array:

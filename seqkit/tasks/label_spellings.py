@@ -15,7 +15,7 @@ def case_rule(keys: Data) -> IgnoreCase:
 
 
 def in_usual_spellings(column: pl.Series, ignore_case: IgnoreCase) -> pl.Series:
-    """Training labels, each in its commonest spelling."""
+    """Replaces each training label with its most common spelling."""
     if ignore_case == "never":
         return column
     found = commonest_spellings(column, ignore_case).replacements(column)
@@ -34,7 +34,7 @@ def refuse_case_variants(labels: list[str]) -> None:
 
 
 def respelled(column: pl.Series, labels: list[str], ignore_case: IgnoreCase, source: str) -> pl.Series:
-    """With each other spelling of one of `labels` replaced by it."""
+    """Replaces each variant spelling of one of `labels` with that label."""
     others = column.filter(~column.is_in(labels))
     found = Spellings(labels, ignore_case).replacements(others) if len(others) else {}
     if not found:

@@ -29,14 +29,14 @@ class PredictOptions:
     beam: int | None = None
 
     def __post_init__(self) -> None:
-        for name, (least, most) in OPTION_RANGES.items():
+        for name, (low, high) in OPTION_RANGES.items():
             if (value := getattr(self, name)) is None:
                 continue
             option, whole = f"--{name.replace('_', '-')}", self.__annotations__[name] == int | None
             if not isinstance(value, Integral if whole else Real):
                 raise UserError(f"{option} is {value!r}, but must be a {'whole ' * whole}number.")
-            if not least <= getattr(self, name) <= most:
-                raise UserError(f"{option} is {value}, but must be from {least} to {most:,}.")
+            if not low <= getattr(self, name) <= high:
+                raise UserError(f"{option} is {value}, but must be from {low} to {high:,}.")
 
     def refuse_others(self, applicable: frozenset[str], task: str) -> None:
         for name, value in asdict(self).items():

@@ -1,4 +1,4 @@
-"""The scores of several folds, as if their predictions were one held-out set."""
+"""Pools the scores of several folds, as if their predictions were one held-out set."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -18,10 +18,10 @@ def pooled(folds: Sequence[Scores], overlap: int = 1) -> Scores:
     """
     calls = [scores.call for scores in folds if scores.call]
     assert len(calls) == len(folds), "a task's scorer must be @poolable"
-    outcomes = [_concatenated(parts) for parts in zip(*(call.args for call in calls), strict=True)]
+    outcomes = [_concatenate(parts) for parts in zip(*(call.args for call in calls), strict=True)]
     settings = dict(calls[-1].keywords)
     if "blocks" in settings:
-        settings["blocks"] = _renumbered([call.keywords["blocks"] for call in calls], overlap)
+        settings["blocks"] = _renumber_blocks([call.keywords["blocks"] for call in calls], overlap)
     if "labels" in settings:  # a fold may lack some
         found = (
             one.drop_nulls().unique(maintain_order=True) for one in outcomes if isinstance(one, pl.Series)
@@ -30,14 +30,14 @@ def pooled(folds: Sequence[Scores], overlap: int = 1) -> Scores:
     return calls[-1].func(*outcomes, **settings)
 
 
-def _concatenated(parts: Sequence[Any]) -> Any:
+def _concatenate(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], np.ndarray):
         return np.concatenate(parts)
     return pl.concat(parts) if isinstance(parts[0], pl.Series) else list(chain(*parts))
 
 
-def _renumbered(blocks: list[Array], overlap: int) -> Array:
+def _renumber_blocks(blocks: list[Array], overlap: int) -> Array:
     """Folds that overlap share their block numbers, since they are not independent evidence."""
-    width = max(int(own.max()) for own in blocks) + 1
-    apart = np.concatenate([own + fold // overlap * width for fold, own in enumerate(blocks)])
-    return np.unique(apart, return_inverse=True)[1]
+    width = max(int(ids.max()) for ids in blocks) + 1
+    shifted = np.concatenate([ids + fold // overlap * width for fold, ids in enumerate(blocks)])
+    return np.unique(shifted, return_inverse=True)[1]

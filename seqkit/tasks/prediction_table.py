@@ -1,4 +1,4 @@
-"""Laying out a table of answers."""
+"""The columns and the row order of a table of predictions."""
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,7 @@ from seqkit.data.spans import Array
 
 
 def joined(keys: list[pl.Series], columns: list[pl.Series]) -> pl.DataFrame:
-    """Where two columns would have one name, the earlier, which is the user's, gets a trailing `_`."""
+    """Builds the table. Of two columns with one name, the earlier, which is the user's, gains a `_`."""
     named: dict[str, pl.Series] = {}
     for column in reversed([*keys, *columns]):
         name = column.name
@@ -19,27 +19,26 @@ def joined(keys: list[pl.Series], columns: list[pl.Series]) -> pl.DataFrame:
 
 
 def label_column(labels: list[str]) -> pl.Series:
-    """Whole numbers, where that spells every label as the user did."""
+    """Returns the labels as integers if that keeps their spelling, and else as strings."""
     column = pl.Series("prediction", labels)
     whole = column.cast(pl.Int64, strict=False)
     return whole if whole.cast(pl.String).equals(column) else column
 
 
 def ends_in_order(rows: Rows, every_row: bool) -> Array:
-    """Every row, or the last of each sequence, in the order in which the file first has them."""
+    """Returns every row, or the last of each sequence, in order of first appearance in the file."""
     ends = np.arange(len(rows)) if every_row else np.flatnonzero(rows.last)
     position = rows.frame[POSITION].to_numpy() if every_row else rows.first_position()
     return ends[np.argsort(position[ends], kind="stable")]
 
 
-def in_file_order(answers: pl.DataFrame, rows: Rows, steps: Array) -> pl.DataFrame:
-    """`steps` are the rows that the answers belong to."""
+def in_file_order(predictions: pl.DataFrame, rows: Rows, steps: Array) -> pl.DataFrame:
+    """Sorts predictions into the file's order. `steps` are the rows that they belong to."""
     positions = rows.frame[POSITION].to_numpy()[steps]
-    return (
-        answers[np.argsort(positions, kind="stable")] if (positions[1:] < positions[:-1]).any() else answers
-    )
+    unsorted = (positions[1:] < positions[:-1]).any()
+    return predictions[np.argsort(positions, kind="stable")] if unsorted else predictions
 
 
-def in_row_order(answers: pl.DataFrame, rows: Rows) -> pl.DataFrame:
-    """Undoes `in_file_order`, where every row has an answer."""
-    return answers[np.argsort(ends_in_order(rows, every_row=True))]
+def in_row_order(predictions: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+    """Undoes `in_file_order`, where every row has a prediction."""
+    return predictions[np.argsort(ends_in_order(rows, every_row=True))]

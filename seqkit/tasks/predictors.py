@@ -17,11 +17,11 @@ class Predictor(Protocol):
     @property
     @abstractmethod
     def name(self) -> str:
-        """As users are shown it."""
+        """The name that users see."""
 
     @abstractmethod
     def __call__(self, examples: Examples) -> Array:
-        """Outputs in the form of the task's head: a row for each example or, in tagging, for each step."""
+        """Predicts in the form of the task's head: a row for each example or, in tagging, each step."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class NetworkPredictor:
 
 
 def graph_of(predictor: Predictor) -> Graph:
-    """For what only a network can do: carrying a state, sampling and beam search."""
+    """Returns the graph, for what only a network can do: carrying a state, sampling and beam search."""
     assert isinstance(predictor, NetworkPredictor), f"{predictor.name} has no graph"
     return predictor.graph
 

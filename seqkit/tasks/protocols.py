@@ -1,4 +1,4 @@
-"""What a task may add to `Task`. It lists the protocols that it meets among its bases, for mypy to check."""
+"""A task's optional capabilities. It lists those that it implements among its bases, for mypy to check."""
 
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -17,15 +17,15 @@ class Plottable(Protocol):
     """Without it, the report has no plots of the task's own."""
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
-        """For the report. They stay small and quick however many examples there are."""
+        """Returns the report's plots. They stay small and quick however many examples there are."""
 
 
 @runtime_checkable
 class PlotsPredictions(Protocol):
     """Without it, `predict --plot` is refused."""
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows, /) -> list[Chart]:
-        """Of what `predict` gave for these rows."""
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows, /) -> list[Chart]:
+        """Plots what `predict` returned for these rows."""
 
 
 @runtime_checkable
@@ -33,7 +33,7 @@ class Explainable(Protocol):
     """Without it, `explain` is refused."""
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        """What `predict` gives the network, in the order of its predictions. They need no targets."""
+        """Returns the examples that `predict` gives the network, in its order. They need no targets."""
 
 
 class Lookback(NamedTuple):
@@ -48,7 +48,7 @@ class Streamable(Protocol):
     """Its `predict` reads `Rows.past`. Without it, `stream` takes only rows that are whole examples."""
 
     def lookback(self) -> Lookback | None:
-        """None if a prediction reads all earlier rows. The stream then carries the network's state."""
+        """Returns None if a prediction reads all earlier rows. A stream then carries the network's state."""
 
 
 @runtime_checkable
@@ -59,10 +59,10 @@ class Generative(Protocol):
         """Given no file, `predict` continues an empty prompt."""
 
     def tokens_to_write(self, options: PredictOptions) -> int:
-        """For each prompt. The server's limits count them."""
+        """Returns how many tokens are generated for each prompt. The server's limits count them."""
 
     def prompts_in(self, scored: Examples) -> Examples:
-        """For `explain`: a sample of the prompts that these blocks of text hold."""
+        """Samples prompts for `explain` from these blocks of text."""
 
 
 @runtime_checkable
@@ -72,7 +72,7 @@ class Forecasts(Protocol):
     horizon: int  # the server's limits count these steps
 
     def share_memory(self, rows: Rows, examples: Examples) -> Rows:
-        """The same rows, without their own copy of the series that `examples` hold."""
+        """Returns the same rows, without their own copy of the series that `examples` hold."""
 
 
 @runtime_checkable
@@ -80,10 +80,10 @@ class PredictsFromHistory(Protocol):
     """Given no file, `predict` continues the recipe's data."""
 
     def kept_rows(self, rows: Rows) -> pl.DataFrame:
-        """The rows that the run keeps for that."""
+        """Returns the latest rows, which the run stores to predict from."""
 
     def history_needed(self) -> str:
-        """What to tell someone whose series are too short."""
+        """Returns the advice for a user whose series are too short."""
 
 
 @runtime_checkable

@@ -22,7 +22,7 @@ P = ParamSpec("P")
 @dataclass(frozen=True)
 class Scores:
     metrics: Mapping[str, float | None]
-    metric: str  # the one that decides
+    metric: str  # the name of the deciding metric
     # Given each example's block, and (draws, blocks) counts of how often each is drawn: a measure
     # for each draw that rises as the deciding metric gets better.
     gain: Gain
@@ -49,7 +49,7 @@ def poolable(scorer: Callable[P, Scores]) -> Callable[P, Scores]:
 
 
 def less_of(losses: Array) -> Gain:
-    """The gain of a metric that grows with the sum of the examples' losses."""
+    """Returns the gain of a metric that grows with the sum of the examples' losses."""
     return lambda blocks, draws: -(draws @ np.bincount(blocks, losses, draws.shape[1]))
 
 
@@ -58,7 +58,7 @@ def defined(value: Any) -> float | None:
 
 
 def runs_of(sequence: Array, overlap: int) -> Array:
-    """Blocks of neighbouring examples within each sequence, where `overlap` of them share their steps."""
+    """Groups neighbouring examples of a sequence into blocks. `overlap` of them share their steps."""
     first = np.diff(sequence, prepend=-1) != 0
     place = np.arange(len(sequence)) - np.flatnonzero(first)[np.cumsum(first) - 1]
     length = max(overlap, round(len(sequence) ** (1 / 3)))
@@ -67,13 +67,13 @@ def runs_of(sequence: Array, overlap: int) -> Array:
 
 
 def beats(network: Scores, baseline: Scores) -> bool | None:
-    """A paired block bootstrap at 95%. None means that the gap may be chance."""
+    """Runs a paired block bootstrap at 95%. None means that the difference may be chance."""
     lead = bootstrap(network.gain, network.blocks) - bootstrap(baseline.gain, network.blocks)
     return is_ahead(lead, int(network.blocks.max()) + 1)
 
 
 def bootstrap(gain: Gain, blocks: Array) -> Array:
-    """The gain on the data as it is, and then on each draw. The same blocks always get the same draws."""
+    """Returns the gain on the data, then on each draw. The same blocks always get the same draws."""
     count = int(blocks.max()) + 1
     drawn = min(count, MAX_BLOCKS)
     draws = np.random.default_rng(0).multinomial(drawn, np.full(drawn, 1 / drawn), DRAWS)
@@ -81,7 +81,7 @@ def bootstrap(gain: Gain, blocks: Array) -> Array:
 
 
 def is_ahead(lead: Array, blocks: int) -> bool | None:
-    """`lead` is the difference of two results of `bootstrap`, on the same blocks."""
+    """Tests `lead`, the difference of two results of `bootstrap` on the same blocks, for significance."""
     from scipy.special import stdtrit
 
     count = min(blocks, MAX_BLOCKS)
@@ -90,6 +90,6 @@ def is_ahead(lead: Array, blocks: int) -> bool | None:
     margin = stdtrit(count - 1, 0.975) * np.nanstd(lead[1:]) * np.sqrt(count / (count - 1))
     if margin < 1e-9 * abs(lead[0]) and count < MIN_UNANIMOUS:
         return None
-    # One wild example widens the margin, though it may only add to a lead that every draw shows.
-    always = count >= MIN_TO_TRUST_DRAWS and bool((lead * lead[0] > 0).all())
-    return bool(lead[0] > 0) if abs(lead[0]) > margin or always else None
+    # One outlier widens the margin, though it may only add to a lead that every draw shows.
+    unanimous = count >= MIN_TO_TRUST_DRAWS and bool((lead * lead[0] > 0).all())
+    return bool(lead[0] > 0) if abs(lead[0]) > margin or unanimous else None

@@ -1,4 +1,4 @@
-"""Taking a network's state on through the new steps of each sequence."""
+"""Stateful prediction: carries a network's state through the new steps of each sequence."""
 
 import numpy as np
 
@@ -9,25 +9,25 @@ from seqkit.recipe.chain import Form
 from seqkit.tasks.heads import Blueprint
 from seqkit.tasks.inference import Graph, next_state
 
-STEPS_IN_A_CALL = 64  # a running maximum costs the square of them
+MAX_STEPS_PER_CALL = 64  # a running maximum costs the square of them
 
 
 def carried(graph: Graph, values: Array, rows: Rows) -> Array:
-    """The outputs after each asked row. `rows.past.state` is brought up to date in place."""
+    """Returns the outputs at each new row, and updates `rows.past.state` in place."""
     assert rows.past and rows.past.state is not None
     asked, state = rows.past.asked, rows.past.state
-    left = np.bincount(rows.sequence[asked], minlength=len(rows.lengths))
+    remaining = np.bincount(rows.sequence[asked], minlength=len(rows.lengths))
     ends, places, outputs = np.cumsum(rows.lengths), [], []
-    while len(active := np.flatnonzero(left)):
-        count = min(int(left[active].min()), STEPS_IN_A_CALL)  # padding would reach the state
-        steps = (ends - left)[active, None] + np.arange(count)
+    while len(active := np.flatnonzero(remaining)):
+        count = min(int(remaining[active].min()), MAX_STEPS_PER_CALL)  # padding would reach the state
+        steps = (ends - remaining)[active, None] + np.arange(count)
         feed = {f"state_{number}": part[active] for number, part in enumerate(state)}
         returned = graph(feed | {INPUTS: values[steps], "lengths": np.full(len(active), count)})
         for part, new in zip(state, next_state(returned).values(), strict=True):
             part[active] = new
         places.append(steps.ravel())
         outputs.append(returned["outputs"].reshape(steps.size, -1))
-        left[active] -= count
+        remaining[active] -= count
     where = np.empty(len(rows), np.int64)
     where[np.concatenate(places)] = np.arange(len(asked))
     return np.asarray(np.concatenate(outputs)[where[asked]])

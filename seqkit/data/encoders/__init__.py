@@ -1,1 +1,1 @@
-"""From columns to the arrays that a network reads."""
+"""Encoders turn columns into the arrays that a network reads."""

@@ -1,4 +1,4 @@
-"""What every encoder is."""
+"""The base class of the encoders."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ EXAMPLE_STEPS = 3
 
 @dataclass(frozen=True)
 class FeatureGroup:
-    """Features that `explain` hides together, and the value that stands in for them."""
+    """Features that `explain` occludes together, and the value that replaces them."""
 
     name: str
     features: slice
@@ -39,7 +39,7 @@ class Encoder(BaseModel, ABC):
 
     column_kinds: ClassVar[tuple[Kind, ...]] = ()  # it is chosen for a main input of these kinds
     file_names: ClassVar[tuple[str, ...]] = ()  # all that `files` may hold
-    needs_same_names: ClassVar[bool] = False  # of the columns, in data to fine-tune on
+    needs_same_names: ClassVar[bool] = False  # whether fine-tuning data must keep the column names
 
     kind: str
     files: dict[str, bytes] = Field(default_factory=dict, exclude=True, repr=False)  # in the run and exports
@@ -47,11 +47,11 @@ class Encoder(BaseModel, ABC):
     @classmethod
     @abstractmethod
     def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
-        """Learns from the training rows alone."""
+        """Fits on the training rows alone."""
 
     @abstractmethod
     def encode(self, rows: Rows) -> Spans:
-        """A span for each row."""
+        """Returns a span for each row."""
 
     @property
     @abstractmethod
@@ -59,17 +59,17 @@ class Encoder(BaseModel, ABC):
 
     @abstractmethod
     def export_fields(self) -> Fields:
-        """How a program builds this input. Choose each field by name, so that no other user data leaks."""
+        """Describes the input in `model.json`. Choose each field by name, so no other user data leaks."""
 
     @abstractmethod
     def feature_groups(self, values: Array) -> list[FeatureGroup]:
-        """For `explain`. `values` are the encoded steps that it is given."""
+        """Groups the features for `explain`. `values` are the encoded steps that it explains."""
 
     def describe(self) -> str:
         return f"{counted(self.spec.size, 'feature')} a step"
 
     def example_cells(self, schema: Schema) -> dict[str, Any]:
-        """A typical value for each column, for the example request of `serve`."""
+        """Returns a typical value for each column, for the example request of `serve`."""
         return {}
 
     @property
@@ -79,21 +79,21 @@ class Encoder(BaseModel, ABC):
 
     @property
     def token_names(self) -> list[str | None]:
-        """Each token at its number, if the input is tokens. The unknown one has no name."""
+        """The tokens by id, if the input is tokens. The unknown token has no name."""
         return []
 
     def tokens_in(self, rows: Rows) -> pl.Series | None:
-        """The token at each encoded step, as it was written, if the input is tokens."""
+        """Returns the token at each encoded step, as it was written, if the input is tokens."""
         return None
 
     def augment(self, spans: Spans, random: np.random.Generator) -> Spans:
-        """A training batch under `adapter.augment`."""
+        """Augments a training batch, if `adapter.augment` is set."""
         return spans
 
     def requirements(self, schema: Schema) -> list[str]:
-        """What data to fine-tune on must have in common with the training data, in words."""
+        """Lists in words what fine-tuning data must have in common with the training data."""
         return list(schema.inputs.values())
 
     def for_fine_tuning(self, rows: Rows, schema: Schema) -> Self:
-        """The same encoder for such data, whose lone input column may have another name."""
+        """Returns this encoder for fine-tuning data, whose only input column may have another name."""
         return self.model_copy(update={"column": next(iter(schema.inputs))})

@@ -1,4 +1,4 @@
-"""What is known of a series' steps before they happen: the `known` columns, and the calendar."""
+"""Future covariates, which are known before a step happens: the `known` columns and the calendar."""
 
 from typing import Literal, Self
 
@@ -30,10 +30,10 @@ class FutureEncoder(Encoder):
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
         inputs, adapter = {name: schema.inputs[name] for name in schema.known}, recipe.adapter
-        plain = LabelledExamples(target=None)  # which reads no history of the targets
-        alone = schema.model_copy(update={"inputs": inputs, "task_layout": plain, "spacing": None})
-        logged = adapter.model_copy(update={"log": [name for name in adapter.log if name in inputs]})
-        known = StepEncoder.fit(rows, alone, recipe.model_copy(update={"adapter": logged}))
+        layout = LabelledExamples(target=None)  # which reads no history of the targets
+        known_schema = schema.model_copy(update={"inputs": inputs, "task_layout": layout, "spacing": None})
+        known_adapter = adapter.model_copy(update={"log": [name for name in adapter.log if name in inputs]})
+        known = StepEncoder.fit(rows, known_schema, recipe.model_copy(update={"adapter": known_adapter}))
         return cls(known=known, cycles=adapter.calendar, time=schema.time.name if schema.time else None)
 
     @property
@@ -64,7 +64,7 @@ class FutureEncoder(Encoder):
     def feature_groups(self, values: Array) -> list[FeatureGroup]:
         groups, at = self.known.feature_groups(values), self.known.scaling.features
         for cycle in self.cycles:
-            mean = np.array(1 / 7 if cycle == "week" else 0)  # flags, or else waves
+            mean = np.array(1 / 7 if cycle == "week" else 0)  # one-hot, or else sines and cosines
             groups.append(FeatureGroup(f"time of {cycle}", slice(at, at := at + WIDTHS[cycle]), mean))
         return groups
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 Medium = Literal["audio", "line", "photograph", "video"]
 
 BACKBONE = "backbone.onnx"
-THROUGH_A_BACKBONE = ("photograph", "video")
+BACKBONE_MEDIA = ("photograph", "video")
 SCALING_STEPS = 50_000
 
 
@@ -42,11 +42,11 @@ class MediaEncoder(Encoder):
     kind: Literal["media"] = "media"
     column: str
     medium: Medium
-    size: int  # samples a second, a line's height, or the side of a picture
+    size: int  # the sample rate, a line's height, or the side of a square image
     frames: int  # of a video
     scaling: Scaling = Scaling()
 
-    _decoded: tuple[pl.Series, Spans] | None = PrivateAttr(None)  # the recipe's files, while it trains
+    _decoded: tuple[pl.Series, Spans] | None = PrivateAttr(None)  # a cache of the training files
 
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
@@ -56,7 +56,7 @@ class MediaEncoder(Encoder):
         encoder = cls.model_validate(
             {"column": column, "medium": medium, "size": size, "frames": adapter.frames}
         )
-        if medium in THROUGH_A_BACKBONE:
+        if medium in BACKBONE_MEDIA:
             from seqkit.pretrained.backbone import backbone_graph
 
             encoder.files[BACKBONE] = backbone_graph(adapter.backbone, size, grid=medium == "photograph")
@@ -64,7 +64,7 @@ class MediaEncoder(Encoder):
         training = encoder.encode(rows)[rows.part == TRAIN]
         steps = np.flatnonzero(training.covered())
         values = training.values[steps[subsample(len(steps), SCALING_STEPS)]]
-        if medium in THROUGH_A_BACKBONE:
+        if medium in BACKBONE_MEDIA:
             for feature in values.T:
                 encoder.scaling.add(feature)
         else:  # bands and pixels are all of one kind, and share a scale
@@ -79,25 +79,25 @@ class MediaEncoder(Encoder):
 
     @property
     def step_kind(self) -> StepKind:
-        return "features" if self.medium in THROUGH_A_BACKBONE else "pixels"
+        return "features" if self.medium in BACKBONE_MEDIA else "pixels"
 
     @property
     def spec(self) -> InputSpec:
         return InputSpec.of_features(self.scaling)
 
     def describe(self) -> str:
-        what = {
+        descriptions = {
             "audio": f"audio at {self.size:,} Hz, a step each 10 ms",
             "line": "line images, a step for each column",
             "photograph": "photographs, a step for each cell of a grid",
             "video": f"video, a step for each of {self.frames} frames",
         }
-        return f"{what[self.medium]}, of {counted(self.scaling.features, 'feature')}"
+        return f"{descriptions[self.medium]}, of {counted(self.scaling.features, 'feature')}"
 
     def encode(self, rows: Rows) -> Spans:
         paths = rows.frame[self.column]
-        known = self._decoded and paths.is_in(self._decoded[0].implode()).all()
-        files, spans = self._decoded if self._decoded and known else self._decode(paths)
+        cached = self._decoded and paths.is_in(self._decoded[0].implode()).all()
+        files, spans = self._decoded if self._decoded and cached else self._decode(paths)
         return spans[paths.cast(pl.Enum(files)).to_physical().to_numpy()]
 
     def export_fields(self) -> Fields:
@@ -110,10 +110,10 @@ class MediaEncoder(Encoder):
         return augment(spans, self.medium == "line", random)
 
     def _decode(self, paths: pl.Series) -> tuple[pl.Series, Spans]:
-        """Each file once, however many rows name it."""
+        """Decodes each file once, however many rows name it."""
         require_extra("media")
         files = paths.unique(maintain_order=True)
-        arrays = each(self._reader(), [Path(file) for file in files], "Decoding")
+        arrays = each(self._file_decoder(), [Path(file) for file in files], "Decoding")
         return files, Spans.packed(np.concatenate(arrays), np.array([len(array) for array in arrays]))
 
     @cached_property
@@ -122,7 +122,7 @@ class MediaEncoder(Encoder):
 
         return Backbone(self.files[BACKBONE])
 
-    def _reader(self) -> Callable[[Path], Array]:
+    def _file_decoder(self) -> Callable[[Path], Array]:
         if self.medium == "audio":
             from seqkit.media.audio import log_mel
 

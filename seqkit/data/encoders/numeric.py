@@ -10,7 +10,7 @@ from pydantic import Field
 from seqkit.data import sentinels
 from seqkit.data.batches import subsample
 from seqkit.data.encoders.base import EXAMPLE_STEPS, Encoder, FeatureGroup, Fields
-from seqkit.data.encoders.offsets import changes_of, fine_movement, needs_changes
+from seqkit.data.encoders.offsets import changes_of, fine_step_size, needs_changes
 from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
@@ -24,12 +24,12 @@ from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 
-MAX_CATEGORIES = 64  # each is a feature of its own
+MAX_CATEGORIES = 64  # each is a one-hot feature
 MAX_SKEW = 2
 
 
 class StepEncoder(Encoder):
-    """A row is a step. Its features: the numbers, their changes, the time gap, a flag for each category."""
+    """A row is a step. Its features: the numbers, their differences, the time gap, one-hot categories."""
 
     needs_same_names = True
 
@@ -43,26 +43,26 @@ class StepEncoder(Encoder):
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
         training, adapter = rows.training, recipe.adapter
-        read = schema.past_targets | schema.inputs
-        numbers = [name for name, kind in read.items() if kind == "number"]
+        kinds = schema.past_targets | schema.inputs
+        numbers = [name for name, kind in kinds.items() if kind == "number"]
         for name in adapter.log:
             if name not in numbers:
                 problem = f"{quoted(name)} is not a column of numbers that the network reads."
                 raise UserError(f"{problem} {suggestion(name, numbers)}", key="adapter.log")
-        if empty := [name for name in read if not training.frame[name].count()]:
+        if empty := [name for name in kinds if not training.frame[name].count()]:
             note(f"{listed(empty)} is empty in every training row, and teaches nothing.", rows.source)
         uneven = schema.time and schema.spacing and not schema.spacing.even
         examples = np.arange(len(training)) if schema.every_row else training.sequence
         plain = [name for name in numbers if name not in (*adapter.log, *schema.known)]
-        own = schema.past_targets or numbers
-        by_window = [name for name in plain if name in own and adapter.scaling == "window"]
+        series = schema.past_targets or numbers
+        by_window = [name for name in plain if name in series and adapter.scaling == "window"]
         encoder = cls(
             numbers=numbers,
             categories={
                 name: Vocabulary.fit_categories(
                     training.frame[name], MAX_CATEGORIES, None if schema.past_targets else examples
                 )
-                for name in read
+                for name in kinds
                 if name not in numbers
             },
             uneven=(schema.time.name, schema.spacing) if schema.time and schema.spacing and uneven else None,
@@ -73,12 +73,12 @@ class StepEncoder(Encoder):
                 if name not in by_window and needs_changes(training.frame[name].to_numpy(), training.sequence)
             ],
         )
-        for index, column in enumerate(encoder._measured(training)):
+        for index, column in enumerate(encoder._continuous_features(training)):
             encoder.scaling.add(column, log=index < len(numbers) and numbers[index] in adapter.log)
         for name in by_window:
-            if movement := fine_movement_in(training, name):
-                encoder.scaling.subtract_last_value(numbers.index(name), movement)
-        encoder.scaling.add_flags(sum(len(known.entries) for known in encoder.categories.values()))
+            if step_size := fine_movement_in(training, name):
+                encoder.scaling.subtract_last_value(numbers.index(name), step_size)
+        encoder.scaling.add_flags(sum(len(one.entries) for one in encoder.categories.values()))
         return encoder
 
     @property
@@ -86,15 +86,15 @@ class StepEncoder(Encoder):
         return InputSpec.of_features(self.scaling)
 
     def encode(self, rows: Rows) -> Spans:
-        """For each row, its sequence up to and including it."""
+        """Returns, for each row, its sequence up to and including it."""
         values = np.zeros((len(rows), self.scaling.features), self.scaling.dtype)
-        measured = self._measured(rows)
-        for index, column in enumerate(measured):
+        continuous = self._continuous_features(rows)
+        for index, column in enumerate(continuous):
             values[:, index] = column
         if self.uneven:
-            values[rows.first, len(measured) - 1] = self.scaling.typical[len(measured) - 1]
-        _note_filled(_fill_from_past(values[:, : len(measured)], rows.first, self.scaling), rows.source)
-        offset = len(measured)
+            values[rows.first, len(continuous) - 1] = self.scaling.typical[len(continuous) - 1]
+        _note_filled(_forward_fill(values[:, : len(continuous)], rows.first, self.scaling), rows.source)
+        offset = len(continuous)
         for name, vocabulary in self.categories.items():
             codes = vocabulary.encode_labels(rows.frame[name])
             known = np.flatnonzero(codes != UNKNOWN)
@@ -124,36 +124,36 @@ class StepEncoder(Encoder):
 
     def feature_groups(self, values: Array) -> list[FeatureGroup]:
         names = self.numbers + self.changes + ([f"gaps in {self.uneven[0]}"] if self.uneven else [])
-        groups, at = _each_feature(names, self.scaling), len(names)
+        groups, at = _single_groups(names, self.scaling), len(names)
         for name, vocabulary in self.categories.items():
             flags = slice(at, at := at + len(vocabulary.entries))
-            # A blend of its values, since training never showed a step with no flag.
+            # A blend of its categories, since training never showed a step with none.
             blend = values[:, flags].mean(axis=0)
-            even = np.count_nonzero(blend) < 2
-            groups.append(FeatureGroup(name, flags, np.ones_like(blend) / len(blend) if even else blend))
+            flat = np.count_nonzero(blend) < 2
+            groups.append(FeatureGroup(name, flags, np.ones_like(blend) / len(blend) if flat else blend))
         return groups
 
     def example_cells(self, schema: Schema) -> dict[str, Any]:
-        commonest = {name: next(iter(known.entries), None) for name, known in self.categories.items()}
-        return dict(zip(self.numbers, _rounded(self.scaling.typical), strict=False)) | commonest
+        most_common = {name: next(iter(known.entries), None) for name, known in self.categories.items()}
+        return dict(zip(self.numbers, _rounded(self.scaling.typical), strict=False)) | most_common
 
     def requirements(self, schema: Schema) -> list[str]:
-        read = schema.past_targets | schema.inputs
+        kinds = schema.past_targets | schema.inputs
         time = [f"{schema.time.name} (time)"] if schema.time and self.uneven else []
-        return [f"{name} ({kind})" for name, kind in read.items()] + time
+        return [f"{name} ({kind})" for name, kind in kinds.items()] + time
 
     def for_fine_tuning(self, rows: Rows, schema: Schema) -> Self:
         return self
 
-    def _measured(self, rows: Rows) -> list[Array]:
-        measured = [rows.frame[name].to_numpy() for name in self.numbers]
+    def _continuous_features(self, rows: Rows) -> list[Array]:
+        continuous = [rows.frame[name].to_numpy() for name in self.numbers]
         for name in self.changes:
             filled = rows.frame.select(pl.col(name).forward_fill().over(pl.Series(rows.sequence)))
-            measured.append(changes_of(filled.to_series().to_numpy(), rows.first))
+            continuous.append(changes_of(filled.to_series().to_numpy(), rows.first))
         if self.uneven:
             time, spacing = self.uneven
-            measured.append(np.log(spacing.elapsed(rows.frame[time], rows.first) + 1e-3))
-        return measured
+            continuous.append(np.log(spacing.elapsed(rows.frame[time], rows.first) + 1e-3))
+        return continuous
 
 
 class SequenceEncoder(Encoder):
@@ -178,7 +178,7 @@ class SequenceEncoder(Encoder):
         if not schema.exact_numbers:
             encoder.sentinel_limits = [sentinels.limits_of(column, one, False) for one in sample.values.T]
         scaling.add_in_pieces(
-            lambda: (encoder._emptied(piece.values) for piece in training.pieces()),
+            lambda: (encoder._mask_sentinels(piece.values) for piece in training.pieces()),
             features=training.values.shape[1],
             steps=int(training.lengths.sum()),
             log=column in adapter.log,
@@ -186,9 +186,9 @@ class SequenceEncoder(Encoder):
         if column in adapter.log or training.values.dtype != np.float64:
             return encoder
         sequence = np.repeat(np.arange(len(sample)), sample.lengths)
-        for index, values in enumerate(encoder._emptied(sample.values).T):
-            if adapter.scaling == "window" and (movement := fine_movement(values, sequence)):
-                scaling.subtract_last_value(index, movement)
+        for index, values in enumerate(encoder._mask_sentinels(sample.values).T):
+            if adapter.scaling == "window" and (step_size := fine_step_size(values, sequence)):
+                scaling.subtract_last_value(index, step_size)
             elif not isinstance(training, StoredSpans) and needs_changes(values, sequence):
                 encoder.changes.append(index)
                 scaling.add(changes_of(values, _first_steps(sample)))
@@ -209,8 +209,8 @@ class SequenceEncoder(Encoder):
             raise UserError(wrong_shape(column, self.longest, self.width), rows.source)
         spans, dtype = spans_of(column), self.scaling.dtype
         if not self.changes:
-            return self._filled(replace(spans, values=spans.values.astype(dtype, copy=False)), rows.source)
-        spans = self._filled(spans.copied(), rows.source)
+            return self._impute(replace(spans, values=spans.values.astype(dtype, copy=False)), rows.source)
+        spans = self._impute(spans.copied(), rows.source)
         changes = changes_of(spans.values[:, self.changes], _first_steps(spans))
         return replace(spans, values=np.hstack([spans.values, changes], dtype=dtype))
 
@@ -220,12 +220,12 @@ class SequenceEncoder(Encoder):
 
     def feature_groups(self, values: Array) -> list[FeatureGroup]:
         names = [f"{self.column}[{at}]" for at in (*range(self.width), *self.changes)]
-        return _each_feature(names if names[1:] else [self.column], self.scaling)
+        return _single_groups(names if names[1:] else [self.column], self.scaling)
 
     def example_cells(self, schema: Schema) -> dict[str, Any]:
         return {self.column: [_rounded(self.scaling.typical[: self.width])] * EXAMPLE_STEPS}
 
-    def _filled(self, spans: Spans, source: str) -> Spans:
+    def _impute(self, spans: Spans, source: str) -> Spans:
         missing, found = 0, [np.empty(0)]
         for piece in spans.pieces() if isinstance(spans, StoredSpans) else [spans]:
             missing += int(np.isnan(piece.values).sum())
@@ -243,17 +243,17 @@ class SequenceEncoder(Encoder):
         limits = np.array(self.sentinel_limits or [sentinels.NO_LIMITS], values.dtype).T
         return sentinels.find(values, self.missing_numbers, limits)
 
-    def _emptied(self, values: Array) -> Array:
-        """In place."""
+    def _mask_sentinels(self, values: Array) -> Array:
+        """Replaces sentinel values with NaN, in place."""
         values[self._sentinels(values)] = np.nan
         return values
 
     def _fill(self, whole: Spans) -> int:
-        return _fill_from_past(self._emptied(whole.values), _first_steps(whole), self.scaling)
+        return _forward_fill(self._mask_sentinels(whole.values), _first_steps(whole), self.scaling)
 
 
 def skewed(training: Rows, schema: Schema) -> list[str]:
-    """The inputs, such as amounts of money, whose few huge values would flatten all the others."""
+    """Returns the inputs, such as amounts of money, whose few huge values would flatten the others."""
     numbers = [training.frame[name] for name, kind in schema.inputs.items() if kind == "number"]
     return [
         column.name
@@ -266,11 +266,11 @@ def skewed(training: Rows, schema: Schema) -> list[str]:
 
 
 def fine_movement_in(training: Rows, name: str) -> float | None:
-    """A column's typical step, if float32 would lose it. So would a logarithm."""
-    return fine_movement(training.frame[name].to_numpy(), training.sequence)
+    """Returns a column's median step size if float32 would lose it, as a logarithm then would too."""
+    return fine_step_size(training.frame[name].to_numpy(), training.sequence)
 
 
-def _each_feature(names: list[str], scaling: Scaling) -> list[FeatureGroup]:
+def _single_groups(names: list[str], scaling: Scaling) -> list[FeatureGroup]:
     typical = scaling.typical
     return [FeatureGroup(name, slice(at, at + 1), typical[at]) for at, name in enumerate(names)]
 
@@ -286,14 +286,14 @@ def _first_steps(spans: Spans) -> Array:
 
 
 def _sample(spans: Spans) -> Spans:
-    most = PIECE * len(spans) // max(spans.numbers, 1)
-    return spans[subsample(len(spans), max(most, 1))].copied()
+    max_spans = PIECE * len(spans) // max(spans.numbers, 1)
+    return spans[subsample(len(spans), max(max_spans, 1))].copied()
 
 
-def _fill_from_past(values: Array, first: Array, scaling: Scaling) -> int:
+def _forward_fill(values: Array, first: Array, scaling: Scaling) -> int:
     """Fills each NaN in place with the value before it in its sequence, or else with a typical one.
 
-    Gives how many it filled.
+    Returns how many it filled.
     """
     filled = 0
     for index in np.flatnonzero(np.isnan(values).any(axis=0)) if np.isnan(values).any() else ():

@@ -1,4 +1,4 @@
-"""Levels too high for float32: subtracted in float64 before the network, and added to its outputs."""
+"""Offsets for levels too high for float32: subtracted in float64 from inputs, and added to outputs."""
 
 from dataclasses import replace
 
@@ -23,43 +23,44 @@ class Offsets(BaseModel):
     channels: int  # of a forecast, whose outputs have the offsets of its first features
 
     def for_network(self, feed: Arrays) -> Arrays:
-        """A padded batch in float32. Its padding stays zero."""
+        """Subtracts the offsets from a padded batch and casts it to float32. Its padding stays zero."""
         shifted = dict(feed)
         if any(self.inputs):
             real = np.arange(feed[INPUTS].shape[1])[:, None] < feed["lengths"][:, None, None]
-            shifted[INPUTS] = ((feed[INPUTS] - self._of_inputs(feed)) * real).astype(np.float32)
+            shifted[INPUTS] = ((feed[INPUTS] - self._input_offsets(feed)) * real).astype(np.float32)
         if self.future:
             shifted[FUTURE] = (feed[FUTURE] - np.array(self.future)).astype(np.float32)
         return shifted
 
     def restored(self, outputs: Array, feed: Arrays) -> Array:
-        """The network's outputs for these inputs, in the user's units."""
-        offsets = self._of_targets(feed)
+        """Adds the offsets back to the network's outputs for `feed`, giving the user's units."""
+        offsets = self._target_offsets(feed)
         return outputs if offsets is None else outputs + (offsets[..., None] if self.channels else offsets)
 
     def subtracted(self, batch: Examples) -> Examples:
-        """A batch as the network learns from it."""
+        """Subtracts the offsets from a training batch's inputs and targets."""
         feed = batch.padded()
         shifted = self.for_network(feed)
-        batch = replace(batch, inputs={name: _like(one, shifted[name]) for name, one in batch.inputs.items()})
-        if (offsets := self._of_targets(feed)) is not None:
-            batch = replace(batch, targets=_like(batch.targets, batch.targets.padded() - offsets))
+        inputs = {name: _unpad(spans, shifted[name]) for name, spans in batch.inputs.items()}
+        batch = replace(batch, inputs=inputs)
+        if (offsets := self._target_offsets(feed)) is not None:
+            batch = replace(batch, targets=_unpad(batch.targets, batch.targets.padded() - offsets))
         return batch
 
-    def _of_inputs(self, feed: Arrays) -> Array:
+    def _input_offsets(self, feed: Arrays) -> Array:
         inputs = feed[INPUTS]
         offsets = np.tile(self.inputs, (len(inputs), 1))
         offsets[:, self.last_value] = inputs[np.arange(len(inputs)), feed["lengths"] - 1][:, self.last_value]
         return offsets[:, None]  # (batch, 1, features)
 
-    def _of_targets(self, feed: Arrays) -> Array | None:
+    def _target_offsets(self, feed: Arrays) -> Array | None:
         if any(self.inputs[: self.channels]):
-            return self._of_inputs(feed)[..., : self.channels]
+            return self._input_offsets(feed)[..., : self.channels]
         return np.array(self.outputs) if any(self.outputs) else None
 
 
-def fine_movement(values: Array, sequence: Array) -> float | None:
-    """The typical step of a feature, if in some sequence most steps are too small for float32.
+def fine_step_size(values: Array, sequence: Array) -> float | None:
+    """Returns a feature's median step size if, in some sequence, most steps are too small for float32.
 
     `sequence` numbers the sequence of each value.
     """
@@ -78,16 +79,16 @@ def fine_movement(values: Array, sequence: Array) -> float | None:
 
 def needs_changes(values: Array, sequence: Array) -> bool:
     """Whether sequences lie so far apart that no one offset and spread can show how each moves."""
-    movement = fine_movement(values, sequence)
-    return bool(movement and np.nanstd(values) > MAX_SPREAD * movement)
+    step_size = fine_step_size(values, sequence)
+    return bool(step_size and np.nanstd(values) > MAX_SPREAD * step_size)
 
 
 def changes_of(values: Array, first: Array) -> Array:
-    """Each step less the one before it, and 0 where a sequence begins or a value is missing."""
+    """Returns the first differences, with 0 where a sequence begins or a value is missing."""
     changes = np.diff(values, axis=0, prepend=values[:1])
     changes[first] = 0
     return np.nan_to_num(changes, copy=False)
 
 
-def _like(spans: Spans, padded: Array) -> Spans:
+def _unpad(spans: Spans, padded: Array) -> Spans:
     return Spans.packed(spans.unpadded(padded), spans.lengths)

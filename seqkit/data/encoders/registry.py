@@ -19,7 +19,7 @@ ENCODER_FILES = [name for encoder in ENCODERS for name in encoder.file_names]
 
 
 def fit_encoders(rows: Rows, schema: Schema, recipe: Recipe) -> dict[str, Encoder]:
-    """An encoder for each input of the network, by the input's name."""
+    """Fits an encoder for each input of the network, and returns them by the input's name."""
     kinds = set(schema.inputs.values())
     main = next((one for one in ENCODERS if kinds.intersection(one.column_kinds)), StepEncoder)
     encoders = {INPUTS: main.fit(rows, schema, recipe)}

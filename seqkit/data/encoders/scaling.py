@@ -1,4 +1,4 @@
-"""The statistics by which the network's adapter scales each feature."""
+"""The statistics by which the network's adapter standardises each feature."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -11,7 +11,7 @@ from seqkit.formats.precision import too_fine
 
 KNEE_QUANTILE = 0.001
 
-Pieces = Callable[[], Iterable[Array]]  # each call goes over the same values again, as (steps, features)
+Chunks = Callable[[], Iterable[Array]]  # each call yields the same (steps, features) chunks again
 
 
 class Scaling(BaseModel):
@@ -43,18 +43,18 @@ class Scaling(BaseModel):
 
     @property
     def network_mean(self) -> Array:
-        """The mean of what the network is given."""
+        """The mean of the network's inputs, from which the offsets have been subtracted."""
         return np.asarray(np.array(self.mean) - self.offsets)
 
     @property
     def dtype(self) -> type[np.floating[Any]]:
         return np.float64 if self.offset else np.float32
 
-    def subtract_last_value(self, feature: int, movement: float) -> None:
-        """For a feature that is scaled by window, whose sequences may each have a level of their own."""
+    def subtract_last_value(self, feature: int, step_size: float) -> None:
+        """Offsets a window-scaled feature by each example's last value, as sequences may differ in level."""
         self._set_offset(feature)
         self.last_value.append(feature)
-        self.spread[feature] = movement
+        self.spread[feature] = step_size
 
     def _set_offset(self, feature: int) -> None:
         self.offset += [0.0] * (feature + 1 - len(self.offset))
@@ -66,16 +66,16 @@ class Scaling(BaseModel):
     def add(self, training_values: Array, log: bool = False) -> None:
         self.add_in_pieces(lambda: [training_values[:, None]], 1, len(training_values), log)
 
-    def add_in_pieces(self, pieces: Pieces, features: int, steps: int, log: bool) -> None:
-        knee = _knees(pieces, features, steps) if log else np.zeros(features)
+    def add_in_pieces(self, chunks: Chunks, features: int, steps: int, log: bool) -> None:
+        knee = _knees(chunks, features, steps) if log else np.zeros(features)
         count, mean, squares = np.zeros((3, features))
         precise = np.zeros(features, bool)
-        for piece in pieces():
-            precise |= (piece.dtype == np.float64) & (knee == 0)
-            values = np.array(piece.T, np.float64, order="C")
+        for chunk in chunks():
+            precise |= (chunk.dtype == np.float64) & (knee == 0)
+            values = np.array(chunk.T, np.float64, order="C")
             values[knee > 0] = np.arcsinh(values[knee > 0] / knee[knee > 0, None])
             missing = np.isnan(values)
-            added = len(piece) - np.count_nonzero(missing, axis=1)
+            added = len(chunk) - np.count_nonzero(missing, axis=1)
             values[missing] = 0
             centre = values.sum(axis=1) / np.maximum(added, 1)
             values -= centre[:, None]
@@ -85,9 +85,8 @@ class Scaling(BaseModel):
             mean += (centre - mean) * share
             count += added
         spread = np.sqrt(squares / np.maximum(count, 1))
-        constant = (spread <= np.where(precise, 1e-14, 1e-7) * abs(mean)) | (
-            spread < 1e-30
-        )  # but for rounding
+        rounding = np.where(precise, 1e-14, 1e-7) * abs(mean)
+        constant = (spread <= rounding) | (spread < 1e-30)
         self.knee += knee.tolist()
         self.mean += mean.tolist()
         self.spread += np.where(constant, np.maximum(abs(mean), 1), spread).tolist()
@@ -100,18 +99,18 @@ class Scaling(BaseModel):
         self.spread += [1.0] * count
 
 
-def _knees(pieces: Pieces, features: int, steps: int) -> Array:
-    """A low quantile of each feature's positive values, for which only the least of them are kept."""
-    enough = int(KNEE_QUANTILE * steps) + 2
-    least, (positive, present) = np.full((2, features), np.inf), np.zeros((2, features), np.int64)
-    for piece in pieces():
-        positive += np.count_nonzero(piece > 0, axis=0)
-        present += np.count_nonzero(~np.isnan(piece), axis=0)
-        least = np.vstack([least, np.where(piece > 0, piece, np.inf)])
-        if len(least) > 2 * enough:
-            least = np.partition(least, enough, axis=0)[:enough]
+def _knees(chunks: Chunks, features: int, steps: int) -> Array:
+    """Returns a low quantile of each feature's positive values, keeping only the smallest in memory."""
+    keep = int(KNEE_QUANTILE * steps) + 2
+    smallest, (positive, present) = np.full((2, features), np.inf), np.zeros((2, features), np.int64)
+    for chunk in chunks():
+        positive += np.count_nonzero(chunk > 0, axis=0)
+        present += np.count_nonzero(~np.isnan(chunk), axis=0)
+        smallest = np.vstack([smallest, np.where(chunk > 0, chunk, np.inf)])
+        if len(smallest) > 2 * keep:
+            smallest = np.partition(smallest, keep, axis=0)[:keep]
     knees = [
-        np.interp(KNEE_QUANTILE * (count - 1), np.arange(len(least)), np.sort(own)) if count else 0.0
-        for own, count in zip(least.T, positive, strict=True)
+        np.interp(KNEE_QUANTILE * (count - 1), np.arange(len(smallest)), np.sort(column)) if count else 0.0
+        for column, count in zip(smallest.T, positive, strict=True)
     ]
     return np.asarray(knees / np.where(positive == present, 10, 1))  # with no zeros, a true logarithm

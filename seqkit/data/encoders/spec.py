@@ -1,4 +1,4 @@
-"""What a network must know of an input."""
+"""The shape, type and scaling of a network's input."""
 
 from dataclasses import dataclass
 from typing import Self

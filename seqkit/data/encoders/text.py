@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import polars as pl
 
-from seqkit.data.encoders.affixes import PIECES, pieces_of
+from seqkit.data.encoders.affixes import PIECES, affix_features
 from seqkit.data.encoders.base import EXAMPLE_STEPS, Encoder, FeatureGroup, Fields
 from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
@@ -20,8 +20,8 @@ from seqkit.recipe.keys import Recipe, Tokens
 NEWLINE = "\n"
 BETWEEN_SPACES = r"\n|\S+"
 WORDS_AND_MARKS = r"\n|\w+(?:['’]\w+)*|\S"
-WITH_THEIR_SPACES = r"\n|[^\S\n]?(?:\w+|\S)"
-COLLAPSED = r"\s{2,}|\n"  # becomes one space in a text that is to be written
+WORDS_WITH_SPACES = r"\n|[^\S\n]?(?:\w+|\S)"
+COLLAPSED = r"\s{2,}|\n"  # becomes one space in a target text
 
 
 class TextEncoder(Encoder):
@@ -33,8 +33,8 @@ class TextEncoder(Encoder):
     lowercase: bool
     split_punctuation: bool
     framed: bool  # a newline before and after each text marks where it begins and ends
-    spelling: bool = False  # a word is the ids of its pieces, of which the whole word is the first
-    spaced: bool = False  # a word holds the space before it, so that words join into the very text again
+    spelling: bool = False  # a word is the ids of its affix features, the whole word first
+    spaced: bool = False  # a word holds the space before it, so that joining words restores the text
     by_row: bool = False  # each row is one token
     vocabulary: Vocabulary = Vocabulary(entries=[])
 
@@ -55,13 +55,14 @@ class TextEncoder(Encoder):
         )
         return encoder.with_vocabulary(rows, adapter.max_vocabulary, adapter.min_count)
 
-    def with_vocabulary(self, rows: Rows, most: int, min_count: int) -> Self:
+    def with_vocabulary(self, rows: Rows, max_size: int, min_count: int) -> Self:
         split = self._split(self._frame(rows.frame[self.column].filter(rows.part == TRAIN)))
-        seen, examples = _flat(split), None
+        seen, examples = _flatten(split), None
         if min_count > 1:
-            owners = rows.sequence[rows.part == TRAIN].astype(np.int32)
-            examples = np.tile(np.repeat(owners, split.list.len()), PIECES if self.spelling else 1)
-        vocabulary = Vocabulary.fit(pieces_of(seen) if self.spelling else seen, most, min_count, examples)
+            row_examples = rows.sequence[rows.part == TRAIN].astype(np.int32)
+            examples = np.tile(np.repeat(row_examples, split.list.len()), PIECES if self.spelling else 1)
+        entries = affix_features(seen) if self.spelling else seen
+        vocabulary = Vocabulary.fit(entries, max_size, min_count, examples)
         if not vocabulary.entries:
             problem = f"the training text has no {self.tokens} to learn from."
             if len(seen):
@@ -75,7 +76,7 @@ class TextEncoder(Encoder):
 
     @property
     def boundary(self) -> int:
-        """The newline's number. It opens and closes a framed text."""
+        """The newline's id. It opens and closes a framed text."""
         return self.vocabulary.entries.index(NEWLINE) + 1
 
     def describe(self) -> str:
@@ -83,7 +84,7 @@ class TextEncoder(Encoder):
         return f"{self.tokens}{spelled}, {len(self.vocabulary.entries):,} in the vocabulary"
 
     def encode(self, rows: Rows) -> Spans:
-        """For each row, its text or, where it is one token, its sequence up to and including it."""
+        """Returns each row's text or, where a row is one token, its sequence up to and including it."""
         texts = self.encode_column(rows.frame[self.column], rows.source, training_examples(rows))
         return rows.histories(texts.values) if self.by_row else texts
 
@@ -112,7 +113,7 @@ class TextEncoder(Encoder):
         return [None, *self.vocabulary.entries]
 
     def tokens_in(self, rows: Rows) -> pl.Series:
-        return _flat(self._split(self._frame(rows.frame[self.column])))
+        return _flatten(self._split(self._frame(rows.frame[self.column])))
 
     def encode_column(self, texts: pl.Series, source: str, examples: Array | None = None) -> Spans:
         return self.encode_texts(self._frame(texts), source, examples)
@@ -121,18 +122,19 @@ class TextEncoder(Encoder):
         """In training, `examples` numbers each text's example, so that a note quotes no private token."""
         split = self._split(texts)
         lengths = split.list.len().to_numpy().astype(np.int64)
-        tokens = _flat(split)
+        tokens = _flatten(split)
         if self.spelling:
-            ids = self.vocabulary.encode(pieces_of(tokens)).reshape(PIECES, -1).T.copy()
+            ids = self.vocabulary.encode(affix_features(tokens)).reshape(PIECES, -1).T.copy()
         else:
             ids = self.vocabulary.encode(tokens)
         is_unknown = (ids[:, 0] if self.spelling else ids) == UNKNOWN
         if len(unknown := tokens.filter(is_unknown)):
-            some = unknown if examples is None else _shared(unknown, np.repeat(examples, lengths)[is_unknown])
-            some = some.unique(maintain_order=True).head(3)
-            some = some.str.strip_chars() if self.spaced else some
+            owners = None if examples is None else np.repeat(examples, lengths)[is_unknown]
+            shown = unknown if owners is None else _recurring(unknown, owners)
+            shown = shown.unique(maintain_order=True).head(3)
+            shown = shown.str.strip_chars() if self.spaced else shown
             how = "by spelling alone" if self.spelling else "as unknown"
-            such_as = f", such as {listed(some)}" if len(some) else ""
+            such_as = f", such as {listed(shown)}" if len(shown) else ""
             note(
                 f"read {counted(len(unknown), self.tokens[:-1])} of {len(tokens):,} {how}, "
                 f"being rare or unseen in training{such_as}.",
@@ -142,11 +144,11 @@ class TextEncoder(Encoder):
         return Spans.packed(ids, lengths)
 
     def decode(self, ids: list[int]) -> str:
-        """The text of tokens that hold their own spaces."""
+        """Joins tokens that hold their own spaces into text."""
         return "".join(self.vocabulary.entries[number - 1] for number in ids if number != UNKNOWN).strip()
 
     def extend(self, text: str, ids: list[int]) -> str:
-        """The text with these tokens written after it."""
+        """Appends these tokens to the text."""
         pieces = [text] if text else []
         for token in ("�" if number == UNKNOWN else self.vocabulary.entries[number - 1] for number in ids):
             spaced = self.tokens == "words" and pieces and not pieces[-1][-1].isspace() and token != NEWLINE
@@ -172,20 +174,20 @@ class TextEncoder(Encoder):
     @property
     def _word_pattern(self) -> str:
         if self.spaced:
-            return WITH_THEIR_SPACES
+            return WORDS_WITH_SPACES
         return WORDS_AND_MARKS if self.split_punctuation else BETWEEN_SPACES
 
 
 def training_examples(rows: Rows) -> Array | None:
-    """Each row's example, if the rows are those of a training, whose notes the run stores."""
+    """Returns each row's example number during training, whose notes the run stores, and else None."""
     return rows.sequence.astype(np.int32) if (rows.part == TRAIN).any() else None
 
 
-def _shared(tokens: pl.Series, examples: Array) -> pl.Series:
-    """The tokens that more than one example holds."""
-    held = pl.DataFrame({"token": tokens, "example": examples})
-    return held.filter(pl.col("example").n_unique().over("token") > 1)["token"]
+def _recurring(tokens: pl.Series, examples: Array) -> pl.Series:
+    """Returns the tokens that more than one example holds."""
+    occurrences = pl.DataFrame({"token": tokens, "example": examples})
+    return occurrences.filter(pl.col("example").n_unique().over("token") > 1)["token"]
 
 
-def _flat(split: pl.Series) -> pl.Series:
+def _flatten(split: pl.Series) -> pl.Series:
     return split.explode(empty_as_null=False)

@@ -1,4 +1,4 @@
-"""Numbering words, characters and categories."""
+"""Vocabularies map words, characters and categories to ids."""
 
 from functools import cached_property
 from typing import Self
@@ -20,7 +20,7 @@ class Vocabulary(BaseModel):
     entries: list[str]
 
     @classmethod
-    def fit(cls, values: pl.Series, most: int, min_count: int = 1, examples: Array | None = None) -> Self:
+    def fit(cls, values: pl.Series, max_size: int, min_count: int = 1, examples: Array | None = None) -> Self:
         """`examples` numbers the example that each value is from, in order. Of several examples, a value that
         only one holds is then left out: it may be a name or a phone number, and a run is shared."""
         seen = values.alias("entry").to_frame()
@@ -31,20 +31,19 @@ class Vocabulary(BaseModel):
             groups = seen.with_columns(example=examples).group_by("entry")
             counts = groups.agg(count=pl.len(), recurs=recurs).filter("recurs")
         counts = counts.drop_nulls().filter(pl.col("count") >= min_count)
-        return cls(
-            entries=counts.sort("count", "entry", descending=[True, False])["entry"].head(most).to_list()
-        )
+        entries = counts.sort("count", "entry", descending=[True, False])["entry"]
+        return cls(entries=entries.head(max_size).to_list())
 
     @classmethod
-    def fit_categories(cls, values: pl.Series, most: int, examples: Array | None) -> Self:
-        """Each category is entered once, in its commonest spelling."""
+    def fit_categories(cls, values: pl.Series, max_size: int, examples: Array | None) -> Self:
+        """Enters each category once, in its most common spelling."""
         variants = commonest_spellings(values).replacements(values)
         for variant, usual in list(variants.items())[:1]:
             note(
                 f"Read {counted(len(variants), 'other spelling')} in {quoted(values.name)} as the commonest, "
                 f"such as {quoted(variant)} as {quoted(usual)}."
             )
-        return cls.fit(values.replace(variants) if variants else values, most, examples=examples)
+        return cls.fit(values.replace(variants) if variants else values, max_size, examples=examples)
 
     @property
     def size(self) -> int:
@@ -52,7 +51,7 @@ class Vocabulary(BaseModel):
 
     @cached_property
     def enum(self) -> pl.Enum:
-        """Kept, since building it takes longer than encoder a short text."""
+        """Cached, since building it takes longer than encoding a short text."""
         return pl.Enum(self.entries)
 
     @cached_property
@@ -64,7 +63,7 @@ class Vocabulary(BaseModel):
         return (codes.fill_null(UNKNOWN) if codes.has_nulls() else codes).to_numpy()
 
     def encode_labels(self, values: pl.Series) -> Array:
-        """Also takes another spelling of an entry, such as `1.0` for `1` or `true` for `True`."""
+        """Also accepts another spelling of an entry, such as `1.0` for `1` or `true` for `True`."""
         codes = self.encode(values)
         if UNKNOWN not in codes:
             return codes

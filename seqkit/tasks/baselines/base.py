@@ -1,4 +1,4 @@
-"""What every baseline is, and how it keeps its cost bounded."""
+"""The base class of the baselines, and the batching that bounds their memory."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ class Baseline(Predictor):
 
 
 def batches(spans: Spans, numbers_per_step: int = 1) -> Iterator[Array]:
-    """The rows of the spans that are not empty, in small batches of one length, which need no padding."""
+    """Yields the indices of non-empty spans, in small batches of one length, which need no padding."""
     order = np.argsort(spans.lengths, kind="stable")
     lengths, firsts, counts = np.unique(spans.lengths[order], return_index=True, return_counts=True)
     for length, first, count in zip(lengths.tolist(), firsts, counts, strict=True):
@@ -29,7 +29,7 @@ def batches(spans: Spans, numbers_per_step: int = 1) -> Iterator[Array]:
 
 
 def find(keys: Array, wanted: Array) -> Array:
-    """Where each wanted key is among the sorted `keys`, or -1."""
+    """Returns the index of each wanted key in the sorted `keys`, or -1."""
     if not len(keys):
         return np.full(wanted.shape, -1)
     places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)

@@ -11,7 +11,7 @@ TOKEN_BITS = 21  # three tokens fit one int64
 
 
 def summaries(spans: Spans) -> Array:
-    """(spans, SUMMARIES, features), for spans of one length."""
+    """Returns summary statistics, (spans, SUMMARIES, features), for spans of one length."""
     steps = np.ascontiguousarray(spans.padded().swapaxes(0, 1), np.float64)  # (length, spans, features)
     length, mean = len(steps), steps.mean(axis=0)
     centred = steps - mean
@@ -25,29 +25,29 @@ def summaries(spans: Spans) -> Array:
 
 
 def count_terms(spans: Spans, order: int) -> tuple[Array, Array, Array]:
-    """Each span's distinct runs of up to `order` tokens, as (span, term, count), for spans of one length."""
-    tokens = spans.padded().astype(np.int64) + 1  # from 1, so that runs of unlike length never share a key
-    runs = [tokens]
+    """Counts n-grams of up to `order` tokens, as (span, term, count), for spans of one length."""
+    tokens = spans.padded().astype(np.int64) + 1  # from 1, so n-grams of different orders never share a key
+    ngrams = [tokens]
     for back in range(1, order):
-        runs.append(runs[-1][:, :-1] << TOKEN_BITS | tokens[:, back:])
-    terms = np.sort(np.hstack(runs), axis=1)
+        ngrams.append(ngrams[-1][:, :-1] << TOKEN_BITS | tokens[:, back:])
+    terms = np.sort(np.hstack(ngrams), axis=1)
     is_first = np.diff(terms, axis=1, prepend=0) != 0
     firsts = np.flatnonzero(is_first)
     return firsts // terms.shape[1], terms[is_first], np.diff(firsts, append=terms.size)
 
 
-def common_terms(spans: Spans, order: int, most: int) -> tuple[Array, Array]:
-    """The sorted terms that the most spans hold, and their inverse document frequencies."""
-    held = [count_terms(spans[rows], order)[1] for rows in batches(spans, order)]
-    terms, holders = np.unique(np.concatenate(held), return_counts=True)
-    kept = np.sort(np.argsort(-holders, kind="stable")[:most])
-    return terms[kept], (1 + np.log(len(spans) / holders[kept])).astype(np.float32)
+def common_terms(spans: Spans, order: int, max_terms: int) -> tuple[Array, Array]:
+    """Returns the sorted terms that the most spans hold, and their inverse document frequencies."""
+    span_terms = [count_terms(spans[rows], order)[1] for rows in batches(spans, order)]
+    terms, frequencies = np.unique(np.concatenate(span_terms), return_counts=True)
+    kept = np.sort(np.argsort(-frequencies, kind="stable")[:max_terms])
+    return terms[kept], (1 + np.log(len(spans) / frequencies[kept])).astype(np.float32)
 
 
 def tf_idf(spans: Spans, order: int, terms: Array, idf: Array) -> tuple[Array, Array, Array]:
-    """A sparse matrix with rows of unit length, as (span, column, value), for spans of one length."""
-    rows, held, counts = count_terms(spans, order)
-    columns = find(terms, held)
+    """Returns a sparse matrix with rows of unit length, as (span, column, value), for spans of one length."""
+    rows, span_terms, counts = count_terms(spans, order)
+    columns = find(terms, span_terms)
     rows, columns, counts = (part[columns >= 0] for part in (rows, columns, counts))
     values = (1 + np.log(counts)) * idf[columns]
     return rows, columns, values / np.sqrt(np.bincount(rows, values**2))[rows]

@@ -47,10 +47,10 @@ class SummaryModel(Baseline):
         return "linear model on summary features"
 
     def __call__(self, examples: Examples) -> Array:
-        scores = np.tile(self.bias, (len(examples), 1))
+        logits = np.tile(self.bias, (len(examples), 1))
         for rows in batches(examples.main, self.centre.shape[1]):
-            scores[rows] += np.tensordot(summaries(examples.main[rows]) - self.centre, self.weights, 2)
-        return _softmax(scores) if self.softmax else scores
+            logits[rows] += np.tensordot(summaries(examples.main[rows]) - self.centre, self.weights, 2)
+        return _softmax(logits) if self.softmax else logits
 
 
 @dataclass(frozen=True)
@@ -67,30 +67,30 @@ class BagOfWords(Baseline):
         return "bag of words"
 
     def __call__(self, examples: Examples) -> Array:
-        scores = np.tile(self.bias, (len(examples), 1))
+        logits = np.tile(self.bias, (len(examples), 1))
         for rows in batches(examples.main, self.order + len(self.bias) // 4):
             spans, columns, values = tf_idf(examples.main[rows], self.order, self.terms, self.idf)
             spans, firsts = np.unique(spans, return_index=True)
-            scores[rows[spans]] += np.add.reduceat(values[:, None] * self.weights[columns], firsts)
-        return _softmax(scores) if self.softmax else scores
+            logits[rows[spans]] += np.add.reduceat(values[:, None] * self.weights[columns], firsts)
+        return _softmax(logits) if self.softmax else logits
 
 
 def classifiers(train: Examples, classes: int) -> list[Baseline]:
-    """Candidates that answer probabilities, (examples, classes)."""
+    """Fits candidates that predict probabilities, (examples, classes)."""
     labels = train.targets.values[train.targets.starts]
     constant = Constant("most common label", np.bincount(labels, minlength=classes) / len(labels))
     fit = _bags_of_words if train.main.values.ndim == 1 else _summary_models
     counts = np.bincount(labels[train.main.lengths > 0], minlength=classes)
 
-    def solve(matrix: Any, sampled: Array) -> list[Fit]:  # a label that was thinned gets its odds back
-        thinning = counts.clip(min=1) / np.bincount(sampled, minlength=classes).clip(min=1)
-        return [(weights, bias + np.log(thinning)) for weights, bias in fit_classes(matrix, sampled, classes)]
+    def solve(matrix: Any, sampled: Array) -> list[Fit]:  # restores the prior of an undersampled label
+        ratios = counts.clip(min=1) / np.bincount(sampled, minlength=classes).clip(min=1)
+        return [(weights, bias + np.log(ratios)) for weights, bias in fit_classes(matrix, sampled, classes)]
 
     return [constant, *fit(train.main, labels, classes, solve, True)]
 
 
 def regressors(train: Examples) -> list[Baseline]:
-    """Candidates that answer (examples, targets). A target that is always missing is answered with zero."""
+    """Fits candidates that predict (examples, targets), with zero for a target that is always missing."""
     targets = train.targets.values[train.targets.starts].astype(np.float64)
     known = ~np.isnan(targets)
     constant = Constant("training mean", np.nansum(targets, axis=0) / known.sum(axis=0).clip(min=1))
@@ -142,22 +142,22 @@ def _bags_of_words(spans: Spans, truth: Array, outputs: int, solve: Solver, soft
 
 
 def _sample(spans: Spans, labels: Array | None, max_steps: int, max_spans: int) -> Array:
-    """The rows to fit on. Empty spans have no features to learn from."""
+    """Samples the rows to fit on. Empty spans have no features to learn from."""
     rows = np.flatnonzero(spans.lengths)
-    most = max(min(int(max_steps / spans.lengths[rows].mean()), max_spans, MAX_EXAMPLES), MIN_EXAMPLES)
+    budget = max(min(int(max_steps / spans.lengths[rows].mean()), max_spans, MAX_EXAMPLES), MIN_EXAMPLES)
     if labels is None:
-        return rows[subsample(len(rows), most)]
+        return rows[subsample(len(rows), budget)]
     rows = rows[np.argsort(labels[rows], kind="stable")]
     groups = sorted(np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1), key=len)
     kept = []
     for done, group in enumerate(groups):  # rare labels are kept whole, and the others share what is left
-        kept.append(group[subsample(len(group), max(most // (len(groups) - done), 1))])
-        most -= len(kept[-1])
+        kept.append(group[subsample(len(group), max(budget // (len(groups) - done), 1))])
+        budget -= len(kept[-1])
     return np.sort(np.concatenate(kept))
 
 
-def _softmax(scores: Array) -> Array:
-    scores -= scores.max(axis=1, keepdims=True)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(axis=1, keepdims=True)
-    return scores
+def _softmax(logits: Array) -> Array:
+    logits -= logits.max(axis=1, keepdims=True)
+    np.exp(logits, out=logits)
+    logits /= logits.sum(axis=1, keepdims=True)
+    return logits

@@ -14,7 +14,7 @@ SGD_UPDATES = 100_000_000
 
 
 def fit_classes(matrix: Any, labels: Array, classes: int) -> list[Fit]:
-    """Fits whose softmax is each class's probability, which is zero for a class with no example."""
+    """Returns fits whose softmax is each class's probability, which is zero for a class with no example."""
     present, labels = np.unique(labels, return_inverse=True)
     if len(present) < 2:
         return []
@@ -30,17 +30,17 @@ def fit_classes(matrix: Any, labels: Array, classes: int) -> list[Fit]:
 
 
 def fit_numbers(matrix: Any, targets: Array) -> list[Fit]:
-    """Ridge regressions, of each target on the rows that have it."""
+    """Fits ridge regressions, of each target on the rows that have it."""
     from sklearn.linear_model import Ridge
 
     known = ~np.isnan(targets)
-    alike: dict[bytes, list[int]] = {}  # targets that the same rows have are solved together
+    by_mask: dict[bytes, list[int]] = {}  # targets that the same rows have are solved together
     for column in np.flatnonzero(known.any(axis=0)).tolist():
-        alike.setdefault(known[:, column].tobytes(), []).append(column)
+        by_mask.setdefault(known[:, column].tobytes(), []).append(column)
     fits = []
     for alpha in (0.1, 10, 1000) if isinstance(matrix, np.ndarray) else (0.3, 3):
         weights, bias = np.zeros((matrix.shape[1], targets.shape[1])), np.zeros(targets.shape[1])
-        for columns in alike.values():
+        for columns in by_mask.values():
             rows = known[:, columns[0]]
             with warnings.catch_warnings(action="ignore"):
                 model = Ridge(alpha).fit(matrix[rows], targets[rows][:, columns])
@@ -53,13 +53,13 @@ def _logistic(matrix: Any, labels: Array) -> list[Fit]:
     from sklearn.linear_model import LogisticRegression, SGDClassifier
 
     if isinstance(matrix, np.ndarray):
-        models = [LogisticRegression(C=freedom, max_iter=50) for freedom in (0.1, 10)]
+        models = [LogisticRegression(C=c, max_iter=50) for c in (0.1, 10)]
     else:  # L-BFGS pays for every weight at every step, and SGD only for the terms that it meets
         epochs = int(np.clip(SGD_UPDATES // (matrix.nnz * (labels.max() + 1)), 2, 30))
         models = [SGDClassifier("log_loss", alpha=0.1 / len(labels), max_iter=epochs, random_state=0)]
     fits = []
     for model in models:
-        with warnings.catch_warnings(action="ignore"):  # stopping short of convergence is meant
+        with warnings.catch_warnings(action="ignore"):  # stopping short of convergence is intended
             model.fit(matrix, labels)
         weights, bias = model.coef_.T, model.intercept_
         if len(bias) == 1:  # two classes come as the second's score against the first
@@ -69,15 +69,15 @@ def _logistic(matrix: Any, labels: Array) -> list[Fit]:
 
 
 def _discriminant(matrix: Array, labels: Array) -> list[Fit]:
-    """Gaussian classes that share one covariance, by its singular vectors, as features may outnumber rows."""
+    """Fits linear discriminant analysis with shrinkage, by SVD, since features may outnumber rows."""
     counts = np.bincount(labels)
     means = np.zeros((len(counts), matrix.shape[1]))
     np.add.at(means, labels, matrix / counts[labels, None])
     _, spreads, axes = np.linalg.svd((matrix - means[labels]) / len(labels) ** 0.5, full_matrices=False)
-    variances, along = spreads[:, None] ** 2, axes @ means.T
+    variances, projected = spreads[:, None] ** 2, axes @ means.T
     fits = []
     for shrinkage in (0.01, 0.5):
-        weights = (means.T - axes.T @ (along * variances / (variances + shrinkage))) / shrinkage
+        weights = (means.T - axes.T @ (projected * variances / (variances + shrinkage))) / shrinkage
         fits.append((weights, np.log(counts) - (means.T * weights).sum(axis=0) / 2))
     return fits
 

@@ -1,4 +1,4 @@
-"""How well labels are predicted, also when some are rare."""
+"""Classification metrics, including those for imbalanced labels."""
 
 from typing import Any
 
@@ -9,8 +9,8 @@ from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.spans import Array
 from seqkit.tasks.scores import Gain, Scores, defined, less_of, poolable
 
-MAX_IN_MATRIX = 100  # labels
-MAX_CUTS = 1000
+MAX_CONFUSION_LABELS = 100
+MAX_THRESHOLDS = 1000
 MIN_POSITIVES = 5  # with fewer, a bootstrap says nothing
 
 
@@ -34,12 +34,12 @@ def score_labels(
     if len(labels) == 2:
         from sklearn.metrics import average_precision_score, roc_auc_score  # most of a second
 
-        is_positive, chance = truth == positive, probabilities[:, positive]
+        is_positive, scores = truth == positive, probabilities[:, positive]
         both = is_positive.any() and not is_positive.all()
-        metrics["auc"] = float(roc_auc_score(is_positive, chance)) if both else None
-        metrics["average_precision"] = float(average_precision_score(is_positive, chance)) if both else None
+        metrics["auc"] = float(roc_auc_score(is_positive, scores)) if both else None
+        metrics["average_precision"] = float(average_precision_score(is_positive, scores)) if both else None
         if rare and both:
-            metric, gain = "average_precision", _precision_gain(chance, is_positive)
+            metric, gain = "average_precision", _average_precision_gain(scores, is_positive)
         if rare and is_positive.sum() < MIN_POSITIVES:
             blocks = np.zeros_like(blocks)
     return Scores(metrics, metric, gain, blocks, _by_label(predicted, truth, labels))
@@ -51,7 +51,7 @@ def macro_f1(predicted: Array, truth: Array) -> float | None:
 
 def _by_label(predicted: Array, truth: Array, labels: list[str]) -> dict[str, Any]:
     count, seen = len(labels), truth >= 0
-    hits, said, present = (
+    hits, predictions, present = (
         np.bincount(codes, minlength=count) for codes in (truth[predicted == truth], predicted, truth[seen])
     )
     with np.errstate(invalid="ignore"):
@@ -59,44 +59,44 @@ def _by_label(predicted: Array, truth: Array, labels: list[str]) -> dict[str, An
             "by_label": {
                 label: {"precision": defined(precision), "recall": defined(recall), "examples": int(examples)}
                 for label, precision, recall, examples in zip(
-                    labels, hits / said, hits / present, present, strict=True
+                    labels, hits / predictions, hits / present, present, strict=True
                 )
             }
         }
-    if count <= MAX_IN_MATRIX:
+    if count <= MAX_CONFUSION_LABELS:
         counts = np.bincount(truth[seen] * count + predicted[seen], minlength=count**2).reshape(count, count)
         details["confusion"] = {"labels": labels, "counts": counts.tolist()}  # a row for each true label
     return details
 
 
-def _drawn(blocks: Array, draws: Array, columns: Array, width: int) -> Array:
-    """(draws, width): how many examples of each column each draw holds."""
+def _counts(blocks: Array, draws: Array, columns: Array, width: int) -> Array:
+    """Returns (draws, width): how many examples of each column each draw holds."""
     counts = np.bincount(blocks * width + columns, minlength=draws.shape[1] * width)
     drawn: Array = draws @ counts.reshape(-1, width).astype(float)
     return drawn
 
 
 def _f1_gain(predicted: Array, truth: Array) -> Gain:
-    """The mean F1 of the labels that occur or are predicted."""
+    """Returns the gain of macro F1, over the labels that occur or are predicted."""
     right, width = predicted == truth, int(max(predicted.max(), truth.max())) + 2
 
     def gain(blocks: Array, draws: Array) -> Array:
-        hits = _drawn(blocks[right], draws, truth[right] + 1, width)
-        both = _drawn(blocks, draws, truth + 1, width) + _drawn(blocks, draws, predicted + 1, width)
+        hits = _counts(blocks[right], draws, truth[right] + 1, width)
+        both = _counts(blocks, draws, truth + 1, width) + _counts(blocks, draws, predicted + 1, width)
         return np.asarray((2 * hits / np.maximum(both, 1)).sum(axis=1) / (both > 0).sum(axis=1))
 
     return gain
 
 
-def _precision_gain(chance: Array, is_positive: Array) -> Gain:
-    """Average precision, with the examples grouped by the positives that they rank between."""
-    cuts = np.unique(chance[is_positive])
-    cuts = cuts[:: -(-len(cuts) // MAX_CUTS)]
-    rank, width = len(cuts) - np.searchsorted(cuts, chance, side="right"), len(cuts) + 1
+def _average_precision_gain(scores: Array, is_positive: Array) -> Gain:
+    """Returns the gain of average precision. Examples are grouped by the positives they rank between."""
+    cutoffs = np.unique(scores[is_positive])
+    cutoffs = cutoffs[:: -(-len(cutoffs) // MAX_THRESHOLDS)]
+    rank, width = len(cutoffs) - np.searchsorted(cutoffs, scores, side="right"), len(cutoffs) + 1
 
     def gain(blocks: Array, draws: Array) -> Array:
-        found = _drawn(blocks[is_positive], draws, rank[is_positive], width)
-        precision = found.cumsum(axis=1) / np.maximum(_drawn(blocks, draws, rank, width).cumsum(axis=1), 1)
+        found = _counts(blocks[is_positive], draws, rank[is_positive], width)
+        precision = found.cumsum(axis=1) / np.maximum(_counts(blocks, draws, rank, width).cumsum(axis=1), 1)
         return np.asarray((precision * found).sum(axis=1) / np.maximum(found.sum(axis=1), 1))
 
     return gain

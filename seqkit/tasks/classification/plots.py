@@ -1,4 +1,4 @@
-"""Plots of a label for each sequence."""
+"""Plots for classification."""
 
 import numpy as np
 import polars as pl
@@ -10,11 +10,11 @@ from seqkit.tasks.plots.kinds import Bars, Matrix, Texts, shortened
 
 MAX_LABELS = 12  # in a matrix
 MAX_MISTAKES = 8
-LONGEST_LABEL = 40
+MAX_LABEL_LENGTH = 40
 
 
 def confusion(held: HeldOut, labels: list[str], truth: Array, predicted: Array) -> Matrix:
-    """From the scores where they hold one, and otherwise from the sample's `truth` and `predicted`."""
+    """Plots the scores' confusion matrix if they hold one, and else that of `truth` and `predicted`."""
     if "confusion" in held.scores:
         counts = np.array(held.scores["confusion"]["counts"])
         (truth, predicted), counts, sampled = np.nonzero(counts), counts[counts > 0], ""
@@ -39,27 +39,27 @@ def confusion(held: HeldOut, labels: list[str], truth: Array, predicted: Array) 
 
 
 def confident_mistakes(
-    held: HeldOut, schema: Schema, sample: Examples, wrong: Array, answers: list[pl.Series]
+    held: HeldOut, schema: Schema, sample: Examples, wrong: Array, columns: list[pl.Series]
 ) -> Texts:
-    """`answers` are the sample's true labels, predictions and confidences."""
-    confidence = answers[2].to_numpy()
+    """Lists the worst mistakes. `columns` are the sample's true labels, predictions and confidences."""
+    confidence = columns[2].to_numpy()
     worst = np.flatnonzero(wrong)[np.argsort(-confidence[wrong], kind="stable")[:MAX_MISTAKES]]
     heading, names = held.names(schema, sample[worst])
     table = [
-        (name, short_label(str(true)), short_label(str(said)), f"{sure:.0%}")
-        for name, true, said, sure in zip(names, *(column[worst] for column in answers), strict=True)
+        (name, short_label(str(true)), short_label(str(predicted)), f"{score:.0%}")
+        for name, true, predicted, score in zip(names, *(column[worst] for column in columns), strict=True)
     ]
     sampled = part_of(len(sample), len(held.examples), "examples", "Among a sample of")
     caption = sampled if table else f"There are none. {sampled}".strip()
-    return Texts("The most confident mistakes", [heading, "true", "predicted", "sure"], table, caption)
+    return Texts("The most confident mistakes", [heading, "true", "predicted", "confidence"], table, caption)
 
 
-def label_counts(answers: pl.DataFrame) -> Bars:
-    counts = answers["prediction"].value_counts().sort("count", "prediction", descending=[True, False])
+def label_counts(predictions: pl.DataFrame) -> Bars:
+    counts = predictions["prediction"].value_counts().sort("count", "prediction", descending=[True, False])
     names, values = counts.head(MAX_BARS)
     caption = part_of(len(names), len(counts), "labels", "The commonest")
-    return Bars("Predicted labels", "answers", list(map(str, names)), values.to_list(), caption)
+    return Bars("Predicted labels", "predictions", list(map(str, names)), values.to_list(), caption)
 
 
 def short_label(text: str | None) -> str:
-    return shortened(text or "", LONGEST_LABEL)
+    return shortened(text or "", MAX_LABEL_LENGTH)

@@ -1,4 +1,4 @@
-"""A sequence in, one label out."""
+"""The classification task: one label for each sequence."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -72,8 +72,8 @@ class Classification(PerSequence, PlotsPredictions):
 
     @property
     def rare(self) -> list[int]:
-        most = max(self.counts)
-        return [label for label, count in enumerate(self.counts) if count < RARE * most]
+        max_count = max(self.counts)
+        return [label for label, count in enumerate(self.counts) if count < RARE * max_count]
 
     @property
     def rarest(self) -> int:
@@ -117,7 +117,7 @@ class Classification(PerSequence, PlotsPredictions):
         if len(unseen := column.filter((codes == UNSEEN) & present & (rows.part != TRAIN))):
             note(
                 f"{counted(len(unseen), 'row')} with a label that training never saw "
-                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly.",
+                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be predicted wrongly.",
                 rows.source,
             )
         return Spans.of_rows(codes)[ends], present[ends]
@@ -135,25 +135,25 @@ class Classification(PerSequence, PlotsPredictions):
         return train[np.repeat(np.arange(len(train)), np.array(self.repeats)[_truth(train)])]
 
     def calibrated(self, model: Predictor, validation: Examples) -> Self:
-        """A temperature that makes `confidence` true and, for rare labels, the threshold of the best F1."""
+        """Fits temperature scaling for `confidence` and, for rare labels, the threshold of the best F1."""
         sample = validation[subsample(len(validation), CALIBRATION_VALUES // len(self.labels))]
         truth, logits = _truth(sample), np.log(np.maximum(model(sample), 1e-30))
-        task = replace(self, temperature=_temperature(logits[truth >= 0], truth[truth >= 0]))
+        task = replace(self, temperature=_fit_temperature(logits[truth >= 0], truth[truth >= 0]))
         is_rare = np.isin(truth, self.rare)
         if not is_rare.any():
             return task
         probabilities = np.exp(_log_softmax(logits / task.temperature))
-        chances = np.quantile(probabilities[is_rare][:, self.rare].max(axis=1), np.linspace(0, 0.9, 19))
+        quantiles = np.quantile(probabilities[is_rare][:, self.rare].max(axis=1), np.linspace(0, 0.9, 19))
         # Of thresholds that do equally well, the first is kept: none, and then the highest.
-        cuts = [None, *(0.99 * float(at) for at in chances[::-1])]
-        best = max(cuts, key=lambda cut: macro_f1(task._decide_at(probabilities, cut), truth) or 0)
+        thresholds = [None, *(0.99 * float(at) for at in quantiles[::-1])]
+        best = max(thresholds, key=lambda at: macro_f1(task._decide_at(probabilities, at), truth) or 0)
         return replace(task, threshold=best)
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         suggested = self.threshold and float(f"{self.threshold:.2g}")
         kept = [  # probabilities are scored only where there are two labels
-            (self._decide(some), self._decide_at(some, suggested), some[:, :2].copy())
-            for some in self._in_pieces(model, examples)
+            (self._decide(chunk), self._decide_at(chunk, suggested), chunk[:, :2].copy())
+            for chunk in self._predict_in_chunks(model, examples)
         ]
         predicted, at_suggested, probabilities = map(np.concatenate, zip(*kept, strict=True))
         assert examples.origins is not None
@@ -180,12 +180,12 @@ class Classification(PerSequence, PlotsPredictions):
             raise UserError("--threshold needs two labels, or some that are rare. This run has neither.")
         return replace(self, user_threshold=options.threshold).predict(model, rows, PredictOptions())
 
-    def answered(self, model: Predictor, examples: Examples) -> list[pl.Series]:
-        pieces = map(self.columns, self._in_pieces(model, examples))
-        return [pl.concat(parts) if parts[1:] else parts[0] for parts in zip(*pieces, strict=True)]
+    def predicted_columns(self, model: Predictor, examples: Examples) -> list[pl.Series]:
+        chunks = map(self.columns, self._predict_in_chunks(model, examples))
+        return [pl.concat(parts) if parts[1:] else parts[0] for parts in zip(*chunks, strict=True)]
 
-    def _in_pieces(self, model: Predictor, examples: Examples) -> Iterator[Array]:
-        """Every label's probability for every example would grow as the two together."""
+    def _predict_in_chunks(self, model: Predictor, examples: Examples) -> Iterator[Array]:
+        """Yields probabilities in chunks, since all of them take memory as examples times labels."""
         size = max(PROBABILITIES_CHUNK // len(self.labels), 1)
         return (model(examples[begin : begin + size]) for begin in range(0, len(examples), size))
 
@@ -193,7 +193,7 @@ class Classification(PerSequence, PlotsPredictions):
         return self._decide_at(probabilities, self.applied_threshold)
 
     def _decide_at(self, probabilities: Array, threshold: float | None) -> Array:
-        """The likeliest rare label if it reaches the threshold, and otherwise the likeliest of the others."""
+        """Picks the likeliest rare label if it reaches the threshold, and else the likeliest other one."""
         if threshold is None:
             return np.asarray(probabilities.argmax(axis=1))
         is_rare = np.isin(np.arange(len(self.labels)), self.rare or [self.rarest])
@@ -215,18 +215,17 @@ class Classification(PerSequence, PlotsPredictions):
         assert sample.origins is not None
         probabilities, truth = held.network(sample), _truth(sample)
         predicted = self._decide(probabilities)
-        answers = [self.truth(held.rows)[0][sample.origins], *self.columns(probabilities)[:2]]
+        columns = [self.truth(held.rows)[0][sample.origins], *self.columns(probabilities)[:2]]
         return [
             confusion(held, self.labels, truth, predicted),
-            confident_mistakes(held, self.schema, sample, predicted != truth, answers),
+            confident_mistakes(held, self.schema, sample, predicted != truth, columns),
         ]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
-        if len(answers) > 1 or len(self.labels) > MAX_PROBABILITY_COLUMNS:
-            return [label_counts(answers)]
-        return [
-            Bars("Each label's probability", "probability", self.labels, answers.row(0)[-len(self.labels) :])
-        ]
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
+        if len(predictions) > 1 or len(self.labels) > MAX_PROBABILITY_COLUMNS:
+            return [label_counts(predictions)]
+        probabilities = predictions.row(0)[-len(self.labels) :]
+        return [Bars("Each label's probability", "probability", self.labels, probabilities)]
 
     def export_fields(self) -> Fields:
         rare = [] if self.applied_threshold is None else self.rare or [self.rarest]
@@ -247,13 +246,12 @@ def _log_softmax(logits: Array) -> Array:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))
 
 
-def _temperature(logits: Array, truth: Array) -> float:
-    """The one with the least loss, near 1 unless the examples say otherwise: a few that are all right must
-    not make the network certain."""
+def _fit_temperature(logits: Array, truth: Array) -> float:
+    """Minimises the loss, with a prior at 1: a few correct examples must not make the network certain."""
 
     def loss(temperature: float) -> float:
-        surprise = -_log_softmax(logits / temperature)[np.arange(len(truth)), truth].sum()
-        return float(surprise + 2 * np.log(temperature) ** 2)
+        cross_entropy = -_log_softmax(logits / temperature)[np.arange(len(truth)), truth].sum()
+        return float(cross_entropy + 2 * np.log(temperature) ** 2)
 
     return float(min(np.geomspace(0.25, 8, 41), key=loss))
 

@@ -12,7 +12,7 @@ MIN_RECALL_GAIN = 0.1
 def missed_labels(
     labels: list[str], truth: Array, likeliest: Array, at_threshold: Array, threshold: float
 ) -> list[str]:
-    """`likeliest` and `at_threshold` are the predicted codes without the threshold and with it."""
+    """Advises a threshold. `likeliest` and `at_threshold` are the predicted codes without and with it."""
     examples, before, after = (
         np.bincount(truth[kept], minlength=len(labels))
         for kept in (truth >= 0, likeliest == truth, at_threshold == truth)

@@ -8,18 +8,18 @@ import numpy as np
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.media import THROUGH_A_BACKBONE
+from seqkit.data.encoders.media import BACKBONE_MEDIA
 from seqkit.data.encoders.numeric import skewed
 from seqkit.data.encoders.text import has_spaces
 from seqkit.data.rows import TRAIN
 from seqkit.extras import require_extra
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import fill_defaults, fill_section, no_meaning
+from seqkit.tasks.defaults import fill_defaults, fill_section, inapplicable_key
 from seqkit.tasks.per_sequence.defaults import MANY_EXAMPLES
 
 SAMPLED_FILES = 32
 SPEECH_RATE = 16_000
-LINE_ASPECT = 2.5  # a wider picture is taken for a line of writing
+LINE_ASPECT = 2.5  # a wider image is taken for a line of writing
 SIZES = {"line": 40, "photograph": 196, "video": 140}
 
 
@@ -34,7 +34,7 @@ def default_adapter(
     text_keys: Callable[[bool, int], dict[str, Any]] = _text_keys,
     always_lines: bool = False,
 ) -> Recipe:
-    """`always_lines` reads an image of any shape as a line of writing."""
+    """Fills in `adapter`. `always_lines` reads an image of any shape as a line of writing."""
     schema, rows = dataset.schema, dataset.rows
     if "text" in schema.inputs.values():
         texts = rows.frame[next(iter(schema.inputs))].filter(rows.part == TRAIN)
@@ -43,13 +43,13 @@ def default_adapter(
         keys = text_keys(words, len(texts))
         return fill_section(recipe, "adapter", split_punctuation=words, max_vocabulary=30_000, **keys)
     if recipe.data.tokens:
-        raise no_meaning("data.tokens", "inputs that are numbers")
+        raise inapplicable_key("data.tokens", "inputs that are numbers")
     if schema.reads_media:
-        return _for_media(recipe, dataset, always_lines)
+        return _media_adapter(recipe, dataset, always_lines)
     return fill_section(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
 
 
-def _for_media(recipe: Recipe, dataset: Dataset, always_lines: bool) -> Recipe:
+def _media_adapter(recipe: Recipe, dataset: Dataset, always_lines: bool) -> Recipe:
     require_extra("media")
     [(column, medium)] = dataset.schema.inputs.items()
     paths = dataset.rows.training.frame[column]
@@ -57,7 +57,7 @@ def _for_media(recipe: Recipe, dataset: Dataset, always_lines: bool) -> Recipe:
     if medium == "audio":
         from seqkit.media.audio import rate_of
 
-        # Bands that training's files do not reach would be new to the network.
+        # Frequency bands that the training files lack would be new to the network.
         rate = min(SPEECH_RATE, *map(rate_of, sample))
         return fill_section(recipe, "adapter", scaling="standard", sample_rate=rate, augment=True)
     keys: dict[str, Any] = {"frames": 16}
@@ -68,7 +68,7 @@ def _for_media(recipe: Recipe, dataset: Dataset, always_lines: bool) -> Recipe:
         recipe = fill_defaults(recipe, "adapter", image="line" if always_lines or wide else "photograph")
         keys = {"image": None}
     read_as = recipe.adapter.image if medium == "image" else medium
-    keys |= {"backbone": recipe.adapter.backbone} if read_as in THROUGH_A_BACKBONE else {"augment": True}
-    # What moves in a clip is slight beside its scene, which a few clips would be told apart by.
+    keys |= {"backbone": recipe.adapter.backbone} if read_as in BACKBONE_MEDIA else {"augment": True}
+    # Motion is slight beside a clip's background, on which a few clips would overfit.
     scaling = "window" if medium == "video" else "standard"
     return fill_section(recipe, "adapter", scaling=scaling, size=SIZES[str(read_as)], **keys)

@@ -29,11 +29,11 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
 
     @abstractmethod
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
-        """The target of the example that ends at each of these rows, and whether it has one."""
+        """Returns the target of the example that ends at each of these rows, and whether it has one."""
 
     @abstractmethod
     def columns(self, outputs: Array) -> list[pl.Series]:
-        """A model's outputs as the columns of an answer."""
+        """Converts a model's outputs to the prediction columns."""
 
     def truth(self, rows: Rows) -> list[pl.Series]:
         return [rows.target(name, self.schema) for name in self.schema.targets]
@@ -45,10 +45,10 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
             note(f"left out {counted(missing, 'example')} with no target.", rows.source)
         elif missing:
             note(f"{counted(missing, 'row')} with no target served only as history.", rows.source)
-        if not self.schema.every_row and (mixed := _varying(rows, list(self.schema.targets))):
+        if not self.schema.every_row and (mixed := _count_mixed_targets(rows, list(self.schema.targets))):
             note(
                 f"the target changes within {counted(mixed, 'sequence')}, and only its last "
-                "value counts. For an answer at every row, set data.window.",
+                "value counts. For a prediction at every row, set data.window.",
                 rows.source,
             )
         ends = ends[present]
@@ -60,21 +60,21 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
             kind = "windows" if self.schema.window else "numbers"
         return default_training(recipe, kind, train.main, isinstance(self.head(recipe), Labels))
 
-    def answered(self, model: Predictor, examples: Examples) -> list[pl.Series]:
+    def predicted_columns(self, model: Predictor, examples: Examples) -> list[pl.Series]:
         return self.columns(model(examples))
 
     def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         ends = examples.origins
         assert ends is not None
         truth = [column[ends] for column in self.truth(rows)]
-        return self._answers(rows, ends, truth + self.answered(model, examples))
+        return self._table(rows, ends, truth + self.predicted_columns(model, examples))
 
     def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         ends = self._ends(rows)
         inputs = self._inputs(rows)[ends]
         if rows.past and rows.past.state is not None:
-            return self._answers(rows, ends, self.columns(carried(graph_of(model), inputs.values, rows)))
-        return self._answers(rows, ends, self.answered(model, Examples.of(inputs)))
+            return self._table(rows, ends, self.columns(carried(graph_of(model), inputs.values, rows)))
+        return self._table(rows, ends, self.predicted_columns(model, Examples.of(inputs)))
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         inputs = self._inputs(rows)[ends_in_order(rows, self.schema.every_row)]
@@ -84,7 +84,7 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         return Lookback(self.schema.window) if self.schema.window else None
 
     def _ends(self, rows: Rows) -> Array:
-        """The rows at which an example ends."""
+        """Returns the rows at which an example ends."""
         if rows.past:
             return rows.past.asked
         return np.arange(len(rows)) if self.schema.every_row else np.flatnonzero(rows.last)
@@ -93,8 +93,8 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         history = self.encoder.encode(rows)
         return history.last(self.schema.window) if self.schema.window else history
 
-    def _answers(self, rows: Rows, ends: Array, columns: list[pl.Series]) -> pl.DataFrame:
-        if rows.past:  # each answer belongs to a step, and they are in order
+    def _table(self, rows: Rows, ends: Array, columns: list[pl.Series]) -> pl.DataFrame:
+        if rows.past:  # each prediction belongs to a step, and they are in order
             names = [*self.schema.id, *([self.schema.time.name] if self.schema.time else [])]
             return joined([rows.frame[name][ends] for name in names], columns)
         position = rows.frame[POSITION].to_numpy() if self.schema.every_row else rows.first_position()
@@ -102,8 +102,9 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         return joined(keys, columns)[np.argsort(position[ends], kind="stable")]
 
 
-def _varying(rows: Rows, targets: list[str]) -> int:
-    """How many sequences hold more than one value of a target."""
+def _count_mixed_targets(rows: Rows, targets: list[str]) -> int:
+    """Counts the sequences that hold more than one value of a target."""
     given = rows.frame.select(targets).with_columns(pl.col(pl.String).replace("", None))
-    kinds = given.group_by(pl.Series(" sequence", rows.sequence)).agg(pl.col(targets).drop_nulls().n_unique())
-    return kinds.filter(pl.any_horizontal(pl.col(targets) > 1)).height
+    sequences = given.group_by(pl.Series(" sequence", rows.sequence))
+    distinct = sequences.agg(pl.col(targets).drop_nulls().n_unique())
+    return distinct.filter(pl.any_horizontal(pl.col(targets) > 1)).height

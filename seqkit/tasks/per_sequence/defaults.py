@@ -36,7 +36,7 @@ ENSEMBLE_WORK = 6_000_000  # steps of `conv(64, 5) → bilstm(64)` that all memb
 
 
 def default_training(recipe: Recipe, kind: str, inputs: Spans, labels: bool) -> Recipe:
-    """`kind` is a row of the tables, and `labels` says whether the targets are labels."""
+    """Fills in the layers and schedule. `kind` is a key of the tables; `labels` means classification."""
     kind = "aligned" if kind == "characters" and _is_aligned(inputs) else kind
     count, length, (patch, steps) = len(inputs), _median_length(inputs), patched(inputs)
     units = 32 if count < MANY_EXAMPLES else 64
@@ -48,7 +48,7 @@ def default_training(recipe: Recipe, kind: str, inputs: Spans, labels: bool) -> 
         units=units,
         quarter=-(-length // 4),
     )
-    schedule = _for_count(kind, count, labels)
+    schedule = _schedule_for(kind, count, labels)
     cost = {  # of one example
         "numbers": steps,
         "windows": steps / 3,
@@ -62,7 +62,7 @@ def default_training(recipe: Recipe, kind: str, inputs: Spans, labels: bool) -> 
     return default_schedule(recipe, schedule, count)
 
 
-def _for_count(kind: str, count: int, labels: bool) -> Schedule:
+def _schedule_for(kind: str, count: int, labels: bool) -> Schedule:
     schedule = SCHEDULES[kind]
     if kind == "words":
         schedule = replace(schedule, max_epochs=int(np.clip(50_000 // count, 5, schedule.max_epochs)))
@@ -90,7 +90,7 @@ def _median_length(inputs: Spans) -> int:
 
 
 def patched(inputs: Spans) -> tuple[str, float]:
-    """The patch layer, if one is needed, and the steps that are left."""
+    """Returns the patch layer, if one is needed, and the steps that are left."""
     typical = _median_length(inputs)
     size = -(-typical // PATCHES)
     return (f"patch({size}) → ", typical / size) if typical > SHORT else ("", typical)

@@ -20,12 +20,12 @@ from seqkit.tasks.predictors import Predictor
 SAMPLED_STEPS = 100_000  # that the network reads again for a plot
 MAX_POINTS = 800
 MAX_BARS = 15
-LONGEST_CELL = 240  # characters
+MAX_CELL_LENGTH = 240  # characters
 
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The examples that were scored, and what answers them."""
+    """The examples that were scored, and the models that predict them."""
 
     examples: Examples
     rows: Rows
@@ -35,13 +35,13 @@ class HeldOut:
     scores: Mapping[str, Any]  # as in `metrics.json`
     attention: Graph | None  # called as the decoder is, for its weights over the frames
 
-    def sample(self, most: int) -> Examples:
+    def sample(self, max_examples: int) -> Examples:
         affordable = int(SAMPLED_STEPS / max(self.examples.sizes.mean(), 1))
-        return self.examples[subsample(len(self.examples), max(min(most, affordable), 1))]
+        return self.examples[subsample(len(self.examples), max(min(max_examples, affordable), 1))]
 
-    def names(self, schema: Schema, some: Examples) -> tuple[str, list[str]]:
-        """A heading, and under it what tells these examples apart."""
-        rows, ends, [first, *_] = self.rows.frame, some.origins, schema.inputs
+    def names(self, schema: Schema, sample: Examples) -> tuple[str, list[str]]:
+        """Returns a column heading, and a name that identifies each of these examples."""
+        rows, ends, [first, *_] = self.rows.frame, sample.origins, schema.inputs
         assert self.examples.origins is not None and ends is not None
         if schema.inputs[first] == "text":
             return first, [cell(text) for text in rows[first][ends]]
@@ -57,21 +57,21 @@ class HeldOut:
 
 
 def cell(value: object) -> str:
-    return shortened("" if value is None else str(value), LONGEST_CELL)
+    return shortened("" if value is None else str(value), MAX_CELL_LENGTH)
 
 
 def part_of(shown: int, total: int, plural: str, which: str = "A sample of") -> str:
-    """A sentence for a caption, unless all are shown."""
+    """Returns a caption's sentence on how many are shown, or nothing if all are."""
     return f"{which} {shown:,} of the {total:,} {plural}." if shown < total else ""
 
 
 def series_name(schema: Schema, rows: Rows, row: int) -> str:
-    """To follow a title."""
+    """Returns the series' ids as a suffix for a title."""
     return "".join(f", {name} {shortened(str(rows.frame[row, name]), 40)}" for name in schema.id)
 
 
 def as_axis(times: pl.Series) -> Array:
-    """Dates as the user's clock shows them."""
+    """Converts times to an axis, in the user's local time."""
     if isinstance(times.dtype, pl.Datetime):
         times = times.dt.replace_time_zone(None)
     return times.to_numpy()
@@ -84,11 +84,11 @@ def axis_of(schema: Schema, rows: Rows, steps: Array) -> tuple[str, Array]:
 
 
 def thinned(name: str, x: Array, y: Array, muted: bool = False) -> Line:
-    """A long line by the lowest and highest point of each stretch, so that no spike is lost."""
+    """Downsamples a long line to the minimum and maximum of each bucket, so that no spike is lost."""
     if len(y) <= MAX_POINTS:
         return Line(name, x, y, muted=muted)
     size = -(-2 * len(y) // MAX_POINTS)
-    stretches = np.append(y, np.full(-len(y) % size, np.nan)).reshape(-1, size)
-    ends = [np.where(np.isnan(stretches), np.inf, sign * stretches).argmin(axis=1) for sign in (1, -1)]
-    kept = np.unique(np.array(ends) + size * np.arange(len(stretches)))
+    buckets = np.append(y, np.full(-len(y) % size, np.nan)).reshape(-1, size)
+    ends = [np.where(np.isnan(buckets), np.inf, sign * buckets).argmin(axis=1) for sign in (1, -1)]
+    kept = np.unique(np.array(ends) + size * np.arange(len(buckets)))
     return Line(name, x[kept], y[kept], muted=muted)

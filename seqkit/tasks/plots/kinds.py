@@ -25,7 +25,7 @@ class Marks:
 
 @dataclass(frozen=True)
 class Stretch:
-    """Of the x axis, shaded from top to bottom."""
+    """An interval of the x axis, shaded from top to bottom."""
 
     name: str
     x: Array  # its two ends
@@ -44,7 +44,7 @@ class Lines:
 
 @dataclass(frozen=True)
 class Bars:
-    """Lying down, with the first on top."""
+    """A horizontal bar chart, with the first on top."""
 
     title: str
     value_label: str
@@ -55,7 +55,7 @@ class Bars:
 
 @dataclass(frozen=True)
 class Scatter:
-    """With the diagonal on which x and y agree."""
+    """A scatter plot, with the diagonal on which x and y agree."""
 
     title: str
     x_label: str
@@ -67,7 +67,7 @@ class Scatter:
 
 @dataclass(frozen=True)
 class Matrix:
-    """Each row is shaded by its shares. Whole numbers are written in their cells."""
+    """A heatmap, normalised by row. Whole numbers are written in their cells."""
 
     title: str
     x_label: str
@@ -104,5 +104,5 @@ Chart = Lines | Bars | Scatter | Matrix
 Plot = Chart | Texts | Tokens  # only the report shows the last two
 
 
-def shortened(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+def shortened(text: str, max_length: int) -> str:
+    return text if len(text) <= max_length else text[: max_length - 1] + "…"

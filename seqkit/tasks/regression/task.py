@@ -1,4 +1,4 @@
-"""A sequence in, numbers out."""
+"""The regression task: one or more numbers for each sequence."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -89,7 +89,7 @@ class Regression(PerSequence, PlotsPredictions):
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         truth = examples.targets.values[examples.targets.starts]
-        errors = self._bounded(model(examples)) - truth
+        errors = self._clip(model(examples)) - truth
         return _score_errors(
             errors, truth, names=self.names, blocks=independent_blocks(examples, rows, self.schema)
         )
@@ -99,12 +99,12 @@ class Regression(PerSequence, PlotsPredictions):
         return self.columns(np.zeros((0, len(self.names))))[0].name
 
     def columns(self, outputs: Array) -> list[pl.Series]:
-        outputs = self._bounded(outputs)
+        outputs = self._clip(outputs)
         if len(self.names) == 1:
             return [pl.Series("prediction", outputs[:, 0])]
         return [pl.Series(f"prediction_{name}", outputs[:, at]) for at, name in enumerate(self.names)]
 
-    def _bounded(self, outputs: Array) -> Array:
+    def _clip(self, outputs: Array) -> Array:
         limits = [self.bounds.get(at, (None, None)) for at in range(len(self.names))]
         low, high = np.array(limits, outputs.dtype).T  # NaN where there is none
         return np.asarray(np.fmin(np.fmax(outputs, low), high))
@@ -113,24 +113,24 @@ class Regression(PerSequence, PlotsPredictions):
         sample = held.sample(MAX_POINTS)
         truth, predicted = sample.targets.values[sample.targets.starts], held.network(sample)
         sampled = part_of(len(sample), len(held.examples), "examples")
-        caption = f"A perfect answer lies on the line. {sampled} {self._left_out()}".strip()
+        caption = f"A perfect prediction lies on the line. {sampled} {self._omitted_caption()}".strip()
         return [
             Scatter(f"{name}: predicted against true", "true", "predicted", x, y, caption)
             for name, x, y in zip(self.names[:MAX_PLOTTED], truth.T, predicted.T, strict=False)
         ]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
-        numbers, columns = np.arange(1, len(answers) + 1), answers.get_columns()[-len(self.names) :]
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
+        numbers, columns = np.arange(1, len(predictions) + 1), predictions.get_columns()[-len(self.names) :]
         lines = [
             thinned(name, numbers, column.to_numpy())
             for name, column in zip(self.names[:MAX_PLOTTED], columns, strict=False)
         ]
         return [
-            Lines(f"Predicted {line.name}", "answer", line.name, [line], caption=self._left_out())
+            Lines(f"Predicted {line.name}", "prediction", line.name, [line], caption=self._omitted_caption())
             for line in lines
         ]
 
-    def _left_out(self) -> str:
+    def _omitted_caption(self) -> str:
         return part_of(MAX_PLOTTED, len(self.names), "targets", "Shown are the first")
 
     def export_fields(self) -> Fields:
