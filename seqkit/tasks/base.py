@@ -19,6 +19,7 @@ from seqkit.recipe.chain import check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.defaults import no_meaning
 from seqkit.tasks.heads import Blueprint, Decoded, Head
 from seqkit.tasks.inference import Graph, in_batches
 from seqkit.tasks.options import PredictOptions
@@ -109,7 +110,7 @@ class Task(ABC):
         assert recipe.layers
         head, inputs = self.head(recipe), {name: encoder.spec for name, encoder in self.encoders.items()}
         if recipe.decoder and not isinstance(head, Decoded):
-            raise UserError(f"this key has no meaning for {self.name}. Remove it.", key="decoder")
+            raise no_meaning("decoder", self.name)
         tokens, embedding = inputs[INPUTS].is_tokens, recipe.adapter.embedding
         chain = complete(parse_chain(recipe.layers), head.form, tokens=tokens, embedding=embedding)
         check_size(chain, inputs[INPUTS].size, head.outputs)

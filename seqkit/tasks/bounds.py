@@ -13,6 +13,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.heads import Limits
 from seqkit.tasks.predictors import FunctionPredictor, Predictor
+from seqkit.tasks.scores import defined
 
 MIN_VISITS = 4  # separate visits to a bound, since a single plateau is only the latest level
 MIN_SHARE = 0.03  # of the values that lie at a bound
@@ -48,7 +49,7 @@ class Bounds:
                 lows, highs = -_capacities(-column, starts), _capacities(column, starts)
                 lows[(lows == 0) | (lows == shared[0])] = highs[highs == shared[1]] = np.nan
                 if len(tighter := np.flatnonzero(~np.isnan(lows) | ~np.isnan(highs))):
-                    limits = [(_defined(lows[one]), _defined(highs[one])) for one in tighter]
+                    limits = [(defined(lows[one]), defined(highs[one])) for one in tighter]
                     bounds.by_series[at] = dict(zip(training.names(ids)[tighter], limits, strict=True))
         return bounds
 
@@ -88,7 +89,7 @@ def limits_of(name: str, values: Array, percentage: bool = False) -> Limits:
     """
     whole = np.zeros(1, np.int64)
     low, high = (sign * _capacities(sign * values, whole)[0] for sign in (-1, 1))
-    return _defined(low) or None, _full_scale(name, values, percentage) if np.isnan(high) else float(high)
+    return defined(low) or None, _full_scale(name, values, percentage) if np.isnan(high) else float(high)
 
 
 def without_offsets(bounds: dict[int, Limits], scaling: Scaling) -> dict[int, Limits]:
@@ -135,7 +136,3 @@ def _full_scale(name: str, values: Array, percentage: bool) -> float | None:
     halves = np.array_split(values > scale - NEAR * (scale - low), 2)
     crowded = all(half.sum() >= max(MIN_SHARE * len(half), MIN_VISITS) for half in halves)
     return scale if percentage or named or crowded else None
-
-
-def _defined(bound: float) -> float | None:
-    return None if np.isnan(bound) else float(bound)

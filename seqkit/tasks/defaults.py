@@ -29,9 +29,8 @@ def fill_section(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
     """
     keys: Section = getattr(recipe, section)
     refuse_others(keys, section, set(defaults), f"{recipe.task} on this data")
-    return fill_defaults(
-        recipe, section, **{key: value for key, value in defaults.items() if value is not None}
-    )
+    given = {key: value for key, value in defaults.items() if value is not None}
+    return fill_defaults(recipe, section, **given)
 
 
 def fill_defaults(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
@@ -45,10 +44,10 @@ def fill_defaults(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
 def refuse_others(keys: Section, section: str, applicable: set[str], use: str) -> None:
     for key in sorted(keys.model_fields_set - applicable):
         if getattr(keys, key) != type(keys).model_fields[key].default:
-            raise inapplicable_key(f"{section}.{key}", use)
+            raise no_meaning(f"{section}.{key}", use)
 
 
-def inapplicable_key(key: str, use: str) -> UserError:
+def no_meaning(key: str, use: str) -> UserError:
     return UserError(f"this key has no meaning for {use}. Remove it.", key=key)
 
 

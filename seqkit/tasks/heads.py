@@ -182,12 +182,10 @@ class Blueprint:
     @property
     def why_no_steps(self) -> str | None:
         """Why it cannot carry a state from step to step, if it cannot."""
-        if isinstance(self.head, Quantiles | Decoded):
-            return (
-                "a forecast reads a whole window"
-                if self.head.form is Form.POOLED
-                else "a decoder reads all its input"
-            )
+        if isinstance(self.head, Quantiles):
+            return "a forecast reads a whole window"
+        if isinstance(self.head, Decoded):
+            return "a decoder reads all its input"
         if self.adapter.scaling == "window":
             return "`scaling: window` reads the whole sequence"
         for layer in self.layers if self.head.form is not Form.CAUSAL else ():

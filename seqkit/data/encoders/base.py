@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import BaseModel, Field
 
 from seqkit.data.columns import Kind
+from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
@@ -97,3 +98,13 @@ class Encoder(BaseModel, ABC):
     def for_fine_tuning(self, rows: Rows, schema: Schema) -> Self:
         """Returns this encoder for fine-tuning data, whose only input column may have another name."""
         return self.model_copy(update={"column": next(iter(schema.inputs))})
+
+
+class ScaledEncoder(Encoder):
+    """An encoder whose steps are vectors of features, which the network scales."""
+
+    scaling: Scaling
+
+    @property
+    def spec(self) -> InputSpec:
+        return InputSpec.of_features(self.scaling)

@@ -6,7 +6,6 @@ import numpy as np
 
 from seqkit.data.encoders.base import Encoder, FeatureGroup, Fields
 from seqkit.data.encoders.numeric import StepEncoder
-from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import Rows
@@ -37,14 +36,10 @@ class FutureEncoder(Encoder):
         return cls(known=known, cycles=adapter.calendar, time=schema.time.name if schema.time else None)
 
     @property
-    def scaling(self) -> Scaling:
+    def spec(self) -> InputSpec:
         scaling = self.known.scaling.model_copy(deep=True)
         scaling.add_flags(sum(WIDTHS[cycle] for cycle in self.cycles))
-        return scaling
-
-    @property
-    def spec(self) -> InputSpec:
-        return InputSpec.of_features(self.scaling)
+        return InputSpec.of_features(scaling)
 
     def encode(self, rows: Rows) -> Spans:
         parts = [self.known.encode(rows).values] if self.known.scaling.features else []

@@ -12,9 +12,8 @@ from pydantic import PrivateAttr
 from seqkit.data.batches import subsample
 from seqkit.data.columns import MEDIA
 from seqkit.data.encoders.augmentation import augment
-from seqkit.data.encoders.base import Encoder, FeatureGroup, Fields, StepKind
+from seqkit.data.encoders.base import FeatureGroup, Fields, ScaledEncoder, StepKind
 from seqkit.data.encoders.scaling import Scaling
-from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
@@ -33,7 +32,7 @@ BACKBONE_MEDIA = ("photograph", "video")
 SCALING_STEPS = 50_000
 
 
-class MediaEncoder(Encoder):
+class MediaEncoder(ScaledEncoder):
     """A cell is the path of a file."""
 
     column_kinds = tuple(MEDIA)
@@ -80,10 +79,6 @@ class MediaEncoder(Encoder):
     @property
     def step_kind(self) -> StepKind:
         return "features" if self.medium in BACKBONE_MEDIA else "pixels"
-
-    @property
-    def spec(self) -> InputSpec:
-        return InputSpec.of_features(self.scaling)
 
     def describe(self) -> str:
         descriptions = {

@@ -7,7 +7,8 @@ from pydantic import BeforeValidator, SerializeAsAny
 from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.future_covariates import FutureEncoder
 from seqkit.data.encoders.media import MediaEncoder
-from seqkit.data.encoders.numeric import SequenceEncoder, StepEncoder
+from seqkit.data.encoders.numeric import StepEncoder
+from seqkit.data.encoders.sequences import SequenceEncoder
 from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
@@ -25,7 +26,7 @@ def fit_encoders(rows: Rows, schema: Schema, recipe: Recipe) -> dict[str, Encode
     encoders = {INPUTS: main.fit(rows, schema, recipe)}
     if schema.known or recipe.adapter.calendar:
         future = FutureEncoder.fit(rows, schema, recipe)
-        encoders |= {FUTURE: future} if future.scaling.features else {}
+        encoders |= {FUTURE: future} if future.spec.size else {}
     return encoders
 
 

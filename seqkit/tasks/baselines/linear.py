@@ -37,14 +37,12 @@ class Constant(Baseline):
 
 @dataclass(frozen=True)
 class SummaryModel(Baseline):
+    name = "linear model on summary features"
+
     centre: Array  # (SUMMARIES, features); an empty span is taken to lie here
     weights: Array  # (SUMMARIES, features, outputs), per unit of the unscaled summary
     bias: Array
     softmax: bool
-
-    @property
-    def name(self) -> str:
-        return "linear model on summary features"
 
     def __call__(self, examples: Examples) -> Array:
         logits = np.tile(self.bias, (len(examples), 1))
@@ -55,16 +53,14 @@ class SummaryModel(Baseline):
 
 @dataclass(frozen=True)
 class BagOfWords(Baseline):
+    name = "bag of words"
+
     order: int
     terms: Array  # (terms,) sorted keys
     idf: Array
     weights: Array  # (terms, outputs)
     bias: Array
     softmax: bool
-
-    @property
-    def name(self) -> str:
-        return "bag of words"
 
     def __call__(self, examples: Examples) -> Array:
         logits = np.tile(self.bias, (len(examples), 1))

@@ -7,11 +7,14 @@ import polars as pl
 
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.spans import Array
+from seqkit.errors import quoted
 from seqkit.tasks.scores import Gain, Scores, defined, less_of, poolable
 
 MAX_CONFUSION_LABELS = 100
 MAX_THRESHOLDS = 1000
 MIN_POSITIVES = 5  # with fewer, a bootstrap says nothing
+MAX_RECALL = 0.5  # a label that is found more often is not being missed
+MIN_RECALL_GAIN = 0.1
 
 
 @poolable
@@ -49,20 +52,40 @@ def macro_f1(predicted: Array, truth: Array) -> float | None:
     return defined(_f1_gain(predicted, truth)(np.zeros(len(truth), np.int64), np.ones((1, 1)))[0])
 
 
+def threshold_advice(
+    labels: list[str], truth: Array, likeliest: Array, at_threshold: Array, threshold: float
+) -> list[str]:
+    """Advises a threshold that would find a rare label that is seldom the likeliest.
+
+    `likeliest` and `at_threshold` are the predicted codes without the threshold and with it.
+    """
+    examples, before, after = (
+        np.bincount(truth[kept], minlength=len(labels))
+        for kept in (truth >= 0, likeliest == truth, at_threshold == truth)
+    )
+    is_missed = (before <= MAX_RECALL * examples) & (after - before > MIN_RECALL_GAIN * examples)
+    if not is_missed.any():
+        return []
+    code = int(np.where(is_missed, after - before, 0).argmax())
+    accuracies = [np.mean(predicted == truth) for predicted in (at_threshold, likeliest)]
+    return [
+        f"The rare label {quoted(labels[code])} is the likeliest in only {before[code]:,} of its "
+        f"{examples[code]:,} examples. `predict --threshold {threshold:g}` would find {after[code]:,}, "
+        f"with an accuracy of {accuracies[0]:.3f} in place of {accuracies[1]:.3f}."
+    ]
+
+
 def _by_label(predicted: Array, truth: Array, labels: list[str]) -> dict[str, Any]:
     count, seen = len(labels), truth >= 0
     hits, predictions, present = (
         np.bincount(codes, minlength=count) for codes in (truth[predicted == truth], predicted, truth[seen])
     )
     with np.errstate(invalid="ignore"):
-        details: dict[str, Any] = {
-            "by_label": {
-                label: {"precision": defined(precision), "recall": defined(recall), "examples": int(examples)}
-                for label, precision, recall, examples in zip(
-                    labels, hits / predictions, hits / present, present, strict=True
-                )
-            }
+        by_label = {
+            label: {"precision": defined(hit / total), "recall": defined(hit / true), "examples": int(true)}
+            for label, hit, total, true in zip(labels, hits, predictions, present, strict=True)
         }
+    details: dict[str, Any] = {"by_label": by_label}
     if count <= MAX_CONFUSION_LABELS:
         counts = np.bincount(truth[seen] * count + predicted[seen], minlength=count**2).reshape(count, count)
         details["confusion"] = {"labels": labels, "counts": counts.tolist()}  # a row for each true label

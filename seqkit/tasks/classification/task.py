@@ -21,16 +21,14 @@ from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import only_target
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import classifiers
-from seqkit.tasks.bootstrap_blocks import independent_blocks
-from seqkit.tasks.classification.metrics import macro_f1, score_labels
+from seqkit.tasks.classification.metrics import macro_f1, score_labels, threshold_advice
 from seqkit.tasks.classification.plots import confident_mistakes, confusion, label_counts
-from seqkit.tasks.classification.threshold_advice import missed_labels
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, refuse_case_variants, respelled
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
-from seqkit.tasks.per_sequence.base import PerSequence
+from seqkit.tasks.per_sequence.base import PerSequence, independent_blocks
 from seqkit.tasks.per_sequence.defaults import FEW_EXAMPLES
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Bars, Chart, Plot
@@ -110,10 +108,8 @@ class Classification(PerSequence, PlotsPredictions):
 
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
         [column] = self.truth(rows)
-        codes, present = (
-            Vocabulary(entries=self.labels).encode(column) - 1,
-            column.is_not_null().to_numpy(),
-        )
+        codes = Vocabulary(entries=self.labels).encode(column) - 1
+        present = column.is_not_null().to_numpy()
         if len(unseen := column.filter((codes == UNSEEN) & present & (rows.part != TRAIN))):
             note(
                 f"{counted(len(unseen), 'row')} with a label that training never saw "
@@ -146,13 +142,13 @@ class Classification(PerSequence, PlotsPredictions):
         quantiles = np.quantile(probabilities[is_rare][:, self.rare].max(axis=1), np.linspace(0, 0.9, 19))
         # Of thresholds that do equally well, the first is kept: none, and then the highest.
         thresholds = [None, *(0.99 * float(at) for at in quantiles[::-1])]
-        best = max(thresholds, key=lambda at: macro_f1(task._decide_at(probabilities, at), truth) or 0)
+        best = max(thresholds, key=lambda at: macro_f1(task._decide(probabilities, at), truth) or 0)
         return replace(task, threshold=best)
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         suggested = self.threshold and float(f"{self.threshold:.2g}")
         kept = [  # probabilities are scored only where there are two labels
-            (self._decide(chunk), self._decide_at(chunk, suggested), chunk[:, :2].copy())
+            (self._decide(chunk, self.applied_threshold), self._decide(chunk, suggested), chunk[:, :2].copy())
             for chunk in self._predict_in_chunks(model, examples)
         ]
         predicted, at_suggested, probabilities = map(np.concatenate, zip(*kept, strict=True))
@@ -168,7 +164,7 @@ class Classification(PerSequence, PlotsPredictions):
         )
         details = {**scores.details, "threshold": self.applied_threshold} if self.rare else {**scores.details}
         if suggested and self.applied_threshold is None:
-            details["advice"] = missed_labels(
+            details["advice"] = threshold_advice(
                 self.labels, _truth(examples), predicted, at_suggested, suggested
             )
         return replace(scores, details=details)
@@ -189,10 +185,7 @@ class Classification(PerSequence, PlotsPredictions):
         size = max(PROBABILITIES_CHUNK // len(self.labels), 1)
         return (model(examples[begin : begin + size]) for begin in range(0, len(examples), size))
 
-    def _decide(self, probabilities: Array) -> Array:
-        return self._decide_at(probabilities, self.applied_threshold)
-
-    def _decide_at(self, probabilities: Array, threshold: float | None) -> Array:
+    def _decide(self, probabilities: Array, threshold: float | None) -> Array:
         """Picks the likeliest rare label if it reaches the threshold, and else the likeliest other one."""
         if threshold is None:
             return np.asarray(probabilities.argmax(axis=1))
@@ -202,7 +195,7 @@ class Classification(PerSequence, PlotsPredictions):
 
     def columns(self, outputs: Array) -> list[pl.Series]:
         labels = label_column(self.labels)
-        predicted = self._decide(outputs)
+        predicted = self._decide(outputs, self.applied_threshold)
         columns = [labels[predicted], pl.Series("confidence", outputs[np.arange(len(outputs)), predicted])]
         if len(self.labels) <= MAX_PROBABILITY_COLUMNS:
             columns += [
@@ -214,7 +207,7 @@ class Classification(PerSequence, PlotsPredictions):
         sample = held.sample(min(MAX_PLOTTED, CALIBRATION_VALUES // len(self.labels)))
         assert sample.origins is not None
         probabilities, truth = held.network(sample), _truth(sample)
-        predicted = self._decide(probabilities)
+        predicted = self._decide(probabilities, self.applied_threshold)
         columns = [self.truth(held.rows)[0][sample.origins], *self.columns(probabilities)[:2]]
         return [
             confusion(held, self.labels, truth, predicted),

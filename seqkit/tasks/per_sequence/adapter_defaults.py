@@ -14,7 +14,7 @@ from seqkit.data.encoders.text import has_spaces
 from seqkit.data.rows import TRAIN
 from seqkit.extras import require_extra
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import fill_defaults, fill_section, inapplicable_key
+from seqkit.tasks.defaults import fill_defaults, fill_section, no_meaning
 from seqkit.tasks.per_sequence.defaults import MANY_EXAMPLES
 
 SAMPLED_FILES = 32
@@ -43,7 +43,7 @@ def default_adapter(
         keys = text_keys(words, len(texts))
         return fill_section(recipe, "adapter", split_punctuation=words, max_vocabulary=30_000, **keys)
     if recipe.data.tokens:
-        raise inapplicable_key("data.tokens", "inputs that are numbers")
+        raise no_meaning("data.tokens", "inputs that are numbers")
     if schema.reads_media:
         return _media_adapter(recipe, dataset, always_lines)
     return fill_section(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from seqkit.data.rows import POSITION, Rows
+from seqkit.data.leakage.duplicates import near_copies
+from seqkit.data.memmap import StoredSpans
+from seqkit.data.rows import GROUP, POSITION, Rows
+from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples, Spans
 from seqkit.errors import counted
 from seqkit.notes import note
@@ -18,6 +21,7 @@ from seqkit.tasks.per_sequence.defaults import default_training
 from seqkit.tasks.prediction_table import ends_in_order, joined
 from seqkit.tasks.predictors import Predictor, graph_of
 from seqkit.tasks.protocols import Explainable, Lookback, Plottable, Streamable
+from seqkit.tasks.scores import runs_of
 from seqkit.tasks.stateful import carried
 
 
@@ -77,8 +81,7 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         return self._table(rows, ends, self.predicted_columns(model, Examples.of(inputs)))
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        inputs = self._inputs(rows)[ends_in_order(rows, self.schema.every_row)]
-        return Examples.of(inputs)
+        return Examples.of(self._inputs(rows)[ends_in_order(rows, self.schema.every_row)])
 
     def lookback(self) -> Lookback | None:
         return Lookback(self.schema.window) if self.schema.window else None
@@ -100,6 +103,33 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         position = rows.frame[POSITION].to_numpy() if self.schema.every_row else rows.first_position()
         keys = [rows.frame[name][ends] for name in self.schema.keys]
         return joined(keys, columns)[np.argsort(position[ends], kind="stable")]
+
+
+def independent_blocks(examples: Examples, rows: Rows, schema: Schema) -> Array:
+    """Numbers the blocks of dependent examples, which the bootstrap resamples together.
+
+    A block is a subject's examples if it has one target; else neighbouring windows, or near duplicates.
+    """
+    origins = examples.origins
+    assert origins is not None
+    if names := [GROUP] if schema.subject and GROUP in rows.frame.columns else schema.id:
+        frame = rows.frame.select(*names, *schema.targets)[origins]
+        subjects = frame.select(names)
+        complete = not any(column.has_nulls() for column in subjects)
+        if complete and frame.n_unique() == subjects.n_unique() < len(origins):
+            return _group_ids(subjects)
+    if schema.window:
+        return runs_of(rows.sequence[origins], schema.window)
+    if schema.layout == "steps" or isinstance(examples.main, StoredSpans):  # spares a pass over the disk
+        return np.arange(len(examples))
+    scored = Rows(rows.frame[origins], np.ones(len(origins), bool), rows.source)
+    return _group_ids(pl.DataFrame({"copy": near_copies(scored, schema)}))
+
+
+def _group_ids(keys: pl.DataFrame) -> Array:
+    """Numbers the distinct rows from 0, in order of first occurrence."""
+    first = keys.with_row_index(" row").select(pl.first(" row").over(keys.columns))
+    return np.unique(first.to_numpy().ravel(), return_inverse=True)[1]
 
 
 def _count_mixed_targets(rows: Rows, targets: list[str]) -> int:

@@ -18,12 +18,11 @@ from seqkit.errors import UserError, counted
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import regressors
-from seqkit.tasks.bootstrap_blocks import independent_blocks
 from seqkit.tasks.bounds import limits_of, without_offsets
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.heads import Limits, Numbers
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
-from seqkit.tasks.per_sequence.base import PerSequence
+from seqkit.tasks.per_sequence.base import PerSequence, independent_blocks
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, part_of, thinned
 from seqkit.tasks.plots.kinds import Chart, Lines, Plot, Scatter
 from seqkit.tasks.predictors import Predictor

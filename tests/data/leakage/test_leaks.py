@@ -9,7 +9,7 @@ import pytest
 from seqkit.data.leakage.learned import Fingerprinter
 from seqkit.data.rows import POSITION, TEST, TRAIN, VALIDATION
 from seqkit.errors import UserError
-from seqkit.tasks.bootstrap_blocks import independent_blocks
+from seqkit.tasks.per_sequence.base import independent_blocks
 from seqkit.workflows.init import init
 
 NOISE = np.random.default_rng(0).normal(size=(1200, 8))
