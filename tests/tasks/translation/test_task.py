@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import seqkit
 from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.encoders.vocabulary import Vocabulary
+from seqkit.data.rows import Rows
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.check import check
 from seqkit.workflows.train.prepare import prepare
@@ -54,7 +55,8 @@ def test_written_tokens_join_into_the_very_text(words, tokens):
     encoding = TextEncoder(
         column="", tokens=tokens, lowercase=False, split_punctuation=True, framed=True, spaced=True
     )
-    encoding.vocabulary = Vocabulary.fit(encoding.tokens_of(texts), 1000)
+    rows = Rows(texts.to_frame(), np.ones(1, bool), "")
+    encoding.vocabulary = Vocabulary.fit(encoding.tokens_in(rows), 1000)
     assert encoding.decode(encoding.encode_column(texts, "").values.tolist()) == texts[0]
 
 
