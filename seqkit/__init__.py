@@ -1,4 +1,4 @@
-"""Train, judge and use recurrent networks from a few lines of YAML."""
+"""Train, evaluate and use recurrent networks from a few lines of YAML."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ __all__ = ["Run", "SeqkitWarning", "UserError", "__version__", "cross_validate",
 
 
 def __getattr__(name: str) -> Any:
-    """Imports the rest on first use, so that `seqkit --help` need not."""
+    """Imports the Python API on first use, so that `seqkit --help` starts without it."""
     if name not in __all__:
         raise AttributeError(f"module 'seqkit' has no attribute {name!r}")
     from seqkit.workflows import python_api

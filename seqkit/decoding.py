@@ -1,4 +1,4 @@
-"""Bytes to text, for files, streams and recipes alike."""
+"""Detecting text encodings and decoding bytes, for files, streams and recipes."""
 
 import codecs
 import re
@@ -14,14 +14,14 @@ MIN_UTF_8_SHARE = 0.25  # of the runs of non-ASCII bytes; in other encodings, fe
 
 
 def encoding_of(data: bytes, otherwise: str | None = None) -> str:
-    """Unicode shows itself. Anything else is in the encoding `otherwise`, or else in chardetng's guess."""
+    """Returns UTF-8 or UTF-16 if the bytes show it, else `otherwise`, else chardetng's guess."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return UTF_16
-    return UTF_8 if _is_meant_as_utf8(data) else otherwise or detect(data)
+    return UTF_8 if _is_mostly_utf8(data) else otherwise or detect(data)
 
 
 def decode(data: bytes, encoding: str, source: str) -> str:
-    """Refuses, with its line, the first byte that is not in this encoding."""
+    """Decodes the bytes, or raises an error with the line of the first invalid one."""
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
@@ -36,8 +36,8 @@ def decode(data: bytes, encoding: str, source: str) -> str:
         raise UserError(problem, source) from None
 
 
-def _is_meant_as_utf8(data: bytes) -> bool:
-    """One stray byte makes a detector rule UTF-8 out, and its next guess would garble every other line."""
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Tolerates stray bytes: one makes a detector rule out UTF-8, and its guess would garble the rest."""
     if b"\0" in data:  # UTF-16 with no byte order mark is often valid UTF-8
         return False
     if data.isascii():

@@ -1,4 +1,4 @@
-"""A user's mistake as data, and the small phrases that messages are made of."""
+"""The exception for a user's mistake, and helpers that format messages."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ class UserError(Exception):
     """The recipe, the data or an option is at fault.
 
     `problem` says what was found, what was expected and what to do. The other fields say where.
-    An error that has a recipe `key` and no `file` is given its place by the recipe that was read.
+    An error that has a recipe `key` and no `file` gets its file and line from the loaded recipe.
     """
 
     problem: str
@@ -38,19 +38,19 @@ def quoted(value: object, longest: int = 60) -> str:
 
 
 def listed(values: Iterable[object], most: int = 12) -> str:
-    """`"a", "b", "c"`, cut short when there are many."""
+    """Formats the values as `"a", "b", "c"`, truncated when there are many."""
     names = [quoted(value) for value in values]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
 
 
 def suggestion(found: str, valid: Iterable[str]) -> str:
-    """A sentence that names the nearest valid word or, failing that, the choices."""
-    by_spelling = {name.casefold(): name for name in valid}
-    nearest = get_close_matches(found.casefold(), by_spelling, n=1)
+    """Returns a sentence that names the closest valid word or, if none is close, all the choices."""
+    by_casefold = {name.casefold(): name for name in valid}
+    nearest = get_close_matches(found.casefold(), by_casefold, n=1)
     if nearest:
-        return f"Did you mean {quoted(by_spelling[nearest[0]])}?"
-    return f"Choose from {listed(by_spelling.values(), most=24)}."
+        return f"Did you mean {quoted(by_casefold[nearest[0]])}?"
+    return f"Choose from {listed(by_casefold.values(), most=24)}."
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -1,4 +1,4 @@
-"""The parts of seqkit whose libraries are installed only on request."""
+"""Checks for optional dependencies."""
 
 from importlib.util import find_spec
 
@@ -8,7 +8,7 @@ EXTRAS = {  # as in pyproject.toml: what needs each, and its modules
     "litert": ("exporting to LiteRT needs", ["ai_edge_litert"]),
     "media": ("audio, images and video need", ["av", "PIL", "safetensors", "huggingface_hub"]),
     "serve": ("serving needs", ["starlette", "uvicorn"]),
-    "tune": ("searching needs", ["optuna", "psycopg"]),
+    "tune": ("hyperparameter search needs", ["optuna", "psycopg"]),
 }
 
 

@@ -1,4 +1,4 @@
-"""Writing so that a kill, a power cut or a full disk leaves either the old file or the whole new one."""
+"""Atomic writes: a kill, a power cut or a full disk leaves either the old file or the whole new one."""
 
 import os
 import shutil
@@ -36,7 +36,7 @@ def check_replaceable(path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BufferedWriter]:
-    """A file that takes the place of `path`, and its permissions, if the block ends well."""
+    """Opens a temporary file that replaces `path`, and keeps its permissions, if the block succeeds."""
     target = path.resolve()  # a link stays a link
     partial = target.with_name(f".{uuid4().hex}.partial")  # tempfile would hide it from other users
     try:
@@ -52,7 +52,7 @@ def replacing(path: Path) -> Iterator[BufferedWriter]:
 
 
 def move_folder(folder: Path, path: Path) -> Path:
-    """Takes the place of an empty folder, and of nothing else."""
+    """Renames the folder to `path`, which must be absent or an empty folder."""
     with suppress(OSError):
         path.rmdir()  # on Windows, a rename replaces no folder
     return folder.rename(path)
@@ -60,7 +60,7 @@ def move_folder(folder: Path, path: Path) -> Path:
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """The error of a full disk names no file by itself."""
+    """Adds `path` to any OSError in the block, because a full disk's error names no file."""
     try:
         yield
     except OSError as error:
@@ -68,7 +68,7 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def sync(folder: Path) -> None:
-    """Waits until its files are on the disk."""
+    """Flushes every file in the folder to disk."""
     for path in folder.rglob("*"):
         if path.is_file():
             with path.open("rb+") as file:

@@ -1,4 +1,4 @@
-"""Whatever was dropped, filled or guessed is noted here, so that no caller has to pass it along."""
+"""Notes on whatever was dropped, filled or guessed. They go to a listener, so no caller passes them along."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -11,25 +11,25 @@ T = TypeVar("T")
 
 
 class SeqkitWarning(UserWarning):
-    """A note that nobody was collecting."""
+    """The warning issued for a note when nothing is listening."""
 
 
 @dataclass(frozen=True)
 class Note:
-    """Give a `kind` to any note that holds counts or examples and can recur in a stream."""
+    """A message for the user. Give it a `kind` if it holds counts or examples and can recur in a stream."""
 
     text: str
     file: object = None
     kind: str | None = None
     column: str | None = None
-    guess: str | None = None  # what was chosen, where another choice would be news
+    guess: str | None = None  # what was chosen, if a different choice deserves another note
 
     def __str__(self) -> str:
         return f"{self.file}: {self.text}" if self.file else self.text
 
     @property
     def topic(self) -> tuple[str | None, ...]:
-        """Notes with the same topic are repeats of each other."""
+        """Returns the key by which repeated notes are recognised."""
         return self.kind or self.text, self.column, self.guess
 
     def emit(self) -> None:
@@ -47,25 +47,25 @@ def note(text: str, file: object = None, kind: str | None = None, **fields: str)
 
 
 @contextmanager
-def _gathering(convert: Callable[[Note], T]) -> Iterator[list[T]]:
-    gathered: list[T] = []
+def _capture(convert: Callable[[Note], T]) -> Iterator[list[T]]:
+    captured: list[T] = []
 
     def listener(new: Note) -> None:
-        if (item := convert(new)) not in gathered:
-            gathered.append(item)
+        if (item := convert(new)) not in captured:
+            captured.append(item)
 
     token = _listener.set(listener)
     try:
-        yield gathered
+        yield captured
     finally:
         _listener.reset(token)
 
 
 def collecting() -> AbstractContextManager[list[str]]:
-    """Gathers the block's notes as the user reads them, each once, in place of warning about them."""
-    return _gathering(str)
+    """Collects the block's notes as text, without duplicates, instead of issuing warnings."""
+    return _capture(str)
 
 
 def holding() -> AbstractContextManager[list[Note]]:
     """Holds back the block's notes, for a caller that decides which of them to `emit`."""
-    return _gathering(lambda held: held)
+    return _capture(lambda item: item)

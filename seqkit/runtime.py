@@ -4,9 +4,9 @@ import onnxruntime
 
 
 def session_of(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
-    """From bytes, so that a stranger's model has no folder from which to name other files.
+    """Opens a session from bytes, so that an untrusted model has no folder from which to load other files.
 
-    One thread suits callers that run batches side by side.
+    One thread suits callers that run batches in parallel.
     """
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # its errors are raised too

@@ -1,4 +1,4 @@
-"""Values as people read them."""
+"""Formatting values as text."""
 
 import polars as pl
 
@@ -6,7 +6,7 @@ _DATETIME = "%Y-%m-%dT%H:%M:%S%.f"  # %.f writes nothing for a whole second
 
 
 def iso_times(frame: pl.DataFrame) -> pl.DataFrame:
-    """Dates, times and durations as ISO 8601 text. Other columns stay as they are."""
+    """Formats dates, times and durations as ISO 8601 text. Other columns stay as they are."""
     return pl.DataFrame([iso_column(column) for column in frame.get_columns()])
 
 
@@ -18,5 +18,5 @@ def iso_column(column: pl.Series) -> pl.Series:
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    """Every cell as it is spelled in CSV, a missing one being empty."""
+    """Formats every cell as in CSV, with an empty string for a missing value."""
     return iso_times(frame).cast(pl.String).fill_null("")

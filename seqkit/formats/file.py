@@ -1,4 +1,4 @@
-"""A file's bytes, from disk or standard input, with a clear error for each way that they can be absent."""
+"""Loading and decoding a file's bytes, from disk or standard input."""
 
 import codecs
 import gzip
@@ -46,11 +46,11 @@ class File:
 
     @property
     def found(self) -> FoundDialect:
-        """As much of the dialect as every format of text has."""
+        """Returns the part of the dialect that every text format has: the encoding."""
         return FoundDialect(encoding=None if self.text_encoding in (UTF_8, UTF_16) else self.text_encoding)
 
     def utf8(self) -> bytes:
-        """The text as UTF-8, which is the very same bytes for most files."""
+        """Returns the text as UTF-8, without a copy if it is ASCII."""
         plain = not self.encoding and self.data.isascii() and b"\0" not in self.data
         return self.data if plain else self.text().encode()
 
@@ -70,24 +70,24 @@ class File:
 
 
 def load(source: Path) -> File:
-    path, part = _path_and_part(source)
+    path, part = _split_part(source)
     zipped = path.suffix.lower() == ".gz"
     try:
         if path.suffix.lower() == ".npy" and path.is_file():
             with path.open("rb") as stream:
                 return replace(from_bytes(str(path), stream.read(_HEADER_BYTES), ".npy", part), path=path)
-        data = _unzipped(path) if zipped else path.read_bytes()
+        data = _gunzip(path) if zipped else path.read_bytes()
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise UserError("this is not a whole gzip file. Copy or compress it again.", str(path)) from None
     except (FileNotFoundError, NotADirectoryError):
-        raise UserError(f"there is no such file. {_nearest(path)}", str(path)) from None
+        raise UserError(f"there is no such file. {_suggest_path(path)}", str(path)) from None
     except OSError as error:
         raise UserError(f"the file cannot be read: {error.strerror}.", str(path)) from None
     extension = Path(path.stem if zipped else path.name).suffix.lower()
     return from_bytes(str(path), data, extension, part)
 
 
-def _unzipped(path: Path) -> bytes:
+def _gunzip(path: Path) -> bytes:
     data = io.BytesIO()
     with path.open("rb") as packed, gzip.open(packed) as stream:
         while chunk := stream.read(1 << 20):
@@ -112,14 +112,14 @@ def from_bytes(name: str, data: bytes, extension: str = "", part: str | None = N
     return File(name, data, extension, part)
 
 
-def _path_and_part(source: Path) -> tuple[Path, str | None]:
+def _split_part(source: Path) -> tuple[Path, str | None]:
     name, _, part = source.name.rpartition("#")
     if Path(name).suffix and not source.exists():  # a file's own name may hold a #
         return source.with_name(name), part
     return source, None
 
 
-def _nearest(path: Path) -> str:
+def _suggest_path(path: Path) -> str:
     if not path.parent.is_dir():
         return f"The folder {quoted(path.parent, 200)} does not exist."
     names = {other.name.casefold(): other.name for other in path.parent.glob("*")}

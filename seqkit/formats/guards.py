@@ -1,4 +1,4 @@
-"""What stands between a binary file and the library that reads it."""
+"""Guards against corrupt or oversized binary files, applied before a library reads them."""
 
 import io
 import re
@@ -11,19 +11,19 @@ from polars.exceptions import PanicException
 from seqkit.errors import UserError
 from seqkit.formats.file import MAX_BYTES, File
 
-_SHARED_TEXTS = re.compile(r"sharedstrings\.xml$", re.IGNORECASE)
-_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
-_USE_OF_TEXT = re.compile(rb"""\bt=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]+)""")
-_BYTES_OF_USE = 10  # at the least
+_SHARED_STRINGS_FILE = re.compile(r"sharedstrings\.xml$", re.IGNORECASE)
+_SHARED_STRING = re.compile(rb"<(?:\w+:)?si\b")
+_STRING_REFERENCE = re.compile(rb"""\bt=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>([0-9]+)""")
+_MIN_REFERENCE_BYTES = 10
 
 
 class TooLarge(UserError):
-    """The data may be sound, but is past a limit."""
+    """The data may be valid, but exceeds a limit."""
 
 
 @contextmanager
-def refusing_damage(file: File, remedy: str) -> Iterator[None]:
-    """Libraries fail on damaged bytes with every kind of exception, so all are caught."""
+def refuse_corrupt(file: File, remedy: str) -> Iterator[None]:
+    """Turns any exception into a UserError, since libraries raise every kind on corrupt bytes."""
     try:
         yield
     except UserError:
@@ -33,21 +33,21 @@ def refusing_damage(file: File, remedy: str) -> Iterator[None]:
 
 
 def check_size(file: File, size: int) -> None:
-    """`size` is how many bytes the file would take once it is read."""
-    if size > _most(file):
-        most = f"{file.max_bytes / 2**20:g} MiB" if file.max_bytes else f"{MAX_BYTES / 2**30:g} GiB"
-        problem = f"this file expands to more than {most}, which is the most that is read."
+    """Refuses a file that would take `size` bytes in memory, if that is over the limit."""
+    if size > _max_bytes(file):
+        limit = f"{file.max_bytes / 2**20:g} MiB" if file.max_bytes else f"{MAX_BYTES / 2**30:g} GiB"
+        problem = f"this file expands to more than {limit}, which is the limit."
         raise TooLarge(f"{problem} Split it into several files.", file.name)
 
 
 def check_width(file: File, columns: int) -> None:
-    """A column takes far more time and memory than the few bytes that name it."""
+    """Refuses too many columns. Each takes far more time and memory than the few bytes that name it."""
     if file.max_columns and columns > file.max_columns:
-        problem = f"there are {columns:,} columns, and the most is {file.max_columns:,}."
+        problem = f"there are {columns:,} columns, and the maximum is {file.max_columns:,}."
         raise TooLarge(f"{problem} Leave out those that the run does not read.", file.name)
 
 
-def _most(file: File) -> int:
+def _max_bytes(file: File) -> int:
     return file.max_bytes or MAX_BYTES
 
 
@@ -55,13 +55,13 @@ def check_zip(file: File) -> None:
     if zipfile.is_zipfile(io.BytesIO(file.data)):
         with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
             check_size(file, size := sum(member.file_size for member in archive.infolist()))
-            for name in filter(_SHARED_TEXTS.search, archive.namelist()):
-                lengths = [len(text) for text in _SHARED_TEXT.split(archive.read(name))[1:]]
-                if max(lengths, default=0) * size // _BYTES_OF_USE > _most(file):
-                    check_size(file, _repeated_size(archive, lengths))
+            for name in filter(_SHARED_STRINGS_FILE.search, archive.namelist()):
+                lengths = [len(text) for text in _SHARED_STRING.split(archive.read(name))[1:]]
+                if max(lengths, default=0) * size // _MIN_REFERENCE_BYTES > _max_bytes(file):
+                    check_size(file, _shared_strings_size(archive, lengths))
 
 
-def _repeated_size(workbook: zipfile.ZipFile, lengths: list[int]) -> int:
-    """A workbook stores a text once, however many cells show it."""
-    uses = (use for name in workbook.namelist() for use in _USE_OF_TEXT.finditer(workbook.read(name)))
+def _shared_strings_size(workbook: zipfile.ZipFile, lengths: list[int]) -> int:
+    """Returns the size of the shared strings, counting each once for every cell that refers to it."""
+    uses = (use for name in workbook.namelist() for use in _STRING_REFERENCE.finditer(workbook.read(name)))
     return sum(lengths[int(use[1])] for use in uses)

@@ -1,4 +1,4 @@
-"""Frames, arrays and lists handed over in Python, in the form that files are read to."""
+"""Converting data frames, arrays and lists from the Python API to tables."""
 
 import sys
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import polars as pl
 import polars.selectors as cs
 
 from seqkit.errors import UserError
-from seqkit.formats.arrays.conversion import checked_sequences, narrowed_column, table_of
+from seqkit.formats.arrays.conversion import narrowed_column, parse_sequences, table_of
 from seqkit.formats.csv.column_types import column_names
 from seqkit.formats.display import iso_times
 from seqkit.formats.table import ReadOptions, Table
@@ -26,32 +26,32 @@ def read(source: object, options: ReadOptions) -> Table:
         source = _from_pandas(source.to_frame() if source.ndim == 1 else source)
     if isinstance(source, pl.DataFrame):
         # A frame made from an array has the names that pandas or Polars made up.
-        made_up = all(name in (str(at), f"column_{at}") for at, name in enumerate(source.columns))
-        return replace(frame_table(source, options, _FRAME), named=not made_up)
+        default_names = all(name in (str(at), f"column_{at}") for at, name in enumerate(source.columns))
+        return replace(frame_table(source, options, _FRAME), named=not default_names)
     if isinstance(source, np.ndarray):
         if source.ndim == 1 and source.dtype.kind in "OUT":  # texts, or sequences of unequal length
-            return _examples(source.tolist(), "the array")
+            return _from_examples(source.tolist(), "the array")
         return table_of(source, None, "the array")
     if isinstance(source, list | tuple):
-        return _examples(source, "the list")
+        return _from_examples(source, "the list")
     raise UserError(
         f"data of type {type(source).__name__} cannot be read. Give a path, a pandas or Polars DataFrame, "
         "a NumPy array, or a list of strings or of arrays."
     )
 
 
-def _examples(examples: Sequence[Any], source: str) -> Table:
+def _from_examples(examples: Sequence[Any], source: str) -> Table:
     if not examples:
         raise UserError("this is empty. Give at least one example.", source)
     if all(example is None or isinstance(example, str) for example in examples):
         return Table(pl.Series("text", examples, pl.String).to_frame(), source)
     if all(isinstance(example, int | float | np.number) for example in examples):
         return table_of(np.array(examples), None, source)
-    return Table(checked_sequences(examples, source).to_frame(), source)
+    return Table(parse_sequences(examples, source).to_frame(), source)
 
 
 def frame_table(frame: pl.DataFrame, options: ReadOptions, source: str) -> Table:
-    """A frame that has types of its own, with those that the data layer expects."""
+    """Makes a table of a typed frame, casting its columns to the types that the data layer expects."""
     if frame.is_empty():
         raise UserError("there are no rows. Give at least one.", source)
     # A query is slow beside the rest of a small request, so none is run that has nothing to change.
@@ -60,15 +60,15 @@ def frame_table(frame: pl.DataFrame, options: ReadOptions, source: str) -> Table
         frame = frame.with_columns(cs.decimal().cast(pl.Float64))
         frame = frame.with_columns(cs.float().fill_nan(None), (cs.categorical() | cs.enum()).cast(pl.String))
     if any(dtype != pl.String for name, dtype in dtypes.items() if name in options.as_text):
-        spelled = frame.select(cs.by_name(options.as_text, require_all=False) - cs.nested())
-        frame = frame.with_columns(iso_times(spelled).cast(pl.String))
+        text_columns = frame.select(cs.by_name(options.as_text, require_all=False) - cs.nested())
+        frame = frame.with_columns(iso_times(text_columns).cast(pl.String))
     for name, dtype in frame.schema.items():
         if isinstance(dtype, pl.List) or (isinstance(dtype, pl.Array) and len(dtype.shape) > 1):
-            frame = frame.with_columns(_sequences(frame[name], source).alias(name))
+            frame = frame.with_columns(_cast_sequences(frame[name], source).alias(name))
     return Table(frame, source)
 
 
-def _sequences(column: pl.Series, source: str) -> pl.Series:
+def _cast_sequences(column: pl.Series, source: str) -> pl.Series:
     match column.dtype:
         case pl.List(inner=pl.Array(shape=(_,), inner=pl.Float32)):
             return column
@@ -76,11 +76,11 @@ def _sequences(column: pl.Series, source: str) -> pl.Series:
             return narrowed_column(column, lambda number: pl.Array(number, (steps, features)))
         case pl.List(inner=pl.Array(shape=(features,))):
             return narrowed_column(column, lambda number: pl.List(pl.Array(number, features)))
-    return checked_sequences(column.to_list(), source, column.name)
+    return parse_sequences(column.to_list(), source, column.name)
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
-    """A column at a time, because `polars.from_pandas` needs pyarrow."""
+    """Converts one column at a time, because `polars.from_pandas` needs pyarrow."""
     index = frame.index
     levels = [index.get_level_values(level) for level in range(index.nlevels)]
     columns = []
@@ -91,24 +91,24 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
             columns.append((name, level.to_series()))
     columns += frame.items()
     names = column_names((name for name, _ in columns), _FRAME)
-    return pl.DataFrame([_column(name, values) for name, (_, values) in zip(names, columns, strict=True)])
+    return pl.DataFrame([_to_series(name, values) for name, (_, values) in zip(names, columns, strict=True)])
 
 
-def _column(name: str, values: Any) -> pl.Series:
+def _to_series(name: str, values: Any) -> pl.Series:
     if values.dtype.name.startswith("period"):
         values = values.dt.to_timestamp()
     if values.dtype.kind == "M":
-        return _times(name, values)
+        return _to_datetimes(name, values)
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return pl.Series(name, values.to_numpy())
     cells = values.astype(object).where(values.notna(), None).tolist()
     if any(isinstance(cell, np.ndarray | list | tuple) for cell in cells):
-        return checked_sequences(cells, _FRAME, name).alias(name)
+        return parse_sequences(cells, _FRAME, name).alias(name)
     column = pl.Series(name, cells, strict=False)
     return column.cast(pl.String) if column.dtype == pl.Null else column
 
 
-def _times(name: str, values: Any) -> pl.Series:
+def _to_datetimes(name: str, values: Any) -> pl.Series:
     zone = values.dt.tz
     if zone is None:
         return pl.Series(name, values.to_numpy("datetime64[us]"))

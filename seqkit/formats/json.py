@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from seqkit.errors import UserError, counted, quoted
-from seqkit.formats.arrays.conversion import checked_sequences
+from seqkit.formats.arrays.conversion import parse_sequences
 from seqkit.formats.csv.column_types import column_names
-from seqkit.formats.csv.missing_words import with_nulls
+from seqkit.formats.csv.missing_words import replace_missing
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, check_width
 from seqkit.formats.in_memory import frame_table
@@ -21,7 +21,7 @@ from seqkit.notes import note
 _TOKEN_LISTS = ("tokens", "words", "input")
 _KINDS = {str: "text", int: "a number", float: "a number", bool: "true or false", list: "a list"}
 _LIST_OF_ROWS = re.compile(r"\s*\[\s*\{")  # not JSON Lines, whatever the file is called
-_SHAPES = "Give a list with an object for each row, or an object with a list for each column."
+_SHAPES_HELP = "Give a list with an object for each row, or an object with a list for each column."
 
 
 def read(file: File, options: ReadOptions) -> Table:
@@ -29,11 +29,11 @@ def read(file: File, options: ReadOptions) -> Table:
     whole = "\n".join(every_line)
     texts = {line: text for line, text in enumerate(every_line, 1) if text.strip()}
     one_value = file.extension == ".json" or _LIST_OF_ROWS.match(whole)
-    if one_value or not (file.extension or _are_rows(list(texts.values()))):
-        return table_of(file, parsed(file, whole, 1), options)
-    items, lines = [parsed(file, text, line) for line, text in texts.items()], list(texts)
+    if one_value or not (file.extension or _is_json_lines(list(texts.values()))):
+        return to_table(file, parse_json(file, whole, 1), options)
+    items, lines = [parse_json(file, text, line) for line, text in texts.items()], list(texts)
     try:
-        table = table_of(file, items, options)
+        table = to_table(file, items, options)
     except UserError as error:
         raise replace(error, line=error.row and lines[error.row - 1], row=None) from None
     if table.numbering:  # a line holds a sentence, and a row one of its tokens
@@ -41,7 +41,7 @@ def read(file: File, options: ReadOptions) -> Table:
     return replace(table, line_of=lines.__getitem__)
 
 
-def _are_rows(lines: list[str]) -> bool:
+def _is_json_lines(lines: list[str]) -> bool:
     """Whether standard input, which has no extension to tell, is JSON Lines."""
     try:
         first = json.loads(lines[0])
@@ -51,7 +51,7 @@ def _are_rows(lines: list[str]) -> bool:
     return is_row or len(lines) > 1
 
 
-def parsed(file: File, text: str, line: int) -> Any:
+def parse_json(file: File, text: str, line: int) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -59,19 +59,19 @@ def parsed(file: File, text: str, line: int) -> Any:
         problem = f"this is not valid JSON at character {error.colno} ({error.msg}). {remedy}"
         raise file.error(problem, line + error.lineno - 1) from None
     except (RecursionError, ValueError):
-        raise file.error(f"this is nested too deeply, or holds an endless number. {_SHAPES}") from None
+        raise file.error(f"this is nested too deeply, or has too long a number. {_SHAPES_HELP}") from None
 
 
-def table_of(file: File, items: Any, options: ReadOptions) -> Table:
-    items = with_nulls(items, options.missing) if options.missing else items
+def to_table(file: File, items: Any, options: ReadOptions) -> Table:
+    items = replace_missing(items, options.missing) if options.missing else items
     if isinstance(items, dict):
-        columns = _checked_columns(file, items)
+        columns = _validate_columns(file, items)
     elif not isinstance(items, list) or not items:
-        raise file.error(f"there are no rows. {_SHAPES}")
-    elif (kind := _kind(file, items)) == "an object":
-        columns = _fields(file, [row or {} for row in items])
+        raise file.error(f"there are no rows. {_SHAPES_HELP}")
+    elif (kind := _common_kind(file, items)) == "an object":
+        columns = _from_objects(file, [row or {} for row in items])
     elif kind == "a list":
-        columns = _lists(file, [row or [] for row in items], options.layout)
+        columns = _from_lists(file, [row or [] for row in items], options.layout)
     else:
         columns = {"text" if kind == "text" else "value": items}
     check_width(file, len(columns))
@@ -79,13 +79,13 @@ def table_of(file: File, items: Any, options: ReadOptions) -> Table:
         raise file.error("a column's name holds a broken \\u escape. Correct it.")
     columns = dict(zip(column_names(columns, file.name), columns.values(), strict=True))
     if options.tokens and any(map(_holds_words, columns.values())):
-        return _sentences(file, columns)
+        return _token_table(file, columns)
     label = "output" if "input" in columns and "output" in columns else None
-    if label and _kind(file, columns[label], label) == "an object":
-        columns[label] = [_hot(file, row, output) for row, output in enumerate(columns[label], 1)]
+    if label and _common_kind(file, columns[label], label) == "an object":
+        columns[label] = [_one_hot_label(file, row, output) for row, output in enumerate(columns[label], 1)]
     series = []
     for name, values in columns.items():
-        series.append(_column(file, name, values, is_label=name == label, as_text=name in options.as_text))
+        series.append(_to_series(file, name, values, is_label=name == label, as_text=name in options.as_text))
     named = isinstance(items, dict) or kind == "an object"
     return replace(frame_table(pl.DataFrame(series), options, file.name), label=label, named=named)
 
@@ -94,8 +94,8 @@ def _holds_words(values: list[Any]) -> bool:
     return any(isinstance(value, list) and value and isinstance(value[0], str) for value in values)
 
 
-def _sentences(file: File, columns: dict[str, list[Any]]) -> Table:
-    """A row for each token, from rows of lists: the tokens, and then their tags."""
+def _token_table(file: File, columns: dict[str, list[Any]]) -> Table:
+    """Returns a table with a row for each token, from rows that hold lists of tokens and tags."""
     lists = {name: rows for name, rows in columns.items() if any(isinstance(row, list) for row in rows)}
     words = next(name for name in (*_TOKEN_LISTS, *lists) if _holds_words(lists.get(name, [])))
     lengths = [len(row) if isinstance(row, list) else 0 for row in lists[words]]
@@ -105,7 +105,7 @@ def _sentences(file: File, columns: dict[str, list[Any]]) -> Table:
                 problem = "expected a list with one word or tag for each token of this row."
                 raise UserError(problem, file.name, row=row, column=name)
     steps = [
-        _column(file, name, [cell for row in rows for cell in row], is_label=False, as_text=True)
+        _to_series(file, name, [cell for row in rows for cell in row], is_label=False, as_text=True)
         for name, rows in lists.items()
     ]
     numbers = pl.Series(SEQUENCE, [row for row, length in enumerate(lengths, 1) for _ in range(length)])
@@ -114,22 +114,22 @@ def _sentences(file: File, columns: dict[str, list[Any]]) -> Table:
     return Table(frame, file.name, others[0] if len(others) == 1 else None, numbering=SEQUENCE)
 
 
-def _checked_columns(file: File, columns: dict[str, Any]) -> dict[str, list[Any]]:
+def _validate_columns(file: File, columns: dict[str, Any]) -> dict[str, list[Any]]:
     for name, values in columns.items():
         if not isinstance(values, list):
-            raise file.error(f"{quoted(name)} does not hold a list. {_SHAPES}")
+            raise file.error(f"{quoted(name)} does not hold a list. {_SHAPES_HELP}")
     if len(lengths := set(map(len, columns.values()))) > 1:
-        raise file.error(f"the columns have from {min(lengths):,} to {max(lengths):,} values. {_SHAPES}")
+        raise file.error(f"the columns have from {min(lengths):,} to {max(lengths):,} values. {_SHAPES_HELP}")
     return columns
 
 
-def _fields(file: File, rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
+def _from_objects(file: File, rows: list[dict[str, Any]]) -> dict[str, list[Any]]:
     names = dict.fromkeys(name for row in rows for name in row)
     check_size(file, len(rows) * len(names) * 8)  # every row gets a cell for each name
     return {name: [row.get(name) for row in rows] for name in names}
 
 
-def _lists(file: File, rows: list[list[Any]], layout: str | None) -> dict[str, list[Any]]:
+def _from_lists(file: File, rows: list[list[Any]], layout: str | None) -> dict[str, list[Any]]:
     widths = set(map(len, rows))
     if layout == "examples" or any(isinstance(cell, list) for row in rows for cell in row[:1]):
         return {"x": rows}
@@ -148,11 +148,11 @@ def _lists(file: File, rows: list[list[Any]], layout: str | None) -> dict[str, l
             "this step is not as long as the first. If each list is a sequence, set data.layout to wide."
         )
         raise UserError(problem, file.name, row=row)
-    return _fields(file, [{f"value_{place}": cell for place, cell in enumerate(row, 1)} for row in rows])
+    return _from_objects(file, [{f"value_{at}": cell for at, cell in enumerate(row, 1)} for row in rows])
 
 
-def _hot(file: File, row: int, output: dict[str, Any] | None) -> str | None:
-    """{"happy": 1} is the label "happy"."""
+def _one_hot_label(file: File, row: int, output: dict[str, Any] | None) -> str | None:
+    """Converts {"happy": 1} to the label "happy"."""
     if output is None:
         return None
     hot = [name for name, value in output.items() if value != 0]
@@ -162,8 +162,8 @@ def _hot(file: File, row: int, output: dict[str, Any] | None) -> str | None:
     return hot[0]
 
 
-def _kind(file: File, values: list[Any], column: str | None = None) -> str | None:
-    """What all the values are, nulls aside."""
+def _common_kind(file: File, values: list[Any], column: str | None = None) -> str | None:
+    """Returns the JSON type that all non-null values share, in words. Refuses a mixture."""
     first = None
     for row, value in enumerate(values, 1):
         if value is not None:
@@ -176,16 +176,16 @@ def _kind(file: File, values: list[Any], column: str | None = None) -> str | Non
 
 
 @np.errstate(over="ignore")  # the infinity is refused later, with its row
-def _column(file: File, name: str, values: list[Any], is_label: bool, as_text: bool) -> pl.Series:
+def _to_series(file: File, name: str, values: list[Any], is_label: bool, as_text: bool) -> pl.Series:
     if as_text or _mixes_booleans(values):  # the ids 7 and "7b" can share a column, as can true and 1
         values = [str(value).lower() if type(value) in (int, float, bool) else value for value in values]
-    kind = _kind(file, values, name)
+    kind = _common_kind(file, values, name)
     if kind == "an object":
         problem = "this holds objects. Give text, numbers or lists, with each field as a column of its own."
         raise UserError(problem, file.name, column=name)
     if kind == "a list":
-        sequences = checked_sequences(values, file.name, name).alias(name)
-        return _targets(file, name, values) if is_label else sequences
+        sequences = parse_sequences(values, file.name, name).alias(name)
+        return _target_series(file, name, values) if is_label else sequences
     for row, value in enumerate(values if kind == "a number" else [], 1):
         if type(value) is int and value.bit_length() > 127:  # Polars would make it null
             problem = (
@@ -200,15 +200,15 @@ def _column(file: File, name: str, values: list[Any], is_label: bool, as_text: b
 
 def _mixes_booleans(values: list[Any]) -> bool:
     types = set(map(type, values)) - {type(None)}
-    spellings = {"true", "false", "1", "0", "1.0", "0.0"}
+    booleans = {"true", "false", "1", "0", "1.0", "0.0"}
     return (
         bool in types
         and len(types) > 1
-        and all(one is None or str(one).lower() in spellings for one in values)
+        and all(one is None or str(one).lower() in booleans for one in values)
     )
 
 
-def _targets(file: File, name: str, lists: list[list[Any] | None]) -> pl.Series:
+def _target_series(file: File, name: str, lists: list[list[Any] | None]) -> pl.Series:
     width = len(next(filter(None, lists), [0]))
     for row, numbers in enumerate(lists, 1):
         if numbers is not None and (len(numbers) != width or any(isinstance(n, list | str) for n in numbers)):

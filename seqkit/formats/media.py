@@ -21,17 +21,17 @@ def read_file(path: Path) -> Table:
 
 
 def read_folder(folder: Path, transcribed: bool) -> Table:
-    """A file's label is the subfolder that it is in, or its text is the transcript beside it."""
-    shown = files_in(folder)
-    files = [path for path in shown if is_media(path)]
+    """Lists media files. A file's label is its subfolder, or its text is the transcript beside it."""
+    paths = files_in(folder)
+    files = [path for path in paths if is_media(path)]
     if not files:
         raise UserError("this is a folder with no audio, image or video. Name a file inside it.", str(folder))
-    others = [path for path in shown if not is_media(path) and not (transcribed and path.suffix == ".txt")]
+    others = [path for path in paths if not is_media(path) and not (transcribed and path.suffix == ".txt")]
     if others:
         names = listed([path.as_posix() for path in others], most=3)
         note(f"left out {counted(len(others), 'file')} of no known media format ({names}).", folder)
     if transcribed:
-        label, targets = "text", [_transcript(folder / path) for path in files]
+        label, targets = "text", [_read_transcript(folder / path) for path in files]
     else:
         label, targets = "label", [path.parts[0] if path.parts[1:] else None for path in files]
     frame = pl.DataFrame({FILE: [path.as_posix() for path in files]})
@@ -41,25 +41,25 @@ def read_folder(folder: Path, transcribed: bool) -> Table:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Paths from the folder, in the order of their numbers (2 before 10). Links are followed, once."""
-    found, waiting, seen = [], [folder], set(folder.resolve().parents)
-    while waiting:
-        inner = waiting.pop()
+    """Returns relative paths in natural order (2 before 10). Each symlink is followed once."""
+    found, pending, seen = [], [folder], set(folder.resolve().parents)
+    while pending:
+        inner = pending.pop()
         if inner.resolve() in seen:
             note("left out this link, which leads back to files that are read already.", inner)
             continue
         seen.add(inner.resolve())
         for path in sorted(inner.glob("[!.]*")):
             if path.is_dir():  # links wait until last, so that a folder keeps its own name
-                waiting.insert(0 if path.is_symlink() else len(waiting), path)
+                pending.insert(0 if path.is_symlink() else len(pending), path)
             elif path.is_file():
                 found.append(path.relative_to(folder))
     return sorted(found, key=lambda path: (by_numbers(str(path)), path))
 
 
-def _transcript(media: Path) -> str | None:
-    scanned = Path(media.stem).stem  # scan.bin.png has scan.gt.txt
-    for path in map(media.with_name, (f"{media.stem}.gt.txt", f"{media.stem}.txt", f"{scanned}.gt.txt")):
+def _read_transcript(media: Path) -> str | None:
+    base = Path(media.stem).stem  # scan.bin.png has scan.gt.txt
+    for path in map(media.with_name, (f"{media.stem}.gt.txt", f"{media.stem}.txt", f"{base}.gt.txt")):
         if path.is_file():
             return load(path).text().strip() if path.read_bytes().strip() else None
     return None

@@ -5,7 +5,7 @@ import polars.selectors as cs
 
 from seqkit.errors import listed
 from seqkit.formats.file import File
-from seqkit.formats.guards import check_size, check_width, refusing_damage
+from seqkit.formats.guards import check_size, check_width, refuse_corrupt
 from seqkit.formats.in_memory import frame_table
 from seqkit.formats.parquet_size import expanded_size
 from seqkit.formats.table import ReadOptions, Table
@@ -15,7 +15,7 @@ _CELL_BYTES = 8
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    with refusing_damage(file, "Copy or save it again."):
+    with refuse_corrupt(file, "Copy or save it again."):
         scan = pl.scan_parquet(file.data)
         check_width(file, len(scan.collect_schema()))
         rows = scan.select(pl.len()).collect().item()  # from the footer, with no row read

@@ -1,4 +1,4 @@
-"""How large a Parquet file says that it is once read. Polars tells its rows, but not what they hold.
+"""A Parquet file's declared size in memory. Polars gives the row count, but not the size of the values.
 
 The footer is in Thrift's compact protocol, and the field numbers are those of parquet.thrift.
 """
@@ -13,36 +13,36 @@ _VALUE_BYTES = 8
 
 def expanded_size(data: bytes) -> int:
     length = int.from_bytes(data[-8:-4], "little")
-    footer = _struct(io.BytesIO(data[-8 - length : -8]))
+    footer = _read_struct(io.BytesIO(data[-8 - length : -8]))
     chunks = [column[_METADATA] for group in footer[_ROW_GROUPS] for column in group[_COLUMNS]]
     return sum(max(chunk[_VALUES] * _VALUE_BYTES, chunk[_UNCOMPRESSED], 0) for chunk in chunks)
 
 
-def _struct(stream: io.BytesIO) -> dict[int, Any]:
+def _read_struct(stream: io.BytesIO) -> dict[int, Any]:
     fields, number = {}, 0
     while head := stream.read(1)[0]:
         step, kind = divmod(head, 16)
-        number = number + step if step else _value(stream, _I16)
-        fields[number] = kind == _TRUE if kind in (_TRUE, _FALSE) else _value(stream, kind)
+        number = number + step if step else _read_value(stream, _I16)
+        fields[number] = kind == _TRUE if kind in (_TRUE, _FALSE) else _read_value(stream, kind)
     return fields
 
 
-def _value(stream: io.BytesIO, kind: int) -> Any:
+def _read_value(stream: io.BytesIO, kind: int) -> Any:
     if kind in (_I16, _I32, _I64):
-        zigzag = _varint(stream)
+        zigzag = _read_varint(stream)
         return (zigzag >> 1) ^ -(zigzag & 1)
     if kind in (_LIST, _SET):
         count, inner = divmod(stream.read(1)[0], 16)
-        return [_value(stream, inner) for _ in range(_varint(stream) if count == 15 else count)]
+        return [_read_value(stream, inner) for _ in range(_read_varint(stream) if count == 15 else count)]
     if kind == _STRUCT:
-        return _struct(stream)
-    size = _varint(stream) if kind == _BINARY else {_TRUE: 1, _FALSE: 1, _BYTE: 1, _DOUBLE: 8}[kind]
+        return _read_struct(stream)
+    size = _read_varint(stream) if kind == _BINARY else {_TRUE: 1, _FALSE: 1, _BYTE: 1, _DOUBLE: 8}[kind]
     if len(value := stream.read(size)) < size:
         raise EOFError
     return value
 
 
-def _varint(stream: io.BytesIO) -> int:
+def _read_varint(stream: io.BytesIO) -> int:
     value = 0
     for shift in range(0, 70, 7):
         byte = stream.read(1)[0]

@@ -1,4 +1,4 @@
-"""Whatever the user has, as a table."""
+"""Choosing the reader for a path, a file or in-memory data."""
 
 import re
 from dataclasses import replace
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from seqkit.errors import quoted
 from seqkit.formats import media
-from seqkit.formats.conll.detection import is_conll, reader_by_content
-from seqkit.formats.csv.missing_words import without_missing_words
+from seqkit.formats.conll.detection import detect_reader, is_conll
+from seqkit.formats.csv.missing_words import apply_missing_words
 from seqkit.formats.file import STANDARD_INPUT, File, load, standard_input
 from seqkit.formats.table import ReadOptions, Table
 
@@ -29,8 +29,8 @@ READERS = {
     ".conllu": "conll.conllu",
 }
 WITH_PARTS = {".npz", ".mat", ".xlsx", ".xls"}  # the formats that FILE#NAME can choose from
-# Aligned text is named for its language, here Persian and Tsonga. The formats of these names have a mark.
-_ALSO_LANGUAGES = {".fa": re.compile(rb"\A\s*[>;]"), ".ts": re.compile(rb"(?im)^[ \t]*@data\s*$")}
+# Parallel text is named for its language, and these also mean Persian and Tsonga, so the content decides.
+_SIGNATURES = {".fa": re.compile(rb"\A\s*[>;]"), ".ts": re.compile(rb"(?im)^[ \t]*@data\s*$")}
 
 _JSON = re.compile(rb'\s*(\{\s*"|\[\s*+([\[{"]|[-0-9.e\s]+(,|\]\s*$)))')  # unlike "[Enter Hamlet]"
 
@@ -43,7 +43,7 @@ def read(source: object, options: ReadOptions) -> Table:
     if not isinstance(source, str | Path):
         from seqkit.formats import in_memory
 
-        return without_missing_words(in_memory.read(source, options), options)
+        return apply_missing_words(in_memory.read(source, options), options)
     path = Path(source)
     if str(source) != "-" and path.is_dir():
         return media.read_folder(path, options.transcribed)
@@ -58,7 +58,7 @@ def opened(source: str | Path) -> File:
 
 def _read_as(reader: str, file: File, options: ReadOptions) -> Table:
     table: Table = import_module(f"seqkit.formats.{reader}").read(file, options)
-    return without_missing_words(table, options)
+    return apply_missing_words(table, options)
 
 
 def reader_of(file: File, options: ReadOptions) -> str:
@@ -66,8 +66,8 @@ def reader_of(file: File, options: ReadOptions) -> str:
         raise file.error(f"this kind of file has no named parts. Remove {quoted('#' + file.part)}.")
     if file.name == STANDARD_INPUT and _JSON.match(file.data):
         return "json"
-    mark = _ALSO_LANGUAGES.get(file.extension)
-    if mark and options.prose and options.transcribed and not mark.search(file.data):
+    signature = _SIGNATURES.get(file.extension)
+    if signature and options.prose and options.transcribed and not signature.search(file.data):
         return "plain_text"
     if (
         file.extension == ".tsv"
@@ -79,5 +79,5 @@ def reader_of(file: File, options: ReadOptions) -> str:
     if file.extension in READERS:
         return READERS[file.extension]
     if options.tokens and not (options.columns or options.separator):
-        return reader_by_content(file, options)
+        return detect_reader(file, options)
     return "plain_text" if options.prose and not options.columns else "csv.reader"

@@ -1,4 +1,4 @@
-"""What every reader takes and gives."""
+"""The options that every reader takes, and the table that it returns."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ ON_DISK = pl.Struct({" path": pl.String, " saved": pl.Int64, " example": pl.Int6
 
 @dataclass(frozen=True)
 class ReadOptions:
-    as_text: frozenset[str] = frozenset()  # columns kept as they are spelled: ids, labels, categories
+    as_text: frozenset[str] = frozenset()  # columns kept as text: ids, labels, categories
     prose: bool = False  # a file of no known table format is plain text, one row to a line
     # The recipe's keys of the same names. Each is found from the file when it is not given.
     columns: tuple[str, ...] = ()
@@ -26,10 +26,10 @@ class ReadOptions:
     skip_rows: int | None = None
     encoding: str | None = None
     missing: tuple[str, ...] = ()  # further words for a missing value
-    layout: str | None = None  # says which way a list of lists runs
-    tokens: str | None = None  # a row should be one of these, so a file of no known format may be CoNLL
+    layout: str | None = None  # says whether the inner lists of a list of lists are steps or sequences
+    tokens: str | None = None  # the kind of token in each row; if set, an unknown format may be CoNLL
     transcribed: bool = False  # the target is a text, so media in a folder has transcripts and not labels
-    trained: FoundDialect | None = None  # the training file's, which settles what this one leaves in doubt
+    trained: FoundDialect | None = None  # the training file's, used where this file is ambiguous
     header: frozenset[str] = frozenset()  # a first row with all these cells is a header, even of numbers
 
 
@@ -47,15 +47,15 @@ class Table:
     label: str | None = None  # the column that the format itself marks as the target
     prose: bool = False  # the rows are the lines of a text, empty ones too, in a column "text"
     line_of: Callable[[int], int] | None = None  # row index to line number; called only for an error
-    sheet: bool = False  # what `line_of` gives is a spreadsheet's row
+    sheet: bool = False  # `line_of` returns a spreadsheet's row number
     numbering: str | None = None  # the column in which the reader numbered the sequences, from 1
-    folder: Path | None = Path()  # that paths in its cells start from; None if they may not be followed
+    folder: Path | None = Path()  # the base of paths in its cells; None if they may not be followed
     found: FoundDialect = field(default_factory=FoundDialect)
     named: bool = True  # False if the reader made up the names, since the file has no header
-    empty_rows: Sequence[int] = ()  # the indices that the rows left out for being empty had among all rows
+    empty_rows: Sequence[int] = ()  # the original indices of the empty rows that were dropped
 
     def error(self, problem: str, row: int | None = None, column: str | None = None) -> UserError:
-        """An error at the row with this index, named by its line where the format has lines."""
+        """Returns an error at the row with this index, named by its line where the format has lines."""
         if row is not None and self.line_of:
             line = self.line_of(row)
             if self.sheet:

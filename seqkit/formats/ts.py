@@ -16,7 +16,7 @@ from seqkit.formats.table import ReadOptions, Table
 def read(file: File, options: ReadOptions) -> Table:
     stripped = enumerate((text.strip() for text in io.StringIO(file.text(), newline=None)), 1)
     content = ((line, text) for line, text in stripped if text and not text.startswith(("#", "%")))
-    tags = _tags(file, content)
+    tags = _parse_tags(file, content)
     rows = list(content)
     if not rows:
         raise file.error("there are no examples after @data. Add one on each line.")
@@ -30,14 +30,14 @@ def read(file: File, options: ReadOptions) -> Table:
         if labelled:
             if len(channels) == 1:
                 raise file.error("this example has no label. Add it at the end, after a colon.", line)
-            labels.append(_label(file, line, channels.pop().strip(), tags))
+            labels.append(_parse_label(file, line, channels.pop().strip(), tags))
         if sequences and len(channels) != sequences[0].shape[1]:
             raise file.error(
                 f"this example has {counted(len(channels), 'channel')}, but the first has "
                 f"{sequences[0].shape[1]}. Check the colons between the channels and before the label.",
                 line,
             )
-        sequences.append(_sequence(file, line, channels))
+        sequences.append(_parse_sequence(file, line, channels))
 
     frame = sequence_column(sequences).to_frame()
     if labelled:
@@ -46,8 +46,8 @@ def read(file: File, options: ReadOptions) -> Table:
     return Table(frame, file.name, label="y" if labelled else None, line_of=lines.__getitem__)
 
 
-def _tags(file: File, content: Iterator[tuple[int, str]]) -> dict[str, list[str]]:
-    """The words after each tag. Takes the lines up to and including @data."""
+def _parse_tags(file: File, content: Iterator[tuple[int, str]]) -> dict[str, list[str]]:
+    """Consumes the lines up to and including @data, and returns the words after each tag."""
     tags: dict[str, list[str]] = {}
     for line, text in content:
         if not text.startswith("@"):
@@ -69,11 +69,11 @@ def _is_true(tags: dict[str, list[str]], tag: str) -> bool:
     return [word.lower() for word in tags.get(tag, [])[:1]] == ["true"]
 
 
-def _label(file: File, line: int, text: str, tags: dict[str, list[str]]) -> str | float | None:
+def _parse_label(file: File, line: int, text: str, tags: dict[str, list[str]]) -> str | float | None:
     if text in ("", "?"):
         return None
     if not _is_true(tags, "classlabel"):
-        number = _number(file, line, text)
+        number = _parse_number(file, line, text)
         return None if np.isnan(number) else number
     classes = tags["classlabel"][1:]
     if classes and text not in classes and text.lower() not in map(str.lower, classes):
@@ -82,8 +82,8 @@ def _label(file: File, line: int, text: str, tags: dict[str, list[str]]) -> str 
     return text
 
 
-def _sequence(file: File, line: int, channels: list[str]) -> NDArray[np.float64]:
-    """(steps, channels)"""
+def _parse_sequence(file: File, line: int, channels: list[str]) -> NDArray[np.float64]:
+    """Returns one example as (steps, channels)."""
     lengths = {channel.count(",") + 1 if channel.strip() else 0 for channel in channels}
     if len(lengths) > 1:
         raise file.error(
@@ -97,11 +97,11 @@ def _sequence(file: File, line: int, channels: list[str]) -> NDArray[np.float64]
     try:
         return np.loadtxt(filled, np.float64, comments=None, delimiter=",", ndmin=2).T
     except ValueError:  # again, a value at a time, to name the one at fault
-        values = [[_number(file, line, text) for text in channel.split(",")] for channel in channels]
+        values = [[_parse_number(file, line, text) for text in channel.split(",")] for channel in channels]
         return np.array(values, np.float64).T
 
 
-def _number(file: File, line: int, text: str) -> float:
+def _parse_number(file: File, line: int, text: str) -> float:
     try:
         return float("nan" if text.strip() == "?" else text)
     except ValueError:

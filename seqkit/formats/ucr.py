@@ -9,7 +9,7 @@ _MIN_STEPS = 8
 _MAX_CLASSES = 60
 
 
-def fits(frame: pl.DataFrame) -> bool:
+def is_ucr(frame: pl.DataFrame) -> bool:
     if frame.width <= _MIN_STEPS or not all(dtype.is_numeric() for dtype in frame.dtypes):
         return False
     labels = frame.to_series()
@@ -18,8 +18,8 @@ def fits(frame: pl.DataFrame) -> bool:
     return few and not labels.has_nulls() and (labels % 1 == 0).all()
 
 
-def examples(frame: pl.DataFrame) -> pl.DataFrame:
-    """Columns "x" and "y". Missing values at the end of a row are padding."""
+def to_examples(frame: pl.DataFrame) -> pl.DataFrame:
+    """Returns the columns "x" and "y". Missing values at the end of a row are padding."""
     values = frame[:, 1:].cast(pl.Float64).to_numpy()  # (examples, steps)
     lengths = (~np.isnan(values) * np.arange(1, values.shape[1] + 1)).max(axis=1)
     x = sequence_column([row[:length, None] for row, length in zip(values, lengths, strict=True)])

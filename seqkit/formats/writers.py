@@ -1,4 +1,4 @@
-"""Answers to a file, in the format that its extension names."""
+"""Writing predictions to a file, in the format that its extension names."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,8 +17,8 @@ from seqkit.notes import note
 Writer = Callable[[pl.DataFrame, BufferedWriter | BytesIO], object]
 
 
-def _through_memory(writer: Writer) -> Writer:
-    """For a library that would report a full disk as a fault of its format."""
+def _buffered(writer: Writer) -> Writer:
+    """Makes a writer write to memory first, if its library would report a full disk as a format error."""
 
     def write(frame: pl.DataFrame, file: BufferedWriter | BytesIO) -> None:
         writer(frame, content := BytesIO())
@@ -28,12 +28,12 @@ def _through_memory(writer: Writer) -> Writer:
 
 
 WRITERS: dict[str, Writer] = {
-    ".csv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file),
-    ".tsv": lambda frame, file: iso_times(_without_formulas(frame)).write_csv(file, separator="\t"),
+    ".csv": lambda frame, file: iso_times(_escape_formulas(frame)).write_csv(file),
+    ".tsv": lambda frame, file: iso_times(_escape_formulas(frame)).write_csv(file, separator="\t"),
     ".json": lambda frame, file: iso_times(frame).write_json(file),
     ".jsonl": lambda frame, file: iso_times(frame).write_ndjson(file),
-    ".parquet": _through_memory(pl.DataFrame.write_parquet),
-    ".xlsx": _through_memory(write_workbook),
+    ".parquet": _buffered(pl.DataFrame.write_parquet),
+    ".xlsx": _buffered(write_workbook),
     ".txt": lambda frame, file: (
         file.write(as_prose(frame).encode()) if frame.columns == ["text"] else WRITERS[".tsv"](frame, file)
     ),
@@ -52,7 +52,7 @@ def check_writable(path: Path) -> None:
 
 
 def write(frame: pl.DataFrame, path: Path) -> None:
-    """Leaves either the whole new file or whatever was there before."""
+    """Writes atomically, leaving either the whole new file or whatever was there before."""
     check_writable(path)
     try:
         with replacing(path) as file:
@@ -62,21 +62,21 @@ def write(frame: pl.DataFrame, path: Path) -> None:
 
 
 def to_csv(frame: pl.DataFrame) -> str:
-    """The exact values, for standard output."""
+    """Formats CSV for standard output, without escaping formulas."""
     return iso_times(frame).write_csv()
 
 
 def as_prose(frame: pl.DataFrame) -> str:
-    """The first column's texts, one to a line or, if they have lines of their own, set apart."""
+    """Formats the first column's texts one to a line or, if any has several lines, with --- between them."""
     texts = as_text(frame).to_series()
     return ("\n\n---\n\n" if texts.str.contains("\n").any() else "\n").join(texts) + "\n"
 
 
-def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+def _escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """Puts a ' before text that a spreadsheet would run."""
-    header, count = _guarded(pl.Series(frame.columns, dtype=pl.String))
+    header, count = _escape_cells(pl.Series(frame.columns, dtype=pl.String))
     for column in frame.select(cs.string(include_categorical=True) | cs.enum()):
-        cells, changed = _guarded(column.cast(pl.String))
+        cells, changed = _escape_cells(column.cast(pl.String))
         frame, count = frame.with_columns(cells), count + changed
     if count:
         note(
@@ -86,6 +86,6 @@ def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.rename(dict(zip(frame.columns, header, strict=True)))
 
 
-def _guarded(text: pl.Series) -> tuple[pl.Series, int]:
-    runs = (text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).fill_null(False)
-    return ("'" + text).zip_with(runs, text).alias(text.name), int(runs.sum())
+def _escape_cells(text: pl.Series) -> tuple[pl.Series, int]:
+    is_formula = (text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).fill_null(False)
+    return ("'" + text).zip_with(is_formula, text).alias(text.name), int(is_formula.sum())

@@ -1,1 +1,1 @@
-"""Reading rows as they arrive, and the history of each id."""
+"""Predicting from rows as they arrive, with a history for each id."""

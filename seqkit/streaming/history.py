@@ -1,4 +1,4 @@
-"""What a stream remembers of each id, so that its new rows are answered as in a file of all its rows."""
+"""Each id's history in a stream, so that a new row gets the same prediction as in a file of all its rows."""
 
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -25,69 +25,69 @@ MAX_REPEATS = 1000  # rows of a series with one time, which are all kept to be a
 
 @dataclass(slots=True, eq=False)
 class Track(Timeline):
-    """One id. Its oldest kept row is filled from those that were let go, and is in no window."""
+    """One id's history. Its oldest row is forward-filled from the dropped rows, and is in no window."""
 
     numbers: Array  # (kept rows, numeric columns and the time)
-    words: Array  # (kept rows, other columns)
-    state: Array  # the network's, flat
-    lowest: Array
-    forgotten: int = 0
+    texts: Array  # (kept rows, other columns)
+    state: Array  # the network's state, flattened
+    lowest: Array  # each target's minimum in the dropped rows
+    forgotten: int = 0  # how many rows were dropped
     slot: int | None = None
     repeats: int = 1  # rows at its last time, where those are averaged
 
 
 @dataclass
 class Round:
-    """Rows that can be answered together."""
+    """Rows that can be predicted in one batch."""
 
     rows: list[int] = field(default_factory=list)
     owners: list[int] = field(default_factory=list)
-    tracks: dict[Track, int] = field(default_factory=dict)  # each one's number among the owners
+    tracks: dict[Track, int] = field(default_factory=dict)  # the index that `owners` uses for each
 
 
 class Histories:
-    def __init__(self, schema: Schema, reach: int, states: list[list[int]] | None, max_ids: int) -> None:
-        """An answer reads `reach` earlier rows, and a state of these shapes if there is one."""
-        self.schema, self.reach, self.states, self.max_ids = schema, reach, states, max_ids
+    def __init__(self, schema: Schema, lookback: int, states: list[list[int]] | None, max_ids: int) -> None:
+        """A prediction needs `lookback` earlier rows and, if the network is stateful, `states` shapes."""
+        self.schema, self.lookback, self.states, self.max_ids = schema, lookback, states, max_ids
         self.time = schema.time.name if schema.time else None
         self.on_grid = schema.task_layout.on_grid
         read = schema.past_targets | schema.inputs
         read = {name: kind for name, kind in read.items() if name not in (*schema.id, self.time)}
         self.numbers = [name for name, kind in read.items() if kind == "number"]
-        self.words = [name for name in read if name not in self.numbers]
+        self.texts = [name for name in read if name not in self.numbers]
         self.tracks: OrderedDict[Any, Track] = OrderedDict()  # the least recently seen first
         self.checks = TimeChecks(schema) if schema.time and schema.spacing else None
         self.blank = Track(
             np.empty((0, len(self.numbers) + bool(self.time))),
-            np.empty((0, len(self.words)), object),
+            np.empty((0, len(self.texts)), object),
             np.zeros(sum(map(prod, states or [])), np.float32),
             np.full(len(schema.targets), np.inf),
         )
 
-    def continued(self, frame: pl.DataFrame, source: str, refused: dict[int, str]) -> Iterator[Rows]:
-        """Clean rows behind their histories. Each is to be answered before the next is taken.
+    def prepend(self, frame: pl.DataFrame, source: str, refused: dict[int, str]) -> Iterator[Rows]:
+        """Yields batches of clean rows, each id's history first. Predict each before taking the next.
 
-        `refused` is told why, for each row that cannot follow its id's last.
+        `refused` receives the index and the reason of each row that cannot follow its id's last row.
         """
-        for taken in self._rounds(frame, source, refused):
-            tracks = list(taken.tracks)
+        for current in self._rounds(frame, source, refused):
+            tracks = list(current.tracks)
             state = np.array([track.state for track in tracks])
-            raw, numbers, words = self._joined(frame, taken, source)
-            new = np.argsort(raw.frame[POSITION].to_numpy())[-len(taken.rows) :]
-            rows, asked = raw, new
+            raw, numbers, texts = self._join(frame, current, source)
+            new = np.argsort(raw.frame[POSITION].to_numpy())[-len(current.rows) :]
+            rows, to_predict = raw, new
             if self.on_grid and self.time:
-                rows, steps = on_recent_grid(raw, self.schema, self.reach)
-                asked = steps[new]
+                rows, steps = on_recent_grid(raw, self.schema, self.lookback)
+                to_predict = steps[new]
             forgotten = np.array([track.forgotten for track in tracks])
             lowest = np.array([track.lowest for track in tracks]) if self.schema.past_targets else None
-            yield replace(rows, past=Past(asked, forgotten, lowest, self._parts(state)))
-            self._keep(tracks, state, rows, raw, numbers, words)
+            yield replace(rows, past=Past(to_predict, forgotten, lowest, self._split_state(state)))
+            self._update_tracks(tracks, state, rows, raw, numbers, texts)
 
     def _rounds(self, frame: pl.DataFrame, source: str, refused: dict[int, str]) -> Iterator[Round]:
-        """Row by row, so that what is refused or forgotten does not depend on how rows arrive."""
-        schema, tracks, taken, count = self.schema, self.tracks, Round(), frame.height
+        """Groups rows one at a time, so that what is refused or evicted does not depend on chunking."""
+        schema, tracks, current, count = self.schema, self.tracks, Round(), frame.height
         ids = zip(*(frame[name].to_list() for name in schema.id), strict=True) if schema.id else repeat(())
-        times, slots = self._times(frame[self.time]) if self.time else ([None] * count, [None] * count)
+        times, slots = self._time_keys(frame[self.time]) if self.time else ([None] * count, [None] * count)
         checks, dtype, empty = (
             self.checks,
             frame[self.time].dtype if self.time else pl.Null(),
@@ -101,7 +101,7 @@ class Histories:
                 if time <= track.time and schema.time and schema.time.zone_stated:
                     later = second_pass(frame[schema.time.name][row : row + 1])
                     frame[row, schema.time.name] = later[0]
-                    [time], [slot] = self._times(later)
+                    [time], [slot] = self._time_keys(later)
                 if problem := checks.problem(track, time, dtype):
                     refused[row] = problem
                     continue
@@ -127,31 +127,31 @@ class Histories:
                     )
             elif time is None or (time > track.time and (slot is None or slot != track.slot)):
                 track.repeats = 1
-            elif problem := self._misfit(frame, row, time, track):
-                refused[row], track.doubted = problem, time
+            elif problem := self._order_problem(frame, row, time, track):
+                refused[row], track.rejected = problem, time
                 continue
             elif self.on_grid:
-                if track in taken.tracks:  # the earlier row's answer must not see this one
-                    yield taken
-                    taken = Round()
+                if track in current.tracks:  # the earlier row's prediction must not see this one
+                    yield current
+                    current = Round()
                 track.repeats += 1
             if checks:
                 checks.accept(track, time)
             track.slot = slot
             tracks.move_to_end(key)
-            taken.rows.append(row)
-            taken.owners.append(taken.tracks.setdefault(track, len(taken.tracks)))
-        if taken.rows:
-            yield taken
+            current.rows.append(row)
+            current.owners.append(current.tracks.setdefault(track, len(current.tracks)))
+        if current.rows:
+            yield current
 
-    def _times(self, times: pl.Series) -> tuple[list[Any], list[Any]]:
-        """As numbers, and as slots where a series may have only one time in each."""
+    def _time_keys(self, times: pl.Series) -> tuple[list[Any], list[Any]]:
+        """Returns the times as numbers and, for evenly spaced series, as slots on the time grid."""
         spacing = self.schema.spacing
         even = self.on_grid and spacing and spacing.even
         slots = spacing.slots(times).tolist() if spacing and even else [None] * len(times)
         return as_numbers(times).tolist(), slots
 
-    def _misfit(self, frame: pl.DataFrame, row: int, time: Any, track: Track) -> str | None:
+    def _order_problem(self, frame: pl.DataFrame, row: int, time: Any, track: Track) -> str | None:
         assert self.time and self.schema.spacing
         if time == track.time:
             return f"more than {MAX_REPEATS:,} rows have this time." if track.repeats >= MAX_REPEATS else None
@@ -161,41 +161,41 @@ class Histories:
             return f"{this} is earlier than {before}. Send rows in order of time."
         return same_step(last, this, self.schema)
 
-    def _joined(self, frame: pl.DataFrame, taken: Round, source: str) -> tuple[Rows, Array, Array]:
-        """Each id's kept rows and then its new ones, also as `_arrays`."""
-        tracks, rows = taken.tracks, np.array(taken.rows)
+    def _join(self, frame: pl.DataFrame, current: Round, source: str) -> tuple[Rows, Array, Array]:
+        """Returns each id's history followed by its new rows, as `Rows` and as in `_to_arrays`."""
+        tracks, rows = current.tracks, np.array(current.rows)
         kept = np.repeat(np.arange(len(tracks)), [len(track.numbers) for track in tracks])
-        owners = np.concatenate([kept, taken.owners])
+        owners = np.concatenate([kept, current.owners])
         order = np.argsort(owners, kind="stable")
-        owners, (numbers, words) = owners[order], self._arrays(frame)
+        owners, (numbers, texts) = owners[order], self._to_arrays(frame)
         numbers = np.concatenate([*(track.numbers for track in tracks), numbers[rows]])[order]
-        words = np.concatenate([*(track.words for track in tracks), words[rows]])[order]
-        one_of = np.empty(len(tracks), np.int64)
-        one_of[taken.owners] = rows
-        columns = [frame[name][one_of[owners]] for name in self.schema.id]
+        texts = np.concatenate([*(track.texts for track in tracks), texts[rows]])[order]
+        sample_row = np.empty(len(tracks), np.int64)
+        sample_row[current.owners] = rows
+        columns = [frame[name][sample_row[owners]] for name in self.schema.id]
         columns += [pl.Series(POSITION, order), pl.Series(PART, np.full(len(order), TEST, np.int8))]
         columns += [pl.Series(name, numbers[:, at], nan_to_null=True) for at, name in enumerate(self.numbers)]
-        columns += [pl.Series(name, words[:, at].tolist(), pl.String) for at, name in enumerate(self.words)]
+        columns += [pl.Series(name, texts[:, at].tolist(), pl.String) for at, name in enumerate(self.texts)]
         if self.time:
             dtype = frame[self.time].dtype
             times = numbers[:, -1].copy()
             columns.append(pl.Series(self.time, times if dtype.is_float() else times.view("i8")).cast(dtype))
-        return Rows(pl.DataFrame(columns), np.append(True, owners[1:] != owners[:-1]), source), numbers, words
+        return Rows(pl.DataFrame(columns), np.append(True, owners[1:] != owners[:-1]), source), numbers, texts
 
-    def _arrays(self, frame: pl.DataFrame) -> tuple[Array, Array]:
-        """NumPy cuts and joins thousands of small histories far faster than Polars."""
+    def _to_arrays(self, frame: pl.DataFrame) -> tuple[Array, Array]:
+        """Converts to NumPy, which slices and joins thousands of small histories far faster than Polars."""
         numbers = np.empty((frame.height, self.blank.numbers.shape[1]))
-        words = np.empty((frame.height, len(self.words)), object)
-        for array, names in ((numbers, self.numbers), (words, self.words)):
+        texts = np.empty((frame.height, len(self.texts)), object)
+        for array, names in ((numbers, self.numbers), (texts, self.texts)):
             for at, name in enumerate(names):
                 array[:, at] = frame[name].to_numpy()
         if self.time:  # bit for bit, since a float cannot hold every count of nanoseconds
             times = as_numbers(frame[self.time])
             numbers[:, -1] = times if times.dtype.kind == "f" else times.view("f8")
-        return numbers, words
+        return numbers, texts
 
-    def _parts(self, state: Array) -> list[Array] | None:
-        """Views of the flat states, in the graph's shapes."""
+    def _split_state(self, state: Array) -> list[Array] | None:
+        """Returns views of the flat states, in the graph's shapes."""
         if self.states is None:
             return None
         ends = np.cumsum([prod(shape) for shape in self.states], dtype=int).tolist()
@@ -204,24 +204,24 @@ class Histories:
             for shape, end in zip(self.states, ends, strict=True)
         ]
 
-    def _keep(
-        self, tracks: list[Track], state: Array, rows: Rows, raw: Rows, raw_numbers: Array, raw_words: Array
+    def _update_tracks(
+        self, tracks: list[Track], state: Array, rows: Rows, raw: Rows, raw_numbers: Array, raw_texts: Array
     ) -> None:
-        numbers, words = (raw_numbers, raw_words) if rows is raw else self._arrays(rows.frame)
+        numbers, texts = (raw_numbers, raw_texts) if rows is raw else self._to_arrays(rows.frame)
         starts = np.flatnonzero(rows.first)
         ends, raw_ends = starts + rows.lengths, np.cumsum(raw.lengths)
-        oldest, measured = np.maximum(ends - self.reach - 1, starts), numbers[:, : len(self.numbers)]
+        oldest, measured = np.maximum(ends - self.lookback - 1, starts), numbers[:, : len(self.numbers)]
         if (missing := np.isnan(measured)).any():
             known = np.where(missing & ~rows.first[:, None], 0, np.arange(len(rows))[:, None])
             measured[oldest] = np.take_along_axis(measured, np.maximum.accumulate(known)[oldest], axis=0)
         bounds = zip(starts.tolist(), oldest.tolist(), ends.tolist(), raw_ends.tolist(), strict=True)
-        for track, own, (start, begin, end, raw_end) in zip(tracks, state, bounds, strict=True):
-            track.state, track.forgotten = own.copy(), track.forgotten + begin - start
-            track.numbers, track.words = numbers[begin:end].copy(), words[begin:end].copy()
+        for track, track_state, (start, begin, end, raw_end) in zip(tracks, state, bounds, strict=True):
+            track.state, track.forgotten = track_state.copy(), track.forgotten + begin - start
+            track.numbers, track.texts = numbers[begin:end].copy(), texts[begin:end].copy()
             if track.repeats > 1:  # a further row may join the average
                 last = slice(raw_end - track.repeats, raw_end)
                 track.numbers = np.concatenate([track.numbers[:-1], raw_numbers[last]])
-                track.words = np.concatenate([track.words[:-1], raw_words[last]])
+                track.texts = np.concatenate([track.texts[:-1], raw_texts[last]])
             if self.schema.past_targets and begin > start:
                 targets = numbers[start:begin, : len(track.lowest)]
                 track.lowest = np.fmin(track.lowest, np.fmin.reduce(targets))

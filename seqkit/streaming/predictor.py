@@ -17,7 +17,7 @@ from seqkit.formats.table import Table
 from seqkit.notes import Note, holding
 from seqkit.streaming.delimited import Delimited
 from seqkit.streaming.history import Histories
-from seqkit.streaming.readers import SOURCE, JsonLines, Line, Reader, Row, whole_lines
+from seqkit.streaming.readers import SOURCE, JsonLines, Line, Reader, Row, read_lines
 
 STEPS_CHUNK = 4096
 EXAMPLES_CHUNK = 256
@@ -28,8 +28,8 @@ _JSON = re.compile(r'\s*(\{|\[\s*[\[{"]|\[\s*$)')
 @dataclass(frozen=True)
 class Batch:
     text: str  # the predictions, in the input's format
-    faults: list[UserError]  # of the rows that have none
-    notes: list[str]  # none that repeats an earlier one
+    faults: list[UserError]  # of the rows that have no prediction
+    notes: list[str]  # without repeats of earlier ones
 
 
 class StreamPredictor:
@@ -41,27 +41,27 @@ class StreamPredictor:
         self.topics: set[object] = set()  # of the notes so far
 
     def batches(self, read: Callable[[], bytes], decimal: str | None) -> Iterator[Batch]:
-        size, written = STEPS_CHUNK if self.histories else EXAMPLES_CHUNK, False
-        for reader, lines in _with_reader(read, self.schema, decimal):
+        size, started = STEPS_CHUNK if self.histories else EXAMPLES_CHUNK, False
+        for reader, lines in _lines_with_reader(read, self.schema, decimal):
             with holding() as notes:
                 rows, faults = reader.rows(lines)
-            yield Batch("", faults, self._new(notes))
+            yield Batch("", faults, self._new_notes(notes))
             for begin in range(0, len(rows), size):
                 with holding() as notes:
-                    frames, faults = self._predictions(reader, rows[begin : begin + size])
-                text = "".join(reader.written(one, not (written or at)) for at, one in enumerate(frames))
-                written = written or bool(text)
-                yield Batch(text, sorted(faults, key=lambda fault: fault.line or 0), self._new(notes))
+                    frames, faults = self._predict_rows(reader, rows[begin : begin + size])
+                text = "".join(reader.format(part, not (started or at)) for at, part in enumerate(frames))
+                started = started or bool(text)
+                yield Batch(text, sorted(faults, key=lambda fault: fault.line or 0), self._new_notes(notes))
 
-    def _predictions(self, reader: Reader, rows: list[Row]) -> tuple[list[pl.DataFrame], list[UserError]]:
+    def _predict_rows(self, reader: Reader, rows: list[Row]) -> tuple[list[pl.DataFrame], list[UserError]]:
         faults: list[UserError] = []
-        work = self._clean if self.histories else self._predict_examples
-        frames = list(_sifted(lambda some: work(reader.table(some)), rows, faults))
+        process = self._clean if self.histories else self._predict_examples
+        frames = list(_bisect_errors(lambda subset: process(reader.table(subset)), rows, faults))
         if not (self.histories and frames):
             return frames, faults
         bad, refused = {fault.line for fault in faults}, dict[int, str]()
-        rounds = self.histories.continued(pl.concat(frames), SOURCE, refused)
-        frames = [self.schema.as_written(self.predict(taken)) for taken in rounds]
+        rounds = self.histories.prepend(pl.concat(frames), SOURCE, refused)
+        frames = [self.schema.as_written(self.predict(batch)) for batch in rounds]
         lines = [line for line, _ in rows if line not in bad] if refused else []
         return frames, faults + [UserError(problem, SOURCE, lines[row]) for row, problem in refused.items()]
 
@@ -72,20 +72,20 @@ class StreamPredictor:
     def _clean(self, table: Table) -> pl.DataFrame:
         return without_sentinels(clean(table, self.schema, with_targets=False), self.schema, SOURCE)
 
-    def _new(self, notes: list[Note]) -> list[str]:
+    def _new_notes(self, notes: list[Note]) -> list[str]:
         new = []
-        for one in notes:
-            if one.topic not in self.topics and len(self.topics) < MAX_NOTES:
-                self.topics.add(one.topic)
-                new.append(f"{one} This is said only once.")
+        for held in notes:
+            if held.topic not in self.topics and len(self.topics) < MAX_NOTES:
+                self.topics.add(held.topic)
+                new.append(f"{held} This is said only once.")
         return new
 
 
-def _with_reader(
+def _lines_with_reader(
     read: Callable[[], bytes], schema: Schema, decimal: str | None
 ) -> Iterator[tuple[Reader, list[Line]]]:
-    """The lines from the first that is not blank, which shows their format. The last list is empty."""
-    arriving, skipped = chain(whole_lines(read, schema.dialect.encoding), [[]]), 0
+    """Yields lines with a reader, chosen by the first line that is not blank. The last list is empty."""
+    arriving, skipped = chain(read_lines(read, schema.dialect.encoding), [[]]), 0
     for lines in arriving:
         lines = [line.removeprefix("\ufeff") if isinstance(line, str) else line for line in lines]
         begin = next((at for at, line in enumerate(lines) if str(line).strip()), len(lines))
@@ -94,32 +94,32 @@ def _with_reader(
             if isinstance(first := lines[0], UserError):
                 raise replace(first, file=SOURCE)
             reader = JsonLines(schema, skipped) if _JSON.match(first) else Delimited(schema, skipped, decimal)
-            yield from ((reader, some) for some in chain([lines], arriving))
+            yield from ((reader, subset) for subset in chain([lines], arriving))
 
 
-def _sifted(
-    work: Callable[[list[Row]], pl.DataFrame], rows: list[Row], faults: list[UserError]
+def _bisect_errors(
+    process: Callable[[list[Row]], pl.DataFrame], rows: list[Row], faults: list[UserError]
 ) -> Iterator[pl.DataFrame]:
-    """Halves a batch that fails, so that a row is bad only if it fails alone, and good only if good alone."""
+    """Halves a failing batch to find the bad rows, so that each row passes or fails as it would alone."""
     try:
         with holding() as notes:
-            done = work(rows)
+            result = process(rows)
     except UserError as error:
         if len(rows) == 1:
-            own = error.file in (None, SOURCE)  # and not a file that the row names
-            fault = replace(error, row=None) if own else UserError(str(error))
+            in_stream = error.file in (None, SOURCE)  # and not a file that the row names
+            fault = replace(error, row=None) if in_stream else UserError(str(error))
             faults.append(replace(fault, file=SOURCE, line=rows[0][0]))
             return
     else:
         if len(rows) == 1 or not any(map(_depends_on_neighbours, notes)):
             for held in notes:
                 held.emit()
-            yield done
+            yield result
             return
     for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
-        yield from _sifted(work, half, faults)
+        yield from _bisect_errors(process, half, faults)
 
 
 def _depends_on_neighbours(held: Note) -> bool:
-    """Whether one row's 25/01 may have settled another's 01/02. Dates that begin with the year need none."""
+    """Whether one row's 25/01 may have decided another's 01/02. Year-first dates are unambiguous."""
     return held.kind == OTHER_DATE_FORMAT and not str(held.guess).startswith("%Y")

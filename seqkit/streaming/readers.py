@@ -1,4 +1,4 @@
-"""Lines as they arrive, made into rows. How a row is read never depends on the rows that came with it."""
+"""Parsing streamed lines into rows. How a row is parsed never depends on the rows that came with it."""
 
 import json
 from abc import ABC, abstractmethod
@@ -18,7 +18,7 @@ from seqkit.decoding import UTF_8, decode
 from seqkit.errors import UserError
 from seqkit.formats.display import iso_times
 from seqkit.formats.file import File
-from seqkit.formats.json import parsed, table_of
+from seqkit.formats.json import parse_json, to_table
 from seqkit.formats.table import Table
 
 SOURCE = "standard input"
@@ -30,27 +30,27 @@ Row = tuple[int, list[Any]]  # its first line, and its cells
 _TOO_LONG = f"this row is longer than {MAX_ROW_BYTES >> 20} MiB. Check that each row ends with a newline."
 
 
-def whole_lines(read: Callable[[], bytes], encoding: str | None) -> Iterator[list[Line]]:
-    """The lines that each call of `read` completes."""
+def read_lines(read: Callable[[], bytes], encoding: str | None) -> Iterator[list[Line]]:
+    """Yields the lines that each call of `read` completes."""
     pending = bytearray()
     while chunk := read():
         ended, newline, rest = chunk.rpartition(b"\n")
         if newline:
-            yield _decoded(bytes(pending) + ended, encoding)
+            yield _decode_lines(bytes(pending) + ended, encoding)
             pending.clear()
         if len(pending) <= MAX_ROW_BYTES:  # enough of an endless line is kept to refuse it
             pending += rest
     if pending:
-        yield _decoded(bytes(pending), encoding)
+        yield _decode_lines(bytes(pending), encoding)
 
 
-def _decoded(block: bytes, encoding: str | None) -> list[Line]:
-    """One line is too little to guess from, so it is in UTF-8 or in the training file's `encoding`."""
+def _decode_lines(block: bytes, encoding: str | None) -> list[Line]:
+    """Decodes each line as UTF-8 or in the training file's `encoding`. A line is too short for detection."""
     if len(block) <= MAX_ROW_BYTES:
         with suppress(UserError):
             return [line.removesuffix("\r") for line in decode(block, UTF_8, SOURCE).split("\n")]
     if b"\n" in block:
-        return [line for one in block.split(b"\n") for line in _decoded(one, encoding)]
+        return [line for part in block.split(b"\n") for line in _decode_lines(part, encoding)]
     if len(block) > MAX_ROW_BYTES:
         return [UserError(_TOO_LONG)]
     with suppress(UserError):
@@ -62,39 +62,40 @@ class Reader(ABC):
     def __init__(self, schema: Schema, skipped: int) -> None:
         self.schema, self.options = schema, replace(schema.read_options(), tokens=None)
         self.kinds: dict[str, str] = {}  # of the columns that are read, once they are known
-        self.line = skipped  # how many have been dealt with
-        self.counted, self.starts = 0, list[int]()  # the rows before the newest, and the lines of those
+        self.line = skipped  # how many lines have been consumed
+        self.earlier_rows = 0  # before the latest call of `rows`
+        self.row_lines: list[int] = []  # the first line of each row of that call
 
     @abstractmethod
     def parse(self, lines: list[Line], ended: bool) -> tuple[list[Row], list[UserError]]: ...
 
     @abstractmethod
-    def cells(self, rows: list[Row]) -> Table: ...
+    def parse_cells(self, rows: list[Row]) -> Table: ...
 
     @abstractmethod
-    def written(self, predictions: pl.DataFrame, first: bool) -> str:
-        """In the input's format."""
+    def format(self, predictions: pl.DataFrame, first: bool) -> str:
+        """Formats the predictions as the input is formatted."""
 
     def rows(self, lines: list[Line]) -> tuple[list[Row], list[UserError]]:
-        """The rows that these lines complete, and the faults of the others. No lines end the input."""
+        """Returns the rows that these lines complete, and bad rows' errors. No lines end the input."""
         rows, faults = self.parse(lines, ended=not lines)
-        # Bad rows count too, so that a number that stands in for an id is the row's in the input.
-        self.counted += len(self.starts)
-        self.starts = sorted([*(line for line, _ in rows), *(fault.line or 0 for fault in faults)])
+        # Bad rows count too, so that a row number used as an id matches the input.
+        self.earlier_rows += len(self.row_lines)
+        self.row_lines = sorted([*(line for line, _ in rows), *(fault.line or 0 for fault in faults)])
         return rows, faults
 
     def table(self, rows: list[Row]) -> Table:
-        """Of any of the newest rows."""
-        table, schema = self.cells(rows), self.schema
+        """Builds a table from any of the rows that the latest call of `rows` returned."""
+        table, schema = self.parse_cells(rows), self.schema
         for name in schema.id if schema.implied_id or (schema.wide and schema.id == [SERIES]) else ():
             if not columns.find(table, name):
-                numbers = self.counted + 1 + np.searchsorted(self.starts, [line for line, _ in rows])
+                numbers = self.earlier_rows + 1 + np.searchsorted(self.row_lines, [line for line, _ in rows])
                 table = replace(table, frame=table.frame.with_columns(pl.Series(name, numbers).cast(str)))
         return table
 
 
 class JsonLines(Reader):
-    """The first row with every field stands for a header. After it, an absent field is a missing value."""
+    """The first row with every field serves as the header. After it, an absent field is a missing value."""
 
     def parse(self, lines: list[Line], ended: bool) -> tuple[list[Row], list[UserError]]:
         rows, faults = [], []
@@ -104,34 +105,34 @@ class JsonLines(Reader):
                 if isinstance(line, UserError):
                     raise line
                 if line.strip():
-                    rows.append((self.line, self._values(line)))
+                    rows.append((self.line, self._parse_object(line)))
             except UserError as error:
                 faults.append(replace(error, file=SOURCE, line=self.line))
         return rows, faults
 
-    def _values(self, line: str) -> list[Any]:
+    def _parse_object(self, line: str) -> list[Any]:
         item = None
         with suppress(RecursionError, ValueError):
             item = json.loads(line)
         if not isinstance(item, dict):
             if line.lstrip().startswith("{") and line.rstrip().endswith("}"):
-                parsed(File(SOURCE, b""), line, 1)  # says where it goes wrong
+                parse_json(File(SOURCE, b""), line, 1)  # raises an error with the position
             raise UserError('expected one whole JSON object on each line, such as {"price": 1.5}.')
         # A wide row may be longer than any before it.
         if not self.kinds or (self.options.layout == "wide" and not item.keys() <= self.kinds.keys()):
             self.kinds |= columns_read(self.schema, list(self.kinds | item))
-            spelled = (name for name, kind in self.kinds.items() if kind in ("id", "category", "text"))
-            self.options = replace(self.options, as_text=frozenset(spelled))
+            text_columns = (name for name, kind in self.kinds.items() if kind in ("id", "category", "text"))
+            self.options = replace(self.options, as_text=frozenset(text_columns))
         for name, kind in self.kinds.items():
             if kind == "id" and isinstance(item.get(name), list):
                 raise UserError("expected text or a number, found a list.", column=name)
         return [item.get(name) for name in self.kinds]
 
-    def cells(self, rows: list[Row]) -> Table:
+    def parse_cells(self, rows: list[Row]) -> Table:
         width = len(self.kinds)
         cells = map(list, zip(*(cells + [None] * (width - len(cells)) for _, cells in rows), strict=True))
-        frame = table_of(File(SOURCE, b""), dict(zip(self.kinds, cells, strict=True)), self.options).frame
+        frame = to_table(File(SOURCE, b""), dict(zip(self.kinds, cells, strict=True)), self.options).frame
         return Table(frame, SOURCE)
 
-    def written(self, predictions: pl.DataFrame, first: bool) -> str:
+    def format(self, predictions: pl.DataFrame, first: bool) -> str:
         return iso_times(predictions).write_ndjson()

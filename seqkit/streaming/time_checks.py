@@ -1,4 +1,4 @@
-"""Which times of a stream are believed, so that neither a mistyped time nor a pause silences an id."""
+"""Validating a stream's timestamps, so that neither a mistyped one nor a pause blocks an id's later rows."""
 
 from dataclasses import dataclass
 from math import inf
@@ -15,14 +15,14 @@ MAX_LATE_STEPS = 4  # rows that are further behind their id's last time may show
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class Timeline:
-    """Of one id, with times as `as_numbers` gives them."""
+    """The timestamps seen for one id, as `as_numbers` returns them."""
 
     time: Any = None  # of the last accepted row
     jump: tuple[Any, Any] = (0, 0)  # the times around the last accepted gap, or the last far one
-    doubted: Any = None  # the time of the last row, if that was refused as too early or too late
-    arrived: Any = None  # the time of the last row, refused or not
+    rejected: Any = None  # the time of the last row, if that was refused as too early or too late
+    last_arrival: Any = None  # the time of the last row, refused or not
     gap: Any = 0  # before that row
-    odd_gaps: int = 0  # how many like it came in succession, if they are of another sampling rate
+    odd_gaps: int = 0  # consecutive similar gaps that do not match the training sampling rate
 
 
 class TimeChecks:
@@ -31,40 +31,40 @@ class TimeChecks:
         self.schema, step = schema, schema.spacing.step
         self.unit = DAY if schema.time.kind == "date" else 1  # of the times, in a spacing's units
         self.min_gap, self.max_gap = (gap / self.unit for gap in accepted_gaps(schema))
-        self.late = MAX_LATE_STEPS * step / self.unit
+        self.max_delay = MAX_LATE_STEPS * step / self.unit
         # Past this, a mistyped month, year or leading digit is likelier than a pause.
         steps = 10 if schema.spacing.usual_gaps and schema.gaps != "zero" else 100
         far = max(min(1000 * step, 300 * DAY), 25 * DAY, steps * step) if schema.time.dated else 10_000 * step
         self.far = far / self.unit
 
-    def problem(self, line: Timeline, time: Any, dtype: pl.DataType) -> str | None:
-        """Why a row that arrives at this time is refused, if it is for its rate or for being far ahead."""
-        gap, line.arrived = time - line.arrived, time
+    def problem(self, seen: Timeline, time: Any, dtype: pl.DataType) -> str | None:
+        """Returns why a row is refused, if its sampling rate differs or its time is far ahead."""
+        gap, seen.last_arrival = time - seen.last_arrival, time
         if gap > 0:  # refused rows count too, so that the refusals last as long as the rate
-            alike = gap <= MAX_JITTER * line.gap and line.gap <= MAX_JITTER * gap
-            line.odd_gaps = 0 if self.min_gap <= gap <= self.max_gap else line.odd_gaps * alike + 1
-            line.gap = gap
-        if line.odd_gaps >= MIN_RATE_GAPS:
-            return f"the rows {other_rate(line.gap * self.unit, self.schema)}"
+            similar = gap <= MAX_JITTER * seen.gap and seen.gap <= MAX_JITTER * gap
+            seen.odd_gaps = 0 if self.min_gap <= gap <= self.max_gap else seen.odd_gaps * similar + 1
+            seen.gap = gap
+        if seen.odd_gaps >= MIN_RATE_GAPS:
+            return f"the rows {other_rate(seen.gap * self.unit, self.schema)}"
         # A mistyped year and a pause look alike until the next row, which is far ahead only after a pause.
-        if time - line.time <= self.far or (line.doubted is not None and line.time < line.doubted <= time):
+        if time - seen.time <= self.far or (seen.rejected is not None and seen.time < seen.rejected <= time):
             return None
-        line.doubted = time
-        this, last = pl.Series([time, line.time]).cast(dtype)
+        seen.rejected = time
+        this, last = pl.Series([time, seen.time]).cast(dtype)
         return (
             f"{this} is far later than the last time{' of this id' if self.schema.id else ''}, {last}. "
             "Correct it. If there was a pause, send the row again or go on with the next."
         )
 
-    def disproves_jump(self, line: Timeline, time: Any) -> bool:
-        """Whether this is the second row in order that lies in a gap which the id has jumped."""
-        before, after = line.jump
-        return line.doubted is not None and before < line.doubted < time < after - self.late
+    def disproves_jump(self, seen: Timeline, time: Any) -> bool:
+        """Whether this is the second row in order inside a gap that the id jumped, which suggests a typo."""
+        before, after = seen.jump
+        return seen.rejected is not None and before < seen.rejected < time < after - self.max_delay
 
-    def accept(self, line: Timeline, time: Any) -> None:
-        before, after = line.jump
-        if line.time is None:
-            line.jump = -inf, time
-        elif time - line.time > self.far or (time > line.time and not self.far < after - before < inf):
-            line.jump = line.time, time
-        line.time, line.arrived, line.doubted = time, time, None
+    def accept(self, seen: Timeline, time: Any) -> None:
+        before, after = seen.jump
+        if seen.time is None:
+            seen.jump = -inf, time
+        elif time - seen.time > self.far or (time > seen.time and not self.far < after - before < inf):
+            seen.jump = seen.time, time
+        seen.time, seen.last_arrival, seen.rejected = time, time, None

@@ -148,5 +148,5 @@ def test_a_file_that_changes_is_never_read_as_if_it_had_not(monkeypatch, in_memo
     if in_memory:
         np.testing.assert_array_equal(inputs.padded(), before)
     else:
-        with pytest.raises(UserError, match="changed or went"):
+        with pytest.raises(UserError, match="changed or removed"):
             inputs.padded()

@@ -196,7 +196,7 @@ def test_a_number_is_read_in_any_spelling(cents, marks, unit):
     written = [f"{abs(one) / 100:,.2f}".translate(dict(zip(b",.", marks, strict=True))) for one in cents]
     cells = ["-" * (one < 0) + unit.format(text) for one, text in zip(cents, written, strict=True)]
     with collecting():
-        found, _ = number_formats.numbers([pl.Series("a", cells)], None, "data", points_seen=False)
+        found, _ = number_formats.parse_columns([pl.Series("a", cells)], None, "data", points_seen=False)
     assert found["a"].to_list() == [one / 100 for one in cents]
 
 
@@ -206,7 +206,7 @@ def test_a_number_is_read_in_any_spelling(cents, marks, unit):
 )
 def test_any_cells_are_numbers_or_stay_as_they_are(cells):
     with collecting(), suppress(UserError):
-        found, _ = number_formats.numbers([pl.Series("a", cells)], None, "data", points_seen=False)
+        found, _ = number_formats.parse_columns([pl.Series("a", cells)], None, "data", points_seen=False)
         for values in found.values():
             lost = [cell for cell, value in zip(cells, values, strict=True) if value is None]
             assert {cell.lower() for cell in lost} <= number_formats.MISSING

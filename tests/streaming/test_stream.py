@@ -22,7 +22,7 @@ from seqkit.formats.writers import to_csv
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.streaming import readers
-from seqkit.streaming.delimited import FEW_PREDICTIONS, as_csv
+from seqkit.streaming.delimited import MAX_JOINED_ROWS, as_csv
 from seqkit.tasks.options import PredictOptions
 from seqkit.workflows.stream import stream
 
@@ -190,7 +190,7 @@ def test_a_few_answers_are_written_as_many_are(separator, name):
     answer = pl.DataFrame(columns, schema_overrides={"id": pl.String}).with_columns(
         pl.col("day").cast(pl.Datetime("us", "UTC")).alias("time"), small=pl.lit(1e-7, pl.Float32)
     )
-    many = FEW_PREDICTIONS + 1
+    many = MAX_JOINED_ROWS + 1
     assert as_csv(answer, separator, False) * many == as_csv(pl.concat([answer] * many), separator, False)
 
 

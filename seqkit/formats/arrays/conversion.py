@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from seqkit.errors import UserError, counted
-from seqkit.formats.precision import float_type, narrowed
+from seqkit.formats.precision import downcast, float_type
 from seqkit.formats.table import Table
 
 SAMPLED_EXAMPLES = 1000
@@ -16,7 +16,7 @@ _NUMERIC = "biuf"  # NumPy's kinds: booleans, integers, unsigned integers and fl
 
 
 def table_of(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
-    """Inputs of [examples, steps, features], [examples, steps] or [steps], and their targets."""
+    """Makes a table of inputs of [examples, steps, features], [examples, steps] or [steps], and targets."""
     if y is None and x.dtype.kind in "US" and x.ndim == 1 and x.size:
         return Table(target_column(x, source).alias("text").to_frame(), source)
     check_inputs(x, source)
@@ -29,7 +29,7 @@ def table_of(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
         inputs = pl.Series("x", np.ascontiguousarray(steps, float_type(steps)))
     if y is None:
         return Table(inputs.to_frame(), source)
-    return Table(pl.DataFrame([inputs, _targets(y, x.shape, source)]), source, label="y")
+    return Table(pl.DataFrame([inputs, _checked_targets(y, x.shape, source)]), source, label="y")
 
 
 def check_inputs(x: NDArray[Any], source: str) -> None:
@@ -43,12 +43,12 @@ def check_inputs(x: NDArray[Any], source: str) -> None:
         )
 
 
-def _targets(y: NDArray[Any], inputs: tuple[int, ...], source: str) -> pl.Series:
+def _checked_targets(y: NDArray[Any], inputs: tuple[int, ...], source: str) -> pl.Series:
     if y.ndim not in (1, 2) or not y.size:
         raise UserError(f"y has shape {y.shape}. Expected [examples] or [examples, targets].", source)
     if len(y) != inputs[0]:
         raise UserError(
-            f"the input array has shape {inputs}, which is {_in_words(inputs)}, but y has shape {y.shape}, "
+            f"the input array has shape {inputs}, which is {_describe(inputs)}, but y has shape {y.shape}, "
             f"which is {counted(len(y), 'target')}. Expected the same count on the first axis of both.",
             source,
         )
@@ -56,7 +56,7 @@ def _targets(y: NDArray[Any], inputs: tuple[int, ...], source: str) -> pl.Series
 
 
 def target_column(y: NDArray[Any], source: str) -> pl.Series:
-    """A label, a number or a row of numbers for each example. An empty label is missing."""
+    """Returns a label, a number or a row of numbers for each example. An empty label is missing."""
     several = y.size > len(y)
     if y.dtype.kind not in (_NUMERIC if several else _NUMERIC + "US"):
         problem = f"y holds {y.dtype.name} values in shape {y.shape}. Give numbers, or one label per example."
@@ -70,18 +70,18 @@ def target_column(y: NDArray[Any], source: str) -> pl.Series:
     return pl.Series("y", y.ravel().astype(y.dtype.newbyteorder("=")), nan_to_null=True)
 
 
-def _in_words(shape: tuple[int, ...]) -> str:
+def _describe(shape: tuple[int, ...]) -> str:
     nouns = ("step",) if len(shape) == 1 else ("example", "step", "feature")
     return " of ".join(map(counted, shape, nouns))
 
 
 def sequence_column(sequences: Sequence[NDArray[Any]]) -> pl.Series:
-    """Arrays of (steps, features), of any lengths, as `List(Array(Float32 or Float64, features))`."""
-    return cut_into_sequences(narrowed(np.concatenate(sequences)), np.array([len(one) for one in sequences]))
+    """Converts (steps, features) arrays of any lengths to `List(Array(Float32 or Float64, features))`."""
+    return cut_into_sequences(downcast(np.concatenate(sequences)), np.array([len(one) for one in sequences]))
 
 
 def cut_into_sequences(values: NDArray[Any], lengths: NDArray[Any]) -> pl.Series:
-    """The same from (all steps, features), and each sequence's length."""
+    """Builds a `sequence_column` from concatenated (steps, features) and each sequence's length."""
     steps = pl.Series("x", np.ascontiguousarray(values))
     if lengths.min() == lengths.max() > 0:  # which takes no copy
         return steps.reshape((len(lengths), -1, values.shape[1])).arr.to_list()
@@ -93,16 +93,16 @@ def cut_into_sequences(values: NDArray[Any], lengths: NDArray[Any]) -> pl.Series
     return pl.concat([empty, filled]).gather(np.cumsum(lengths > 0) * (lengths > 0))
 
 
-def narrowed_column(column: pl.Series, shaped: Callable[[type[pl.DataType]], pl.DataType]) -> pl.Series:
-    """A column of sequences as `shaped(Float32)`, or as `shaped(Float64)` if its numbers need that."""
-    sample = column.gather_every(len(column) // SAMPLED_EXAMPLES + 1).cast(shaped(pl.Float64))
+def narrowed_column(column: pl.Series, dtype_for: Callable[[type[pl.DataType]], pl.DataType]) -> pl.Series:
+    """Casts sequences to `dtype_for(Float32)`, or to `dtype_for(Float64)` if their numbers need it."""
+    sample = column.gather_every(len(column) // SAMPLED_EXAMPLES + 1).cast(dtype_for(pl.Float64))
     steps = sample.explode(empty_as_null=False, keep_nulls=False).to_numpy()
-    single = column.dtype == shaped(pl.Float32) or float_type(np.atleast_3d(steps[None])) == np.float32
-    return column.cast(shaped(pl.Float32 if single else pl.Float64))
+    narrow = column.dtype == dtype_for(pl.Float32) or float_type(np.atleast_3d(steps[None])) == np.float32
+    return column.cast(dtype_for(pl.Float32 if narrow else pl.Float64))
 
 
-def checked_sequences(examples: Iterable[Any], source: str, column: str | None = None) -> pl.Series:
-    """A `sequence_column` from a user's arrays or lists, each of [steps, features] or [steps]."""
+def parse_sequences(examples: Iterable[Any], source: str, column: str | None = None) -> pl.Series:
+    """Builds a `sequence_column` from a user's arrays or lists, each of [steps, features] or [steps]."""
     sequences = []
     features = 0
     for row, example in enumerate(examples, 1):

@@ -13,23 +13,23 @@ from numpy.typing import NDArray
 from seqkit.errors import counted, quoted
 from seqkit.formats.arrays.conversion import sequence_column, table_of, target_column
 from seqkit.formats.arrays.matlab_size import expanded_size
-from seqkit.formats.arrays.variables import input_name, label_name, named
+from seqkit.formats.arrays.variables import find_name, input_name, label_name
 from seqkit.formats.file import File
-from seqkit.formats.guards import check_size, refusing_damage
+from seqkit.formats.guards import check_size, refuse_corrupt
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    variables = _variables(file)
+    variables = _load_variables(file)
     names = list(variables)
     name = input_name(file, names)
-    x, label = _array(file, name, variables[name]), label_name(name, names)
-    y = _array(file, label, variables[label]) if label else None
+    x, label = _to_array(file, name, variables[name]), label_name(name, names)
+    y = _to_array(file, label, variables[label]) if label else None
     if x.dtype == object:
         inputs = _cell_sequences(file, name, list(x))
-    elif lengths := named(names, f"{name}_len"):
-        inputs = _unpadded(file, x, lengths, _array(file, lengths, variables[lengths]))
+    elif lengths := find_name(names, f"{name}_len"):
+        inputs = _remove_padding(file, x, lengths, _to_array(file, lengths, variables[lengths]))
     else:
         if y is not None and x.ndim > 1 and len(x) != len(y) == x.shape[-1]:
             note(f"{quoted(name)} has its examples on its last axis, as its labels show.", file.name)
@@ -51,13 +51,13 @@ def read(file: File, options: ReadOptions) -> Table:
     return Table(pl.DataFrame([inputs, target_column(y, file.name)]), file.name, label="y")
 
 
-def _variables(file: File) -> dict[str, Any]:
+def _load_variables(file: File) -> dict[str, Any]:
     if not find_spec("matio"):
         raise file.error(
             "reading .mat files needs mat-io, which is not installed: it has no wheel for Linux on Arm. "
             "Save the data as CSV, Parquet or .npz, or, with a C compiler at hand, run: pip install mat-io"
         )
-    with refusing_damage(file, "Save it again from MATLAB, with save -v7 or -v7.3."):
+    with refuse_corrupt(file, "Save it again from MATLAB, with save -v7 or -v7.3."):
         check_size(file, expanded_size(file.data))
         with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             import matio  # here, because importing it warns too
@@ -68,8 +68,8 @@ def _variables(file: File) -> dict[str, Any]:
     return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
-def _array(file: File, name: str, value: Any) -> NDArray[Any]:
-    """Numbers, strings, or an object array of matrices. A row or a column has one axis."""
+def _to_array(file: File, name: str, value: Any) -> NDArray[Any]:
+    """Converts to numbers, strings, or an object array of matrices. A row or column vector becomes 1-D."""
     if hasattr(value, "categories"):  # an undefined label has the code -1, and becomes empty
         value = np.array([*map(str, value.categories), ""])[value.codes]
     array = np.asarray(value)
@@ -85,7 +85,7 @@ def _array(file: File, name: str, value: Any) -> NDArray[Any]:
         if all((cell.dtype.kind in "UT" and cell.size <= 1) or not cell.size for cell in cells):
             return np.array(["".join(cell.ravel().tolist()) for cell in cells])
         if all(cell.dtype.kind in "biuf" and cell.ndim == 2 for cell in cells):
-            return _array(file, name, np.concatenate(cells)) if {c.size for c in cells} == {1} else array
+            return _to_array(file, name, np.concatenate(cells)) if {c.size for c in cells} == {1} else array
     raise file.error(
         f"{quoted(name)} cannot be read. Save it as a numeric array, a categorical, or one row or column "
         "of cells that all hold text or all hold matrices. Save a table with writetable."
@@ -100,7 +100,7 @@ def _cell_sequences(file: File, name: str, cells: list[NDArray[Any]]) -> pl.Seri
             "Give each the same number of features."
         )
     if len(rows) == len(columns) == 1:
-        steps_run_down = max(rows) > max(columns)
+        steps_are_rows = max(rows) > max(columns)
         steps, features = max(rows | columns), min(rows | columns)
         if features > 1:
             note(
@@ -110,13 +110,13 @@ def _cell_sequences(file: File, name: str, cells: list[NDArray[Any]]) -> pl.Seri
                 file.name,
             )
     else:
-        steps_run_down = len(rows) > 1
-    features = max(columns if steps_run_down else rows)
-    turned = (cell if steps_run_down else cell.T for cell in cells)
-    return sequence_column([cell.astype(np.float64).reshape(-1, features) for cell in turned])
+        steps_are_rows = len(rows) > 1
+    features = max(columns if steps_are_rows else rows)
+    oriented = (cell if steps_are_rows else cell.T for cell in cells)
+    return sequence_column([cell.astype(np.float64).reshape(-1, features) for cell in oriented])
 
 
-def _unpadded(file: File, x: NDArray[Any], name: str, lengths: NDArray[Any]) -> pl.Series:
+def _remove_padding(file: File, x: NDArray[Any], name: str, lengths: NDArray[Any]) -> pl.Series:
     fits = x.ndim in (2, 3) and x.dtype.kind in "biuf" and lengths.shape == x.shape[:1]
     if not fits or lengths.dtype.kind not in "iu" or not 0 <= lengths.min() <= lengths.max() <= x.shape[1]:
         raise file.error(

@@ -17,20 +17,20 @@ def expanded_size(data: bytes) -> int:
 
 
 def _size_of_elements(data: bytes) -> int:
-    """Version 5: each variable starts with its type and its length."""
+    """Sums the variables' sizes in version 5, where each starts with its type and its length."""
     tag = struct.Struct("<II" if data[_HEADER - 2 : _HEADER] == b"IM" else ">II")
-    total, place = 0, _HEADER
-    while place < len(data):
-        kind, length = tag.unpack_from(data, place)
-        start, place = place + tag.size, place + tag.size + length
+    total, offset = 0, _HEADER
+    while offset < len(data):
+        kind, length = tag.unpack_from(data, offset)
+        start, offset = offset + tag.size, offset + tag.size + length
         if kind == _COMPRESSED:
-            _, length = tag.unpack(zlib.decompressobj().decompress(data[start:place], tag.size))
+            _, length = tag.unpack(zlib.decompressobj().decompress(data[start:offset], tag.size))
         total += length
     return total
 
 
 def _size_of_datasets(data: bytes) -> int:
-    """Version 7.3, which is HDF5."""
+    """Sums the datasets' sizes in version 7.3, which is HDF5."""
     sizes: list[int] = []
     with h5py.File(io.BytesIO(data)) as file:
         file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))

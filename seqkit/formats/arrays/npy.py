@@ -15,33 +15,33 @@ from numpy.typing import NDArray
 from seqkit.errors import UserError
 from seqkit.formats.arrays.conversion import check_inputs, table_of
 from seqkit.formats.file import File
-from seqkit.formats.guards import check_size, refusing_damage
+from seqkit.formats.guards import check_size, refuse_corrupt
 from seqkit.formats.precision import float_type
 from seqkit.formats.table import ON_DISK, ReadOptions, Table
 
-SCATTERED = 16  # examples are, if fewer than one in so many is read
+SCATTERED_RATIO = 16  # a read is scattered if it takes fewer than one example in this many
 
 Header = tuple[tuple[int, ...], bool, np.dtype[Any]]  # the shape, whether in Fortran's order, and the type
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    with refusing_damage(file, "Save it again with numpy.save."):
-        if file.path and len(_header(io.BytesIO(file.data), file, "the array")[0]) > 1:
-            return _left_on_disk(file.path, file.name)
+    with refuse_corrupt(file, "Save it again with numpy.save."):
+        if file.path and len(_read_header(io.BytesIO(file.data), file, "the array")[0]) > 1:
+            return _on_disk_table(file.path, file.name)
         with file.path.open("rb") if file.path else io.BytesIO(file.data) as stream:
-            array = array_in(stream, file, "the array")
+            array = read_array(stream, file, "the array")
     return table_of(array, None, file.name)
 
 
-def array_in(stream: IO[bytes], file: File, name: str) -> NDArray[Any]:
-    """The header is checked first, because NumPy sets aside whatever memory it declares."""
-    shape, _, dtype = _header(stream, file, name)
+def read_array(stream: IO[bytes], file: File, name: str) -> NDArray[Any]:
+    """Reads an array, checking its header first because NumPy allocates whatever size that declares."""
+    shape, _, dtype = _read_header(stream, file, name)
     check_size(file, math.prod(shape) * dtype.itemsize)
     stream.seek(0)
     return npy.read_array(stream, allow_pickle=False)
 
 
-def _header(stream: IO[bytes], file: File, name: str) -> Header:
+def _read_header(stream: IO[bytes], file: File, name: str) -> Header:
     reader = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
     header: Header = reader(stream)
     if header[2].hasobject:
@@ -52,10 +52,10 @@ def _header(stream: IO[bytes], file: File, name: str) -> Header:
     return header
 
 
-def _left_on_disk(path: Path, source: str) -> Table:
-    saved, array = path.stat().st_mtime_ns, npy.open_memmap(path, "r")
+def _on_disk_table(path: Path, source: str) -> Table:
+    mtime, array = path.stat().st_mtime_ns, npy.open_memmap(path, "r")
     check_inputs(array, source)
-    fields = pl.lit(str(path.absolute())), pl.lit(saved, pl.Int64), pl.int_range(len(array))
+    fields = pl.lit(str(path.absolute())), pl.lit(mtime, pl.Int64), pl.int_range(len(array))
     cells = pl.struct(field.alias(name) for field, name in zip(fields, ON_DISK.to_schema(), strict=True))
     return Table(pl.select(x=cells), source)
 
@@ -63,30 +63,30 @@ def _left_on_disk(path: Path, source: str) -> Table:
 @dataclass(frozen=True)
 class ArrayOnDisk:
     path: Path
-    saved: int  # when the file was last changed, as its table found it
+    mtime: int  # when the file was last changed, as its table found it
     shape: tuple[int, ...]  # examples, steps, features
     strides: tuple[int, ...]
     dtype: np.dtype[Any]
     offset: int
 
     @classmethod
-    def open(cls, path: Path, saved: int) -> Self:
-        _check_unchanged(path, saved)
+    def open(cls, path: Path, mtime: int) -> Self:
+        _check_unchanged(path, mtime)
         mapped = npy.open_memmap(path, "r")
         array = np.atleast_3d(mapped)
-        return cls(path, saved, array.shape, array.strides, array.dtype, mapped.offset)
+        return cls(path, mtime, array.shape, array.strides, array.dtype, mapped.offset)
 
     @property
     def float_type(self) -> type[np.floating[Any]]:
         return float_type(np.atleast_3d(npy.open_memmap(self.path, "r")))
 
     def read(self, examples: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-        """Each read has a map of its own, so that the pages it touched do not stay in the process."""
-        _check_unchanged(self.path, self.saved)
+        """Reads through a new memory map each time, so that touched pages do not stay in the process."""
+        _check_unchanged(self.path, self.mtime)
         with self.path.open("rb") as file:
             pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         array = np.ndarray(self.shape, self.dtype, pages, self.offset, self.strides)
-        scattered = array.flags.c_contiguous and np.ptp(examples) >= SCATTERED * len(examples)
+        scattered = array.flags.c_contiguous and np.ptp(examples) >= SCATTERED_RATIO * len(examples)
         if scattered and hasattr(pages, "madvise"):  # Windows has none
             # Left to itself, the system would fetch far more around each example than the example.
             for begin in (self.offset + examples * self.strides[0]).tolist():
@@ -96,7 +96,7 @@ class ArrayOnDisk:
             return np.ascontiguousarray(array[examples], dtype)
 
 
-def _check_unchanged(path: Path, saved: int) -> None:
-    if not path.is_file() or path.stat().st_mtime_ns != saved:
-        problem = "this file changed or went while it was being read. Leave it be until the command ends."
+def _check_unchanged(path: Path, mtime: int) -> None:
+    if not path.is_file() or path.stat().st_mtime_ns != mtime:
+        problem = "this file was changed or removed while it was being read. Leave it until the command ends."
         raise UserError(problem, str(path))

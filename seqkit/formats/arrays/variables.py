@@ -9,17 +9,17 @@ _INPUTS = ("x", "xtrain", "x_train", "trainx", "train_x", "data")
 _LABELS = ("y", "labels", "label")
 
 
-def named(names: list[str], *wanted: str) -> str | None:
-    """The first that is there, in its own letter case or else in any."""
-    spellings = {name.casefold(): name for name in reversed(names)}
-    found = (name if name in names else spellings.get(name.casefold()) for name in wanted)
+def find_name(names: list[str], *wanted: str) -> str | None:
+    """Returns the first wanted name that is present, preferring an exact match to one that ignores case."""
+    by_casefold = {name.casefold(): name for name in reversed(names)}
+    found = (name if name in names else by_casefold.get(name.casefold()) for name in wanted)
     return next(filter(None, found), None)
 
 
 def input_name(file: File, names: list[str]) -> str:
     if not names:
         raise file.error("there are no arrays in this file. Save the inputs as x and the targets as y.")
-    if found := named(names, file.part) if file.part else named(names, *_INPUTS):
+    if found := find_name(names, file.part) if file.part else find_name(names, *_INPUTS):
         return found
     if file.part:
         raise file.error(f"there is no array {quoted(file.part)}. {suggestion(file.part, names)}")
@@ -33,12 +33,12 @@ def input_name(file: File, names: list[str]) -> str:
 
 
 def label_name(inputs: str, names: list[str]) -> str | None:
-    """XTest goes with YTest or TTest. A plain y goes with any inputs, unless it is those of another x."""
+    """Finds the labels: YTest or TTest for XTest, or a plain y unless that belongs to another x."""
     others = [name for name in names if name != inputs]
     partners = [re.sub("^x|x$", letter, inputs, count=1, flags=re.IGNORECASE) for letter in "yt"]
     if inputs.casefold() == "x":
         partners.pop()  # a bare t is more often the time
     if inputs.casefold() in _LABELS:
         return None
-    shared = _LABELS if named(names, *_INPUTS) in (inputs, None) else ()
-    return named(others, *(name for name in partners if name != inputs), *shared)
+    shared = _LABELS if find_name(names, *_INPUTS) in (inputs, None) else ()
+    return find_name(others, *(name for name in partners if name != inputs), *shared)

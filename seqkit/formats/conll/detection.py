@@ -5,22 +5,22 @@ from collections import Counter
 from itertools import pairwise
 
 from seqkit.formats.conll import conllu
-from seqkit.formats.conll.reader import cells_of, usual_width
+from seqkit.formats.conll.reader import modal_width, split_cells
 from seqkit.formats.csv.column_types import folded
 from seqkit.formats.csv.number_formats import is_number
 from seqkit.formats.file import File
 from seqkit.formats.table import ReadOptions
 
-SAMPLE = 2000  # lines
+SAMPLE_LINES = 2000
 MIN_SENTENCES = 3
 TAG = re.compile(r"[A-Z][^a-z]*(-.+)?")
 
 
 def is_conll(file: File) -> bool:
-    """Whether the content alone says so: sentences of lone tokens with no header, and tags that repeat."""
-    lines = "\n".join(file.lines()[:SAMPLE]).strip().split("\n")
-    rows = list(map(cells_of, lines))
-    width = usual_width(lines, rows)
+    """Whether the content looks like CoNLL: sentences of single tokens, repeating tags and no header."""
+    lines = "\n".join(file.lines()[:SAMPLE_LINES]).strip().split("\n")
+    rows = list(map(split_cells, lines))
+    width = modal_width(lines, rows)
     filled = [cells for line, cells in zip(lines, rows, strict=True) if cells and not line.startswith("# ")]
     tokens = [
         cells
@@ -36,27 +36,27 @@ def is_conll(file: File) -> bool:
     return len(tags) <= len(tokens) / 3 and not numbered and not header
 
 
-def reader_by_content(file: File, options: ReadOptions) -> str:
-    lines = "\n".join(file.lines()[:SAMPLE]).strip().split("\n")
-    rows = list(map(cells_of, lines))
-    width, has_breaks = usual_width(lines, rows), not all(rows)
+def detect_reader(file: File, options: ReadOptions) -> str:
+    lines = "\n".join(file.lines()[:SAMPLE_LINES]).strip().split("\n")
+    rows = list(map(split_cells, lines))
+    width, has_breaks = modal_width(lines, rows), not all(rows)
     filled = [cells for line, cells in zip(lines, rows, strict=True) if cells and not line.startswith("# ")]
-    alike = [cells for cells in filled if len(cells) == width]
-    even = len(alike) >= 0.75 * len(filled) > 0  # a stray line is for the reader to name
-    numbered = sum(is_number(cells[0]) for cells in alike) > len(alike) / 2
-    header = re.split(r"[,;|\t ]" if even and len(lines) > 1 else r"[,;|\t]", lines[0])
-    named = len({folded(cell.strip('"')) for cell in header} & set(map(folded, options.as_text)))
-    if named > has_breaks:
+    regular = [cells for cells in filled if len(cells) == width]
+    consistent = len(regular) >= 0.75 * len(filled) > 0  # a stray line is for the reader to name
+    numbered = sum(is_number(cells[0]) for cells in regular) > len(regular) / 2
+    header = re.split(r"[,;|\t ]" if consistent and len(lines) > 1 else r"[,;|\t]", lines[0])
+    known_names = len({folded(cell.strip('"')) for cell in header} & set(map(folded, options.as_text)))
+    if known_names > has_breaks:
         return "csv.reader"
-    if even and numbered and width == conllu.WIDTH and "\t" in lines[-1]:
+    if consistent and numbered and width == conllu.WIDTH and "\t" in lines[-1]:
         return "conll.conllu"
     if width == 1:  # tokens alone, or else sentences that have no spaces
-        tokens = len(alike) == len(filled) and all(
-            len(cells[0]) == 1 or options.tokens == "words" for cells in alike
+        tokens = len(regular) == len(filled) and all(
+            len(cells[0]) == 1 or options.tokens == "words" for cells in regular
         )
         tokens = tokens and options.prose
     else:
-        tabbed = sum("\t" in line for line in lines) >= len(alike)
-        tagged = sum(bool(TAG.fullmatch(cells[-1])) for cells in alike) > len(alike) / 2
-        tokens = even and not numbered and (tabbed or tagged if options.prose else has_breaks)
+        tabbed = sum("\t" in line for line in lines) >= len(regular)
+        tagged = sum(bool(TAG.fullmatch(cells[-1])) for cells in regular) > len(regular) / 2
+        tokens = consistent and not numbered and (tabbed or tagged if options.prose else has_breaks)
     return "conll.reader" if tokens else "plain_text" if options.prose else "csv.reader"

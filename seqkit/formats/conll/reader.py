@@ -14,38 +14,38 @@ COMMENT = re.compile(r"# [\w. ]+ = [^\t]*$")
 
 def read(file: File, options: ReadOptions) -> Table:
     lines = file.lines()
-    rows = list(map(cells_of, lines))
-    width = usual_width(lines, rows)
+    rows = list(map(split_cells, lines))
+    width = modal_width(lines, rows)
     sentences: list[int] = []
     kept: list[int] = []
-    sentence, opening = 0, True
+    sentence, at_start = 0, True
     for at, cells in enumerate(rows):
         if not cells or cells[0] == "-DOCSTART-":
-            opening = True
-        elif not (opening and _is_comment(lines[at], len(cells) == width)):
+            at_start = True
+        elif not (at_start and _is_comment(lines[at], len(cells) == width)):
             if len(cells) != width:
                 problem = f"found {counted(len(cells), 'column')}, where other lines have {width}."
                 raise file.error(f"{problem} Put one token on each line, with its tag last.", at + 1)
-            sentence, opening = sentence + opening, False
+            sentence, at_start = sentence + at_start, False
             sentences.append(sentence)
             kept.append(at)
     if not kept:
         raise file.error("there are no tokens. Put one on each line, with its tag last.")
-    names = [TOKEN, *(f"column_{place}" for place in range(2, width)), "tag"][:width]
-    columns = {name: [rows[at][place] for at in kept] for place, name in enumerate(names)}
+    names = [TOKEN, *(f"column_{index}" for index in range(2, width)), "tag"][:width]
+    columns = {name: [rows[at][index] for at in kept] for index, name in enumerate(names)}
     frame = pl.DataFrame({SEQUENCE: sentences, **columns})
     label = "tag" if width > 1 else None
     return Table(frame, file.name, label, line_of=lambda row: kept[row] + 1, numbering=SEQUENCE)
 
 
-def cells_of(line: str) -> list[str]:
-    """Between tabs, a token may hold a space. A no-break space never separates."""
+def split_cells(line: str) -> list[str]:
+    """Splits at tabs if there are any, so a token may hold a space. A no-break space never separates."""
     line = line.strip(" \t\r")
     cells = line.split("\t" if "\t" in line else " ") if line.strip() else []
     return [cell.strip(" ") for cell in cells if cell.strip(" ")]
 
 
-def usual_width(lines: list[str], rows: list[list[str]]) -> int:
+def modal_width(lines: list[str], rows: list[list[str]]) -> int:
     widths = Counter(
         len(cells)
         for line, cells in zip(lines, rows, strict=True)
@@ -55,5 +55,5 @@ def usual_width(lines: list[str], rows: list[list[str]]) -> int:
 
 
 def _is_comment(line: str, fits: bool) -> bool:
-    """`#` is a token too."""
+    """Whether the line is a comment, and not the token `#` with its tag."""
     return bool(COMMENT.match(line)) or (line.startswith("# ") and "\t" not in line and not fits)

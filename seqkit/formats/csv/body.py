@@ -1,4 +1,4 @@
-"""A text table's data alone, in a form that Polars can read, and the way back to the file's lines."""
+"""A text table's data rows in a form that Polars can parse, with a mapping back to the file's lines."""
 
 import io
 import re
@@ -13,7 +13,7 @@ from seqkit.errors import UserError, counted, listed
 from seqkit.formats.csv.dialect import Dialect
 from seqkit.formats.csv.header_footer import is_footer
 from seqkit.formats.csv.number_formats import is_number, is_word
-from seqkit.formats.csv.records import SPACED_CELL, SPACES, UNIT, Record, numeric_places, records
+from seqkit.formats.csv.records import SPACED_CELL, SPACES, UNIT, Record, numeric_columns, records
 from seqkit.formats.file import File
 from seqkit.notes import note
 
@@ -30,15 +30,15 @@ class Body:
 
     @classmethod
     def of(cls, file: File, dialect: Dialect) -> "Body":
-        data, comments = _without_comments(_without_footer(file, dialect), dialect)
+        data, comments = _strip_comments(_strip_footer(file, dialect), dialect)
         if comments:
             note(f"left out {counted(len(comments), 'comment line')} starting with #.", file.name)
-        if dialect.rest or dialect.separator == SPACES:
-            data, dialect = _with_one_separator(data, dialect), replace(dialect, separator=UNIT)
+        if dialect.greedy or dialect.separator == SPACES:
+            data, dialect = _normalize_separator(data, dialect), replace(dialect, separator=UNIT)
         return cls(file, data, dialect, comments)
 
     def csv_options(self, types: dict[str, pl.DataType]) -> dict[str, Any]:
-        """The arguments with which Polars reads `data`. A column that is not in `types` is text."""
+        """Returns the arguments with which Polars reads `data`. A column that is not in `types` is text."""
         return {
             "has_header": False,
             "skip_lines": self.dialect.start,
@@ -49,10 +49,10 @@ class Body:
         }
 
     def line_of(self, row: int) -> int:
-        return self._line(next(islice(self._records(), row, None)))
+        return self._line_number(next(islice(self._records(), row, None)))
 
-    def fault(self, short_rows: bool) -> UserError | None:
-        """Polars does not say on which line it failed, so the slower standard reader looks for it."""
+    def find_error(self, ragged: bool) -> UserError | None:
+        """Finds the first malformed row with the slower csv module, since Polars does not name the line."""
         width, lines = len(self.dialect.names), self.data.split(b"\n")[self.dialect.start :]
         for row in self._records():
             text, found = b"\n".join(lines[row.start : row.end]), len(row.cells)
@@ -63,16 +63,16 @@ class Body:
                     if opened
                     else "a double quote has no partner"
                 )
-                return self.file.error(f"{what}. {_QUOTE_HELP}", self._line(row))
+                return self.file.error(f"{what}. {_QUOTE_HELP}", self._line_number(row))
             unnamed = self.dialect.names[found:] == [f"column_{p + 1}" for p in range(found, width)]
-            short = found < width and any(row.cells) and not (short_rows or (unnamed and self.dialect.header))
+            short = found < width and any(row.cells) and not (ragged or (unnamed and self.dialect.header))
             if found > width or short:
                 remedy = "Add the missing cells" if short else "Quote any cell that holds the separator"
                 whole = "header" if self.dialect.header else "table"
                 return self.file.error(
                     f"this row has {counted(found, 'cell')}, but the "
                     f"{whole} has {width:,}. {remedy}, or remove the row.",
-                    self._line(row),
+                    self._line_number(row),
                 )
         return None
 
@@ -80,14 +80,14 @@ class Body:
         below = self.data.split(b"\n", self.dialect.start)[-1]
         return records(below, self.dialect.separator, self.dialect.quotes)
 
-    def _line(self, row: Record) -> int:
+    def _line_number(self, row: Record) -> int:
         index = self.dialect.start + row.start
         for comment in self.comments:
             index += comment <= index
         return index + 1
 
 
-def _without_footer(file: File, dialect: Dialect) -> bytes:
+def _strip_footer(file: File, dialect: Dialect) -> bytes:
     data, end = file.data, len(file.data)
     cut, footer = end, list[str]()
     for _ in range(_MAX_FOOTER_LINES):
@@ -95,9 +95,9 @@ def _without_footer(file: File, dialect: Dialect) -> bytes:
         line, end = data[start:end], start
         if not start or (dialect.quotes and line.count(b'"') % 2):
             break
-        if (row := _record(line, dialect)).filled:
+        if (row := _parse_line(line, dialect)).filled:
             above = data[data.rfind(b"\n", 0, start - 1) + 1 : start]
-            if not is_footer(row, dialect.body, len(dialect.names), not _record(above, dialect).filled):
+            if not is_footer(row, dialect.body, len(dialect.names), not _parse_line(above, dialect).filled):
                 break
             if data.count(b"\n", 0, start) <= dialect.body[0].start:
                 break
@@ -107,22 +107,22 @@ def _without_footer(file: File, dialect: Dialect) -> bytes:
     return data[:cut]
 
 
-def _record(line: bytes, dialect: Dialect) -> Record:
+def _parse_line(line: bytes, dialect: Dialect) -> Record:
     return next(records(line, dialect.separator, dialect.quotes))
 
 
-def _without_comments(data: bytes, dialect: Dialect) -> tuple[bytes, list[int]]:
-    """A line that starts with # is data if it fits the table, as a hashtag or #N/A does."""
+def _strip_comments(data: bytes, dialect: Dialect) -> tuple[bytes, list[int]]:
+    """Returns the data without comments, and their indices. A hashtag or #N/A that fits the table stays."""
     if b"#" not in data or not re.search(rb"^#", data, re.MULTILINE):
         return data, []
-    numeric, width = numeric_places(dialect.body), len(dialect.names)
+    numeric, width = numeric_columns(dialect.body), len(dialect.names)
     kept, comments, in_quotes = [], [], False
     for index, line in enumerate(io.BytesIO(data)):
         if line.startswith(b"#") and index >= dialect.start and not in_quotes:
-            cells = _record(line, dialect).cells
-            remark = line.startswith(b"# ") and numeric and (0 in numeric or not any(map(is_number, cells)))
-            misfit = len(cells) < width or (len(cells) > width and not dialect.rest)
-            if remark or (misfit and is_word(cells[0])):
+            cells = _parse_line(line, dialect).cells
+            is_prose = line.startswith(b"# ") and numeric and (0 in numeric or not any(map(is_number, cells)))
+            wrong_width = len(cells) < width or (len(cells) > width and not dialect.greedy)
+            if is_prose or (wrong_width and is_word(cells[0])):
                 comments.append(index)
                 continue
         in_quotes ^= dialect.quotes and index >= dialect.start and line.count(b'"') % 2 == 1
@@ -130,10 +130,10 @@ def _without_comments(data: bytes, dialect: Dialect) -> tuple[bytes, list[int]]:
     return b"".join(kept), comments
 
 
-def _with_one_separator(data: bytes, dialect: Dialect) -> bytes:
-    """Polars splits at every occurrence of one byte, which suits neither runs of spaces nor free text."""
+def _normalize_separator(data: bytes, dialect: Dialect) -> bytes:
+    """Separates cells with UNIT. Polars splits at every such byte, which breaks space runs and free text."""
     lines = pl.Series(data.decode().split("\n"))
-    if dialect.rest:
+    if dialect.greedy:
         spaces = dialect.separator == SPACES
         lines = lines.str.strip_chars() if spaces else lines
         for _ in dialect.names[1:]:

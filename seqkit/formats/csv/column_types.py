@@ -11,9 +11,9 @@ from seqkit.formats.csv import number_formats
 
 
 def column_names(header: Iterable[object], source: str, line: int | None = None) -> list[str]:
-    """Names without surrounding spaces. A column that has none is named by its place, from 1."""
-    spelled = ["" if name is None else str(name).strip() for name in header]
-    names = [name or f"column_{place}" for place, name in enumerate(spelled, 1)]
+    """Returns the stripped and validated names. An unnamed column becomes column_N, counting from 1."""
+    given = ["" if name is None else str(name).strip() for name in header]
+    names = [name or f"column_{position}" for position, name in enumerate(given, 1)]
     for name, count in Counter(names).items():
         if count > 1:
             problem = f"{counted(count, 'column')} are named {quoted(name)}. Give each a name of its own."
@@ -25,31 +25,31 @@ def column_names(header: Iterable[object], source: str, line: int | None = None)
 
 
 def folded(name: str) -> str:
-    """What is left of a name when case, spaces and underscores are ignored."""
+    """Normalises a name for matching, by ignoring case, spaces and underscores."""
     return re.sub(r"[\s_]", "", name).casefold()
 
 
-def with_numbers(
+def convert_numbers(
     cells: pl.DataFrame,
     as_text: frozenset[str],
     decimal: str | None,
     source: str | None,
-    usual: str | None = None,
+    fallback: str | None = None,
 ) -> tuple[pl.DataFrame, str | None]:
-    """Stripped text cells as numbers, in each column that holds nothing else, and their decimal mark.
+    """Converts each all-numeric column of stripped text. Returns the frame and the decimal mark.
 
-    NaN becomes null. `usual` is the mark to take where the cells leave it in doubt.
+    NaN becomes null. `fallback` is the decimal mark for ambiguous cells.
     """
-    spelled = set(map(folded, as_text))
-    texts = [text for text in cells if text.dtype == pl.String and folded(text.name) not in spelled]
+    text_names = set(map(folded, as_text))
+    texts = [text for text in cells if text.dtype == pl.String and folded(text.name) not in text_names]
     floats = [values for values in cells if values.dtype.is_float()]
-    found, mark = number_formats.numbers(texts, decimal, source, bool(floats), usual)
+    found, mark = number_formats.parse_columns(texts, decimal, source, bool(floats), fallback)
     found |= {values.name: values.fill_nan(None) for values in floats if values.is_nan().any()}
     return pl.DataFrame([found.get(values.name, values) for values in cells]), mark
 
 
-def stripped(text: pl.Series) -> pl.Series:
-    """Without surrounding spaces, and null where nothing is left."""
+def strip_cells(text: pl.Series) -> pl.Series:
+    """Strips surrounding spaces, and makes empty cells null."""
     head = text.head(number_formats.SAMPLE)
     padded = (head != head.str.strip_chars()).any()
     if padded or text.str.starts_with(" ").any() or text.str.ends_with(" ").any():  # cheaper than stripping

@@ -1,4 +1,4 @@
-"""How a text table is written, found from its first lines."""
+"""Detecting a text table's separator, quoting and header from its first lines."""
 
 import io
 import re
@@ -10,13 +10,13 @@ from seqkit.errors import counted, listed
 from seqkit.formats.csv import header_footer
 from seqkit.formats.csv.column_types import column_names, folded
 from seqkit.formats.csv.number_formats import is_number, is_word
-from seqkit.formats.csv.records import SPACES, UNIT, Record, column, numeric_places, records
+from seqkit.formats.csv.records import SPACES, UNIT, Record, column, numeric_columns, records
 from seqkit.formats.file import File
 from seqkit.formats.table import ReadOptions
 
 SEPARATORS = ("\t", ";", "|", ",", SPACES)  # a tie goes to the one that is rarer inside a cell
-_WORDS = {"tab": "\t", "\\t": "\t", "space": SPACES}
-_TABLES = (".csv", ".tsv")
+_SEPARATOR_ALIASES = {"tab": "\t", "\\t": "\t", "space": SPACES}
+_TABLE_EXTENSIONS = (".csv", ".tsv")
 _SAMPLE_LINES = 200
 _TAB_QUOTED = re.compile(rb'(?<![^\t\n])"(?:(?:[^"\t]|"")*+|(?:[^"\n]|"")*+)"(?![^\t\r\n])')
 
@@ -30,16 +30,16 @@ class Dialect:
     titles: list[Record]
     body: list[Record]  # the first rows of data
     start: int  # how many lines stand above the data
-    rest: bool  # the last column takes the rest of the line
+    greedy: bool  # the last column takes the rest of the line, separators included
     units: Record | None = None  # a second header row
 
 
 def stated_separator(options: ReadOptions) -> str | None:
-    return _WORDS.get(options.separator or "", options.separator)
+    return _SEPARATOR_ALIASES.get(options.separator or "", options.separator)
 
 
 def sniff(file: File, options: ReadOptions) -> Dialect | None:
-    """The dialect and header of a file in UTF-8, or None if it holds lines of text and no table."""
+    """Returns the dialect and header of a UTF-8 file, or None if it holds plain text and no table."""
     skipped = options.skip_rows or 0
     lines = list(islice(io.BytesIO(file.data), skipped + _SAMPLE_LINES))
     stated = stated_separator(options)
@@ -51,102 +51,104 @@ def sniff(file: File, options: ReadOptions) -> Dialect | None:
     if sample.isspace():
         raise file.error("there are no rows below the skipped ones. Check data.skip_rows.")
 
-    separator = stated or _separator(sample, file, options)
+    separator = stated or _detect_separator(sample, file, options)
     quotes = separator != "\t" or b'"' not in file.data or b'"' not in _TAB_QUOTED.sub(b"", file.data)
-    rows = _rows(sample, separator, quotes)
+    rows = _nonblank_rows(sample, separator, quotes)
     if not rows:
         raise file.error("every cell is empty. Give a file that holds data.")
-    width = len(options.columns) or _usual_width(rows)
+    width = len(options.columns) or _modal_width(rows)
     count = 0 if options.skip_rows is not None else header_footer.title_count(rows, width)
     if options.skip_rows is None and not options.columns:
-        count += header_footer.above_names(rows[count:], options.as_text)
+        count += header_footer.rows_above_header(rows[count:], options.as_text)
     titles, (first, *below) = rows[:count], rows[count:]
 
-    known = stated or options.columns or file.extension in _TABLES
+    known = stated or options.columns or file.extension in _TABLE_EXTENSIONS
     if not known and not _is_table(rows[count:], separator, options):
         return None
     if options.columns and not set(map(folded, first.filled)) <= set(map(folded, options.columns)):
-        rest = _takes_rest(file, rows[count:], separator, options)
+        greedy = _is_last_greedy(file, rows[count:], separator, options)
         names = column_names(options.columns, file.name)
-        names += _unnamed(names, [] if rest else rows[count:])
-        return Dialect(separator, quotes and not rest, names, None, titles, rows[count:], first.start, rest)
-    as_trained = bool(options.header) and options.header <= set(first.cells)
-    if options.columns or as_trained or header_footer.is_header(first, below, options.as_text):
+        names += _trailing_names(names, [] if greedy else rows[count:])
+        return Dialect(
+            separator, quotes and not greedy, names, None, titles, rows[count:], first.start, greedy
+        )
+    matches_training = bool(options.header) and options.header <= set(first.cells)
+    if options.columns or matches_training or header_footer.is_header(first, below, options.as_text):
         names = column_names(first.cells, file.name, line=first.start + 1)
-        rest = bool(options.columns) and separator == SPACES and _usual_width(below or rows) > len(names)
-        names += _unnamed(names, below)
+        greedy = bool(options.columns) and separator == SPACES and _modal_width(below or rows) > len(names)
+        names += _trailing_names(names, below)
         units = below.pop(0) if header_footer.starts_with_units(below) else None
         start = (units or first).end
-        return Dialect(separator, quotes and not rest, names, first, titles, below, start, rest, units)
+        return Dialect(separator, quotes and not greedy, names, first, titles, below, start, greedy, units)
     if options.layout == "wide" and separator != SPACES:  # the longest row may be anywhere
         width = max(line.count(separator.encode()) for line in io.BytesIO(file.data)) + 1
     names = column_names([None] * width, file.name)
     start = skipped if width == 1 and not titles and options.skip_rows is not None else first.start
-    return Dialect(separator, quotes, names, None, titles, rows[count:], start, rest=False)
+    return Dialect(separator, quotes, names, None, titles, rows[count:], start, greedy=False)
 
 
-def _rows(sample: bytes, separator: str, quotes: bool) -> list[Record]:
+def _nonblank_rows(sample: bytes, separator: str, quotes: bool) -> list[Record]:
     return [row for row in records(sample, separator, quotes) if any(row.cells)]
 
 
-def _usual_width(rows: list[Record]) -> int:
+def _modal_width(rows: list[Record]) -> int:
     rows = [row for row in rows if not row.cells[0].startswith("#")] or rows
     return Counter(len(row.cells) for row in rows).most_common(1)[0][0]
 
 
-def _unnamed(names: list[str], rows: list[Record]) -> list[str]:
-    """Names for the empty cells that a separator at the end of a row makes."""
+def _trailing_names(names: list[str], rows: list[Record]) -> list[str]:
+    """Returns names for the empty cells that trailing separators create."""
     width = max((len(row.cells) for row in rows if not any(row.cells[len(names) :])), default=0)
-    return [f"column_{place + 1}" for place in range(len(names), width)]
+    return [f"column_{index + 1}" for index in range(len(names), width)]
 
 
-def _separator(sample: bytes, file: File, options: ReadOptions) -> str:
-    readings = {mark: rows for mark in SEPARATORS if (rows := _rows(sample, mark, mark != "\t"))}
-    if not readings or not any(len(row.cells) > 1 for rows in readings.values() for row in rows):
+def _detect_separator(sample: bytes, file: File, options: ReadOptions) -> str:
+    candidates = {mark: rows for mark in SEPARATORS if (rows := _nonblank_rows(sample, mark, mark != "\t"))}
+    if not candidates or not any(len(row.cells) > 1 for rows in candidates.values() for row in rows):
         return ","
     names = set(map(folded, options.columns))
-    for mark, rows in readings.items():
+    for mark, rows in candidates.items():
         if set(map(folded, rows[0].cells)) <= names:
-            return mark if len(rows[0].cells) > 1 else _lone_column(readings)
+            return mark if len(rows[0].cells) > 1 else _fallback_separator(candidates)
     if len(names) > 1:
-        fits = {mark: _fit(rows, len(names)) for mark, rows in readings.items()}
+        fits = {mark: _column_fit(rows, len(names)) for mark, rows in candidates.items()}
         if any(fit[0] for fit in fits.values()):
             return max(fits, key=fits.__getitem__)
-    lines = [row.cells[0] for row in _rows(sample, UNIT, quotes=True)]
+    lines = [row.cells[0] for row in _nonblank_rows(sample, UNIT, quotes=True)]
     if len(lines) > 1 and lines[0] in options.as_text and folded(lines[0]) not in folded("".join(lines[1:3])):
-        return UNIT  # the name of a lone column of text, and no title above a header
+        return UNIT  # the name of a single column of text, and no title above a header
     if len(lines) > 1 and is_word(lines[0]) and not re.search("[,;|\t]", lines[0]):
         marked = [line for line in lines[1:] if is_number(line) and not re.search(r"\s", line)]
         if len(marked) > 0.9 * (len(lines) - 1):  # one named column, whose commas are in its numbers
             return UNIT
-    scores = {mark: _agreement(rows, mark, options) for mark, rows in readings.items()}
-    sentences = file.extension in _TABLES and _holds_words(readings.get(SPACES, [])[1:])
+    scores = {mark: _separator_score(rows, mark, options) for mark, rows in candidates.items()}
+    sentences = file.extension in _TABLE_EXTENSIONS and _is_mostly_words(candidates.get(SPACES, [])[1:])
     if sentences or any(score for mark, score in scores.items() if mark != SPACES):
         scores.pop(SPACES, None)
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else "\t" if file.extension == ".tsv" else _lone_column(readings)
+    return best if scores[best] else "\t" if file.extension == ".tsv" else _fallback_separator(candidates)
 
 
-def _holds_words(rows: list[Record]) -> bool:
+def _is_mostly_words(rows: list[Record]) -> bool:
     """Whether many rows have more than numbers and dates in them."""
     wordy = [row for row in rows if any(is_word(cell) and not cell[0].isdigit() for cell in row.filled)]
     return len(wordy) * 2 >= len(rows)
 
 
-def _lone_column(readings: dict[str, list[Record]]) -> str:
-    """Below a header of one name, a comma is part of the text."""
-    rows = readings.get(",", [])
+def _fallback_separator(candidates: dict[str, list[Record]]) -> str:
+    """Returns UNIT if the header has one name, since a comma below it is then part of the text."""
+    rows = candidates.get(",", [])
     return "," if rows and len(rows[0].cells) > 1 else UNIT
 
 
-def _agreement(rows: list[Record], separator: str, options: ReadOptions) -> int:
-    """How many rows this separator splits alike, or 0 if it makes no table."""
+def _separator_score(rows: list[Record], separator: str, options: ReadOptions) -> int:
+    """Returns how many rows this separator splits to the same width, or 0 if it makes no table."""
     split = [row for row in rows if len(row.cells) > 1]
     if not split:
         return 0
-    width = _usual_width(split)
+    width = _modal_width(split)
     alike = split if options.layout == "wide" else [row for row in split if len(row.cells) == width]
-    numeric = numeric_places(alike[1:] or alike)
+    numeric = numeric_columns(alike[1:] or alike)
     if separator == SPACES and len(numeric) * 2 < width:
         return 0
     if rows[0] is split[0] and separator != SPACES:
@@ -155,22 +157,22 @@ def _agreement(rows: list[Record], separator: str, options: ReadOptions) -> int:
     return len(alike) if len(alike) > max(1, len(below) * (0.5 if numeric else 0.9)) or alike == rows else 0
 
 
-def _fit(rows: list[Record], width: int) -> tuple[bool, bool, bool]:
+def _column_fit(rows: list[Record], width: int) -> tuple[bool, bool, bool]:
     """Whether most rows have enough cells for `columns`, begin with a number, and have just enough."""
     enough = [row for row in rows if len(row.cells) >= width]
     exact = sum(len(row.cells) == width for row in rows)
-    return len(enough) > 0.7 * len(rows), 0 in numeric_places(enough), exact * 2 > len(rows)
+    return len(enough) > 0.7 * len(rows), 0 in numeric_columns(enough), exact * 2 > len(rows)
 
 
-def _takes_rest(file: File, rows: list[Record], separator: str, options: ReadOptions) -> bool:
+def _is_last_greedy(file: File, rows: list[Record], separator: str, options: ReadOptions) -> bool:
     """Whether the last of `columns` runs on past separators. Refuses names that would be shifted."""
-    width, found, numeric = len(options.columns), _usual_width(rows), numeric_places(rows)
+    width, found, numeric = len(options.columns), _modal_width(rows), numeric_columns(rows)
     tails = [cell for row in rows for cell in row.cells[width - 1 :] if cell]
     text = sum(map(is_word, tails)) * 2 > len(tails)
     longer = any(any(row.cells[width:]) for row in rows)
-    rest = text and (longer or separator == SPACES)
+    greedy = text and (longer or separator == SPACES)
     even = sum(len(row.cells) == found and any(row.cells[width:]) for row in rows)
-    if rest and separator == "\t" and even > max(1, 0.9 * len(rows)):  # text seldom holds a tab
+    if greedy and separator == "\t" and even > max(1, 0.9 * len(rows)):  # text seldom holds a tab
         raise file.error(
             f"the rows have {found:,} cells between tabs, but data.columns names {width:,}: "
             f"{listed(options.columns)}. Name all the columns, and choose among them with data.inputs.",
@@ -179,32 +181,32 @@ def _takes_rest(file: File, rows: list[Record], separator: str, options: ReadOpt
     firsts = column(rows, 0)
     # Any sentence splits at its first space, so the first column must show that it is one.
     labelled = width == 1 or 0 in numeric or len(set(firsts)) * 5 <= len(firsts) or options.separator
-    if rest and separator == SPACES and not labelled:
+    if greedy and separator == SPACES and not labelled:
         raise file.error(
             f"data.columns names {listed(options.columns)}, but these lines may hold the text alone. If so, "
             "put its name on a first line. If spaces do set the columns apart, set data.separator to space."
         )
-    surplus = not rest and sum(any(row.cells[width:]) for row in rows) * 2 > len(rows)
+    surplus = not greedy and sum(any(row.cells[width:]) for row in rows) * 2 > len(rows)
     if (found < width and options.layout != "wide") or surplus:
         raise file.error(
             f"the rows have {counted(found, 'cell')}, but data.columns names {width:,}: "
             f"{listed(options.columns)}. Add a first line that names the columns that this file has.",
             rows[0].start + 1,
         )
-    if not rest and header_footer.names_numbers(rows[0], numeric_places(rows[1:])):
+    if not greedy and header_footer.heads_numbers(rows[0], numeric_columns(rows[1:])):
         problem = "this looks like a header, but not that of data.columns. Set data.skip_rows to replace it."
         raise file.error(problem, rows[0].start + 1)
-    return rest
+    return greedy
 
 
 def _is_table(rows: list[Record], separator: str, options: ReadOptions) -> bool:
-    """For a file whose name does not tell. Lines of text have commas too, but not evenly."""
+    """Whether a file with an unknown extension is a table. Plain text has commas too, but irregularly."""
     if set(map(folded, rows[0].cells)) & set(map(folded, options.as_text)) or options.layout == "wide":
         return True
-    width = _usual_width(rows)
+    width = _modal_width(rows)
     alike = [row for row in rows if len(row.cells) == width]
-    if numeric_places(rows[1:] or rows):
-        return len(alike) > 0.7 * len(rows) and bool(numeric_places(alike[1:] or alike))
+    if numeric_columns(rows[1:] or rows):
+        return len(alike) > 0.7 * len(rows) and bool(numeric_columns(alike[1:] or alike))
     spaced = sum(" " in cell for row in alike for cell in row.cells) * 2 > len(alike)
     return (
         width > 1

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from seqkit.formats.csv.column_types import folded
 from seqkit.formats.csv.number_formats import is_number, is_word
-from seqkit.formats.csv.records import Record, column, numeric_places
+from seqkit.formats.csv.records import Record, column, numeric_columns
 
 _TOTAL = r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|average|mean)"
-_CLOSING = rf"{_TOTAL}\b|(sources?|notes?|quelle|generated|exported|copyright|end of)\b|[©*#`]"
+_FOOTER_START = rf"{_TOTAL}\b|(sources?|notes?|quelle|generated|exported|copyright|end of)\b|[©*#`]"
 _MAX_TITLES = 50
-_SURE_RISE = 6  # so many numbers rise by chance in one row of 720
+_MIN_RISING = 6  # so many numbers rise by chance in one row of 720
 
 
 def names_a_total(name: str) -> bool:
@@ -18,24 +18,24 @@ def names_a_total(name: str) -> bool:
 
 
 def title_count(rows: list[Record], width: int) -> int:
-    """How many of these rows, none of them blank, stand above the table."""
-    numeric = numeric_places(rows[len(rows) // 2 :])
+    """Returns how many of these rows, none of them blank, are titles above the table."""
+    numeric = numeric_columns(rows[len(rows) // 2 :])
     # Above free text with no header, a lone cell is as likely a row whose other cells are empty.
-    telling = 0 in numeric or any(names_numbers(row, numeric) for row in rows[:_MAX_TITLES])
+    evident = 0 in numeric or any(heads_numbers(row, numeric) for row in rows[:_MAX_TITLES])
     for count, (row, below) in enumerate(pairwise(rows[:_MAX_TITLES])):
         lead = row.cells[0]
         comment = lead.startswith("#") and (len(row.cells) != width or below.cells[0].startswith("#"))
-        like_data = not is_word(lead) or _shape(lead) == _shape(below.cells[0]) != lead
-        lone = width > 1 and row.filled == [lead] and (len(row.cells) == 1 or telling) and not like_data
-        apart = below.start > row.end or len(row.cells) != width or len(row.filled) < len(below.filled)
-        above_header = (apart or width == 1 or lead.startswith("#")) and names_numbers(below, numeric)
+        like_data = not is_word(lead) or _digit_pattern(lead) == _digit_pattern(below.cells[0]) != lead
+        lone = width > 1 and row.filled == [lead] and (len(row.cells) == 1 or evident) and not like_data
+        distinct = below.start > row.end or len(row.cells) != width or len(row.filled) < len(below.filled)
+        above_header = (distinct or width == 1 or lead.startswith("#")) and heads_numbers(below, numeric)
         if not (comment or lone or (above_header and not like_data)):
             return count
     return 0
 
 
-def above_names(rows: list[Record], expected: frozenset[str]) -> int:
-    """How many sparse rows stand above one that names an expected column. No numbers need tell them apart."""
+def rows_above_header(rows: list[Record], expected: frozenset[str]) -> int:
+    """Counts the sparse rows above one that names an expected column, which works without numbers too."""
     names = set(map(folded, expected))
     for count, row in enumerate(rows[:_MAX_TITLES]):
         if names & set(map(folded, row.filled)):
@@ -43,43 +43,43 @@ def above_names(rows: list[Record], expected: frozenset[str]) -> int:
     return 0
 
 
-def names_numbers(row: Record, numeric: list[int]) -> bool:
+def heads_numbers(row: Record, numeric: list[int]) -> bool:
     """Whether the row has a word over every column of numbers."""
-    cells = [row.cells[place] for place in numeric if place < len(row.cells)]
+    cells = [row.cells[index] for index in numeric if index < len(row.cells)]
     return bool(cells) and len(cells) == len(numeric) and all(map(is_word, cells))
 
 
 def is_header(first: Record, body: list[Record], expected: frozenset[str]) -> bool:
-    """A first row is a header unless it looks like the rows below it."""
+    """Whether the first row is a header, which it is unless it looks like the rows below it."""
     if set(map(folded, first.filled)) & set(map(folded, expected)):
         return True
     body = [row for row in body if row.cells != first.cells]
     if not body:
         return not any(map(is_number, first.cells))
-    numeric = [place for place in numeric_places(body) if place < len(first.cells)]
-    above = [first.cells[place] for place in numeric]
+    numeric = [index for index in numeric_columns(body) if index < len(first.cells)]
+    above = [first.cells[index] for index in numeric]
     if any(map(is_word, above)):
         return not _has_stray_word(first, body, numeric)
     if any(map(is_number, above)):
-        return _numbers_as_names(first, body, numeric)
+        return _has_numeric_names(first, body, numeric)
     if any(above):  # NA is no name
         return False
-    by_place = any(re.fullmatch(r"column_[0-9]+", name) for name in expected)  # as the recipe names them
+    by_position = any(re.fullmatch(r"column_[0-9]+", name) for name in expected)  # as the recipe names them
     sentences = all(cell.endswith((".", "!", "?")) for cell in first.filled)
-    belongs = any(_belongs(cell, column(body, place)) for place, cell in enumerate(first.cells))
-    return not (belongs or sentences or (by_place and all(first.cells)))
+    belongs = any(_matches_column(cell, column(body, index)) for index, cell in enumerate(first.cells))
+    return not (belongs or sentences or (by_position and all(first.cells)))
 
 
 def _has_stray_word(first: Record, body: list[Record], numeric: list[int]) -> bool:
     """Whether a first row with a word over numbers is, by its other cells, a row of data."""
     alike = sum(
-        is_number(cell) if place in numeric else _belongs(cell, column(body, place))
-        for place, cell in enumerate(first.cells)
+        is_number(cell) if index in numeric else _matches_column(cell, column(body, index))
+        for index, cell in enumerate(first.cells)
     )
-    return alike * 2 >= len(first.filled) and not _is_scale(first, body)
+    return alike * 2 >= len(first.filled) and not _is_numeric_axis(first, body)
 
 
-def _is_scale(first: Record, body: list[Record]) -> bool:
+def _is_numeric_axis(first: Record, body: list[Record]) -> bool:
     """Whether the numbers name columns, as in `id,1,2,3` and `id,400,410`, and unlike those of `oops,5,6`."""
     values = _plain_numbers(first.cells)
     if len(values) < 2 or any(before >= after for before, after in pairwise(values)):
@@ -87,12 +87,14 @@ def _is_scale(first: Record, body: list[Record]) -> bool:
     if _counts_up(first) and values[0] <= 1:
         return True
     below = _plain_numbers([cell for row in body for cell in row.cells[1:]]) or [0]
-    reach = max(map(abs, below))
-    return is_word(first.cells[0]) and (values[0] > 10 * reach or len(values) >= _SURE_RISE > _rise(body))
+    peak = max(map(abs, below))
+    return is_word(first.cells[0]) and (
+        values[0] > 10 * peak or len(values) >= _MIN_RISING > _max_rising(body)
+    )
 
 
-def _rise(rows: list[Record]) -> int:
-    """How many numbers the longest of the rows has whose numbers all rise."""
+def _max_rising(rows: list[Record]) -> int:
+    """Returns the length of the longest row whose numbers strictly increase."""
     rising = [values for row in rows if (values := _plain_numbers(row.cells[1:])) == sorted(set(values))]
     return max(map(len, rising), default=0)
 
@@ -103,17 +105,17 @@ def _plain_numbers(cells: list[str]) -> list[float]:
 
 def starts_with_units(body: list[Record]) -> bool:
     """Whether the first row is like `,kg,°C`: no digits, not even in the first column of dates or numbers."""
-    numeric, firsts = numeric_places(body[1:]), column(body[1:], 0)
+    numeric, firsts = numeric_columns(body[1:]), column(body[1:], 0)
     if not numeric or len(body) < 3 or len(body[0].cells) < 2 or re.search("[0-9]", "".join(body[0].cells)):
         return False
     keyed = bool(firsts) and all(cell[0].isdigit() for cell in firsts[:30])
-    return keyed and any(is_word(cell) for place in numeric for cell in column(body[:1], place))
+    return keyed and any(is_word(cell) for index in numeric for cell in column(body[:1], index))
 
 
-def _numbers_as_names(first: Record, body: list[Record], numeric: list[int]) -> bool:
-    """Headers such as `id,1,2,3` and `store,2023,2024`."""
-    years = [place for place in numeric if _is_year(first.cells[place])]
-    if years == numeric and not any(_is_year(cell) for place in years for cell in column(body, place)):
+def _has_numeric_names(first: Record, body: list[Record], numeric: list[int]) -> bool:
+    """Whether the first row is a header such as `id,1,2,3` or `store,2023,2024`."""
+    years = [index for index in numeric if _is_year(first.cells[index])]
+    if years == numeric and not any(_is_year(cell) for index in years for cell in column(body, index)):
         in_a_row = all(int(first.cells[b]) - int(first.cells[a]) in (1, -1) for a, b in pairwise(years))
         return is_word(first.cells[0]) or (len(years) > 2 and in_a_row)
     return _counts_up(first) and not any(map(_counts_up, body[:3]))
@@ -131,30 +133,30 @@ def _counts_up(row: Record) -> bool:
     return named and all(int(after) - int(before) == 1 for before, after in pairwise(cells))
 
 
-def _belongs(cell: str, below: list[str]) -> bool:
+def _matches_column(cell: str, below: list[str]) -> bool:
     """Whether the cell is one of a few labels, or is shaped like all the dates or codes below it."""
     label = cell in below and len(set(below)) * 2 <= len(below) + 1
-    shaped = _shape(cell) != cell and set(map(_shape, below)) == {_shape(cell)}
+    shaped = _digit_pattern(cell) != cell and set(map(_digit_pattern, below)) == {_digit_pattern(cell)}
     return label or shaped or (len(cell) >= 20 and set(map(len, below)) == {len(cell)})
 
 
-def _shape(cell: str) -> str:
+def _digit_pattern(cell: str) -> str:
     return re.sub(r"[0-9]+", "\0", cell)
 
 
-def is_footer(row: Record, body: list[Record], width: int, set_apart: bool) -> bool:
+def is_footer(row: Record, body: list[Record], width: int, after_blank: bool) -> bool:
     """Whether one of the last rows is a total or a remark. In doubt it is data."""
     lead, firsts = row.filled[0], column(body, 0)
     if lead[0].isdigit() or not is_word(lead) or firsts.count(lead) > 1:
         return False
     keyed = sum(is_number(cell) or cell[0].isdigit() for cell in firsts) * 2 > len(firsts)
-    closing = bool(re.match(_CLOSING, lead, re.IGNORECASE))
+    closing = bool(re.match(_FOOTER_START, lead, re.IGNORECASE))
     padded = len(row.cells) > 1  # as a spreadsheet saves a remark, but also a row whose other cells are empty
-    lone = width > 1 and row.filled == row.cells[:1] and (not padded or closing or any(numeric_places(body)))
+    lone = width > 1 and row.filled == row.cells[:1] and (not padded or closing or any(numeric_columns(body)))
     if keyed and row.cells[0]:
-        return closing or lone or (set_apart and len(row.cells) != width)
+        return closing or lone or (after_blank and len(row.cells) != width)
     if len(row.cells) < width or lone:
-        return (set_apart and len(row.cells) < width) or (closing and (set_apart or ":" in lead))
+        return (after_blank and len(row.cells) < width) or (closing and (after_blank or ":" in lead))
     total = re.fullmatch(f"{_TOTAL}:?", lead, re.IGNORECASE) and lead[0].isupper()
     review = "total" not in lead.lower() and any(" " in cell for cell in firsts)  # "Average", with its stars
     return bool(total) and any(map(is_number, row.cells)) and not review

@@ -11,8 +11,8 @@ _CHUNK = 1 << 18  # bytes that stay in the processor's cache
 _CODE = r"^\s*0[0-9]+\s*$"
 
 
-def with_leading_zeros(body: Body, names: list[str]) -> list[str]:
-    """Those of these columns that hold a code in any row."""
+def _columns_with_codes(body: Body, names: list[str]) -> list[str]:
+    """Returns those of these columns that hold a code such as 007 in any row."""
     if names and _may_hold_codes(body.data, ord(body.dialect.separator)):
         with suppress(pl.exceptions.PolarsError):  # the reading itself reports it, with its line
             cells = pl.scan_csv(body.data, **body.csv_options({}))

@@ -10,17 +10,17 @@ from seqkit.formats.found import decimal_marks
 from seqkit.formats.table import ReadOptions, Table
 
 
-def with_nulls(parsed: Any, words: tuple[str, ...]) -> Any:
-    """Parsed JSON, in which a word could otherwise not stand among numbers."""
+def replace_missing(parsed: Any, words: tuple[str, ...]) -> Any:
+    """Replaces the missing-value words in parsed JSON with None, so that they can stand among numbers."""
     if isinstance(parsed, dict):
-        return {name: with_nulls(value, words) for name, value in parsed.items()}
+        return {name: replace_missing(value, words) for name, value in parsed.items()}
     if isinstance(parsed, list):
-        return [with_nulls(value, words) for value in parsed]
+        return [replace_missing(value, words) for value in parsed]
     return None if parsed in words else parsed
 
 
-def without_missing_words(table: Table, options: ReadOptions) -> Table:
-    """Empties their cells. A column that was text only because of them becomes numbers."""
+def apply_missing_words(table: Table, options: ReadOptions) -> Table:
+    """Makes the cells of `data.missing` null. A column that was text only because of them becomes numeric."""
     if not options.missing or table.prose:
         return table
     emptied = [
@@ -32,8 +32,10 @@ def without_missing_words(table: Table, options: ReadOptions) -> Table:
         return table
     texts = [column.str.strip_chars() for column in emptied if column.name not in options.as_text]
     separator = table.found.separator
-    lone_column = bool(separator) and table.frame.width == 1
-    decimal, usual = decimal_marks(options.decimal, options.trained, (separator or ",")[0], lone_column)
-    numbers, mark = number_formats.numbers(texts, decimal, table.source, False, table.found.decimal or usual)
+    single_column = bool(separator) and table.frame.width == 1
+    decimal, fallback = decimal_marks(options.decimal, options.trained, (separator or ",")[0], single_column)
+    numbers, mark = number_formats.parse_columns(
+        texts, decimal, table.source, False, table.found.decimal or fallback
+    )
     found = replace(table.found, decimal=mark) if mark == "," and not table.found.decimal else table.found
     return replace(table, frame=table.frame.with_columns(emptied).with_columns(numbers.values()), found=found)

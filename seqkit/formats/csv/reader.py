@@ -12,9 +12,9 @@ from seqkit.errors import counted, listed
 from seqkit.formats import plain_text, ucr
 from seqkit.formats.csv import amounts, number_formats
 from seqkit.formats.csv.body import Body
-from seqkit.formats.csv.column_types import folded, stripped, with_numbers
+from seqkit.formats.csv.column_types import convert_numbers, folded, strip_cells
 from seqkit.formats.csv.dialect import sniff
-from seqkit.formats.csv.leading_zeros import with_leading_zeros
+from seqkit.formats.csv.leading_zeros import _columns_with_codes
 from seqkit.formats.file import File
 from seqkit.formats.found import decimal_marks
 from seqkit.formats.guards import check_width
@@ -22,11 +22,11 @@ from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
 
 _CHUNK = 1 << 18  # bytes that stay in the processor's cache
-_FIRST_ROWS = 1 << 14  # bytes
+_SAMPLE_BYTES = 1 << 14
 
 
 def read(file: File, options: ReadOptions) -> Table:
-    original, file = file, replace(file, data=_with_newlines(file.utf8()), encoding=None)
+    original, file = file, replace(file, data=_normalize_newlines(file.utf8()), encoding=None)
     if (dialect := sniff(file, options)) is None:
         return plain_text.read(original, options)
     check_width(file, len(dialect.names))
@@ -37,25 +37,27 @@ def read(file: File, options: ReadOptions) -> Table:
     if units := dialect.units:
         note(f"left out line {units.start + 1}, which holds units: {listed(units.filled, 3)}.", file.name)
     body = Body.of(file, dialect)
-    decimal, usual = decimal_marks(options.decimal, file.trained, dialect.separator, len(dialect.names) == 1)
-    cells = _cells(body, options, decimal)
-    blank = _blank(cells)
-    if _may_have_short_rows(body, cells, blank) and (fault := body.fault(options.layout == "wide")):
-        raise fault
+    decimal, fallback = decimal_marks(
+        options.decimal, file.trained, dialect.separator, len(dialect.names) == 1
+    )
+    cells = _read_cells(body, options, decimal)
+    blank = _blank_rows(cells)
+    if _may_have_short_rows(body, cells, blank) and (error := body.find_error(options.layout == "wide")):
+        raise error
     if blank.all():
         raise file.error("there are no rows of data. Add some.")
     if blank.any():
         first = blank.arg_true()[0]
         cells = cells.head(first) if blank[first:].all() else cells.filter(~blank)
-    frame, mark = with_numbers(cells, options.as_text, decimal, file.name, usual)
+    frame, mark = convert_numbers(cells, options.as_text, decimal, file.name, fallback)
     if decimal == number_formats.POINT_FIRST and mark == "." and not _has_thousands_commas(cells, frame):
         mark = None  # as any program writes numbers, which says nothing of what 1,234 would be
-    frame = _without_empty_end(frame)
+    frame = _drop_empty_trailing_columns(frame)
 
     label, named = None, bool(dialect.header or options.columns)
     if not named:
-        if file.extension == ".tsv" and options.layout in (None, "examples") and ucr.fits(frame):
-            frame, label = ucr.examples(frame), "y"
+        if file.extension == ".tsv" and options.layout in (None, "examples") and ucr.is_ucr(frame):
+            frame, label = ucr.to_examples(frame), "y"
             note(f'{file.name} has no header: each row was read as a class "y" and then a sequence "x".')
         else:
             note(
@@ -69,7 +71,7 @@ def read(file: File, options: ReadOptions) -> Table:
         line_of=lambda row: body.line_of((~blank).arg_true()[row]),
         found=replace(
             original.found,
-            separator=_as_written(dialect.separator, file.data),
+            separator=_with_padding(dialect.separator, file.data),
             decimal=mark,
             percentages=amounts.percentages(cells),
         ),
@@ -84,7 +86,7 @@ def _has_thousands_commas(cells: pl.DataFrame, frame: pl.DataFrame) -> bool:
 
 
 def _empty_rows(body: Body, blank: pl.Series) -> list[int]:
-    """Blank lines at the end of a file are no rows."""
+    """Returns the indices of the blank rows, not counting blank lines at the end of the file."""
     if not blank.any():
         return []
     end = body.data[-_CHUNK:]
@@ -92,74 +94,74 @@ def _empty_rows(body: Body, blank: pl.Series) -> list[int]:
     return blank.head(len(blank) - blank_lines).arg_true().to_list()
 
 
-def _as_written(separator: str, data: bytes) -> str:
+def _with_padding(separator: str, data: bytes) -> str:
     if separator not in (",", ";"):
         return separator
     after_first_cell = rb'^(?:"[^"\n]*"|[^\n%b]*)%b( ?)' % ((separator.encode(),) * 2)
-    spaces = re.findall(after_first_cell, data[:_FIRST_ROWS], re.MULTILINE)
+    spaces = re.findall(after_first_cell, data[:_SAMPLE_BYTES], re.MULTILINE)
     return separator + " " * (2 * spaces.count(b" ") > len(spaces))
 
 
-def _with_newlines(data: bytes) -> bytes:
+def _normalize_newlines(data: bytes) -> bytes:
     start = data[:_CHUNK].rstrip()
     return (
         data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in start and b"\n" not in start else data
     )
 
 
-def _cells(body: Body, options: ReadOptions, decimal: str | None) -> pl.DataFrame:
-    """Plain numbers are parsed as the file is read. If a late cell is not one, all are read as text."""
-    attempts = [] if _has_lone_quote(body) else [_plain_columns(body, options, decimal)]
+def _read_cells(body: Body, options: ReadOptions, decimal: str | None) -> pl.DataFrame:
+    """Reads the cells, parsing plain numbers on the way. If a late cell is not one, all are read as text."""
+    attempts = [] if _has_lone_quote(body) else [_infer_types(body, options, decimal)]
     for types, missing in (*attempts, ({}, {})):
         with suppress(pl.exceptions.PolarsError):
             cells = pl.read_csv(body.data, null_values=missing or None, **body.csv_options(types))
-            return pl.DataFrame([stripped(cell) if cell.dtype == pl.String else cell for cell in cells])
+            return pl.DataFrame([strip_cells(cell) if cell.dtype == pl.String else cell for cell in cells])
     unknown = body.file.error("this cannot be read as a table. Check its separators and its quotes.")
-    raise body.fault(options.layout == "wide") or unknown
+    raise body.find_error(options.layout == "wide") or unknown
 
 
 def _has_lone_quote(body: Body) -> bool:
-    """Polars panics, aloud, at a number's cell that holds only a quote."""
+    """Whether a cell holds only a quote. In a numeric column, Polars would panic and print to stderr."""
     mark = re.escape(body.dialect.separator.encode())
     lone = rb'"(?<![^%b\n]")(?![^%b\r\n])' % (mark, mark)
     return body.dialect.quotes and b'"' in body.data and bool(re.search(lone, body.data))
 
 
-def _plain_columns(
+def _infer_types(
     body: Body, options: ReadOptions, decimal: str | None
 ) -> tuple[dict[str, pl.DataType], dict[str, str]]:
-    """The types of the sample's columns of plain numbers, and the word that each has for a missing one."""
+    """Returns the types of the sample's plain numeric columns, and each one's word for a missing value."""
     dialect = body.dialect
-    spelled = {"id", *map(folded, options.as_text)}  # "id" names the examples unasked
+    text_names = {"id", *map(folded, options.as_text)}  # "id" identifies the examples by default
     rows = [row.cells for row in dialect.body if len(row.cells) == len(dialect.names)]
     types: dict[str, pl.DataType] = {}
     missing = {}
     for name, cells in zip(dialect.names, zip(*rows, strict=True), strict=False):
         words = {cell for cell in cells if cell.lower() in number_formats.MISSING}
-        values = number_formats.plain(
+        values = number_formats.parse_plain(
             pl.Series([cell for cell in cells if cell not in words], dtype=pl.String)
         )
-        if values is None or folded(name) in spelled or len(words - {""}) > 1:
+        if values is None or folded(name) in text_names or len(words - {""}) > 1:
             continue
-        # With a point in doubt, only the whole column can tell whether 1.234 is a fraction.
-        pointed = any("." in cell and len(cell.rpartition(".")[2]) != 3 for cell in cells)
+        # If the decimal mark is ambiguous, only the whole column can tell whether 1.234 is a fraction.
+        has_decimal_point = any("." in cell and len(cell.rpartition(".")[2]) != 3 for cell in cells)
         if (
             values.dtype.is_integer()
             or decimal in (".", number_formats.POINT_FIRST)
-            or (pointed and not decimal)
+            or (has_decimal_point and not decimal)
         ):
             types[name] = values.dtype
             if any(words):
                 missing[name] = max(words)
-    for name in with_leading_zeros(body, list(types)):
+    for name in _columns_with_codes(body, list(types)):
         del types[name]
         missing.pop(name, None)
     # A row of nothing but NA is data, and must not come to look like an empty one.
     return ({}, {}) if len(missing) == len(dialect.names) else (types, missing)
 
 
-def _blank(cells: pl.DataFrame) -> pl.Series:
-    """Which rows hold nothing. Between the values of a lone column, such a row is a missing value."""
+def _blank_rows(cells: pl.DataFrame) -> pl.Series:
+    """Returns which rows are empty. Between the values of a single column, such a row is a missing value."""
     if not all(values.has_nulls() for values in cells):
         return pl.repeat(False, cells.height, eager=True)
     blank = cells.select(pl.all_horizontal(pl.all().is_null())).to_series()
@@ -167,7 +169,7 @@ def _blank(cells: pl.DataFrame) -> pl.Series:
 
 
 def _may_have_short_rows(body: Body, cells: pl.DataFrame, blank: pl.Series) -> bool:
-    """Polars pads a short row without a word, which only the count of separators gives away."""
+    """Detects short rows by counting separators, because Polars pads them silently."""
     if cells.width == 1 or cells[:, -1].null_count() == blank.sum():
         return False
     mark, codes = body.dialect.separator, np.frombuffer(body.data, np.uint8)
@@ -184,8 +186,8 @@ def _may_have_short_rows(body: Body, cells: pl.DataFrame, blank: pl.Series) -> b
     return found / (cells.width - 1) not in (cells.height, cells.height - int(blank.sum()))
 
 
-def _without_empty_end(frame: pl.DataFrame) -> pl.DataFrame:
-    """Spreadsheets save columns that were once used, with no name and no cells."""
+def _drop_empty_trailing_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """Drops the last columns if they have no name and no cells, as spreadsheets save once-used ones."""
     names = frame.columns
     while len(names) > 1 and names[-1] == f"column_{len(names)}" and frame[names[-1]].count() == 0:
         names.pop()

@@ -1,4 +1,4 @@
-"""A text table a record at a time. Slow, so it serves only to sample a file and to find a line in it."""
+"""Parsing a text table one record at a time. It is slow, so it serves only for samples and line numbers."""
 
 import csv
 import io
@@ -37,13 +37,13 @@ def records(data: bytes, separator: str, quotes: bool) -> Iterator[Record]:
         start = reader.line_num
 
 
-def column(rows: list[Record], place: int) -> list[str]:
-    """The cells at this place that are not empty."""
-    return [row.cells[place] for row in rows if place < len(row.cells) and row.cells[place]]
+def column(rows: list[Record], index: int) -> list[str]:
+    """Returns the non-empty cells of the column with this index."""
+    return [row.cells[index] for row in rows if index < len(row.cells) and row.cells[index]]
 
 
-def numeric_places(rows: list[Record]) -> list[int]:
-    """The columns that hold more numbers than words."""
+def numeric_columns(rows: list[Record]) -> list[int]:
+    """Returns the indices of the columns that hold more numbers than words."""
     rows = rows[:30]
-    places = range(max((len(row.cells) for row in rows), default=0))
-    return [p for p in places if sum(map(is_number, column(rows, p))) > sum(map(is_word, column(rows, p)))]
+    indices = range(max((len(row.cells) for row in rows), default=0))
+    return [i for i in indices if sum(map(is_number, column(rows, i))) > sum(map(is_word, column(rows, i)))]

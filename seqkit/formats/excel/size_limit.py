@@ -1,4 +1,4 @@
-"""The Excel reader sets memory aside for every cell up to the farthest, however few are filled."""
+"""fastexcel allocates memory for every cell up to the farthest, however few are filled."""
 
 import io
 import re
@@ -17,7 +17,7 @@ def check_extent(file: File, sheet: str) -> None:
     if not is_zipfile(io.BytesIO(file.data)):  # an .xls sheet is small at its largest
         return
     filled, height, letters = 0, 0, b""
-    for filled, cell in enumerate(_FILLED_CELL.finditer(_xml(file, sheet)), 1):  # noqa: B007
+    for filled, cell in enumerate(_FILLED_CELL.finditer(_sheet_xml(file, sheet)), 1):  # noqa: B007
         height = max(height, int(cell[2]))
         if (len(cell[1]), cell[1]) > (len(letters), letters):
             letters = cell[1]
@@ -29,7 +29,7 @@ def check_extent(file: File, sheet: str) -> None:
         )
 
 
-def _xml(file: File, sheet: str) -> bytes:
+def _sheet_xml(file: File, sheet: str) -> bytes:
     with ZipFile(io.BytesIO(file.data)) as archive:
         sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         entry = next(each for each in sheets if each.get("name") == sheet)
