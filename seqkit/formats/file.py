@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import sys
 import zlib
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -99,10 +98,6 @@ def _gunzip(path: Path) -> bytes:
                 raise UserError(problem, str(path))
             data.write(chunk)
     return data.getvalue()
-
-
-def standard_input() -> File:
-    return from_bytes(STANDARD_INPUT, sys.stdin.buffer.read())
 
 
 def from_bytes(name: str, data: bytes, extension: str = "", part: str | None = None) -> File:

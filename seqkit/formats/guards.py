@@ -34,7 +34,7 @@ def refuse_corrupt(file: File, remedy: str) -> Iterator[None]:
 
 def check_size(file: File, size: int) -> None:
     """Refuses a file that would take `size` bytes in memory, if that is over the limit."""
-    if size > _max_bytes(file):
+    if size > (file.max_bytes or MAX_BYTES):
         limit = f"{file.max_bytes / 2**20:g} MiB" if file.max_bytes else f"{MAX_BYTES / 2**30:g} GiB"
         problem = f"this file expands to more than {limit}, which is the limit."
         raise TooLarge(f"{problem} Split it into several files.", file.name)
@@ -47,17 +47,13 @@ def check_width(file: File, columns: int) -> None:
         raise TooLarge(f"{problem} Leave out those that the run does not read.", file.name)
 
 
-def _max_bytes(file: File) -> int:
-    return file.max_bytes or MAX_BYTES
-
-
 def check_zip(file: File) -> None:
     if zipfile.is_zipfile(io.BytesIO(file.data)):
         with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
             check_size(file, size := sum(member.file_size for member in archive.infolist()))
             for name in filter(_SHARED_STRINGS_FILE.search, archive.namelist()):
                 lengths = [len(text) for text in _SHARED_STRING.split(archive.read(name))[1:]]
-                if max(lengths, default=0) * size // _MIN_REFERENCE_BYTES > _max_bytes(file):
+                if max(lengths, default=0) * size // _MIN_REFERENCE_BYTES > (file.max_bytes or MAX_BYTES):
                     check_size(file, _shared_strings_size(archive, lengths))
 
 

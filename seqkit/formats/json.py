@@ -11,7 +11,6 @@ import polars as pl
 from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.arrays.conversion import parse_sequences
 from seqkit.formats.csv.column_types import column_names
-from seqkit.formats.csv.missing_words import replace_missing
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, check_width
 from seqkit.formats.in_memory import frame_table
@@ -63,7 +62,7 @@ def parse_json(file: File, text: str, line: int) -> Any:
 
 
 def to_table(file: File, items: Any, options: ReadOptions) -> Table:
-    items = replace_missing(items, options.missing) if options.missing else items
+    items = _replace_missing(items, options.missing) if options.missing else items
     if isinstance(items, dict):
         columns = _validate_columns(file, items)
     elif not isinstance(items, list) or not items:
@@ -88,6 +87,15 @@ def to_table(file: File, items: Any, options: ReadOptions) -> Table:
         series.append(_to_series(file, name, values, is_label=name == label, as_text=name in options.as_text))
     named = isinstance(items, dict) or kind == "an object"
     return replace(frame_table(pl.DataFrame(series), options, file.name), label=label, named=named)
+
+
+def _replace_missing(parsed: Any, words: tuple[str, ...]) -> Any:
+    """Replaces the missing-value words in parsed JSON with None, so that they can stand among numbers."""
+    if isinstance(parsed, dict):
+        return {name: _replace_missing(value, words) for name, value in parsed.items()}
+    if isinstance(parsed, list):
+        return [_replace_missing(value, words) for value in parsed]
+    return None if parsed in words else parsed
 
 
 def _holds_words(values: list[Any]) -> bool:
@@ -201,11 +209,8 @@ def _to_series(file: File, name: str, values: list[Any], is_label: bool, as_text
 def _mixes_booleans(values: list[Any]) -> bool:
     types = set(map(type, values)) - {type(None)}
     booleans = {"true", "false", "1", "0", "1.0", "0.0"}
-    return (
-        bool in types
-        and len(types) > 1
-        and all(one is None or str(one).lower() in booleans for one in values)
-    )
+    mixed = bool in types and len(types) > 1
+    return mixed and all(value is None or str(value).lower() in booleans for value in values)
 
 
 def _target_series(file: File, name: str, lists: list[list[Any] | None]) -> pl.Series:

@@ -1,6 +1,7 @@
 """Choosing the reader for a path, a file or in-memory data."""
 
 import re
+import sys
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -8,21 +9,20 @@ from pathlib import Path
 from seqkit.errors import quoted
 from seqkit.formats import media
 from seqkit.formats.conll.detection import detect_reader, is_conll
-from seqkit.formats.csv.missing_words import apply_missing_words
-from seqkit.formats.file import STANDARD_INPUT, File, load, standard_input
+from seqkit.formats.csv.column_types import apply_missing_words
+from seqkit.formats.file import STANDARD_INPUT, File, from_bytes, load
 from seqkit.formats.table import ReadOptions, Table
 
 # Each module has `read(file, options) -> Table`, and is imported only when its format is read.
 READERS = {
-    ".csv": "csv.reader",
-    ".tsv": "csv.reader",
+    **dict.fromkeys([".csv", ".tsv"], "csv.reader"),
     ".ts": "ts",
     ".npz": "arrays.npz",
     ".npy": "arrays.npy",
     ".mat": "arrays.matlab",
     ".arff": "arff",
     ".parquet": "parquet",
-    **dict.fromkeys([".xlsx", ".xls"], "excel.reader"),
+    **dict.fromkeys([".xlsx", ".xls"], "excel"),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
     **dict.fromkeys([".fasta", ".fa", ".fna", ".faa"], "fasta"),
     **dict.fromkeys([".conll", ".iob", ".bio"], "conll.reader"),
@@ -39,7 +39,8 @@ def read(source: object, options: ReadOptions) -> Table:
     """Reads a path (`-` is standard input), a `File`, a frame, an array, or a list of examples."""
     if isinstance(source, File):  # it lies in no folder, so paths in its cells are not followed
         file = replace(source, encoding=options.encoding, trained=options.trained)
-        return replace(_read_as(reader_of(file, options), file, options), folder=None)
+        table = import_module(f"seqkit.formats.{reader_of(file, options)}").read(file, options)
+        return replace(apply_missing_words(table, options), folder=None)
     if not isinstance(source, str | Path):
         from seqkit.formats import in_memory
 
@@ -53,12 +54,9 @@ def read(source: object, options: ReadOptions) -> Table:
 
 
 def opened(source: str | Path) -> File:
-    return standard_input() if str(source) == "-" else load(Path(source))
-
-
-def _read_as(reader: str, file: File, options: ReadOptions) -> Table:
-    table: Table = import_module(f"seqkit.formats.{reader}").read(file, options)
-    return apply_missing_words(table, options)
+    if str(source) == "-":
+        return from_bytes(STANDARD_INPUT, sys.stdin.buffer.read())
+    return load(Path(source))
 
 
 def reader_of(file: File, options: ReadOptions) -> str:
@@ -69,15 +67,11 @@ def reader_of(file: File, options: ReadOptions) -> str:
     signature = _SIGNATURES.get(file.extension)
     if signature and options.prose and options.transcribed and not signature.search(file.data):
         return "plain_text"
-    if (
-        file.extension == ".tsv"
-        and options.tokens
-        and not (options.columns or options.separator)
-        and is_conll(file)
-    ):
+    may_be_conll = options.tokens and not (options.columns or options.separator)
+    if file.extension == ".tsv" and may_be_conll and is_conll(file):
         return "conll.reader"
     if file.extension in READERS:
         return READERS[file.extension]
-    if options.tokens and not (options.columns or options.separator):
+    if may_be_conll:
         return detect_reader(file, options)
     return "plain_text" if options.prose and not options.columns else "csv.reader"

@@ -12,9 +12,9 @@ from seqkit.data.loading.new_data import columns_read, headerless_columns
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.csv import number_formats
-from seqkit.formats.csv.column_types import column_names
+from seqkit.formats.csv.body import UNCLOSED_CELL
+from seqkit.formats.csv.column_types import apply_missing_words, column_names
 from seqkit.formats.csv.dialect import SEPARATORS
-from seqkit.formats.csv.missing_words import apply_missing_words
 from seqkit.formats.csv.records import SPACED_CELL, SPACES, UNIT
 from seqkit.formats.display import iso_column, iso_times
 from seqkit.formats.table import Table
@@ -23,7 +23,6 @@ from seqkit.streaming.readers import MAX_ROW_BYTES, SOURCE, Line, Reader, Row
 
 MAX_ROW_LINES = 1000  # after which a quoted cell is taken to have no end
 MAX_JOINED_ROWS = 50  # up to this many, str.join is faster than starting Polars' CSV writer
-_UNCLOSED_QUOTE = 'a quoted cell does not end where it should. Write each quote inside it twice ("").'
 
 
 class Delimited(Reader):
@@ -153,7 +152,7 @@ class Delimited(Reader):
             return [], 0
         if self.separator in ("\t", UNIT):  # such files seldom quote, so the quote is part of the text
             return line.split(self.separator), 1
-        raise UserError(_UNCLOSED_QUOTE)
+        raise UserError(f'{UNCLOSED_CELL}. Write each quote inside it twice ("").')
 
     def parse_cells(self, rows: list[Row]) -> Table:
         cells = dict(zip(self.names, zip(*(cells for _, cells in rows), strict=True), strict=True))
@@ -190,17 +189,12 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line.replace("\r", "")], delimiter=separator)) or [""]
 
 
-def _check_decimal_mark(text: pl.Series, decimal: str | None) -> None:
+def _check_decimal_mark(text: pl.Series, decimal: str) -> None:
     """Refuses the other decimal mark: accepting 2.5 would hide that a later 2.125 is parsed as 2125."""
-    if decimal:
-        other = "." if decimal == "," else ","
-        for cell in text.filter(
-            text.str.contains(other, literal=True) & number_formats.are_numbers(text)
-        ).head(1):
-            problem = f"{quoted(cell)} is not a number with the decimal mark {quoted(decimal)}."
-            raise UserError(
-                f"{problem} Correct it, or name the mark with --decimal.", SOURCE, column=text.name
-            )
+    has_other = text.str.contains("." if decimal == "," else ",", literal=True)
+    for cell in text.filter(has_other & number_formats.are_numbers(text)).head(1):
+        problem = f"{quoted(cell)} is not a number with the decimal mark {quoted(decimal)}."
+        raise UserError(f"{problem} Correct it, or name the mark with --decimal.", SOURCE, column=text.name)
 
 
 def _parse_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
@@ -219,7 +213,8 @@ def _parse_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
         if cells.any():
             found, _ = number_formats.parse_columns([text.filter(cells)], mark, SOURCE, points_seen=False)
             if not found:
-                _check_decimal_mark(text, mark)
+                if mark:
+                    _check_decimal_mark(text, mark)
                 return text
             values = values.scatter(cells.arg_true(), found[text.name].cast(pl.Float64))
             if not mark:

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import repeat
-from math import prod
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -14,17 +14,19 @@ from seqkit.data.rows import PART, POSITION, TEST, Past, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.sorting import as_numbers
 from seqkit.data.spans import Array
+from seqkit.data.time.frequency import DAY, MAX_JITTER, MIN_RATE_GAPS
 from seqkit.data.time.resample import on_recent_grid, same_step
+from seqkit.data.time.sampling_rate import accepted_gaps, other_rate
 from seqkit.data.time.zones import second_pass
 from seqkit.errors import counted
 from seqkit.notes import note
-from seqkit.streaming.time_checks import TimeChecks, Timeline
 
 MAX_REPEATS = 1000  # rows of a series with one time, which are all kept to be averaged
+MAX_LATE_STEPS = 4  # rows that are further behind their id's last time may show it to be mistyped
 
 
 @dataclass(slots=True, eq=False)
-class Track(Timeline):
+class Track:
     """One id's history. Its oldest row is forward-filled from the dropped rows, and is in no window."""
 
     numbers: Array  # (kept rows, numeric columns and the time)
@@ -34,6 +36,13 @@ class Track(Timeline):
     forgotten: int = 0  # how many rows were dropped
     slot: int | None = None
     repeats: int = 1  # rows at its last time, where those are averaged
+    # Times are as `as_numbers` returns them.
+    time: Any = None  # of the last accepted row
+    jump: tuple[Any, Any] = (0, 0)  # the times around the last accepted gap, or the last far one
+    rejected: Any = None  # the time of the last row, if that was refused as too early or too late
+    last_arrival: Any = None  # the time of the last row, refused or not
+    gap: Any = 0  # before that row
+    odd_gaps: int = 0  # consecutive similar gaps that do not match the training sampling rate
 
 
 @dataclass
@@ -43,6 +52,55 @@ class Round:
     rows: list[int] = field(default_factory=list)
     owners: list[int] = field(default_factory=list)
     tracks: dict[Track, int] = field(default_factory=dict)  # the index that `owners` uses for each
+
+
+class TimeChecks:
+    """Validates timestamps, so that neither a mistyped one nor a pause blocks an id's later rows."""
+
+    def __init__(self, schema: Schema) -> None:
+        assert schema.time and schema.spacing
+        self.schema, step = schema, schema.spacing.step
+        self.unit = DAY if schema.time.kind == "date" else 1  # of the times, in a spacing's units
+        self.min_gap, self.max_gap = (gap / self.unit for gap in accepted_gaps(schema))
+        self.max_delay = MAX_LATE_STEPS * step / self.unit
+        # Past this, a mistyped month, year or leading digit is likelier than a pause.
+        steps = 10 if schema.spacing.usual_gaps and schema.gaps != "zero" else 100
+        far = max(min(1000 * step, 300 * DAY), 25 * DAY, steps * step) if schema.time.dated else 10_000 * step
+        self.far = far / self.unit
+
+    def problem(self, track: Track, time: Any, dtype: pl.DataType) -> str | None:
+        """Returns why a row is refused, if its sampling rate differs or its time is far ahead."""
+        gap, track.last_arrival = time - track.last_arrival, time
+        if gap > 0:  # refused rows count too, so that the refusals last as long as the rate
+            similar = gap <= MAX_JITTER * track.gap and track.gap <= MAX_JITTER * gap
+            track.odd_gaps = 0 if self.min_gap <= gap <= self.max_gap else track.odd_gaps * similar + 1
+            track.gap = gap
+        if track.odd_gaps >= MIN_RATE_GAPS:
+            return f"the rows {other_rate(track.gap * self.unit, self.schema)}"
+        # A mistyped year and a pause look alike until the next row, which is far ahead only after a pause.
+        if time - track.time <= self.far or (
+            track.rejected is not None and track.time < track.rejected <= time
+        ):
+            return None
+        track.rejected = time
+        this, last = pl.Series([time, track.time]).cast(dtype)
+        return (
+            f"{this} is far later than the last time{' of this id' if self.schema.id else ''}, {last}. "
+            "Correct it. If there was a pause, send the row again or go on with the next."
+        )
+
+    def disproves_jump(self, track: Track, time: Any) -> bool:
+        """Whether this is the second row in order inside a gap that the id jumped, which suggests a typo."""
+        before, after = track.jump
+        return track.rejected is not None and before < track.rejected < time < after - self.max_delay
+
+    def accept(self, track: Track, time: Any) -> None:
+        before, after = track.jump
+        if track.time is None:
+            track.jump = -inf, time
+        elif time - track.time > self.far or (time > track.time and not self.far < after - before < inf):
+            track.jump = track.time, time
+        track.time, track.last_arrival, track.rejected = time, time, None
 
 
 class Histories:
@@ -88,11 +146,8 @@ class Histories:
         schema, tracks, current, count = self.schema, self.tracks, Round(), frame.height
         ids = zip(*(frame[name].to_list() for name in schema.id), strict=True) if schema.id else repeat(())
         times, slots = self._time_keys(frame[self.time]) if self.time else ([None] * count, [None] * count)
-        checks, dtype, empty = (
-            self.checks,
-            frame[self.time].dtype if self.time else pl.Null(),
-            [False] * count,
-        )
+        checks, dtype = self.checks, frame[self.time].dtype if self.time else pl.Null()
+        empty = [False] * count
         if schema.past_targets:
             empty = np.all([np.isnan(frame[name].to_numpy()) for name in schema.targets], axis=0).tolist()
         for row, (key, time, slot) in enumerate(zip(ids, times, slots, strict=False)):
@@ -127,7 +182,7 @@ class Histories:
                     )
             elif time is None or (time > track.time and (slot is None or slot != track.slot)):
                 track.repeats = 1
-            elif problem := self._order_problem(frame, row, time, track):
+            elif problem := self._order_problem(track, time, dtype):
                 refused[row], track.rejected = problem, time
                 continue
             elif self.on_grid:
@@ -151,11 +206,10 @@ class Histories:
         slots = spacing.slots(times).tolist() if spacing and even else [None] * len(times)
         return as_numbers(times).tolist(), slots
 
-    def _order_problem(self, frame: pl.DataFrame, row: int, time: Any, track: Track) -> str | None:
-        assert self.time and self.schema.spacing
+    def _order_problem(self, track: Track, time: Any, dtype: pl.DataType) -> str | None:
         if time == track.time:
             return f"more than {MAX_REPEATS:,} rows have this time." if track.repeats >= MAX_REPEATS else None
-        this, last = pl.Series([time, track.time]).cast(frame[self.time].dtype)
+        this, last = pl.Series([time, track.time]).cast(dtype)
         before = f"the last time{' of this id' if self.schema.id else ''}, {last}"
         if time < track.time:
             return f"{this} is earlier than {before}. Send rows in order of time."

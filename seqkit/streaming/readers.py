@@ -17,11 +17,11 @@ from seqkit.data.schema import Schema
 from seqkit.decoding import UTF_8, decode
 from seqkit.errors import UserError
 from seqkit.formats.display import iso_times
-from seqkit.formats.file import File
+from seqkit.formats.file import STANDARD_INPUT, File
 from seqkit.formats.json import parse_json, to_table
 from seqkit.formats.table import Table
 
-SOURCE = "standard input"
+SOURCE = STANDARD_INPUT
 MAX_ROW_BYTES = 16 << 20
 
 Line = str | UserError

@@ -1,23 +1,30 @@
 """MATLAB's .mat files, up to version 7.3: numeric arrays, cell arrays and categorical labels."""
 
+import io
+import struct
 import warnings
+import zlib
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import h5py
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.io.matlab import matfile_version
 
 from seqkit.errors import counted, quoted
 from seqkit.formats.arrays.conversion import sequence_column, table_of, target_column
-from seqkit.formats.arrays.matlab_size import expanded_size
 from seqkit.formats.arrays.variables import find_name, input_name, label_name
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, refuse_corrupt
 from seqkit.formats.table import ReadOptions, Table
 from seqkit.notes import note
+
+_HEADER = 128
+_COMPRESSED = 15  # the type of a version 5 element that holds another, deflated
 
 
 def read(file: File, options: ReadOptions) -> Table:
@@ -58,7 +65,7 @@ def _load_variables(file: File) -> dict[str, Any]:
             "Save the data as CSV, Parquet or .npz, or, with a C compiler at hand, run: pip install mat-io"
         )
     with refuse_corrupt(file, "Save it again from MATLAB, with save -v7 or -v7.3."):
-        check_size(file, expanded_size(file.data))
+        check_size(file, _expanded_size(file.data))
         with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
             import matio  # here, because importing it warns too
 
@@ -125,3 +132,30 @@ def _remove_padding(file: File, x: NDArray[Any], name: str, lengths: NDArray[Any
         )
     padded = np.atleast_3d(x)
     return sequence_column([steps[:length] for steps, length in zip(padded, lengths, strict=True)])
+
+
+def _expanded_size(data: bytes) -> int:
+    """Returns the file's size in memory, without loading any variable."""
+    major, _ = matfile_version(io.BytesIO(data))
+    return {1: _size_of_elements, 2: _size_of_datasets}.get(major, len)(data)
+
+
+def _size_of_elements(data: bytes) -> int:
+    """Sums the variables' sizes in version 5, where each starts with its type and its length."""
+    tag = struct.Struct("<II" if data[_HEADER - 2 : _HEADER] == b"IM" else ">II")
+    total, offset = 0, _HEADER
+    while offset < len(data):
+        kind, length = tag.unpack_from(data, offset)
+        start, offset = offset + tag.size, offset + tag.size + length
+        if kind == _COMPRESSED:
+            _, length = tag.unpack(zlib.decompressobj().decompress(data[start:offset], tag.size))
+        total += length
+    return total
+
+
+def _size_of_datasets(data: bytes) -> int:
+    """Sums the datasets' sizes in version 7.3, which is HDF5."""
+    sizes: list[int] = []
+    with h5py.File(io.BytesIO(data)) as file:
+        file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
+    return sum(sizes)

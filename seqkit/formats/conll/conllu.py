@@ -15,8 +15,7 @@ NON_WORD_ID = re.compile(r"\d+[-.]\d+")  # a contraction, whose words follow it,
 
 def read(file: File, options: ReadOptions) -> Table:
     sentences: list[int] = []
-    lines: list[int] = []
-    words: list[list[str]] = []
+    words: dict[int, list[str]] = {}  # by line
     sentence, at_start = 0, True
     for line, text in enumerate(file.lines(), 1):
         if not text.strip():
@@ -29,13 +28,12 @@ def read(file: File, options: ReadOptions) -> Table:
             if cells[0].isdecimal():
                 sentence, at_start = sentence + (at_start or cells[0] == "1"), False
                 sentences.append(sentence)
-                lines.append(line)
-                words.append(cells)
+                words[line] = cells
             elif not NON_WORD_ID.fullmatch(cells[0]):
                 raise file.error(f"expected the word's number, found {quoted(cells[0])}. Correct it.", line)
     if not words:
         raise file.error("there are no words, only comments.")
-    columns = {name: [cells[index] for cells in words] for name, index in COLUMNS.items()}
+    columns = {name: [cells[index] for cells in words.values()] for name, index in COLUMNS.items()}
     frame = pl.DataFrame({SEQUENCE: sentences, **columns})
     frame = frame.with_columns(pl.col("upos", "xpos", "deprel").replace("_", None))
-    return Table(frame, file.name, "upos", line_of=lines.__getitem__, numbering=SEQUENCE)
+    return Table(frame, file.name, "upos", line_of=list(words).__getitem__, numbering=SEQUENCE)

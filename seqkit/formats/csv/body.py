@@ -18,6 +18,7 @@ from seqkit.formats.file import File
 from seqkit.notes import note
 
 _MAX_FOOTER_LINES = 20
+UNCLOSED_CELL = "a quoted cell does not end where it should"
 _QUOTE_HELP = 'Put the whole cell in double quotes, and write each quote inside it twice ("").'
 
 
@@ -58,11 +59,7 @@ class Body:
             text, found = b"\n".join(lines[row.start : row.end]), len(row.cells)
             if self.dialect.quotes and text.count(b'"') % 2:
                 opened = row.end - row.start > 1 or text.startswith(b'"')
-                what = (
-                    "a quoted cell does not end where it should"
-                    if opened
-                    else "a double quote has no partner"
-                )
+                what = UNCLOSED_CELL if opened else "a double quote has no partner"
                 return self.file.error(f"{what}. {_QUOTE_HELP}", self._line_number(row))
             unnamed = self.dialect.names[found:] == [f"column_{p + 1}" for p in range(found, width)]
             short = found < width and any(row.cells) and not (ragged or (unnamed and self.dialect.header))

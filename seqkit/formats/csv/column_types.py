@@ -1,13 +1,16 @@
-"""The names and types of a table's columns."""
+"""The names, types and missing values of a table's columns."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 
 import polars as pl
 
 from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.csv import number_formats
+from seqkit.formats.found import decimal_marks
+from seqkit.formats.table import ReadOptions, Table
 
 
 def column_names(header: Iterable[object], source: str, line: int | None = None) -> list[str]:
@@ -30,11 +33,7 @@ def folded(name: str) -> str:
 
 
 def convert_numbers(
-    cells: pl.DataFrame,
-    as_text: frozenset[str],
-    decimal: str | None,
-    source: str | None,
-    fallback: str | None = None,
+    cells: pl.DataFrame, as_text: frozenset[str], decimal: str | None, source: str, fallback: str | None
 ) -> tuple[pl.DataFrame, str | None]:
     """Converts each all-numeric column of stripped text. Returns the frame and the decimal mark.
 
@@ -56,3 +55,24 @@ def strip_cells(text: pl.Series) -> pl.Series:
         text = text.str.strip_chars()
     empty = text == ""
     return text.set(empty, None) if empty.any() else text
+
+
+def apply_missing_words(table: Table, options: ReadOptions) -> Table:
+    """Makes the cells of `data.missing` null. A column that was text only because of them becomes numeric."""
+    if not options.missing or table.prose:
+        return table
+    emptied = [
+        column.set(missing, None)
+        for column in table.frame
+        if column.dtype == pl.String and (missing := column.str.strip_chars().is_in(options.missing)).any()
+    ]
+    if not emptied:
+        return table
+    texts = [column.str.strip_chars() for column in emptied if column.name not in options.as_text]
+    separator = table.found.separator
+    single_column = bool(separator) and table.frame.width == 1
+    decimal, fallback = decimal_marks(options.decimal, options.trained, (separator or ",")[0], single_column)
+    fallback = table.found.decimal or fallback
+    numbers, mark = number_formats.parse_columns(texts, decimal, table.source, False, fallback)
+    found = replace(table.found, decimal=mark) if mark == "," and not table.found.decimal else table.found
+    return replace(table, frame=table.frame.with_columns(emptied).with_columns(numbers.values()), found=found)

@@ -34,15 +34,11 @@ class Dialect:
     units: Record | None = None  # a second header row
 
 
-def stated_separator(options: ReadOptions) -> str | None:
-    return _SEPARATOR_ALIASES.get(options.separator or "", options.separator)
-
-
 def sniff(file: File, options: ReadOptions) -> Dialect | None:
     """Returns the dialect and header of a UTF-8 file, or None if it holds plain text and no table."""
     skipped = options.skip_rows or 0
     lines = list(islice(io.BytesIO(file.data), skipped + _SAMPLE_LINES))
-    stated = stated_separator(options)
+    stated = _SEPARATOR_ALIASES.get(options.separator or "", options.separator)
     if stated and len(stated.encode()) != 1:
         raise file.error('data.separator must be one plain character such as ";", or tab or space.')
     if hint := re.fullmatch(rb'"?sep=([\t -~])"?[,;\s]*', lines[0], re.IGNORECASE):  # as Excel takes it
@@ -60,18 +56,17 @@ def sniff(file: File, options: ReadOptions) -> Dialect | None:
     count = 0 if options.skip_rows is not None else header_footer.title_count(rows, width)
     if options.skip_rows is None and not options.columns:
         count += header_footer.rows_above_header(rows[count:], options.as_text)
-    titles, (first, *below) = rows[:count], rows[count:]
+    titles, table = rows[:count], rows[count:]
+    first, *below = table
 
     known = stated or options.columns or file.extension in _TABLE_EXTENSIONS
-    if not known and not _is_table(rows[count:], separator, options):
+    if not known and not _is_table(table, separator, options):
         return None
     if options.columns and not set(map(folded, first.filled)) <= set(map(folded, options.columns)):
-        greedy = _is_last_greedy(file, rows[count:], separator, options)
+        greedy = _is_last_greedy(file, table, separator, options)
         names = column_names(options.columns, file.name)
-        names += _trailing_names(names, [] if greedy else rows[count:])
-        return Dialect(
-            separator, quotes and not greedy, names, None, titles, rows[count:], first.start, greedy
-        )
+        names += _trailing_names(names, [] if greedy else table)
+        return Dialect(separator, quotes and not greedy, names, None, titles, table, first.start, greedy)
     matches_training = bool(options.header) and options.header <= set(first.cells)
     if options.columns or matches_training or header_footer.is_header(first, below, options.as_text):
         names = column_names(first.cells, file.name, line=first.start + 1)
@@ -84,7 +79,7 @@ def sniff(file: File, options: ReadOptions) -> Dialect | None:
         width = max(line.count(separator.encode()) for line in io.BytesIO(file.data)) + 1
     names = column_names([None] * width, file.name)
     start = skipped if width == 1 and not titles and options.skip_rows is not None else first.start
-    return Dialect(separator, quotes, names, None, titles, rows[count:], start, greedy=False)
+    return Dialect(separator, quotes, names, None, titles, table, start, greedy=False)
 
 
 def _nonblank_rows(sample: bytes, separator: str, quotes: bool) -> list[Record]:

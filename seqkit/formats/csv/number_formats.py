@@ -39,29 +39,20 @@ def is_word(cell: str) -> bool:
 
 
 def parse_columns(
-    texts: list[pl.Series],
-    decimal: str | None,
-    source: str | None,
-    points_seen: bool,
-    fallback: str | None = None,
+    texts: list[pl.Series], decimal: str | None, source: str, points_seen: bool, fallback: str | None = None
 ) -> tuple[dict[str, pl.Series], str | None]:
     """Returns the columns that hold only numbers, parsed, and the decimal mark if they show one.
 
     An ambiguous column follows the table's other columns, or else has the `fallback` mark.
     """
     marks = [decimal] if decimal in _PATTERNS else list(_PATTERNS)
-    candidates = [(text, _parse_by_mark(text, marks)) for text in texts]
-    marked = {
-        text.name: found
-        for text, direct in candidates
-        if not direct and (found := _parse_amounts(text, marks))
-    }
-    candidates = [(text, marked.get(text.name, found)) for text, found in candidates]
-    certain = {mark for _, found in candidates if len(found) == 1 for mark in found}
+    unmarked = [_parse_by_mark(text, marks) for text in texts]
+    candidates = [found or _parse_amounts(text, marks) for text, found in zip(texts, unmarked, strict=True)]
+    certain = {mark for found in candidates if len(found) == 1 for mark in found}
     certain |= {"."} if points_seen else set()
     detected = certain.pop() if len(certain) == 1 else None
     columns = {}
-    for text, found in candidates:
+    for text, found, without_units in zip(texts, candidates, unmarked, strict=True):
         if len(found) == 2 and not found["."].equals(found[","]):
             if mark := detected or fallback:
                 found = {mark: found[mark]}
@@ -69,7 +60,7 @@ def parse_columns(
                 raise _ambiguity_error(text, found, source)
         if found:
             columns[text.name] = next(iter(found.values()))
-        if text.name in marked:
+        if found and not without_units:
             _note_amounts(text, columns[text.name], source)
     return columns, detected
 
@@ -112,13 +103,13 @@ def _parse_amounts(text: pl.Series, marks: list[str]) -> dict[str, pl.Series]:
     return {} if digits is None else _parse_by_mark(digits, marks)
 
 
-def _note_amounts(text: pl.Series, values: pl.Series, source: str | None) -> None:
+def _note_amounts(text: pl.Series, values: pl.Series, source: str) -> None:
     rows = amounts.is_marked(text).arg_true()
     row = next(iter(text.str.ends_with(")").arg_true()), rows[0])  # prefer an example whose sign changes
     note(
         f"read {counted(len(rows), 'cell')} of {quoted(text.name)} as plain numbers, "
         f"such as {quoted(text[row])} as {values[row]}.",
-        source or "The data",
+        source,
         "amounts",
         column=text.name,
     )
@@ -135,7 +126,7 @@ def _cast(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
     return values if values.null_count() == text.null_count() else None
 
 
-def _ambiguity_error(text: pl.Series, found: dict[str, pl.Series], source: str | None) -> UserError:
+def _ambiguity_error(text: pl.Series, found: dict[str, pl.Series], source: str) -> UserError:
     row = (found["."] != found[","]).arg_true()[0]
     problem = (
         f'{quoted(text[row])} could be {found["."][row]} or {found[","][row]}. Set data.decimal to "." '

@@ -9,12 +9,12 @@ import polars as pl
 import polars.selectors as cs
 
 from seqkit.errors import counted, listed
-from seqkit.formats import plain_text, ucr
+from seqkit.formats import plain_text
+from seqkit.formats.arrays.conversion import sequence_column
 from seqkit.formats.csv import amounts, number_formats
 from seqkit.formats.csv.body import Body
 from seqkit.formats.csv.column_types import convert_numbers, folded, strip_cells
 from seqkit.formats.csv.dialect import sniff
-from seqkit.formats.csv.leading_zeros import _columns_with_codes
 from seqkit.formats.file import File
 from seqkit.formats.found import decimal_marks
 from seqkit.formats.guards import check_width
@@ -23,6 +23,9 @@ from seqkit.notes import note
 
 _CHUNK = 1 << 18  # bytes that stay in the processor's cache
 _SAMPLE_BYTES = 1 << 14
+_CODE = r"^\s*0[0-9]+\s*$"
+_MIN_UCR_STEPS = 8
+_MAX_UCR_CLASSES = 60
 
 
 def read(file: File, options: ReadOptions) -> Table:
@@ -37,9 +40,8 @@ def read(file: File, options: ReadOptions) -> Table:
     if units := dialect.units:
         note(f"left out line {units.start + 1}, which holds units: {listed(units.filled, 3)}.", file.name)
     body = Body.of(file, dialect)
-    decimal, fallback = decimal_marks(
-        options.decimal, file.trained, dialect.separator, len(dialect.names) == 1
-    )
+    single_column = len(dialect.names) == 1
+    decimal, fallback = decimal_marks(options.decimal, file.trained, dialect.separator, single_column)
     cells = _read_cells(body, options, decimal)
     blank = _blank_rows(cells)
     if _may_have_short_rows(body, cells, blank) and (error := body.find_error(options.layout == "wide")):
@@ -56,8 +58,8 @@ def read(file: File, options: ReadOptions) -> Table:
 
     label, named = None, bool(dialect.header or options.columns)
     if not named:
-        if file.extension == ".tsv" and options.layout in (None, "examples") and ucr.is_ucr(frame):
-            frame, label = ucr.to_examples(frame), "y"
+        if file.extension == ".tsv" and options.layout in (None, "examples") and _is_ucr(frame):
+            frame, label = _ucr_examples(frame), "y"
             note(f'{file.name} has no header: each row was read as a class "y" and then a sequence "x".')
         else:
             note(
@@ -104,9 +106,9 @@ def _with_padding(separator: str, data: bytes) -> str:
 
 def _normalize_newlines(data: bytes) -> bytes:
     start = data[:_CHUNK].rstrip()
-    return (
-        data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in start and b"\n" not in start else data
-    )
+    if b"\r" in start and b"\n" not in start:
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
 
 
 def _read_cells(body: Body, options: ReadOptions, decimal: str | None) -> pl.DataFrame:
@@ -138,18 +140,14 @@ def _infer_types(
     missing = {}
     for name, cells in zip(dialect.names, zip(*rows, strict=True), strict=False):
         words = {cell for cell in cells if cell.lower() in number_formats.MISSING}
-        values = number_formats.parse_plain(
-            pl.Series([cell for cell in cells if cell not in words], dtype=pl.String)
-        )
+        present = pl.Series([cell for cell in cells if cell not in words], dtype=pl.String)
+        values = number_formats.parse_plain(present)
         if values is None or folded(name) in text_names or len(words - {""}) > 1:
             continue
         # If the decimal mark is ambiguous, only the whole column can tell whether 1.234 is a fraction.
         has_decimal_point = any("." in cell and len(cell.rpartition(".")[2]) != 3 for cell in cells)
-        if (
-            values.dtype.is_integer()
-            or decimal in (".", number_formats.POINT_FIRST)
-            or (has_decimal_point and not decimal)
-        ):
+        unambiguous = decimal in (".", number_formats.POINT_FIRST) if decimal else has_decimal_point
+        if values.dtype.is_integer() or unambiguous:
             types[name] = values.dtype
             if any(words):
                 missing[name] = max(words)
@@ -192,3 +190,44 @@ def _drop_empty_trailing_columns(frame: pl.DataFrame) -> pl.DataFrame:
     while len(names) > 1 and names[-1] == f"column_{len(names)}" and frame[names[-1]].count() == 0:
         names.pop()
     return frame.select(names)
+
+
+def _columns_with_codes(body: Body, names: list[str]) -> list[str]:
+    """Returns those of these columns with a code such as 007 in any row, which Polars would parse as 7."""
+    if names and _may_hold_codes(body.data, ord(body.dialect.separator)):
+        with suppress(pl.exceptions.PolarsError):  # the reading itself reports it, with its line
+            cells = pl.scan_csv(body.data, **body.csv_options({}))
+            found = cells.select(pl.col(names).str.contains(_CODE).any()).collect(engine="streaming")
+            return [column.name for column in found if column[0]]
+    return []
+
+
+def _may_hold_codes(data: bytes, separator: int) -> bool:
+    """Whether a cell begins with 0 and a digit, and not as 05:00 or 05/01 does. Far quicker than parsing."""
+    every_byte = np.frombuffer(data, np.uint8)
+    for start in range(0, len(data), _CHUNK):
+        chunk = every_byte[start : start + _CHUNK + 3]
+        edge = (chunk == separator) | (chunk <= ord('"'))  # which takes in spaces and line ends
+        digit = chunk - ord("0") < 10  # a lower byte wraps round
+        begins = edge[:-2] & (chunk[1:-1] == ord("0")) & digit[2:]
+        if (begins[:-1] & (edge | digit)[3:]).any():
+            return True
+    return data[-2:-1] == b"0" and data[-1:].isdigit()  # a last cell with no line end after it
+
+
+def _is_ucr(frame: pl.DataFrame) -> bool:
+    """Whether each row is a class and then one sequence, as in the UCR archive's headerless .tsv files."""
+    if frame.width <= _MIN_UCR_STEPS or not all(dtype.is_numeric() for dtype in frame.dtypes):
+        return False
+    labels = frame.to_series()
+    classes = labels.n_unique()
+    few = classes <= _MAX_UCR_CLASSES and (classes < len(labels) or classes <= 2)
+    return few and not labels.has_nulls() and (labels % 1 == 0).all()
+
+
+def _ucr_examples(frame: pl.DataFrame) -> pl.DataFrame:
+    """Returns the columns "x" and "y". Missing values at the end of a row are padding."""
+    values = frame[:, 1:].cast(pl.Float64).to_numpy()  # (examples, steps)
+    lengths = (~np.isnan(values) * np.arange(1, values.shape[1] + 1)).max(axis=1)
+    x = sequence_column([row[:length, None] for row, length in zip(values, lengths, strict=True)])
+    return pl.DataFrame([x, frame.to_series().cast(pl.Int64).cast(pl.String).alias("y")])
