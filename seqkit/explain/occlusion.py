@@ -1,4 +1,4 @@
-"""What answers depend on, found by hiding one input, or one block of steps, at a time."""
+"""Occlusion: measures what predictions depend on by hiding one input, or one block of steps, at a time."""
 
 from dataclasses import dataclass
 
@@ -12,51 +12,53 @@ from seqkit.tasks.heads import Decoded, NextToken, series_of
 from seqkit.tasks.inference import side_by_side
 
 MAX_BLOCKS = 64  # of one example
-MAX_BLOCKS_OF_TEXT = 256
+MAX_TEXT_BLOCKS = 256
 MAX_EXAMPLES = 1000
-WORK = 4_000_000  # steps that the network reads in all
+STEP_BUDGET = 4_000_000  # steps that the network reads in all
 WIDE_OUTPUT = 500  # tokens, which cost about as much to score as a step does to read
 BATCH_STEPS = 2048
 
-Groups = list[tuple[str, FeatureGroup]]  # each beside the name of its input
+Groups = list[tuple[str, FeatureGroup]]  # each paired with the name of its input
 
 
 @dataclass(frozen=True)
 class Effects:
     examples: Examples  # the sample
-    inputs: dict[str, float]  # how far the answers moved in all
+    inputs: dict[str, float]  # the total change in the predictions when each is hidden
     steps: Array  # the same for each step, example after example
-    block: int  # the most steps that were hidden together
+    block: int  # the largest number of steps hidden together
 
 
-def effects_on(movement: Movement, examples: Examples) -> Effects:
+def effects_on(sensitivity: Movement, examples: Examples) -> Effects:
     groups = [
         (key, group)
-        for key, encoder in movement.task.encoders.items()
+        for key, encoder in sensitivity.task.encoders.items()
         for group in encoder.feature_groups(examples.inputs[key].values)
     ]
-    most = MAX_BLOCKS_OF_TEXT if movement.task.encoder.spec.is_tokens else MAX_BLOCKS
-    sample = examples[_affordable(movement, examples.main.lengths, most, len(groups))]
+    max_blocks = MAX_TEXT_BLOCKS if sensitivity.task.encoder.spec.is_tokens else MAX_BLOCKS
+    sample = examples[_budget_sample(sensitivity, examples.main.lengths, max_blocks, len(groups))]
     lengths = sample.main.lengths
-    sizes, offsets = -(-lengths // most), np.cumsum(lengths) - lengths
+    sizes, offsets = -(-lengths // max_blocks), np.cumsum(lengths) - lengths
     names = list(dict.fromkeys(group.name for _, group in groups))  # a known column is in two inputs
     by_input, by_step = np.ones((len(sample), len(names))), np.zeros(lengths.sum())
 
     def fill(rows: Array) -> None:
         batch = sample[rows]
-        moved, feed = movement.of(batch), batch.padded(movement.graph.steps)
-        past, series = feed[INPUTS], series_of(movement.head)
+        change, feed = sensitivity.distance_from(batch), batch.padded(sensitivity.graph.steps)
+        past, series = feed[INPUTS], series_of(sensitivity.head)
         age = batch.main.lengths[:, None] - 1 - np.arange(past.shape[1])  # negative in the padding
-        blanks = _blanks(feed, groups, series, age >= 0)
+        blanks = _occlude_all(feed, groups, series, age >= 0)
         blank = blanks[INPUTS]
         if series:  # all at its mean, a series would also lose the spread that its forecast is scaled by
-            blanks[INPUTS] = np.dstack([_shuffled(past[..., :series], age), blank[..., series:]])
+            blanks[INPUTS] = np.dstack([_shuffle_steps(past[..., :series], age), blank[..., series:]])
         for at, name in enumerate(names if names[1:] else ()):
-            by_input[rows, at] = moved(_without(name, groups, feed, blanks))
+            by_input[rows, at] = change(_occlude_input(name, groups, feed, blanks))
         blocks = age // sizes[rows, None]
         for block in range(blocks.max() + 1):
             hidden = blocks == block
-            distance = moved(feed | {INPUTS: np.where(hidden[(..., *[None] * (past.ndim - 2))], blank, past)})
+            distance = change(
+                feed | {INPUTS: np.where(hidden[(..., *[None] * (past.ndim - 2))], blank, past)}
+            )
             row, step = np.nonzero(hidden)
             by_step[offsets[rows][row] + step] = distance[row] / hidden.sum(axis=1)[row]
 
@@ -65,35 +67,35 @@ def effects_on(movement: Movement, examples: Examples) -> Effects:
     return Effects(sample, totals, by_step, int(sizes.max()))
 
 
-def _affordable(movement: Movement, lengths: Array, max_blocks: int, inputs: int) -> Array:
-    """A sample that is the same every time. It has one example at least."""
-    head = movement.head.tokens if isinstance(movement.head, Decoded) else movement.head
+def _budget_sample(sensitivity: Movement, lengths: Array, max_blocks: int, inputs: int) -> Array:
+    """Returns a deterministic sample that fits STEP_BUDGET, with at least one example."""
+    head = sensitivity.head.tokens if isinstance(sensitivity.head, Decoded) else sensitivity.head
     cost = 1 + (head.size / WIDE_OUTPUT if isinstance(head, NextToken) else 0)
     drawn = np.random.default_rng(0).choice(len(lengths), min(len(lengths), MAX_EXAMPLES), replace=False)
     work = np.cumsum(cost * lengths[drawn] * (np.minimum(lengths[drawn], max_blocks) + inputs))
-    return np.sort(drawn[: max(int((work <= WORK).sum()), 1)])
+    return np.sort(drawn[: max(int((work <= STEP_BUDGET).sum()), 1)])
 
 
-def _blanks(feed: Arrays, groups: Groups, series: int, real: Array) -> Arrays:
-    """The batch with everything hidden."""
+def _occlude_all(feed: Arrays, groups: Groups, series: int, mask: Array) -> Arrays:
+    """Returns the batch with every feature replaced by its typical value."""
     blanks = {key: array.copy() for key, array in feed.items()}
     for key, group in groups:
         blanks[key][..., group.features] = group.typical
     if series:  # they differ in level, so each has its own typical value
         past = feed[INPUTS][..., :series]
-        blanks[INPUTS][..., :series] = past.mean(axis=1, where=real[..., None], keepdims=True)
-    blanks[INPUTS][~real] = 0
+        blanks[INPUTS][..., :series] = past.mean(axis=1, where=mask[..., None], keepdims=True)
+    blanks[INPUTS][~mask] = 0
     return blanks
 
 
-def _shuffled(past: Array, age: Array) -> Array:
-    """Each example's steps in another order, which depends on its length alone."""
+def _shuffle_steps(past: Array, age: Array) -> Array:
+    """Shuffles each example's steps, in an order that depends only on its length."""
     keys = np.where(age >= 0, np.random.default_rng(0).random(past.shape[1]), np.inf)
     return np.take_along_axis(past, keys.argsort(axis=1)[..., None], axis=1)
 
 
-def _without(name: str, groups: Groups, feed: Arrays, blanks: Arrays) -> Arrays:
-    """The batch with the groups of this name hidden."""
+def _occlude_input(name: str, groups: Groups, feed: Arrays, blanks: Arrays) -> Arrays:
+    """Returns the batch with the feature groups of this name hidden."""
     changed = {key: array.copy() for key, array in feed.items()}
     for key, group in groups:
         if group.name == name:

@@ -17,8 +17,8 @@ from seqkit.tasks.classification.plots import confusion
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut, thinned
 from seqkit.tasks.plots.kinds import Lines, Token
-from seqkit.tasks.seq2seq.plots import worst_and_typical
-from seqkit.tasks.tagging.plots import tagged
+from seqkit.tasks.seq2seq.plots import plot_worst_and_typical
+from seqkit.tasks.tagging.plots import tagged_tokens
 from seqkit.workflows.predict import predict
 from seqkit.workflows.train.prepare import prepare
 
@@ -117,13 +117,13 @@ def test_a_million_steps_make_a_small_plot_that_keeps_its_spikes():
 
 
 def test_steps_are_tagged_in_runs_with_the_truth_under_a_mistake():
-    shown = tagged(None, pl.Series(list("aaabb")), pl.Series(["a", None, "a", "a", "b"]))
+    shown = tagged_tokens(None, pl.Series(list("aaabb")), pl.Series(["a", None, "a", "a", "b"]))
     assert shown == [Token("1–3", "a"), Token("4", "b", "a"), Token("5", "b")]
 
 
 def test_the_worst_lines_come_first_and_typical_ones_from_the_middle():
     texts = ["b" * wrong + "a" * (20 - wrong) for wrong in range(21)]
-    worst, typical = worst_and_typical("line", texts, ["a" * 20] * 21, texts, 21)
+    worst, typical = plot_worst_and_typical("line", texts, ["a" * 20] * 21, texts, 21)
     assert [row[-1] for row in worst.rows] == ["100%", "95%", "90%", "85%", "80%"]
     assert [row[-1] for row in typical.rows] == ["60%", "55%", "50%", "45%", "40%"]
 

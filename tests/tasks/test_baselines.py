@@ -16,10 +16,10 @@ from seqkit.tasks.baselines import linear
 from seqkit.tasks.baselines.features import count_terms, summaries
 from seqkit.tasks.baselines.linear import classifiers, regressors
 from seqkit.tasks.baselines.storage import KINDS, load_baseline, save_baseline
-from seqkit.tasks.forecasting.baselines import PENALTIES, forecasters
-from seqkit.tasks.generation.baselines import language_models
-from seqkit.tasks.seq2seq.baselines import writers
-from seqkit.tasks.tagging.baselines import taggers
+from seqkit.tasks.forecasting.baselines import PENALTIES, fit_forecasters
+from seqkit.tasks.generation.baselines import fit_ngram_models
+from seqkit.tasks.seq2seq.baselines import fit_text_baselines
+from seqkit.tasks.tagging.baselines import fit_taggers
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -60,10 +60,10 @@ def one_of_each_family():
         examples = labelled(sequences, rng.normal(size=(40, 2)), dtype)
         yield from ((model, examples) for model in regressors(examples))
     examples = windows(rng.normal(size=(50, 2)), 8, 3, shortest=1)
-    yield from ((model, examples) for model in forecasters(examples, [4]))
+    yield from ((model, examples) for model in fit_forecasters(examples, [4]))
     yield RidgeAlarm.fit(examples), examples
     examples = texts([[1, *each] for each in tokens])
-    yield from ((model, examples) for model in language_models(examples, 6))
+    yield from ((model, examples) for model in fit_ngram_models(examples, 6))
 
 
 def taggers_and_writers():
@@ -72,10 +72,10 @@ def taggers_and_writers():
     for steps, dtype in [(rng.normal(size=(9, 5, 2)), np.float32), (rng.integers(6, size=(9, 5)), np.int32)]:
         inputs = joined(list(steps), dtype)
         examples = Examples.of(inputs, replace(inputs, values=rng.integers(3, size=45)))
-        yield from ((model, examples) for model in taggers(examples, 3, words=dtype is np.int32))
-    yield from ((model, examples) for model in writers(examples, examples.targets, 6))
+        yield from ((model, examples) for model in fit_taggers(examples, 3, words=dtype is np.int32))
+    yield from ((model, examples) for model in fit_text_baselines(examples, examples.targets, 6))
     examples = examples.with_main(replace(inputs, values=rng.integers(6, size=(45, PIECES))))
-    yield from ((model, examples) for model in taggers(examples, 3, words=True))
+    yield from ((model, examples) for model in fit_taggers(examples, 3, words=True))
 
 
 def test_a_tagging_baseline_reads_the_beginning_of_an_unknown_word():
@@ -83,7 +83,9 @@ def test_a_tagging_baseline_reads_the_beginning_of_an_unknown_word():
     words = np.zeros((200, PIECES), np.int32)
     words[:, 3] = 1 + tags
     examples = Examples.of(Spans.packed(words, np.full(20, 10)), Spans.packed(tags, np.full(20, 10)))
-    assert max((model(examples).argmax(axis=1) == tags).mean() for model in taggers(examples, 2, True)) == 1
+    assert (
+        max((model(examples).argmax(axis=1) == tags).mean() for model in fit_taggers(examples, 2, True)) == 1
+    )
 
 
 @pytest.fixture(scope="module")
@@ -209,7 +211,7 @@ def test_memory_is_bounded_for_many_windows_and_one_long_span():
 
 def test_naive_forecasts_repeat_the_last_value_or_season():
     examples = windows(np.arange(12), 4, 5, shortest=2)
-    naive, seasonal, *ridges = forecasters(examples, [3, 3, 5])
+    naive, seasonal, *ridges = fit_forecasters(examples, [3, 3, 5])
     assert (naive.name, seasonal.name) == ("naive (last value)", "seasonal naive (3 steps)")
     assert {ridge.name for ridge in ridges} == {"ridge regression on the window"}
     assert naive(examples)[-1, :, 0, 0].tolist() == [6] * 5
@@ -224,7 +226,7 @@ def test_the_window_ridge_equals_scikit_learns_on_standardised_windows():
     features = np.hstack([(past - level) / spread, np.ones_like(level)])
     ridge = Ridge(PENALTIES[0] * len(past), fit_intercept=False).fit(features, (future - level) / spread)
     expected = ridge.predict(features) * spread + level
-    np.testing.assert_allclose(forecasters(examples, [])[1](examples)[..., 0, 0], expected, atol=1e-5)
+    np.testing.assert_allclose(fit_forecasters(examples, [])[1](examples)[..., 0, 0], expected, atol=1e-5)
 
 
 def test_one_ridge_serves_channels_of_any_scale_with_gaps_and_other_inputs():
@@ -233,12 +235,12 @@ def test_one_ridge_serves_channels_of_any_scale_with_gaps_and_other_inputs():
     targets = whole.targets.values[:, :3].copy()
     targets[rng.random(targets.shape) < 0.2] = np.nan
     examples = Examples.of(whole.main, Spans(targets, whole.targets.starts, whole.targets.lengths))
-    errors = np.abs(forecasters(examples, [])[1](examples)[..., 0] - whole.targets.padded()[..., :3])
+    errors = np.abs(fit_forecasters(examples, [])[1](examples)[..., 0] - whole.targets.padded()[..., :3])
     assert (errors.max(axis=(0, 1)) <= [0.01, 100, 0]).all()
 
 
 def test_a_constant_series_gets_the_naive_forecast_alone():
-    assert [model.name for model in forecasters(windows(np.full(30, 0.1), 5, 2), [])] == [
+    assert [model.name for model in fit_forecasters(windows(np.full(30, 0.1), 5, 2), [])] == [
         "naive (last value)"
     ]
 
@@ -268,7 +270,7 @@ def test_ngrams_equal_kneser_ney_worked_by_hand(size, orders):
     rng = np.random.default_rng(0)
     lines = [rng.integers(size - 3, size, n).tolist() for n in rng.integers(1, 15, 30)]
     held_out = [[*lines[0], 0, *lines[1]], lines[2], [0]]
-    for order, model in zip(orders, language_models(texts(lines), size), strict=True):
+    for order, model in zip(orders, fit_ngram_models(texts(lines), size), strict=True):
         expected = [
             -sum(np.log(kneser_ney(lines, order, size, line[:i], line[i])) for i in range(1, len(line)))
             for line in held_out
@@ -280,7 +282,7 @@ def test_ngrams_equal_kneser_ney_worked_by_hand(size, orders):
 @pytest.mark.parametrize("train", [np.random.default_rng(0).integers(1, 4, 300), [1, 2] * 50, [1, 2], [1]])
 @pytest.mark.parametrize("history", [[1], [1, 2, 1, 2, 1, 2, 1], [3, 0, 2], [2, 4]])
 def test_ngram_probabilities_are_positive_and_sum_to_one(train, history):
-    for model in language_models(texts([train]), 5):
+    for model in fit_ngram_models(texts([train]), 5):
         probabilities = np.exp(model(texts([history])) - model(texts([[*history, n] for n in range(5)])))
         assert probabilities.min() > 0
         assert probabilities.sum() == pytest.approx(1)
@@ -290,13 +292,13 @@ def test_overlapping_windows_count_each_token_once():
     whole = texts([np.random.default_rng(0).integers(0, 4, 200)])
     values, starts, lengths = whole.main.values, np.arange(190), np.full(190, 10)
     overlapping = Examples.of(Spans(values, starts, lengths), Spans(values, starts + 1, lengths))
-    assert language_models(overlapping, 4)[-1](whole) == pytest.approx(language_models(whole, 4)[-1](whole))
+    assert fit_ngram_models(overlapping, 4)[-1](whole) == pytest.approx(fit_ngram_models(whole, 4)[-1](whole))
 
 
 def test_the_dictionary_finds_each_tokens_partner_and_the_typical_text_is_a_common_one():
     rng = np.random.default_rng(0)
     inputs = joined([rng.integers(1, 30, 6) for _ in range(300)] + [[1, 2, 3, 4, 5, 6]] * 20, np.int32)
     examples = Examples.of(inputs, replace(inputs, values=inputs.values + 100))
-    typical, dictionary = writers(examples, examples.targets, 30)
+    typical, dictionary = fit_text_baselines(examples, examples.targets, 30)
     assert dictionary(examples[:1])[0] == (inputs.values[:6] + 100).tolist()
     assert typical(examples[:1])[0] == [101, 102, 103, 104, 105, 106]

@@ -1,4 +1,4 @@
-"""How well alarms match the known anomalies, step by step."""
+"""Anomaly detection metrics: precision, recall and F1 against the known anomalies, step by step."""
 
 import numpy as np
 import polars as pl
@@ -9,19 +9,19 @@ from seqkit.data.spans import Array
 from seqkit.errors import UserError, quoted
 from seqkit.tasks.scores import Gain, Scores, defined, less_of, poolable
 
-SPELLINGS = {
+LABEL_VALUES = {
     **dict.fromkeys(["0", "0.0", "false", "no", "normal"], False),
     **dict.fromkeys(["1", "1.0", "true", "yes", "anomaly"], True),
 }
 
 
 def known_anomalies(rows: Rows, targets: list[str]) -> pl.Series:
-    """True, false, or null where it is not known."""
+    """Returns whether each row is a known anomaly, or null where it has no label."""
     names = [name for name in (*targets, KNOWN) if name in rows.frame.columns]
     if not names:
         return pl.repeat(None, len(rows), dtype=pl.Boolean, eager=True)
     words = rows.frame.select(pl.coalesce(names)).to_series()
-    known = words.str.to_lowercase().replace_strict(SPELLINGS, default=None, return_dtype=pl.Boolean)
+    known = words.str.to_lowercase().replace_strict(LABEL_VALUES, default=None, return_dtype=pl.Boolean)
     for row in (known.is_null() & words.is_not_null()).arg_true().head(1):
         raise UserError(
             f"found {quoted(words[row])} in row {rows.frame[POSITION][row] + 1:,}, but data.target marks "
@@ -35,9 +35,9 @@ def known_anomalies(rows: Rows, targets: list[str]) -> pl.Series:
 
 @poolable
 def score_alarms(flagged: Array, errors: Array, known: pl.Series, *, blocks: Array) -> Scores:
-    """Each step counts alone: one alarm in a long anomaly does not find the rest of it."""
-    actual, told = known.fill_null(False).to_numpy(), known.is_not_null().to_numpy()
-    alarms, hits = flagged & told, flagged & actual
+    """Scores each step alone, with no point adjustment: one alarm does not detect a whole long anomaly."""
+    actual, labelled = known.fill_null(False).to_numpy(), known.is_not_null().to_numpy()
+    alarms, hits = flagged & labelled, flagged & actual
     with np.errstate(invalid="ignore"):
         metrics = {
             "precision": defined(hits.sum() / alarms.sum()),
@@ -50,7 +50,7 @@ def score_alarms(flagged: Array, errors: Array, known: pl.Series, *, blocks: Arr
         return Scores(metrics, "f1", _f1(hits, alarms.astype(int) + actual), blocks)
     remark = "No scored step is a known anomaly, so the verdict is on the error of the expected values."
     return Scores(
-        metrics, "mae", less_of(np.nansum(errors, axis=1)), blocks, remarks=[remark] if told.any() else []
+        metrics, "mae", less_of(np.nansum(errors, axis=1)), blocks, remarks=[remark] if labelled.any() else []
     )
 
 

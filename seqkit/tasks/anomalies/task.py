@@ -1,4 +1,4 @@
-"""A series in, how unusual each of its steps is out. The network learns to forecast it, from no labels."""
+"""Anomaly detection: scores each step of a series against a forecast, which is learned without labels."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,19 +22,19 @@ from seqkit.tasks.anomalies.alarms import (
     THRESHOLD,
     Readings,
     Steps,
-    forecasts_read,
-    limits_of,
-    rows_read,
-    scores_of,
+    anomaly_scores,
+    fit_limits,
+    forecast_lookback,
+    lookback_rows,
 )
 from seqkit.tasks.anomalies.baselines import RidgeAlarm
 from seqkit.tasks.anomalies.metrics import known_anomalies, score_alarms
-from seqkit.tasks.anomalies.normal_behaviour import FACTS, Usual, since, staleness
+from seqkit.tasks.anomalies.normal_behaviour import STATISTICS, NormalProfile, missing_run, rows_since
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
-from seqkit.tasks.forecasting.plots import anomalies
+from seqkit.tasks.forecasting.plots import plot_anomalies
 from seqkit.tasks.inference import Graph, in_batches
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut, part_of
@@ -47,7 +47,7 @@ from seqkit.tasks.scores import Scores, runs_of
 MAX_HORIZON = 48
 MAX_PLOTTED = 10_000  # steps
 MIN_CYCLES = 8  # in training; with fewer, a window of two leaves little to learn from
-BREAK = 2.5  # steps between two rows, from which the earlier rows no longer lead up to the later
+MAX_GAP = 2.5  # steps between two rows, above which the later row begins a new segment
 
 
 @dataclass(frozen=True)
@@ -58,20 +58,20 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     predict_options = frozenset({"threshold"})
     learns_test_rows = False  # their anomalies would become normal
 
-    usual: Usual
+    usual: NormalProfile
     limits: list[list[float]] = field(default_factory=list)  # (signs, channels)
 
     @property
     def history(self) -> int:
-        """How many earlier rows of its series a step's score can depend on."""
-        return rows_read(self.window, self.horizon, self.usual.lag)
+        """The number of earlier rows of its series that a step's score can depend on."""
+        return lookback_rows(self.window, self.horizon, self.usual.lag)
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, rows, training = dataset.schema, dataset.rows, dataset.rows.training
         _check_columns(rows, schema)
         values = _values(training, schema)
-        series = defaults.some_series(values, training)
+        series = defaults.sample_series(values, training)
         seasons = [one for one in defaults.seasons_of(series, schema) if MIN_CYCLES * one <= len(training)]
         window = recipe.data.window or defaults.default_window(1, seasons, training.lengths)
         recipe = fill_defaults(recipe, "data", window=window)
@@ -81,7 +81,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
                 f"needs {window + 2}. Add rows, or shorten data.window.",
                 rows.source,
             )
-        recipe = defaults.default_adapter(recipe, dataset, values.shape[1], logged=[])
+        recipe = defaults.default_adapter(recipe, dataset, values.shape[1], log=[])
         encoders = dataset.fit_encoders(recipe)
         encoder = encoders[INPUTS]
         assert isinstance(encoder, StepEncoder)
@@ -93,7 +93,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
             min(max(lag, window // 4, 2), MAX_HORIZON),
             seasons,
             defaults.least_spread(series, encoder),
-            Usual.fit(values, training, schema.id, window, lag, encoder.scaling.offsets),
+            NormalProfile.fit(values, training, schema.id, window, lag, encoder.scaling.offsets),
         )
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
@@ -101,16 +101,16 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         return replace(self, horizon=earlier.horizon), True
 
     def examples(self, rows: Rows) -> tuple[Steps, Array]:
-        """For every row, a forecast from the rows before it. Targets end where its part or stretch does."""
-        values, row, start = _values(rows, self.schema), np.arange(len(rows)), self._stretch_starts(rows)
+        """Makes a forecast example for every row. Its targets end where its split or its segment does."""
+        values, row, start = _values(rows, self.schema), np.arange(len(rows)), self._segment_starts(rows)
         features, channels = self.encoder.encode(rows).values, values.shape[1]
-        too_old = staleness(values, rows.start) > self.window  # or no history would be long enough
-        np.copyto(features[:, :channels], self.encoder.scaling.typical[:channels], where=too_old)
+        stale = missing_run(values, rows.start) > self.window  # or no history would be long enough
+        np.copyto(features[:, :channels], self.encoder.scaling.typical[:channels], where=stale)
         places = row + self.horizon * (np.cumsum((start == row) | (rows.part != np.roll(rows.part, 1))) - 1)
 
-        def ahead(by_row: Array, beyond: float, dtype: DTypeLike) -> Spans:
-            spaced = np.full((places[-1] + self.horizon, by_row.shape[1]), beyond, dtype)
-            spaced[places] = by_row
+        def ahead(per_row: Array, fill_value: float, dtype: DTypeLike) -> Spans:
+            spaced = np.full((places[-1] + self.horizon, per_row.shape[1]), fill_value, dtype)
+            spaced[places] = per_row
             return Spans(spaced, places, np.full(len(rows), self.horizon))
 
         inputs = {INPUTS: Spans(features, start, row - start).last(self.window)}
@@ -122,7 +122,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
             forecasts=Examples(inputs, targets),
             values=values,
             start=start,
-            usual_at=self.usual.by_row(values, rows, self.schema.id),
+            profile_at=self.usual.row_lookup(values, rows, self.schema.id),
             window=self.window,
             horizon=self.horizon,
             lag=self.usual.lag,
@@ -135,11 +135,11 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         return rows.sharing(_channels(self.schema), examples.readings.values)
 
     def epoch_sample(self, train: Examples) -> Examples:
-        """Only a forecast from a whole window is ever judged."""
+        """Keeps the examples with a full window, since only their forecasts are ever scored."""
         return train[train.main.lengths == train.main.lengths.max()]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        """An anomaly dwarfs what averaging, or a larger network, gains."""
+        """Defaults to one small network: an anomaly dwarfs what an ensemble or more units would gain."""
         recipe = fill_defaults(recipe, "head", ensemble=1)
         return defaults.default_training(
             recipe, len(self.epoch_sample(train)), self.seasons, len(self.least_spread), grows=False
@@ -157,7 +157,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
                 f"No validation row has {self.window} rows before it, so forecast errors raise no alarms. "
                 "Shorten data.window."
             )
-        return replace(self, limits=limits_of(model, validation).tolist())
+        return replace(self, limits=fit_limits(model, validation).tolist())
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         assert isinstance(examples, Steps)
@@ -178,7 +178,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         assert isinstance(examples, Steps)
         known = known_anomalies(rows, list(self.schema.targets)).alias("anomaly_true")
-        return self._answers(
+        return self._predictions(
             model, examples, rows, THRESHOLD, [known] if self.schema.targets or known.count() else []
         )
 
@@ -193,39 +193,39 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
                 "short history",
             )
         threshold = THRESHOLD if options.threshold is None else options.threshold
-        return self._answers(model, steps, rows, threshold, [])
+        return self._predictions(model, steps, rows, threshold, [])
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         return self.examples(rows)[0][ends_in_order(rows, every_row=True)]
 
     def lookback(self) -> Lookback:
-        """A stream's state is float32, so each float64 forecast takes two of its places."""
-        forecasts = [forecasts_read(self.window, self.horizon), 2, 2 * len(self.least_spread)]
+        """Sizes the forecast cache. A stream's state is float32, so each float64 forecast takes two slots."""
+        forecasts = [forecast_lookback(self.window, self.horizon), 2, 2 * len(self.least_spread)]
         return Lookback(self.history, [forecasts])
 
     def _scores(self, model: Predictor, steps: Steps) -> tuple[Array, Array]:
-        return scores_of(
+        return anomaly_scores(
             model, steps, model.limits if isinstance(model, RidgeAlarm) else np.array(self.limits)
         )
 
-    def _answers(
+    def _predictions(
         self, model: Predictor, steps: Steps, rows: Rows, threshold: float, truth: list[pl.Series]
     ) -> pl.DataFrame:
         scores, _ = self._scores(model, steps)
         columns = [pl.Series("score", scores), pl.Series("anomaly", scores > threshold)]
         keys = [rows.frame[name][steps.rows] for name in self.schema.keys]
-        answers = joined(keys, [column[steps.rows] for column in truth] + columns)
-        return in_file_order(answers, rows, steps.rows)
+        predictions = joined(keys, [column[steps.rows] for column in truth] + columns)
+        return in_file_order(predictions, rows, steps.rows)
 
-    def _stretch_starts(self, rows: Rows) -> Array:
-        """For each row, the first of its series since the last break in time."""
+    def _segment_starts(self, rows: Rows) -> Array:
+        """Returns for each row the first row of its series since the last break in time."""
         time, spacing, first = self.schema.time, self.schema.spacing, rows.first
         if time and spacing and spacing.even:
-            first = first | (spacing.elapsed(rows.frame[time.name], first) > BREAK)
-        return np.arange(len(rows)) - since(first[:, None])[:, 0]
+            first = first | (spacing.elapsed(rows.frame[time.name], first) > MAX_GAP)
+        return np.arange(len(rows)) - rows_since(first[:, None])[:, 0]
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
-        """Of many steps, a stretch around the first known anomaly, or else the last."""
+        """Plots at most MAX_PLOTTED steps: those around the first known anomaly, or else the last."""
         steps = held.examples
         assert isinstance(steps, Steps)
         known = known_anomalies(held.rows, list(self.schema.targets)).fill_null(False).to_numpy()
@@ -233,17 +233,19 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         begin = max(min(middle - MAX_PLOTTED // 2, len(steps) - MAX_PLOTTED), 0)
         steps = steps[begin : begin + MAX_PLOTTED]
         scores, _ = self._scores(held.network, steps)
-        *others, last = anomalies(
+        *others, last = plot_anomalies(
             self.schema, held.rows, steps.rows, scores, scores > THRESHOLD, known[steps.rows]
         )
         stretch = part_of(len(steps), len(held.examples), "held-out steps", "From a stretch of")
         caption = f"A score over {THRESHOLD} is flagged. {last.caption} {stretch}"
         return [*others, replace(last, caption=" ".join(caption.split()))]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
-        by_row = in_row_order(answers, rows)
-        scores, flagged = by_row["score"].to_numpy(), by_row["anomaly"].to_numpy()
-        return anomalies(self.schema, rows, np.arange(len(rows)), scores, flagged, np.zeros_like(flagged))
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
+        per_row = in_row_order(predictions, rows)
+        scores, flagged = per_row["score"].to_numpy(), per_row["anomaly"].to_numpy()
+        return plot_anomalies(
+            self.schema, rows, np.arange(len(rows)), scores, flagged, np.zeros_like(flagged)
+        )
 
     def export_fields(self) -> Fields:
         usual = zip(self.usual.names, self.usual.facts, strict=True)
@@ -256,7 +258,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
             "future": self.future_features,
             "season": self.usual.lag,
             "limits": self.limits,
-            "usual": {series: dict(zip(FACTS, facts, strict=True)) for series, facts in usual},
+            "usual": {series: dict(zip(STATISTICS, facts, strict=True)) for series, facts in usual},
         }
 
 
@@ -265,7 +267,7 @@ def _channels(schema: Schema) -> list[str]:
 
 
 def _values(rows: Rows, schema: Schema) -> Array:
-    """(rows, channels), column by column, so that the frame can share it."""
+    """Returns (rows, channels) values in column-major order, so that the frame can share their memory."""
     return np.array([rows.frame[name].cast(pl.Float64).to_numpy() for name in _channels(schema)]).T
 
 

@@ -1,4 +1,4 @@
-"""Beam search: the likeliest text that a decoder writes for each input."""
+"""Beam search for the most likely output of a decoder."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ FRAMES_CHUNK = 16_384
 
 
 def translate(graph: Graph, examples: Examples, limits: Array, boundary: int, beam: int) -> Array:
-    """A list of tokens for each input, no longer than its limit. `boundary` opens and closes a text."""
+    """Returns a list of tokens for each input, up to its limit. `boundary` is the start and end token."""
     texts, decoder = np.empty(len(examples), object), graph.decoder
 
     def fill(rows: Array) -> None:
@@ -27,50 +27,50 @@ def translate(graph: Graph, examples: Examples, limits: Array, boundary: int, be
 
 
 def _search(decoder: Graph, memory: Arrays, limits: Array, boundary: int, beam: int) -> list[list[int]]:
-    """Texts are ranked by their mean log probability a token, since the sum would favour short ones."""
+    """Ranks hypotheses by their mean log probability per token, since the sum would favour short ones."""
     best: list[list[int]] = [[] for _ in limits]
     best_means = np.full(len(limits), -np.inf)
-    alive = np.arange(len(limits))  # the inputs still searched for
-    written = np.full((len(alive), 1, 1), boundary, np.int32)  # (alive, beams, tokens)
-    totals = np.zeros((len(alive), 1), np.float32)
+    active = np.arange(len(limits))  # the inputs whose search has not finished
+    hypotheses = np.full((len(active), 1, 1), boundary, np.int32)  # (active, beams, tokens)
+    totals = np.zeros((len(active), 1), np.float32)
     state: Arrays = {}
-    attended = memory  # a row for each beam
-    while len(alive):
-        count, beams, steps = written.shape
-        returned = decoder({INPUTS: written[:, :, -1].reshape(-1, 1)} | attended | state)
+    beam_memory = memory  # a row for each beam
+    while len(active):
+        count, beams, steps = hypotheses.shape
+        returned = decoder({INPUTS: hypotheses[:, :, -1].reshape(-1, 1)} | beam_memory | state)
         scores = returned["outputs"].reshape(count, beams, -1)
         scores[:, :, UNKNOWN] = -np.inf
         ended = totals + scores[:, :, boundary]
         scores[:, :, boundary] = -np.inf
         scores += totals[:, :, None]
-        totals, chosen = _largest(scores.reshape(count, -1), beam)
+        totals, chosen = _top_k(scores.reshape(count, -1), beam)
 
-        # A text counts as finished only if its end would itself have earned a place in the beam.
-        at_limit = steps > limits[alive]
+        # A hypothesis is finished only if its end token would itself have earned a place in the beam.
+        at_limit = steps > limits[active]
         means = np.where(at_limit | (ended.max(axis=1) >= totals[:, -1]), ended.max(axis=1) / steps, -np.inf)
-        for row in np.flatnonzero(means > best_means[alive]):
-            best[alive[row]] = written[row, ended[row].argmax(), 1:].tolist()
-            best_means[alive[row]] = means[row]
-        going = np.flatnonzero(~at_limit & (totals[:, 0] / steps > best_means[alive]))
+        for row in np.flatnonzero(means > best_means[active]):
+            best[active[row]] = hypotheses[row, ended[row].argmax(), 1:].tolist()
+            best_means[active[row]] = means[row]
+        unfinished = np.flatnonzero(~at_limit & (totals[:, 0] / steps > best_means[active]))
 
-        parents, tokens = np.divmod(chosen[going], scores.shape[2])
-        written = np.concatenate(
-            [written[going[:, None], parents], tokens[:, :, None]], axis=2, dtype=np.int32
+        parents, tokens = np.divmod(chosen[unfinished], scores.shape[2])
+        hypotheses = np.concatenate(
+            [hypotheses[unfinished[:, None], parents], tokens[:, :, None]], axis=2, dtype=np.int32
         )
-        kept = (going[:, None] * beams + parents).ravel()
+        kept = (unfinished[:, None] * beams + parents).ravel()
         state = {name: array[kept] for name, array in next_state(returned).items()}
-        alive, totals = alive[going], totals[going]
-        if beams != beam or len(alive) != count:
-            attended = {name: np.repeat(array[alive], beam, axis=0) for name, array in memory.items()}
+        active, totals = active[unfinished], totals[unfinished]
+        if beams != beam or len(active) != count:
+            beam_memory = {name: np.repeat(array[active], beam, axis=0) for name, array in memory.items()}
     return best
 
 
-def _largest(scores: Array, count: int) -> tuple[Array, Array]:
-    """Each row's largest scores in order, and their places. A few passes are faster than a partition."""
+def _top_k(scores: Array, count: int) -> tuple[Array, Array]:
+    """Returns each row's top scores in order, and their indices. A few passes are faster than a partition."""
     rows = np.arange(len(scores))
-    values, places = np.empty((len(scores), count), np.float32), np.empty((len(scores), count), np.int64)
+    values, indices = np.empty((len(scores), count), np.float32), np.empty((len(scores), count), np.int64)
     for rank in range(count):
-        places[:, rank] = scores.argmax(axis=1)
-        values[:, rank] = scores[rows, places[:, rank]]
-        scores[rows, places[:, rank]] = -np.inf
-    return values, places
+        indices[:, rank] = scores.argmax(axis=1)
+        values[:, rank] = scores[rows, indices[:, rank]]
+        scores[rows, indices[:, rank]] = -np.inf
+    return values, indices

@@ -1,4 +1,4 @@
-"""Drawing text from a network, token by token."""
+"""Sampling text from a network token by token, with temperature, top-k and top-p."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ PROMPT_CHUNK = 512
 
 
 class Sampler:
-    """Adding Gumbel noise to log probabilities and taking the largest is a draw from them."""
+    """Samples by the Gumbel-max trick: the argmax of log probabilities plus Gumbel noise."""
 
     def __init__(self, options: PredictOptions) -> None:
         self.temperature = DEFAULT_TEMPERATURE if options.temperature is None else options.temperature
@@ -23,19 +23,19 @@ class Sampler:
         self.noise: list[Array] = []
 
     def __call__(self, log_probabilities: Array) -> Array:
-        """One token for each row of (samples, vocabulary)."""
+        """Samples one token for each row of (samples, vocabulary)."""
         if not self.noise or self.noise[-1].shape != log_probabilities.shape:
             steps = min(max(NOISE_CHUNK // log_probabilities.size, 1), 256)
-            waits = self.random.standard_exponential((steps, *log_probabilities.shape), np.float32)
-            noise = -np.log(waits + 1e-30) * self.temperature  # Gumbel, faster than NumPy's own
+            exponentials = self.random.standard_exponential((steps, *log_probabilities.shape), np.float32)
+            noise = -np.log(exponentials + 1e-30) * self.temperature  # Gumbel, faster than NumPy's own
             noise[..., UNKNOWN] = -np.inf
             self.noise = list(noise)
         if self.temperature and (self.top_k or self.top_p):
-            log_probabilities = self._likeliest(log_probabilities)
+            log_probabilities = self._top_k_top_p(log_probabilities)
         tokens: Array = (log_probabilities + self.noise.pop()).argmax(axis=1)
         return tokens
 
-    def _likeliest(self, scores: Array) -> Array:
+    def _top_k_top_p(self, scores: Array) -> Array:
         scores[:, UNKNOWN] = -np.inf
         ranked = np.sort(scores, axis=1)[:, ::-1][:, : self.top_k]
         if self.top_p:
@@ -45,10 +45,10 @@ class Sampler:
         return np.where(scores >= ranked[:, -1:], scores, -np.inf)
 
 
-def continue_from(
+def sample_tokens(
     graph: Graph, prompt: Array, sampler: Sampler, samples: int, length: int, stop: int | None
 ) -> list[list[int]]:
-    """Each sample's tokens, up to `length` of them or up to the `stop` token."""
+    """Returns each sample's tokens, up to `length` of them or up to the `stop` token."""
     returned: Arrays = {}
     for begin in range(0, len(prompt), PROMPT_CHUNK):
         returned = graph({INPUTS: prompt[None, begin : begin + PROMPT_CHUNK]} | next_state(returned))
@@ -61,7 +61,7 @@ def continue_from(
 
 
 def _draw(graph: Graph, returned: Arrays, sampler: Sampler, length: int, stop: int | None) -> list[list[int]]:
-    """`returned` is what the graph gave for the last token of each sample's prompt."""
+    """Continues from `returned`, which the graph returned for the last token of each sample's prompt."""
     ended = np.zeros(len(returned["outputs"]), bool)
     tokens = np.zeros((length, len(ended), 1), np.int32)
     for count, step in enumerate(tokens, 1):

@@ -1,4 +1,4 @@
-"""What forecasting and anomaly detection share: a network that continues a series from a window of it."""
+"""The base of forecasting and anomaly detection: a network that forecasts a series from a window of it."""
 
 from dataclasses import dataclass
 from typing import cast
@@ -31,7 +31,7 @@ class Forecaster(Task, Forecasts, Plottable, Explainable, Streamable):
         return self.encoders[FUTURE].export_fields()["features"] if FUTURE in self.encoders else []
 
     def known_future(self, rows: Rows, starts: Array) -> dict[str, Spans]:
-        """The `future` input, if the network has one: a horizon of rows from each start."""
+        """Returns the `future` input, if the network has one: a horizon of covariates from each start."""
         if FUTURE not in self.encoders:
             return {}
         values = self.encoders[FUTURE].encode(rows).values

@@ -11,8 +11,8 @@ from seqkit.tasks.baselines.base import BATCH_NUMBERS, Baseline
 MAX_LAGS = 1024
 MAX_WINDOWS, MAX_NUMBERS = 50_000, 5_000_000  # in one fit
 PENALTIES = (1e-4, 1e-2, 0.3)  # per training window
-SURPRISE = 5  # a future further from its window's level than this many spreads weighs less
-FILLING_ROUNDS = 8
+OUTLIER_SPREADS = 5  # a target further from its window's level than this many spreads weighs less
+IMPUTATION_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -46,41 +46,41 @@ class WindowRidge(Baseline):
 
     def forecast(self, examples: Examples) -> Array:
         past, lags, horizon = examples.main, len(self.weights) - 1, self.weights.shape[1]
-        answers = np.empty((len(past), horizon, self.channels), past.values.dtype)
+        forecasts = np.empty((len(past), horizon, self.channels), past.values.dtype)
         size = max(BATCH_NUMBERS // ((lags + horizon) * self.channels), 1)
         for first in range(0, len(past), size):
             rows = slice(first, first + size)
             windows = past.values[_last_steps(past[rows], lags), : self.channels].swapaxes(1, 2)
-            features, level = _relative(windows.reshape(-1, lags))
+            features, level = _centre_windows(windows.reshape(-1, lags))
             future = features @ self.weights + level
-            answers[rows] = future.reshape(-1, self.channels, horizon).swapaxes(1, 2)
-        return answers
+            forecasts[rows] = future.reshape(-1, self.channels, horizon).swapaxes(1, 2)
+        return forecasts
 
 
-def forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
+def fit_forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
     horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
     longest = train.main.lengths.max()
     usable = [int(season) for season in dict.fromkeys([1, *seasons]) if 1 <= season <= longest]
     naive = [SeasonalNaive(season, horizon, channels) for season in usable]
-    return [*naive, *ridges_for(train, horizon, channels)]
+    return [*naive, *fit_ridges(train, horizon, channels)]
 
 
-def ridges_for(train: Examples, horizon: int, channels: int) -> list[WindowRidge]:
+def fit_ridges(train: Examples, horizon: int, channels: int) -> list[WindowRidge]:
     # A quantile, so that a rare long history does not widen all the others.
     lags = min(int(np.quantile(train.main.lengths, 0.99, method="lower")), MAX_LAGS)
     sample = subsample(len(train) * channels, min(MAX_WINDOWS, MAX_NUMBERS // (lags + horizon)))
     train, channel = train[sample // channels], sample[:, None] % channels
     features, level = np.empty((len(train), lags + 1)), np.empty((len(train), 1))
-    for some in np.array_split(np.arange(len(train)), features.size // BATCH_NUMBERS + 1):
-        windows = train.main.values[_last_steps(train.main[some], lags), channel[some]]
-        features[some], level[some] = _relative(windows)
+    for chunk in np.array_split(np.arange(len(train)), features.size // BATCH_NUMBERS + 1):
+        windows = train.main.values[_last_steps(train.main[chunk], lags), channel[chunk]]
+        features[chunk], level[chunk] = _centre_windows(windows)
     future = train.targets.values[_last_steps(train.targets, horizon), channel] - level
     spread, missing = features[:, -1], np.isnan(future)
     rows = (spread > 0) & ~missing.all(axis=1)
     if not rows.any():
         return []
     future[missing] = 0
-    scale = np.maximum(spread, np.sqrt(np.square(future).mean(axis=1)) / SURPRISE)[rows, None]
+    scale = np.maximum(spread, np.sqrt(np.square(future).mean(axis=1)) / OUTLIER_SPREADS)[rows, None]
     future, missing = future[rows] / scale, missing[rows]
     features = features if rows.all() else features[rows]
     features /= scale
@@ -89,8 +89,8 @@ def ridges_for(train: Examples, horizon: int, channels: int) -> list[WindowRidge
     for penalty in PENALTIES:
         inverse = np.linalg.inv(gram + penalty * len(features) * np.eye(lags + 1))
         weights = inverse @ (features.T @ future)
-        # Filling gaps with the fit's own answers tends to the fit without them, with no solve per step.
-        for _ in range(FILLING_ROUNDS if missing.any() else 0):
+        # Imputing gaps with the fit's predictions tends to the fit without them, with no solve per step.
+        for _ in range(IMPUTATION_ROUNDS if missing.any() else 0):
             np.copyto(future, features @ weights, where=missing)
             weights = inverse @ (features.T @ future)
         ridges.append(WindowRidge(weights, channels))
@@ -98,20 +98,20 @@ def ridges_for(train: Examples, horizon: int, channels: int) -> list[WindowRidge
 
 
 def _without_interval(forecasts: Array) -> Array:
-    """In the head's form, with NaN for the interval's ends."""
+    """Returns forecasts in the head's form, with NaN for the interval's bounds."""
     outputs = np.full((*forecasts.shape, 3), np.nan, forecasts.dtype)
     outputs[..., 0] = forecasts
     return outputs
 
 
 def _last_steps(spans: Spans, count: int) -> Array:
-    """(spans, count) indices of each span's newest steps. A short span repeats its first."""
+    """Returns the (spans, count) indices of each span's last steps. A short span repeats its first."""
     steps: Array = (spans.starts + spans.lengths)[:, None] + np.arange(-count, 0)
     return steps.clip(min=spans.starts[:, None])
 
 
-def _relative(windows: Array) -> tuple[Array, Array]:
-    """Windows less their level, with their spread as a last column; and that level.
+def _centre_windows(windows: Array) -> tuple[Array, Array]:
+    """Returns the windows minus their mean, with their spread as a last column, and that mean.
 
     The spread stands in for an intercept. A forecast then scales with its window with no division,
     and a constant window stays constant.

@@ -30,11 +30,11 @@ MANY_ROWS = 50_000
 MANY_WINDOWS = 50_000
 ROWS_CHUNK = 256
 SAMPLED_SERIES = 200
-STRETCHES = 8  # of each series
+SEGMENTS = 8  # of each series
 
 
-def some_series(values: Array, rows: Rows) -> list[Array]:
-    """The (steps, channels) values of enough series to stand for all."""
+def sample_series(values: Array, rows: Rows) -> list[Array]:
+    """Returns the (steps, channels) values of a sample of the series."""
     starts, lengths = np.flatnonzero(rows.first), rows.lengths
     return [values[starts[at] : starts[at] + lengths[at]] for at in subsample(len(starts), SAMPLED_SERIES)]
 
@@ -45,7 +45,7 @@ def seasons_of(series: list[Array], schema: Schema) -> list[int]:
     )
 
 
-def default_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: list[str]) -> Recipe:
+def default_adapter(recipe: Recipe, dataset: Dataset, channels: int, log: list[str]) -> Recipe:
     assert recipe.data.window
     time = dataset.schema.time
     times = dataset.rows.training.frame[time.name] if time and time.dated else None
@@ -53,7 +53,7 @@ def default_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: lis
         recipe,
         "adapter",
         scaling="window",
-        log=logged,
+        log=log,
         calendar=[] if times is None else cycles_in(times, recipe.data.window),
         shared_channels=channels > 1,
     )
@@ -65,7 +65,7 @@ def default_adapter(recipe: Recipe, dataset: Dataset, channels: int, logged: lis
 def default_training(
     recipe: Recipe, windows: int, seasons: list[int], channels: int, grows: bool = True
 ) -> Recipe:
-    """If it `grows`, many windows get a larger network and a longer training."""
+    """Fills in the layers and schedule. With `grows`, many windows get a larger network and more steps."""
     assert recipe.data.window
     units, members, schedule = SIZES["large" if grows and windows >= MANY_WINDOWS else "small"]
     if recipe.adapter.shared_channels:  # each channel is then a row of the batch
@@ -75,7 +75,7 @@ def default_training(
     return default_schedule(default_layers(recipe, layers, members), schedule, windows)
 
 
-def logged_columns(series: list[Array], training: Rows, schema: Schema) -> list[str]:
+def log_columns(series: list[Array], training: Rows, schema: Schema) -> list[str]:
     targets = [
         name
         for at, name in enumerate(schema.targets)
@@ -85,48 +85,48 @@ def logged_columns(series: list[Array], training: Rows, schema: Schema) -> list[
 
 
 def is_multiplicative(series: list[Array]) -> bool:
-    """Whether values are positive, and move by more where they are higher. Their logarithms then do not."""
+    """Tests whether values are positive and vary more at higher levels, which a log transform evens out."""
     levels, moves = [], []
     for values in (one[~np.isnan(one)] for one in series):
         if (values <= 0).any():
             return False
-        for stretch in np.array_split(values, STRETCHES):
-            if len(stretch) > 2 and (move := np.abs(np.diff(stretch)).mean()):
-                levels.append(np.log(stretch.mean()))
+        for segment in np.array_split(values, SEGMENTS):
+            if len(segment) > 2 and (move := np.abs(np.diff(segment)).mean()):
+                levels.append(np.log(segment.mean()))
                 moves.append(np.log(move))
-    if len(levels) < STRETCHES or np.std(levels) < 0.1:
+    if len(levels) < SEGMENTS or np.std(levels) < 0.1:
         return False
     return bool(np.polyfit(levels, moves, 1)[0] > 0.5)
 
 
 def default_window(horizon: int, seasons: list[int], lengths: Array) -> int:
-    """Two seasons, twice the horizon or up to 96 steps, whichever is most, within half of a series.
+    """Returns the largest of two seasons, twice the horizon and up to 96 steps, within half of a series.
 
-    A long season counts only if the data holds many of it. The calendar teaches it better otherwise.
+    A long season counts only if the data holds many cycles. Otherwise calendar features learn it better.
     """
     length = int(np.median(lengths))
-    room = max((length - horizon) // 2, 1)
+    max_window = max((length - horizon) // 2, 1)
     usable = [season for season in seasons if season == seasons[0] or 20 * season <= lengths.sum()]
-    season = max((season for season in usable if season <= room), default=1)
+    season = max((season for season in usable if season <= max_window), default=1)
     wanted = max(2 * season, 2 * horizon, min(length // 20, 96), 24)
     if seasons and lengths.sum() >= MANY_ROWS:  # enough to learn what varies from one season to the next
         wanted = max(wanted, 14 * seasons[0])
-    return max(min(-(-wanted // season), room // season), 1) * season
+    return max(min(-(-wanted // season), max_window // season), 1) * season
 
 
 def _patch_size(window: int, seasons: list[int]) -> int:
-    """Brings a long window down to a few dozen steps, each a whole season if it can be."""
+    """Returns a patch size that cuts a long window to a few dozen steps, each a whole season if possible."""
     if window <= 32:
         return 1
     return next((season for season in seasons if 6 <= window / season <= 32), -(-window // 16))
 
 
 def least_spread(series: list[Array], encoder: StepEncoder) -> list[float]:
-    """Per channel, a small share of how much its calmer series move."""
-    least = []
+    """Returns each channel's minimum scale: a small share of the spread of its calmer series."""
+    spreads_by_channel = []
     for channel in range(series[0].shape[1]):
         compressed = [encoder.scaling.compress(one[:, channel], channel) for one in series]
         spreads = [np.nanstd(one) for one in compressed if not np.isnan(one).all()]
         moving = [spread for spread in spreads if spread > 0]
-        least.append(0.02 * float(np.quantile(moving, 0.1)) if moving else 1e-6)
-    return least
+        spreads_by_channel.append(0.02 * float(np.quantile(moving, 0.1)) if moving else 1e-6)
+    return spreads_by_channel

@@ -21,12 +21,12 @@ MAX_MARKS = 150
 SHADED = f"The shading is the {INTERVAL:.0%} interval."
 
 
-def held_out_forecasts(held: HeldOut, schema: Schema, model: Predictor, horizon: int) -> list[Plot]:
+def plot_held_out_forecasts(held: HeldOut, schema: Schema, model: Predictor, horizon: int) -> list[Plot]:
     rows, origins = held.rows, held.examples.targets.starts - 1
-    series = np.unique(owners := rows.sequence[origins])
+    series = np.unique(series_ids := rows.sequence[origins])
     plots: list[Plot] = []
-    for one, channel, left_out in _some(schema, series[subsample(len(series), MAX_CHARTS)], len(series), 3):
-        own = np.flatnonzero(owners == one)
+    for one, channel, left_out in _charts(schema, series[subsample(len(series), MAX_CHARTS)], len(series), 3):
+        own = np.flatnonzero(series_ids == one)
         own = own[(origins[own[-1]] - origins[own]) % horizon == 0]
         own = own[-(SHORT_HORIZON_POINTS if horizon == 1 else MAX_FORECASTS) :]
         first, last, name = origins[own[0]], origins[own[-1]] + horizon, list(schema.targets)[channel]
@@ -38,7 +38,7 @@ def held_out_forecasts(held: HeldOut, schema: Schema, model: Predictor, horizon:
             ahead, outputs = ahead.T, outputs.transpose(1, 0, 2)
         lines = [
             thinned("true", x, rows.frame[name][steps].to_numpy(), muted=True),
-            *map(_forecast, ahead, outputs),
+            *map(_forecast_line, ahead, outputs),
         ]
         reach = "one step" if horizon == 1 else f"up to {horizon:,} steps"
         caption = f"The last held-out forecasts, {reach} ahead. {SHADED} {left_out}".strip()
@@ -47,7 +47,7 @@ def held_out_forecasts(held: HeldOut, schema: Schema, model: Predictor, horizon:
     return plots
 
 
-def error_by_step(held: HeldOut, model: Predictor, horizon: int, channels: int) -> Plot:
+def plot_error_by_step(held: HeldOut, model: Predictor, horizon: int, channels: int) -> Plot:
     sample = held.sample(min(SAMPLED_VALUES // (horizon * channels), 2000))
     truth, errors = sample.targets.padded(), {}
     for name, predictor in (("network", model), ("baseline", held.baseline)):
@@ -64,77 +64,77 @@ def error_by_step(held: HeldOut, model: Predictor, horizon: int, channels: int) 
     return Lines("Error by step ahead", "steps ahead", "mean absolute error", lines, caption=caption)
 
 
-def new_forecasts(schema: Schema, answers: pl.DataFrame, rows: Rows, horizon: int) -> list[Chart]:
+def plot_forecasts(schema: Schema, predictions: pl.DataFrame, rows: Rows, horizon: int) -> list[Chart]:
     ends = ends_in_order(rows, every_row=False)
     plots: list[Chart] = []
-    for one, channel, left_out in _some(schema, np.arange(len(ends))[:MAX_CHARTS], len(ends), MAX_CHARTS):
+    for one, channel, left_out in _charts(schema, np.arange(len(ends))[:MAX_CHARTS], len(ends), MAX_CHARTS):
         end, name = ends[one], list(schema.targets)[channel]
         steps = np.arange(max(rows.start[end], end - max(4 * horizon, 48)), end + 1)
         x_label, x = axis_of(schema, rows, steps) if schema.spacing else ("step", steps - end)
-        ahead, *columns = answers.slice(one * horizon, horizon).get_columns()[len(schema.id) :]
+        ahead, *columns = predictions.slice(one * horizon, horizon).get_columns()[len(schema.id) :]
         outputs = np.column_stack(columns[3 * channel :][:3])
         history = thinned("history", x, rows.frame[name][steps].to_numpy(), muted=True)
         title = f"Forecast of {name}{series_name(schema, rows, int(end))}"
-        lines = [history, _forecast(as_axis(ahead), outputs)]
+        lines = [history, _forecast_line(as_axis(ahead), outputs)]
         plots.append(Lines(title, x_label, name, lines, caption=f"{SHADED} {left_out}".strip()))
     return plots
 
 
-def _some(schema: Schema, series: Array, total: int, most: int) -> list[tuple[int, int, str]]:
-    """A series and a target for each chart. The last has a word on those that get none."""
+def _charts(schema: Schema, series: Array, total: int, limit: int) -> list[tuple[int, int, str]]:
+    """Returns a series, a target and a caption for each chart. The last caption counts those left out."""
     channels, charts = len(schema.targets), total * len(schema.targets)
-    pairs = [(int(one), channel) for one in series for channel in range(min(channels, most))][:most]
+    pairs = [(int(one), channel) for one in series for channel in range(min(channels, limit))][:limit]
     left_out = part_of(len(pairs), charts, "series", "Shown are")
     return [(*pair, left_out if pair == pairs[-1] else "") for pair in pairs]
 
 
-def _forecast(x: Array, outputs: Array) -> Line:
-    every = -(-len(x) * MAX_FORECASTS // (2 * MAX_POINTS))
-    forecast, lower, upper = outputs[::every].T
-    return Line("forecast", x[::every], forecast, (lower, upper))
+def _forecast_line(x: Array, outputs: Array) -> Line:
+    stride = -(-len(x) * MAX_FORECASTS // (2 * MAX_POINTS))
+    forecast, lower, upper = outputs[::stride].T
+    return Line("forecast", x[::stride], forecast, (lower, upper))
 
 
-def anomalies(
+def plot_anomalies(
     schema: Schema, rows: Rows, steps: Array, scores: Array, flagged: Array, known: Array
 ) -> list[Chart]:
-    """The series with the most to see, by its strangest channels and its score. `steps` are rows."""
-    owners = rows.sequence[steps]
-    series = np.unique(owners)
-    interest = np.bincount(owners, known + 0.5 * flagged + scores / len(steps))[series]
+    """Plots the most anomalous series: their most deviant channels and their scores. `steps` are rows."""
+    series_ids = rows.sequence[steps]
+    series = np.unique(series_ids)
+    interest = np.bincount(series_ids, known + 0.5 * flagged + scores / len(steps))[series]
     chosen = series[np.argsort(-interest, kind="stable")[:2]]
     channels = [name for name, kind in schema.inputs.items() if kind == "number"]
     plots: list[Chart] = []
     for one in chosen:
-        own = owners == one
+        own = series_ids == one
         (x_label, x), where = axis_of(schema, rows, steps[own]), series_name(schema, rows, int(steps[own][0]))
         frame, alarm = rows.frame[channels][steps[own]], flagged[own]
-        shaded = _known(x, known[own])
+        shaded = _known_stretches(x, known[own])
         at = np.flatnonzero(alarm) if alarm.any() else [int(scores[own].argmax())]
         distance = frame.select(((pl.all() - pl.all().median()).abs() / pl.all().std()).gather(at).mean())
-        strangest = np.argsort(-np.nan_to_num(distance.to_numpy()[0]), kind="stable")
-        for name in (channels[channel] for channel in strangest[: MAX_CHARTS // len(chosen) - 1]):
+        ranked = np.argsort(-np.nan_to_num(distance.to_numpy()[0]), kind="stable")
+        for name in (channels[channel] for channel in ranked[: MAX_CHARTS // len(chosen) - 1]):
             y = frame[name].cast(pl.Float64).to_numpy()
-            marks = _flags(x, y, alarm)
+            marks = _flag_marks(x, y, alarm)
             caption = f"{alarm.sum():,} of these {len(alarm):,} steps are flagged."
             line = thinned(name, x, y, muted=True)
             plots.append(Lines(f"Anomalies in {name}{where}", x_label, name, [line], marks, caption, shaded))
-        marks = _flags(x, scores[own], alarm)
+        marks = _flag_marks(x, scores[own], alarm)
         left_out = part_of(len(chosen), len(series), "series", "Shown are") if one == chosen[-1] else ""
         line = thinned("score", x, scores[own])
         plots.append(Lines(f"Anomaly score{where}", x_label, "score", [line], marks, left_out, shaded))
     return plots
 
 
-def _flags(x: Array, y: Array, flagged: Array) -> list[Marks]:
-    """Of many, one for each part of the axis, so that a lone one still shows."""
+def _flag_marks(x: Array, y: Array, flagged: Array) -> list[Marks]:
+    """Marks flagged steps. Many are thinned to one per part of the axis, so that a lone one still shows."""
     at = np.flatnonzero(flagged)
     if len(at) > MAX_MARKS:
         at = at[np.unique(at * MAX_MARKS // len(x), return_index=True)[1]]
     return [Marks("flagged", x[at], y[at])] if len(at) else []
 
 
-def _known(x: Array, known: Array) -> list[Stretch]:
-    """Those that are too close to be seen apart are joined."""
+def _known_stretches(x: Array, known: Array) -> list[Stretch]:
+    """Shades the known anomalies, merging those that are too close to tell apart."""
     at = np.flatnonzero(known)
     runs = np.split(at, np.flatnonzero(np.diff(at) > max(len(x) // MAX_MARKS, 1)) + 1)
     return [Stretch("known", x[run[[0, -1]]]) for run in runs if len(run)]

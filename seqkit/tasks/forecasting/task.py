@@ -1,4 +1,4 @@
-"""A series in, its next steps out, each with a 90% interval."""
+"""Forecasting: predicts the next steps of a series, each with a 90% prediction interval."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,9 +24,9 @@ from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
-from seqkit.tasks.forecasting.baselines import forecasters
+from seqkit.tasks.forecasting.baselines import fit_forecasters
 from seqkit.tasks.forecasting.metrics import score_forecasts
-from seqkit.tasks.forecasting.plots import error_by_step, held_out_forecasts, new_forecasts
+from seqkit.tasks.forecasting.plots import plot_error_by_step, plot_forecasts, plot_held_out_forecasts
 from seqkit.tasks.heads import INTERVAL, Quantiles
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
@@ -56,12 +56,12 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         training = rows.training
         values = _values(training, schema)
         _check_enough_rows(values, training.lengths, dataset, horizon)
-        series = defaults.some_series(values, training)
+        series = defaults.sample_series(values, training)
         seasons = defaults.seasons_of(series, schema)
         window = recipe.data.window or defaults.default_window(horizon, seasons, training.lengths)
         recipe = fill_defaults(recipe, "data", window=window, horizon=horizon)
-        logged = defaults.logged_columns(series, training, schema)
-        recipe = defaults.default_adapter(recipe, dataset, len(schema.targets), logged)
+        log = defaults.log_columns(series, training, schema)
+        recipe = defaults.default_adapter(recipe, dataset, len(schema.targets), log)
         encoders = dataset.fit_encoders(recipe)
         encoder = encoders[INPUTS]
         assert isinstance(encoder, StepEncoder)
@@ -78,21 +78,21 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         )
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
-        """An origin is the last row that a forecast reads. Its whole horizon lies in one part."""
+        """Makes an example per origin, the last row that a forecast reads. A horizon lies in one split."""
         values = _values(rows, self.schema)
         horizon, starts = self.horizon, np.flatnonzero(rows.first)
-        stretch = np.cumsum(rows.first | (np.diff(rows.part, prepend=rows.part[0]) != 0), dtype=np.int32)
+        segment = np.cumsum(rows.first | (np.diff(rows.part, prepend=rows.part[0]) != 0), dtype=np.int32)
         usable = np.zeros(len(rows), bool)
         count = max(len(rows) - horizon, 0)
-        usable[:count] = ~rows.first[1 : count + 1] & (stretch[1 : count + 1] == stretch[horizon:])
+        usable[:count] = ~rows.first[1 : count + 1] & (segment[1 : count + 1] == segment[horizon:])
         if any(rows.frame[name].has_nulls() for name in self.schema.targets):
             known = np.cumsum(~np.isnan(values).all(axis=1))
             usable[:count] &= known[horizon:] > known[:count]
         # A short series is learned from as soon as half of it is seen, and scored from wherever it stands.
         trained = np.add.reduceat(rows.part == TRAIN, starts, dtype=np.int64)
-        enough = np.where(trained > 0, np.minimum(self.window, (trained - horizon) // 2), self.window)
+        min_history = np.where(trained > 0, np.minimum(self.window, (trained - horizon) // 2), self.window)
         history = self.encoder.encode(rows)
-        usable &= history.lengths >= np.repeat(enough, rows.lengths)
+        usable &= history.lengths >= np.repeat(min_history, rows.lengths)
         origins = np.flatnonzero(usable)
         if len(origins) and (unused := int((~np.logical_or.reduceat(usable, starts)).sum())):
             short = counted(unused, "series is", "series are")
@@ -105,22 +105,22 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         return defaults.default_training(recipe, len(train), self.seasons, len(self.schema.targets))
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return forecasters(train, self.seasons)
+        return fit_forecasters(train, self.seasons)
 
     def calibrated(self, model: Predictor, validation: Examples) -> Self:
-        """Stretches the intervals until they hold the share of validation values that they promise."""
+        """Scales the intervals until they reach their nominal coverage on the validation values."""
         from scipy.special import ndtri, stdtrit
 
-        most = max(CALIBRATION_VALUES // (self.horizon * len(self.schema.targets)), 1)
-        sample = validation[subsample(len(validation), most)]
+        max_examples = max(CALIBRATION_VALUES // (self.horizon * len(self.schema.targets)), 1)
+        sample = validation[subsample(len(validation), max_examples)]
         forecast, lower, upper = np.moveaxis(model(sample), -1, 0)
-        errors = sample.targets.padded().astype(forecast.dtype) - forecast  # so none at a bound
-        reach = np.where(errors > 0, upper - forecast, forecast - lower)
-        needed = (np.abs(errors) / np.maximum(reach, 1e-30))[~np.isnan(errors)]
-        # A few separate forecasts say little about the next. Allow for that as Student's t does.
-        apart = validation.targets.covered().sum() / self.horizon
-        doubt = stdtrit(max(apart, 2), (1 + INTERVAL) / 2) / ndtri((1 + INTERVAL) / 2)
-        return replace(self, widening=float(np.clip(np.quantile(needed, INTERVAL) * doubt, 0.25, 20)))
+        errors = sample.targets.padded().astype(forecast.dtype) - forecast  # exactly 0 at a bound
+        half_width = np.where(errors > 0, upper - forecast, forecast - lower)
+        needed = (np.abs(errors) / np.maximum(half_width, 1e-30))[~np.isnan(errors)]
+        # A few independent forecasts give an uncertain estimate. Allow for that as Student's t does.
+        independent = validation.targets.covered().sum() / self.horizon
+        correction = stdtrit(max(independent, 2), (1 + INTERVAL) / 2) / ndtri((1 + INTERVAL) / 2)
+        return replace(self, widening=float(np.clip(np.quantile(needed, INTERVAL) * correction, 0.25, 20)))
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         season = self.seasons[0] if self.seasons else 1
@@ -148,8 +148,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
     def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         ends = rows.past.asked if rows.past else ends_in_order(rows, every_row=False)
         horizon = Horizon.after(rows, self.schema, ends, self.horizon)
-        asked = self._windows(rows, ends, horizon.grid(0))
-        if short := len(np.unique(rows.sequence[ends[asked.main.lengths < self.window]])):
+        examples = self._windows(rows, ends, horizon.grid(0))
+        if short := len(np.unique(rows.sequence[ends[examples.main.lengths < self.window]])):
             note(
                 f"{counted(short, 'series', 'series')} with less history than the window of "
                 f"{self.window} steps, which makes the forecast and its interval less sure.",
@@ -157,9 +157,9 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
                 "short history",
             )
         if horizon.steps is not None:
-            at_steps = partial(self._at_steps, model, windows_at(rows, ends, self.window), horizon)
-            model = FunctionPredictor(model.name, at_steps)
-        outputs = self._bounded(model, rows)(asked)
+            extended = partial(self._extend_horizon, model, windows_at(rows, ends, self.window), horizon)
+            model = FunctionPredictor(model.name, extended)
+        outputs = self._bounded(model, rows)(examples)
         origins, time = np.repeat(ends, self.horizon), self.schema.time
         keys = [rows.frame[name][origins] for name in self.schema.id]
         keys.append(horizon.frame[time.name] if time else pl.Series("step", self._steps_ahead(len(ends))))
@@ -185,7 +185,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         return f"A series needs {self.window} rows for the window, and {self.horizon} more for the horizon."
 
     def kept_rows(self, rows: Rows) -> pl.DataFrame:
-        """The last window of each series, one row more for the time since it, and its known future."""
+        """Returns each series' last window, one row more for the time elapsed, and its known future."""
         schema = self.schema
         numbers = [name for name, kind in (schema.targets | schema.inputs).items() if kind == "number"]
         frame = rows.frame.with_columns(
@@ -213,21 +213,21 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         windows = self.encoder.encode(rows)[ends].last(self.window)
         return Examples({INPUTS: windows} | self.known_future(future, np.flatnonzero(future.first)), windows)
 
-    def _at_steps(self, model: Predictor, rows: Rows, horizon: Horizon, asked: Examples) -> Array:
-        """Future rows that skip a holiday reach past the horizon, where a forecast is continued from itself.
+    def _extend_horizon(self, model: Predictor, rows: Rows, horizon: Horizon, examples: Examples) -> Array:
+        """Forecasts recursively where future rows skip a holiday, and so reach past the horizon.
 
-        So is each end of its interval, which would otherwise shrink to that of a first step.
+        Each bound of the interval is fed back too, since it would otherwise shrink to that of a first step.
         """
         assert horizon.steps is not None
-        outputs, paths = model(asked), []
-        for which in range(outputs.shape[-1]):
-            history, path = rows, [outputs[..., which]]  # (origins, horizon, targets)
+        outputs, paths = model(examples), []
+        for output in range(outputs.shape[-1]):
+            history, path = rows, [outputs[..., output]]  # (origins, horizon, targets)
             for done in range(self.horizon, int(horizon.steps.max()), self.horizon):
                 history = with_forecasts(history, self.schema, horizon.grid(done - self.horizon), path[-1])
                 with collecting():  # what is filled in these rows is not the user's
                     windows = self._windows(history, np.flatnonzero(history.last), horizon.grid(done))
-                path.append(model(windows)[..., which])
-            paths.append(np.concatenate(path, axis=1)[np.arange(len(asked))[:, None], horizon.steps - 1])
+                path.append(model(windows)[..., output])
+            paths.append(np.concatenate(path, axis=1)[np.arange(len(examples))[:, None], horizon.steps - 1])
         forecast, lower, upper = paths
         return np.stack([forecast, np.minimum(lower, forecast), np.maximum(upper, forecast)], axis=-1)
 
@@ -236,19 +236,19 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
 
     def _columns(self, outputs: Array) -> list[pl.Series]:
         return [
-            pl.Series(name + suffix, outputs[:, :, channel, which].ravel(), nan_to_null=True)
+            pl.Series(name + suffix, outputs[:, :, channel, output].ravel(), nan_to_null=True)
             for channel, name in enumerate(self.schema.targets)
-            for which, suffix in enumerate(("", "_lower", "_upper"))
+            for output, suffix in enumerate(("", "_lower", "_upper"))
         ]
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         model = self._bounded(held.network, held.rows)
         held = replace(held, baseline=self._bounded(held.baseline, held.rows))
-        errors = error_by_step(held, model, self.horizon, len(self.schema.targets))
-        return [*held_out_forecasts(held, self.schema, model, self.horizon), errors]
+        errors = plot_error_by_step(held, model, self.horizon, len(self.schema.targets))
+        return [*plot_held_out_forecasts(held, self.schema, model, self.horizon), errors]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
-        return new_forecasts(self.schema, answers, rows, self.horizon)
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
+        return plot_forecasts(self.schema, predictions, rows, self.horizon)
 
     def export_fields(self) -> Fields:
         targets = list(self.schema.targets)

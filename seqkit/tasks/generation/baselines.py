@@ -29,7 +29,7 @@ class NGrams(Baseline):
         return f"{len(self.sizes)}-gram counts"
 
     def __call__(self, examples: Examples) -> Array:
-        """Each example's summed negative log likelihood, in nats."""
+        """Returns each example's summed negative log likelihood, in nats."""
         size, edges = self.vocabulary_size, np.cumsum(self.sizes)[:-1]
         orders = zip(np.split(self.keys, edges), np.split(self.counts, edges), strict=True)
         tables = [
@@ -39,9 +39,9 @@ class NGrams(Baseline):
         for rows in batches(examples.main):
             inputs, targets = examples.main[rows].padded(), examples.targets[rows].padded()
             probability, context = np.full(targets.shape, 1 / size), np.zeros(targets.shape, np.int64)
-            for order, (keys, shares, leftovers) in enumerate(tables, 1):
+            for order, (keys, shares, backoffs) in enumerate(tables, 1):
                 grams = find(keys, context * size + targets)
-                probability = shares[grams] + leftovers[context] * probability
+                probability = shares[grams] + backoffs[context] * probability
                 context[:, 0], context[:, 1:] = -1, grams[:, :-1]
                 if order == 1:
                     context[:] = inputs
@@ -49,10 +49,10 @@ class NGrams(Baseline):
         return losses
 
 
-def language_models(train: Examples, vocabulary_size: int) -> list[Baseline]:
-    """Candidates of a few orders, counted together."""
+def fit_ngram_models(train: Examples, vocabulary_size: int) -> list[Baseline]:
+    """Fits models of a few orders from one pass of counting."""
     orders = (3, 5, 6) if vocabulary_size <= SMALL_ALPHABET else (2, 3)
-    inputs, targets, follows = _steps(train)
+    inputs, targets, follows = _unique_steps(train)
     models: list[Baseline] = []
     keys: list[Array] = []
     counts: list[Array] = []
@@ -77,8 +77,8 @@ def language_models(train: Examples, vocabulary_size: int) -> list[Baseline]:
     return models
 
 
-def _steps(train: Examples) -> tuple[Array, Array, Array]:
-    """Each step's input and target, and whether it follows the step before within a span.
+def _unique_steps(train: Examples) -> tuple[Array, Array, Array]:
+    """Returns each step's input and target, and whether it follows the step before within a span.
 
     A step is taken once however many spans hold it: repeats would hide how many grams are rare.
     """
@@ -92,13 +92,13 @@ def _steps(train: Examples) -> tuple[Array, Array, Array]:
 
 
 def _smooth(contexts: Array, counts: Array, context_count: int) -> tuple[Array, Array]:
-    """Each gram's own probability, and what each context leaves to the order below.
+    """Returns each n-gram's discounted probability, and each context's backoff weight.
 
-    Both end with the entry that index -1 finds: an unseen gram has nothing, an unseen context leaves all.
+    Both end with an entry for index -1: probability 0 for an unseen n-gram, weight 1 for an unseen context.
     """
     once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
     discount = (once + 1) / (once + 2 * twice + 2)  # Ney's estimate, kept strictly between 0 and 1
     totals = np.bincount(contexts, counts, context_count + 1)
-    kinds = np.bincount(contexts, minlength=context_count + 1)
-    leftovers = np.where(kinds > 0, discount * kinds / totals.clip(min=1), 1)
-    return np.append((counts - discount) / totals[contexts], 0), leftovers
+    distinct = np.bincount(contexts, minlength=context_count + 1)
+    backoffs = np.where(distinct > 0, discount * distinct / totals.clip(min=1), 1)
+    return np.append((counts - discount) / totals[contexts], 0), backoffs

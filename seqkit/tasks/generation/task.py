@@ -1,4 +1,4 @@
-"""Text in, more text out."""
+"""Text generation: a language model that continues a prompt."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,9 +17,9 @@ from seqkit.data.spans import INPUTS, Array, Examples, Spans
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.decoding.sampling import Sampler, continue_from
+from seqkit.tasks.decoding.sampling import Sampler, sample_tokens
 from seqkit.tasks.defaults import fill_section
-from seqkit.tasks.generation.baselines import language_models
+from seqkit.tasks.generation.baselines import fit_ngram_models
 from seqkit.tasks.generation.defaults import default_adapter, default_training
 from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
 from seqkit.tasks.inference import STEPS_CHUNK, Graph, in_batches
@@ -31,8 +31,8 @@ from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
 from seqkit.tasks.protocols import Explainable, Generative, Plottable
 from seqkit.tasks.scores import Scores, defined, less_of, poolable
 
-CUTS = 8
-LONGEST_SHOWN = 600  # characters of a text in a plot
+STRIDES_PER_WINDOW = 8
+MAX_PLOTTED_CHARACTERS = 600  # of one text
 SCORED_BLOCK = 1024  # tokens of held-out text that are read from one fresh state
 MAX_PROMPTS = 5000
 OUTPUTS_CHUNK = 8_000_000
@@ -73,12 +73,12 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         )
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
-        """Each text cut into blocks, and beside each block the same tokens one step on."""
+        """Cuts each text into blocks, whose targets are the same tokens shifted by one step."""
         texts = self.encoder.encode(rows)
-        short = (rows.part == TRAIN) & (not self.encoder.framed)
-        block, steps = np.where(short, self.window, SCORED_BLOCK), np.maximum(texts.lengths - 1, 0)
+        windowed = (rows.part == TRAIN) & (not self.encoder.framed)
+        block, steps = np.where(windowed, self.window, SCORED_BLOCK), np.maximum(texts.lengths - 1, 0)
         # Training blocks overlap, and an epoch draws among them, so that the text is cut anew each time.
-        stride = np.where(short & (not self.carry_state), max(self.window // CUTS, 1), block)
+        stride = np.where(windowed & (not self.carry_state), max(self.window // STRIDES_PER_WINDOW, 1), block)
         counts = np.where(steps > 0, -(-np.maximum(steps - block, 0) // stride) + 1, 0)
         row = np.repeat(np.arange(len(rows)), counts)
         offsets = (np.arange(len(row)) - (np.cumsum(counts) - counts)[row]) * stride[row]
@@ -90,11 +90,11 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         return default_training(recipe, self.encoder, train, self.window)
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return language_models(train, self.encoder.vocabulary.size)
+        return fit_ngram_models(train, self.encoder.vocabulary.size)
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         max_steps = min(OUTPUTS_CHUNK // self.encoder.vocabulary.size, STEPS_CHUNK)
-        return NetworkPredictor(graph, partial(in_batches, reduce=_surprise, max_steps=max_steps))
+        return NetworkPredictor(graph, partial(in_batches, reduce=_summed_nll, max_steps=max_steps))
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         return _score_texts(model(examples), examples.targets.lengths)
@@ -122,9 +122,9 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         encoded = encoder.encode_texts(pl.Series([opening + prompt for prompt in prompts]), "The prompt")
         texts = []
         for prompt, start, count in zip(prompts, encoded.starts, encoded.lengths, strict=True):
-            read = encoded.values[start : start + count] if count else np.array([newline or 1], np.int32)
+            ids = encoded.values[start : start + count] if count else np.array([newline or 1], np.int32)
             stop = newline if encoder.framed else None
-            continuations = continue_from(graph, read, Sampler(options), options.samples or 1, length, stop)
+            continuations = sample_tokens(graph, ids, Sampler(options), options.samples or 1, length, stop)
             texts += [encoder.extend(prompt, tokens) for tokens in continuations]
         return pl.DataFrame({"text": texts})
 
@@ -151,28 +151,28 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         plots: list[Plot] = []
         for temperature, manner in ((0.5, "Cautious"), (1.0, "Bolder")):
             options = PredictOptions(length, temperature, samples=samples, seed=0)
-            written = self.generate(self.predictor(held.graph), [""], options)["text"]
-            texts = [[shortened(text, LONGEST_SHOWN)] for text in written]
+            generated = self.generate(self.predictor(held.graph), [""], options)["text"]
+            texts = [[shortened(text, MAX_PLOTTED_CHARACTERS)] for text in generated]
             plots.append(Texts(f"{manner} samples", [f"temperature {temperature}, no prompt"], texts))
         return plots
 
     def export_fields(self) -> Fields:
         return {
             "outputs": "After each step, the log probability of each token of `inputs.vocabulary`.",
-            "window": None,  # it bounds only what training looks back on
+            "window": None,  # it limits only the context in training
         }
 
 
 @poolable
-def _score_texts(surprise: Array, tokens: Array) -> Scores:
-    loss = surprise.sum() / tokens.sum()
+def _score_texts(losses: Array, tokens: Array) -> Scores:
+    loss = losses.sum() / tokens.sum()
     metrics = {"loss": defined(loss), "perplexity": defined(np.exp(loss))}
-    return Scores(metrics, "loss", less_of(surprise), np.arange(len(tokens)))
+    return Scores(metrics, "loss", less_of(losses), np.arange(len(tokens)))
 
 
-def _surprise(log_probabilities: Array, batch: Examples) -> Array:
-    """Each example's summed negative log likelihood."""
+def _summed_nll(log_probabilities: Array, batch: Examples) -> Array:
+    """Returns each example's summed negative log likelihood."""
     targets = batch.targets.padded()
     chosen = np.take_along_axis(log_probabilities, targets[..., None], axis=2)[..., 0]
-    real = np.arange(targets.shape[1]) < batch.targets.lengths[:, None]
-    return np.asarray(-np.sum(chosen, axis=1, where=real, dtype=np.float64))
+    mask = np.arange(targets.shape[1]) < batch.targets.lengths[:, None]
+    return np.asarray(-np.sum(chosen, axis=1, where=mask, dtype=np.float64))

@@ -1,4 +1,4 @@
-"""What the tasks that answer with a text share."""
+"""The base of the tasks that predict a text: translation and transcription."""
 
 from dataclasses import dataclass, replace
 
@@ -17,8 +17,8 @@ from seqkit.tasks.defaults import fill_defaults
 from seqkit.tasks.per_sequence.base import PerSequence
 
 MAX_TARGET_TOKENS = 30_000
-SPARES_RARE_WORDS = 200_000  # characters
-LONGEST_TARGET = 5000  # characters
+LARGE_TEXT = 200_000  # characters, above which words seen only once are left out of the vocabulary
+MAX_CHARACTERS = 5000  # characters
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,14 @@ class Seq2Seq(PerSequence):
     def fit_target(cls, recipe: Recipe, dataset: Dataset, framed: bool) -> tuple[TextEncoder, Recipe]:
         rows, column = dataset.rows, only_target(cls.name, dataset.schema)
         texts = rows.frame[column].filter((rows.part == TRAIN) & (rows.frame[column] != "").to_numpy())
-        for text in texts.filter(texts.str.len_chars() > LONGEST_TARGET).head(1):
-            problem = (
-                f"the target {quoted(text)} has {len(text):,} characters, and the most is {LONGEST_TARGET:,}."
-            )
-            raise UserError(f"{problem} Cut the examples into sentences.", rows.source, column=column)
+        for text in texts.filter(texts.str.len_chars() > MAX_CHARACTERS).head(1):
+            problem = f"the target {quoted(text)} has {len(text):,} characters"
+            advice = f"the limit is {MAX_CHARACTERS:,}. Cut the examples into sentences."
+            raise UserError(f"{problem}, and {advice}", rows.source, column=column)
         if collapsed := int(texts.str.strip_chars().str.contains(COLLAPSED).sum()):
             note(
                 f"line breaks and runs of white space became one space in "
-                f"{counted(collapsed, 'training target')}, so answers will have none.",
+                f"{counted(collapsed, 'training target')}, so predictions will have none.",
                 rows.source,
             )
         recipe = fill_defaults(recipe, "data", target_tokens="words" if has_spaces(texts) else "characters")
@@ -53,16 +52,16 @@ class Seq2Seq(PerSequence):
             framed=framed,
             spaced=True,
         )
-        rare = target.tokens == "words" and texts.str.len_chars().sum() > SPARES_RARE_WORDS
+        rare = target.tokens == "words" and texts.str.len_chars().sum() > LARGE_TEXT
         return target.with_vocabulary(rows, MAX_TARGET_TOKENS, min_count=1 + rare), recipe
 
-    def renamed(self, target: TextEncoder) -> TextEncoder:
+    def with_target_column(self, target: TextEncoder) -> TextEncoder:
         return target.model_copy(update={"column": self.target.column})
 
     def truth(self, rows: Rows) -> list[pl.Series]:
         name = self.target.column
-        written = replace(rows, frame=rows.frame.select(pl.col(name).str.strip_chars().replace("", None)))
-        return [written.target(name, self.schema)]
+        stripped = replace(rows, frame=rows.frame.select(pl.col(name).str.strip_chars().replace("", None)))
+        return [stripped.target(name, self.schema)]
 
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
         texts, examples = self.truth(rows)[0][ends], training_examples(rows)

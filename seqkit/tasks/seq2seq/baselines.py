@@ -1,4 +1,4 @@
-"""Baselines that write text. Each answers with a list of tokens for every example."""
+"""Baselines that predict text, as a list of tokens for each example."""
 
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ from seqkit.data.spans import Array, Examples, Spans
 from seqkit.tasks.baselines.base import Baseline
 
 MAX_EXAMPLES = 100_000
-NEARBY = (-2, -1, 0, 1, 2)  # tokens around the same share of the way through the target
+NEARBY = (-2, -1, 0, 1, 2)  # offsets from the same relative position in the target
 
 
 @dataclass(frozen=True)
@@ -35,24 +35,24 @@ class TokenForToken(Baseline):
 
     def __call__(self, examples: Examples) -> Array:
         inputs = examples.main
-        written = np.split(self.dictionary[_whole(inputs)], np.cumsum(inputs.lengths)[:-1])
-        return np.fromiter((tokens.tolist() for tokens in written), object)
+        translated = np.split(self.dictionary[_token_ids(inputs)], np.cumsum(inputs.lengths)[:-1])
+        return np.fromiter((tokens.tolist() for tokens in translated), object)
 
 
-def writers(train: Examples, targets: Spans, vocabulary: int | None) -> list[Baseline]:
-    """`targets` holds the tokens alone. `vocabulary` is the inputs', if they are tokens."""
+def fit_text_baselines(train: Examples, targets: Spans, vocabulary: int | None) -> list[Baseline]:
+    """Takes `targets` without start and end tokens, and the inputs' `vocabulary` size if they are tokens."""
     sample = subsample(len(train), MAX_EXAMPLES)
     inputs, targets = train.main[sample], targets[sample]
-    return [_typical(targets), *([_dictionary(inputs, targets, vocabulary)] if vocabulary else [])]
+    return [_fit_typical(targets), *([_fit_dictionary(inputs, targets, vocabulary)] if vocabulary else [])]
 
 
-def _whole(inputs: Spans) -> Array:
-    """The tokens, without their spelling."""
+def _token_ids(inputs: Spans) -> Array:
+    """Returns the token ids, without their spelling features."""
     return np.asarray((inputs.values if inputs.values.ndim == 1 else inputs.values[:, 0])[inputs.steps()])
 
 
-def _typical(targets: Spans) -> TypicalText:
-    """The text whose pairs of tokens are the commonest, among those that are not short."""
+def _fit_typical(targets: Spans) -> TypicalText:
+    """Picks the text with the most common bigrams, among those that are not short."""
     pairs = replace(targets, lengths=np.maximum(targets.lengths - 1, 0))
     at = pairs.steps()
     _, which, counts = np.unique(
@@ -65,13 +65,13 @@ def _typical(targets: Spans) -> TypicalText:
     return TypicalText(targets.values[targets[best : best + 1].steps()])
 
 
-def _dictionary(inputs: Spans, targets: Spans, vocabulary: int) -> TokenForToken:
-    """Each token's partner is the one that stands near its place most exclusively, by Dice's measure."""
-    tokens, row = _whole(inputs).astype(np.int64), np.repeat(np.arange(len(inputs)), inputs.lengths)
+def _fit_dictionary(inputs: Spans, targets: Spans, vocabulary: int) -> TokenForToken:
+    """Maps each token to the target token that best co-occurs near its position, by the Dice coefficient."""
+    tokens, row = _token_ids(inputs).astype(np.int64), np.repeat(np.arange(len(inputs)), inputs.lengths)
     share = (inputs.steps() - inputs.starts[row] + 0.5) / inputs.lengths[row]
-    places = (share * targets.lengths[row]).astype(np.int64)[:, None] + np.array(NEARBY)
-    inside = (places >= 0) & (places < targets.lengths[row, None])
-    partners = targets.values[(targets.starts[row, None] + places)[inside]]
+    positions = (share * targets.lengths[row]).astype(np.int64)[:, None] + np.array(NEARBY)
+    inside = (positions >= 0) & (positions < targets.lengths[row, None])
+    partners = targets.values[(targets.starts[row, None] + positions)[inside]]
     pairs, together = np.unique(np.repeat(tokens, inside.sum(axis=1)) << 32 | partners, return_counts=True)
     token, partner = pairs >> 32, pairs & 0xFFFFFFFF
     order = np.argsort(

@@ -1,4 +1,4 @@
-"""How close written texts come to the true ones."""
+"""Metrics of predicted text: BLEU, chrF, exact match, and character and word error rates."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -11,12 +11,12 @@ from seqkit.data.encoders.writing_systems import in_unspaced_script, is_chinese
 from seqkit.data.spans import Array
 from seqkit.tasks.scores import Gain, Scores, less_of, poolable
 
-ORDER = 4  # BLEU's longest n-gram
+BLEU_ORDER = 4  # the longest n-gram
 
 
 @poolable
 def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]], *, words: bool) -> Scores:
-    """Each text is held to all its references at once. `words` is whether spaces divide them into words."""
+    """Scores each text against all its references. `words` says whether spaces divide them into words."""
     from sacrebleu.metrics import BLEU, CHRF
 
     firsts = pl.Series([true[0] for true in references], dtype=pl.String)
@@ -25,32 +25,32 @@ def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]]
     bleu = BLEU(tokenize=tokenizer, force=True, effective_order=True)
     each: list[Any] = [bleu.sentence_score(*pair) for pair in zip(texts, references, strict=True)]
     statistics = np.array([[one.sys_len, one.ref_len, *one.counts, *one.totals] for one in each], float)
-    right = np.array(
+    exact = np.array(
         [_plain(text) in map(_plain, true) for text, true in zip(texts, references, strict=True)]
     )
     metrics = {
         "bleu": float(_bleu(statistics.sum(axis=0, keepdims=True))[0]),
         "chrf": CHRF().corpus_score(texts, list(zip_longest(*references))).score,
-        "exact_match": float(right.mean()),
+        "exact_match": float(exact.mean()),
     }
-    if np.median([len(true.split() if words else true) for true in firsts]) < ORDER:
-        return Scores(metrics, "exact_match", less_of(~right), np.arange(len(texts)))
+    if np.median([len(true.split() if words else true) for true in firsts]) < BLEU_ORDER:
+        return Scores(metrics, "exact_match", less_of(~exact), np.arange(len(texts)))
     return Scores(metrics, "bleu", _bleu_gain(statistics), np.arange(len(texts)))
 
 
 @poolable
 def score_transcripts(texts: Sequence[str], references: Sequence[str]) -> Scores:
-    """Edits over all the texts, as a share of the true characters or words."""
+    """Computes CER and WER: the edits over all the texts, as a share of the true characters or words."""
     import jiwer
 
     metrics, edits = {}, {}
     for metric, compare in (("cer", jiwer.process_characters), ("wer", jiwer.process_words)):
-        found: list[Any] = [
+        alignments: list[Any] = [
             compare(" ".join(true.split()), " ".join(text.split()))
             for true, text in zip(references, texts, strict=True)
         ]
-        edits[metric] = np.array([one.substitutions + one.deletions + one.insertions for one in found])
-        metrics[metric] = float(edits[metric].sum() / sum(len(one.references[0]) for one in found))
+        edits[metric] = np.array([one.substitutions + one.deletions + one.insertions for one in alignments])
+        metrics[metric] = float(edits[metric].sum() / sum(len(one.references[0]) for one in alignments))
     return Scores(metrics, "cer", less_of(edits["cer"]), np.arange(len(texts)))
 
 
@@ -63,8 +63,8 @@ def _bleu(statistics: Array) -> Array:
 
     return np.array(
         [
-            BLEU.compute_bleu(counts[:ORDER], counts[ORDER:], written, true, "exp").score
-            for written, true, *counts in statistics.astype(int).tolist()
+            BLEU.compute_bleu(counts[:BLEU_ORDER], counts[BLEU_ORDER:], predicted, true, "exp").score
+            for predicted, true, *counts in statistics.astype(int).tolist()
         ]
     )
 

@@ -1,4 +1,4 @@
-"""Plots of written texts: beside the true ones, and what the decoder looked at."""
+"""Plots of predicted texts: tables with the true texts, and attention maps."""
 
 import numpy as np
 
@@ -10,54 +10,54 @@ from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
 from seqkit.tasks.plots.kinds import Matrix, Plot, Texts
 from seqkit.tasks.seq2seq.metrics import score_transcripts
 
-LINES_OF_A_KIND = 5
+LINES_PER_TABLE = 5
 MAX_MAPS = 2
-MAX_WRITTEN = 20  # tokens down an attention map
-MAX_READ = 24  # tokens that can be named along it
+MAX_OUTPUT_TOKENS = 20  # the rows of an attention map
+MAX_INPUT_TOKENS = 24  # its columns that can be labelled
 MAX_FRAMES = 400
 
 
-def worst_and_typical(
+def plot_worst_and_typical(
     heading: str, names: list[str], truth: list[str], texts: list[str], total: int
 ) -> list[Plot]:
     errors = [
         score_transcripts([text], [true]).metrics["cer"] or 0 for text, true in zip(texts, truth, strict=True)
     ]
     order = np.argsort(-np.array(errors), kind="stable")
-    worst = [at for at in order[:LINES_OF_A_KIND] if errors[at]]
-    typical = order[max((len(order) - LINES_OF_A_KIND) // 2, len(worst)) :][:LINES_OF_A_KIND]
+    worst = [at for at in order[:LINES_PER_TABLE] if errors[at]]
+    typical = order[max((len(order) - LINES_PER_TABLE) // 2, len(worst)) :][:LINES_PER_TABLE]
     sampled = part_of(len(names), total, "lines", "Among a sample of")
     return [
         Texts(
             title,
             [heading, "true", "predicted", "CER"],
-            [(names[at], cell(truth[at]), cell(texts[at]), f"{errors[at]:.0%}") for at in some],
+            [(names[at], cell(truth[at]), cell(texts[at]), f"{errors[at]:.0%}") for at in chosen],
             sampled,
         )
-        for title, some in (("The worst lines", worst), ("Typical lines", list(typical)))
-        if some
+        for title, chosen in (("The worst lines", worst), ("Typical lines", list(typical)))
+        if chosen
     ]
 
 
-def attention_maps(
-    held: HeldOut, source: Encoder, target: TextEncoder, sample: Examples, written: Array, names: list[str]
+def plot_attention(
+    held: HeldOut, source: Encoder, target: TextEncoder, sample: Examples, predicted: Array, names: list[str]
 ) -> list[Plot]:
-    """For the longest examples that fit a map or, failing that, the shortest."""
+    """Plots attention maps of the longest examples that fit one or, failing that, the shortest."""
     if held.attention is None:
         return []
-    lengths, read = np.array([len(tokens) for tokens in written]), sample.main.lengths
-    fits = (lengths <= MAX_WRITTEN) & ((read <= MAX_READ) | (not source.spec.is_tokens))
-    order = [at for at in np.argsort(np.where(fits, -lengths, read), kind="stable") if lengths[at]]
+    lengths, steps = np.array([len(tokens) for tokens in predicted]), sample.main.lengths
+    fits = (lengths <= MAX_OUTPUT_TOKENS) & ((steps <= MAX_INPUT_TOKENS) | (not source.spec.is_tokens))
+    order = [at for at in np.argsort(np.where(fits, -lengths, steps), kind="stable") if lengths[at]]
     plots: list[Plot] = []
     for at in order[:MAX_MAPS]:
-        feed, tokens = sample[at : at + 1].padded(), written[at][:MAX_WRITTEN]
+        feed, tokens = sample[at : at + 1].padded(), predicted[at][:MAX_OUTPUT_TOKENS]
         memory = memory_of(held.graph(feed))
-        before, [frames] = np.array([[target.boundary, *tokens[:-1]]], np.int32), memory["lengths"]
-        weights = held.attention({INPUTS: before} | memory)["outputs"][0, :, :frames]  # (tokens, frames)
+        prefix, [frames] = np.array([[target.boundary, *tokens[:-1]]], np.int32), memory["lengths"]
+        weights = held.attention({INPUTS: prefix} | memory)["outputs"][0, :, :frames]  # (tokens, frames)
         columns, x_label = [], "frame of the input"
-        if source.spec.is_tokens and frames == read[at] <= MAX_READ:
+        if source.spec.is_tokens and frames == steps[at] <= MAX_INPUT_TOKENS:
             columns, x_label = (
-                _spelled(source, feed[INPUTS][0].reshape(read[at], -1)[:, 0].tolist()),
+                _token_labels(source, feed[INPUTS][0].reshape(steps[at], -1)[:, 0].tolist()),
                 "read",
             )
         elif (joined := -(-weights.shape[1] // MAX_FRAMES)) > 1:
@@ -66,12 +66,12 @@ def attention_maps(
         cut = part_of(len(tokens), lengths[at], "tokens", "These are the first")
         caption = " ".join(f"The darker, the more the decoder looked there. {cut} Input: {names[at]}".split())
         plots.append(
-            Matrix("Attention", x_label, "written", columns, _spelled(target, tokens), weights, caption)
+            Matrix("Attention", x_label, "written", columns, _token_labels(target, tokens), weights, caption)
         )
     return plots
 
 
-def _spelled(encoder: Encoder, ids: list[int]) -> list[str]:
+def _token_labels(encoder: Encoder, ids: list[int]) -> list[str]:
     names = encoder.token_names
     tokens = (names[number] or "(unknown)" for number in ids)
     return [token.strip(" ") or token for token in tokens]

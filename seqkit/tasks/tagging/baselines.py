@@ -1,4 +1,4 @@
-"""Baselines that tag each step by itself. They answer (steps, labels) log probabilities, span after span."""
+"""Baselines that tag each step by itself. They return (steps, labels) log probabilities, span after span."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,17 +14,17 @@ from seqkit.tasks.baselines.base import Baseline, find
 from seqkit.tasks.baselines.linear import MAX_EXAMPLES
 from seqkit.tasks.baselines.solvers import fit_classes
 
-WORD, SHAPE = 0, 1  # places among a word's pieces
+WORD, SHAPE = 0, 1  # indices among a word's pieces
 LAST_2, LAST_3 = (2 + len(BEGINNINGS) + ENDINGS.index(size) for size in (2, 3))
-CLUES = ((SHAPE, SHAPE), (SHAPE, LAST_2), (SHAPE, LAST_3), (WORD, WORD), (SHAPE, WORD))  # the vaguest first
-BACKING_OFF = 0.5  # the vaguer clues together weigh less than one sighting
+FEATURES = ((SHAPE, SHAPE), (SHAPE, LAST_2), (SHAPE, LAST_3), (WORD, WORD), (SHAPE, WORD))  # general first
+BACKOFF_WEIGHT = 0.5  # the more general features together weigh less than one occurrence
 MAX_WORDS, MAX_WEIGHTS = 300_000, 10_000_000  # of a linear model on spellings
 
 
 @dataclass(frozen=True)
 class CommonTag(Baseline):
     shares: Array  # (labels,)
-    clues: Array  # sorted keys
+    clues: Array  # the sorted keys of the features seen in training
     counts: Array  # (clues, labels)
 
     @property
@@ -33,13 +33,13 @@ class CommonTag(Baseline):
 
     def __call__(self, examples: Examples) -> Array:
         words = examples.main.values[examples.main.steps()]
-        chances = np.tile(self.shares.astype(np.float32), (len(words), 1))
-        for keys in _clues(words):
-            places = find(self.clues, keys)
-            seen = places >= 0
-            counts = self.counts[places[seen]] + BACKING_OFF * chances[seen]
-            chances[seen] = counts / counts.sum(axis=1, keepdims=True)
-        return np.asarray(np.log(chances))
+        probabilities = np.tile(self.shares.astype(np.float32), (len(words), 1))
+        for keys in _feature_keys(words):
+            indices = find(self.clues, keys)
+            seen = indices >= 0
+            counts = self.counts[indices[seen]] + BACKOFF_WEIGHT * probabilities[seen]
+            probabilities[seen] = counts / counts.sum(axis=1, keepdims=True)
+        return np.asarray(np.log(probabilities))
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class SpellingModel(Baseline):
         return "linear model on each word and its spelling"
 
     def __call__(self, examples: Examples) -> Array:
-        """Not normalised, which changes no choice of tags."""
+        """Returns logits, since normalising them would not change the tags."""
         words = examples.main.values[examples.main.steps()]
         return np.asarray(_one_hot(words, len(self.weights)) @ self.weights + self.bias)
 
@@ -69,19 +69,19 @@ class StepModel(Baseline):
         return self.title
 
     def __call__(self, examples: Examples) -> Array:
-        """Not normalised, which changes no choice of tags."""
+        """Returns logits, since normalising them would not change the tags."""
         steps = examples.main.values[examples.main.steps()]
         return np.asarray((steps - self.centre) @ self.weights + self.bias)
 
 
-def taggers(train: Examples, labels: int, words: bool) -> list[Baseline]:
+def fit_taggers(train: Examples, labels: int, words: bool) -> list[Baseline]:
     steps = train.main.steps()
     steps = steps[train.targets.values[steps] >= 0]
     tags = train.targets.values[steps]
     shares = (np.bincount(tags, minlength=labels) + 0.5) / (len(tags) + labels / 2)
     if words:
         pieces = train.main.values[steps]
-        return [_common_tags(pieces, tags, shares), *_spelling_models(pieces, tags, labels)]
+        return [_fit_common_tags(pieces, tags, shares), *_fit_spelling_models(pieces, tags, labels)]
     sample = subsample(len(steps), MAX_EXAMPLES)
     features = train.main.values[steps[sample]].astype(np.float64)
     centre, scale = features.mean(axis=0), features.std(axis=0)
@@ -93,15 +93,15 @@ def taggers(train: Examples, labels: int, words: bool) -> list[Baseline]:
     ]
 
 
-def _common_tags(words: Array, tags: Array, shares: Array) -> CommonTag:
-    keys = np.concatenate(list(_clues(words)))
-    clues, places = np.unique(keys[keys >= 0], return_inverse=True)
+def _fit_common_tags(words: Array, tags: Array, shares: Array) -> CommonTag:
+    keys = np.concatenate(list(_feature_keys(words)))
+    clues, indices = np.unique(keys[keys >= 0], return_inverse=True)
     counts = np.zeros((len(clues), len(shares)), np.int32)
-    np.add.at(counts, (places, np.resize(tags, len(keys))[keys >= 0]), 1)
+    np.add.at(counts, (indices, np.resize(tags, len(keys))[keys >= 0]), 1)
     return CommonTag(shares, clues, counts)
 
 
-def _spelling_models(words: Array, tags: Array, labels: int) -> list[Baseline]:
+def _fit_spelling_models(words: Array, tags: Array, labels: int) -> list[Baseline]:
     size = int(words.max(initial=0)) + 1
     if words.ndim == 1 or size * labels > MAX_WEIGHTS:
         return []
@@ -111,7 +111,7 @@ def _spelling_models(words: Array, tags: Array, labels: int) -> list[Baseline]:
 
 
 def _one_hot(words: Array, size: int) -> Any:
-    """A sparse (words, size) matrix of each word's pieces. One that was never fitted counts as unknown."""
+    """Returns a sparse (words, size) matrix of each word's pieces. An unseen piece counts as unknown."""
     from scipy.sparse import csr_array
 
     pieces = np.where(words < size, words, UNKNOWN).astype(np.int32).ravel()
@@ -119,9 +119,9 @@ def _one_hot(words: Array, size: int) -> Any:
     return csr_array((np.ones(words.size, np.float32), pieces, starts), shape=(len(words), size))
 
 
-def _clues(words: Array) -> Iterator[Array]:
-    """For each kind of clue, every word's key, or -1 where a piece is unknown."""
+def _feature_keys(words: Array) -> Iterator[Array]:
+    """Yields every word's key for each of FEATURES, or -1 where a piece is unknown."""
     pieces = words.reshape(len(words), -1).astype(np.int64)
-    for one, other in CLUES if words.ndim > 1 else [(WORD, WORD)]:
+    for one, other in FEATURES if words.ndim > 1 else [(WORD, WORD)]:
         known = (pieces[:, one] != UNKNOWN) & (pieces[:, other] != UNKNOWN)
         yield np.where(known, pieces[:, one] << 31 | pieces[:, other], -1)

@@ -23,7 +23,7 @@ LAYERS = {
     "numbers": "conv(32, 5) → bilstm(64) → dropout(0.2) → dense",
 }
 SCHEDULES = {
-    # Words are tagged better and better long after the validation loss has levelled off.
+    # Tagging accuracy keeps improving long after the validation loss has levelled off.
     "tokens": Schedule(steps=2000, max_epochs=20, batch_size=32, learning_rate=0.005, tolerance=0.05),
     "numbers": Schedule(steps=1500, max_epochs=100, batch_size=32, learning_rate=0.005),
 }
@@ -50,10 +50,10 @@ def default_adapter(recipe: Recipe, dataset: Dataset) -> Recipe:
 
 
 def _check_categories(dataset: Dataset) -> None:
-    """Words beside other inputs would be cut down to the few that a category can hold."""
-    stated = set(map(folded, dataset.keys.categories))
+    """Refuses a column of words beside other inputs, which as a category would lose most of its values."""
+    declared = set(map(folded, dataset.keys.categories))
     for name, kind in dataset.schema.inputs.items():
-        if kind != "category" or folded(name) in stated:
+        if kind != "category" or folded(name) in declared:
             continue
         if (count := dataset.rows.training.frame[name].n_unique()) > MAX_CATEGORIES:
             raise UserError(

@@ -1,4 +1,4 @@
-"""Tags that mark entities (BIO, BIOES, BILOU, BMES, BMEWO), and which of them may follow which."""
+"""Entity tagging schemes (BIO, BIOES, BILOU, BMES, BMEWO), and the transitions that they allow."""
 
 import re
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ FORBIDDEN = -1e9  # finite, so that some path is always the best
 MIN_WELL_FORMED = 0.95  # share of the steps
 
 
-def mark_entities(labels: list[str]) -> bool:
-    """Whether the names of the labels are those of a scheme."""
-    inside = [_parsed(label) for label in labels if label.upper() != OUTSIDE]
+def are_entity_labels(labels: list[str]) -> bool:
+    """Tests whether the labels are named as in a tagging scheme."""
+    inside = [_parse_tag(label) for label in labels if label.upper() != OUTSIDE]
     roles, has_outside = {role for role, _ in inside}, len(inside) < len(labels)
     if OUTSIDE in roles:
         return False
@@ -28,9 +28,9 @@ def mark_entities(labels: list[str]) -> bool:
     return roles > {"B", "E"} or (has_outside and roles == {"B", "I"})
 
 
-def follow_scheme(labels: list[str], codes: Array, first: Array) -> bool:
-    """Whether tags mark entities. Bare B, M, E and S could be any classes, so their order must fit too."""
-    if not mark_entities(labels):
+def follows_scheme(labels: list[str], codes: Array, first: Array) -> bool:
+    """Tests whether tags mark entities. Bare B, M, E and S could be classes, so their order must fit."""
+    if not are_entity_labels(labels):
         return False
     scheme = Scheme.of(labels)
     if scheme.kinds != [""] or not scheme.closes.any():
@@ -39,8 +39,8 @@ def follow_scheme(labels: list[str], codes: Array, first: Array) -> bool:
     return bool(stray.sum() <= (1 - MIN_WELL_FORMED) * scheme.continues[codes].sum())
 
 
-def _parsed(label: str) -> tuple[str, str]:
-    """A tag's role in BIOES, and its kind of entity."""
+def _parse_tag(label: str) -> tuple[str, str]:
+    """Returns a tag's role in BIOES, and its entity type."""
     tag = TAG.fullmatch(label)
     return (tag[1].upper().translate(AS_BIOES), tag[2] or "") if tag else (OUTSIDE, "")
 
@@ -51,47 +51,47 @@ class Scheme:
 
     labels: list[str]
     kinds: list[str]
-    kind: Array  # its place among `kinds`, or -1 outside an entity
+    kind: Array  # its index in `kinds`, or -1 outside an entity
     continues: Array  # I and E, or M and L
     closes: Array  # E and S, or L, U and W
 
     @classmethod
     def of(cls, labels: list[str]) -> Self:
-        tags = [_parsed(label) for label in (*labels, OUTSIDE)]
+        tags = [_parse_tag(label) for label in (*labels, OUTSIDE)]
         kinds = sorted({name for role, name in tags if role != OUTSIDE})
         kind = np.array([-1 if role == OUTSIDE else kinds.index(name) for role, name in tags])
         continues, closes = (np.array([role in roles for role, _ in tags]) for roles in ("IE", "ES"))
         return cls(labels, kinds, kind, continues, closes)
 
     def opens(self, codes: Array, first: Array) -> Array:
-        """Whether each step begins an entity. As in conlleval, so does an I that continues nothing."""
+        """Marks the steps that begin an entity. As in conlleval, an I that continues nothing is one."""
         before = np.roll(codes, 1)
-        goes_on = self.continues[codes] & (self.kind[before] == self.kind[codes]) & ~self.closes[before]
-        return np.asarray((self.kind[codes] >= 0) & (first | ~goes_on))
+        continued = self.continues[codes] & (self.kind[before] == self.kind[codes]) & ~self.closes[before]
+        return np.asarray((self.kind[codes] >= 0) & (first | ~continued))
 
     def entities(self, codes: Array, first: Array) -> Array:
-        """At each entity's first step, a number from 1 that tells its kind and its length. Elsewhere 0."""
+        """Returns a positive code for each entity's type and length at its first step, and 0 elsewhere."""
         opens, inside = self.opens(codes, first), self.kind[codes] >= 0
         marks = np.zeros(len(codes), np.int64)
         lengths = np.bincount(np.cumsum(opens)[inside] - 1, minlength=opens.sum())
         marks[opens] = lengths * len(self.kinds) + self.kind[codes[opens]]
         return marks
 
-    def best_paths(self, scores: Array, lengths: Array) -> Array:
-        """Viterbi: of (batch, steps, labels) log probabilities, the likeliest tags that are well formed."""
+    def viterbi(self, scores: Array, lengths: Array) -> Array:
+        """Decodes (batch, steps, labels) log probabilities into the most likely well-formed tags."""
         kind, continues = self.kind[:-1], self.continues[:-1]
         is_open = (kind >= 0) & ~self.closes[:-1]
-        must_go_on = is_open & np.isin(kind, kind[self.closes[:-1]])
-        allowed = np.where(continues[:, None], is_open & (kind[:, None] == kind), ~must_go_on)
-        moves = np.where(allowed, 0, FORBIDDEN)  # (to, from)
+        must_continue = is_open & np.isin(kind, kind[self.closes[:-1]])
+        allowed = np.where(continues[:, None], is_open & (kind[:, None] == kind), ~must_continue)
+        transitions = np.where(allowed, 0, FORBIDDEN)  # (to, from)
         best = scores[:, 0] + continues * FORBIDDEN
-        came_from = np.empty(scores.shape, np.min_scalar_type(len(kind)))
+        backpointers = np.empty(scores.shape, np.min_scalar_type(len(kind)))
         for step in range(1, scores.shape[1]):
-            ways, running = best[:, None] + moves, (step < lengths)[:, None]
-            came_from[:, step] = np.where(running, ways.argmax(axis=2), np.arange(len(kind)))
-            best = np.where(running, ways.max(axis=2) + scores[:, step], best)
+            candidates, running = best[:, None] + transitions, (step < lengths)[:, None]
+            backpointers[:, step] = np.where(running, candidates.argmax(axis=2), np.arange(len(kind)))
+            best = np.where(running, candidates.max(axis=2) + scores[:, step], best)
         paths, batch = np.empty(scores.shape[:2], np.int32), np.arange(len(scores))
-        paths[:, -1] = (best + must_go_on * FORBIDDEN).argmax(axis=1)
+        paths[:, -1] = (best + must_continue * FORBIDDEN).argmax(axis=1)
         for step in range(scores.shape[1] - 1, 0, -1):
-            paths[:, step - 1] = came_from[batch, step, paths[:, step]]
+            paths[:, step - 1] = backpointers[batch, step, paths[:, step]]
         return paths

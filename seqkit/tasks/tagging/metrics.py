@@ -1,4 +1,4 @@
-"""How well steps are tagged, and entities found."""
+"""Tagging metrics: accuracy per step, and precision, recall and F1 per entity."""
 
 from dataclasses import replace
 from typing import Any
@@ -26,45 +26,45 @@ def score_tags(predicted: Array, truth: Array, labels: list[str], blocks: Array)
     known = truth >= 0
     counted = (truth[predicted == truth], predicted[known], truth[known])
     tallies = [np.bincount(codes, minlength=len(labels)) for codes in counted]
-    details = {"steps": int(known.sum()), "by_label": _each(labels, tallies)}
+    details = {"steps": int(known.sum()), "by_label": _rates_by_name(labels, tallies)}
     accuracy = defined(np.mean(predicted[known] == truth[known]))
     return Scores({"accuracy": accuracy}, "accuracy", less_of(known & (predicted != truth)), blocks, details)
 
 
 def with_entities(scores: Scores, scheme: Scheme, predicted: Array, truth: Array, first: Array) -> Scores:
-    """An entity is found only if its kind and both its ends are right."""
-    said, true = _marks(scheme, predicted, truth, first)
-    hits, both = (said == true) & (true > 0), (said > 0).astype(int) + (true > 0)
+    """Adds entity metrics. An entity is correct only if its type and both its boundaries are."""
+    found, true = _entity_codes(scheme, predicted, truth, first)
+    hits, both = (found == true) & (true > 0), (found > 0).astype(int) + (true > 0)
 
     def gain(blocks: Array, draws: Array) -> Array:
-        found, total = (draws @ np.bincount(blocks, counts, draws.shape[1]) for counts in (hits, both))
-        return np.asarray(2 * found / np.maximum(total, 1))
+        matched, total = (draws @ np.bincount(blocks, counts, draws.shape[1]) for counts in (hits, both))
+        return np.asarray(2 * matched / np.maximum(total, 1))
 
     count = len(scheme.kinds)
-    tallies = [np.bincount(marks[marks > 0] % count, minlength=count) for marks in (true[hits], said, true)]
+    tallies = [np.bincount(marks[marks > 0] % count, minlength=count) for marks in (true[hits], found, true)]
     metrics = {**scores.metrics, **_rates(*(tally.sum() for tally in tallies))}
-    details = {"steps": scores.details["steps"], "by_entity": _each(scheme.kinds, tallies)}
+    details = {"steps": scores.details["steps"], "by_entity": _rates_by_name(scheme.kinds, tallies)}
     return replace(scores, metrics=metrics, metric="f1", gain=gain, details=details)
 
 
 def entity_f1(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> float:
-    said, true = _marks(scheme, predicted, truth, first)
-    return float(2 * ((said == true) & (true > 0)).sum() / max((said > 0).sum() + (true > 0).sum(), 1))
+    found, true = _entity_codes(scheme, predicted, truth, first)
+    return float(2 * ((found == true) & (true > 0)).sum() / max((found > 0).sum() + (true > 0).sum(), 1))
 
 
-def _marks(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> tuple[Array, Array]:
-    """Nothing counts as said where the truth is not known."""
+def _entity_codes(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> tuple[Array, Array]:
+    """Returns the predicted and the true entities. Predictions for steps with no true tag are ignored."""
     return scheme.entities(np.where(truth >= 0, predicted, -1), first), scheme.entities(truth, first)
 
 
-def _each(names: list[str], tallies: list[Array]) -> dict[str, Any]:
+def _rates_by_name(names: list[str], tallies: list[Array]) -> dict[str, Any]:
     return {
         name: {**_rates(*tally), "examples": int(tally[2])}
         for name, *tally in zip(names, *tallies, strict=True)
     }
 
 
-def _rates(hits: Any, said: Any, true: Any) -> dict[str, float | None]:
+def _rates(hits: Any, found: Any, true: Any) -> dict[str, float | None]:
     with np.errstate(invalid="ignore"):
-        rates = {"f1": 2 * hits / (said + true), "precision": hits / said, "recall": hits / true}
+        rates = {"f1": 2 * hits / (found + true), "precision": hits / found, "recall": hits / true}
     return {name: defined(rate) for name, rate in rates.items()}

@@ -1,4 +1,4 @@
-"""Plots of a label for each step."""
+"""Plots of tagging: tagged sequences, and F1 by tag."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby, islice
@@ -18,22 +18,22 @@ MAX_SENTENCES = 6
 MAX_TOKENS = 40
 
 
-def right_and_wrong(schema: Schema, rows: Rows, sample: Spans, tags: pl.Series, truth: pl.Series) -> Tokens:
-    """Some sequences with a mistake, and some without. `tags` are of the sample, and `truth` of all rows."""
-    places = np.cumsum(sample.lengths) - sample.lengths
-    has_mistake = np.logical_or.reduceat((tags != truth[sample.steps()]).fill_null(False).to_numpy(), places)
+def plot_tags(schema: Schema, rows: Rows, sample: Spans, tags: pl.Series, truth: pl.Series) -> Tokens:
+    """Shows some sequences with a mistake and some without. `tags` cover the sample, and `truth` all rows."""
+    offsets = np.cumsum(sample.lengths) - sample.lengths
+    has_mistake = np.logical_or.reduceat((tags != truth[sample.steps()]).fill_null(False).to_numpy(), offsets)
     shown = np.r_[np.flatnonzero(has_mistake)[: MAX_SENTENCES // 2], np.flatnonzero(~has_mistake)]
-    spans = np.c_[sample.starts, sample.lengths, places][shown[:MAX_SENTENCES]]
+    spans = np.c_[sample.starts, sample.lengths, offsets][shown[:MAX_SENTENCES]]
     sentences = [
-        tagged(_words(schema, rows, start, size), tags.slice(place, size), truth.slice(start, size))
-        for start, size, place in spans.tolist()
+        tagged_tokens(_words(schema, rows, start, size), tags.slice(offset, size), truth.slice(start, size))
+        for start, size, offset in spans.tolist()
     ]
     caption = "The network's tags. A wrong one is red, with the true tag below it."
     title = "Tagged sentences" if schema.tokens else "Tagged steps, by their numbers"
     return Tokens(title, sentences, caption)
 
 
-def f1_by_tag(scores: Mapping[str, Any]) -> list[Plot]:
+def plot_f1_by_tag(scores: Mapping[str, Any]) -> list[Plot]:
     kind = "entity" if "by_entity" in scores else "tag"
     found = scores["by_entity" if kind == "entity" else "by_label"]
     present = sorted(
@@ -46,8 +46,8 @@ def f1_by_tag(scores: Mapping[str, Any]) -> list[Plot]:
     )
 
 
-def tagged(words: pl.Series | None, tags: pl.Series, truth: pl.Series) -> list[Token]:
-    """One sequence, from shortly before its first mistake. Steps that are not words are joined into runs."""
+def tagged_tokens(words: pl.Series | None, tags: pl.Series, truth: pl.Series) -> list[Token]:
+    """Shows a sequence from shortly before its first mistake. Steps that are not words merge into runs."""
     wrong = (tags != truth).fill_null(False)
     begin = max(int(wrong.arg_max() or 0) - MAX_TOKENS // 2, 0) if len(tags) > MAX_TOKENS else 0
     marked = (

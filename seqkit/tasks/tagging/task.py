@@ -1,4 +1,4 @@
-"""A sequence in, a label for each of its steps out."""
+"""Sequence tagging: predicts a label for each step."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -33,18 +33,18 @@ from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
 from seqkit.tasks.protocols import Explainable, PlotsPredictions, Plottable, Streamable
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.stateful import cannot_stream, carried
-from seqkit.tasks.tagging.baselines import taggers
+from seqkit.tasks.tagging.baselines import fit_taggers
 from seqkit.tasks.tagging.defaults import default_adapter, default_training
-from seqkit.tasks.tagging.entities import OUTSIDE, Scheme, follow_scheme
+from seqkit.tasks.tagging.entities import OUTSIDE, Scheme, follows_scheme
 from seqkit.tasks.tagging.metrics import entity_f1, score_steps
-from seqkit.tasks.tagging.plots import f1_by_tag, right_and_wrong
+from seqkit.tasks.tagging.plots import plot_f1_by_tag, plot_tags
 
 NO_TAG, UNSEEN = -1, -2
 MAX_LABELS = 2000
 BLOCK = 128  # steps; a longer sequence is trained on, and resampled, in blocks
 MAX_PLOTTED = 100  # sequences to choose from
-PENALTIES = np.arange(0, 5.5, 0.5)
-MAX_TO_CALIBRATE_ON = 5000  # sequences
+OUTSIDE_PENALTIES = np.arange(0, 5.5, 0.5)
+MAX_CALIBRATION_EXAMPLES = 5000  # sequences
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
 
     labels: list[str]
     entities: bool
-    outside_penalty: float = 0.0  # taken off the log probability of O
+    outside_penalty: float = 0.0  # subtracted from the log probability of O
     ignore_case: IgnoreCase = "words"
 
     @classmethod
@@ -64,9 +64,9 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         ignore_case = case_rule(recipe.data)
         tags = in_usual_spellings(training.frame[only_target(cls.name, schema)], ignore_case)
         _check_labels(tags, training.source)
-        labels = _distinct(tags)
-        entities = follow_scheme(labels, Vocabulary(entries=labels).encode(tags) - 1, training.first)
-        labels = _distinct(_opened(tags, training.first) if entities else tags)
+        labels = _sorted_labels(tags)
+        entities = follows_scheme(labels, Vocabulary(entries=labels).encode(tags) - 1, training.first)
+        labels = _sorted_labels(_to_iob2(tags, training.first) if entities else tags)
         recipe = default_adapter(recipe, dataset)
         encoders = dataset.fit_encoders(recipe)
         schema = schema.model_copy(update={"tokens": recipe.data.tokens})
@@ -77,19 +77,19 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         return StepLabels(len(self.labels), recipe.head.smoothing)
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
-        """Each sequence, or each stretch of it that lies in one part of the split."""
+        """Makes an example of each sequence, or of each part of it that lies in one split."""
         tags = self._truth(rows)
-        if opened := int((tags != self._spelled(rows)).sum()):
+        if opened := int((tags != self._given_tags(rows)).sum()):
             note(
                 f"read I as B in {counted(opened, 'tag')} where it begins an entity, as in "
-                "IOB1. In the answers, every entity begins with B.",
+                "IOB1. In the predictions, every entity begins with B.",
                 rows.source,
             )
         codes = Vocabulary(entries=self.labels).encode(tags) - 1
         if len(unseen := tags.filter(is_unseen := (codes < 0) & tags.is_not_null().to_numpy())):
             note(
                 f"{counted(len(unseen), 'step')} with a tag that training never saw "
-                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be answered wrongly.",
+                f"({listed(unseen.unique(maintain_order=True), most=5)}) can only be predicted wrongly.",
                 rows.source,
             )
         if missing := tags.null_count():
@@ -97,21 +97,21 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         starts = np.flatnonzero(_begins(rows))
         inputs = Spans(self.encoder.encode(rows).values, starts, np.diff(starts, append=len(rows)))
         examples = Examples.of(inputs, replace(inputs, values=np.where(is_unseen, UNSEEN, codes)))
-        examples = examples[_holds(examples.targets, examples.targets.values != NO_TAG)]
+        examples = examples[_any_per_span(examples.targets, examples.targets.values != NO_TAG)]
         return examples, rows.part[examples.main.starts]
 
     def epoch_sample(self, train: Examples) -> Examples:
-        """Long sequences as blocks that overlap by half, so that each step is seen with context."""
+        """Cuts long sequences into blocks that overlap by half, so that each step is seen with context."""
         whole = train.main
         counts = 1 + -(-np.maximum(whole.lengths - BLOCK, 0) // (BLOCK // 2))
         owner = np.repeat(np.arange(len(whole)), counts)
-        place = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+        position = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
         lengths = np.minimum(whole.lengths, BLOCK)[owner]
-        starts = whole.starts[owner] + np.minimum(place * (BLOCK // 2), whole.lengths[owner] - lengths)
+        starts = whole.starts[owner] + np.minimum(position * (BLOCK // 2), whole.lengths[owner] - lengths)
         blocks = Examples.of(
             Spans(whole.values, starts, lengths), Spans(train.targets.values, starts, lengths)
         )
-        return blocks[_holds(blocks.targets, blocks.targets.values >= 0)]
+        return blocks[_any_per_span(blocks.targets, blocks.targets.values >= 0)]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         kind = "tokens" if self.schema.tokens else "numbers"
@@ -122,55 +122,57 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         return (replace(self, labels=earlier.labels, entities=earlier.entities) if covered else self), covered
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return taggers(train, len(self.labels), words=bool(self.schema.tokens))
+        return fit_taggers(train, len(self.labels), words=bool(self.schema.tokens))
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
-        """(steps, labels) log probabilities, example after example."""
+        """Predicts (steps, labels) log probabilities, example after example."""
 
         def run(graph: Graph, examples: Examples) -> Array:
             scores = np.empty((examples.main.lengths.sum(), len(self.labels)), np.float32)
-            return self._penalised(at_each_step(graph, examples, scores))
+            return self._penalise(at_each_step(graph, examples, scores))
 
         return NetworkPredictor(graph, run)
 
     def calibrated(self, model: Predictor, validation: Examples) -> Self:
-        """A network that doubts an entity says O, which costs more recall than it gains precision."""
+        """Tunes a penalty on O: predicting it when unsure loses more recall than it gains precision."""
         if not self.entities or OUTSIDE not in self.labels:
             return self
-        sample = validation[subsample(len(validation), MAX_TO_CALIBRATE_ON)]
-        scores, scheme, first = model(sample), Scheme.of(self.labels), _places(sample) == 0
+        sample = validation[subsample(len(validation), MAX_CALIBRATION_EXAMPLES)]
+        scores, scheme, first = model(sample), Scheme.of(self.labels), _positions(sample) == 0
         truth = sample.targets.values[sample.targets.steps()].clip(min=NO_TAG)
         return max(
-            (replace(self, outside_penalty=float(penalty)) for penalty in PENALTIES),
-            key=lambda task: entity_f1(scheme, task._tags(task._penalised(scores), sample), truth, first),
+            (replace(self, outside_penalty=float(penalty)) for penalty in OUTSIDE_PENALTIES),
+            key=lambda task: entity_f1(scheme, task._decode(task._penalise(scores), sample), truth, first),
         )
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
-        steps, places = examples.targets.steps(), _places(examples)
-        predicted = pl.Series(self.labels)[self._tags(model(examples), examples)]
-        truth, blocks = self._truth(rows)[steps], np.cumsum(places % BLOCK == 0) - 1
-        labels = self.labels + _distinct(truth.filter(examples.targets.values[steps] == UNSEEN))
+        steps, positions = examples.targets.steps(), _positions(examples)
+        predicted = pl.Series(self.labels)[self._decode(model(examples), examples)]
+        truth, blocks = self._truth(rows)[steps], np.cumsum(positions % BLOCK == 0) - 1
+        labels = self.labels + _sorted_labels(truth.filter(examples.targets.values[steps] == UNSEEN))
         return score_steps(
-            predicted, truth, places == 0, labels=labels, entities=self.entities, blocks=blocks
+            predicted, truth, positions == 0, labels=labels, entities=self.entities, blocks=blocks
         )
 
     def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         steps = examples.targets.steps()
-        return self._answers(rows, steps, self._tags(model(examples), examples), [self._truth(rows)[steps]])
+        return self._predictions(
+            rows, steps, self._decode(model(examples), examples), [self._truth(rows)[steps]]
+        )
 
     def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         inputs = self.encoder.encode(rows)[np.flatnonzero(rows.last)]
         if rows.past:
-            scores = self._penalised(carried(graph_of(model), inputs.values, rows))
-            return self._answers(rows, rows.past.asked, scores.argmax(axis=1), [])
+            scores = self._penalise(carried(graph_of(model), inputs.values, rows))
+            return self._predictions(rows, rows.past.asked, scores.argmax(axis=1), [])
         examples, tags = Examples.of(inputs, inputs), np.empty(len(rows), np.int32)
 
-        def fill(some: Array) -> None:  # by batch, since all steps' scores may not fit in memory
-            batch = examples[some]
-            tags[batch.targets.steps()] = self._tags(model(batch), batch)
+        def fill(indices: Array) -> None:  # by batch, since all steps' scores may not fit in memory
+            batch = examples[indices]
+            tags[batch.targets.steps()] = self._decode(model(batch), batch)
 
         side_by_side(fill, by_length(inputs.lengths, STEPS_CHUNK, ENOUGH_STEPS))
-        return self._answers(rows, np.arange(len(rows)), tags, [])
+        return self._predictions(rows, np.arange(len(rows)), tags, [])
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         inputs = self.encoder.encode(rows)[ends_in_order(rows, every_row=False)]
@@ -181,33 +183,33 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
             reason = "a later word can change the tags of an entity"
             raise cannot_stream(reason, "train a forward `lstm` on tags without B- and I-")
 
-    def _spelled(self, rows: Rows) -> pl.Series:
+    def _given_tags(self, rows: Rows) -> pl.Series:
         return respelled(
             rows.frame[next(iter(self.schema.targets))], self.labels, self.ignore_case, rows.source
         )
 
     def _truth(self, rows: Rows) -> pl.Series:
-        tags = self._spelled(rows)
-        return _opened(tags, rows.first) if self.entities else tags
+        tags = self._given_tags(rows)
+        return _to_iob2(tags, rows.first) if self.entities else tags
 
-    def _penalised(self, scores: Array) -> Array:
+    def _penalise(self, scores: Array) -> Array:
         return np.asarray(scores - np.float32(self.outside_penalty) * (np.array(self.labels) == OUTSIDE))
 
     def _decide(self, scores: Array, lengths: Array) -> Array:
         """(batch, steps, labels) to (batch, steps)."""
         if self.entities:
-            return Scheme.of(self.labels).best_paths(scores, lengths)
+            return Scheme.of(self.labels).viterbi(scores, lengths)
         return np.asarray(scores.argmax(axis=2))
 
-    def _tags(self, scores: Array, examples: Examples) -> Array:
-        """A model's answer as a label's code for each step."""
+    def _decode(self, scores: Array, examples: Examples) -> Array:
+        """Decodes (steps, labels) log probabilities into a label's code for each step."""
         spans, tags = Spans.packed(scores, examples.main.lengths), np.empty(len(scores), np.int64)
         for rows in by_length(spans.lengths, STEPS_CHUNK, 4 * ENOUGH_STEPS):
             batch = spans[rows]
             tags[batch.steps()] = batch.unpadded(self._decide(batch.padded(), batch.lengths))
         return tags
 
-    def _answers(self, rows: Rows, steps: Array, tags: Array, truth: list[pl.Series]) -> pl.DataFrame:
+    def _predictions(self, rows: Rows, steps: Array, tags: Array, truth: list[pl.Series]) -> pl.DataFrame:
         keys = [rows.frame[name][steps] for name in self.schema.keys if name in rows.frame.columns]
         if not self.schema.id:
             keys.insert(0, pl.Series(SEQUENCE, rows.first_position()[steps]).rank("dense").cast(pl.Int64))
@@ -216,12 +218,12 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         sample = held.sample(MAX_PLOTTED)
-        tags = pl.Series(self.labels)[self._tags(held.network(sample), sample)]
-        sentences = right_and_wrong(self.schema, held.rows, sample.main, tags, self._truth(held.rows))
-        return [sentences, *f1_by_tag(held.scores)]
+        tags = pl.Series(self.labels)[self._decode(held.network(sample), sample)]
+        sentences = plot_tags(self.schema, held.rows, sample.main, tags, self._truth(held.rows))
+        return [sentences, *plot_f1_by_tag(held.scores)]
 
-    def prediction_plots(self, answers: pl.DataFrame, rows: Rows) -> list[Chart]:
-        return [label_counts(answers)]
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
+        return [label_counts(predictions)]
 
     def export_fields(self) -> Fields:
         return {
@@ -232,9 +234,9 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         }
 
 
-def _opened(tags: pl.Series, first: Array) -> pl.Series:
-    """With B for each I or M that begins an entity."""
-    labels = _distinct(tags)
+def _to_iob2(tags: pl.Series, first: Array) -> pl.Series:
+    """Replaces each I or M that begins an entity with B."""
+    labels = _sorted_labels(tags)
     opens = Scheme.of(labels).opens(Vocabulary(entries=labels).encode(tags) - 1, first)
     return tags.str.replace("^[IM]", "B").str.replace("^[im]", "b").zip_with(pl.Series(opens), tags)
 
@@ -243,19 +245,19 @@ def _begins(rows: Rows) -> Array:
     return np.asarray(rows.first | (np.diff(rows.part, prepend=-1) != 0))
 
 
-def _holds(spans: Spans, wanted: Array) -> Array:
-    """Whether each span has a step that is wanted."""
+def _any_per_span(spans: Spans, wanted: Array) -> Array:
+    """Returns whether `wanted` is true at any step of each span."""
     before = np.r_[0, np.cumsum(wanted)]
     return np.asarray(before[spans.starts + spans.lengths] > before[spans.starts])
 
 
-def _places(examples: Examples) -> Array:
-    """Each step's place in its example."""
+def _positions(examples: Examples) -> Array:
+    """Returns each step's position in its example."""
     return np.asarray(examples.main.steps() - np.repeat(examples.main.starts, examples.main.lengths))
 
 
 def _check_labels(tags: pl.Series, source: str) -> None:
-    labels = _distinct(tags)
+    labels = _sorted_labels(tags)
     if len(labels) < 2:
         found = f"only the tag {quoted(labels[0])}" if labels else "no tags"
         problem = f"the training rows have {found}. Tagging needs examples of at least two."
@@ -266,5 +268,5 @@ def _check_labels(tags: pl.Series, source: str) -> None:
         raise UserError(f"{problem} {advice}", source, column=tags.name)
 
 
-def _distinct(tags: pl.Series) -> list[str]:
+def _sorted_labels(tags: pl.Series) -> list[str]:
     return sorted(tags.drop_nulls().unique())

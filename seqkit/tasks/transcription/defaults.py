@@ -15,24 +15,24 @@ FRONT_ENDS = {  # a spectrogram or a line image has pixels
 }
 RECURRENT = 2 * "dropout(0.1, locked=true) → bilstm(96) → " + "dropout(0.2, locked=true)"
 STRIDES = ((1, 1, 1), (2, 1, 1), (3, 1, 1), (2, 2, 1), (2, 3, 1), (2, 2, 2), (2, 2, 3), (2, 3, 3))
-FRAMES_A_TOKEN = 3.2  # that the front end leaves a typical example
-FRAMES_A_BATCH = 350  # CTC needs many steps to find its alignments, and gains little from large ones
-FRAMES_TO_LEARN_FROM = 3_500_000
+FRAMES_PER_TOKEN = 3.2  # in a typical example, after the front end
+FRAMES_PER_BATCH = 350  # CTC needs many steps to find its alignments, and gains little from large ones
+TRAINING_FRAMES = 3_500_000
 
 
 def default_training(recipe: Recipe, kind: str, train: Examples) -> Recipe:
     """`kind` is a row of `FRONT_ENDS`."""
     room = train.main.lengths / np.maximum(frames_needed(train.targets), 1)
-    size = int(np.clip(min(round(np.median(room) / FRAMES_A_TOKEN), np.quantile(room, 0.05) / 1.3), 1, 32))
+    size = int(np.clip(min(round(np.median(room) / FRAMES_PER_TOKEN), np.quantile(room, 0.05) / 1.3), 1, 32))
     strides = max((some for some in STRIDES if prod(some) <= size), key=prod) if kind == "pixels" else (size,)
     frames = max(train.main.lengths.mean() / prod(strides), 1)
-    batch_size = int(np.clip(round(FRAMES_A_BATCH / frames), 4, 32))
+    batch_size = int(np.clip(round(FRAMES_PER_BATCH / frames), 4, 32))
     schedule = Schedule(
-        steps=int(FRAMES_TO_LEARN_FROM / frames / batch_size),
+        steps=int(TRAINING_FRAMES / frames / batch_size),
         max_epochs=100 if recipe.adapter.augment else 30,
         batch_size=batch_size,
         learning_rate=0.002,
-        # Texts go on getting better while the loss, which a few sure mistakes dominate, does not.
+        # Transcripts keep improving while the loss, which a few confident mistakes dominate, does not.
         tolerance=round(0.03 * float(train.targets.lengths.mean()), 2),
         last_fit=0.15,
     )

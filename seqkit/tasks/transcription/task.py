@@ -1,4 +1,4 @@
-"""Speech, pen strokes or a line of writing in, its text out, by CTC."""
+"""Transcription: predicts the text of speech, pen strokes or a line of writing, by CTC."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,12 +25,12 @@ from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.predictors import NetworkPredictor, Predictor
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.seq2seq.base import Seq2Seq
-from seqkit.tasks.seq2seq.baselines import TypicalText, writers
+from seqkit.tasks.seq2seq.baselines import TypicalText, fit_text_baselines
 from seqkit.tasks.seq2seq.metrics import score_transcripts
-from seqkit.tasks.seq2seq.plots import worst_and_typical
+from seqkit.tasks.seq2seq.plots import plot_worst_and_typical
 from seqkit.tasks.transcription.defaults import default_training
 
-MAX_NAMED = 3
+MAX_LISTED = 3
 MAX_PLOTTED = 200  # lines to choose from
 
 
@@ -51,13 +51,13 @@ class Transcription(Seq2Seq):
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
         covered = set(self.target.vocabulary.entries) <= set(earlier.target.vocabulary.entries)
-        return (replace(self, target=self.renamed(earlier.target)) if covered else self), covered
+        return (replace(self, target=self.with_target_column(earlier.target)) if covered else self), covered
 
     def head(self, recipe: Recipe) -> Aligned:
         return Aligned(self.target.vocabulary.size)
 
     def targets(self, rows: Rows, ends: Array) -> tuple[Spans, Array]:
-        """The blank has the unknown token's number, so unknown tokens are left out of the loss."""
+        """Leaves unknown tokens out of the targets, since the blank has the unknown token's id."""
         spans, present = super().targets(rows, ends)
         known = np.append(0, np.cumsum(spans.values != UNKNOWN))
         starts = known[spans.starts]
@@ -78,8 +78,8 @@ class Transcription(Seq2Seq):
             return self
         assert train.origins is not None
         named = "; ".join(
-            f"{self._named(rows, int(train.origins[at]))} needs {needed[at]:,} frames and has {frames[at]:,}"
-            for at in long[:MAX_NAMED]
+            f"{self._label(rows, int(train.origins[at]))} needs {needed[at]:,} frames and has {frames[at]:,}"
+            for at in long[:MAX_LISTED]
         )
         advice = "Check the transcripts, or shorten the input less in the layers."
         if 2 * len(long) > len(train):
@@ -89,7 +89,7 @@ class Transcription(Seq2Seq):
         return self
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return [*writers(train, train.targets, None), TypicalText(np.zeros(0, np.int32))]
+        return [*fit_text_baselines(train, train.targets, None), TypicalText(np.zeros(0, np.int32))]
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         return NetworkPredictor(graph, partial(in_batches, reduce=greedy_decode))
@@ -99,7 +99,7 @@ class Transcription(Seq2Seq):
         truth = self.truth(rows)[0][examples.origins].str.normalize("NFC")
         return score_transcripts(self.columns(model(examples))[0].to_list(), truth.to_list())
 
-    def _named(self, rows: Rows, row: int) -> str:
+    def _label(self, rows: Rows, row: int) -> str:
         text = quoted(self.truth(rows)[0][row])
         owners = list(self.schema.inputs) if self.schema.reads_media else self.schema.id
         return f"{text} ({rows.frame[row, owners[0]]})" if owners else text
@@ -109,7 +109,7 @@ class Transcription(Seq2Seq):
         assert sample.origins is not None
         truth = self.truth(held.rows)[0][sample.origins].str.normalize("NFC").to_list()
         texts = self.columns(held.network(sample))[0].to_list()
-        return worst_and_typical(*held.names(self.schema, sample), truth, texts, len(held.examples))
+        return plot_worst_and_typical(*held.names(self.schema, sample), truth, texts, len(held.examples))
 
     def export_fields(self) -> Fields:
         return {

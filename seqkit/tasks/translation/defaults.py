@@ -23,7 +23,7 @@ MANY_WORDS = 1000  # in the target vocabulary
 MANY_PAIRS = 10_000
 
 
-def text_keys(words: bool, examples: int) -> dict[str, Any]:
+def text_adapter_defaults(words: bool, examples: int) -> dict[str, Any]:
     many = words and examples >= MANY_PAIRS
     return {"embedding": 192 if many else 64, "lowercase": False, "spelling": words, "min_count": 1 + many}
 

@@ -1,4 +1,4 @@
-"""A sequence in, a text out, by an encoder and a decoder that attends to it."""
+"""Translation: predicts a text for each sequence, by an encoder and a decoder with attention."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -27,12 +27,12 @@ from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
 from seqkit.tasks.scores import Scores
 from seqkit.tasks.seq2seq.base import Seq2Seq
-from seqkit.tasks.seq2seq.baselines import writers
+from seqkit.tasks.seq2seq.baselines import fit_text_baselines
 from seqkit.tasks.seq2seq.metrics import score_translations
-from seqkit.tasks.seq2seq.plots import attention_maps
-from seqkit.tasks.translation.defaults import default_training, text_keys
+from seqkit.tasks.seq2seq.plots import plot_attention
+from seqkit.tasks.translation.defaults import default_training, text_adapter_defaults
 
-SPARE_TOKENS = 10
+EXTRA_TOKENS = 10
 MAX_PLOTTED = 10  # examples
 
 
@@ -42,12 +42,12 @@ class Translation(Seq2Seq):
     predict_options = frozenset({"beam"})
 
     beam: int
-    stretch: float  # the most target tokens for an input step in training
+    stretch: float  # the highest ratio of target tokens to input steps in training
     longest: int  # of the training targets
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
-        recipe = default_adapter(recipe, dataset, text_keys)
+        recipe = default_adapter(recipe, dataset, text_adapter_defaults)
         encoders = dataset.fit_encoders(recipe)
         target, recipe = cls.fit_target(recipe, dataset, framed=True)
         wide = target.vocabulary.size > WIDE_VOCABULARY
@@ -55,8 +55,8 @@ class Translation(Seq2Seq):
         return cls(dataset.schema, encoders, target, recipe.head.beam, stretch=0.0, longest=0), recipe
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
-        """The decoder knows the language, which is worth more than the words that it lacks."""
-        return replace(self, target=self.renamed(earlier.target), longest=earlier.longest), True
+        """Keeps the earlier vocabulary: a trained decoder is worth more than the words that it lacks."""
+        return replace(self, target=self.with_target_column(earlier.target), longest=earlier.longest), True
 
     def before_training(self, blueprint: Blueprint, train: Examples, rows: Rows) -> Self:
         ratios = train.targets.lengths / np.maximum(train.main.lengths, 1)
@@ -81,17 +81,17 @@ class Translation(Seq2Seq):
     def baselines(self, train: Examples) -> list[Baseline]:
         framed, spec = train.targets, self.encoder.spec
         targets = replace(framed, starts=framed.starts + 1, lengths=framed.lengths - 2)
-        return writers(train, targets, spec.size if spec.is_tokens else None)
+        return fit_text_baselines(train, targets, spec.size if spec.is_tokens else None)
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
-        def write(graph: Graph, examples: Examples) -> Array:
-            limits = np.minimum(self.stretch * examples.main.lengths, 2 * self.longest) + SPARE_TOKENS
+        def decode(graph: Graph, examples: Examples) -> Array:
+            limits = np.minimum(self.stretch * examples.main.lengths, 2 * self.longest) + EXTRA_TOKENS
             return translate(graph, examples, limits, self.target.boundary, self.beam)
 
-        return NetworkPredictor(graph, write)
+        return NetworkPredictor(graph, decode)
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
-        """Rows with the same input are one example, with several right answers."""
+        """Scores rows with the same input as one example with several references."""
         assert examples.origins is not None
         truth = self.truth(rows)[0][examples.origins].str.normalize("NFC")
         inputs = of_rows(rows.frame.select(*self.schema.inputs)[examples.origins])
@@ -112,12 +112,12 @@ class Translation(Seq2Seq):
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         sample = held.sample(MAX_PLOTTED)
         assert sample.origins is not None
-        written, (heading, names) = held.network(sample), held.names(self.schema, sample)
-        truth, [texts] = self.truth(held.rows)[0][sample.origins], self.columns(written)
+        predicted, (heading, names) = held.network(sample), held.names(self.schema, sample)
+        truth, [texts] = self.truth(held.rows)[0][sample.origins], self.columns(predicted)
         rows = zip(names, map(cell, truth), map(cell, texts), strict=True)
         table = list({row[::2]: row for row in rows}.values())  # an input once, however many texts it has
         caption = part_of(len(table), len(held.examples), "examples")
-        maps = attention_maps(held, self.encoder, self.target, sample, written, names)
+        maps = plot_attention(held, self.encoder, self.target, sample, predicted, names)
         return [*maps, Texts("Translations", [heading, "true", "predicted"], table, caption)]
 
     def export_fields(self) -> Fields:

@@ -14,5 +14,5 @@ def test_scores_do_not_depend_on_the_pieces_that_rows_are_taken_in(trained, monk
     times = np.datetime64("2024-01-01", "us") + (hours + 50 * (hours > 2500)).astype("timedelta64[h]")
     frame = pl.DataFrame({"pump": "small", "time": times, "flow": np.where(hours % 410 < 30, np.nan, flow)})
     whole = run.predict(frame)["score"].to_numpy()
-    monkeypatch.setattr(alarms, "VALUES_IN_A_PIECE", 1)
+    monkeypatch.setattr(alarms, "READINGS_CHUNK", 1)
     assert run.predict(frame)["score"].to_numpy() == pytest.approx(whole, abs=1e-5)

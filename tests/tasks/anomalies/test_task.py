@@ -13,7 +13,7 @@ from seqkit.data.rows import Rows
 from seqkit.recipe.keys import Data
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.anomalies.alarms import tail_limit
-from seqkit.tasks.anomalies.normal_behaviour import FACTS, Usual
+from seqkit.tasks.anomalies.normal_behaviour import STATISTICS, NormalProfile
 from seqkit.tasks.anomalies.task import AnomalyDetection
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
@@ -154,8 +154,8 @@ def test_constant_empty_and_text_columns_do_no_harm(train, tmp_path):
 def test_a_level_that_has_swung_only_a_few_times_gets_a_wider_range():
     def highest(period):
         values, first = np.sin(2 * np.pi * HOURS / period)[:, None], HOURS == 0
-        usual = Usual.fit(values, Rows(pl.DataFrame(), first, "rows"), [], window=4, lag=1)
-        return usual.facts[0][FACTS.index("highest")][0]
+        usual = NormalProfile.fit(values, Rows(pl.DataFrame(), first, "rows"), [], window=4, lag=1)
+        return usual.facts[0][STATISTICS.index("highest")][0]
 
     assert highest(20) == pytest.approx(1, abs=0.1)
     assert highest(300) > 1.4

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from seqkit.tasks.tagging.entities import Scheme, mark_entities
+from seqkit.tasks.tagging.entities import Scheme, are_entity_labels
 from seqkit.tasks.tagging.metrics import score_tags, with_entities
 
 GRAMMARS = {
@@ -22,7 +22,7 @@ GRAMMARS = {
 @pytest.mark.parametrize(("labels", "grammar"), GRAMMARS.items())
 def test_the_path_is_the_best_of_all_that_are_well_formed(labels, grammar):
     scores, lengths = np.random.default_rng(0).normal(size=(40, 4, 5)), np.arange(40) % 4 + 1
-    paths = Scheme.of(list(labels)).best_paths(scores, lengths)
+    paths = Scheme.of(list(labels)).viterbi(scores, lengths)
     for own, length, path in zip(scores, lengths, paths, strict=True):
         every = itertools.product(range(5), repeat=length)
         formed = [one for one in every if re.fullmatch(grammar, "".join(labels[code] for code in one))]
@@ -42,4 +42,4 @@ def test_an_entity_counts_only_with_its_kind_and_both_ends():
 
 @pytest.mark.parametrize("labels", [["S", "L"], ["B", "E", "O"], ["L-turn", "U-turn", "O"], ["B-x", "NOUN"]])
 def test_other_labels_mark_no_entities(labels):
-    assert not mark_entities(labels)
+    assert not are_entity_labels(labels)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from seqkit.recipe.loading import load_recipe
-from seqkit.tasks.tagging.entities import follow_scheme
+from seqkit.tasks.tagging.entities import follows_scheme
 from seqkit.workflows.init import init
 from seqkit.workflows.train.prepare import prepare
 
@@ -33,4 +33,4 @@ def test_short_verses_are_not_taken_for_conll(tmp_path):
 
 def test_bare_letters_in_any_order_are_plain_classes():
     codes = np.random.default_rng(0).integers(4, size=200)
-    assert not follow_scheme(list("BEMS"), codes, np.arange(200) % 20 == 0)
+    assert not follows_scheme(list("BEMS"), codes, np.arange(200) % 20 == 0)
