@@ -56,9 +56,8 @@ def effects_on(sensitivity: Movement, examples: Examples) -> Effects:
         blocks = age // sizes[rows, None]
         for block in range(blocks.max() + 1):
             hidden = blocks == block
-            distance = change(
-                feed | {INPUTS: np.where(hidden[(..., *[None] * (past.ndim - 2))], blank, past)}
-            )
+            mask = hidden[(..., *[None] * (past.ndim - 2))]
+            distance = change(feed | {INPUTS: np.where(mask, blank, past)})
             row, step = np.nonzero(hidden)
             by_step[offsets[rows][row] + step] = distance[row] / hidden.sum(axis=1)[row]
 

@@ -28,7 +28,6 @@ class Movement:
 
     def _predict_function(self, batch: Examples) -> Callable[[Arrays], Array]:
         """Returns a function from inputs to predictions, as probabilities or in the user's units."""
-        lengths = batch.main.lengths
 
         def outputs(feed: Arrays) -> Array:
             return self.graph(feed)["outputs"]
@@ -39,10 +38,9 @@ class Movement:
             case Quantiles():
                 return lambda feed: outputs(feed)[..., 0]
             case NextToken():
-                return lambda feed: np.exp(outputs(feed)[np.arange(len(batch)), lengths - 1])
+                return lambda feed: np.exp(outputs(feed)[np.arange(len(batch)), batch.main.lengths - 1])
             case StepLabels():
-                mask = np.arange(lengths.max())[:, None] < lengths[:, None, None]
-                return lambda feed: np.exp(outputs(feed)) * mask
+                return lambda feed: np.exp(outputs(feed)) * _mask(batch.main)
             case Aligned():  # its padding is the same whatever the input
                 return lambda feed: np.exp(outputs(feed))
             case Decoded():
@@ -52,15 +50,9 @@ class Movement:
         """Feeds the decoder its original prediction (teacher forcing), so that the outputs line up."""
         assert isinstance(self.task, Seq2Seq)
         texts = [[self.task.target.boundary, *tokens] for tokens in self.task.predictor(self.graph)(batch)]
-        sizes = np.array([len(text) for text in texts])
-        decoder_inputs = Spans.packed(np.concatenate(texts).astype(np.int32), sizes).padded()
-        mask = np.arange(sizes.max())[:, None] < sizes[:, None, None]
-
-        def predict(feed: Arrays) -> Array:
-            decoded = self.graph.decoder({INPUTS: decoder_inputs} | memory_of(self.graph(feed)))
-            return np.asarray(np.exp(decoded["outputs"]) * mask)
-
-        return predict
+        spans = Spans.packed(np.concatenate(texts).astype(np.int32), np.array([len(text) for text in texts]))
+        decoder, tokens, mask = self.graph.decoder, {INPUTS: spans.padded()}, _mask(spans)
+        return lambda feed: np.exp(decoder(tokens | memory_of(self.graph(feed)))["outputs"]) * mask
 
     def _weights(self, batch: Examples, original: Array) -> Array | float:
         """Returns inverse spreads, so that no target or series counts for more by being in smaller units."""
@@ -69,7 +61,11 @@ class Movement:
         if not isinstance(self.head, Quantiles):
             return 1.0
         past = batch.main.padded()[..., : original.shape[2]].astype(np.float64)
-        mask = np.arange(past.shape[1])[:, None] < batch.main.lengths[:, None, None]
-        spread = past.std(axis=1, where=mask, keepdims=True)
+        spread = past.std(axis=1, where=_mask(batch.main), keepdims=True)
         flat = np.maximum(np.abs(past[:, :1]), 1)
         return np.asarray(1 / np.where(spread > np.finfo(batch.main.values.dtype).eps * flat, spread, flat))
+
+
+def _mask(spans: Spans) -> Array:
+    """Returns a (spans, steps, 1) mask that is false in the padding."""
+    return np.asarray(np.arange(spans.lengths.max())[:, None] < spans.lengths[:, None, None])

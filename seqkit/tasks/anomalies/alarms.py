@@ -78,9 +78,8 @@ class Steps(Examples):
 
 def lookback_rows(window: int, horizon: int, lag: int) -> int:
     """Counts the rows that a score needs: earlier alarms, the lead, the window, and what fills its gaps."""
-    return max(
-        forecast_lookback(window, horizon) + 2 * window, CYCLES * max(lag, horizon) + max(horizon, SHORT)
-    )
+    cycles = CYCLES * max(lag, horizon) + max(horizon, SHORT)
+    return max(forecast_lookback(window, horizon) + 2 * window, cycles)
 
 
 def forecast_lookback(window: int, horizon: int) -> int:
@@ -133,9 +132,8 @@ def tail_limit(samples: Array, span: int) -> float:
     return float(max(limit, 1.5 * np.quantile(samples, 0.99, method="lower")) if span == 1 else limit)
 
 
-def anomaly_scores(model: Predictor, steps: Examples, limits: Array) -> tuple[Array, Array]:
+def anomaly_scores(model: Predictor, steps: Steps, limits: Array) -> tuple[Array, Array]:
     """Returns each step's score from 0 to 1, and the (steps, channels) one-step forecast errors."""
-    assert isinstance(steps, Steps)
     scores, errors = np.empty(len(steps), np.float32), np.empty((len(steps), steps.readings.values.shape[1]))
     for indices, chunk, rows in _chunks(steps):
         scores[indices], errors[indices] = _score_chunk(model, chunk, rows, limits)
@@ -152,11 +150,9 @@ def _score_chunk(model: Predictor, readings: Readings, rows: Array, limits: Arra
     misled = latest >= np.maximum(row - readings.window - readings.horizon, readings.start[:, None])
     deviation = np.abs(readings.values - _seasonal_median(readings))
     capped_errors = (np.where(deviation < error, deviation, error) for error in (near, far))
-    signs = zip(plain, _error_signs(readings, *capped_errors), strict=True)
-    worst = _max_ratio(
-        [np.where(misled, capped, full) for full, capped in signs] + _value_signs(readings), limits
-    )
-    worst = np.where(np.isnan(readings.values), 0, worst)[rows].max(axis=1)
+    pairs = zip(plain, _error_signs(readings, *capped_errors), strict=True)
+    signs = [np.where(misled, capped, full) for full, capped in pairs] + _value_signs(readings)
+    worst = np.where(np.isnan(readings.values), 0, _max_ratio(signs, limits))[rows].max(axis=1)
     return worst / (1 + worst), near[rows]
 
 
@@ -192,9 +188,7 @@ def _value_signs(readings: Readings) -> list[Array]:
 def _seasonal_median(readings: Readings) -> Array:
     """Returns the median of the values at the same phase of the last few cycles, ignoring missing ones."""
     cycle = readings.lag if readings.lag > 1 else readings.horizon
-    past = np.sort(
-        [lagged(readings.values, readings.start, cycle * (at + 1)) for at in range(CYCLES)], axis=0
-    )
+    past = np.sort([lagged(readings.values, readings.start, cycle * (n + 1)) for n in range(CYCLES)], axis=0)
     middle = np.count_nonzero(~np.isnan(past), axis=0, keepdims=True) // 2  # NaN sorts last
     return np.asarray(np.take_along_axis(past, middle, axis=0)[0])
 
@@ -212,12 +206,11 @@ def _errors(model: Predictor, readings: Readings, rows: Array) -> tuple[Array, A
         _forecast_streamed(model, readings, readings.streamed, expected)
     else:
         _forecast(model, readings, readings.history(rows, forecast_lookback(window, horizon) - 1), expected)
-    expected = expected.swapaxes(0, 1)
     # A forecast from a window with a long gap, or with its newest value filled in, proves nothing.
     stale = np.minimum(missing_run(values, start), window).astype(float)
     reliable = lagged(rolling(stale, start, window, "mean") + 2 * stale, start, 1) <= 1
-    expected[:, ~reliable] = np.nan
-    return np.abs(values - expected[0]), np.abs(values - lagged(expected[1], start, horizon - 1))
+    near, far = np.where(reliable, expected.swapaxes(0, 1), np.nan)
+    return np.abs(values - near), np.abs(values - lagged(far, start, horizon - 1))
 
 
 def _forecast(model: Predictor, readings: Readings, rows: Array, expected: Array) -> None:

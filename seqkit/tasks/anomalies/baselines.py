@@ -18,9 +18,9 @@ class RidgeAlarm(WindowRidge):
     @classmethod
     def fit(cls, train: Examples) -> Self:
         """Uses a fixed penalty, since choosing one by its score would leak the known anomalies."""
-        horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
-        ridges = fit_ridges(train, horizon, channels)  # none where every window is flat
-        return cls(ridges[len(ridges) // 2].weights if ridges else np.zeros((2, horizon)), channels)
+        if ridges := fit_ridges(train):
+            return cls(**vars(ridges[len(ridges) // 2]))
+        return cls(np.zeros((2, train.targets.lengths[0])), train.targets.values.shape[1])  # flat windows
 
     def __call__(self, examples: Examples) -> Array:
         return self.forecast(examples)

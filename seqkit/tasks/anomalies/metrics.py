@@ -5,9 +5,11 @@ import polars as pl
 
 from seqkit.data.leakage.anomaly_labels import KNOWN
 from seqkit.data.rows import POSITION, Rows
+from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, quoted
-from seqkit.tasks.scores import Gain, Scores, defined, less_of, poolable
+from seqkit.tasks.scores import Scores, defined, less_of, poolable
+from seqkit.tasks.tagging.metrics import f1_gain
 
 LABEL_VALUES = {
     **dict.fromkeys(["0", "0.0", "false", "no", "normal"], False),
@@ -15,9 +17,9 @@ LABEL_VALUES = {
 }
 
 
-def known_anomalies(rows: Rows, targets: list[str]) -> pl.Series:
+def known_anomalies(rows: Rows, schema: Schema) -> pl.Series:
     """Returns whether each row is a known anomaly, or null where it has no label."""
-    names = [name for name in (*targets, KNOWN) if name in rows.frame.columns]
+    names = [name for name in (*schema.targets, KNOWN) if name in rows.frame.columns]
     if not names:
         return pl.repeat(None, len(rows), dtype=pl.Boolean, eager=True)
     words = rows.frame.select(pl.coalesce(names)).to_series()
@@ -28,7 +30,7 @@ def known_anomalies(rows: Rows, targets: list[str]) -> pl.Series:
             "known anomalies. Write 0 or 1, true or false, yes or no, normal or anomaly, or leave it empty. "
             "A column to watch belongs under data.inputs.",
             rows.source,
-            column=targets[0] if targets else None,
+            column=next(iter(schema.targets), None),
         )
     return known
 
@@ -47,16 +49,7 @@ def score_alarms(flagged: Array, errors: Array, known: pl.Series, *, blocks: Arr
             "flagged": defined(flagged.mean()),
         }
     if actual.any():
-        return Scores(metrics, "f1", _f1(hits, alarms.astype(int) + actual), blocks)
+        return Scores(metrics, "f1", f1_gain(hits, alarms.astype(int) + actual), blocks)
     remark = "No scored step is a known anomaly, so the verdict is on the error of the expected values."
-    return Scores(
-        metrics, "mae", less_of(np.nansum(errors, axis=1)), blocks, remarks=[remark] if labelled.any() else []
-    )
-
-
-def _f1(hits: Array, marks: Array) -> Gain:
-    def gain(blocks: Array, draws: Array) -> Array:
-        found, marked = (draws @ np.bincount(blocks, one, draws.shape[1]) for one in (hits, marks))
-        return np.asarray(2 * found / np.maximum(marked, 1))
-
-    return gain
+    remarks = [remark] if labelled.any() else []
+    return Scores(metrics, "mae", less_of(np.nansum(errors, axis=1)), blocks, remarks=remarks)

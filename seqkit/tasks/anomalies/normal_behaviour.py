@@ -1,6 +1,6 @@
 """The normal profile of each series' channels in training: their range, noise and longest flat run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -28,30 +28,18 @@ class NormalProfile:
 
     @classmethod
     def fit(
-        cls,
-        values: Array,
-        training: Rows,
-        ids: list[str],
-        window: int,
-        lag: int,
-        offsets: Sequence[float] = (),
+        cls, values: Array, training: Rows, ids: list[str], window: int, lag: int, offsets: list[float]
     ) -> Self:
         starts, lengths = np.flatnonzero(training.first), training.lengths
         kept = lengths >= min(2 * window, lengths.max())
-        starts, ends = starts[kept], (starts + lengths)[kept]
-        start, facts = training.start, np.empty((len(starts), len(STATISTICS), values.shape[1]))
+        spans = [slice(begin, begin + size) for begin, size in zip(starts[kept], lengths[kept], strict=True)]
+        start, facts = training.start, np.empty((len(spans), len(STATISTICS), values.shape[1]))
         for channel in range(values.shape[1]):
             column, rounding = values[:, [channel]], 1e-14 if offsets and offsets[channel] else 1e-5
-            measured = (
-                column,
-                level(column, start, window, lag),
-                abs_diff(column, start, lag),
-                flat_run(column, start),
-            )
-            for series, (begin, end) in enumerate(zip(starts, ends, strict=True)):
-                facts[series, :, channel] = _summarise(
-                    rounding, *(measure[begin:end, 0] for measure in measured)
-                )
+            levels, diffs = level(column, start, window, lag), abs_diff(column, start, lag)
+            measures = column, levels, diffs, flat_run(column, start)
+            for series, span in enumerate(spans):
+                facts[series, :, channel] = _summarise(rounding, *(measure[span, 0] for measure in measures))
         return cls(window, lag, _series_names(training, ids).filter(kept).to_list(), facts.tolist())
 
     def row_lookup(self, values: Array, rows: Rows, ids: list[str]) -> Callable[[Array], dict[str, Array]]:
@@ -103,12 +91,10 @@ def rows_since(happened: Array) -> Array:
 
 def missing_run(values: Array, start: Array) -> Array:
     """Counts the consecutive missing values up to each row."""
-    if not np.isnan(values).any():
+    if not (missing := np.isnan(values)).any():
         return np.broadcast_to(0, values.shape)
-    place = np.arange(len(values)) - start
-    return np.where(
-        np.isnan(values), np.minimum(rows_since(~np.isnan(values)), place[:, None]).clip(min=1), 0
-    )
+    position = np.arange(len(values)) - start
+    return np.where(missing, np.minimum(rows_since(~missing), position[:, None]).clip(min=1), 0)
 
 
 def level(values: Array, start: Array, window: int, lag: int) -> Array:

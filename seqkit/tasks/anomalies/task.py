@@ -86,15 +86,9 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         encoder = encoders[INPUTS]
         assert isinstance(encoder, StepEncoder)
         lag = seasons[0] if seasons and seasons[0] <= window else 1
-        task = cls(
-            schema,
-            encoders,
-            window,
-            min(max(lag, window // 4, 2), MAX_HORIZON),
-            seasons,
-            defaults.least_spread(series, encoder),
-            NormalProfile.fit(values, training, schema.id, window, lag, encoder.scaling.offsets),
-        )
+        horizon = min(max(lag, window // 4, 2), MAX_HORIZON)
+        usual = NormalProfile.fit(values, training, schema.id, window, lag, encoder.scaling.offsets)
+        task = cls(schema, encoders, window, horizon, seasons, defaults.least_spread(series, encoder), usual)
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
@@ -114,9 +108,8 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
             return Spans(spaced, places, np.full(len(rows), self.horizon))
 
         inputs = {INPUTS: Spans(features, start, row - start).last(self.window)}
-        inputs |= {
-            name: ahead(one.values, 0, np.float32) for name, one in self.known_future(rows, row).items()
-        }
+        for name, future in self.known_future(rows, row).items():
+            inputs[name] = ahead(future.values, 0, np.float32)
         targets = ahead(values, np.nan, features.dtype)
         readings = Readings(
             forecasts=Examples(inputs, targets),
@@ -141,9 +134,8 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         """Defaults to one small network: an anomaly dwarfs what an ensemble or more units would gain."""
         recipe = fill_defaults(recipe, "head", ensemble=1)
-        return defaults.default_training(
-            recipe, len(self.epoch_sample(train)), self.seasons, len(self.least_spread), grows=False
-        )
+        windows = len(self.epoch_sample(train))
+        return defaults.default_training(recipe, windows, self.seasons, len(self.least_spread), grows=False)
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         return NetworkPredictor(graph, partial(in_batches, reduce=lambda outputs, _: outputs[..., 0]))
@@ -162,13 +154,13 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         assert isinstance(examples, Steps)
         scores, errors = self._scores(model, examples)
-        known = known_anomalies(rows, list(self.schema.targets))[examples.rows]
+        known = known_anomalies(rows, self.schema)[examples.rows]
         blocks = runs_of(rows.sequence[examples.rows], 2 * self.horizon)
         return score_alarms(scores > THRESHOLD, errors, known, blocks=blocks)
 
     def same_metric(self, some: Examples, examples: Examples, rows: Rows) -> bool:
         assert isinstance(some, Steps) and isinstance(examples, Steps)
-        known = known_anomalies(rows, list(self.schema.targets))
+        known = known_anomalies(rows, self.schema)
         return bool(known[some.rows].any() == known[examples.rows].any())
 
     @property
@@ -177,10 +169,9 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
 
     def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
         assert isinstance(examples, Steps)
-        known = known_anomalies(rows, list(self.schema.targets)).alias("anomaly_true")
-        return self._predictions(
-            model, examples, rows, THRESHOLD, [known] if self.schema.targets or known.count() else []
-        )
+        known = known_anomalies(rows, self.schema).alias("anomaly_true")
+        truth = [known[examples.rows]] if self.schema.targets or known.count() else []
+        return self._predictions(model, examples, rows, THRESHOLD, truth)
 
     def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         steps, _ = self.examples(rows)
@@ -204,9 +195,8 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         return Lookback(self.history, [forecasts])
 
     def _scores(self, model: Predictor, steps: Steps) -> tuple[Array, Array]:
-        return anomaly_scores(
-            model, steps, model.limits if isinstance(model, RidgeAlarm) else np.array(self.limits)
-        )
+        limits = model.limits if isinstance(model, RidgeAlarm) else np.array(self.limits)
+        return anomaly_scores(model, steps, limits)
 
     def _predictions(
         self, model: Predictor, steps: Steps, rows: Rows, threshold: float, truth: list[pl.Series]
@@ -214,8 +204,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         scores, _ = self._scores(model, steps)
         columns = [pl.Series("score", scores), pl.Series("anomaly", scores > threshold)]
         keys = [rows.frame[name][steps.rows] for name in self.schema.keys]
-        predictions = joined(keys, [column[steps.rows] for column in truth] + columns)
-        return in_file_order(predictions, rows, steps.rows)
+        return in_file_order(joined(keys, truth + columns), rows, steps.rows)
 
     def _segment_starts(self, rows: Rows) -> Array:
         """Returns for each row the first row of its series since the last break in time."""
@@ -228,7 +217,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         """Plots at most MAX_PLOTTED steps: those around the first known anomaly, or else the last."""
         steps = held.examples
         assert isinstance(steps, Steps)
-        known = known_anomalies(held.rows, list(self.schema.targets)).fill_null(False).to_numpy()
+        known = known_anomalies(held.rows, self.schema).fill_null(False).to_numpy()
         middle = int(known[steps.rows].argmax()) if known[steps.rows].any() else len(steps)
         begin = max(min(middle - MAX_PLOTTED // 2, len(steps) - MAX_PLOTTED), 0)
         steps = steps[begin : begin + MAX_PLOTTED]
@@ -243,19 +232,15 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
         per_row = in_row_order(predictions, rows)
         scores, flagged = per_row["score"].to_numpy(), per_row["anomaly"].to_numpy()
-        return plot_anomalies(
-            self.schema, rows, np.arange(len(rows)), scores, flagged, np.zeros_like(flagged)
-        )
+        steps, known = np.arange(len(rows)), np.zeros_like(flagged)
+        return plot_anomalies(self.schema, rows, steps, scores, flagged, known)
 
     def export_fields(self) -> Fields:
         usual = zip(self.usual.names, self.usual.facts, strict=True)
         return {
             "outputs": "For each step ahead and each of `targets`: the forecast, and its interval's ends. "
             "The anomaly score is not in the graph.",
-            "window": self.window,
-            "horizon": self.horizon,
-            "targets": self.encoder.numbers,
-            "future": self.future_features,
+            **self.window_fields(self.encoder.numbers),
             "season": self.usual.lag,
             "limits": self.limits,
             "usual": {series: dict(zip(STATISTICS, facts, strict=True)) for series, facts in usual},
@@ -276,4 +261,4 @@ def _check_columns(rows: Rows, schema: Schema) -> None:
         raise UserError(f"there is no column of numbers to watch among {listed(schema.inputs)}.", rows.source)
     if len(schema.targets) > 1:
         raise UserError("name one column of known anomalies, or none.", key="data.target")
-    known_anomalies(rows, list(schema.targets))
+    known_anomalies(rows, schema)

@@ -26,9 +26,10 @@ class Forecaster(Task, Forecasts, Plottable, Explainable, Streamable):
     def encoder(self) -> StepEncoder:
         return cast(StepEncoder, self.encoders[INPUTS])
 
-    @property
-    def future_features(self) -> list[Fields]:
-        return self.encoders[FUTURE].export_fields()["features"] if FUTURE in self.encoders else []
+    def window_fields(self, targets: list[str]) -> Fields:
+        """Returns the fields of `model.json` that describe the graph's inputs and outputs."""
+        future = self.encoders[FUTURE].export_fields()["features"] if FUTURE in self.encoders else []
+        return {"window": self.window, "horizon": self.horizon, "targets": targets, "future": future}
 
     def known_future(self, rows: Rows, starts: Array) -> dict[str, Spans]:
         """Returns the `future` input, if the network has one: a horizon of covariates from each start."""

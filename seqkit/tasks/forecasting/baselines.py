@@ -61,11 +61,11 @@ def fit_forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
     horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
     longest = train.main.lengths.max()
     usable = [int(season) for season in dict.fromkeys([1, *seasons]) if 1 <= season <= longest]
-    naive = [SeasonalNaive(season, horizon, channels) for season in usable]
-    return [*naive, *fit_ridges(train, horizon, channels)]
+    return [*(SeasonalNaive(season, horizon, channels) for season in usable), *fit_ridges(train)]
 
 
-def fit_ridges(train: Examples, horizon: int, channels: int) -> list[WindowRidge]:
+def fit_ridges(train: Examples) -> list[WindowRidge]:
+    horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
     # A quantile, so that a rare long history does not widen all the others.
     lags = min(int(np.quantile(train.main.lengths, 0.99, method="lower")), MAX_LAGS)
     sample = subsample(len(train) * channels, min(MAX_WINDOWS, MAX_NUMBERS // (lags + horizon)))

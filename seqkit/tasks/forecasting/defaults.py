@@ -14,12 +14,7 @@ from seqkit.data.time.calendar import cycles_in
 from seqkit.data.time.seasonality import find_seasons
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import (
-    Schedule,
-    default_layers,
-    default_schedule,
-    fill_section,
-)
+from seqkit.tasks.defaults import Schedule, default_layers, default_schedule, fill_section
 
 LAYERS = "{patch}lstm({units}) → dropout(0.1) → dense"
 SIZES = {  # the units, the members of the ensemble, and the schedule

@@ -35,23 +35,14 @@ def score_forecasts(
             counts[index] += np.count_nonzero(values == values, axis=0)
         losses[batch] = np.nansum(measured[0], axis=(1, 2))
     blocks = runs_of(rows.sequence[origins], horizon)
-    return _score_totals([sums], [counts], [naive_error], [distance], losses, names=names, blocks=blocks)
+    return _score_totals([(sums, counts, naive_error, distance)], losses, names=names, blocks=blocks)
 
 
 @poolable
-def _score_totals(
-    fold_sums: list[Array],
-    fold_counts: list[Array],
-    fold_staying: list[float],
-    fold_moved: list[float],
-    losses: Array,
-    *,
-    names: list[str],
-    blocks: Array,
-) -> Scores:
+def _score_totals(folds: list[tuple[Any, ...]], losses: Array, *, names: list[str], blocks: Array) -> Scores:
     """Scores each fold's totals, since the metrics of every forecast step may not fit in memory."""
-    sums, counts = np.sum(fold_sums, axis=0), np.sum(fold_counts, axis=0)  # (METRICS, horizon, targets)
-    horizon, naive_error, distance = sums.shape[1], sum(fold_staying), sum(fold_moved)
+    sums, counts, naive_error, distance = (np.sum(part, axis=0) for part in zip(*folds, strict=True))
+    horizon = sums.shape[1]  # of (METRICS, horizon, targets)
     by_target = {name: _means(sums[..., at], counts[..., at]) for at, name in enumerate(names)}
     details: dict[str, Any] = {"by_target": by_target} if len(names) > 1 else {}
     details["by_step"] = [{"step": at + 1, **_means(sums[:, at], counts[:, at])} for at in range(horizon)]
@@ -79,13 +70,7 @@ def _pointwise(outputs: Array, truth: Array, mase_scales: Array) -> list[Array]:
 
 def _means(sums: Array, counts: Array) -> dict[str, float | None]:
     with np.errstate(invalid="ignore"):
-        means = dict(
-            zip(
-                METRICS,
-                (total.sum() / count.sum() for total, count in zip(sums, counts, strict=True)),
-                strict=True,
-            )
-        )
+        means = {name: sums[at].sum() / counts[at].sum() for at, name in enumerate(METRICS)}
     means["rmse"] = np.sqrt(means["rmse"])
     return {name: defined(mean) for name, mean in means.items()}
 

@@ -11,7 +11,6 @@ from seqkit.tasks.heads import INTERVAL
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, as_axis, axis_of, part_of, series_name, thinned
 from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines, Marks, Plot, Stretch
 from seqkit.tasks.prediction_table import ends_in_order
-from seqkit.tasks.predictors import Predictor
 
 MAX_CHARTS = 4
 MAX_FORECASTS = 3  # on one chart, end to end
@@ -21,7 +20,7 @@ MAX_MARKS = 150
 SHADED = f"The shading is the {INTERVAL:.0%} interval."
 
 
-def plot_held_out_forecasts(held: HeldOut, schema: Schema, model: Predictor, horizon: int) -> list[Plot]:
+def plot_held_out_forecasts(held: HeldOut, schema: Schema, horizon: int) -> list[Plot]:
     rows, origins = held.rows, held.examples.targets.starts - 1
     series = np.unique(series_ids := rows.sequence[origins])
     plots: list[Plot] = []
@@ -33,7 +32,7 @@ def plot_held_out_forecasts(held: HeldOut, schema: Schema, model: Predictor, hor
         steps = np.arange(max(rows.start[first], first - max((last - first) // 2, 24)), last + 1)
         x_label, x = axis_of(schema, rows, steps)
         ahead = x[origins[own, None] + 1 + np.arange(horizon) - steps[0]]  # (forecasts, horizon)
-        outputs = model(held.examples[own])[:, :, channel]
+        outputs = held.network(held.examples[own])[:, :, channel]
         if horizon == 1:
             ahead, outputs = ahead.T, outputs.transpose(1, 0, 2)
         lines = [
@@ -47,10 +46,10 @@ def plot_held_out_forecasts(held: HeldOut, schema: Schema, model: Predictor, hor
     return plots
 
 
-def plot_error_by_step(held: HeldOut, model: Predictor, horizon: int, channels: int) -> Plot:
+def plot_error_by_step(held: HeldOut, horizon: int, channels: int) -> Plot:
     sample = held.sample(min(SAMPLED_VALUES // (horizon * channels), 2000))
     truth, errors = sample.targets.padded(), {}
-    for name, predictor in (("network", model), ("baseline", held.baseline)):
+    for name, predictor in (("network", held.network), ("baseline", held.baseline)):
         forecasts = predictor(sample)[..., 0]
         total, count = np.nansum(np.abs(forecasts - truth), axis=(0, 2)), (~np.isnan(truth)).sum(axis=(0, 2))
         errors[name] = total / np.where(count, count, np.nan)

@@ -55,7 +55,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         schema, rows, horizon = dataset.schema, dataset.rows, recipe.data.horizon
         training = rows.training
         values = _values(training, schema)
-        _check_enough_rows(values, training.lengths, dataset, horizon)
+        _check_enough_rows(values, dataset, horizon)
         series = defaults.sample_series(values, training)
         seasons = defaults.seasons_of(series, schema)
         window = recipe.data.window or defaults.default_window(horizon, seasons, training.lengths)
@@ -71,11 +71,9 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def head(self, recipe: Recipe) -> Quantiles:
-        never_negative = self.bounds.never_negative
         bounds = without_offsets(self.bounds.shared, self.encoder.scaling)
-        return replace(
-            super().head(recipe), never_negative=never_negative, widening=self.widening, bounds=bounds
-        )
+        head = replace(super().head(recipe), widening=self.widening)
+        return replace(head, never_negative=self.bounds.never_negative, bounds=bounds)
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         """Makes an example per origin, the last row that a forecast reads. A horizon lies in one split."""
@@ -242,10 +240,10 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         ]
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
-        model = self._bounded(held.network, held.rows)
-        held = replace(held, baseline=self._bounded(held.baseline, held.rows))
-        errors = plot_error_by_step(held, model, self.horizon, len(self.schema.targets))
-        return [*plot_held_out_forecasts(held, self.schema, model, self.horizon), errors]
+        network, baseline = (self._bounded(model, held.rows) for model in (held.network, held.baseline))
+        held = replace(held, network=network, baseline=baseline)
+        errors = plot_error_by_step(held, self.horizon, len(self.schema.targets))
+        return [*plot_held_out_forecasts(held, self.schema, self.horizon), errors]
 
     def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
         return plot_forecasts(self.schema, predictions, rows, self.horizon)
@@ -254,10 +252,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         targets = list(self.schema.targets)
         return {
             "outputs": "For each step ahead and each of `targets`: the forecast, the lower and upper end.",
-            "window": self.window,
-            "horizon": self.horizon,
-            "targets": targets,
-            "future": self.future_features,
+            **self.window_fields(targets),
             "floor_at_zero_except": {targets[at]: series for at, series in self.bounds.negative_in.items()},
             "bounds": {targets[at]: limits for at, limits in self.bounds.shared.items()},
             "bounds_by_series": {targets[at]: series for at, series in self.bounds.by_series.items()},
@@ -268,10 +263,10 @@ def _values(rows: Rows, schema: Schema) -> Array:
     return rows.frame.select(*schema.targets).to_numpy(order="fortran")  # so the frame can share it
 
 
-def _check_enough_rows(values: Array, lengths: Array, dataset: Dataset, horizon: int) -> None:
-    if lengths.max(initial=0) < horizon + 2:
+def _check_enough_rows(values: Array, dataset: Dataset, horizon: int) -> None:
+    if (longest := dataset.rows.training.lengths.max(initial=0)) < horizon + 2:
         raise UserError(
-            f"too few rows: the longest series has {lengths.max(initial=0):,} to train on once validation "
+            f"too few rows: the longest series has {longest:,} to train on once validation "
             f"and test rows are set aside, and a horizon of {horizon} needs at least {horizon + 2}. "
             "Add rows, shorten data.horizon, or set data.test to 0.",
             dataset.rows.source,

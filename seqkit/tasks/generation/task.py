@@ -57,7 +57,7 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         recipe = default_adapter(recipe, dataset)
         words = recipe.data.tokens == "words"
-        assert recipe.data.tokens and recipe.data.window
+        assert recipe.data.window
         encoders = dataset.fit_encoders(recipe)
         encoder = encoders[INPUTS]
         assert isinstance(encoder, TextEncoder)
@@ -118,12 +118,11 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         graph, encoder, entries = graph_of(model), self.encoder, self.encoder.vocabulary.entries
         newline = encoder.boundary if NEWLINE in entries else None
         length = self._length(options)
-        opening = NEWLINE if encoder.framed else ""
+        opening, stop = (NEWLINE, newline) if encoder.framed else ("", None)
         encoded = encoder.encode_texts(pl.Series([opening + prompt for prompt in prompts]), "The prompt")
         texts = []
         for prompt, start, count in zip(prompts, encoded.starts, encoded.lengths, strict=True):
             ids = encoded.values[start : start + count] if count else np.array([newline or 1], np.int32)
-            stop = newline if encoder.framed else None
             continuations = sample_tokens(graph, ids, Sampler(options), options.samples or 1, length, stop)
             texts += [encoder.extend(prompt, tokens) for tokens in continuations]
         return pl.DataFrame({"text": texts})
@@ -143,8 +142,7 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         blocks = scored.main
         chosen = subsample(int(blocks.lengths.sum()), MAX_PROMPTS)
         starts, ends = np.repeat(blocks.starts, blocks.lengths)[chosen], blocks.steps()[chosen] + 1
-        inputs = Spans(blocks.values, starts, ends - starts).last(self.window)
-        return Examples.of(inputs)
+        return Examples.of(Spans(blocks.values, starts, ends - starts).last(self.window))
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         length, samples = DEFAULT_LENGTH[self.encoder.tokens] // 2, 8 if self.encoder.framed else 2

@@ -55,11 +55,8 @@ def _fit_typical(targets: Spans) -> TypicalText:
     """Picks the text with the most common bigrams, among those that are not short."""
     pairs = replace(targets, lengths=np.maximum(targets.lengths - 1, 0))
     at = pairs.steps()
-    _, which, counts = np.unique(
-        targets.values[at].astype(np.int64) << 32 | targets.values[at + 1],
-        return_inverse=True,
-        return_counts=True,
-    )
+    bigrams = targets.values[at].astype(np.int64) << 32 | targets.values[at + 1]
+    _, which, counts = np.unique(bigrams, return_inverse=True, return_counts=True)
     sums = np.bincount(np.repeat(np.arange(len(pairs)), pairs.lengths), np.log(counts[which] + 1), len(pairs))
     best = np.argmax(sums / np.maximum(targets.lengths, np.median(targets.lengths)).clip(1))
     return TypicalText(targets.values[targets[best : best + 1].steps()])
@@ -74,9 +71,8 @@ def _fit_dictionary(inputs: Spans, targets: Spans, vocabulary: int) -> TokenForT
     partners = targets.values[(targets.starts[row, None] + positions)[inside]]
     pairs, together = np.unique(np.repeat(tokens, inside.sum(axis=1)) << 32 | partners, return_counts=True)
     token, partner = pairs >> 32, pairs & 0xFFFFFFFF
-    order = np.argsort(
-        together / (np.bincount(token, together)[token] + np.bincount(partner, together)[partner])
-    )
+    dice = together / (np.bincount(token, together)[token] + np.bincount(partner, together)[partner])
+    order = np.argsort(dice)
     dictionary = np.full(vocabulary, UNKNOWN, np.int32)
     dictionary[token[order]] = partner[order]  # the last one written is the best
     return TokenForToken(dictionary)

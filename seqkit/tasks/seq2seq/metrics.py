@@ -23,11 +23,10 @@ def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]]
     words = words and not in_unspaced_script(firsts)
     tokenizer = "13a" if words else "zh" if is_chinese(firsts) else "char"
     bleu = BLEU(tokenize=tokenizer, force=True, effective_order=True)
-    each: list[Any] = [bleu.sentence_score(*pair) for pair in zip(texts, references, strict=True)]
+    pairs = list(zip(texts, references, strict=True))
+    each: list[Any] = [bleu.sentence_score(*pair) for pair in pairs]
     statistics = np.array([[one.sys_len, one.ref_len, *one.counts, *one.totals] for one in each], float)
-    exact = np.array(
-        [_plain(text) in map(_plain, true) for text, true in zip(texts, references, strict=True)]
-    )
+    exact = np.array([text.split() in map(str.split, true) for text, true in pairs])
     metrics = {
         "bleu": float(_bleu(statistics.sum(axis=0, keepdims=True))[0]),
         "chrf": CHRF().corpus_score(texts, list(zip_longest(*references))).score,
@@ -54,19 +53,14 @@ def score_transcripts(texts: Sequence[str], references: Sequence[str]) -> Scores
     return Scores(metrics, "cer", less_of(edits["cer"]), np.arange(len(texts)))
 
 
-def _plain(text: str) -> list[str]:
-    return text.split()
-
-
 def _bleu(statistics: Array) -> Array:
     from sacrebleu.metrics import BLEU
 
-    return np.array(
-        [
-            BLEU.compute_bleu(counts[:BLEU_ORDER], counts[BLEU_ORDER:], predicted, true, "exp").score
-            for predicted, true, *counts in statistics.astype(int).tolist()
-        ]
-    )
+    scores = [
+        BLEU.compute_bleu(counts[:BLEU_ORDER], counts[BLEU_ORDER:], predicted, true, "exp").score
+        for predicted, true, *counts in statistics.astype(int).tolist()
+    ]
+    return np.array(scores)
 
 
 def _bleu_gain(statistics: Array) -> Gain:

@@ -56,18 +56,15 @@ def plot_attention(
         weights = held.attention({INPUTS: prefix} | memory)["outputs"][0, :, :frames]  # (tokens, frames)
         columns, x_label = [], "frame of the input"
         if source.spec.is_tokens and frames == steps[at] <= MAX_INPUT_TOKENS:
-            columns, x_label = (
-                _token_labels(source, feed[INPUTS][0].reshape(steps[at], -1)[:, 0].tolist()),
-                "read",
-            )
+            ids = feed[INPUTS][0].reshape(steps[at], -1)[:, 0].tolist()
+            columns, x_label = _token_labels(source, ids), "read"
         elif (joined := -(-weights.shape[1] // MAX_FRAMES)) > 1:
             weights = np.add.reduceat(weights, np.arange(0, weights.shape[1], joined), axis=1)
             x_label = f"frames of the input, in groups of {joined}"
         cut = part_of(len(tokens), lengths[at], "tokens", "These are the first")
         caption = " ".join(f"The darker, the more the decoder looked there. {cut} Input: {names[at]}".split())
-        plots.append(
-            Matrix("Attention", x_label, "written", columns, _token_labels(target, tokens), weights, caption)
-        )
+        labels = _token_labels(target, tokens)
+        plots.append(Matrix("Attention", x_label, "written", columns, labels, weights, caption))
     return plots
 
 

@@ -49,7 +49,6 @@ def _parse_tag(label: str) -> tuple[str, str]:
 class Scheme:
     """Each array has an entry for each label, and a last one, which is outside, for the code -1."""
 
-    labels: list[str]
     kinds: list[str]
     kind: Array  # its index in `kinds`, or -1 outside an entity
     continues: Array  # I and E, or M and L
@@ -61,7 +60,7 @@ class Scheme:
         kinds = sorted({name for role, name in tags if role != OUTSIDE})
         kind = np.array([-1 if role == OUTSIDE else kinds.index(name) for role, name in tags])
         continues, closes = (np.array([role in roles for role, _ in tags]) for roles in ("IE", "ES"))
-        return cls(labels, kinds, kind, continues, closes)
+        return cls(kinds, kind, continues, closes)
 
     def opens(self, codes: Array, first: Array) -> Array:
         """Marks the steps that begin an entity. As in conlleval, an I that continues nothing is one."""

@@ -1,6 +1,5 @@
 """Tagging metrics: accuracy per step, and precision, recall and F1 per entity."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import polars as pl
 
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.spans import Array
-from seqkit.tasks.scores import Scores, defined, less_of, poolable
+from seqkit.tasks.scores import Gain, Scores, defined, less_of, poolable
 from seqkit.tasks.tagging.entities import Scheme
 
 
@@ -17,47 +16,48 @@ def score_steps(
     tags: pl.Series, true_tags: pl.Series, first: Array, *, labels: list[str], entities: bool, blocks: Array
 ) -> Scores:
     predicted, truth = (Vocabulary(entries=labels).encode(one) - 1 for one in (tags, true_tags))
-    scores = score_tags(predicted, truth, labels, blocks)
-    return with_entities(scores, Scheme.of(labels), predicted, truth, first) if entities else scores
-
-
-def score_tags(predicted: Array, truth: Array, labels: list[str], blocks: Array) -> Scores:
-    """`truth` is -1 for a step that has no tag."""
-    known = truth >= 0
-    counted = (truth[predicted == truth], predicted[known], truth[known])
-    tallies = [np.bincount(codes, minlength=len(labels)) for codes in counted]
-    details = {"steps": int(known.sum()), "by_label": _rates_by_name(labels, tallies)}
-    accuracy = defined(np.mean(predicted[known] == truth[known]))
-    return Scores({"accuracy": accuracy}, "accuracy", less_of(known & (predicted != truth)), blocks, details)
-
-
-def with_entities(scores: Scores, scheme: Scheme, predicted: Array, truth: Array, first: Array) -> Scores:
-    """Adds entity metrics. An entity is correct only if its type and both its boundaries are."""
-    found, true = _entity_codes(scheme, predicted, truth, first)
-    hits, both = (found == true) & (true > 0), (found > 0).astype(int) + (true > 0)
-
-    def gain(blocks: Array, draws: Array) -> Array:
-        matched, total = (draws @ np.bincount(blocks, counts, draws.shape[1]) for counts in (hits, both))
-        return np.asarray(2 * matched / np.maximum(total, 1))
-
-    count = len(scheme.kinds)
-    tallies = [np.bincount(marks[marks > 0] % count, minlength=count) for marks in (true[hits], found, true)]
-    metrics = {**scores.metrics, **_rates(*(tally.sum() for tally in tallies))}
-    details = {"steps": scores.details["steps"], "by_entity": _rates_by_name(scheme.kinds, tallies)}
-    return replace(scores, metrics=metrics, metric="f1", gain=gain, details=details)
+    known = truth >= 0  # a step with no tag is -1
+    metrics = {"accuracy": defined(np.mean(predicted[known] == truth[known]))}
+    details: dict[str, Any] = {"steps": int(known.sum())}
+    if not entities:
+        hits = truth[predicted == truth]
+        details["by_label"] = _rates_by_name(labels, hits, predicted[known], truth[known])
+        return Scores(metrics, "accuracy", less_of(known & (predicted != truth)), blocks, details)
+    scheme = Scheme.of(labels)
+    hits, found, true = _match_entities(scheme, predicted, truth, first)
+    kinds = [codes[codes > 0] % len(scheme.kinds) for codes in (true[hits], found, true)]
+    details["by_entity"] = _rates_by_name(scheme.kinds, *kinds)
+    metrics |= _rates(*(np.int64(len(codes)) for codes in kinds))
+    return Scores(metrics, "f1", f1_gain(hits, (found > 0).astype(int) + (true > 0)), blocks, details)
 
 
 def entity_f1(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> float:
-    found, true = _entity_codes(scheme, predicted, truth, first)
-    return float(2 * ((found == true) & (true > 0)).sum() / max((found > 0).sum() + (true > 0).sum(), 1))
+    hits, found, true = _match_entities(scheme, predicted, truth, first)
+    return float(2 * hits.sum() / max((found > 0).sum() + (true > 0).sum(), 1))
 
 
-def _entity_codes(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> tuple[Array, Array]:
-    """Returns the predicted and the true entities. Predictions for steps with no true tag are ignored."""
-    return scheme.entities(np.where(truth >= 0, predicted, -1), first), scheme.entities(truth, first)
+def f1_gain(hits: Array, positives: Array) -> Gain:
+    """`positives` adds up the predicted and the actual positives at each step."""
+
+    def gain(blocks: Array, draws: Array) -> Array:
+        matched, total = (draws @ np.bincount(blocks, counts, draws.shape[1]) for counts in (hits, positives))
+        return np.asarray(2 * matched / np.maximum(total, 1))
+
+    return gain
 
 
-def _rates_by_name(names: list[str], tallies: list[Array]) -> dict[str, Any]:
+def _match_entities(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> tuple[Array, ...]:
+    """Returns where an entity has the right type and boundaries, then the predicted and the true entities.
+
+    Predictions for steps with no true tag are ignored.
+    """
+    found, true = scheme.entities(np.where(truth >= 0, predicted, -1), first), scheme.entities(truth, first)
+    return (found == true) & (true > 0), found, true
+
+
+def _rates_by_name(names: list[str], hits: Array, found: Array, true: Array) -> dict[str, Any]:
+    """The three arrays hold indices into `names`."""
+    tallies = [np.bincount(codes, minlength=len(names)) for codes in (hits, found, true)]
     return {
         name: {**_rates(*tally), "examples": int(tally[2])}
         for name, *tally in zip(names, *tallies, strict=True)

@@ -94,7 +94,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
             )
         if missing := tags.null_count():
             note(f"{counted(missing, 'step')} with no tag served only as context.", rows.source)
-        starts = np.flatnonzero(_begins(rows))
+        starts = np.flatnonzero(rows.first | (np.diff(rows.part, prepend=-1) != 0))
         inputs = Spans(self.encoder.encode(rows).values, starts, np.diff(starts, append=len(rows)))
         examples = Examples.of(inputs, replace(inputs, values=np.where(is_unseen, UNSEEN, codes)))
         examples = examples[_any_per_span(examples.targets, examples.targets.values != NO_TAG)]
@@ -108,9 +108,8 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         position = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
         lengths = np.minimum(whole.lengths, BLOCK)[owner]
         starts = whole.starts[owner] + np.minimum(position * (BLOCK // 2), whole.lengths[owner] - lengths)
-        blocks = Examples.of(
-            Spans(whole.values, starts, lengths), Spans(train.targets.values, starts, lengths)
-        )
+        inputs = Spans(whole.values, starts, lengths)
+        blocks = Examples.of(inputs, replace(inputs, values=train.targets.values))
         return blocks[_any_per_span(blocks.targets, blocks.targets.values >= 0)]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
@@ -165,7 +164,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         if rows.past:
             scores = self._penalise(carried(graph_of(model), inputs.values, rows))
             return self._predictions(rows, rows.past.asked, scores.argmax(axis=1), [])
-        examples, tags = Examples.of(inputs, inputs), np.empty(len(rows), np.int32)
+        examples, tags = Examples.of(inputs), np.empty(len(rows), np.int32)
 
         def fill(indices: Array) -> None:  # by batch, since all steps' scores may not fit in memory
             batch = examples[indices]
@@ -175,8 +174,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         return self._predictions(rows, np.arange(len(rows)), tags, [])
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        inputs = self.encoder.encode(rows)[ends_in_order(rows, every_row=False)]
-        return Examples.of(inputs)
+        return Examples.of(self.encoder.encode(rows)[ends_in_order(rows, every_row=False)])
 
     def lookback(self) -> None:
         if self.entities:
@@ -184,9 +182,8 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
             raise cannot_stream(reason, "train a forward `lstm` on tags without B- and I-")
 
     def _given_tags(self, rows: Rows) -> pl.Series:
-        return respelled(
-            rows.frame[next(iter(self.schema.targets))], self.labels, self.ignore_case, rows.source
-        )
+        [target] = self.schema.targets
+        return respelled(rows.frame[target], self.labels, self.ignore_case, rows.source)
 
     def _truth(self, rows: Rows) -> pl.Series:
         tags = self._given_tags(rows)
@@ -195,18 +192,15 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
     def _penalise(self, scores: Array) -> Array:
         return np.asarray(scores - np.float32(self.outside_penalty) * (np.array(self.labels) == OUTSIDE))
 
-    def _decide(self, scores: Array, lengths: Array) -> Array:
-        """(batch, steps, labels) to (batch, steps)."""
-        if self.entities:
-            return Scheme.of(self.labels).viterbi(scores, lengths)
-        return np.asarray(scores.argmax(axis=2))
-
     def _decode(self, scores: Array, examples: Examples) -> Array:
         """Decodes (steps, labels) log probabilities into a label's code for each step."""
+        if not self.entities:
+            return np.asarray(scores.argmax(axis=1))
+        scheme = Scheme.of(self.labels)
         spans, tags = Spans.packed(scores, examples.main.lengths), np.empty(len(scores), np.int64)
         for rows in by_length(spans.lengths, STEPS_CHUNK, 4 * ENOUGH_STEPS):
             batch = spans[rows]
-            tags[batch.steps()] = batch.unpadded(self._decide(batch.padded(), batch.lengths))
+            tags[batch.steps()] = batch.unpadded(scheme.viterbi(batch.padded(), batch.lengths))
         return tags
 
     def _predictions(self, rows: Rows, steps: Array, tags: Array, truth: list[pl.Series]) -> pl.DataFrame:
@@ -239,10 +233,6 @@ def _to_iob2(tags: pl.Series, first: Array) -> pl.Series:
     labels = _sorted_labels(tags)
     opens = Scheme.of(labels).opens(Vocabulary(entries=labels).encode(tags) - 1, first)
     return tags.str.replace("^[IM]", "B").str.replace("^[im]", "b").zip_with(pl.Series(opens), tags)
-
-
-def _begins(rows: Rows) -> Array:
-    return np.asarray(rows.first | (np.diff(rows.part, prepend=-1) != 0))
 
 
 def _any_per_span(spans: Spans, wanted: Array) -> Array:

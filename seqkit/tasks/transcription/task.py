@@ -43,9 +43,8 @@ class Transcription(Seq2Seq):
         if "text" in dataset.schema.inputs.values():
             problem = "transcription reads audio, line images or numbers, and this input is text."
             raise UserError(f"{problem} From text to text, use `task: translation`.", key="task")
-        target, recipe = cls.fit_target(
-            fill_defaults(recipe, "data", target_tokens="characters"), dataset, framed=False
-        )
+        recipe = fill_defaults(recipe, "data", target_tokens="characters")
+        target, recipe = cls.fit_target(recipe, dataset, framed=False)
         recipe = default_adapter(recipe, dataset, always_lines=True)
         return cls(dataset.schema, dataset.fit_encoders(recipe), target), fill_section(recipe, "head")
 
@@ -60,14 +59,11 @@ class Transcription(Seq2Seq):
         """Leaves unknown tokens out of the targets, since the blank has the unknown token's id."""
         spans, present = super().targets(rows, ends)
         known = np.append(0, np.cumsum(spans.values != UNKNOWN))
-        starts = known[spans.starts]
-        return Spans(
-            spans.values[spans.values != UNKNOWN], starts, known[spans.starts + spans.lengths] - starts
-        ), present
+        starts, ends = known[spans.starts], known[spans.starts + spans.lengths]
+        return Spans(spans.values[spans.values != UNKNOWN], starts, ends - starts), present
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        pixels = self.encoder.step_kind == "pixels"
-        return default_training(recipe, "pixels" if pixels else "numbers", train)
+        return default_training(recipe, "pixels" if self.encoder.step_kind == "pixels" else "numbers", train)
 
     def before_training(self, blueprint: Blueprint, train: Examples, rows: Rows) -> Self:
         frames = train.main.lengths

@@ -154,7 +154,9 @@ def test_constant_empty_and_text_columns_do_no_harm(train, tmp_path):
 def test_a_level_that_has_swung_only_a_few_times_gets_a_wider_range():
     def highest(period):
         values, first = np.sin(2 * np.pi * HOURS / period)[:, None], HOURS == 0
-        usual = NormalProfile.fit(values, Rows(pl.DataFrame(), first, "rows"), [], window=4, lag=1)
+        usual = NormalProfile.fit(
+            values, Rows(pl.DataFrame(), first, "rows"), [], window=4, lag=1, offsets=[]
+        )
         return usual.facts[0][STATISTICS.index("highest")][0]
 
     assert highest(20) == pytest.approx(1, abs=0.1)

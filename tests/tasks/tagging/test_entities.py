@@ -4,10 +4,11 @@ import itertools
 import re
 
 import numpy as np
+import polars as pl
 import pytest
 
 from seqkit.tasks.tagging.entities import Scheme, are_entity_labels
-from seqkit.tasks.tagging.metrics import score_tags, with_entities
+from seqkit.tasks.tagging.metrics import score_steps
 
 GRAMMARS = {
     ("O", "B-x", "I-x", "B-y", "I-y"): r"(O|B-x(I-x)*|B-y(I-y)*)*",
@@ -34,8 +35,8 @@ def test_an_entity_counts_only_with_its_kind_and_both_ends():
     labels = ["O", "B-x", "I-x", "B-y"]
     truth = np.array([1, 2, 0, 3, 1, 2, 1, 2, 0])  # the last I opens the second sentence: five entities
     said = np.array([1, 2, 0, 1, 1, 0, 1, 0, 0])  # right, wrong kind, too short, right, missed
-    scores = score_tags(said, truth, labels, np.zeros(9, int))
-    scores = with_entities(scores, Scheme.of(labels), said, truth, np.isin(np.arange(9), [0, 7]))
+    tags, first, blocks = pl.Series(labels), np.isin(np.arange(9), [0, 7]), np.zeros(9, int)
+    scores = score_steps(tags[said], tags[truth], first, labels=labels, entities=True, blocks=blocks)
     assert scores.metrics == pytest.approx({"accuracy": 6 / 9, "f1": 4 / 9, "precision": 0.5, "recall": 0.4})
     assert scores.overall() == pytest.approx(4 / 9)
 
