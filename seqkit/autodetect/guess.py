@@ -1,4 +1,4 @@
-"""What the user said of a file, and the task and data keys that are guessed from it."""
+"""The user's options to `init`, and the task and data keys that it guesses for a file."""
 
 from dataclasses import dataclass, field
 
@@ -20,15 +20,13 @@ Value = str | int | list[str]
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user said."""
-
     task: type[Task] | None = None
     target: str | None = None
     horizon: int | None = None
 
     @property
     def task_layout(self) -> TaskLayout:
-        """Guesses go by this, so that a new task needs no word here."""
+        """The layout that guesses depend on, so that a new task needs no code here."""
         return self.task.task_layout if self.task else LabelledExamples(target=None)
 
     @property
@@ -47,13 +45,13 @@ class Guess:
             self.data[key] = (value[0] if isinstance(value, list) and len(value) == 1 else value, meaning)
 
 
-def labelled_guess(table: Table, name: str, hints: Hints, owner: str) -> Guess:
+def guess_labelled(table: Table, name: str, hints: Hints, subject: str) -> Guess:
     target = table.frame[name]
     declared = name == table.label and target.dtype == pl.String  # the format says that these are classes
     labelled = declared or column_patterns.has_classes(target) or column_patterns.is_words(target)
     task = hints.task or (Classification if labelled else Regression)
     found = Guess(
-        task, f"{owner} has a {'number' if task.task_layout.target == 'number' else 'label'} to predict"
+        task, f"{subject} has a {'number' if task.task_layout.target == 'number' else 'label'} to predict"
     )
     if task is Classification and not hints.task and target.dtype.is_numeric() and target.n_unique() > 2:
         found.reason += "; if its numbers are amounts, use regression"
@@ -61,13 +59,13 @@ def labelled_guess(table: Table, name: str, hints: Hints, owner: str) -> Guess:
     return found
 
 
-def only_target(table: Table, likely: list[str], possible: list[str]) -> str:
+def require_one_target(table: Table, likely: list[str], possible: list[str]) -> str:
     if len(likely) != 1:
-        raise unclear_target(table, likely or possible)
+        raise unclear_target_error(table, likely or possible)
     return likely[0]
 
 
-def unclear_target(table: Table, candidates: list[str]) -> UserError:
+def unclear_target_error(table: Table, candidates: list[str]) -> UserError:
     if not candidates:
         return table.error(
             f"none of {listed(table.frame.columns)} looks like a label. Give --target, "

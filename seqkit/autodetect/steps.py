@@ -1,8 +1,8 @@
-"""The task and keys of a table whose steps run down its rows, or across each row."""
+"""Guessing the task and keys of a table whose steps run down its rows, or across each row."""
 
 import polars as pl
 
-from seqkit.autodetect.guess import Guess, Hints, labelled_guess, only_target, unclear_target
+from seqkit.autodetect.guess import Guess, Hints, guess_labelled, require_one_target, unclear_target_error
 from seqkit.data import column_patterns
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_time import Clocks
@@ -12,12 +12,12 @@ from seqkit.errors import listed, quoted
 from seqkit.formats.table import Table
 from seqkit.tasks.forecasting.task import Forecasting
 
-HORIZONS_IN_A_SERIES = 8  # leaves a whole horizon for the validation part and one for the test
-USUAL_WINDOW = 16
+MIN_HORIZONS = 8  # leaves a whole horizon for the validation part and one for the test
+DEFAULT_WINDOW = 16
 
 
 def guess_wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints) -> Guess:
-    """A sequence runs across each row, perhaps with a name or a label at one end."""
+    """Guess for a table with a sequence across each row, perhaps with a name or a label at one end."""
     others = [name for name in frame.columns if name not in steps and name != hints.target]
     ids = [n for n in others if frame[n].n_unique() == frame.height and not frame[n].dtype.is_float()][:1]
     others = [name for name in others if name not in ids]
@@ -30,37 +30,37 @@ def guess_wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints
         if others:
             raise table.error(
                 f"each row looks like a series from {quoted(steps[0])} to {quoted(steps[-1])}, and "
-                f"{listed(others)} would be read as part of it. Remove what is no step, or give --target."
+                f"{listed(others)} would be read as part of it. Remove those columns, or give --target."
             )
         found = Guess(hints.task or Forecasting, "each row is a series, with no label")
         length = int(frame.select(pl.sum_horizontal(pl.col(steps).is_not_null()).median()).item())
         _add_horizon(found, hints, None, length)
     else:
-        target = hints.target or only_target(table, labels, [steps[0], steps[-1]])
-        found = labelled_guess(table, target, hints, "each row")
+        target = hints.target or require_one_target(table, labels, [steps[0], steps[-1]])
+        found = guess_labelled(table, target, hints, "each row")
     found.add("layout", "wide", "a sequence of numbers runs across each row")
     found.add("id", ids, "names each sequence")
     return found
 
 
 def guess_steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clocks, hints: Hints) -> Guess:
-    """A row is one step."""
+    """Guess for a table in which each row is one step."""
     time = clocks.time
     others = [name for name in frame.columns if name not in (*ids, *time)]
-    keys = further_ids(frame, ids, time, hints)
+    keys = extra_ids(frame, ids, time, hints)
     usable = [name for name in others if name not in (*keys, *clocks.others)]
     measured = [name for name in usable if name not in clocks.calendar]
     numbers = [name for name in measured if column_patterns.is_number(frame[name])]
     dated = is_dated(table, time)
-    steady = _steady(frame, ids, usable)
+    static = _static_columns(frame, ids, usable)
     target = hints.target
     if not target and not hints.forecast:
-        target = _step_target(table, frame, measured, steady, dated or bool(time and not ids), hints)
+        target = _step_target(table, frame, measured, static, dated or bool(time and not ids), hints)
 
-    amount = target in numbers and target not in steady and frame[str(target)].n_unique() > 2
+    amount = target in numbers and target not in static and frame[str(target)].n_unique() > 2
     amount = amount and not column_patterns.holds_class_numbers(frame[str(target)])
     if hints.forecast or not target or (amount and not hints.task):
-        targets = [target] if target else [name for name in numbers if name not in steady]
+        targets = [target] if target else [name for name in numbers if name not in static]
         if not targets:
             raise table.error(f"there is no column of numbers to forecast among {listed(frame.columns)}.")
         found = Guess(hints.task or Forecasting, "the rows are numbers in order of time")
@@ -73,10 +73,10 @@ def guess_steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clock
         _add_horizon(found, hints, spacing, _typical_length(frame, ids))
     else:
         targets = [target]
-        found = labelled_guess(table, target, hints, "each sequence" if target in steady else "each row")
-        if target not in steady and not found.task.task_layout.predicts_each_row:
+        found = guess_labelled(table, target, hints, "each sequence" if target in static else "each row")
+        if target not in static and not found.task.task_layout.predicts_each_row:
             length = _typical_length(frame, ids)
-            window = max(min(USUAL_WINDOW, length if ids else length // 4), 2)
+            window = max(min(DEFAULT_WINDOW, length if ids else length // 4), 2)
             found.add("window", window, "each row is an example: this many steps, ending there")
     found.add("id", ids, "tells the sequences apart")
     found.add("time", [] if clocks.finer else time, "orders the rows")  # else the recipe will ask
@@ -86,8 +86,8 @@ def guess_steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clock
     return found
 
 
-def further_ids(frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hints) -> list[str]:
-    """In a log of events, columns such as `event_id` and `session_id`, from which nothing can be learned."""
+def extra_ids(frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hints) -> list[str]:
+    """Return an event log's columns such as `event_id` and `session_id`, from which nothing is learned."""
     others = [name for name in frame.columns if name not in (*ids, *time, hints.target)]
     named = [name for name in others if ids and time and column_patterns.named_as_id(name)]
     return [
@@ -98,10 +98,10 @@ def further_ids(frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hin
 
 
 def _step_target(
-    table: Table, frame: pl.DataFrame, names: list[str], steady: list[str], timed: bool, hints: Hints
+    table: Table, frame: pl.DataFrame, names: list[str], static: list[str], timed: bool, hints: Hints
 ) -> str | None:
-    """The column to predict, or None if the table is a series to continue."""
-    numbers = [name for name in names if column_patterns.is_number(frame[name]) and name not in steady]
+    """Return the column to predict, or None if the table is a series to forecast."""
+    numbers = [name for name in names if column_patterns.is_number(frame[name]) and name not in static]
     labels = [
         name
         for name in column_patterns.named_as_labels(names)
@@ -110,20 +110,20 @@ def _step_target(
     classes = [name for name in names if name not in numbers and column_patterns.has_classes(frame[name])]
     if hints.task:
         by_task = classes if hints.task_layout.target == "category" else numbers
-        return only_target(table, column_patterns.named_as_labels(names) or steady or by_task, names)
+        return require_one_target(table, column_patterns.named_as_labels(names) or static or by_task, names)
     if len(labels) == 1 and len(names) > 1:
         return labels[0]
-    if steady and not timed:
-        return only_target(table, steady, names)
+    if static and not timed:
+        return require_one_target(table, static, names)
     # Words in the last column, after several measurements, are as likely a label as an input.
-    ends_in_label = len(numbers) > 1 and names[-1] in classes and names[-1] not in steady
+    ends_in_label = len(numbers) > 1 and names[-1] in classes and names[-1] not in static
     if numbers and (len(names) == 1 or (timed and not ends_in_label)):
         return None
-    raise unclear_target(table, names)
+    raise unclear_target_error(table, names)
 
 
-def _steady(frame: pl.DataFrame, ids: list[str], names: list[str]) -> list[str]:
-    """The columns that differ between sequences, and never within one."""
+def _static_columns(frame: pl.DataFrame, ids: list[str], names: list[str]) -> list[str]:
+    """Return the columns that differ between sequences, and never within one."""
     if not ids:
         return []
     count = frame.select(ids).n_unique()
@@ -135,7 +135,7 @@ def _typical_length(frame: pl.DataFrame, ids: list[str]) -> int:
 
 
 def _add_horizon(found: Guess, hints: Hints, spacing: Spacing | None, length: int) -> None:
-    """The calendar's shortest cycle, such as a day of hours, or as much of it as the series allows."""
-    cycle = min(spacing.seasons(), default=1) if spacing else 1
-    horizon = hints.horizon or max(min(cycle, length // HORIZONS_IN_A_SERIES), 1)
+    """Default to the shortest seasonal period, such as a day of hours, as far as the series allows."""
+    period = min(spacing.seasons(), default=1) if spacing else 1
+    horizon = hints.horizon or max(min(period, length // MIN_HORIZONS), 1)
     found.add("horizon", horizon, "steps to forecast" + (f" ({spacing.describe()})" if spacing else ""))

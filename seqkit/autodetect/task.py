@@ -1,9 +1,9 @@
-"""Which task a file is likely meant for, and the data keys that it needs."""
+"""Guessing which task a file is meant for, and the data keys that it needs."""
 
 import polars as pl
 
-from seqkit.autodetect.guess import Guess, Hints, labelled_guess, only_target
-from seqkit.autodetect.steps import further_ids, guess_steps, guess_wide
+from seqkit.autodetect.guess import Guess, Hints, guess_labelled, require_one_target
+from seqkit.autodetect.steps import extra_ids, guess_steps, guess_wide
 from seqkit.data import column_patterns, columns
 from seqkit.data.time.parse import holds_dates
 from seqkit.formats.table import Table
@@ -14,7 +14,7 @@ from seqkit.tasks.tagging.task import Tagging
 from seqkit.tasks.transcription.task import Transcription
 from seqkit.tasks.translation.task import Translation
 
-LONGEST_ITEM = 30  # characters in a typical line of a list, as opposed to a line of running text
+MAX_ITEM_LENGTH = 30  # characters in a typical line of a list, as opposed to a line of running text
 
 
 def guess(table: Table, hints: Hints) -> Guess:
@@ -30,7 +30,9 @@ def guess(table: Table, hints: Hints) -> Guess:
         raise table.error(
             f"this is plain text with no columns, which suits only --task {TextGeneration.name}."
         )
-    found = _text(table, task) if table.prose else _from_table(table, Hints(task, target, hints.horizon))
+    found = (
+        _guess_text(table, task) if table.prose else _guess_table(table, Hints(task, target, hints.horizon))
+    )
     for option, value in (("target", hints.target), ("horizon", hints.horizon)):
         if value and option not in found.data:
             raise table.error(
@@ -39,19 +41,19 @@ def guess(table: Table, hints: Hints) -> Guess:
     return found
 
 
-def _text(table: Table, task: type[Task] | None) -> Guess:
+def _guess_text(table: Table, task: type[Task] | None) -> Guess:
     lines = table.frame["text"].str.strip_chars()
     lengths = lines.str.len_chars().to_numpy()
     listing = (lengths > 0).sum() > max(column_patterns.NEARLY_ALL * (len(lines) - 1), 1)
     found = Guess(task or TextGeneration, "the file is plain text")
-    if listing and lengths.mean() <= LONGEST_ITEM:
+    if listing and lengths.mean() <= MAX_ITEM_LENGTH:
         found.add("layout", "lines", "each line is an example; `steps` reads running text")
     else:
         found.add("layout", "steps", "running text; `lines` makes each line an example")
     return found
 
 
-def _from_table(table: Table, hints: Hints) -> Guess:
+def _guess_table(table: Table, hints: Hints) -> Guess:
     frame = table.frame
     split = column_patterns.split_column(frame.drop(hints.target or []))
     counters = [c.name for c in frame if c.name != hints.target and columns.is_row_number(c)]
@@ -61,7 +63,7 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     ids, clocks = column_patterns.ids_and_clocks(frame, [hints.target] if hints.target else [])
     time = clocks.time
     frame = frame.drop([name for name in counters if name not in time and frame.width > 1])
-    keys = further_ids(frame, ids, time, hints)
+    keys = extra_ids(frame, ids, time, hints)
     sequence = column_patterns.sequence_column(
         frame.drop(hints.target or []).drop(*keys, *time, *clocks.others)
     )
@@ -75,11 +77,11 @@ def _from_table(table: Table, hints: Hints) -> Guess:
     paired = frame.width == len(texts) == 2 and not any(map(column_patterns.named_as_id, texts))
     media = [column.name for column in frame if columns.kind_of(column, "text") in columns.MEDIA]
     if media and not hints.task_layout.plain_text:
-        found = _from_media(table, frame, media[0], hints)
+        found = _guess_media(table, frame, media[0], hints)
     elif hints.task_layout.optional_targets:
-        found = _anomalies(ids, time, hints)
+        found = _guess_anomalies(ids, time, hints)
     elif hints.task_layout.target == "text" or (paired and not hints.task):
-        found = _writing(table, frame, hints)
+        found = _guess_seq2seq(table, frame, hints)
     elif wide and not time and not ids:
         found = guess_wide(table, frame, wide, hints)
     elif (
@@ -87,14 +89,14 @@ def _from_table(table: Table, hints: Hints) -> Guess:
         and not hints.task_layout.predicts_each_row
         and (whole or not (time or ids) or hints.task_layout.plain_text)
     ):
-        found = _examples(table, frame, sequence, hints)
+        found = _guess_examples(table, frame, sequence, hints)
     else:
         found = guess_steps(table, frame, ids, clocks, hints)
     found.add("split", split, "says which rows are for training and which are held out")
     return found
 
 
-def _anomalies(ids: list[str], time: list[str], hints: Hints) -> Guess:
+def _guess_anomalies(ids: list[str], time: list[str], hints: Hints) -> Guess:
     assert hints.task
     found = Guess(hints.task, "the rows are a series to watch")
     found.add("target", hints.target, "known anomalies, only to score by")
@@ -103,9 +105,9 @@ def _anomalies(ids: list[str], time: list[str], hints: Hints) -> Guess:
     return found
 
 
-def _writing(table: Table, frame: pl.DataFrame, hints: Hints) -> Guess:
-    """Of two columns, the first is read and the second is written."""
-    target = hints.target or only_target(table, frame.columns[1:], frame.columns)
+def _guess_seq2seq(table: Table, frame: pl.DataFrame, hints: Hints) -> Guess:
+    """Guess for text to text: of two columns, the first is the input and the second the target."""
+    target = hints.target or require_one_target(table, frame.columns[1:], frame.columns)
     found = Guess(hints.task or Translation, "each row has a text to write")
     found.add("target", target, "what to write")
     found.add(
@@ -114,9 +116,9 @@ def _writing(table: Table, frame: pl.DataFrame, hints: Hints) -> Guess:
     return found
 
 
-def _from_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> Guess:
+def _guess_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> Guess:
     others = [name for name in frame.columns if name != files and frame[name].count()]
-    target = hints.target or only_target(table, column_patterns.named_as_labels(others) or others, [])
+    target = hints.target or require_one_target(table, column_patterns.named_as_labels(others) or others, [])
     written = column_patterns.is_words(frame[target]) and not column_patterns.has_classes(frame[target])
     if hints.task_layout.target == "text" if hints.task else written:
         described = frame[files].n_unique() < frame.height or columns.kind_of(frame[files], "text") == "video"
@@ -124,13 +126,13 @@ def _from_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> 
         found.reason += "" if hints.task or described else "; for captions, use translation"
         found.add("target", target, "what to write")
     else:
-        found = labelled_guess(table, target, hints, "each file")
+        found = guess_labelled(table, target, hints, "each file")
     found.add("inputs", files, "the files that the network reads")
     return found
 
 
-def _examples(table: Table, frame: pl.DataFrame, sequence: str, hints: Hints) -> Guess:
-    """A row holds a whole sequence."""
+def _guess_examples(table: Table, frame: pl.DataFrame, sequence: str, hints: Hints) -> Guess:
+    """Guess for a table in which each row holds a whole sequence."""
     others = [name for name in frame.columns if name != sequence]
     if hints.task_layout.plain_text or not (others or hints.task or frame[sequence].dtype.is_nested()):
         found = Guess(hints.task or TextGeneration, "there is text, and nothing to predict from it")
@@ -143,9 +145,9 @@ def _examples(table: Table, frame: pl.DataFrame, sequence: str, hints: Hints) ->
         or (column_patterns.is_words(frame[n]) and column_patterns.is_varied(frame[n]))
     ]
     likely = [name for name in others if name not in names and not holds_dates(frame[name])]
-    target = hints.target or only_target(table, column_patterns.named_as_labels(likely) or likely, [])
-    found = labelled_guess(table, target, hints, "each row")
+    target = hints.target or require_one_target(table, column_patterns.named_as_labels(likely) or likely, [])
+    found = guess_labelled(table, target, hints, "each row")
     unique = [name for name in names if name != target and frame[name].n_unique() == frame.height]
-    found.add("id", unique[:1], "names each answer")
+    found.add("id", unique[:1], "names each prediction")
     found.add("inputs", sequence, "the sequence that the network reads")
     return found

@@ -1,4 +1,4 @@
-"""Finding a column of known anomalies that no key names. As an input, it would give the answers away."""
+"""Finding a column of anomaly labels that no key names. As an input, it would leak the target."""
 
 import re
 
@@ -11,7 +11,7 @@ from seqkit.formats.csv.column_types import folded
 from seqkit.formats.table import Table
 from seqkit.notes import note
 
-KNOWN = " known anomalies"  # the column for those that only a file to score has
+KNOWN = " known anomalies"  # the column for labels that a file to score has, and training had not
 
 _NAMES = re.compile(
     r"(is|known|true)?(anomal(y|ies|ous)|outlier|(ab)?normal|fault|failure|attack|label|class|target)s?"
@@ -21,43 +21,43 @@ _NAMES = re.compile(
 
 def columns_of_flags(table: Table, taken: list[str]) -> list[str]:
     free = [column for column in table.frame if column.name not in taken]
-    if all(map(_is_flag, free)):  # there would be nothing left to watch
+    if all(map(_is_label, free)):  # there would be nothing left to monitor
         return []
-    return _flags(table, free, " Set `target: []` to read it as an input.")
+    return _label_columns(table, free, " Set `target: []` to read it as an input.")
 
 
 def known_anomalies_in(table: Table, schema: Schema) -> list[pl.Series]:
-    """Of a file to score, where training had no such column or another name for it."""
+    """Return the anomaly labels of a file to score, where training had none or another name for them."""
     if any(columns.find(table, name) for name in schema.targets):
         return []
     roles = (*schema.id, *(schema.time.columns if schema.time else []), *schema.inputs)
     taken = {columns.find(table, name) for name in roles}
     free = [column for column in table.frame if column.name not in taken]
-    flags = _flags(table, free, "")
-    if len(flags) > 1:
-        raise table.error(f"each of {listed(flags)} may mark the known anomalies. Keep one of them.")
-    if not flags and schema.targets:
+    labels = _label_columns(table, free, "")
+    if len(labels) > 1:
+        raise table.error(f"each of {listed(labels)} may mark the known anomalies. Keep one of them.")
+    if not labels and schema.targets:
         name = listed(schema.targets)
         note(f"{table.source} has no column {name}, so there is nothing known to score against.")
-    elif not flags and free:
+    elif not labels and free:
         names = listed(column.name for column in free)
         note(f'left out {names}. Call a column "anomaly" to score against it.', table.source)
-    return [columns.labels(table, name).alias(KNOWN) for name in flags]
+    return [columns.labels(table, name).alias(KNOWN) for name in labels]
 
 
-def _is_flag(column: pl.Series) -> bool:
+def _is_label(column: pl.Series) -> bool:
     return bool(_NAMES.fullmatch(folded(column.name))) and column.drop_nulls().n_unique() <= 2
 
 
-def _flags(table: Table, free: list[pl.Series], remedy: str) -> list[str]:
-    flags = [column.name for column in free if _is_flag(column)]
-    for name in flags:
+def _label_columns(table: Table, free: list[pl.Series], remedy: str) -> list[str]:
+    labels = [column.name for column in free if _is_label(column)]
+    for name in labels:
         if re.fullmatch("(is)?normals?", folded(name)):
             problem = (
                 "this seems to mark the normal rows. Give a column that marks the anomalies in its place"
             )
             other = ", or set `target: []` and leave it out of data.inputs" if remedy else ""
             raise table.error(f"{problem}{other}.", column=name)
-    if flags:
-        note(f"Took {listed(flags)} as the known anomalies, which only score the answers.{remedy}")
-    return flags
+    if labels:
+        note(f"Took {listed(labels)} as the known anomalies, which only score the predictions.{remedy}")
+    return labels

@@ -1,4 +1,4 @@
-"""Finding examples that are copies of each other, up to spelling, rounding or a small edit."""
+"""Finding duplicate examples, up to spelling, rounding or a small edit."""
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from seqkit.data.spans import Array, Spans
 from seqkit.formats.table import ON_DISK
 
 ACCENTS_SPACES_AND_PUNCTUATION = r"[\u0300-\u036f\s\p{P}\p{Cf}]+"  # other marks are letters in Hindi or Thai
-SKETCH = 8  # values of a sequence by which its likely copies are looked up
+SKETCH_SIZE = 8  # values of a sequence by which its likely copies are looked up
 NEIGHBOURS = 3
 MAX_DECIMALS = 6
 MIN_TOLERANCE = 1e-3  # of a feature's typical movement from step to step
@@ -23,14 +23,14 @@ MAX_SEARCHED = 200_000  # sequences; among more, only exact copies are found
 
 
 def normalized_text(texts: pl.Series) -> pl.Series:
-    """Without case, accents, spaces and punctuation, unless the text is nothing else."""
+    """Remove case, accents, spaces and punctuation, unless that leaves the text empty."""
     texts = texts.fill_null("")
     bare = texts.str.normalize("NFKD").str.to_lowercase().str.replace_all(ACCENTS_SPACES_AND_PUNCTUATION, "")
     return bare.zip_with(bare != "", texts)
 
 
 def exact_copies(rows: Rows, schema: Schema) -> Array:
-    """For each sequence, a key that those with the same inputs share."""
+    """Return a key for each sequence, shared by those with the same inputs."""
     inputs = rows.frame.select(*schema.inputs)
     if schema.layout != "steps":
         return of_rows(inputs)
@@ -39,23 +39,23 @@ def exact_copies(rows: Rows, schema: Schema) -> Array:
 
 
 def near_copies(rows: Rows, schema: Schema, tolerance: float = MIN_TOLERANCE) -> Array:
-    """For each sequence, a key that those with nearly the same inputs share."""
+    """Return a key for each sequence, shared by those with nearly the same inputs."""
     kinds, inputs = set(schema.inputs.values()), rows.frame.select(*schema.inputs)
     if kinds == {"text"}:
         texts = normalized_text(inputs.to_series())
         return of_texts(texts, np.flatnonzero(rows.first))
     if len(rows.lengths) <= MAX_SEARCHED:
         if kinds == {"number"}:
-            return _rounded_copies(
+            return _numeric_duplicates(
                 Spans.packed(inputs.cast(pl.Float64).to_numpy(order="c"), rows.lengths), tolerance
             )
         if kinds == {"sequence"} and inputs.dtypes != [ON_DISK]:
-            return _rounded_copies(spans_of(inputs.to_series()), tolerance)
+            return _numeric_duplicates(spans_of(inputs.to_series()), tolerance)
     return exact_copies(rows, schema)
 
 
 def edited_copies(rows: Rows, schema: Schema) -> Array:
-    """As `near_copies`, but also with a word changed or noise added. Sure enough for a split alone."""
+    """Like `near_copies`, but allow a changed word or added noise. Reliable enough only for a split."""
     _, first, near = np.unique(near_copies(rows, schema), return_index=True, return_inverse=True)
     if set(schema.inputs.values()) == {"text"} and schema.layout != "steps":
         texts = normalized_text(rows.frame[next(iter(schema.inputs))].gather(first))
@@ -67,7 +67,7 @@ def edited_copies(rows: Rows, schema: Schema) -> Array:
 
 
 def linked(count: int, left: Array, right: Array) -> Array:
-    """The connected component of each of `count` nodes, given the edges between them."""
+    """Return the connected component of each of `count` nodes, given the edges between them."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -75,8 +75,8 @@ def linked(count: int, left: Array, right: Array) -> Array:
     return np.asarray(connected_components(edges, directed=False)[1])
 
 
-def _rounded_copies(spans: Spans, tolerance: float) -> Array:
-    """Rounding to a common grid would part the copies that lie near its lines, so neighbours are compared."""
+def _numeric_duplicates(spans: Spans, tolerance: float) -> Array:
+    """Compare nearest neighbours, since rounding to a grid would separate duplicates near its lines."""
     from scipy.spatial import KDTree
 
     _, first, exact = np.unique(of_spans(spans), return_index=True, return_inverse=True)
@@ -86,11 +86,11 @@ def _rounded_copies(spans: Spans, tolerance: float) -> Array:
     sample = np.nan_to_num(spans.values[:: len(spans.values) // MAX_SEARCHED + 1])
     spread = np.maximum(sample.std(axis=0, dtype=np.float64), 1e-30)
     movement = np.abs(np.diff(np.nan_to_num(spans.values[:MAX_SEARCHED]), axis=0, prepend=sample[:1]))
-    if np.median(spans.lengths) * width < SKETCH:  # so few values can be close by chance
+    if np.median(spans.lengths) * width < SKETCH_SIZE:  # so few values can be close by chance
         tolerance = MIN_TOLERANCE
     limits = tolerance * np.median(movement, axis=0), MAX_TOLERANCE * spread
-    features = np.linspace(0, width - 1, SKETCH).astype(int)
-    steps = spans.starts[:, None] + spans.lengths[:, None] * np.arange(SKETCH) // SKETCH
+    features = np.linspace(0, width - 1, SKETCH_SIZE).astype(int)
+    steps = spans.starts[:, None] + spans.lengths[:, None] * np.arange(SKETCH_SIZE) // SKETCH_SIZE
     sketch = spans.values[np.minimum(steps, len(spans.values) - 1), features] / spread[features]
     points = np.column_stack([np.nan_to_num(sketch), spans.lengths])
     _, nearest = KDTree(points).query(points, NEIGHBOURS + 1, p=np.inf, distance_upper_bound=MAX_TOLERANCE)
@@ -100,21 +100,21 @@ def _rounded_copies(spans: Spans, tolerance: float) -> Array:
     if not len(left):
         return exact
     pieces = zip(spans[left].pieces(), spans[right].pieces(), strict=True)
-    same = np.concatenate([_agree(ours, theirs, limits) for ours, theirs in pieces])
+    same = np.concatenate([_all_close(ours, theirs, limits) for ours, theirs in pieces])
     return np.asarray(linked(len(spans), left[same], right[same])[exact])
 
 
-def _agree(ours: Spans, theirs: Spans, limits: tuple[Array, Array]) -> Array:
-    """Whether all values of each pair are equal to the last decimal of the coarser sequence."""
-    unit = np.maximum(_last_decimal(ours), _last_decimal(theirs))
+def _all_close(ours: Spans, theirs: Spans, limits: tuple[Array, Array]) -> Array:
+    """Return whether all values of each pair are equal to the last decimal of the coarser sequence."""
+    unit = np.maximum(_precision(ours), _precision(theirs))
     rounding = np.repeat(0.51 * unit, ours.lengths)[:, None]
     tolerance = np.clip(rounding, *limits)
     differs = (np.abs(ours.values - theirs.values) > tolerance).any(axis=1)
     return np.asarray(~np.logical_or.reduceat(differs, ours.starts))
 
 
-def _last_decimal(spans: Spans) -> Array:
-    """For each sequence, 0.01 if it is written with two decimals, and so on."""
+def _precision(spans: Spans) -> Array:
+    """Return each sequence's precision: 0.01 if it is written with two decimals, and so on."""
     unit, values = np.zeros(len(spans)), spans.values.astype(np.float64)
     noise = 2 * np.finfo(spans.values.dtype).eps * np.abs(values)
     for decimals in range(MAX_DECIMALS, -1, -1):

@@ -1,4 +1,4 @@
-"""Which examples a network has learned from, so that it is never scored on them."""
+"""Recognising the examples that a network was trained on, so that it is never scored on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,26 +11,26 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples, Spans
 
-COMMONPLACE = 3  # times the usual count, past which an example is one that the data makes again and again
+MAX_RARE_RATIO = 3  # to the median count; a more frequent example recurs naturally in the data
 MAX_DUPLICATES = 0.03  # published test sets repeat a few training examples, and are scored whole
-SHINGLE, SHINGLE_SAMPLING = 48, 16  # running text is known by one in 16 of its stretches of 48 tokens
-MIN_SHINGLES = 0.25  # the share of a block's stretches by which it counts as learned
+SHINGLE, SHINGLE_SAMPLING = 48, 16  # running text is fingerprinted by one in 16 of its 48-token shingles
+MIN_SHINGLES = 0.25  # the share of a block's shingles at which it counts as trained on
 
 
 @dataclass(frozen=True)
 class Fingerprinter:
-    """Fingerprints depend on the encoder, which every run that goes on from another inherits."""
+    """Fingerprints depend on the encoder, which a fine-tuned run inherits."""
 
     rows: Rows
     schema: Schema
 
     def of(self, parts: Sequence[Examples]) -> Array:
-        """Sorted, and with their repeats, which tell what is commonplace."""
-        return np.sort(np.concatenate([self._prints(part) for part in parts]))
+        """Return the sorted fingerprints, keeping repeats, which show what is frequent in the data."""
+        return np.sort(np.concatenate([self._fingerprints(part) for part in parts]))
 
     def learned(self, examples: Examples, known: Array) -> Array:
-        """Which of the examples have their fingerprint in `known`, other than by honest repetition."""
-        prints = self._prints(examples)
+        """Return which examples have their fingerprint in `known`, other than by natural repetition."""
+        prints = self._fingerprints(examples)
         seen = copied(prints, known, self._overlap)
         if self.schema.running_text:
             owner = np.searchsorted(examples.main.starts, _shingles(examples).starts, side="right") - 1
@@ -51,11 +51,11 @@ class Fingerprinter:
         return self.schema.task_layout.examples_overlap(self.schema)
 
     def _scored_rows(self, examples: Examples) -> Array:
-        """The first row that each window predicts."""
+        """Return the first row that each window predicts."""
         reads_own_row = not self.schema.task_layout.self_supervised
         return np.asarray(examples.main.starts + examples.main.lengths - reads_own_row)
 
-    def _prints(self, examples: Examples) -> Array:
+    def _fingerprints(self, examples: Examples) -> Array:
         frame, schema = self.rows.frame, self.schema
         if self.schema.running_text:
             return of_spans(_shingles(examples))
@@ -69,7 +69,7 @@ class Fingerprinter:
 
 
 def copied(prints: Array, known: Array, by_chance: bool = False) -> Array:
-    """Which of `prints` are in `known`, if more of them are than new data would repeat.
+    """Return which of `prints` are in `known`, if more of them are than new data would repeat.
 
     With `by_chance`, new data is taken to repeat known examples as often as these repeat each other.
     """
@@ -78,17 +78,17 @@ def copied(prints: Array, known: Array, by_chance: bool = False) -> Array:
     distinct, counts = np.unique(known, return_counts=True)
     at = np.minimum(np.searchsorted(distinct, prints), len(distinct) - 1)
     seen = distinct[at] == prints
-    rare = counts <= COMMONPLACE * (1 if by_chance else np.median(counts))
-    telling = ~seen | rare[at]
+    rare = counts <= MAX_RARE_RATIO * (1 if by_chance else np.median(counts))
+    informative = ~seen | rare[at]
     expected = counts[rare & (counts > 1)].sum() / max(counts[rare].sum(), 1) if by_chance else 0
-    margin = MAX_DUPLICATES + 3 * np.sqrt(expected * (1 - expected) / max(telling.sum(), 1))
-    if not telling.any() or seen[telling].mean() <= expected + margin:
+    margin = MAX_DUPLICATES + 3 * np.sqrt(expected * (1 - expected) / max(informative.sum(), 1))
+    if not informative.any() or seen[informative].mean() <= expected + margin:
         return np.zeros(len(prints), bool)
-    return np.asarray(seen if seen[telling].all() or by_chance else seen & telling)
+    return np.asarray(seen if seen[informative].all() or by_chance else seen & informative)
 
 
 def _shingles(examples: Examples) -> Spans:
-    """Chosen by their first tokens, so that the same are chosen wherever a text is cut."""
+    """Sample shingles by their first tokens, so that the same are chosen wherever a text is cut."""
     tokens, covered = examples.main.values, examples.main.covered()
     starts = np.flatnonzero(covered[:-SHINGLE] & covered[SHINGLE:])
     starts = starts[

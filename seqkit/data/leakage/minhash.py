@@ -14,7 +14,7 @@ MAX_BYTES = 20_000_000  # more text than this is not searched
 
 
 def similar_pairs(texts: pl.Series) -> tuple[Array, Array]:
-    """The positions of each pair's two texts."""
+    """Return the indices of each similar pair's two texts."""
     long = np.flatnonzero((texts.str.len_chars() >= MIN_CHARACTERS).to_numpy())
     if not len(long) or texts.str.len_bytes().sum() > MAX_BYTES:
         return long[:0], long[:0]
@@ -29,7 +29,7 @@ def similar_pairs(texts: pl.Series) -> tuple[Array, Array]:
 
 
 def _signatures(texts: pl.Series) -> Array:
-    """(texts, hashes): the lowest of a text's n-grams under each hash function."""
+    """Return (texts, hashes): the minimum of a text's n-grams under each hash function."""
     letters = np.frombuffer(texts.str.join("").item().encode(), np.uint8)
     ends = np.cumsum(texts.str.len_bytes().to_numpy().astype(np.int64))
     random = np.random.default_rng(0)

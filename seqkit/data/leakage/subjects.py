@@ -1,4 +1,4 @@
-"""Finding the column that says whose each example is, so that a default split keeps a subject on one side."""
+"""Finding the column that identifies subjects, so that a default split keeps each on one side."""
 
 import re
 from collections.abc import Collection
@@ -38,20 +38,20 @@ def named_as_subject(name: str) -> bool:
 
 
 def with_subject_split(table: Table, keys: Data, task_layout: TaskLayout) -> Data:
-    """The keys, split by subject if they name no split."""
+    """Return the keys with a split by subject, if they name no split."""
     subject = None if keys.split else find_subject(table, keys, task_layout)
     if subject is None:
         return keys
-    if [subject] != _found(table, keys.id):
+    if [subject] != _find_columns(table, keys.id):
         note(f"The split keeps each {quoted(subject)} on one side. Set data.split to split in another way.")
     return keys.model_copy(update={"split": subject})
 
 
 def find_subject(table: Table, keys: Data, task_layout: TaskLayout) -> str | None:
-    """Of several columns, people come before things, and then the coarser before the finer."""
-    frame, ids = table.frame, _found(table, keys.id)
-    targets = _found(table, keys.target or [table.label or ""])
-    taken = {*targets, *_found(table, [*keys.time, *keys.inputs, *keys.categories]), table.numbering}
+    """Return the subject column. People are preferred to things, and then coarser groups to finer."""
+    frame, ids = table.frame, _find_columns(table, keys.id)
+    targets = _find_columns(table, keys.target or [table.label or ""])
+    taken = {*targets, *_find_columns(table, [*keys.time, *keys.inputs, *keys.categories]), table.numbering}
     free = [column for column in frame if column.name not in taken]
     if not keys.inputs and len([column for column in free if column.name not in ids]) < 2:
         free = [column for column in free if column.name in ids]  # the other is the only input
@@ -63,7 +63,7 @@ def find_subject(table: Table, keys: Data, task_layout: TaskLayout) -> str | Non
         if (rank := _rank(column, frame.select(targets), is_input, task_layout.target)) is None:
             continue
         if not by_step or _holds_whole_sequences(
-            table, column, ids or _found(table, [table.numbering or ""])
+            table, column, ids or _find_columns(table, [table.numbering or ""])
         ):
             ranked.append((rank, column.n_unique(), column.name))
     if not ranked:
@@ -74,17 +74,17 @@ def find_subject(table: Table, keys: Data, task_layout: TaskLayout) -> str | Non
         many = (
             named_as_subject(name) and count >= MIN_UNSURE and not "".join(keys.target).startswith("rises(")
         )
-        return name if many or _decides(frame[name], frame.select(targets)) else None
+        return name if many or _determines(frame[name], frame.select(targets)) else None
     return name
 
 
 def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, target: str | None) -> int | None:
-    """How surely a column names subjects, from 0, or None if it does not."""
+    """Return how surely a column identifies subjects (0 is surest), or None if it does not."""
     name, named = column.name, named_as_subject(column.name)
     is_text, is_id = column.dtype == pl.String, bool(_ANY_ID.fullmatch(name))
     if column.dtype.is_nested() or (not named and _LABEL.search(name)):
         return None
-    if not (named or is_id or is_text or _numbers_groups(column)):
+    if not (named or is_id or is_text or _is_group_number(column)):
         return None
     if column.dtype.is_float() and (column % 1 > 0).any():
         return None
@@ -94,52 +94,51 @@ def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, target: str 
     if not (MIN_SUBJECTS if sure else MIN_UNSURE) <= count < column.count():
         return None
     labels = targets.drop_nulls().n_unique() if target == "category" and targets.width else 0
-    if count <= labels and _decides(column, targets):  # the label under another name
+    if count <= labels and _determines(column, targets):  # the label under another name
         return None
     if named:
         return 0 if _PERSON.fullmatch(name) else 1
     if is_id and not is_input:
         return 2
-    # Under any other name, many values that repeat and have one label each can be learned by heart.
+    # Under any other name, many values that repeat and have one label each can be memorised.
     repeats = 2 * labels < count <= column.count() / 2 and target != "text"
-    return 3 if repeats and _is_name(column) and _decides(column, targets) else None
+    return 3 if repeats and _is_name(column) and _determines(column, targets) else None
 
 
-def _numbers_groups(column: pl.Series) -> bool:
-    """Whether whole numbers repeat in runs. An amount, such as an age, comes back after other values."""
+def _is_group_number(column: pl.Series) -> bool:
+    """Return whether integers repeat in runs. An amount, such as an age, recurs after other values."""
     head = column.head(columns.SAMPLE)
     return (
-        head.dtype.is_integer() and head.n_unique() < len(head) and all(map(_lies_together, (head, column)))
+        head.dtype.is_integer() and head.n_unique() < len(head) and all(map(_is_contiguous, (head, column)))
     )
 
 
 def _is_name(column: pl.Series) -> bool:
-    """Not a date, a path or a sentence."""
+    """Return whether the values are names, as opposed to dates, paths or sentences."""
     words = column.head(columns.SAMPLE).cast(pl.String).str.count_matches(" ")
     return (
         (words < 2).all() and not holds_dates(column) and columns.kind_of(column, "text") not in columns.MEDIA
     )
 
 
-def _decides(column: pl.Series, targets: pl.DataFrame) -> bool:
-    """Whether each value has one target."""
+def _determines(column: pl.Series, targets: pl.DataFrame) -> bool:
+    """Return whether each value has a single target."""
     pairs = targets.with_columns(column).drop_nulls() if targets.width else pl.DataFrame()
     return not pairs.is_empty() and pairs.n_unique() == pairs[column.name].n_unique()
 
 
 def _holds_whole_sequences(table: Table, column: pl.Series, ids: list[str]) -> bool:
-    """With no id, each subject's rows must lie together, in a time that does not start over."""
+    """Return whether each sequence has one value. With no id: contiguous rows, and no restart of time."""
     if ids:
         stated = table.frame.select(list(dict.fromkeys([*ids, column.name]))).drop_nulls()
         return stated.n_unique() == stated.select(ids).n_unique()
     dates = [one for one in table.frame if holds_dates(one)]
-    return _lies_together(column) and all(one.is_sorted() for one in dates)
+    return _is_contiguous(column) and all(one.is_sorted() for one in dates)
 
 
-def _lies_together(column: pl.Series) -> bool:
-    """Whether the rows of each value follow each other."""
+def _is_contiguous(column: pl.Series) -> bool:
     return column.rle().len() == column.n_unique()
 
 
-def _found(table: Table, names: Collection[str]) -> list[str]:
+def _find_columns(table: Table, names: Collection[str]) -> list[str]:
     return list(dict.fromkeys(found for name in names if (found := columns.find(table, name))))

@@ -1,4 +1,4 @@
-"""Finding input columns that give the target away, and so are not known before it is."""
+"""Finding target leakage: input columns that reveal the target, and so are not known before it."""
 
 import numpy as np
 import polars as pl
@@ -10,14 +10,14 @@ from seqkit.notes import note
 
 MIN_ROWS = 20
 MIN_EXCEPTIONS = 5  # rows outside the commonest value
-MAX_ROWS, STRETCH = 100_000, 1000  # that are searched, and how many of them follow each other
-COPY = 0.999  # a correlation that rounding explains, and a second measurement does not reach
-MAX_MISSES = 0.02
-MAX_CHANCE = 1e-6
+MAX_ROWS, BLOCK_SIZE = 100_000, 1000  # that are searched, in blocks of consecutive rows
+COPY_CORRELATION = 0.999  # which rounding explains, and a second measurement does not reach
+MAX_MISS_RATE = 0.02
+MAX_P_VALUE = 1e-6
 
 
 def inputs_without_leaks(rows: Rows, schema: Schema) -> list[str]:
-    """If every input would go, the task is to learn that very relation, and all stay."""
+    """Drop the inputs that leak. If all do, the task is to learn that very relation, and all stay."""
     leaks = {} if schema.task_layout.self_supervised else leaking_inputs(rows, schema)
     if len(leaks) == len(schema.inputs):
         return list(schema.inputs)
@@ -29,15 +29,15 @@ def inputs_without_leaks(rows: Rows, schema: Schema) -> list[str]:
     return [name for name in schema.inputs if name not in leaks]
 
 
-def leaking_inputs(rows: Rows, schema: Schema, correlation: float = COPY) -> dict[str, str]:
-    """From each such input to its target. A forecast reads only the past of inputs that are not `known`."""
+def leaking_inputs(rows: Rows, schema: Schema, correlation: float = COPY_CORRELATION) -> dict[str, str]:
+    """Map each leaking input to its target. A forecast reads only the past of inputs not in `known`."""
     plain = [name for name, kind in schema.inputs.items() if kind in ("number", "category")]
     suspects = [name for name in plain if name in schema.known or not schema.task_layout.self_supervised]
     targets = [name for name, kind in schema.targets.items() if kind in ("number", "category")]
     if not suspects:
         return {}
     scored = np.flatnonzero((rows.part == TRAIN) & (schema.every_row | rows.last))
-    sample = scored[np.arange(len(scored)) // STRETCH % (len(scored) // MAX_ROWS + 1) == 0]
+    sample = scored[np.arange(len(scored)) // BLOCK_SIZE % (len(scored) // MAX_ROWS + 1) == 0]
     truth = [rows.target(name, schema).gather(sample) for name in targets]
     return {
         name: target.name
@@ -65,30 +65,30 @@ def _leaks(column: pl.Series, target: pl.Series, correlation: float) -> bool:
         )
     if max(pairs.select(pl.all().approx_n_unique()).row(0)) > pairs.height / 5:
         return False
-    return _tells(pairs, "column", "target") and _tells(pairs, "target", "column")
+    return _predicts(pairs, "column", "target") and _predicts(pairs, "target", "column")
 
 
 def _filled_by_label(pairs: pl.DataFrame) -> bool:
-    """Whether the label says which rows are filled, where 0 or "none" may stand for an empty cell."""
+    """Return whether the label says which rows are filled. 0 or "none" may stand for an empty cell."""
     column, labels = pairs["column"], pairs["target"]
     filled = column.is_not_null()
     if filled.sum() >= MIN_EXCEPTIONS:  # a reason for leaving need not be given by all who leave
         label = labels.filter(filled).mode().min()
-        own = labels == label
-        hits, members = int((filled & own).sum()), int(own.sum())
+        has_label = labels == label
+        hits, members = int((filled & has_label).sum()), int(has_label.sum())
         misses, others = int(filled.sum()) - hits, len(labels) - members
-        by_chance = (members / len(labels)) ** hits
-        if hits >= members / 4 and misses <= MAX_MISSES * min(hits, others) and by_chance < MAX_CHANCE:
+        p_value = (members / len(labels)) ** hits
+        if hits >= members / 4 and misses <= MAX_MISS_RATE * min(hits, others) and p_value < MAX_P_VALUE:
             return True
     blank = column.drop_nulls().mode().min()
     masks = [filled, (column != blank).fill_null(False)] if column.n_unique() > 2 else [filled]
-    return any(_tells(pairs.with_columns(column=mask), "target", "column") for mask in masks)
+    return any(_predicts(pairs.with_columns(column=mask), "target", "column") for mask in masks)
 
 
-def _tells(pairs: pl.DataFrame, known: str, guessed: str) -> bool:
-    """Whether knowing one removes nearly all the mistakes of guessing the other's commonest value."""
-    blind = pairs.height - int(pairs[guessed].unique_counts().to_numpy().max())
-    if blind < MIN_EXCEPTIONS:
+def _predicts(pairs: pl.DataFrame, known: str, guessed: str) -> bool:
+    """Return whether `known` removes nearly all the errors of predicting the mode of `guessed`."""
+    mode_errors = pairs.height - int(pairs[guessed].unique_counts().to_numpy().max())
+    if mode_errors < MIN_EXCEPTIONS:
         return False
     best = pairs.group_by(known, guessed).len().group_by(known).agg(pl.max("len"))
-    return bool(pairs.height - int(best["len"].sum()) <= MAX_MISSES * blind)
+    return bool(pairs.height - int(best["len"].sum()) <= MAX_MISS_RATE * mode_errors)

@@ -1,4 +1,4 @@
-"""Where a time falls in its day, week and year, as features."""
+"""Calendar features: where a time falls in its day, week and year."""
 
 from typing import cast
 
@@ -15,7 +15,7 @@ SAMPLE = 100_000  # times
 
 
 def cycles_in(times: pl.Series, window: int = 1) -> list[Cycle]:
-    """The cycles that these times go round often enough to learn, and that a window does not show twice."""
+    """Return the cycles that the times span often enough to learn, unless a window holds them twice."""
     gaps = np.diff(times.head(SAMPLE).dt.epoch("s").to_numpy())
     if not (gaps > 0).any():
         return []
@@ -30,21 +30,21 @@ def cycles_in(times: pl.Series, window: int = 1) -> list[Cycle]:
 
 
 def calendar_features(times: pl.Series, cycles: list[Cycle]) -> Array:
-    """(times, features), by the wall clock: a flag for each weekday, and two harmonics of the day or year."""
+    """Return (times, features) in local time: a one-hot weekday, and two harmonics of the day or year."""
     if len(times) > SAMPLE and cast(int, times.approx_n_unique()) < len(times) / 2:  # series share times
         distinct = times.unique().sort()
-        places = np.searchsorted(distinct.to_physical().to_numpy(), times.to_physical().to_numpy())
-        return calendar_features(distinct, cycles).take(places, axis=0)
+        indices = np.searchsorted(distinct.to_physical().to_numpy(), times.to_physical().to_numpy())
+        return calendar_features(distinct, cycles).take(indices, axis=0)
     features = [np.empty((len(times), 0), np.float32)]
     for cycle in cycles:
         if cycle == "week":
             features.append(np.eye(7, dtype=np.float32)[times.dt.weekday().to_numpy() - 1])
             continue
         if cycle == "year":
-            share = times.dt.ordinal_day().to_numpy() / 365.25
+            phase = times.dt.ordinal_day().to_numpy() / 365.25
         else:
-            share = times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times
-            share = share.dt.time().to_physical().to_numpy() / (DAY * 1e9)
-        angles = (2 * np.pi * share[:, None] * [1, 2]).astype(np.float32)
+            phase = times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times
+            phase = phase.dt.time().to_physical().to_numpy() / (DAY * 1e9)
+        angles = (2 * np.pi * phase[:, None] * [1, 2]).astype(np.float32)
         features += [np.sin(angles), np.cos(angles)]
     return np.hstack(features)

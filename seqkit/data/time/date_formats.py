@@ -1,4 +1,4 @@
-"""The ways in which dates are written. A spelling is a strftime pattern, which any clock time may follow."""
+"""Detecting and parsing date formats. A format is a strftime pattern, which any time of day may follow."""
 
 import re
 from collections import Counter
@@ -24,7 +24,7 @@ _SHAPES = {
     **{p: re.sub(r"%(.)", lambda m: _FIELDS.get(m[1], r"\d\d?"), re.escape(p)) for p in _PATTERNS},
     QUARTER: r"\d{4}[-/ ]?Q[1-4]|Q[1-4][-/ ]?\d{4}",
 }
-_CLOCK = re.compile(
+_TIME_OF_DAY = re.compile(
     r"(T|,? )(\d\d?):\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?( ?(?:Z|[+-]\d\d(?::?\d\d)?))?$", re.IGNORECASE
 )
 _WEEKDAY = r"(?i),? ?\(?\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b\.?\)?,? ?"
@@ -45,17 +45,17 @@ _MONTH_NAMES = {
 }
 _MONTH_NAME = rf"(?i)\b({'|'.join(_MONTH_NAMES.values())})\b"
 _YEAR_LAST = r"^([A-Za-z]{3} \d\d?) (\d\d:\d\d.*) (\d{4})$"  # as C's ctime writes it
-_TIDY = re.compile(r"[0-9TZ:/.+-]+( [0-9Z:.+-]+)?")  # surely so, which spares a lone row two queries
+_NORMALIZED = re.compile(r"[0-9TZ:/.+-]+( [0-9Z:.+-]+)?")  # a match saves a single row two queries
 
 
 def sample(column: pl.Series, size: int = 100) -> pl.Series:
-    """Filled cells from end to end, the first among them."""
+    """Return evenly spaced non-null cells, the first among them."""
     filled = column.drop_nulls() if column.has_nulls() else column
     return filled if len(filled) <= size else filled[np.linspace(0, len(filled) - 1, size).astype(np.int64)]
 
 
-def tidy(text: pl.Series, weekday: bool = False) -> pl.Series:
-    """The cells as the patterns expect them, and without the weekday's name unless the pattern has it."""
+def normalize(text: pl.Series, weekday: bool = False) -> pl.Series:
+    """Rewrite the cells as the patterns expect them. Weekday names are removed unless `weekday` is set."""
     cells = pl.lit(text).str.replace_all(r"\s+", " ").str.strip_chars()
     if not weekday and text.str.contains(_WEEKDAY).any():
         cells = cells.str.replace(_WEEKDAY, " ").str.replace(" +", " ").str.strip_chars()
@@ -70,67 +70,67 @@ def tidy(text: pl.Series, weekday: bool = False) -> pl.Series:
 
 
 def candidates(text: pl.Series) -> list[str]:
-    """The spellings whose shape most of a sample has."""
-    days = [_CLOCK.sub("", cell) for cell in tidy(sample(text).str.head(80))]
+    """Return the date formats whose shape matches most of a sample."""
+    days = [_TIME_OF_DAY.sub("", cell) for cell in normalize(sample(text).str.head(80))]
     shapes = Counter(re.sub(r"\d", "1", day) for day in days)  # far fewer to match than there are cells
     found = []
-    for spelling, shape in _SHAPES.items():
+    for date_format, shape in _SHAPES.items():
         matches = sum(count for cell, count in shapes.items() if re.fullmatch(shape, cell, re.IGNORECASE))
         if matches and 2 * matches >= len(days):
-            found.append(spelling)
+            found.append(date_format)
     return found
 
 
-def read(text: pl.Series, spelling: str) -> pl.Series:
-    """Dates, or datetimes if any cell has a clock time (in UTC if it has an offset). Null where unread."""
-    if spelling == QUARTER:
-        return _read_quarter(tidy(text))
-    has_clock = bool(re.search("%-?[HIklTRXcs+]", spelling))
-    weekday = bool(re.search("%[aA]", spelling))
-    times = _unread(text)
+def read(text: pl.Series, date_format: str) -> pl.Series:
+    """Parse to dates, or to datetimes if any cell has a time (UTC if it has an offset). Null on failure."""
+    if date_format == QUARTER:
+        return _parse_quarter(normalize(text))
+    has_time = bool(re.search("%-?[HIklTRXcs+]", date_format))
+    weekday = bool(re.search("%[aA]", date_format))
+    times = _null_times(text)
     tried: list[tuple[str, bool]] = []
-    # One pass for each way of writing the clock, the commonest first, over the cells still unread.
+    # One pass for each format of the time of day, the commonest first, over the cells still unparsed.
     while times.has_nulls():
         cells = text.set(times.is_not_null(), None) if tried else text
         probe = sample(cells)
-        tidied = probe if all(map(_TIDY.fullmatch, probe.to_list())) else tidy(probe, weekday)
-        ways = Counter(
-            ("" if has_clock else _clock(neat), neat != cell)
-            for cell, neat in zip(probe, tidied, strict=True)
+        normalized = probe if all(map(_NORMALIZED.fullmatch, probe.to_list())) else normalize(probe, weekday)
+        variants = Counter(
+            ("" if has_time else _time_pattern(normal), normal != cell)
+            for cell, normal in zip(probe, normalized, strict=True)
         )
-        way = next((way for way, _ in ways.most_common() if way not in tried), None)
-        if way is None:
+        variant = next((variant for variant, _ in variants.most_common() if variant not in tried), None)
+        if variant is None:
             break
-        tried.append(way)
-        clock, untidy = way
-        if untidy:
-            cells = cells.str.strip_chars() if has_clock else tidy(cells, weekday)
-        found = _strptime(cells, spelling + clock)
+        tried.append(variant)
+        time_pattern, needs_normalizing = variant
+        if needs_normalizing:
+            cells = cells.str.strip_chars() if has_time else normalize(cells, weekday)
+        found = _strptime(cells, date_format + time_pattern)
         if times.null_count() == len(times):
             times = found
         elif found.dtype == times.dtype:  # a time with no offset has no place among times with one
             times = times.fill_null(found)
-    return times if has_clock or any(clock for clock, _ in tried) else times.cast(pl.Date)
+    return times if has_time or any(time_pattern for time_pattern, _ in tried) else times.cast(pl.Date)
 
 
-def _unread(text: pl.Series) -> pl.Series:
+def _null_times(text: pl.Series) -> pl.Series:
     return pl.Series([None], dtype=pl.Datetime("us")).new_from_index(0, len(text))
 
 
-def _clock(cell: str) -> str:
-    """The pattern of the clock time that ends the cell, if one does."""
-    match = _CLOCK.search(cell)
+def _time_pattern(cell: str) -> str:
+    """Return the pattern of the time of day that ends the cell, if there is one."""
+    match = _TIME_OF_DAY.search(cell)
     if not match:
         return ""
-    gap, hour, seconds, fraction, half, offset = match.groups("")
+    separator, hour, seconds, fraction, am_pm, offset = match.groups("")
     if hour == "24":
-        return gap + "24:00" + ":00" * bool(seconds)
-    pattern = ("%I:%M" if half else "%H:%M") + ":%S" * bool(seconds) + "%.f" * bool(fraction)
-    return gap + pattern + " %p" * bool(half) + "%#z" * bool(offset)
+        return separator + "24:00" + ":00" * bool(seconds)
+    pattern = ("%I:%M" if am_pm else "%H:%M") + ":%S" * bool(seconds) + "%.f" * bool(fraction)
+    return separator + pattern + " %p" * bool(am_pm) + "%#z" * bool(offset)
 
 
 def _strptime(text: pl.Series, pattern: str) -> pl.Series:
-    """Polars's strptime, made to take Python's patterns too."""
+    """Parse with Polars's strptime, adapted to accept Python's patterns too."""
     pattern = pattern.replace(".%f", "%.f").replace("%z", "%#z")
     # Polars wants a day with every month or week, and minutes with every hour.
     for given, wanted, field in [("mbB", "de", "%d"), ("VWU", "uwaA", "%u"), ("HI", "M", "%M")]:
@@ -139,22 +139,22 @@ def _strptime(text: pl.Series, pattern: str) -> pl.Series:
     try:
         times = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
     except pl.exceptions.PolarsError:
-        return _unread(text)
+        return _null_times(text)
     if "24:00" in pattern:
         times = times + timedelta(days=1)
     if "%y" in pattern:
         times = times.dt.offset_by("-100y").zip_with(times.dt.year() > LAST_SHORT_YEAR, times)
     counts, first_year = times.cast(pl.Int64), 1000 if "%Y" in pattern else 1  # %Y would take "24" too
-    wrong = (counts < _start_of(first_year)) | (counts >= _start_of(10_000))
+    wrong = (counts < _year_start(first_year)) | (counts >= _year_start(10_000))
     return times.set(wrong, None) if wrong.any() else times
 
 
-def _start_of(year: int) -> int:
-    """In microseconds."""
+def _year_start(year: int) -> int:
+    """Return the start of the year in microseconds since 1970."""
     return int(np.datetime64(year - 1970, "Y").astype("datetime64[us]").astype(np.int64))
 
 
-def _read_quarter(text: pl.Series) -> pl.Series:
+def _parse_quarter(text: pl.Series) -> pl.Series:
     text = text.str.to_uppercase().str.extract(f"^({_SHAPES[QUARTER]})$")
     month = text.str.extract(r"Q(\d)").cast(pl.Int32) * 3 - 2
     year = text.str.replace(r"Q\d", "").str.extract(r"([1-9][0-9]{3})")

@@ -1,4 +1,4 @@
-"""How a series steps through time: which rows are absent, and which times come next."""
+"""The frequency of a series: which rows are absent, and which times come next."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, Self
@@ -11,7 +11,7 @@ from seqkit.data.sorting import as_numbers
 from seqkit.data.spans import Array
 from seqkit.data.time.monthly import MonthlyPattern
 from seqkit.data.time.weekly import WEEKDAYS, WeeklyPattern
-from seqkit.data.time.zones import in_zone, local_zone, localised, wall_clock, zone_of
+from seqkit.data.time.zones import in_zone, local_zone, localize, wall_clock, zone_of
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -20,7 +20,7 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 MONTH = 30.44 * DAY
 MIN_RATE_GAPS = 5  # to tell a sampling rate from a few absent rows
-MAX_RATE_GAPS = 15  # of each series are examined
+MAX_RATE_GAPS = 15  # sampled from each series
 MAX_JITTER = 1.5  # the ratio of a steady series' upper quartile of gaps to its lower
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 MAX_SAMPLE = 100_000  # gaps
@@ -35,7 +35,7 @@ _LENGTHS = {
 
 
 class Spacing(BaseModel):
-    """A step of `size` units. Where spacing is uneven, that is the typical gap."""
+    """A frequency: one step is `size` units. Where times are irregular, that is the median gap."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -47,55 +47,55 @@ class Spacing(BaseModel):
     week: WeeklyPattern | None = None  # a step is then one open slot, and a slot is `size` long
     month: MonthlyPattern | None = None  # likewise, with slots of a day
     own_weeks: dict[str, WeeklyPattern] = {}  # by id, of the series that are closed while others have rows
-    zone: str | None = None  # whose clock the steps keep to, where the times are written in another
+    zone: str | None = None  # the zone that the steps follow, where the times are written in another
     rounding: int = 0  # times are rounded to this first, since they are stamped some seconds off the pattern
     steady_gaps: tuple[float, float] | None = None  # their range over training's steady series
 
     @model_validator(mode="before")
     @classmethod
-    def _stored_weekdays(cls, fields: Any) -> Any:
-        """Stored runs may have weekdays as a unit."""
+    def _migrate_weekdays(cls, fields: Any) -> Any:
+        """Convert the unit "weekday" of older runs to a weekly pattern."""
         if isinstance(fields, dict) and fields.get("unit") == "weekday":
             return fields | {"unit": "wall", "size": DAY, "week": WEEKDAYS}
         return fields
 
     @classmethod
     def infer(cls, times: pl.Series, first: Array, sparse: bool = False, opening_hours: bool = True) -> Self:
-        """`times` is sorted within each series, and `first` marks the row at which each one starts.
+        """Infer the frequency of `times`, which are sorted within series that start where `first` is set.
 
         With `sparse`, a grid counts however few of its times have a row. Without `opening_hours`, nights
         with no rows make the spacing uneven.
         """
-        plain: Unit = "instant" if times.dtype.is_temporal() else "number"
-        gaps = _gaps(_positions(times, plain), first)
+        plain_unit: Unit = "instant" if times.dtype.is_temporal() else "number"
+        gaps = _gaps(_positions(times, plain_unit), first)
         if not len(gaps):
             return (
-                cls(even=True, unit=plain, size=1)
-                if plain == "number"
+                cls(even=True, unit=plain_unit, size=1)
+                if plain_unit == "number"
                 else cls(even=True, unit="wall", size=DAY)
             )
-        if opening_hours and plain == "instant" and (rounding := _rounding(times, first)):
-            on_time = cls.infer(_rounded(times, rounding), first, sparse)
-            if on_time.week:
-                return on_time.model_copy(update={"rounding": rounding})
-        zone = _local_zone(times, first, gaps) if plain == "instant" else None
+        if opening_hours and plain_unit == "instant" and (rounding := _infer_rounding(times, first)):
+            rounded_spacing = cls.infer(_rounded(times, rounding), first, sparse)
+            if rounded_spacing.week:
+                return rounded_spacing.model_copy(update={"rounding": rounding})
+        zone = infer_zone(times, first, gaps) if plain_unit == "instant" else None
         local = in_zone(times, zone) if zone else times
-        for grid in cls._grids(local, first, gaps):
+        for grid in cls._candidate_grids(local, first, gaps):
             if (opening_hours or not grid.week or grid.size == DAY) and grid._fits(local, first, sparse):
                 spacing = grid.model_copy(update={"zone": zone})
                 break
         else:
-            spacing = cls(even=False, unit=plain, size=np.quantile(gaps, 0.5, method="lower").item())
+            spacing = cls(even=False, unit=plain_unit, size=np.quantile(gaps, 0.5, method="lower").item())
         _, quantiles = gap_quantiles(times, first)
         steady = quantiles[is_steady(quantiles)]
         if len(steady) <= (0 if spacing.even else len(quantiles) / 2):
             return spacing
-        usual = steady[:, 2] if spacing.even else steady  # uneven times have jitter to allow for
-        return spacing.model_copy(update={"steady_gaps": (float(usual.min()), float(usual.max()))})
+        typical = steady[:, 2] if spacing.even else steady  # uneven times have jitter to allow for
+        return spacing.model_copy(update={"steady_gaps": (float(typical.min()), float(typical.max()))})
 
     @classmethod
-    def _grids(cls, times: pl.Series, first: Array, gaps: Array) -> Iterator[Self]:
-        """The grids that the times might lie on, the calendar's before the stopwatch's."""
+    def _candidate_grids(cls, times: pl.Series, first: Array, gaps: Array) -> Iterator[Self]:
+        """Yield the grids that the times might lie on, calendar frequencies before fixed durations."""
         if times.dtype.is_float():
             yield cls(even=True, unit="number", size=_float_step(gaps), origin=times[0])
             return
@@ -106,7 +106,7 @@ class Spacing(BaseModel):
         units: list[Unit] = ["instant", "wall"] if zone_of(times) else ["wall"]
         if shortest >= DAY - HOUR and not (_gaps(_positions(times, "wall"), first) % DAY).any():
             days = _days(times)
-            if shortest >= 24 * DAY and (day := _day_of_month(days, first)):
+            if shortest >= 24 * DAY and (day := _infer_day(days, first)):
                 months = _gaps(_positions(times, "month"), first)
                 yield cls(even=True, unit="month", size=months.min().item() if len(months) else 1, day=day)
             if shortest < gaps.max() and (month := MonthlyPattern.infer(days[-MAX_SAMPLE:].astype(np.int64))):
@@ -123,31 +123,31 @@ class Spacing(BaseModel):
         wall = _positions(times, "wall")
         size = int(np.gcd.reduce(_gaps(wall[-MAX_SAMPLE:], first[-MAX_SAMPLE:]), initial=DAY))
         week = WeeklyPattern.infer(wall // size, DAY // size) if size >= SECOND else None
-        if week and (size == DAY or np.ptp(week.gaps)):  # round the clock is no pattern
+        if week and (size == DAY or np.ptp(week.gaps)):  # open at all hours is not a pattern
             yield cls(even=True, unit="wall", size=size, week=week)
 
     def _fits(self, times: pl.Series, first: Array, may_be_sparse: bool) -> bool:
-        """Whether the times lie on this grid and fill most of it."""
+        """Return whether the times lie on this grid and fill most of it."""
         within = ~first[1:]
         gaps = np.diff(_positions(times, self.unit))[within]
         if times.dtype.is_float():
             if not gaps.max() < self.size * 2**40:
                 return False
             steps = np.diff(self.ticks(times))[within]
-            astray = np.abs(gaps / self.size - steps) > 0.02  # leaves room for times that were rounded
+            off_grid = np.abs(gaps / self.size - steps) > 0.02  # leaves room for times that were rounded
         else:
             if (gaps == self.size).all():  # the usual case, without a division
                 return len(gaps) > 0
-            steps, astray = np.divmod(gaps, self.size)
+            steps, off_grid = np.divmod(gaps, self.size)
         if self.pattern:
             slots, steps = steps, np.diff(self.ticks(times))[within]
-            if not (slots > steps).any() or self.strays(times).mean() > 1 / 3:
-                return False  # no series lives through a closure, or too many rows ignore them
+            if not (slots > steps).any() or self.off_pattern(times).mean() > 1 / 3:
+                return False  # no series spans a closure, or too many rows ignore them
         if may_be_sparse:
-            return not astray.any()
+            return not off_grid.any()
         moves = np.count_nonzero(steps)
         sparse = 2 * (moves + 1) <= steps.sum() + 1 or 2 * np.count_nonzero(steps == 1) < moves
-        if astray.any() or not moves or sparse:
+        if off_grid.any() or not moves or sparse:
             return False
         if self.unit in ("instant", "wall") and self.size < DAY and steps.max() > 1:
             overnight = steps[np.diff(_positions(times, "wall") // DAY)[within] > 0]
@@ -189,7 +189,7 @@ class Spacing(BaseModel):
 
     @property
     def step(self) -> float:
-        """The length of the usual step, in microseconds where times are dates."""
+        """The length of the typical step, in microseconds where times are dates."""
         if self.month:
             return MONTH / len(self.month.days)
         if self.week:
@@ -205,7 +205,7 @@ class Spacing(BaseModel):
         return min(gaps), max(gaps)
 
     def with_own_weeks(self, times: pl.Series, first: Array, names: pl.Series) -> Self:
-        """`names` has the id of each series."""
+        """Add a weekly pattern for each series that has its own closures. `names` has each series' id."""
         if not self.even or self.unit not in ("instant", "wall") or self.size < SECOND or DAY % self.size:
             return self
         starts = np.flatnonzero(first)
@@ -218,22 +218,22 @@ class Spacing(BaseModel):
             for at in np.flatnonzero(holes >= 2).tolist()
         }
         shared = len(self.week.slots) if self.week else WEEK // self.size
-        own = {name: week for name, week in weeks.items() if week and len(week.slots) < shared}
-        return self.model_copy(update={"own_weeks": own})
+        weeks_by_id = {name: week for name, week in weeks.items() if week and len(week.slots) < shared}
+        return self.model_copy(update={"own_weeks": weeks_by_id})
 
-    def on_clock_of(self, times: pl.Series, first: Array) -> Self:
-        """For later rows, which may show the summer time that training's were too few to show."""
+    def with_inferred_zone(self, times: pl.Series, first: Array) -> Self:
+        """Add the zone whose daylight saving time new rows show, where training was too short to show it."""
         if self.zone or self.pattern or self.unit not in ("wall", "month") or self.step < DAY:
             return self
-        zone = _local_zone(times, first, _gaps(_positions(times, "instant"), first))
+        zone = infer_zone(times, first, _gaps(_positions(times, "instant"), first))
         return self.model_copy(update={"zone": zone})
 
-    def strays(self, times: pl.Series) -> Array:
-        """Which times fall outside the weekly or monthly pattern."""
-        return self.pattern.strays(self.slots(times)) if self.pattern else np.zeros(len(times), bool)
+    def off_pattern(self, times: pl.Series) -> Array:
+        """Return which times fall outside the weekly or monthly pattern."""
+        return self.pattern.off_pattern(self.slots(times)) if self.pattern else np.zeros(len(times), bool)
 
     def slots(self, times: pl.Series) -> Array:
-        """A number for each time, one higher after each `size`, whether that is open or closed."""
+        """Return each time's slot number, which rises by one every `size` units, open or closed."""
         positions = _positions(self._local(times), self.unit)
         if times.dtype.is_float():
             # Not quite rounding, which would waver for a series half a step out of phase.
@@ -241,11 +241,11 @@ class Spacing(BaseModel):
         return (positions // self.size).astype(np.int64, copy=False)
 
     def ticks(self, times: pl.Series) -> Array:
-        """A number for each time, one higher at each step of its series, whatever the series' phase."""
+        """Return each time's step number, which rises by one at each step, whatever the series' phase."""
         return self.pattern.ticks(self.slots(times)) if self.pattern else self.slots(times)
 
     def shift(self, times: pl.Series, steps: Array) -> pl.Series:
-        """Each time, moved on by its own number of steps."""
+        """Move each time forward by its own number of steps."""
         steps = np.asarray(steps, np.int64)
         stays = pl.Series(np.broadcast_to(steps == 0, len(times)))
         if self.pattern:
@@ -261,25 +261,25 @@ class Spacing(BaseModel):
             result = pl.Series(moved).cast(pl.Datetime("us", zone_of(times)))
         else:
             if self.unit == "month":
-                moved = self._in(moved, local) * DAY + _positions(local, "wall") % DAY
+                moved = self._same_day_in(moved, local) * DAY + _positions(local, "wall") % DAY
             result = pl.Series(moved).cast(pl.Datetime("us"))
             if zone := zone_of(local):
-                result = localised(result, zone)
+                result = localize(result, zone)
         return times.zip_with(stays, result.cast(times.dtype))  # a cast keeps the instant
 
-    def _in(self, months: Array, times: pl.Series) -> Array:
-        """The day of each of these months that answers to each time's day of its own month."""
-        start, end = _bounds(months.astype("datetime64[M]"))
+    def _same_day_in(self, months: Array, times: pl.Series) -> Array:
+        """Return the day in each of `months` that corresponds to each time's day of the month."""
+        start, end = _month_bounds(months.astype("datetime64[M]"))
         if isinstance(self.day, str):
             return _weekday_at(start, end, self.day).astype(np.int64)
         days = _days(times)
-        own_start, own_end = _bounds(days)
-        into = (days - own_start).astype(np.int64)
-        into = np.where(days == own_end, np.maximum(into, self.day - 1), into)
-        return np.asarray(np.minimum(start + into, end), np.int64)
+        month_start, month_end = _month_bounds(days)
+        day_index = (days - month_start).astype(np.int64)
+        day_index = np.where(days == month_end, np.maximum(day_index, self.day - 1), day_index)
+        return np.asarray(np.minimum(start + day_index, end), np.int64)
 
     def elapsed(self, times: pl.Series, first: Array) -> Array:
-        """Steps since the previous row, and NaN for a series' first."""
+        """Return the steps since the previous row, or NaN for the first row of a series."""
         positions = self.ticks(times) if self.pattern else _positions(self._local(times), self.unit)
         size = 1 if self.pattern else self.size
         return np.where(first, np.nan, np.diff(positions, prepend=positions[:1]) / size)
@@ -289,7 +289,7 @@ class Spacing(BaseModel):
         return in_zone(times, self.zone) if self.zone else times
 
     def seasons(self) -> list[int]:
-        """The lengths of the calendar's cycles in steps, shortest first."""
+        """Return the calendar's seasonal periods in steps, shortest first."""
         if not self.even or self.unit == "number":
             return []
         if self.pattern:
@@ -301,13 +301,13 @@ class Spacing(BaseModel):
 
 
 def gap_quantiles(times: pl.Series, first: Array) -> tuple[Array, Array]:
-    """The series that are long enough to have a sampling rate, and (series, QUANTILES) of their gaps."""
+    """Return the series long enough to have a sampling rate, and (series, QUANTILES) of their gaps."""
     gaps = np.diff(_positions(times, "instant" if times.dtype.is_temporal() else "number"))
     ends = np.flatnonzero(~first[1:] & (gaps > 0))
     starts = np.searchsorted(ends, np.flatnonzero(first))
     counts = np.diff(starts, append=len(ends))
     series = np.flatnonzero(counts >= MIN_RATE_GAPS)
-    # Steps of the golden ratio cover a series evenly, and fall in with no cycle.
+    # Steps of the golden ratio cover a series evenly, and alias with no cycle.
     shares = np.arange(MAX_RATE_GAPS) * 0.6180339887 % 1
     sample = np.sort(gaps[ends[starts[series, None] + (counts[series, None] * shares).astype(np.int64)]])
     return series, sample[:, (np.array(QUANTILES) * MAX_RATE_GAPS).astype(np.int64)]
@@ -317,8 +317,8 @@ def is_steady(quantiles: Array) -> Array:
     return np.asarray(quantiles[:, 3] <= MAX_JITTER * quantiles[:, 1])
 
 
-def _rounding(times: pl.Series, first: Array) -> int:
-    """The least of some round lengths that the times miss by varying seconds. 0 if there is none."""
+def _infer_rounding(times: pl.Series, first: Array) -> int:
+    """Return the shortest round interval that the times miss by varying seconds, or 0 if there is none."""
     recent = _positions(times[-MAX_SAMPLE:], "instant")
     for length in (MINUTE, 5 * MINUTE, 15 * MINUTE) if np.ptp(recent % MINUTE) else ():
         errors = np.abs((recent + length // 2) % length - length // 2)
@@ -334,12 +334,12 @@ def _rounded(times: pl.Series, length: int) -> pl.Series:
     return pl.Series(times.name, instants).cast(pl.Datetime("us", zone_of(times)))
 
 
-def _local_zone(times: pl.Series, first: Array, gaps: Array) -> str | None:
-    """The zone by whose clock the rows resume at one time of day, if they do not by their own."""
+def infer_zone(times: pl.Series, first: Array, gaps: Array) -> str | None:
+    """Return the zone in which the rows resume at a fixed time of day, unless they do so as written."""
     if times.dtype == pl.Date or gaps.max(initial=0) <= 2 * HOUR or gaps.min() == gaps.max():
         return None
-    usual = int(np.median(gaps[-MAX_SAMPLE:]))
-    period = usual if usual > 2 * HOUR and DAY % usual == 0 else DAY  # shifts begin several times a day
+    typical = int(np.median(gaps[-MAX_SAMPLE:]))
+    period = typical if typical > 2 * HOUR and DAY % typical == 0 else DAY  # shifts begin several times a day
     if not (gaps % period).any():
         return None
     breaks = np.diff(_positions(times, "instant")) >= min(period, 6 * HOUR)
@@ -348,7 +348,7 @@ def _local_zone(times: pl.Series, first: Array, gaps: Array) -> str | None:
 
 
 def _positions(times: pl.Series, unit: Unit) -> Array:
-    """Each time as a count of units."""
+    """Return each time as a count of units."""
     if unit == "number":
         return times.cast(pl.Float64 if times.dtype.is_float() else pl.Int64).to_numpy()
     if unit == "month":
@@ -361,13 +361,13 @@ def _days(times: pl.Series) -> Array:
 
 
 def _gaps(positions: Array, first: Array) -> Array:
-    """The distances between a series' distinct times."""
+    """Return the gaps between distinct times within each series."""
     gaps = np.diff(positions)
     return np.asarray(gaps[~first[1:] & (gaps > 0)])
 
 
-def _bounds(days: Array) -> tuple[Array, Array]:
-    """The first and last days of each day's month."""
+def _month_bounds(days: Array) -> tuple[Array, Array]:
+    """Return the first and last days of each day's month."""
     months = days.astype("datetime64[M]")
     return months.astype("datetime64[D]"), (months + 1).astype("datetime64[D]") - 1
 
@@ -378,23 +378,23 @@ def _weekday_at(start: Array, end: Array, which: str) -> Array:
     return np.busday_offset(end, 0, roll="backward")
 
 
-def _day_of_month(days: Array, first: Array) -> int | Literal["first weekday", "last weekday"] | None:
-    """The rule by which every series keeps to its day, as `Spacing.day` holds it."""
-    start, end = _bounds(days)
-    into = (days - start).astype(np.int64) + 1
+def _infer_day(days: Array, first: Array) -> int | Literal["first weekday", "last weekday"] | None:
+    """Return the day of the month that every series keeps to, as `Spacing.day` stores it."""
+    start, end = _month_bounds(days)
+    day_index = (days - start).astype(np.int64) + 1
     for day in (31, 30, 29, 28):
-        if not np.diff(np.where(days == end, np.maximum(into, day), into))[~first[1:]].any():
+        if not np.diff(np.where(days == end, np.maximum(day_index, day), day_index))[~first[1:]].any():
             return day
     for which in ("first weekday", "last weekday"):
-        astray = np.abs((days - _weekday_at(start, end, which)).astype(np.int64))
-        if astray.max() <= 4 and np.median(astray) == 0:  # a holiday moves a few
+        off_grid = np.abs((days - _weekday_at(start, end, which)).astype(np.int64))
+        if off_grid.max() <= 4 and np.median(off_grid) == 0:  # a holiday moves a few
             return which
     return None
 
 
 def _float_step(gaps: Array) -> float:
-    """The shortest gap, averaged to undo the times' rounding, in as few digits as their span allows."""
+    """Return the shortest gap, averaged to undo rounding, in as few digits as the times' span allows."""
     single = gaps[gaps <= 1.5 * gaps.min()]
-    mean, doubt = single.mean(), np.ptp(single) / len(single)
-    spelled = (float(f"{mean:.{digits}g}") for digits in range(1, 18))
-    return next((size for size in spelled if abs(size - mean) <= doubt + 1e-12 * mean), float(mean))
+    mean, uncertainty = single.mean(), np.ptp(single) / len(single)
+    rounded = (float(f"{mean:.{digits}g}") for digits in range(1, 18))
+    return next((size for size in rounded if abs(size - mean) <= uncertainty + 1e-12 * mean), float(mean))

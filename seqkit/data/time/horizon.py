@@ -1,4 +1,4 @@
-"""The steps that a forecast is for: the file's future rows, or else those that the spacing gives."""
+"""The forecast horizon: the file's future rows, or else the next times at the series' frequency."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -29,14 +29,14 @@ class Horizon:
 
     @classmethod
     def after(cls, rows: Rows, schema: Schema, ends: Array, length: int) -> Self:
-        """Of the forecasts whose last rows are `ends`."""
+        """Return the horizon of the forecasts whose last observed rows are `ends`."""
         origins, nth = np.repeat(ends, length), np.tile(np.arange(1, length + 1), len(ends))
         given = _future_rows(rows, schema, origins, nth) if schema.known or rows.ahead is not None else None
         if not (schema.time and schema.spacing):
             return cls(pl.DataFrame() if given is None else given, length, rows.source)
         time, spacing = schema.time.name, schema.spacing
         last = rows.frame[time][origins]
-        spacing = spacing if rows.past else spacing.on_clock_of(rows.frame[time], rows.first)
+        spacing = spacing if rows.past else spacing.with_inferred_zone(rows.frame[time], rows.first)
         if spacing.zone and not schema.spacing.zone:
             note_local_zone(spacing.zone, rows.source)
         if given is None:
@@ -44,7 +44,9 @@ class Horizon:
             given = times.to_frame()
             if not spacing.own_weeks:
                 return cls(given, length, rows.source)
-        elif (times := given[time]).has_nulls():  # after its last future row, a series goes on by its spacing
+        elif (
+            times := given[time]
+        ).has_nulls():  # after its last future row, a series goes on at its frequency
             dated = times.is_not_null().to_numpy()
             latest = times.zip_with(pl.Series(dated | (nth > 1)), last).forward_fill()
             further = np.cumsum(~dated.reshape(-1, length), axis=1).ravel()
@@ -60,8 +62,8 @@ class Horizon:
         skips = (steps.ravel() != nth).any()
         return cls(given.with_columns(times), length, rows.source, time, spacing, steps if skips else None)
 
-    def grid(self, done: int) -> Rows:
-        """The `length` steps that come `done` steps after each origin, as the network reads them.
+    def grid(self, offset: int) -> Rows:
+        """Return the `length` steps that start `offset` steps after each origin, as the network reads them.
 
         A step that the future rows skip has the known inputs of the next row.
         """
@@ -69,8 +71,8 @@ class Horizon:
         if self.steps is not None:
             assert self.time and self.spacing
             origin = np.arange(len(self.steps))[:, None]
-            wanted, apart = done + np.arange(1, self.length + 1), origin * (self.steps.max() + self.length)
-            rows = np.searchsorted((self.steps + apart).ravel(), wanted + apart)
+            wanted, spread = offset + np.arange(1, self.length + 1), origin * (self.steps.max() + self.length)
+            rows = np.searchsorted((self.steps + spread).ravel(), wanted + spread)
             rows = np.minimum(rows, (origin + 1) * self.length - 1)
             frame, moves = frame[rows.ravel()], wanted - self.steps.ravel()[rows]
             frame = frame.with_columns(self.spacing.shift(frame[self.time], moves.ravel()))
@@ -78,7 +80,7 @@ class Horizon:
 
 
 def windows_at(rows: Rows, ends: Array, length: int) -> Rows:
-    """A sequence for each end: the `length` rows up to it, with numbers filled from the rows before."""
+    """Return a sequence for each end: the `length` rows up to it, with numbers forward-filled."""
     filled = rows.frame.with_columns(pl.col(pl.Float64).forward_fill().over(pl.Series(rows.sequence)))
     spans = rows.histories(np.empty(0))[ends].last(length)
     first = np.diff(np.repeat(np.arange(len(ends)), spans.lengths), prepend=-1) > 0
@@ -86,7 +88,7 @@ def windows_at(rows: Rows, ends: Array, length: int) -> Rows:
 
 
 def with_forecasts(rows: Rows, schema: Schema, steps: Rows, values: Array) -> Rows:
-    """Each sequence, continued by its `steps` with (sequences, steps, targets) `values`."""
+    """Append to each sequence its `steps`, with (sequences, steps, targets) `values` as the targets."""
     targets = values.reshape(-1, len(schema.targets)).T.astype(np.float64)
     added = steps.frame.with_columns(map(pl.Series, schema.targets, targets))
     series = np.concatenate([rows.sequence, steps.sequence])
@@ -98,21 +100,23 @@ def with_forecasts(rows: Rows, schema: Schema, steps: Rows, values: Array) -> Ro
 def _next_times(
     rows: Rows, schema: Schema, spacing: Spacing, origins: Array, times: pl.Series, steps: Array
 ) -> pl.Series:
-    """Each time, moved on by its steps, in the weekly pattern of its origin's series."""
+    """Move each time forward by its steps, in the weekly pattern of its origin's series."""
     if spacing.pattern and not rows.past:
         _check_pattern(rows, times.name, spacing)
     moved = spacing.shift(times, steps)
     if spacing.own_weeks:
         weeks = [spacing.own_weeks.get(name) for name in rows.names(schema.id)]
         for week in set(weeks) - {None}:
-            own = spacing.model_copy(update={"unit": "wall", "week": week})
+            weekly = spacing.model_copy(update={"unit": "wall", "week": week})
             follows = np.array([one == week for one in weeks])[rows.sequence[origins]]
-            moved = moved.scatter(np.flatnonzero(follows), own.shift(times.filter(follows), steps[follows]))
+            moved = moved.scatter(
+                np.flatnonzero(follows), weekly.shift(times.filter(follows), steps[follows])
+            )
     return moved
 
 
 def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array) -> pl.DataFrame:
-    """The nth future row after each origin. One that the file lacks is empty, if the run can do without."""
+    """Return the nth future row after each origin. A missing one is empty, if the run can do without."""
     keys, length = [*schema.id, STEP], int(nth.max())
     wanted = pl.DataFrame([*(rows.frame[name][origins] for name in schema.id), pl.Series(STEP, nth)])
     given = rows.frame.clear() if rows.ahead is None else rows.ahead
@@ -125,14 +129,14 @@ def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array) -> pl.D
             "past the horizon",
         )
     numbers = [name for name in schema.known if schema.inputs[name] == "number"]
-    lacking = wanted.join(given.drop_nulls(numbers), on=keys, how="anti", maintain_order="left")
+    missing = wanted.join(given.drop_nulls(numbers), on=keys, how="anti", maintain_order="left")
     future = wanted.join(given, on=keys, how="left", maintain_order="left")
-    if schema.known and lacking.height:
-        whose = f", the first of them for {listed(lacking.select(schema.id).row(0))}" if schema.id else ""
-        time = lacking.head(1).join(future, on=keys)[schema.time.name][0] if schema.time else None
+    if schema.known and missing.height:
+        whose = f", the first of them for {listed(missing.select(schema.id).row(0))}" if schema.id else ""
+        time = missing.head(1).join(future, on=keys)[schema.time.name][0] if schema.time else None
         raise UserError(
             f"this run reads {listed(schema.known)} for the steps that it forecasts, and lacks "
-            f"{counted(lacking.height, 'such step')}{whose}{'' if time is None else f' ({time})'}. Give a "
+            f"{counted(missing.height, 'such step')}{whose}{'' if time is None else f' ({time})'}. Give a "
             f"file that goes on for {counted(length, 'row')} after the last value, with these filled and "
             "the target empty.",
             rows.source,
@@ -141,10 +145,10 @@ def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array) -> pl.D
 
 
 def _steps_ahead(last: pl.Series, times: pl.Series, spacing: Spacing, length: int) -> Array:
-    """Counted as in training: a holiday is a step, a stray row is one, and a repeated time is none."""
+    """Count steps as in training: a holiday or an off-pattern row is a step, and a repeated time is not."""
     ticks = spacing.ticks(times).reshape(-1, length)
     strides = np.diff(ticks, prepend=spacing.ticks(last)[::length, None])
-    steps = np.cumsum(np.maximum(strides, spacing.strays(times).reshape(-1, length)), axis=1)
+    steps = np.cumsum(np.maximum(strides, spacing.off_pattern(times).reshape(-1, length)), axis=1)
     return np.asarray(np.maximum(steps, 1))
 
 
@@ -152,8 +156,8 @@ def _check_pattern(rows: Rows, time: str, spacing: Spacing) -> None:
     if spacing.pattern and spacing.pattern.is_outdated(spacing.slots(times := rows.frame[time])):
         raise UserError(
             f"the run was trained on rows that are {spacing.describe()}, but these regularly fall at other "
-            f"times too, such as {times.filter(spacing.strays(times))[-1]}. Add future rows with the times "
-            "to forecast and the target empty, or train on rows like these. If summer time has moved them, "
-            "train with data.timezone.",
+            f"times too, such as {times.filter(spacing.off_pattern(times))[-1]}. Add future rows with the "
+            "times to forecast and the target empty, or train on rows like these. If summer time has moved "
+            "them, train with data.timezone.",
             rows.source,
         )

@@ -1,4 +1,7 @@
-"""Inferring which columns are the time, and which others are clocks too. Recipes and `init` share this."""
+"""Inferring the time columns, and which others only restate the time. Recipes and `init` share this.
+
+A "clock" here is any column that tells the time: a date, a timestamp or a step counter.
+"""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +12,7 @@ import polars as pl
 
 from seqkit.data.spans import Array
 from seqkit.data.time import date_formats, multi_column, unix_time
-from seqkit.data.time.parse import compact_spelling, holds_dates
+from seqkit.data.time.parse import compact_format, holds_dates
 from seqkit.errors import listed, quoted
 
 SAMPLE = 20_000  # rows
@@ -34,87 +37,91 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 
 @dataclass(frozen=True)
 class Clocks:
-    time: list[str] = field(default_factory=list)  # what orders the rows
+    time: list[str] = field(default_factory=list)  # the columns that order the rows
     others: list[str] = field(default_factory=list)  # further dates and clocks, which measure nothing
     calendar: list[str] = field(default_factory=list)  # such as the month: a fair input, but no target
     finer: list[str] = field(default_factory=list)  # of the others, those that tell repeated times apart
-    doubt: str | None = None  # why the file does not settle `time`
+    doubt: str | None = None  # the problem to report, if `time` is ambiguous
 
 
 def find_clocks(
     frame: pl.DataFrame, ids: Sequence[str], taken: Sequence[str] = (), time: list[str] | None = None
 ) -> Clocks:
-    """`taken` are columns that have another role, and `time` is the recipe's, if it has that key."""
-    sample, owners = _sample(frame, ids)
+    """Classify the clocks. `taken` columns have another role; `time` is the recipe's key, if it is set."""
+    sample, sequence_ids = _sample(frame, ids)
     free = sample.drop(*ids, *taken, *(time or []))
     dates = [column.name for column in free if _holds_dates(column)]
-    courses = {c.name: _Course.of(c, owners) for c in free if c.name in dates or _may_be_clock(c)}
+    candidates = {c.name: _Candidate.of(c, sequence_ids) for c in free if c.name in dates or _may_be_clock(c)}
     measurable = bool(taken) or free.width - len(dates) > 1  # a table has something to measure
-    numbers = [name for name in courses if measurable and name not in dates]
-    numbers = [name for name in numbers if courses[name].is_clock(bool(time or dates))]
+    numbers = [name for name in candidates if measurable and name not in dates]
+    numbers = [name for name in numbers if candidates[name].is_clock(bool(time or dates))]
     doubt, inferred = None, time is None
     if time is None:
-        options = [multi_column.completed(free, name, owners) for name in _best_first(dates, courses)]
-        options += [
-            multi_column.from_year(free, owners),
-            *([name] for name in numbers if courses[name].orders),
+        options = [
+            multi_column.add_time_of_day(free, name, sequence_ids) for name in _best_first(dates, candidates)
         ]
-        time = _finest(list(filter(None, options)), free, owners)
-        doubt = _doubt(time, dates, courses) or (None if time else _unread_dates(free))
+        options += [
+            multi_column.find_date_parts(free, sequence_ids),
+            *([name] for name in numbers if candidates[name].can_order_rows),
+        ]
+        time = _finest(list(filter(None, options)), free, sequence_ids)
+        doubt = _describe_ambiguity(time, dates, candidates) or (
+            None if time else _describe_unparsed_dates(free)
+        )
     free = free.drop(time, strict=False)
     if len(time) == 1 and measurable:
-        numbers += _ticking_with(sample[time[0]], free, owners)
+        numbers += _restatements(sample[time[0]], free, sequence_ids)
     fields = {column.name: multi_column.calendar_field(column) for column in free if time}
     others = [name for name in free.columns if name in (*dates, *numbers) or fields.get(name) == "year"]
     calendar = [name for name, unit in fields.items() if unit and name not in others]
-    coarse = inferred and time and not _seldom_repeats(sample[time], owners)
-    finer = [name for name in others if coarse and _seldom_repeats(sample[[*time, name]], owners)]
+    coarse = inferred and time and not _seldom_repeats(sample[time], sequence_ids)
+    finer = [name for name in others if coarse and _seldom_repeats(sample[[*time, name]], sequence_ids)]
     return Clocks(time, others, calendar, finer, doubt)
 
 
 def likely_time(frame: pl.DataFrame, taken: Sequence[str]) -> list[str]:
-    """A first guess, by which to find the ids that `find_clocks` needs."""
+    """Make a first guess at the time, by which to find the ids that `find_clocks` needs."""
     clocks = find_clocks(frame, [], taken)
     named = [c.name for c in frame.drop(taken) if c.dtype.is_numeric() and _is_clock_name(c.name)]
     return clocks.time or clocks.others[:1] or named[:1]
 
 
 @dataclass(frozen=True)
-class _Course:
-    """How a column moves from row to row, within each sequence."""
+class _Candidate:
+    """A column's values and their differences from row to row, within each sequence."""
 
     column: pl.Series
     values: Array  # sequence after sequence
     within: Array  # whether each row after the first continues a sequence
 
     @classmethod
-    def of(cls, column: pl.Series, owners: pl.Series) -> "_Course":
-        rows = pl.DataFrame({"owner": owners, "value": _as_numbers(column)}).drop_nulls()
-        owner, values = rows.sort("owner", maintain_order=True).get_columns()
-        return cls(column, values.to_numpy(), (owner[1:] == owner[:-1]).to_numpy())
+    def of(cls, column: pl.Series, sequence_ids: pl.Series) -> "_Candidate":
+        rows = pl.DataFrame({"sequence": sequence_ids, "value": _as_numbers(column)}).drop_nulls()
+        sequence, values = rows.sort("sequence", maintain_order=True).get_columns()
+        return cls(column, values.to_numpy(), (sequence[1:] == sequence[:-1]).to_numpy())
 
     @property
-    def steps(self) -> Array:
+    def diffs(self) -> Array:
         return np.asarray(np.diff(self.values)[self.within])
 
     @property
-    def falls(self) -> bool:
-        return bool((self.steps < 0).sum() > (self.steps > 0).sum())
+    def descending(self) -> bool:
+        return bool((self.diffs < 0).sum() > (self.diffs > 0).sum())
 
     @property
-    def one_way(self) -> bool:
-        moves = self.steps[self.steps != 0]
-        return _most((moves < 0) == self.falls)
+    def monotonic(self) -> bool:
+        moves = self.diffs[self.diffs != 0]
+        return _mostly((moves < 0) == self.descending)
 
     @property
-    def sorted_steps(self) -> Array:
+    def sorted_diffs(self) -> Array:
         return np.asarray(np.diff(self.values[self._order(self.values)])[self.within])
 
     @property
     def is_sorted(self) -> bool:
-        """Either way round, nearly. Sorting by a clock that starts again would shuffle the recordings."""
-        order = self._order(-self.values if self.falls else self.values)
-        return bool(self.steps.any()) and _most(np.diff(order)[self.within] == 1)
+        """Nearly sorted, in either direction. Sorting by a clock that restarts would shuffle recordings."""
+        order = self._order(-self.values if self.descending else self.values)
+        return bool(self.diffs.any()) and _mostly(np.diff(order)[self.within] == 1)
 
     @property
     def unit(self) -> unix_time.Unit | None:
@@ -122,56 +129,56 @@ class _Course:
         amount = any(map(_AMOUNT_WORD.fullmatch, words)) and not any(map(_STAMP_WORD.fullmatch, words))
         if amount or not self.column.dtype.is_numeric():
             return None
-        return unix_time.unit_of(pl.Series(self.values))
+        return unix_time.infer_unit(pl.Series(self.values))
 
     def is_clock(self, beside_dates: bool) -> bool:
-        """The less that its name says, the more its values must."""
+        """The less the name suggests a clock, the more evidence the values must give."""
         name, words = self.column.name, _words(self.column.name)
         if not self.column.dtype.is_numeric():  # a time of day
-            return _is_clock_name(name) or _even(self.steps[self.steps != 0], MAX_JITTER)
+            return _is_clock_name(name) or _is_regular(self.diffs[self.diffs != 0], MAX_JITTER)
         hinted = any(map(_is_time_word, words))
         if self.unit and (_is_clock_name(name) or any(map(_STAMP_WORD.fullmatch, words))):
             return True
         if self.unit:  # a meter can stand at 1.7 billion too, but seldom advances evenly
             if beside_dates and self.unit == "s" and not hinted:
-                return False  # unless it ticks with them, which is tested apart
+                return False  # unless it restates them, which is tested separately
             likely = hinted or not (beside_dates or self.unit == "s")
-            return _even(self.sorted_steps, MAX_JITTER if likely else 0)
+            return _is_regular(self.sorted_diffs, MAX_JITTER if likely else 0)
         if not _is_clock_name(name):
-            steady = _even(self.steps, MAX_JITTER / 4) and self.is_sorted
-            return hinted and steady and not self.falls and not _NUMBERED.search(name)
+            steady = _is_regular(self.diffs, MAX_JITTER / 4) and self.is_sorted
+            return hinted and steady and not self.descending and not _NUMBERED.search(name)
         if name != "T" and any(map(_CLOCK_WORD.fullmatch, words)):  # T is a temperature
-            return self.one_way or _even(self.sorted_steps, MAX_JITTER)
-        return (_even(self.steps, MAX_JITTER) and self.is_sorted) or _even(self.sorted_steps, 0)
+            return self.monotonic or _is_regular(self.sorted_diffs, MAX_JITTER)
+        return (_is_regular(self.diffs, MAX_JITTER) and self.is_sorted) or _is_regular(self.sorted_diffs, 0)
 
-    def ticks_with(self, time: "_Course") -> bool:
-        """Whether it is that clock, from another start or in another unit. A plain count is not."""
-        if len(self.steps) != len(time.steps) or not (time.unit or not time.column.dtype.is_numeric()):
+    def restates(self, time: "_Candidate") -> bool:
+        """Return whether this is `time` with another origin or unit. A plain counter is not."""
+        if len(self.diffs) != len(time.diffs) or not (time.unit or not time.column.dtype.is_numeric()):
             return False
-        moved = time.steps != 0
-        rates = self.steps[moved] / time.steps[moved]
-        if not _even(rates, 0.01) or np.median(rates) < 0 or np.median(np.abs(self.steps)) == 1:
+        moved = time.diffs != 0
+        rates = self.diffs[moved] / time.diffs[moved]
+        if not _is_regular(rates, 0.01) or np.median(rates) < 0 or np.median(np.abs(self.diffs)) == 1:
             return False
         thousands = np.log10(np.median(rates)) / 3
         return bool(abs(thousands - round(thousands)) < 1e-3)
 
     @property
-    def orders(self) -> bool:
+    def can_order_rows(self) -> bool:
         """Whether the rows can be sorted by this clock."""
         if not self.column.dtype.is_numeric():
             return False
         if self.unit:
-            return bool(self.steps.any())
-        if not self.one_way:
-            return _even(self.sorted_steps, MAX_JITTER)
-        return self.is_sorted and (self.falls or bool((self.steps != 0).mean() > 0.5))
+            return bool(self.diffs.any())
+        if not self.monotonic:
+            return _is_regular(self.sorted_diffs, MAX_JITTER)
+        return self.is_sorted and (self.descending or bool((self.diffs != 0).mean() > 0.5))
 
     def _order(self, values: Array) -> Array:
         return np.lexsort((values, np.append(0, np.cumsum(~self.within))[: len(values)]))
 
 
 def _sample(frame: pl.DataFrame, ids: Sequence[str]) -> tuple[pl.DataFrame, pl.Series]:
-    """Rows that follow each other in their sequences, and a number for each row's sequence."""
+    """Return consecutive rows of some sequences, and a number for each row's sequence."""
     sample = frame.head(SAMPLE)
     if not ids:
         return sample, pl.zeros(sample.height, pl.UInt64, eager=True)
@@ -195,30 +202,30 @@ def _is_clock_name(name: str) -> bool:
 
 
 def _holds_dates(column: pl.Series) -> bool:
-    """20240131 could be a code, but for its name or its order."""
+    """Like `holds_dates`, but 20240131 counts only by its name or its order, since it may be a code."""
     if column.dtype.is_integer() and column.count() and (column.drop_nulls()[0] >= 190_001):
         named = any(map(_is_time_word, _words(column.name)))
-        spelling = compact_spelling(column) if named or column.is_sorted() else None
-        return spelling is not None and (named or spelling == "%Y%m%d")
+        date_format = compact_format(column) if named or column.is_sorted() else None
+        return date_format is not None and (named or date_format == "%Y%m%d")
     return holds_dates(column)
 
 
 def _may_be_clock(column: pl.Series) -> bool:
-    """A cheap test, since a table may have thousands of columns."""
+    """Screen a column cheaply, since a table may have thousands."""
     if not column.dtype.is_numeric():
         return multi_column.holds_times_of_day(column)
-    return any(map(_is_time_word, _words(column.name))) or unix_time.unit_of(column) is not None
+    return any(map(_is_time_word, _words(column.name))) or unix_time.infer_unit(column) is not None
 
 
-def _starts_one_way(column: pl.Series) -> bool:
+def _starts_monotonic(column: pl.Series) -> bool:
     if not column.dtype.is_numeric():
         return False
-    steps = np.diff(column.head(MIN_STEPS).to_numpy().astype(np.float64))
-    return bool(steps.any() and ((steps >= 0).all() or (steps <= 0).all()))
+    diffs = np.diff(column.head(MIN_STEPS).to_numpy().astype(np.float64))
+    return bool(diffs.any() and ((diffs >= 0).all() or (diffs <= 0).all()))
 
 
 def _as_numbers(column: pl.Series) -> pl.Series:
-    """In the order of time, and null where a cell is not read."""
+    """Convert to numbers that sort as the times do, with null where a cell cannot be parsed."""
     if column.dtype.is_integer():
         return column.cast(pl.Int64, strict=False)
     if column.dtype.is_numeric():
@@ -228,64 +235,66 @@ def _as_numbers(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String)
     if multi_column.holds_times_of_day(column):
         text = "2000-01-01 " + text
-    readings = (
-        date_formats.read(text, spelling) for spelling in date_formats.candidates(text) or ["%Y-%m-%d"]
+    parsed = (
+        date_formats.read(text, date_format) for date_format in date_formats.candidates(text) or ["%Y-%m-%d"]
     )
-    return min(readings, key=pl.Series.null_count).to_physical().cast(pl.Int64)
+    return min(parsed, key=pl.Series.null_count).to_physical().cast(pl.Int64)
 
 
-def _most(holds: Array) -> bool:
+def _mostly(holds: Array) -> bool:
     return bool(len(holds) and holds.mean() >= MIN_SHARE - 1e-9)
 
 
-def _even(steps: Array, jitter: float) -> bool:
-    usual = np.median(steps) if len(steps) >= MIN_STEPS else 0
-    return bool(usual) and _most(np.abs(steps - usual) <= (jitter + 1e-4) * abs(usual))
+def _is_regular(diffs: Array, jitter: float) -> bool:
+    median = np.median(diffs) if len(diffs) >= MIN_STEPS else 0
+    return bool(median) and _mostly(np.abs(diffs - median) <= (jitter + 1e-4) * abs(median))
 
 
-def _seldom_repeats(time: pl.DataFrame, owners: pl.Series) -> bool:
-    return multi_column.distinct(time, owners) >= MIN_SHARE * time.height
+def _seldom_repeats(time: pl.DataFrame, sequence_ids: pl.Series) -> bool:
+    return multi_column.count_distinct(time, sequence_ids) >= MIN_SHARE * time.height
 
 
-def _finest(options: list[list[str]], frame: pl.DataFrame, owners: pl.Series) -> list[str]:
-    """A date beside a timestamp only says which day it is."""
-    return min(options, key=lambda time: not _seldom_repeats(frame[time], owners), default=[])
+def _finest(options: list[list[str]], frame: pl.DataFrame, sequence_ids: pl.Series) -> list[str]:
+    """Prefer a time that seldom repeats: a date beside a timestamp only says which day it is."""
+    return min(options, key=lambda time: not _seldom_repeats(frame[time], sequence_ids), default=[])
 
 
-def _ticking_with(time: pl.Series, frame: pl.DataFrame, owners: pl.Series) -> list[str]:
-    moving = [column for column in frame if _starts_one_way(column)]
+def _restatements(time: pl.Series, frame: pl.DataFrame, sequence_ids: pl.Series) -> list[str]:
+    moving = [column for column in frame if _starts_monotonic(column)]
     if not moving or time.dtype.is_nested():
         return []
-    course = _Course.of(time, owners)
-    return [column.name for column in moving if _Course.of(column, owners).ticks_with(course)]
+    candidate = _Candidate.of(time, sequence_ids)
+    return [column.name for column in moving if _Candidate.of(column, sequence_ids).restates(candidate)]
 
 
-def _best_first(dates: list[str], courses: dict[str, _Course]) -> list[str]:
-    """A date of birth stands still, and a date of closing may be empty."""
-    return sorted(dates, key=lambda name: _faults(courses[name]))
+def _best_first(dates: list[str], candidates: dict[str, _Candidate]) -> list[str]:
+    """Sort the likeliest time first. A date of birth is constant, and a closing date may be empty."""
+    return sorted(dates, key=lambda name: _drawbacks(candidates[name]))
 
 
-def _faults(course: _Course) -> tuple[bool, bool, bool]:
-    return not course.steps.any(), course.column.has_nulls(), not course.is_sorted
+def _drawbacks(candidate: _Candidate) -> tuple[bool, bool, bool]:
+    return not candidate.diffs.any(), candidate.column.has_nulls(), not candidate.is_sorted
 
 
-def _doubt(time: list[str], dates: list[str], courses: dict[str, _Course]) -> str | None:
-    if len(time) == 1 and time[0] in dates and not (chosen := courses[time[0]]).is_sorted:
-        rivals = [name for name in dates if _faults(courses[name]) == _faults(chosen)]
-        agree = all(np.array_equal(np.sign(courses[name].steps), np.sign(chosen.steps)) for name in rivals)
-        if len(rivals) > 1 and not (agree and chosen.steps.any()):
-            return f"has dates in {listed(rivals)}. Name the column that orders the rows."
-    for name, course in courses.items() if not time else ():
-        if course.unit and course.is_sorted:
+def _describe_ambiguity(time: list[str], dates: list[str], candidates: dict[str, _Candidate]) -> str | None:
+    if len(time) == 1 and time[0] in dates and not (chosen := candidates[time[0]]).is_sorted:
+        alternatives = [name for name in dates if _drawbacks(candidates[name]) == _drawbacks(chosen)]
+        agree = all(
+            np.array_equal(np.sign(candidates[name].diffs), np.sign(chosen.diffs)) for name in alternatives
+        )
+        if len(alternatives) > 1 and not (agree and chosen.diffs.any()):
+            return f"has dates in {listed(alternatives)}. Name the column that orders the rows."
+    for name, candidate in candidates.items() if not time else ():
+        if candidate.unit and candidate.is_sorted:
             return (
                 f"has {quoted(name)}, which can be a Unix time or a running total. "
                 f"Set `time: {name}` for the first, or `time: []` for the second."
             )
         if (
-            not course.column.dtype.is_numeric()
-            and course.falls
-            and course.one_way
-            and course.is_clock(False)
+            not candidate.column.dtype.is_numeric()
+            and candidate.descending
+            and candidate.monotonic
+            and candidate.is_clock(False)
         ):
             return (
                 f"has times of day with no date in {quoted(name)}, which run backwards. "
@@ -294,12 +303,12 @@ def _doubt(time: list[str], dates: list[str], courses: dict[str, _Course]) -> st
     return None
 
 
-def _unread_dates(frame: pl.DataFrame) -> str | None:
-    """Dates in an unknown spelling cannot order the rows, but their years may be seen to fall."""
+def _describe_unparsed_dates(frame: pl.DataFrame) -> str | None:
+    """Describe the problem if dates in an unknown format, which cannot order rows, have falling years."""
     for column in frame.select(pl.col(pl.String)):
         years = date_formats.sample(column).str.extract(r"(?:^|\D)((?:19|20)\d\d)(?:\D|$)")
-        falls = not years.has_nulls() and years.n_unique() > 1 and years.is_sorted(descending=True)
-        if falls and column.n_unique() >= MIN_SHARE * len(column):
+        descending = not years.has_nulls() and years.n_unique() > 1 and years.is_sorted(descending=True)
+        if descending and column.n_unique() >= MIN_SHARE * len(column):
             return (
                 f"seems to run newest first, by dates in {quoted(column.name)} that cannot be read. Name it "
                 "here and set data.date_format, or put the oldest row first, or set `time: []`."

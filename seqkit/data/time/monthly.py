@@ -27,14 +27,14 @@ class MonthlyPattern(BaseModel):
         is_last = dates.astype("datetime64[M]") != (dates + 1).astype("datetime64[M]")
         for last in (31, 30, 29):  # February's end may stand for any of them
             counts = np.bincount(np.where(is_last, np.maximum(days, last), days))
-            usual = np.flatnonzero(counts > counts.max() / 2)
-            regular = counts.max() >= MIN_MONTHS and counts[usual].sum() >= (1 - MAX_STRAY_SHARE) * len(days)
-            if regular and 1 < len(usual) <= MAX_DAYS:
-                return cls(days=usual.tolist())
+            common = np.flatnonzero(counts > counts.max() / 2)
+            regular = counts.max() >= MIN_MONTHS and counts[common].sum() >= (1 - MAX_STRAY_SHARE) * len(days)
+            if regular and 1 < len(common) <= MAX_DAYS:
+                return cls(days=common.tolist())
         return None
 
     def ticks(self, slots: Array) -> Array:
-        """A count of the pattern's days. A stray shares the number of the one before it."""
+        """Number the pattern's days. An off-pattern day shares the number of the one before it."""
         before = slots.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) * len(self.days)
         passed = sum(self.slots_at(before + nth) <= slots for nth in range(len(self.days)))
         return np.asarray(before + passed - 1)
@@ -44,15 +44,15 @@ class MonthlyPattern(BaseModel):
         start, end = ((months + ahead).astype("datetime64[M]").astype("datetime64[D]") for ahead in (0, 1))
         return np.asarray(np.minimum(start + np.array(self.days)[nth], end) - 1, np.int64)
 
-    def strays(self, slots: Array) -> Array:
+    def off_pattern(self, slots: Array) -> Array:
         return np.asarray(self.slots_at(self.ticks(slots)) != slots)
 
     def is_outdated(self, slots: Array) -> bool:
-        """Whether these rows have lately fallen on other days too often to be strays."""
-        return bool(self.strays(np.unique(slots)[-RECENT_DATES:]).sum() > RECENT_DATES / 4)
+        """Return whether too many recent rows fall on other days to be exceptions."""
+        return bool(self.off_pattern(np.unique(slots)[-RECENT_DATES:]).sum() > RECENT_DATES / 4)
 
     def seasons(self) -> list[int]:
-        """The steps in a month, and in a year."""
+        """Return the steps in a month and in a year."""
         return [len(self.days), 12 * len(self.days)]
 
     def describe(self) -> str:

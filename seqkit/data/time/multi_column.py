@@ -1,4 +1,4 @@
-"""A time spread over several columns: finding them, and joining them into one text."""
+"""Finding a time that is spread over several columns, and joining them into one text."""
 
 import re
 from itertools import takewhile
@@ -39,31 +39,35 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _TIME_OF_DAY = r"(?i)^\s*\d\d?:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*$"
 
 
-def from_year(frame: pl.DataFrame, owners: pl.Series) -> list[str]:
-    """The columns that make the finest time with a column of years. `owners` numbers each row's sequence."""
+def find_date_parts(frame: pl.DataFrame, sequence_ids: pl.Series) -> list[str]:
+    """Return the columns that make the finest time with a year. `sequence_ids` has one for each row."""
     fields = _fields(frame)
     dates = [[fields[unit] for unit in units] for units in _DATES if fields.keys() >= set(units)]
-    if "day" in fields and not _within(frame[fields["day"]], *_RANGES["day"]):
+    if "day" in fields and not _in_range(frame[fields["day"]], *_RANGES["day"]):
         dates = [date for date in dates if len(date) == 2]  # it is the day of the year
     elif "day" in fields:
         dates = [date for date in dates if date[1:] != [fields["day"]]]
-    date = max(dates, key=lambda date: distinct(frame[date], owners), default=[])
-    if date and _unit_named(date[-1]).startswith("day"):
-        date = _with_time_of_day(frame, date, owners)
+    date = max(dates, key=lambda date: count_distinct(frame[date], sequence_ids), default=[])
+    if date and _unit_from_name(date[-1]).startswith("day"):
+        date = _add_time_columns(frame, date, sequence_ids)
     # Yearly rows may have the month in which something happened.
-    return date if date and distinct(frame[date], owners) > distinct(frame[date[:1]], owners) else []
+    return (
+        date
+        if date and count_distinct(frame[date], sequence_ids) > count_distinct(frame[date[:1]], sequence_ids)
+        else []
+    )
 
 
-def completed(frame: pl.DataFrame, date: str, owners: pl.Series) -> list[str]:
-    """A column of dates, and those that give their time of day."""
+def add_time_of_day(frame: pl.DataFrame, date: str, sequence_ids: pl.Series) -> list[str]:
+    """Return the date column, followed by any that give its time of day."""
     has_clock = frame[date].head(100).cast(pl.String).str.contains(r"\d:\d\d")
     at_midnight = frame[date].head(100).cast(pl.String).str.contains(r"[ T]00:00(:00(\.0+)?)?$")
-    return [date] if (has_clock & ~at_midnight).any() else _with_time_of_day(frame, [date], owners)
+    return [date] if (has_clock & ~at_midnight).any() else _add_time_columns(frame, [date], sequence_ids)
 
 
-def distinct(time: pl.DataFrame, owners: pl.Series) -> int:
-    """How many rows differ in their sequence or their time."""
-    return time.with_columns(owners.alias(" owner")).n_unique()
+def count_distinct(time: pl.DataFrame, sequence_ids: pl.Series) -> int:
+    """Count the distinct pairs of sequence and time."""
+    return time.with_columns(sequence_ids.alias(" sequence")).n_unique()
 
 
 def holds_times_of_day(column: pl.Series) -> bool:
@@ -74,77 +78,81 @@ def holds_times_of_day(column: pl.Series) -> bool:
 
 
 def calendar_field(column: pl.Series) -> str | None:
-    """The month, hour or the like that a column holds. "weeks" is an amount, and "min" may be a minimum."""
-    name = _bare(column.name)
-    if name in ("weekday", "dayofweek", "dow") and _within(column, 0, 7):
+    """Return the column's unit, such as month. "weeks" is an amount; "min" may be a minimum."""
+    name = _normalize_name(column.name)
+    if name in ("weekday", "dayofweek", "dow") and _in_range(column, 0, 7):
         return "weekday"
     return None if re.fullmatch(".*s|min|sec", name) else _field(column)
 
 
-def clock_digits(column: pl.Series) -> int:
-    """4 if half past nine is written as 930, 6 if as 93000, and else 0."""
-    if _bare(column.name) not in ("time", "hour", "hhmm", "hhmmss") or column.dtype.is_nested():
+def time_of_day_digits(column: pl.Series) -> int:
+    """Return 4 if half past nine is written as 930, 6 if as 93000, and else 0."""
+    if _normalize_name(column.name) not in ("time", "hour", "hhmm", "hhmmss") or column.dtype.is_nested():
         return 0
     numbers = column.cast(pl.Int64, strict=False)
-    if column.dtype.is_temporal() or not _within(numbers, 0, 240_000) or _within(numbers, 0, 99):
+    if column.dtype.is_temporal() or not _in_range(numbers, 0, 240_000) or _in_range(numbers, 0, 99):
         return 0
     sexagesimal = (numbers % 100 < 60) & (numbers // 100 % 100 < 60)
-    return 0 if not sexagesimal.all() else 4 if _within(numbers, 0, 2400) else 6
+    return 0 if not sexagesimal.all() else 4 if _in_range(numbers, 0, 2400) else 6
 
 
-def _with_time_of_day(frame: pl.DataFrame, date: list[str], owners: pl.Series) -> list[str]:
-    """A column joins only if it tells rows of one date apart, which the time of sunrise does not."""
+def _add_time_columns(frame: pl.DataFrame, date: list[str], sequence_ids: pl.Series) -> list[str]:
+    """Add columns only if they tell the rows of one date apart, which the time of sunrise does not."""
     fields, found = _fields(frame.drop(date)), date
     counted = list(takewhile(bool, (fields.get(unit, "") for unit in _CLOCK)))
-    clocks = [[column.name] for column in frame if holds_times_of_day(_with_colons(column, 0))]
-    clocks.sort(key=lambda clock: _bare(clock[0]) != "time")
-    hours = [[c.name] for c in frame if _bare(c.name) == "time" and _within(c, 0, 24, whole=False)]
-    hours += [[column.name] for column in frame if clock_digits(column)]
+    clocks = [[column.name] for column in frame if holds_times_of_day(_insert_colons(column, 0))]
+    clocks.sort(key=lambda clock: _normalize_name(clock[0]) != "time")
+    hours = [
+        [c.name] for c in frame if _normalize_name(c.name) == "time" and _in_range(c, 0, 24, whole=False)
+    ]
+    hours += [[column.name] for column in frame if time_of_day_digits(column)]
     for clock in [*clocks, *hours, counted[:1], counted[:2], counted]:
         # A fifth more, so that another such column does not win by telling a few repeats apart.
         margin = 1 if found == date else 1.2
-        if distinct(frame[[*date, *clock]], owners) > margin * distinct(frame[found], owners):
+        if count_distinct(frame[[*date, *clock]], sequence_ids) > margin * count_distinct(
+            frame[found], sequence_ids
+        ):
             found = [*date, *clock]
     return found
 
 
 def _fields(frame: pl.DataFrame) -> dict[str, str]:
-    """From each unit to the first column that holds it."""
+    """Map each unit to the first column that holds it."""
     return {unit: column.name for column in reversed(frame.get_columns()) if (unit := _field(column))}
 
 
 def _field(column: pl.Series) -> str | None:
-    unit = _unit_named(column.name)
-    if not unit or column.dtype.is_nested() or _bare(column.name) in ("hours", "days"):
+    unit = _unit_from_name(column.name)
+    if not unit or column.dtype.is_nested() or _normalize_name(column.name) in ("hours", "days"):
         return None
-    numbers = _text(column, unit).cast(pl.Float64, strict=False)
-    return unit if _within(numbers, *_RANGES["day of year" if unit == "day" else unit]) else None
+    numbers = _format_part(column, unit).cast(pl.Float64, strict=False)
+    return unit if _in_range(numbers, *_RANGES["day of year" if unit == "day" else unit]) else None
 
 
-def _within(column: pl.Series, low: int, high: int, whole: bool = True) -> bool:
-    """Nearly all, so that a mistyped cell is reported when the time is read."""
+def _in_range(column: pl.Series, low: int, high: int, whole: bool = True) -> bool:
+    """Return whether nearly all are in range. A mistyped cell is reported when the time is parsed."""
     if not column.dtype.is_numeric() or not column.count():
         return False
     fits = column.is_between(low, high) & ((column % 1 == 0) | (not whole))
     return fits.sum() >= 0.95 * len(column)
 
 
-def _bare(name: str) -> str:
+def _normalize_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def _unit_named(name: str) -> str:
-    return next((unit for unit, names in _NAMES.items() if re.fullmatch(names, _bare(name))), "")
+def _unit_from_name(name: str) -> str:
+    return next((unit for unit, names in _NAMES.items() if re.fullmatch(names, _normalize_name(name))), "")
 
 
-def joined(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl.Series, str | None]:
-    """The text, and its spelling unless one of the columns brings its own. See `clock_digits`."""
-    cells = [_with_colons(table.frame[name], digits.get(name, 0)) for name in columns]
-    units = [_unit(column) for column in cells]
+def join_columns(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl.Series, str | None]:
+    """Return the text, and its date format unless a column has its own. See `time_of_day_digits`."""
+    cells = [_insert_colons(table.frame[name], digits.get(name, 0)) for name in columns]
+    units = [_infer_unit(column) for column in cells]
     if "" in units:
         units = ["date", *_CLOCK] if units[0] == "date" else ["year", "month", "day", *_CLOCK]
         note(f"The time columns {listed(columns)} were read as {', '.join(units[: len(columns)])}.")
-    parts = {unit: _text(column, unit) for unit, column in zip(units, cells, strict=False)}
+    parts = {unit: _format_part(column, unit) for unit, column in zip(units, cells, strict=False)}
     date = tuple(unit for unit in ["date", *_NAMES] if unit in parts and unit not in _CLOCK)
     clock = [parts[unit] for unit in ["clock", *_CLOCK] if unit in parts]
     if date not in _DATES or len(parts) < len(columns):
@@ -152,36 +160,36 @@ def joined(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl
             f"the columns {listed(columns)} do not make a time. "
             "In data.time, name columns such as [date, time] or [year, month, day, hour]."
         )
-    template, spelling = _DATES[date]
+    template, date_format = _DATES[date]
     if clock:
         template += " " + ":".join(["{}"] * len(clock)) + ":00" * (len(clock) == 1 and "hour" in parts)
     pieces = [pl.lit(piece) for piece in [*(parts[unit] for unit in date), *clock]]
-    return pl.select(pl.format(template, *pieces)).to_series().alias(""), spelling
+    return pl.select(pl.format(template, *pieces)).to_series().alias(""), date_format
 
 
-def _with_colons(column: pl.Series, digits: int) -> pl.Series:
-    """A time of day that is written as 930 or 09.30.00, as 09:30 or 09:30:00."""
+def _insert_colons(column: pl.Series, digits: int) -> pl.Series:
+    """Rewrite a time of day such as 930 or 09.30.00 as 09:30 or 09:30:00."""
     if digits:
         text = column.cast(pl.String).str.strip_suffix(".0").str.zfill(digits)
         return text.str.replace(r"^(\d\d)(\d\d)$", "$1:$2").str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3")
-    dotted = column.dtype == pl.String and _bare(column.name) == "time"
+    dotted = column.dtype == pl.String and _normalize_name(column.name) == "time"
     return column.str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", "$1:$2:$3") if dotted else column
 
 
-def _unit(column: pl.Series) -> str:
-    """What the column holds, by its cells or else its name; empty if neither tells."""
+def _infer_unit(column: pl.Series) -> str:
+    """Return the unit in a column, judged by its cells or else its name, or "" if neither tells."""
     text = column.head(100).cast(pl.String)
     # A spreadsheet keeps a time of day as a moment of 1899.
     if text.str.contains(r"^\s*(1899-12-3. )?\d\d?:\d\d").any():
         return "clock"
     if candidates(text):
         return "date"
-    if _bare(column.name) == "time" and column.dtype.is_numeric():
+    if _normalize_name(column.name) == "time" and column.dtype.is_numeric():
         return "clock"
-    return _unit_named(column.name)
+    return _unit_from_name(column.name)
 
 
-def _text(column: pl.Series, unit: str) -> pl.Series:
+def _format_part(column: pl.Series, unit: str) -> pl.Series:
     if column.dtype == pl.Datetime:
         column = column.dt.time() if unit == "clock" else column.dt.date()
     if column.dtype == pl.Time:

@@ -1,4 +1,4 @@
-"""How a table's time column, or its several time columns, are read."""
+"""Parsing a table's time column, or its several time columns."""
 
 import re
 from typing import Literal, Self
@@ -8,9 +8,9 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from seqkit.data.time import date_formats
-from seqkit.data.time.multi_column import clock_digits, joined
+from seqkit.data.time.multi_column import join_columns, time_of_day_digits
 from seqkit.data.time.unix_time import UnixTime
-from seqkit.data.time.zones import checked_zone, in_own_zone, localised, wall_clock, zone_of
+from seqkit.data.time.zones import checked_zone, localize, wall_clock, zone_from_offsets, zone_of
 from seqkit.errors import listed, quoted
 from seqkit.formats.table import Table
 from seqkit.notes import note
@@ -23,24 +23,24 @@ _INCOMPLETE = r"^([1-9]\d?-(?:0[1-9]|1[0-2]))$"  # surely a time, but of which y
 
 
 def holds_dates(column: pl.Series) -> bool:
-    """Judged on a sample, by its majority, so that bad cells are left for `TimeFormat` to report."""
+    """Return whether most of a sample are dates. Bad cells are left for `TimeFormat` to report."""
     if column.dtype not in _TEXT:
         return column.dtype in _NATIVE
     text = date_formats.sample(column).cast(pl.String)
-    readings = (date_formats.read(text, spelling) for spelling in date_formats.candidates(text))
-    return not _mostly(_numbers(text)) and (
-        _mostly(text.str.extract(_INCOMPLETE)) or any(map(_mostly, readings))
+    parsed = (date_formats.read(text, spelling) for spelling in date_formats.candidates(text))
+    return not _mostly_parsed(_to_floats(text)) and (
+        _mostly_parsed(text.str.extract(_INCOMPLETE)) or any(map(_mostly_parsed, parsed))
     )
 
 
 class TimeFormat(BaseModel):
-    """What training learned about the time columns, so that every later file is read alike."""
+    """The format of the time columns in training, so that every later file is parsed alike."""
 
     model_config = ConfigDict(frozen=True)
 
     columns: list[str]
     kind: Literal["date", "datetime", "integer", "float"]
-    spelling: str | None = None
+    spelling: str | None = None  # the date format
     zone: str | None = None
     unix: UnixTime | None = None  # where the file writes these datetimes as numbers
     digits: dict[str, int] = {}  # of a time of day such as 930, since a lone 15 can be 00:15 or 15:00
@@ -68,35 +68,37 @@ class TimeFormat(BaseModel):
     @classmethod
     def infer(cls, table: Table, columns: list[str], date_format: str | None = None) -> Self:
         parts = [column for column in table.frame if column.name in columns and len(columns) > 1]
-        digits = {column.name: count for column in parts if (count := clock_digits(column))}
-        cells, implied = _cells(table, columns, digits)
-        spelling = implied or date_format or compact_spelling(cells)
+        digits = {column.name: count for column in parts if (count := time_of_day_digits(column))}
+        cells, implied = _time_cells(table, columns, digits)
+        spelling = implied or date_format or compact_format(cells)
         if cells.dtype in _NATIVE:
             times, spelling = cells, date_format
-        elif not spelling and _mostly(_numbers(date_formats.sample(cells))):
+        elif not spelling and _mostly_parsed(_to_floats(date_formats.sample(cells))):
             whole = cells.dtype.is_integer() or (
                 cells.dtype == pl.String and not cells.str.contains("[.eE]").any()
             )
             return cls(columns=columns, kind="integer" if whole else "float")
         else:
             text = cells.cast(pl.String)
-            spelling, times = _read(table, text, [spelling] if spelling else date_formats.candidates(text))
+            spelling, times = _parse_dates(
+                table, text, [spelling] if spelling else date_formats.candidates(text)
+            )
             if spelling != date_format:
                 _refuse_year_first(table, text, times, spelling)
                 _note_guess(text, times, spelling)
             if zone_of(times):
-                times = in_own_zone(times, text)
+                times = zone_from_offsets(times, text)
         kind: Literal["date", "datetime"] = "date" if times.dtype == pl.Date else "datetime"
         return cls(columns=columns, kind=kind, digits=digits, spelling=spelling, zone=zone_of(times))
 
     def with_calendar(self, table: Table) -> Self:
-        """Unix numbers as the datetimes that they stand for, which gives a series its seasons."""
+        """Treat Unix timestamps as datetimes, which gives a series its calendar seasonality."""
         if self.dated or not (unix := UnixTime.infer(self.parse(table))):
             return self
         return self.model_copy(update={"kind": "datetime", "zone": "UTC", "unix": unix})
 
     def as_written(self, predictions: pl.DataFrame) -> pl.DataFrame:
-        """With Unix numbers again where the training file had them, so that the two can be joined."""
+        """Convert times back to Unix timestamps if the training file had them, so the two can be joined."""
         if not (unix := self.unix):
             return predictions
         names = (self.name, f"{self.name}_", "origin")
@@ -105,26 +107,30 @@ class TimeFormat(BaseModel):
         )
 
     def in_zone(self, zone: str) -> Self:
-        """Dates alone have no clock, and stay as they are."""
+        """Apply `data.timezone`. Dates without a time of day are unaffected."""
         stated = self.model_copy(update={"zone": checked_zone(zone), "zone_stated": True})
         return stated if self.kind == "datetime" else self
 
     def parse(self, table: Table) -> pl.Series:
-        cells, implied = _cells(table, self.columns, self.digits)
+        cells, implied = _time_cells(table, self.columns, self.digits)
         if not self.dated:
-            return self._as_numbers(table, cells).alias(self.name)
-        if self.unix and cells.dtype not in _NATIVE and _mostly(_numbers(date_formats.sample(cells))):
-            cells = self._from_unix(table, cells, self.unix)
-        times = cells if cells.dtype in _NATIVE else self._as_times(table, cells.cast(pl.String), implied)
+            return self._parse_numbers(table, cells).alias(self.name)
+        if (
+            self.unix
+            and cells.dtype not in _NATIVE
+            and _mostly_parsed(_to_floats(date_formats.sample(cells)))
+        ):
+            cells = self._parse_unix(table, cells, self.unix)
+        times = cells if cells.dtype in _NATIVE else self._parse_times(table, cells.cast(pl.String), implied)
         if self.zone and zone_of(times):
             times = times.dt.convert_time_zone(self.zone).dt.cast_time_unit("us")
         elif self.zone:
             if not self.zone_stated:
                 note(f"The times in {table.source} have no offset, and were read as times in {self.zone}.")
-            times = localised(wall_clock(times), self.zone)
+            times = localize(wall_clock(times), self.zone)
         elif self.kind == "datetime" or times.dtype != pl.Date:
             if zone_of(times):
-                note(f"The time zone in {table.source} was set aside, since training's times had none.")
+                note(f"The time zone in {table.source} was ignored, since training's times had none.")
             times = wall_clock(times)
             if self.kind == "date":
                 problem = "has a time of day, where training had only dates. Give one row for each date."
@@ -132,10 +138,10 @@ class TimeFormat(BaseModel):
                 times = times.cast(pl.Date)
         return times.alias(self.name)
 
-    def _from_unix(self, table: Table, cells: pl.Series, unix: UnixTime) -> pl.Series:
+    def _parse_unix(self, table: Table, cells: pl.Series, unix: UnixTime) -> pl.Series:
         numbers = cells.cast(pl.Int64, strict=False)
         if cells.dtype.is_float() or numbers.has_nulls():
-            numbers = _numbers(cells)
+            numbers = _to_floats(cells)
             _refuse(
                 table, cells, numbers.is_null(), "is not a number, as this column's times are. Correct it."
             )
@@ -145,11 +151,11 @@ class TimeFormat(BaseModel):
         )
         return times
 
-    def _as_numbers(self, table: Table, cells: pl.Series) -> pl.Series:
+    def _parse_numbers(self, table: Table, cells: pl.Series) -> pl.Series:
         plain = self.kind == "integer" and (cells.dtype == pl.String or cells.dtype.is_integer())
         if plain and not (whole := cells.cast(pl.Int64, strict=False)).has_nulls():
             return whole
-        numbers = _numbers(cells)
+        numbers = _to_floats(cells)
         _refuse(table, cells, numbers.is_null(), "is not a number, as this column's times are. Correct it.")
         if self.kind == "float":
             return numbers
@@ -159,20 +165,20 @@ class TimeFormat(BaseModel):
         _refuse(table, cells, wrong, "is not a whole number, as training's times were. Correct it.")
         return integers
 
-    def _as_times(self, table: Table, text: pl.Series, implied: str | None) -> pl.Series:
+    def _parse_times(self, table: Table, text: pl.Series, implied: str | None) -> pl.Series:
         known = implied or self.spelling
         times = date_formats.read(text, known or "%Y-%m-%d")
         if times.has_nulls():
-            others = [] if implied else [compact_spelling(text), *date_formats.candidates(text)]
-            spelling, times = _read(table, text, list(dict.fromkeys(filter(None, [known, *others]))))
+            others = [] if implied else [compact_format(text), *date_formats.candidates(text)]
+            spelling, times = _parse_dates(table, text, list(dict.fromkeys(filter(None, [known, *others]))))
             if known:
                 changed = f"The dates in {table.source} were read as {spelling}; training's were {known}."
                 note(changed, kind=OTHER_DATE_FORMAT, guess=spelling)
-        return in_own_zone(times, text) if zone_of(times) and not self.zone else times
+        return zone_from_offsets(times, text) if zone_of(times) and not self.zone else times
 
 
-def _cells(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl.Series, str | None]:
-    """The times as one column, nameless if it is made of several, and the spelling if joining fixed it."""
+def _time_cells(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl.Series, str | None]:
+    """Return the times as one column (unnamed if joined from several), and the format that joining set."""
     for name in columns:
         if name not in table.frame.columns:
             found = listed(table.frame.columns)
@@ -184,7 +190,7 @@ def _cells(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl
             problem = "the time is empty. Fill it in, or remove the row."
             raise table.error(problem, column.is_null().arg_max(), name)
     if len(columns) > 1:
-        return joined(table, columns, digits)
+        return join_columns(table, columns, digits)
     cells = table.frame[columns[0]]
     # By way of text, Float32's 0.1 becomes Float64's 0.1.
     if cells.dtype == pl.Float32:
@@ -192,14 +198,14 @@ def _cells(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl
     return cells if cells.dtype.is_numeric() or cells.dtype in _NATIVE else cells.cast(pl.String), None
 
 
-def _read(table: Table, text: pl.Series, candidates: list[str]) -> tuple[str, pl.Series]:
-    """The one spelling that reads every cell, and its reading."""
+def _parse_dates(table: Table, text: pl.Series, candidates: list[str]) -> tuple[str, pl.Series]:
+    """Return the one date format that parses every cell, and the parsed times."""
     probe = date_formats.sample(text)
     candidates = candidates or ["%Y-%m-%d"]
     misses = {spelling: date_formats.read(probe, spelling).null_count() for spelling in candidates}
-    readings = {s: date_formats.read(text, s) for s in candidates if misses[s] == min(misses.values())}
-    spelling, times = min(readings.items(), key=lambda reading: reading[1].null_count())
-    if times.null_count() == len(times) and _mostly(probe.str.extract(_INCOMPLETE)):
+    parsed = {s: date_formats.read(text, s) for s in candidates if misses[s] == min(misses.values())}
+    spelling, times = min(parsed.items(), key=lambda item: item[1].null_count())
+    if times.null_count() == len(times) and _mostly_parsed(probe.str.extract(_INCOMPLETE)):
         problem = f'is not a full date. Write it in full, or {_SET_FORMAT}: "%-Y-%m" if it is year and month.'
     elif times.null_count() == len(times):
         problem = f"is not a date written as {spelling}. Correct it, or {_SET_FORMAT}."
@@ -207,7 +213,7 @@ def _read(table: Table, text: pl.Series, candidates: list[str]) -> tuple[str, pl
         example = quoted(text[times.is_not_null().arg_max() or 0])
         problem = f"is not a date like {example}. Correct it, or {_SET_FORMAT}."
     _refuse(table, text, times.is_null(), problem)
-    for rival, others in readings.items():
+    for rival, others in parsed.items():
         if not others.has_nulls() and (differs := times != others).any():
             row = differs.arg_max() or 0
             problem = (
@@ -225,7 +231,7 @@ def _refuse(table: Table, cells: pl.Series, wrong: pl.Series, problem: str) -> N
 
 
 def _refuse_year_first(table: Table, text: pl.Series, times: pl.Series, spelling: str) -> None:
-    """Read day first, the days 24-03-01 to 24-03-31 would be spread over thirty years."""
+    """Refuse dates that may be year first: parsed day first, 24-03-01 to 24-03-31 span thirty years."""
     if not re.fullmatch("%[dm].%[dm].%y", spelling):
         return
     rival = spelling[2].join(["%y", "%m", "%d"])
@@ -247,23 +253,23 @@ def _note_guess(text: pl.Series, times: pl.Series, spelling: str) -> None:
         note(f"Times such as {quoted(text[0])} were read as {times[0]}. If that is wrong, {_SET_FORMAT}.")
 
 
-def compact_spelling(cells: pl.Series) -> str | None:
-    """The spelling of digits such as 20240131, unless they look more like a counter."""
+def compact_format(cells: pl.Series) -> str | None:
+    """Return the date format of digits such as 20240131, unless they look more like a counter."""
     text = date_formats.sample(cells).cast(pl.String).str.strip_chars()
     for spelling in date_formats.COMPACT:
         shaped = text.str.extract(rf"^((?:19|20)\d{{{len(spelling)}}})$")
-        if _mostly(shaped) and 4 * date_formats.read(shaped, spelling).count() >= 3 * shaped.count():
+        if _mostly_parsed(shaped) and 4 * date_formats.read(shaped, spelling).count() >= 3 * shaped.count():
             return spelling
     return None
 
 
-def _numbers(cells: pl.Series) -> pl.Series:
-    """Null where a cell is not a finite number."""
+def _to_floats(cells: pl.Series) -> pl.Series:
+    """Parse to floats, with null where a cell is not a finite number."""
     if not cells.dtype.is_numeric():
         cells = cells.cast(pl.String).str.strip_chars()
     numbers = cells.cast(pl.Float64, strict=False)
     return numbers.set(~numbers.is_finite(), None)
 
 
-def _mostly(read: pl.Series) -> bool:
-    return 2 * read.count() >= len(read) > 0
+def _mostly_parsed(parsed: pl.Series) -> bool:
+    return 2 * parsed.count() >= len(parsed) > 0

@@ -1,4 +1,4 @@
-"""Putting series on their grid of times, so that a step ahead always means the same."""
+"""Resampling series to their frequency, so that a step ahead always means the same."""
 
 from dataclasses import replace
 
@@ -22,10 +22,10 @@ MAX_ABSENT = 20  # absent rows for each one present; past this a date is wrong, 
 def on_grid(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
     rows = _trim_empty_ends(rows, schema)
     if schema.time and schema.spacing:
-        repeated = _repeated(rows, schema.time.name)
+        repeated = _is_repeated(rows, schema.time.name)
         if repeated.mean() > 0.2:
             _refuse_mixed_series(rows, schema, schema.time.name)
-        rows = _average(rows, schema, schema.time.name, repeated)
+        rows = _average_repeats(rows, schema, schema.time.name, repeated)
         if schema.spacing.even:
             rows = _insert_absent(rows, schema, schema.time.name, max_rows=max_rows)
         if schema.gaps == "zero":
@@ -41,13 +41,13 @@ def on_grid(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
     return rows
 
 
-def on_recent_grid(rows: Rows, schema: Schema, reach: int) -> tuple[Rows, Array]:
-    """For a stream: the grid, with only the last `reach` rows of a gap, and each given row's place on it."""
+def on_recent_grid(rows: Rows, schema: Schema, lookback: int) -> tuple[Rows, Array]:
+    """Resample a stream, filling the last `lookback` rows of a gap. Also return each row's new index."""
     assert schema.time and schema.spacing
-    repeated = _repeated(rows, schema.time.name)
-    rows = _average(rows, schema, schema.time.name, repeated)
+    repeated = _is_repeated(rows, schema.time.name)
+    rows = _average_repeats(rows, schema, schema.time.name, repeated)
     if schema.spacing.even:
-        rows = _insert_absent(rows, schema, schema.time.name, reach)
+        rows = _insert_absent(rows, schema, schema.time.name, lookback)
     present = np.flatnonzero(np.diff(rows.frame[POSITION].to_numpy(), prepend=-1))
     return rows, present[np.cumsum(~repeated) - 1]
 
@@ -63,7 +63,7 @@ def same_step(earlier: object, later: object, schema: Schema) -> str:
 
 
 def _note_early_ends(rows: Rows, time: str) -> None:
-    """Another series' rows may not change an answer, so zeros are not added up to the file's end."""
+    """Note series that end early. They are not padded, since other series must not change a prediction."""
     ends = rows.frame[time].filter(rows.last)
     if early := int((ends < ends.max()).sum()):
         note(
@@ -73,12 +73,12 @@ def _note_early_ends(rows: Rows, time: str) -> None:
         )
 
 
-def _repeated(rows: Rows, time: str) -> Array:
+def _is_repeated(rows: Rows, time: str) -> Array:
     times = as_numbers(rows.frame[time])
     return np.asarray(np.append(False, times[1:] == times[:-1]) & ~rows.first)
 
 
-def _average(rows: Rows, schema: Schema, time: str, repeated: Array) -> Rows:
+def _average_repeats(rows: Rows, schema: Schema, time: str, repeated: Array) -> Rows:
     if not repeated.any():
         return rows
     note(
@@ -110,14 +110,16 @@ def _refuse_mixed_series(rows: Rows, schema: Schema, time: str) -> None:
 
 
 def _insert_absent(
-    rows: Rows, schema: Schema, time: str, reach: int | None = None, max_rows: int | None = None
+    rows: Rows, schema: Schema, time: str, lookback: int | None = None, max_rows: int | None = None
 ) -> Rows:
     assert schema.spacing
     times = rows.frame[time]
-    spacing = schema.spacing if reach else schema.spacing.on_clock_of(times, rows.first)
+    spacing = schema.spacing if lookback else schema.spacing.with_inferred_zone(times, rows.first)
     strides = np.where(rows.last, 1, np.diff(spacing.ticks(times), append=0))
-    if spacing.pattern:  # a stray row is a step of its own, as is one in the hour that the clocks repeat
-        own_step = spacing.strays(times) | (spacing.size < DAY and zone_of(times) is not None)
+    if (
+        spacing.pattern
+    ):  # an off-pattern row is a step of its own, as is one in the hour that the clocks repeat
+        own_step = spacing.off_pattern(times) | (spacing.size < DAY and zone_of(times) is not None)
         strides = np.maximum(strides, np.roll(own_step, -1))
     if (strides < 1).any():
         at = int(np.argmin(strides))
@@ -128,7 +130,7 @@ def _insert_absent(
     if schema.gaps == "zero" and schema.known:  # their being empty would give away which rows are zero
         problem = f"{counted(absent, 'row is', 'rows are')} absent, so data.known has no values there."
         raise UserError(f"{problem} Add them, with a target of 0 and the known columns filled.", rows.source)
-    if reach is None and absent > max(
+    if lookback is None and absent > max(
         MAX_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000
     ):
         at = int(np.argmax(strides))
@@ -137,11 +139,11 @@ def _insert_absent(
         )
         raise UserError(f"{problem} Check these times.", rows.source)
     if max_rows and len(rows) + absent > max_rows:
-        problem = f"with those absent there are {len(rows) + absent:,} rows, and the most is {max_rows:,}."
+        problem = f"with those absent there are {len(rows) + absent:,} rows, and the maximum is {max_rows:,}."
         raise TooLarge(f"{problem} Give a shorter history, or fewer series.", rows.source)
     found = f"{counted(absent, 'absent row')} ({schema.spacing.describe()})"
     note(f"{found} taken as {schema.gaps}.", rows.source, "absent rows")
-    skipped = np.zeros_like(strides) if reach is None else np.maximum(strides - reach - 1, 0)
+    skipped = np.zeros_like(strides) if lookback is None else np.maximum(strides - lookback - 1, 0)
     strides = strides - skipped
     before = np.repeat(np.arange(len(rows)), strides)
     ahead = np.arange(len(before)) - np.repeat(np.cumsum(strides) - strides, strides)
@@ -161,26 +163,26 @@ def _insert_absent(
 
 
 def _trim_empty_ends(rows: Rows, schema: Schema) -> Rows:
-    """A series runs from its first value to its last, so empty rows at the end are what gets forecast.
+    """Trim each series to its first and last values. Empty rows at the end are the ones to forecast.
 
     A sentinel at the end is a reading that failed, and so belongs to the past.
     """
     recorded, rows = rows.recorded, replace(rows, recorded=None)
     if not any(rows.frame[name].has_nulls() for name in schema.targets):
         return rows
-    valued = rows.has_target(schema)
-    seen = np.cumsum(valued)
-    begun = seen > (seen - valued)[rows.start]
+    has_target = rows.has_target(schema)
+    seen = np.cumsum(has_target)
+    begun = seen > (seen - has_target)[rows.start]
     if recorded is not None:
-        valued, seen = recorded, np.cumsum(recorded)
-    unfinished = seen - valued < seen[rows.last][rows.sequence]
+        has_target, seen = recorded, np.cumsum(recorded)
+    unfinished = seen - has_target < seen[rows.last][rows.sequence]
     kept = begun & unfinished
     if not kept.any():
         raise UserError("the target is empty in every row, and a forecast needs its past.", rows.source)
     ahead = begun & ~unfinished & bool(schema.known or schema.time)
     if schema.time:  # an empty row at the time of the last value is no future
         times = as_numbers(rows.frame[schema.time.name])
-        ahead &= times > times[np.maximum.accumulate(np.where(valued, np.arange(len(rows)), 0))]
+        ahead &= times > times[np.maximum.accumulate(np.where(has_target, np.arange(len(rows)), 0))]
     if left_out := int((~kept & ~ahead).sum()):
         lost = int(rows.first.sum()) - len(np.unique(rows.sequence[kept]))
         note(

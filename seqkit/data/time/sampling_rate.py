@@ -11,7 +11,7 @@ TOLERANCE = 1.15  # leaves room for jitter and the lengths of months, and tells 
 
 
 def check_sampling_rate(rows: Rows, schema: Schema) -> None:
-    """A window counts rows, so at another rate it would span another time than the network has learned."""
+    """Refuse another sampling rate, at which a window of rows would span another time than in training."""
     if not (schema.time and schema.spacing and len(rows) > MIN_RATE_GAPS):
         return
     low, high = accepted_gaps(schema)
@@ -22,16 +22,16 @@ def check_sampling_rate(rows: Rows, schema: Schema) -> None:
         ids = (
             rows.frame.select(schema.id).row(int(np.flatnonzero(rows.first)[series[at]])) if schema.id else ()
         )
-        whose = f"the rows of {listed(ids)}" if ids else "the rows"
-        raise UserError(f"{whose} {other_rate(float(gaps[at, 2]), schema)}", rows.source)
+        subject = f"the rows of {listed(ids)}" if ids else "the rows"
+        raise UserError(f"{subject} {other_rate(float(gaps[at, 2]), schema)}", rows.source)
 
 
 def accepted_gaps(schema: Schema) -> tuple[float, float]:
-    """The shortest and longest steady gap between rows, in microseconds where times are dates."""
-    usual = schema.spacing.usual_gaps if schema.spacing else None
-    if usual is None:
+    """Return the minimum and maximum steady gap between rows, in microseconds where times are dates."""
+    trained = schema.spacing.usual_gaps if schema.spacing else None
+    if trained is None:
         return 0, np.inf
-    return usual[0] / TOLERANCE, np.inf if schema.gaps == "zero" else usual[1] * TOLERANCE
+    return trained[0] / TOLERANCE, np.inf if schema.gaps == "zero" else trained[1] * TOLERANCE
 
 
 def other_rate(gap: float, schema: Schema) -> str:

@@ -1,4 +1,4 @@
-"""Times written as a count of seconds, or of their fractions, since 1970."""
+"""Unix timestamps: seconds, or their fractions, since 1970."""
 
 from typing import Literal, Self, cast
 
@@ -13,8 +13,8 @@ MIN_SECONDS, MAX_SECONDS = 3e8, 4.2e9  # 1979 and 2103; a stopwatch starts lower
 INSTANTS = pl.Datetime("us", "UTC")
 
 
-def unit_of(numbers: pl.Series) -> Unit | None:
-    """The unit in which every number is a plausible time."""
+def infer_unit(numbers: pl.Series) -> Unit | None:
+    """Return the unit in which every number is a plausible timestamp."""
     low, high = (float(cast(float, end or 0)) for end in (numbers.min(), numbers.max()))
     for unit, size in NANOSECONDS.items():
         if low * size >= MIN_SECONDS * 1e9 and high * size <= MAX_SECONDS * 1e9:
@@ -30,21 +30,21 @@ class UnixTime(BaseModel):
 
     @classmethod
     def infer(cls, numbers: pl.Series) -> Self | None:
-        """None too where microseconds would lose a digit, since predictions repeat the user's times."""
-        if not (unit := unit_of(numbers)):
+        """Return None too if microseconds would lose a digit, since predictions repeat the user's times."""
+        if not (unit := infer_unit(numbers)):
             return None
         unix = cls(unit=unit, whole=numbers.dtype.is_integer())
         return unix if (unix.to_numbers(unix.to_times(numbers)) == numbers).all() else None
 
     def to_times(self, numbers: pl.Series) -> pl.Series:
-        """Null where a number is far from any time in this unit, as one in another unit is."""
+        """Convert to instants, with null for a number far out of range, such as one in another unit."""
         values, size = numbers.to_numpy(), NANOSECONDS[self.unit]
         seconds = values * (size / 1e9)
-        wild = (seconds < MIN_SECONDS / 50) | (seconds > 2 * MAX_SECONDS)
-        values = np.where(wild, 0, values)
+        out_of_range = (seconds < MIN_SECONDS / 50) | (seconds > 2 * MAX_SECONDS)
+        values = np.where(out_of_range, 0, values)
         counts = values // 1000 if size == 1 else np.round(values * (size // 1000))
         times = pl.Series(numbers.name, counts.astype(np.int64)).cast(INSTANTS)
-        return times.set(pl.Series(wild), None) if wild.any() else times
+        return times.set(pl.Series(out_of_range), None) if out_of_range.any() else times
 
     def to_numbers(self, times: pl.Series) -> pl.Series:
         counts, size = times.cast(pl.Int64).to_numpy(), NANOSECONDS[self.unit]

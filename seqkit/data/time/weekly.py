@@ -19,9 +19,9 @@ SIGNIFICANCE = 0.01
 
 
 class WeeklyPattern(BaseModel):
-    """Each day is cut into equal slots. A row in a closed slot is a stray.
+    """Cuts each day into equal slots, open or closed. A row in a closed slot is off the pattern.
 
-    The methods take and give slots as numbers, counted from 1970.
+    The methods take and return slots as numbers, counted from 1970.
     """
 
     model_config = ConfigDict(frozen=True)
@@ -31,12 +31,12 @@ class WeeklyPattern(BaseModel):
 
     @classmethod
     def infer(cls, slots: Array, per_day: int, series: int = 1) -> Self | None:
-        """The pattern of these rows' slots, if some slots are empty more often than chance explains.
+        """Return the pattern of these rows' slots, if some are empty more often than chance explains.
 
-        The more `series` are tested one by one, the more evidence each needs.
+        The more `series` are tested one by one, the more evidence each needs (Bonferroni correction).
         """
         significance = SIGNIFICANCE / series
-        filled, spanned = _weeks(slots, per_day)
+        filled, spanned = _slot_masks(slots, per_day)
         filled_days, spanned_days = filled.max(axis=2), spanned.max(axis=2)
         closed_days = _closed(filled_days, spanned_days, significance)
         # Closed weekends are so usual that one is evidence enough, or three with a stray row.
@@ -55,16 +55,16 @@ class WeeklyPattern(BaseModel):
 
     @property
     def slots(self) -> Array:
-        """The open ones of a week."""
-        return _expanded(self.open)
+        """The open slots of a week."""
+        return _expand_runs(self.open)
 
     @property
     def gaps(self) -> Array:
-        """From each open slot to the next."""
+        """The distance from each open slot to the next."""
         return np.diff(self.slots, append=self.slots[0] + 7 * self.per_day)
 
     def ticks(self, slots: Array) -> Array:
-        """A count of the open slots. A stray shares the number of the open slot before it."""
+        """Number the open slots. A closed slot shares the number of the open slot before it."""
         weeks, within = np.divmod(slots + EPOCH_WEEKDAY * self.per_day, 7 * self.per_day)
         return np.asarray(weeks * len(self.slots) + np.searchsorted(self.slots, within, side="right") - 1)
 
@@ -72,21 +72,23 @@ class WeeklyPattern(BaseModel):
         weeks, nth = np.divmod(ticks, len(self.slots))
         return np.asarray((7 * weeks - EPOCH_WEEKDAY) * self.per_day + self.slots[nth])
 
-    def strays(self, slots: Array) -> Array:
+    def off_pattern(self, slots: Array) -> Array:
         return np.asarray(self.slots_at(self.ticks(slots)) != slots)
 
     def is_outdated(self, slots: Array) -> bool:
-        """Whether these rows have lately filled a closed slot too regularly to be strays."""
-        filled, spanned = (table[-RECENT_WEEKS:].sum(axis=0).ravel() for table in _weeks(slots, self.per_day))
-        strays, chances = np.delete(filled, self.slots), np.delete(spanned, self.slots)
-        weekly = (strays > MAX_RECENT_STRAYS) | ((strays > 2) & (strays == chances))
+        """Return whether recent rows fill a closed slot too regularly to be exceptions."""
+        filled, spanned = (
+            table[-RECENT_WEEKS:].sum(axis=0).ravel() for table in _slot_masks(slots, self.per_day)
+        )
+        strays, trials = np.delete(filled, self.slots), np.delete(spanned, self.slots)
+        weekly = (strays > MAX_RECENT_STRAYS) | ((strays > 2) & (strays == trials))
         return bool(weekly.any() or strays.sum() > max(filled.sum() / 4, MAX_RECENT_STRAYS))
 
     def seasons(self) -> list[int]:
-        """The steps in the usual day, and in a week."""
+        """Return the steps in a typical day and in a week."""
         per_day = np.bincount(self.slots // self.per_day)
-        usual = int(np.quantile(per_day[per_day > 0], 0.5, method="higher"))
-        return [steps for steps in dict.fromkeys([usual, len(self.slots)]) if steps > 1] or [52]
+        typical = int(np.quantile(per_day[per_day > 0], 0.5, method="higher"))
+        return [steps for steps in dict.fromkeys([typical, len(self.slots)]) if steps > 1] or [52]
 
     def describe(self) -> str:
         days = np.unique(self.slots // self.per_day).tolist()
@@ -102,12 +104,12 @@ WEEKDAYS = WeeklyPattern(per_day=1, open=((0, 5),))
 
 
 @lru_cache(maxsize=8)
-def _expanded(runs: tuple[tuple[int, int], ...]) -> Array:
+def _expand_runs(runs: tuple[tuple[int, int], ...]) -> Array:
     return np.concatenate([np.arange(start, end) for start, end in runs])
 
 
-def _weeks(slots: Array, per_day: int) -> tuple[Array, Array]:
-    """(weeks, 7, per_day) of the latest weeks: which slots have a row, and which lie in the rows' span.
+def _slot_masks(slots: Array, per_day: int) -> tuple[Array, Array]:
+    """Return (weeks, 7, per_day) masks of recent slots: those with a row, and those in the rows' span.
 
     Series are pooled, since one holiday in many series is still one holiday.
     """
@@ -123,7 +125,7 @@ def _weeks(slots: Array, per_day: int) -> tuple[Array, Array]:
 
 
 def _closed(filled: Array, spanned: Array, significance: float) -> Array:
-    """The slots that were always nearly empty, or have lately been empty. The first axis is the cycles."""
+    """Return the slots that were always nearly empty, or are empty lately. The first axis is the cycles."""
     recent = slice(-RECENT_WEEKS, None)
     not_reopened = filled[recent].sum(axis=0) <= MAX_RECENT_STRAYS
     lately_empty = _seldom_filled(filled[recent], spanned[recent], significance) & ~filled[recent].any(axis=0)
@@ -131,10 +133,10 @@ def _closed(filled: Array, spanned: Array, significance: float) -> Array:
 
 
 def _seldom_filled(filled: Array, spanned: Array, significance: float) -> Array:
-    """A binomial test of each slot, against how often a row's slot is filled in another cycle."""
+    """Test each slot against a binomial, at the rate at which a row's slot is filled in other cycles."""
     from scipy.special import bdtr
 
-    rows, chances = filled.sum(axis=0), spanned.sum(axis=0)
-    fill = (rows * (rows - 1)).sum() / ((rows * (chances - 1)).sum() + 1)
-    seldom = rows <= np.maximum(MAX_STRAY_SHARE * fill * chances, 1)
-    return np.asarray(seldom & (bdtr(rows, chances, fill) < significance / rows.size))
+    rows, trials = filled.sum(axis=0), spanned.sum(axis=0)
+    fill = (rows * (rows - 1)).sum() / ((rows * (trials - 1)).sum() + 1)
+    seldom = rows <= np.maximum(MAX_STRAY_SHARE * fill * trials, 1)
+    return np.asarray(seldom & (bdtr(rows, trials, fill) < significance / rows.size))

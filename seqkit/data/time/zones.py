@@ -1,4 +1,4 @@
-"""Between instants and what the clock on the wall says."""
+"""Time zones: converting between instants and wall-clock time, and inferring the zone."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.spans import Array
-from seqkit.data.time.date_formats import sample, tidy
+from seqkit.data.time.date_formats import normalize, sample
 from seqkit.errors import UserError, quoted, suggestion
 from seqkit.notes import note
 
 # Many zones share their clock changes; these are the names that a reader expects.
-_FAMILIAR = [
+_COMMON_ZONES = [
     *["Europe/Berlin", "Europe/London", "Europe/Athens", "Australia/Sydney", "Pacific/Auckland"],
     *["America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles"],
     *["Asia/Kolkata", "Asia/Kathmandu", "Australia/Darwin", "Australia/Adelaide", "America/St_Johns"],
@@ -28,12 +28,12 @@ def wall_clock(times: pl.Series) -> pl.Series:
     return (times.dt.replace_time_zone(None) if zone_of(times) else times).cast(pl.Datetime("us"))
 
 
-def localised(wall: pl.Series, zone: str) -> pl.Series:
-    """An hour that the clocks repeat is its first; one that they skip is the next."""
+def localize(wall: pl.Series, zone: str) -> pl.Series:
+    """Attach a zone. An ambiguous time takes its first occurrence; a nonexistent one moves an hour on."""
     times = wall.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
     if times.null_count() == wall.null_count():
         return times
-    return times.fill_null(localised(wall.set(times.is_not_null(), None) + timedelta(hours=1), zone))
+    return times.fill_null(localize(wall.set(times.is_not_null(), None) + timedelta(hours=1), zone))
 
 
 def checked_zone(name: str) -> str:
@@ -43,17 +43,17 @@ def checked_zone(name: str) -> str:
 
 
 def in_zone(times: pl.Series, zone: str) -> pl.Series:
-    """The same instants. Times with no zone are taken as UTC."""
+    """Convert to a zone, keeping the instants. Naive times are taken as UTC."""
     return times.cast(pl.Datetime("us", zone))
 
 
 def second_pass(times: pl.Series) -> pl.Series:
-    """Times in the hour that the clocks repeat are moved to its second pass. Others stay."""
+    """Move ambiguous times, in the hour that the clocks repeat, to their second occurrence."""
     return wall_clock(times).dt.replace_time_zone(zone_of(times), ambiguous="latest").cast(times.dtype)
 
 
 def with_repeated_hour(frame: pl.DataFrame, ids: list[str], time: str) -> pl.DataFrame:
-    """Plain local times come twice when the clocks go back. Each id's second rows are an hour later."""
+    """Move each id's second row at an ambiguous local time an hour on, as the clocks have gone back."""
     later = second_pass(frame[time])
     rows = (later != frame[time]).arg_true()
     rows = rows.filter(~frame[rows].select(pl.struct(*ids, time).is_first_distinct()).to_series())
@@ -61,22 +61,22 @@ def with_repeated_hour(frame: pl.DataFrame, ids: list[str], time: str) -> pl.Dat
 
 
 def local_zone(times: pl.Series, period: int) -> str | None:
-    """The zone whose summer time explains why times have two phases, an hour apart, in `period` minutes."""
+    """Return the zone whose daylight saving explains two phases, an hour apart, in `period` minutes."""
     minutes, counts = _phases(times, period)
-    usual = minutes[counts.argmax()]
-    shifted = counts[np.isin((minutes - usual) % period, (60, period - 60))].sum()
+    commonest = minutes[counts.argmax()]
+    shifted = counts[np.isin((minutes - commonest) % period, (60, period - 60))].sum()
     if not shifted or counts.max() + shifted < 0.8 * len(times):
         return None
-    best, least = None, ((len(times) - counts.max()) / 4, True)
-    for zone in [*_FAMILIAR, *sorted(available_timezones())]:
-        if least[0] < 1 and best and zone not in _FAMILIAR:
+    best, min_misfit = None, ((len(times) - counts.max()) / 4, True)
+    for zone in [*_COMMON_ZONES, *sorted(available_timezones())]:
+        if min_misfit[0] < 1 and best and zone not in _COMMON_ZONES:
             break
         with suppress(pl.exceptions.ComputeError):  # Polars has its own list of zones
             minutes, counts = _phases(in_zone(times, zone), period)
             misfit = len(times) - counts.max(), minutes[counts.argmax()] != 0
-            # Plain times are local already, unless they are local midnights written in UTC.
-            if misfit < least and (zone_of(times) or not misfit[1]):
-                best, least = zone, misfit
+            # Naive times are local already, unless they are local midnights written in UTC.
+            if misfit < min_misfit and (zone_of(times) or not misfit[1]):
+                best, min_misfit = zone, misfit
     return best
 
 
@@ -89,43 +89,43 @@ def note_local_zone(zone: str, source: str) -> None:
 
 
 def _phases(times: pl.Series, period: int) -> tuple[Array, Array]:
-    """The distinct minutes into the period, and their counts."""
+    """Return the distinct minutes into the period, and their counts."""
     return np.unique(wall_clock(times).cast(pl.Int64).to_numpy() // 60_000_000 % period, return_counts=True)
 
 
-def in_own_zone(instants: pl.Series, text: pl.Series) -> pl.Series:
-    """UTC instants, moved to a zone whose offsets are those that their text ends with."""
+def zone_from_offsets(instants: pl.Series, text: pl.Series) -> pl.Series:
+    """Convert UTC instants to a zone that has the UTC offsets that their text ends with."""
     offsets = _offsets(text)
-    witnesses = instants
+    evidence = instants
     if offsets.min() != offsets.max():
-        if zone := _explaining(instants, offsets):
+        if zone := _matching_zone(instants, offsets):
             note(f"The times' offsets change as the clocks of {zone} do, so that time zone is used.")
             return instants.dt.convert_time_zone(zone)
         latest = offsets[instants.arg_max() or 0]
         note("The times' offsets vary and fit no one time zone, so the latest offset is used.")
-        witnesses, offsets = instants.top_k(1), pl.Series([latest])
+        evidence, offsets = instants.top_k(1), pl.Series([latest])
     hours, minutes = divmod(offsets[0], 60)
     if not minutes and -12 <= hours <= 14:
         return instants.dt.convert_time_zone(f"Etc/GMT{-hours:+}" if hours else "UTC")  # Etc reverses signs
     # Polars holds other offsets only as named zones.
-    zone = _explaining(witnesses, offsets)
+    zone = _matching_zone(evidence, offsets)
     if not zone:
         note("No time zone has the times' offset, so they are given in UTC.")
     return instants.dt.convert_time_zone(zone or "UTC")
 
 
 def _offsets(text: pl.Series) -> pl.Series:
-    """Minutes ahead of UTC."""
+    """Parse the UTC offsets, in minutes."""
     endings = text.str.strip_chars_end().str.tail(6)
     distinct = endings.unique()
-    parts = tidy(distinct).str.extract_groups(r"([+-])([0-9]{2}):?([0-9]{2})?$").struct.unnest()
+    parts = normalize(distinct).str.extract_groups(r"([+-])([0-9]{2}):?([0-9]{2})?$").struct.unnest()
     sign, hours, minutes = parts.get_columns()
     size = hours.cast(pl.Int64).fill_null(0) * 60 + minutes.cast(pl.Int64).fill_null(0)
     return endings.replace_strict(distinct, size.zip_with(sign.ne_missing("-"), -size))
 
 
-def _explaining(instants: pl.Series, offsets: pl.Series) -> str | None:
-    def explains(zone: str, instants: pl.Series, offsets: pl.Series) -> bool:
+def _matching_zone(instants: pl.Series, offsets: pl.Series) -> str | None:
+    def matches(zone: str, instants: pl.Series, offsets: pl.Series) -> bool:
         ahead = wall_clock(instants.dt.convert_time_zone(zone)) - wall_clock(instants)
         return (ahead.dt.total_minutes() == offsets).all()
 
@@ -133,8 +133,8 @@ def _explaining(instants: pl.Series, offsets: pl.Series) -> str | None:
     edges = (offsets.ne_missing(offsets.shift(1)) | offsets.ne_missing(offsets.shift(-1))).arg_true()
     rows = sample(edges, 1000)
     probe = instants.gather(rows), offsets.gather(rows)
-    for zone in [*_FAMILIAR, *sorted(available_timezones())]:
+    for zone in [*_COMMON_ZONES, *sorted(available_timezones())]:
         with suppress(pl.exceptions.ComputeError):  # Polars has its own list of zones
-            if explains(zone, *probe) and explains(zone, instants, offsets):
+            if matches(zone, *probe) and matches(zone, instants, offsets):
                 return zone
     return None
