@@ -50,9 +50,8 @@ def guess_labelled(table: Table, name: str, hints: Hints, subject: str) -> Guess
     declared = name == table.label and target.dtype == pl.String  # the format says that these are classes
     labelled = declared or column_patterns.has_classes(target) or column_patterns.is_words(target)
     task = hints.task or (Classification if labelled else Regression)
-    found = Guess(
-        task, f"{subject} has a {'number' if task.task_layout.target == 'number' else 'label'} to predict"
-    )
+    kind = "number" if task.task_layout.target == "number" else "label"
+    found = Guess(task, f"{subject} has a {kind} to predict")
     if task is Classification and not hints.task and target.dtype.is_numeric() and target.n_unique() > 2:
         found.reason += "; if its numbers are amounts, use regression"
     found.add("target", target.name, "what to predict")
@@ -71,9 +70,7 @@ def unclear_target_error(table: Table, candidates: list[str]) -> UserError:
             f"none of {listed(table.frame.columns)} looks like a label. Give --target, "
             f"or --task {TextGeneration.name} to write more of the same text."
         )
-    problem = (
-        f"the file does not tell what to predict. Give --target with one of {listed(candidates, most=30)}"
-    )
+    problem = f"the file does not tell what to predict. Give --target with one of {listed(candidates, 30)}"
     if not any(column_patterns.is_number(column) for column in table.frame):
         return table.error(f"{problem}.")
     return table.error(f"{problem}, or --task {Forecasting.name} to continue every column of numbers.")

@@ -1,13 +1,14 @@
 """Guessing the task and keys of a table whose steps run down its rows, or across each row."""
 
+import numpy as np
 import polars as pl
 
 from seqkit.autodetect.guess import Guess, Hints, guess_labelled, require_one_target, unclear_target_error
 from seqkit.data import column_patterns
-from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.frequency import DAY, Spacing
+from seqkit.data.time.infer_frequency import infer_frequency
 from seqkit.data.time.infer_time import Clocks
-from seqkit.data.time.parse import holds_dates
-from seqkit.data.time.table_frequency import grid_with_holes, is_dated, spacing_of
+from seqkit.data.time.parse import TimeFormat, holds_dates, is_dated
 from seqkit.errors import listed, quoted
 from seqkit.formats.table import Table
 from seqkit.tasks.forecasting.task import Forecasting
@@ -65,11 +66,8 @@ def guess_steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clock
             raise table.error(f"there is no column of numbers to forecast among {listed(frame.columns)}.")
         found = Guess(hints.task or Forecasting, "the rows are numbers in order of time")
         found.add("target", targets, "what to forecast")
-        spacing = spacing_of(table, ids, time)
         counts = any(column_patterns.counts_without_zeros(frame[name]) for name in targets)
-        if counts and (grid := grid_with_holes(table, ids, time)):
-            found.add("gaps", "zero", "a time with no row counts as 0; `missing` if it is unknown")
-            spacing = grid
+        spacing = _guess_frequency(found, table, ids, time, counts) if time else None
         _add_horizon(found, hints, spacing, _typical_length(frame, ids))
     else:
         targets = [target]
@@ -88,13 +86,9 @@ def guess_steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clock
 
 def extra_ids(frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hints) -> list[str]:
     """Return an event log's columns such as `event_id` and `session_id`, from which nothing is learned."""
-    others = [name for name in frame.columns if name not in (*ids, *time, hints.target)]
-    named = [name for name in others if ids and time and column_patterns.named_as_id(name)]
-    return [
-        n
-        for n in named
-        if not frame[n].dtype.is_nested() and frame[n].n_unique() > column_patterns.MAX_CLASSES
-    ]
+    others = [name for name in frame.columns if ids and time and name not in (*ids, *time, hints.target)]
+    named = [n for n in others if column_patterns.named_as_id(n) and not frame[n].dtype.is_nested()]
+    return [name for name in named if frame[name].n_unique() > column_patterns.MAX_CLASSES]
 
 
 def _step_target(
@@ -102,15 +96,12 @@ def _step_target(
 ) -> str | None:
     """Return the column to predict, or None if the table is a series to forecast."""
     numbers = [name for name in names if column_patterns.is_number(frame[name]) and name not in static]
-    labels = [
-        name
-        for name in column_patterns.named_as_labels(names)
-        if name not in numbers or column_patterns.has_classes(frame[name])
-    ]
+    named = column_patterns.named_as_labels(names)
+    labels = [name for name in named if name not in numbers or column_patterns.has_classes(frame[name])]
     classes = [name for name in names if name not in numbers and column_patterns.has_classes(frame[name])]
     if hints.task:
         by_task = classes if hints.task_layout.target == "category" else numbers
-        return require_one_target(table, column_patterns.named_as_labels(names) or static or by_task, names)
+        return require_one_target(table, named or static or by_task, names)
     if len(labels) == 1 and len(names) > 1:
         return labels[0]
     if static and not timed:
@@ -132,6 +123,21 @@ def _static_columns(frame: pl.DataFrame, ids: list[str], names: list[str]) -> li
 
 def _typical_length(frame: pl.DataFrame, ids: list[str]) -> int:
     return frame.height // frame.select(ids).n_unique() if ids else frame.height
+
+
+def _guess_frequency(found: Guess, table: Table, ids: list[str], time: list[str], counts: bool) -> Spacing:
+    """Infer the frequency. If `counts` skip some days, weeks or months, add `gaps: zero` to the guess."""
+    series = table.frame.select(ids).hash_rows() if ids else pl.zeros(table.frame.height, eager=True)
+    times = TimeFormat.infer(table, time).with_calendar(table).parse(table)
+    series, times = pl.DataFrame({"series": series, "time": times}).unique().sort("series", "time")
+    first = series.is_first_distinct().to_numpy()
+    if counts and times.dtype.is_temporal():
+        grid = infer_frequency(times, first, sparse=True)
+        in_days = grid.even and (grid.unit == "month" or grid.size >= DAY)
+        if in_days and (np.diff(grid.ticks(times))[~first[1:]] > 1).any():
+            found.add("gaps", "zero", "a time with no row counts as 0; `missing` if it is unknown")
+            return grid
+    return infer_frequency(times, first)
 
 
 def _add_horizon(found: Guess, hints: Hints, spacing: Spacing | None, length: int) -> None:

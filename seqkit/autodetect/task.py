@@ -30,9 +30,8 @@ def guess(table: Table, hints: Hints) -> Guess:
         raise table.error(
             f"this is plain text with no columns, which suits only --task {TextGeneration.name}."
         )
-    found = (
-        _guess_text(table, task) if table.prose else _guess_table(table, Hints(task, target, hints.horizon))
-    )
+    resolved = Hints(task, target, hints.horizon)
+    found = _guess_text(table, task) if table.prose else _guess_table(table, resolved)
     for option, value in (("target", hints.target), ("horizon", hints.horizon)):
         if value and option not in found.data:
             raise table.error(
@@ -54,41 +53,33 @@ def _guess_text(table: Table, task: type[Task] | None) -> Guess:
 
 
 def _guess_table(table: Table, hints: Hints) -> Guess:
-    frame = table.frame
-    split = column_patterns.split_column(frame.drop(hints.target or []))
+    frame, layout, target = table.frame, hints.task_layout, [hints.target] if hints.target else []
+    split = column_patterns.split_column(frame.drop(target))
     counters = [c.name for c in frame if c.name != hints.target and columns.is_row_number(c)]
     frame = frame.drop(split or [])
-    free = frame.drop(hints.target or [])
-    wide = column_patterns.wide_columns(free)
-    ids, clocks = column_patterns.ids_and_clocks(frame, [hints.target] if hints.target else [])
+    wide = column_patterns.wide_columns(frame.drop(target))
+    ids, clocks = column_patterns.ids_and_clocks(frame, target)
     time = clocks.time
     frame = frame.drop([name for name in counters if name not in time and frame.width > 1])
     keys = extra_ids(frame, ids, time, hints)
-    sequence = column_patterns.sequence_column(
-        frame.drop(hints.target or []).drop(*keys, *time, *clocks.others)
-    )
+    sequence = column_patterns.sequence_column(frame.drop(target).drop(*keys, *time, *clocks.others))
     whole = sequence and (frame[sequence].dtype.is_nested() or column_patterns.is_varied(frame[sequence]))
 
-    texts = [
-        column.name
-        for column in frame
-        if column_patterns.is_words(column) and column_patterns.is_varied(column)
-    ]
+    texts = [column.name for column in frame if _is_free_text(column)]
     paired = frame.width == len(texts) == 2 and not any(map(column_patterns.named_as_id, texts))
     media = [column.name for column in frame if columns.kind_of(column, "text") in columns.MEDIA]
-    if media and not hints.task_layout.plain_text:
+    if media and not layout.plain_text:
         found = _guess_media(table, frame, media[0], hints)
-    elif hints.task_layout.optional_targets:
-        found = _guess_anomalies(ids, time, hints)
-    elif hints.task_layout.target == "text" or (paired and not hints.task):
+    elif hints.task and layout.optional_targets:
+        found = Guess(hints.task, "the rows are a series to watch")
+        found.add("target", target, "known anomalies, only to score by")
+        found.add("id", ids, "tells the series apart")
+        found.add("time", time, "orders the rows")
+    elif layout.target == "text" or (paired and not hints.task):
         found = _guess_seq2seq(table, frame, hints)
     elif wide and not time and not ids:
         found = guess_wide(table, frame, wide, hints)
-    elif (
-        sequence
-        and not hints.task_layout.predicts_each_row
-        and (whole or not (time or ids) or hints.task_layout.plain_text)
-    ):
+    elif sequence and not layout.predicts_each_row and (whole or not (time or ids) or layout.plain_text):
         found = _guess_examples(table, frame, sequence, hints)
     else:
         found = guess_steps(table, frame, ids, clocks, hints)
@@ -96,13 +87,8 @@ def _guess_table(table: Table, hints: Hints) -> Guess:
     return found
 
 
-def _guess_anomalies(ids: list[str], time: list[str], hints: Hints) -> Guess:
-    assert hints.task
-    found = Guess(hints.task, "the rows are a series to watch")
-    found.add("target", hints.target, "known anomalies, only to score by")
-    found.add("id", ids, "tells the series apart")
-    found.add("time", time, "orders the rows")
-    return found
+def _is_free_text(column: pl.Series) -> bool:
+    return column_patterns.is_words(column) and column_patterns.is_varied(column)
 
 
 def _guess_seq2seq(table: Table, frame: pl.DataFrame, hints: Hints) -> Guess:
@@ -110,9 +96,8 @@ def _guess_seq2seq(table: Table, frame: pl.DataFrame, hints: Hints) -> Guess:
     target = hints.target or require_one_target(table, frame.columns[1:], frame.columns)
     found = Guess(hints.task or Translation, "each row has a text to write")
     found.add("target", target, "what to write")
-    found.add(
-        "inputs", column_patterns.sequence_column(frame.drop(target)), "the sequence that the network reads"
-    )
+    sequence = column_patterns.sequence_column(frame.drop(target))
+    found.add("inputs", sequence, "the sequence that the network reads")
     return found
 
 
@@ -138,12 +123,7 @@ def _guess_examples(table: Table, frame: pl.DataFrame, sequence: str, hints: Hin
         found = Guess(hints.task or TextGeneration, "there is text, and nothing to predict from it")
         found.add("inputs", sequence, "each row is an example")
         return found
-    names = [
-        n
-        for n in others
-        if column_patterns.named_as_id(n)
-        or (column_patterns.is_words(frame[n]) and column_patterns.is_varied(frame[n]))
-    ]
+    names = [name for name in others if column_patterns.named_as_id(name) or _is_free_text(frame[name])]
     likely = [name for name in others if name not in names and not holds_dates(frame[name])]
     target = hints.target or require_one_target(table, column_patterns.named_as_labels(likely) or likely, [])
     found = guess_labelled(table, target, hints, "each row")

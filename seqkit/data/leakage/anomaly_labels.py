@@ -53,11 +53,9 @@ def _label_columns(table: Table, free: list[pl.Series], remedy: str) -> list[str
     labels = [column.name for column in free if _is_label(column)]
     for name in labels:
         if re.fullmatch("(is)?normals?", folded(name)):
-            problem = (
-                "this seems to mark the normal rows. Give a column that marks the anomalies in its place"
-            )
+            problem = "this seems to mark the normal rows. Give a column that marks the anomalies"
             other = ", or set `target: []` and leave it out of data.inputs" if remedy else ""
-            raise table.error(f"{problem}{other}.", column=name)
+            raise table.error(f"{problem} in its place{other}.", column=name)
     if labels:
         note(f"Took {listed(labels)} as the known anomalies, which only score the predictions.{remedy}")
     return labels

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.fingerprints import of_rows, of_spans, of_texts
-from seqkit.data.leakage.minhash import similar_pairs
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.sequences import spans_of
@@ -20,6 +19,11 @@ MAX_TOLERANCE = 0.1  # of its standard deviation
 JITTER = 0.1  # of that movement: the noise that an edited copy may have
 MAX_EDITED = 20  # copies of one example; more are a template or a shape that the data has
 MAX_SEARCHED = 200_000  # sequences; among more, only exact copies are found
+NGRAM = 5  # bytes, for MinHash
+BANDS, BAND_SIZE = 16, 4  # texts are compared if all the hashes of some band agree
+MIN_SIMILARITY = 0.6  # the share of hashes that agree, which estimates the Jaccard index
+MIN_CHARACTERS = 30  # in a shorter text, one word is the whole meaning
+MAX_BYTES = 20_000_000  # more text than this is not searched
 
 
 def normalized_text(texts: pl.Series) -> pl.Series:
@@ -46,9 +50,8 @@ def near_copies(rows: Rows, schema: Schema, tolerance: float = MIN_TOLERANCE) ->
         return of_texts(texts, np.flatnonzero(rows.first))
     if len(rows.lengths) <= MAX_SEARCHED:
         if kinds == {"number"}:
-            return _numeric_duplicates(
-                Spans.packed(inputs.cast(pl.Float64).to_numpy(order="c"), rows.lengths), tolerance
-            )
+            values = inputs.cast(pl.Float64).to_numpy(order="c")
+            return _numeric_duplicates(Spans.packed(values, rows.lengths), tolerance)
         if kinds == {"sequence"} and inputs.dtypes != [ON_DISK]:
             return _numeric_duplicates(spans_of(inputs.to_series()), tolerance)
     return exact_copies(rows, schema)
@@ -59,7 +62,7 @@ def edited_copies(rows: Rows, schema: Schema) -> Array:
     _, first, near = np.unique(near_copies(rows, schema), return_index=True, return_inverse=True)
     if set(schema.inputs.values()) == {"text"} and schema.layout != "steps":
         texts = normalized_text(rows.frame[next(iter(schema.inputs))].gather(first))
-        edited = linked(len(first), *similar_pairs(texts))
+        edited = linked(len(first), *_similar_texts(texts))
     else:
         edited = np.unique(near_copies(rows, schema, JITTER)[first], return_inverse=True)[1]
     few = np.bincount(edited)[edited] <= MAX_EDITED
@@ -73,6 +76,35 @@ def linked(count: int, left: Array, right: Array) -> Array:
 
     edges = coo_array((np.ones(len(left), bool), (left, right)), shape=(count, count))
     return np.asarray(connected_components(edges, directed=False)[1])
+
+
+def _similar_texts(texts: pl.Series) -> tuple[Array, Array]:
+    """Return the indices of the pairs of texts that share most of their character n-grams."""
+    long = np.flatnonzero((texts.str.len_chars() >= MIN_CHARACTERS).to_numpy())
+    if not len(long) or texts.str.len_bytes().sum() > MAX_BYTES:
+        return long[:0], long[:0]
+    signatures = _minhash(texts.gather(long))
+    pairs = []
+    for band in np.split(signatures, BANDS, axis=1):
+        _, first, bucket = np.unique(of_rows(pl.DataFrame(band, orient="row")), True, True)
+        similar = (signatures == signatures[first[bucket]]).mean(axis=1) >= MIN_SIMILARITY
+        pairs.append((long[similar], long[first[bucket]][similar]))
+    left, right = np.concatenate(pairs, axis=1)
+    return left, right
+
+
+def _minhash(texts: pl.Series) -> Array:
+    """Return (texts, hashes): the minimum of a text's n-grams under each hash function."""
+    letters = np.frombuffer(texts.str.join("").item().encode(), np.uint8)
+    ends = np.cumsum(texts.str.len_bytes().to_numpy().astype(np.int64))
+    random = np.random.default_rng(0)
+    ngrams = np.zeros(len(letters), np.uint32)
+    for shift, table in enumerate(random.integers(2**32, size=(NGRAM, 256), dtype=np.uint32)):
+        ngrams[: len(letters) - shift] ^= table[letters[shift:]]
+    # Every second stretch holds the n-grams that run into the next text.
+    bounds = np.column_stack([np.append(0, ends[:-1]), ends - NGRAM + 1]).ravel()
+    factors = random.integers(2**32, size=BANDS * BAND_SIZE, dtype=np.uint32) | np.uint32(1)
+    return np.column_stack([np.minimum.reduceat(ngrams * factor, bounds)[::2] for factor in factors])
 
 
 def _numeric_duplicates(spans: Spans, tolerance: float) -> Array:

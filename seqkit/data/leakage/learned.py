@@ -91,7 +91,6 @@ def _shingles(examples: Examples) -> Spans:
     """Sample shingles by their first tokens, so that the same are chosen wherever a text is cut."""
     tokens, covered = examples.main.values, examples.main.covered()
     starts = np.flatnonzero(covered[:-SHINGLE] & covered[SHINGLE:])
-    starts = starts[
-        (tokens[starts] + 3 * tokens[starts + 1] + 7 * tokens[starts + 2]) % SHINGLE_SAMPLING == 0
-    ]
+    keys = tokens[starts] + 3 * tokens[starts + 1] + 7 * tokens[starts + 2]
+    starts = starts[keys % SHINGLE_SAMPLING == 0]
     return Spans(tokens, starts, np.full(len(starts), SHINGLE))

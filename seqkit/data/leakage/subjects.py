@@ -57,24 +57,21 @@ def find_subject(table: Table, keys: Data, task_layout: TaskLayout) -> str | Non
         free = [column for column in free if column.name in ids]  # the other is the only input
     windows = bool(keys.window or task_layout.predicts_each_row)
     by_step = windows or bool(ids and frame.select(ids).n_unique() < frame.height)
+    sequence_ids, labels = ids or _find_columns(table, [table.numbering or ""]), frame.select(targets)
     ranked = []
     for column in free:
         is_input = by_step and not keys.inputs and column.name not in ids
-        if (rank := _rank(column, frame.select(targets), is_input, task_layout.target)) is None:
-            continue
-        if not by_step or _holds_whole_sequences(
-            table, column, ids or _find_columns(table, [table.numbering or ""])
-        ):
+        rank = _rank(column, labels, is_input, task_layout.target)
+        if rank is not None and (not by_step or _holds_whole_sequences(table, column, sequence_ids)):
             ranked.append((rank, column.n_unique(), column.name))
     if not ranked:
         return None
     _, count, name = min(ranked)
     if windows and (len(keys.time) > 1 or any(map(holds_dates, frame))):
         # The alternative is a test on the future, which only many named subjects are worth giving up.
-        many = (
-            named_as_subject(name) and count >= MIN_UNSURE and not "".join(keys.target).startswith("rises(")
-        )
-        return name if many or _determines(frame[name], frame.select(targets)) else None
+        rises = "".join(keys.target).startswith("rises(")
+        many = named_as_subject(name) and count >= MIN_UNSURE and not rises
+        return name if many or _determines(frame[name], labels) else None
     return name
 
 
@@ -108,17 +105,14 @@ def _rank(column: pl.Series, targets: pl.DataFrame, is_input: bool, target: str 
 def _is_group_number(column: pl.Series) -> bool:
     """Return whether integers repeat in runs. An amount, such as an age, recurs after other values."""
     head = column.head(columns.SAMPLE)
-    return (
-        head.dtype.is_integer() and head.n_unique() < len(head) and all(map(_is_contiguous, (head, column)))
-    )
+    repeats = head.dtype.is_integer() and head.n_unique() < len(head)
+    return repeats and _is_contiguous(head) and _is_contiguous(column)
 
 
 def _is_name(column: pl.Series) -> bool:
     """Return whether the values are names, as opposed to dates, paths or sentences."""
-    words = column.head(columns.SAMPLE).cast(pl.String).str.count_matches(" ")
-    return (
-        (words < 2).all() and not holds_dates(column) and columns.kind_of(column, "text") not in columns.MEDIA
-    )
+    short = (column.head(columns.SAMPLE).cast(pl.String).str.count_matches(" ") < 2).all()
+    return short and not holds_dates(column) and columns.kind_of(column, "text") not in columns.MEDIA
 
 
 def _determines(column: pl.Series, targets: pl.DataFrame) -> bool:

@@ -10,6 +10,7 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.infer_frequency import add_inferred_zone
 from seqkit.data.time.zones import note_local_zone
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
@@ -36,7 +37,7 @@ class Horizon:
             return cls(pl.DataFrame() if given is None else given, length, rows.source)
         time, spacing = schema.time.name, schema.spacing
         last = rows.frame[time][origins]
-        spacing = spacing if rows.past else spacing.with_inferred_zone(rows.frame[time], rows.first)
+        spacing = spacing if rows.past else add_inferred_zone(spacing, rows.frame[time], rows.first)
         if spacing.zone and not schema.spacing.zone:
             note_local_zone(spacing.zone, rows.source)
         if given is None:
@@ -44,9 +45,7 @@ class Horizon:
             given = times.to_frame()
             if not spacing.own_weeks:
                 return cls(given, length, rows.source)
-        elif (
-            times := given[time]
-        ).has_nulls():  # after its last future row, a series goes on at its frequency
+        elif (times := given[time]).has_nulls():  # past its future rows, a series continues at its frequency
             dated = times.is_not_null().to_numpy()
             latest = times.zip_with(pl.Series(dated | (nth > 1)), last).forward_fill()
             further = np.cumsum(~dated.reshape(-1, length), axis=1).ravel()
@@ -101,8 +100,15 @@ def _next_times(
     rows: Rows, schema: Schema, spacing: Spacing, origins: Array, times: pl.Series, steps: Array
 ) -> pl.Series:
     """Move each time forward by its steps, in the weekly pattern of its origin's series."""
-    if spacing.pattern and not rows.past:
-        _check_pattern(rows, times.name, spacing)
+    history = rows.frame[times.name]
+    if spacing.pattern and not rows.past and spacing.pattern.is_outdated(spacing.slots(history)):
+        raise UserError(
+            f"the run was trained on rows that are {spacing.describe()}, but these regularly fall at other "
+            f"times too, such as {history.filter(spacing.off_pattern(history))[-1]}. Add future rows with "
+            "the times to forecast and the target empty, or train on rows like these. If summer time has "
+            "moved them, train with data.timezone.",
+            rows.source,
+        )
     moved = spacing.shift(times, steps)
     if spacing.own_weeks:
         weeks = [spacing.own_weeks.get(name) for name in rows.names(schema.id)]
@@ -123,11 +129,8 @@ def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array) -> pl.D
     step = 1 + (pl.int_range(pl.len()).over(schema.id) if schema.id else pl.int_range(pl.len()))
     given = given.select(*schema.keys, *schema.known, step.alias(STEP))
     if further := int((given[STEP] > length).sum()):
-        note(
-            f"left out {counted(further, 'future row')} past the horizon of {length}.",
-            rows.source,
-            "past the horizon",
-        )
+        left_out = counted(further, "future row")
+        note(f"left out {left_out} past the horizon of {length}.", rows.source, "past the horizon")
     numbers = [name for name in schema.known if schema.inputs[name] == "number"]
     missing = wanted.join(given.drop_nulls(numbers), on=keys, how="anti", maintain_order="left")
     future = wanted.join(given, on=keys, how="left", maintain_order="left")
@@ -150,14 +153,3 @@ def _steps_ahead(last: pl.Series, times: pl.Series, spacing: Spacing, length: in
     strides = np.diff(ticks, prepend=spacing.ticks(last)[::length, None])
     steps = np.cumsum(np.maximum(strides, spacing.off_pattern(times).reshape(-1, length)), axis=1)
     return np.asarray(np.maximum(steps, 1))
-
-
-def _check_pattern(rows: Rows, time: str, spacing: Spacing) -> None:
-    if spacing.pattern and spacing.pattern.is_outdated(spacing.slots(times := rows.frame[time])):
-        raise UserError(
-            f"the run was trained on rows that are {spacing.describe()}, but these regularly fall at other "
-            f"times too, such as {times.filter(spacing.off_pattern(times))[-1]}. Add future rows with the "
-            "times to forecast and the target empty, or train on rows like these. If summer time has moved "
-            "them, train with data.timezone.",
-            rows.source,
-        )

@@ -27,6 +27,7 @@ _CLOCK_WORD = re.compile(
 )
 # These count time only where their steps are even: a pedometer counts steps too.
 _COUNTER_WORD = re.compile(r"step|cycle|frame|period|tick|dt|ms|(day|week|month|hour|minute|sec|second)s?")
+_TIME_WORD = re.compile(f"{_CLOCK_WORD.pattern}|{_COUNTER_WORD.pattern}")
 _STAMP_WORD = re.compile(r"(unix|date)?time(stamp)?|stamp|ts|epoch|unix|utc|at|created|updated")
 # However like a Unix time their values are, these measure something.
 _AMOUNT_WORD = re.compile(r"total|cumulative|(odo)?meter|bytes|octets|[kmg]?wh|energy|population|balance")
@@ -48,34 +49,30 @@ def find_clocks(
     frame: pl.DataFrame, ids: Sequence[str], taken: Sequence[str] = (), time: list[str] | None = None
 ) -> Clocks:
     """Classify the clocks. `taken` columns have another role; `time` is the recipe's key, if it is set."""
-    sample, sequence_ids = _sample(frame, ids)
+    sample, groups = _sample(frame, ids)
     free = sample.drop(*ids, *taken, *(time or []))
     dates = [column.name for column in free if _holds_dates(column)]
-    candidates = {c.name: _Candidate.of(c, sequence_ids) for c in free if c.name in dates or _may_be_clock(c)}
+    candidates = {c.name: _Candidate(c, groups) for c in free if c.name in dates or _may_be_clock(c)}
     measurable = bool(taken) or free.width - len(dates) > 1  # a table has something to measure
     numbers = [name for name in candidates if measurable and name not in dates]
     numbers = [name for name in numbers if candidates[name].is_clock(bool(time or dates))]
     doubt, inferred = None, time is None
     if time is None:
-        options = [
-            multi_column.add_time_of_day(free, name, sequence_ids) for name in _best_first(dates, candidates)
-        ]
-        options += [
-            multi_column.find_date_parts(free, sequence_ids),
-            *([name] for name in numbers if candidates[name].can_order_rows),
-        ]
-        time = _finest(list(filter(None, options)), free, sequence_ids)
-        doubt = _describe_ambiguity(time, dates, candidates) or (
-            None if time else _describe_unparsed_dates(free)
-        )
+        dates.sort(key=lambda name: candidates[name].drawbacks)
+        options = [multi_column.add_time_of_day(free, name, groups) for name in dates]
+        options.append(multi_column.find_date_parts(free, groups))
+        options += [[name] for name in numbers if candidates[name].can_order_rows]
+        # A time that seldom repeats comes first: a date beside a timestamp only says which day it is.
+        time = min(filter(None, options), key=lambda one: not _seldom_repeats(free[one], groups), default=[])
+        doubt = _rival_dates(time, dates, candidates) if time else _missed_time(free, candidates)
     free = free.drop(time, strict=False)
     if len(time) == 1 and measurable:
-        numbers += _restatements(sample[time[0]], free, sequence_ids)
+        numbers += _restatements(sample[time[0]], free, groups)
     fields = {column.name: multi_column.calendar_field(column) for column in free if time}
     others = [name for name in free.columns if name in (*dates, *numbers) or fields.get(name) == "year"]
     calendar = [name for name, unit in fields.items() if unit and name not in others]
-    coarse = inferred and time and not _seldom_repeats(sample[time], sequence_ids)
-    finer = [name for name in others if coarse and _seldom_repeats(sample[[*time, name]], sequence_ids)]
+    coarse = inferred and time and not _seldom_repeats(sample[time], groups)
+    finer = [name for name in others if coarse and _seldom_repeats(sample[[*time, name]], groups)]
     return Clocks(time, others, calendar, finer, doubt)
 
 
@@ -86,32 +83,18 @@ def likely_time(frame: pl.DataFrame, taken: Sequence[str]) -> list[str]:
     return clocks.time or clocks.others[:1] or named[:1]
 
 
-@dataclass(frozen=True)
 class _Candidate:
-    """A column's values and their differences from row to row, within each sequence."""
+    """A column that may be a clock, and how it moves from row to row within each sequence."""
 
-    column: pl.Series
-    values: Array  # sequence after sequence
-    within: Array  # whether each row after the first continues a sequence
-
-    @classmethod
-    def of(cls, column: pl.Series, sequence_ids: pl.Series) -> "_Candidate":
-        rows = pl.DataFrame({"sequence": sequence_ids, "value": _as_numbers(column)}).drop_nulls()
-        sequence, values = rows.sort("sequence", maintain_order=True).get_columns()
-        return cls(column, values.to_numpy(), (sequence[1:] == sequence[:-1]).to_numpy())
-
-    @property
-    def diffs(self) -> Array:
-        return np.asarray(np.diff(self.values)[self.within])
-
-    @property
-    def descending(self) -> bool:
-        return bool((self.diffs < 0).sum() > (self.diffs > 0).sum())
-
-    @property
-    def monotonic(self) -> bool:
-        moves = self.diffs[self.diffs != 0]
-        return _mostly((moves < 0) == self.descending)
+    def __init__(self, column: pl.Series, groups: pl.Series) -> None:
+        rows = pl.DataFrame({"group": groups, "value": _as_numbers(column)}).drop_nulls()
+        group, values = rows.sort("group", maintain_order=True).get_columns()
+        self.column, self.is_numeric = column, column.dtype.is_numeric()
+        self.values = values.to_numpy()  # sequence after sequence
+        self.within = (group[1:] == group[:-1]).to_numpy()  # whether each later row continues a sequence
+        self.diffs: Array = np.diff(self.values)[self.within]
+        self.descending = bool((self.diffs < 0).sum() > (self.diffs > 0).sum())
+        self.monotonic = _mostly((self.diffs[self.diffs != 0] < 0) == self.descending)
 
     @property
     def sorted_diffs(self) -> Array:
@@ -124,20 +107,22 @@ class _Candidate:
         return bool(self.diffs.any()) and _mostly(np.diff(order)[self.within] == 1)
 
     @property
-    def unit(self) -> unix_time.Unit | None:
-        words = _words(self.column.name)
-        amount = any(map(_AMOUNT_WORD.fullmatch, words)) and not any(map(_STAMP_WORD.fullmatch, words))
-        if amount or not self.column.dtype.is_numeric():
-            return None
-        return unix_time.infer_unit(pl.Series(self.values))
+    def drawbacks(self) -> tuple[bool, bool, bool]:
+        """The lowest is the likeliest time. A date of birth is constant, and a closing date may be empty."""
+        return not self.diffs.any(), self.column.has_nulls(), not self.is_sorted
 
-    def is_clock(self, beside_dates: bool) -> bool:
+    @property
+    def unit(self) -> unix_time.Unit | None:
+        amount = _has_word(self.column.name, _AMOUNT_WORD) and not _has_word(self.column.name, _STAMP_WORD)
+        return unix_time.infer_unit(pl.Series(self.values)) if self.is_numeric and not amount else None
+
+    def is_clock(self, beside_dates: bool = False) -> bool:
         """The less the name suggests a clock, the more evidence the values must give."""
-        name, words = self.column.name, _words(self.column.name)
-        if not self.column.dtype.is_numeric():  # a time of day
+        name = self.column.name
+        if not self.is_numeric:  # a time of day
             return _is_clock_name(name) or _is_regular(self.diffs[self.diffs != 0], MAX_JITTER)
-        hinted = any(map(_is_time_word, words))
-        if self.unit and (_is_clock_name(name) or any(map(_STAMP_WORD.fullmatch, words))):
+        hinted = _has_word(name, _TIME_WORD)
+        if self.unit and (_is_clock_name(name) or _has_word(name, _STAMP_WORD)):
             return True
         if self.unit:  # a meter can stand at 1.7 billion too, but seldom advances evenly
             if beside_dates and self.unit == "s" and not hinted:
@@ -147,13 +132,13 @@ class _Candidate:
         if not _is_clock_name(name):
             steady = _is_regular(self.diffs, MAX_JITTER / 4) and self.is_sorted
             return hinted and steady and not self.descending and not _NUMBERED.search(name)
-        if name != "T" and any(map(_CLOCK_WORD.fullmatch, words)):  # T is a temperature
+        if name != "T" and _has_word(name, _CLOCK_WORD):  # T is a temperature
             return self.monotonic or _is_regular(self.sorted_diffs, MAX_JITTER)
         return (_is_regular(self.diffs, MAX_JITTER) and self.is_sorted) or _is_regular(self.sorted_diffs, 0)
 
     def restates(self, time: "_Candidate") -> bool:
         """Return whether this is `time` with another origin or unit. A plain counter is not."""
-        if len(self.diffs) != len(time.diffs) or not (time.unit or not time.column.dtype.is_numeric()):
+        if len(self.diffs) != len(time.diffs) or (time.is_numeric and not time.unit):
             return False
         moved = time.diffs != 0
         rates = self.diffs[moved] / time.diffs[moved]
@@ -164,8 +149,7 @@ class _Candidate:
 
     @property
     def can_order_rows(self) -> bool:
-        """Whether the rows can be sorted by this clock."""
-        if not self.column.dtype.is_numeric():
+        if not self.is_numeric:
             return False
         if self.unit:
             return bool(self.diffs.any())
@@ -192,19 +176,19 @@ def _words(name: str) -> list[str]:
     return [word.casefold() for word in _WORD.findall(name)]
 
 
-def _is_time_word(word: str) -> bool:
-    return bool(_CLOCK_WORD.fullmatch(word) or _COUNTER_WORD.fullmatch(word))
+def _has_word(name: str, pattern: re.Pattern[str]) -> bool:
+    return any(map(pattern.fullmatch, _words(name)))
 
 
 def _is_clock_name(name: str) -> bool:
     words = [word for word in _words(name) if not _FILLER.fullmatch(word)]
-    return bool(words) and all(map(_is_time_word, words)) and not _NUMBERED.search(name)
+    return bool(words) and all(map(_TIME_WORD.fullmatch, words)) and not _NUMBERED.search(name)
 
 
 def _holds_dates(column: pl.Series) -> bool:
     """Like `holds_dates`, but 20240131 counts only by its name or its order, since it may be a code."""
     if column.dtype.is_integer() and column.count() and (column.drop_nulls()[0] >= 190_001):
-        named = any(map(_is_time_word, _words(column.name)))
+        named = _has_word(column.name, _TIME_WORD)
         date_format = compact_format(column) if named or column.is_sorted() else None
         return date_format is not None and (named or date_format == "%Y%m%d")
     return holds_dates(column)
@@ -214,7 +198,7 @@ def _may_be_clock(column: pl.Series) -> bool:
     """Screen a column cheaply, since a table may have thousands."""
     if not column.dtype.is_numeric():
         return multi_column.holds_times_of_day(column)
-    return any(map(_is_time_word, _words(column.name))) or unix_time.infer_unit(column) is not None
+    return _has_word(column.name, _TIME_WORD) or unix_time.infer_unit(column) is not None
 
 
 def _starts_monotonic(column: pl.Series) -> bool:
@@ -235,9 +219,8 @@ def _as_numbers(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String)
     if multi_column.holds_times_of_day(column):
         text = "2000-01-01 " + text
-    parsed = (
-        date_formats.read(text, date_format) for date_format in date_formats.candidates(text) or ["%Y-%m-%d"]
-    )
+    formats = date_formats.candidates(text) or ["%Y-%m-%d"]
+    parsed = (date_formats.read(text, date_format) for date_format in formats)
     return min(parsed, key=pl.Series.null_count).to_physical().cast(pl.Int64)
 
 
@@ -250,61 +233,42 @@ def _is_regular(diffs: Array, jitter: float) -> bool:
     return bool(median) and _mostly(np.abs(diffs - median) <= (jitter + 1e-4) * abs(median))
 
 
-def _seldom_repeats(time: pl.DataFrame, sequence_ids: pl.Series) -> bool:
-    return multi_column.count_distinct(time, sequence_ids) >= MIN_SHARE * time.height
+def _seldom_repeats(time: pl.DataFrame, groups: pl.Series) -> bool:
+    return multi_column.count_distinct(time, groups) >= MIN_SHARE * time.height
 
 
-def _finest(options: list[list[str]], frame: pl.DataFrame, sequence_ids: pl.Series) -> list[str]:
-    """Prefer a time that seldom repeats: a date beside a timestamp only says which day it is."""
-    return min(options, key=lambda time: not _seldom_repeats(frame[time], sequence_ids), default=[])
-
-
-def _restatements(time: pl.Series, frame: pl.DataFrame, sequence_ids: pl.Series) -> list[str]:
+def _restatements(time: pl.Series, frame: pl.DataFrame, groups: pl.Series) -> list[str]:
     moving = [column for column in frame if _starts_monotonic(column)]
     if not moving or time.dtype.is_nested():
         return []
-    candidate = _Candidate.of(time, sequence_ids)
-    return [column.name for column in moving if _Candidate.of(column, sequence_ids).restates(candidate)]
+    candidate = _Candidate(time, groups)
+    return [column.name for column in moving if _Candidate(column, groups).restates(candidate)]
 
 
-def _best_first(dates: list[str], candidates: dict[str, _Candidate]) -> list[str]:
-    """Sort the likeliest time first. A date of birth is constant, and a closing date may be empty."""
-    return sorted(dates, key=lambda name: _drawbacks(candidates[name]))
-
-
-def _drawbacks(candidate: _Candidate) -> tuple[bool, bool, bool]:
-    return not candidate.diffs.any(), candidate.column.has_nulls(), not candidate.is_sorted
-
-
-def _describe_ambiguity(time: list[str], dates: list[str], candidates: dict[str, _Candidate]) -> str | None:
+def _rival_dates(time: list[str], dates: list[str], candidates: dict[str, _Candidate]) -> str | None:
+    """Describe the problem if other columns of dates are as likely the time, and give another order."""
     if len(time) == 1 and time[0] in dates and not (chosen := candidates[time[0]]).is_sorted:
-        alternatives = [name for name in dates if _drawbacks(candidates[name]) == _drawbacks(chosen)]
-        agree = all(
-            np.array_equal(np.sign(candidates[name].diffs), np.sign(chosen.diffs)) for name in alternatives
-        )
-        if len(alternatives) > 1 and not (agree and chosen.diffs.any()):
-            return f"has dates in {listed(alternatives)}. Name the column that orders the rows."
-    for name, candidate in candidates.items() if not time else ():
+        rivals = [name for name in dates if candidates[name].drawbacks == chosen.drawbacks]
+        agree = all(np.array_equal(np.sign(candidates[name].diffs), np.sign(chosen.diffs)) for name in rivals)
+        if len(rivals) > 1 and not (agree and chosen.diffs.any()):
+            return f"has dates in {listed(rivals)}. Name the column that orders the rows."
+    return None
+
+
+def _missed_time(frame: pl.DataFrame, candidates: dict[str, _Candidate]) -> str | None:
+    """Where no time was found, describe the problem if a column may be one all the same."""
+    for name, candidate in candidates.items():
         if candidate.unit and candidate.is_sorted:
             return (
                 f"has {quoted(name)}, which can be a Unix time or a running total. "
                 f"Set `time: {name}` for the first, or `time: []` for the second."
             )
-        if (
-            not candidate.column.dtype.is_numeric()
-            and candidate.descending
-            and candidate.monotonic
-            and candidate.is_clock(False)
-        ):
+        if not candidate.is_numeric and candidate.descending and candidate.monotonic and candidate.is_clock():
             return (
                 f"has times of day with no date in {quoted(name)}, which run backwards. "
                 "Add a column of dates, or set `time: []` to keep the file's order."
             )
-    return None
-
-
-def _describe_unparsed_dates(frame: pl.DataFrame) -> str | None:
-    """Describe the problem if dates in an unknown format, which cannot order rows, have falling years."""
+    # Dates in an unknown format cannot order the rows, but their years may be seen to fall.
     for column in frame.select(pl.col(pl.String)):
         years = date_formats.sample(column).str.extract(r"(?:^|\D)((?:19|20)\d\d)(?:\D|$)")
         descending = not years.has_nulls() and years.n_unique() > 1 and years.is_sorted(descending=True)

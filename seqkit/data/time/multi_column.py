@@ -36,38 +36,36 @@ _DATES = {
     ("date",): ("{}", None),
 }
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MIDNIGHT = r"[ T]00:00(:00(\.0+)?)?$"
 _TIME_OF_DAY = r"(?i)^\s*\d\d?:\d\d(:\d\d(\.\d+)?)?\s*([AP]M)?\s*$"
 
 
-def find_date_parts(frame: pl.DataFrame, sequence_ids: pl.Series) -> list[str]:
-    """Return the columns that make the finest time with a year. `sequence_ids` has one for each row."""
+def find_date_parts(frame: pl.DataFrame, groups: pl.Series) -> list[str]:
+    """Return the columns that make the finest time with a year. `groups` numbers each row's sequence."""
     fields = _fields(frame)
     dates = [[fields[unit] for unit in units] for units in _DATES if fields.keys() >= set(units)]
     if "day" in fields and not _in_range(frame[fields["day"]], *_RANGES["day"]):
         dates = [date for date in dates if len(date) == 2]  # it is the day of the year
     elif "day" in fields:
         dates = [date for date in dates if date[1:] != [fields["day"]]]
-    date = max(dates, key=lambda date: count_distinct(frame[date], sequence_ids), default=[])
+    date = max(dates, key=lambda date: count_distinct(frame[date], groups), default=[])
     if date and _unit_from_name(date[-1]).startswith("day"):
-        date = _add_time_columns(frame, date, sequence_ids)
+        date = _add_time_columns(frame, date, groups)
     # Yearly rows may have the month in which something happened.
-    return (
-        date
-        if date and count_distinct(frame[date], sequence_ids) > count_distinct(frame[date[:1]], sequence_ids)
-        else []
-    )
+    finer = date and count_distinct(frame[date], groups) > count_distinct(frame[date[:1]], groups)
+    return date if finer else []
 
 
-def add_time_of_day(frame: pl.DataFrame, date: str, sequence_ids: pl.Series) -> list[str]:
+def add_time_of_day(frame: pl.DataFrame, date: str, groups: pl.Series) -> list[str]:
     """Return the date column, followed by any that give its time of day."""
-    has_clock = frame[date].head(100).cast(pl.String).str.contains(r"\d:\d\d")
-    at_midnight = frame[date].head(100).cast(pl.String).str.contains(r"[ T]00:00(:00(\.0+)?)?$")
-    return [date] if (has_clock & ~at_midnight).any() else _add_time_columns(frame, [date], sequence_ids)
+    text = frame[date].head(100).cast(pl.String)
+    has_time = text.str.contains(r"\d:\d\d") & ~text.str.contains(_MIDNIGHT)
+    return [date] if has_time.any() else _add_time_columns(frame, [date], groups)
 
 
-def count_distinct(time: pl.DataFrame, sequence_ids: pl.Series) -> int:
+def count_distinct(time: pl.DataFrame, groups: pl.Series) -> int:
     """Count the distinct pairs of sequence and time."""
-    return time.with_columns(sequence_ids.alias(" sequence")).n_unique()
+    return time.with_columns(groups.alias(" sequence")).n_unique()
 
 
 def holds_times_of_day(column: pl.Series) -> bool:
@@ -79,7 +77,7 @@ def holds_times_of_day(column: pl.Series) -> bool:
 
 def calendar_field(column: pl.Series) -> str | None:
     """Return the column's unit, such as month. "weeks" is an amount; "min" may be a minimum."""
-    name = _normalize_name(column.name)
+    name = _bare_name(column.name)
     if name in ("weekday", "dayofweek", "dow") and _in_range(column, 0, 7):
         return "weekday"
     return None if re.fullmatch(".*s|min|sec", name) else _field(column)
@@ -87,7 +85,7 @@ def calendar_field(column: pl.Series) -> str | None:
 
 def time_of_day_digits(column: pl.Series) -> int:
     """Return 4 if half past nine is written as 930, 6 if as 93000, and else 0."""
-    if _normalize_name(column.name) not in ("time", "hour", "hhmm", "hhmmss") or column.dtype.is_nested():
+    if _bare_name(column.name) not in ("time", "hour", "hhmm", "hhmmss") or column.dtype.is_nested():
         return 0
     numbers = column.cast(pl.Int64, strict=False)
     if column.dtype.is_temporal() or not _in_range(numbers, 0, 240_000) or _in_range(numbers, 0, 99):
@@ -96,22 +94,18 @@ def time_of_day_digits(column: pl.Series) -> int:
     return 0 if not sexagesimal.all() else 4 if _in_range(numbers, 0, 2400) else 6
 
 
-def _add_time_columns(frame: pl.DataFrame, date: list[str], sequence_ids: pl.Series) -> list[str]:
+def _add_time_columns(frame: pl.DataFrame, date: list[str], groups: pl.Series) -> list[str]:
     """Add columns only if they tell the rows of one date apart, which the time of sunrise does not."""
     fields, found = _fields(frame.drop(date)), date
     counted = list(takewhile(bool, (fields.get(unit, "") for unit in _CLOCK)))
     clocks = [[column.name] for column in frame if holds_times_of_day(_insert_colons(column, 0))]
-    clocks.sort(key=lambda clock: _normalize_name(clock[0]) != "time")
-    hours = [
-        [c.name] for c in frame if _normalize_name(c.name) == "time" and _in_range(c, 0, 24, whole=False)
-    ]
+    clocks.sort(key=lambda clock: _bare_name(clock[0]) != "time")
+    hours = [[c.name] for c in frame if _bare_name(c.name) == "time" and _in_range(c, 0, 24, whole=False)]
     hours += [[column.name] for column in frame if time_of_day_digits(column)]
     for clock in [*clocks, *hours, counted[:1], counted[:2], counted]:
         # A fifth more, so that another such column does not win by telling a few repeats apart.
         margin = 1 if found == date else 1.2
-        if count_distinct(frame[[*date, *clock]], sequence_ids) > margin * count_distinct(
-            frame[found], sequence_ids
-        ):
+        if count_distinct(frame[[*date, *clock]], groups) > margin * count_distinct(frame[found], groups):
             found = [*date, *clock]
     return found
 
@@ -123,7 +117,7 @@ def _fields(frame: pl.DataFrame) -> dict[str, str]:
 
 def _field(column: pl.Series) -> str | None:
     unit = _unit_from_name(column.name)
-    if not unit or column.dtype.is_nested() or _normalize_name(column.name) in ("hours", "days"):
+    if not unit or column.dtype.is_nested() or _bare_name(column.name) in ("hours", "days"):
         return None
     numbers = _format_part(column, unit).cast(pl.Float64, strict=False)
     return unit if _in_range(numbers, *_RANGES["day of year" if unit == "day" else unit]) else None
@@ -137,12 +131,12 @@ def _in_range(column: pl.Series, low: int, high: int, whole: bool = True) -> boo
     return fits.sum() >= 0.95 * len(column)
 
 
-def _normalize_name(name: str) -> str:
+def _bare_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _unit_from_name(name: str) -> str:
-    return next((unit for unit, names in _NAMES.items() if re.fullmatch(names, _normalize_name(name))), "")
+    return next((unit for unit, names in _NAMES.items() if re.fullmatch(names, _bare_name(name))), "")
 
 
 def join_columns(table: Table, columns: list[str], digits: dict[str, int]) -> tuple[pl.Series, str | None]:
@@ -172,7 +166,7 @@ def _insert_colons(column: pl.Series, digits: int) -> pl.Series:
     if digits:
         text = column.cast(pl.String).str.strip_suffix(".0").str.zfill(digits)
         return text.str.replace(r"^(\d\d)(\d\d)$", "$1:$2").str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3")
-    dotted = column.dtype == pl.String and _normalize_name(column.name) == "time"
+    dotted = column.dtype == pl.String and _bare_name(column.name) == "time"
     return column.str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", "$1:$2:$3") if dotted else column
 
 
@@ -184,7 +178,7 @@ def _infer_unit(column: pl.Series) -> str:
         return "clock"
     if candidates(text):
         return "date"
-    if _normalize_name(column.name) == "time" and column.dtype.is_numeric():
+    if _bare_name(column.name) == "time" and column.dtype.is_numeric():
         return "clock"
     return _unit_from_name(column.name)
 
@@ -196,13 +190,12 @@ def _format_part(column: pl.Series, unit: str) -> pl.Series:
         return column.dt.to_string("%H:%M:%S%.f")
     if unit == "clock" and column.dtype.is_numeric():  # hours, perhaps with a fraction
         seconds = (column.cast(pl.Float64) * 3600).round().cast(pl.Int64, strict=False)
-        hour, minute, second = (
-            part.cast(pl.String).str.zfill(2) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)
-        )
+        parts = seconds // 3600, seconds // 60 % 60, seconds % 60
+        hour, minute, second = (part.cast(pl.String).str.zfill(2) for part in parts)
         return hour + ":" + minute + ":" + second
     text = column.cast(pl.String)
     if unit == "date":
-        text = text.str.replace(r"[ T]00:00(:00(\.0+)?)?$", "")
+        text = text.str.replace(_MIDNIGHT, "")
     if column.dtype.is_float():
         text = text.str.strip_suffix(".0")
     elif not column.dtype.is_numeric():

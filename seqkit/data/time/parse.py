@@ -2,16 +2,17 @@
 
 import re
 from typing import Literal, Self
+from zoneinfo import available_timezones
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from seqkit.data.time import date_formats
 from seqkit.data.time.multi_column import join_columns, time_of_day_digits
-from seqkit.data.time.unix_time import UnixTime
-from seqkit.data.time.zones import checked_zone, localize, wall_clock, zone_from_offsets, zone_of
-from seqkit.errors import listed, quoted
+from seqkit.data.time.unix_time import UnixTime, infer_unit
+from seqkit.data.time.zones import localize, wall_clock, zone_from_offsets, zone_of
+from seqkit.errors import UserError, listed, quoted, suggestion
 from seqkit.formats.table import Table
 from seqkit.notes import note
 
@@ -19,6 +20,7 @@ _TEXT = (pl.String, pl.Categorical, pl.Enum)
 _NATIVE = (pl.Date, pl.Datetime)
 OTHER_DATE_FORMAT = "other date format"  # a kind of note
 _SET_FORMAT = "set data.date_format to the dates' strftime pattern"
+_CHOOSE = 'Set data.date_format to "{}" for the first or "{}" for the second.'
 _INCOMPLETE = r"^([1-9]\d?-(?:0[1-9]|1[0-2]))$"  # surely a time, but of which year or day?
 
 
@@ -27,16 +29,22 @@ def holds_dates(column: pl.Series) -> bool:
     if column.dtype not in _TEXT:
         return column.dtype in _NATIVE
     text = date_formats.sample(column).cast(pl.String)
+    if _holds_numbers(text):
+        return False
     parsed = (date_formats.read(text, spelling) for spelling in date_formats.candidates(text))
-    return not _mostly_parsed(_to_floats(text)) and (
-        _mostly_parsed(text.str.extract(_INCOMPLETE)) or any(map(_mostly_parsed, parsed))
-    )
+    return _mostly_parsed(text.str.extract(_INCOMPLETE)) or any(map(_mostly_parsed, parsed))
 
 
-class TimeFormat(BaseModel):
+def is_dated(table: Table, time: list[str]) -> bool:
+    """Return whether the time columns hold calendar times, not a count of steps."""
+    if len(time) != 1:
+        return bool(time)
+    cells = table.frame[time[0]]
+    return bool(holds_dates(cells) or compact_format(cells) or infer_unit(cells))
+
+
+class TimeFormat(BaseModel, frozen=True):
     """The format of the time columns in training, so that every later file is parsed alike."""
-
-    model_config = ConfigDict(frozen=True)
 
     columns: list[str]
     kind: Literal["date", "datetime", "integer", "float"]
@@ -73,19 +81,17 @@ class TimeFormat(BaseModel):
         spelling = implied or date_format or compact_format(cells)
         if cells.dtype in _NATIVE:
             times, spelling = cells, date_format
-        elif not spelling and _mostly_parsed(_to_floats(date_formats.sample(cells))):
+        elif not spelling and _holds_numbers(cells):
             whole = cells.dtype.is_integer() or (
                 cells.dtype == pl.String and not cells.str.contains("[.eE]").any()
             )
             return cls(columns=columns, kind="integer" if whole else "float")
         else:
             text = cells.cast(pl.String)
-            spelling, times = _parse_dates(
-                table, text, [spelling] if spelling else date_formats.candidates(text)
-            )
+            candidates = [spelling] if spelling else date_formats.candidates(text)
+            spelling, times = _parse_dates(table, text, candidates)
             if spelling != date_format:
-                _refuse_year_first(table, text, times, spelling)
-                _note_guess(text, times, spelling)
+                _check_guess(table, text, times, spelling)
             if zone_of(times):
                 times = zone_from_offsets(times, text)
         kind: Literal["date", "datetime"] = "date" if times.dtype == pl.Date else "datetime"
@@ -108,19 +114,18 @@ class TimeFormat(BaseModel):
 
     def in_zone(self, zone: str) -> Self:
         """Apply `data.timezone`. Dates without a time of day are unaffected."""
-        stated = self.model_copy(update={"zone": checked_zone(zone), "zone_stated": True})
+        if zone not in (zones := available_timezones()):
+            problem = f"{quoted(zone)} is not a time zone. {suggestion(zone, zones)}"
+            raise UserError(problem, key="data.timezone")
+        stated = self.model_copy(update={"zone": zone, "zone_stated": True})
         return stated if self.kind == "datetime" else self
 
     def parse(self, table: Table) -> pl.Series:
         cells, implied = _time_cells(table, self.columns, self.digits)
         if not self.dated:
             return self._parse_numbers(table, cells).alias(self.name)
-        if (
-            self.unix
-            and cells.dtype not in _NATIVE
-            and _mostly_parsed(_to_floats(date_formats.sample(cells)))
-        ):
-            cells = self._parse_unix(table, cells, self.unix)
+        if self.unix and cells.dtype not in _NATIVE and _holds_numbers(cells):
+            cells = _parse_unix(table, cells, self.unix)
         times = cells if cells.dtype in _NATIVE else self._parse_times(table, cells.cast(pl.String), implied)
         if self.zone and zone_of(times):
             times = times.dt.convert_time_zone(self.zone).dt.cast_time_unit("us")
@@ -138,25 +143,11 @@ class TimeFormat(BaseModel):
                 times = times.cast(pl.Date)
         return times.alias(self.name)
 
-    def _parse_unix(self, table: Table, cells: pl.Series, unix: UnixTime) -> pl.Series:
-        numbers = cells.cast(pl.Int64, strict=False)
-        if cells.dtype.is_float() or numbers.has_nulls():
-            numbers = _to_floats(cells)
-            _refuse(
-                table, cells, numbers.is_null(), "is not a number, as this column's times are. Correct it."
-            )
-        times = unix.to_times(numbers)
-        _refuse(
-            table, cells, times.is_null(), f"is not a Unix time in {unix.unit}, as in training. Correct it."
-        )
-        return times
-
     def _parse_numbers(self, table: Table, cells: pl.Series) -> pl.Series:
         plain = self.kind == "integer" and (cells.dtype == pl.String or cells.dtype.is_integer())
         if plain and not (whole := cells.cast(pl.Int64, strict=False)).has_nulls():
             return whole
-        numbers = _to_floats(cells)
-        _refuse(table, cells, numbers.is_null(), "is not a number, as this column's times are. Correct it.")
+        numbers = _require_floats(table, cells)
         if self.kind == "float":
             return numbers
         # Straight from the cells, since a float cannot hold a count of nanoseconds.
@@ -198,6 +189,15 @@ def _time_cells(table: Table, columns: list[str], digits: dict[str, int]) -> tup
     return cells if cells.dtype.is_numeric() or cells.dtype in _NATIVE else cells.cast(pl.String), None
 
 
+def _parse_unix(table: Table, cells: pl.Series, unix: UnixTime) -> pl.Series:
+    numbers = cells.cast(pl.Int64, strict=False)
+    if cells.dtype.is_float() or numbers.has_nulls():
+        numbers = _require_floats(table, cells)
+    times = unix.to_times(numbers)
+    _refuse(table, cells, times.is_null(), f"is not a Unix time in {unix.unit}, as in training. Correct it.")
+    return times
+
+
 def _parse_dates(table: Table, text: pl.Series, candidates: list[str]) -> tuple[str, pl.Series]:
     """Return the one date format that parses every cell, and the parsed times."""
     probe = date_formats.sample(text)
@@ -216,11 +216,8 @@ def _parse_dates(table: Table, text: pl.Series, candidates: list[str]) -> tuple[
     for rival, others in parsed.items():
         if not others.has_nulls() and (differs := times != others).any():
             row = differs.arg_max() or 0
-            problem = (
-                f"can be {times[row]:%d %B %Y} or {others[row]:%d %B %Y}, and no other row settles it. "
-                f"Set data.date_format to {quoted(spelling)} for the first or {quoted(rival)} for the second."
-            )
-            _refuse(table, text, differs, problem)
+            problem = f"can be {times[row]:%d %B %Y} or {others[row]:%d %B %Y}, and no other row settles it."
+            _refuse(table, text, differs, f"{problem} {_CHOOSE.format(spelling, rival)}")
     return spelling, times
 
 
@@ -230,27 +227,20 @@ def _refuse(table: Table, cells: pl.Series, wrong: pl.Series, problem: str) -> N
         raise table.error(f"{quoted(cells[row])} {problem}", row, cells.name or None)
 
 
-def _refuse_year_first(table: Table, text: pl.Series, times: pl.Series, spelling: str) -> None:
-    """Refuse dates that may be year first: parsed day first, 24-03-01 to 24-03-31 span thirty years."""
-    if not re.fullmatch("%[dm].%[dm].%y", spelling):
-        return
-    rival = spelling[2].join(["%y", "%m", "%d"])
-    others = date_formats.read(text, rival)
-    if not others.has_nulls() and 2 * _span(others) < _span(times):
-        problem = (
-            f"can be {times[0]:%d %B %Y} or {others[0]:%d %B %Y}. "
-            f"Set data.date_format to {quoted(spelling)} for the first or {quoted(rival)} for the second."
-        )
-        _refuse(table, text, times.is_not_null(), problem)
+def _check_guess(table: Table, text: pl.Series, times: pl.Series, spelling: str) -> None:
+    """Note a doubtful format. Refuse one that spreads 24-03-01 to 24-03-31 over thirty years."""
+    if re.fullmatch("%[dm].%[dm].%y", spelling):
+        year_first = spelling[2].join(["%y", "%m", "%d"])
+        others = date_formats.read(text, year_first)
+        if not others.has_nulls() and 2 * _span(others) < _span(times):
+            problem = f"can be {times[0]:%d %B %Y} or {others[0]:%d %B %Y}."
+            _refuse(table, text, times.is_not_null(), f"{problem} {_CHOOSE.format(spelling, year_first)}")
+    if "%y" in spelling or spelling in date_formats.COMPACT:
+        note(f"Times such as {quoted(text[0])} were read as {times[0]}. If that is wrong, {_SET_FORMAT}.")
 
 
 def _span(times: pl.Series) -> int:
     return int(np.ptp(times.dt.epoch("d").to_numpy()))
-
-
-def _note_guess(text: pl.Series, times: pl.Series, spelling: str) -> None:
-    if "%y" in spelling or spelling in date_formats.COMPACT:
-        note(f"Times such as {quoted(text[0])} were read as {times[0]}. If that is wrong, {_SET_FORMAT}.")
 
 
 def compact_format(cells: pl.Series) -> str | None:
@@ -269,6 +259,16 @@ def _to_floats(cells: pl.Series) -> pl.Series:
         cells = cells.cast(pl.String).str.strip_chars()
     numbers = cells.cast(pl.Float64, strict=False)
     return numbers.set(~numbers.is_finite(), None)
+
+
+def _require_floats(table: Table, cells: pl.Series) -> pl.Series:
+    numbers = _to_floats(cells)
+    _refuse(table, cells, numbers.is_null(), "is not a number, as this column's times are. Correct it.")
+    return numbers
+
+
+def _holds_numbers(cells: pl.Series) -> bool:
+    return _mostly_parsed(_to_floats(date_formats.sample(cells)))
 
 
 def _mostly_parsed(parsed: pl.Series) -> bool:

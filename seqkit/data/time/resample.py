@@ -11,6 +11,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.sorting import as_numbers
 from seqkit.data.spans import Array
 from seqkit.data.time.frequency import DAY
+from seqkit.data.time.infer_frequency import add_inferred_zone
 from seqkit.data.time.zones import zone_of
 from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.guards import TooLarge
@@ -81,14 +82,10 @@ def _is_repeated(rows: Rows, time: str) -> Array:
 def _average_repeats(rows: Rows, schema: Schema, time: str, repeated: Array) -> Rows:
     if not repeated.any():
         return rows
-    note(
-        f"averaged {counted(int(repeated.sum()), 'row')} into others with the same time.",
-        rows.source,
-        "averaged rows",
-    )
-    numeric = [
-        name for name, kind in (schema.inputs | schema.targets).items() if kind == "number" and name != time
-    ]
+    averaged = counted(int(repeated.sum()), "row")
+    note(f"averaged {averaged} into others with the same time.", rows.source, "averaged rows")
+    kinds = schema.inputs | schema.targets
+    numeric = [name for name, kind in kinds.items() if kind == "number" and name != time]
     frame = (
         rows.frame.group_by(pl.Series(" step", np.cumsum(~repeated)), maintain_order=True)
         .agg(pl.col(numeric).mean(), pl.exclude(*numeric, " step").first())
@@ -114,11 +111,9 @@ def _insert_absent(
 ) -> Rows:
     assert schema.spacing
     times = rows.frame[time]
-    spacing = schema.spacing if lookback else schema.spacing.with_inferred_zone(times, rows.first)
+    spacing = schema.spacing if lookback else add_inferred_zone(schema.spacing, times, rows.first)
     strides = np.where(rows.last, 1, np.diff(spacing.ticks(times), append=0))
-    if (
-        spacing.pattern
-    ):  # an off-pattern row is a step of its own, as is one in the hour that the clocks repeat
+    if spacing.pattern:  # a row off the pattern, or in the hour that the clocks repeat, is a step of its own
         own_step = spacing.off_pattern(times) | (spacing.size < DAY and zone_of(times) is not None)
         strides = np.maximum(strides, np.roll(own_step, -1))
     if (strides < 1).any():
@@ -130,13 +125,10 @@ def _insert_absent(
     if schema.gaps == "zero" and schema.known:  # their being empty would give away which rows are zero
         problem = f"{counted(absent, 'row is', 'rows are')} absent, so data.known has no values there."
         raise UserError(f"{problem} Add them, with a target of 0 and the known columns filled.", rows.source)
-    if lookback is None and absent > max(
-        MAX_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000
-    ):
+    max_absent = max(MAX_ABSENT * len(rows), 10_000_000 if schema.gaps == "zero" else 10_000)
+    if lookback is None and absent > max_absent:
         at = int(np.argmax(strides))
-        problem = (
-            f"rows are {schema.spacing.describe()}, but there is none from {times[at]} to {times[at + 1]}."
-        )
+        problem = f"rows are {spacing.describe()}, but there is none from {times[at]} to {times[at + 1]}."
         raise UserError(f"{problem} Check these times.", rows.source)
     if max_rows and len(rows) + absent > max_rows:
         problem = f"with those absent there are {len(rows) + absent:,} rows, and the maximum is {max_rows:,}."

@@ -19,10 +19,8 @@ def check_sampling_rate(rows: Rows, schema: Schema) -> None:
     wrong = is_steady(gaps) & ((gaps[:, 2] < low) | (gaps[:, 0] > high))
     if wrong.any():
         at = int(wrong.argmax())
-        ids = (
-            rows.frame.select(schema.id).row(int(np.flatnonzero(rows.first)[series[at]])) if schema.id else ()
-        )
-        subject = f"the rows of {listed(ids)}" if ids else "the rows"
+        row = int(np.flatnonzero(rows.first)[series[at]])
+        subject = f"the rows of {listed(rows.frame.select(schema.id).row(row))}" if schema.id else "the rows"
         raise UserError(f"{subject} {other_rate(float(gaps[at, 2]), schema)}", rows.source)
 
 

@@ -24,9 +24,7 @@ def find_seasons(series: list[Array]) -> list[int]:
     first = _best_period(usable, range(2, max_period + 1))
     if not first:
         return []
-    residuals = [
-        values - np.resize(_detrended_cycles(values, first).mean(axis=0), len(values)) for values in usable
-    ]
+    residuals = [values - np.resize(_detrended(values, first).mean(axis=0), len(values)) for values in usable]
     second = _best_period(residuals, range(2 * first, max_period + 1, first))
     return [first, second] if second else [first]
 
@@ -49,7 +47,7 @@ def _best_period(series: list[Array], periods: range) -> int | None:
 
 def _f_ratio(series: list[Array], period: int) -> float:
     """Return the F-ratio of the variance between phases to that within, or 0 if it is not significant."""
-    tables = [_detrended_cycles(values, period) for values in series]
+    tables = [_detrended(values, period) for values in series]
     pattern = np.mean([table.mean(axis=0).var() for table in tables])
     residuals = np.concatenate([(table - table.mean(axis=0)).ravel() for table in tables])
     noise = residuals.var() + 1e-9  # rounding errors have patterns too
@@ -63,10 +61,10 @@ def _f_ratio(series: list[Array], period: int) -> float:
     return ratio if np.log(ratio) > MIN_Z_SCORE * np.sqrt(2 / freedom * (1 + 1 / repeats)) else 0
 
 
-def _detrended_cycles(values: Array, period: int) -> Array:
+def _detrended(values: Array, period: int) -> Array:
     """Return (cycles, phases) of the values, detrended by their moving average."""
     sums = np.concatenate([[0], np.cumsum(values)])
     average = (sums[period:] - sums[:-period]) / period
-    detrended = values[period // 2 :][: len(average)] - average
-    table: Array = detrended[: len(detrended) // period * period].reshape(-1, period)
+    deviations = values[period // 2 :][: len(average)] - average
+    table: Array = deviations[: len(deviations) // period * period].reshape(-1, period)
     return np.roll(table, period // 2, axis=1)  # so that phase 0 is the first value's

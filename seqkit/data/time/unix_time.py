@@ -4,7 +4,7 @@ from typing import Literal, Self, cast
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 Unit = Literal["s", "ms", "us", "ns"]
 
@@ -15,6 +15,8 @@ INSTANTS = pl.Datetime("us", "UTC")
 
 def infer_unit(numbers: pl.Series) -> Unit | None:
     """Return the unit in which every number is a plausible timestamp."""
+    if not numbers.dtype.is_numeric():
+        return None
     low, high = (float(cast(float, end or 0)) for end in (numbers.min(), numbers.max()))
     for unit, size in NANOSECONDS.items():
         if low * size >= MIN_SECONDS * 1e9 and high * size <= MAX_SECONDS * 1e9:
@@ -22,9 +24,7 @@ def infer_unit(numbers: pl.Series) -> Unit | None:
     return None
 
 
-class UnixTime(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class UnixTime(BaseModel, frozen=True):
     unit: Unit
     whole: bool
 

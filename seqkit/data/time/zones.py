@@ -9,7 +9,6 @@ import polars as pl
 
 from seqkit.data.spans import Array
 from seqkit.data.time.date_formats import normalize, sample
-from seqkit.errors import UserError, quoted, suggestion
 from seqkit.notes import note
 
 # Many zones share their clock changes; these are the names that a reader expects.
@@ -34,12 +33,6 @@ def localize(wall: pl.Series, zone: str) -> pl.Series:
     if times.null_count() == wall.null_count():
         return times
     return times.fill_null(localize(wall.set(times.is_not_null(), None) + timedelta(hours=1), zone))
-
-
-def checked_zone(name: str) -> str:
-    if name not in (zones := available_timezones()):
-        raise UserError(f"{quoted(name)} is not a time zone. {suggestion(name, zones)}", key="data.timezone")
-    return name
 
 
 def in_zone(times: pl.Series, zone: str) -> pl.Series:

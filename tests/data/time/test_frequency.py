@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.infer_frequency import infer_frequency
 
 
 def calendar(frequency, start="2021-01-01", periods=60, zone=None):
@@ -24,7 +25,7 @@ def starts(*series):
 
 
 def spacing_of(*series):
-    inferred = Spacing.infer(pl.concat(series), starts(*series))
+    inferred = infer_frequency(pl.concat(series), starts(*series))
     return Spacing.model_validate_json(inferred.model_dump_json())
 
 

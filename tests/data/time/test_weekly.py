@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.infer_frequency import infer_frequency
 
 NINE_TO_FIVE = [f"{hour}:00" for hour in range(9, 17)]
 
@@ -22,7 +23,7 @@ def on(days, hours=("0:00",)):
 
 
 def inferred(times, sparse=False):
-    spacing = Spacing.infer(times.sort(), np.arange(len(times)) == 0, sparse)
+    spacing = infer_frequency(times.sort(), np.arange(len(times)) == 0, sparse)
     return Spacing.model_validate_json(spacing.model_dump_json())
 
 

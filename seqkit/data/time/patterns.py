@@ -1,10 +1,10 @@
-"""The times of the week at which a series has rows: business days, or opening hours."""
+"""Weekly and monthly patterns of times: business days, opening hours, or fixed days of each month."""
 
 from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from seqkit.data.spans import Array
 
@@ -16,15 +16,17 @@ RECENT_WEEKS = 13
 MAX_STRAY_SHARE = 1 / 8  # of an open slot's rows, for a slot to count as closed
 MAX_RECENT_STRAYS = 3  # in one slot; with more it has been opened
 SIGNIFICANCE = 0.01
+MAX_MONTH_DAYS = 8
+MIN_MONTHS = 3
+MAX_OTHER_DAYS = 0.05  # the share of dates that may be off a monthly pattern
+RECENT_DATES = 12
 
 
-class WeeklyPattern(BaseModel):
+class WeeklyPattern(BaseModel, frozen=True):
     """Cuts each day into equal slots, open or closed. A row in a closed slot is off the pattern.
 
     The methods take and return slots as numbers, counted from 1970.
     """
-
-    model_config = ConfigDict(frozen=True)
 
     per_day: int
     open: tuple[tuple[int, int], ...]  # runs of slots from Monday midnight, each with its end exclusive
@@ -77,9 +79,8 @@ class WeeklyPattern(BaseModel):
 
     def is_outdated(self, slots: Array) -> bool:
         """Return whether recent rows fill a closed slot too regularly to be exceptions."""
-        filled, spanned = (
-            table[-RECENT_WEEKS:].sum(axis=0).ravel() for table in _slot_masks(slots, self.per_day)
-        )
+        masks = _slot_masks(slots, self.per_day)
+        filled, spanned = (mask[-RECENT_WEEKS:].sum(axis=0).ravel() for mask in masks)
         strays, trials = np.delete(filled, self.slots), np.delete(spanned, self.slots)
         weekly = (strays > MAX_RECENT_STRAYS) | ((strays > 2) & (strays == trials))
         return bool(weekly.any() or strays.sum() > max(filled.sum() / 4, MAX_RECENT_STRAYS))
@@ -101,6 +102,62 @@ class WeeklyPattern(BaseModel):
 
 
 WEEKDAYS = WeeklyPattern(per_day=1, open=((0, 5),))
+
+
+class MonthlyPattern(BaseModel, frozen=True):
+    """Fixed days, such as the 1st and the 15th. The methods are `WeeklyPattern`'s, with a day as a slot."""
+
+    days: tuple[int, ...]  # one that a month lacks stands for its last day
+
+    @classmethod
+    def infer(cls, slots: Array) -> Self | None:
+        dates = np.unique(slots).astype("datetime64[D]")
+        for last in (31, 30, 29):  # February's end may stand for any of them
+            counts = np.bincount(day_of_month(dates, last))
+            common = np.flatnonzero(counts > counts.max() / 2)
+            regular = counts.max() >= MIN_MONTHS and counts[common].sum() >= (1 - MAX_OTHER_DAYS) * len(dates)
+            if regular and 1 < len(common) <= MAX_MONTH_DAYS:
+                return cls(days=common.tolist())
+        return None
+
+    def ticks(self, slots: Array) -> Array:
+        """Number the pattern's days. An off-pattern day shares the number of the one before it."""
+        before = slots.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) * len(self.days)
+        passed = sum(self.slots_at(before + nth) <= slots for nth in range(len(self.days)))
+        return np.asarray(before + passed - 1)
+
+    def slots_at(self, ticks: Array) -> Array:
+        months, nth = np.divmod(ticks, len(self.days))
+        start, end = month_bounds(months)
+        return np.asarray(np.minimum(start + np.array(self.days)[nth] - 1, end), np.int64)
+
+    def off_pattern(self, slots: Array) -> Array:
+        return np.asarray(self.slots_at(self.ticks(slots)) != slots)
+
+    def is_outdated(self, slots: Array) -> bool:
+        """Return whether too many recent rows fall on other days to be exceptions."""
+        return bool(self.off_pattern(np.unique(slots)[-RECENT_DATES:]).sum() > RECENT_DATES / 4)
+
+    def seasons(self) -> list[int]:
+        """Return the steps in a month and in a year."""
+        return [len(self.days), 12 * len(self.days)]
+
+    def describe(self) -> str:
+        *earlier, final = ("the last" if day == 31 else str(day) for day in self.days)
+        return f"on days {', '.join(earlier)} and {final} of each month"
+
+
+def month_bounds(dates: Array) -> tuple[Array, Array]:
+    """Return the first and last days of each date's month. Integers count months from 1970."""
+    months = dates.astype("datetime64[M]")
+    return months.astype("datetime64[D]"), (months + 1).astype("datetime64[D]") - 1
+
+
+def day_of_month(dates: Array, month_end: int) -> Array:
+    """Return each date's day of the month, where a month's last day counts as at least `month_end`."""
+    start, end = month_bounds(dates)
+    days = (dates - start).astype(np.int64) + 1
+    return np.where(dates == end, np.maximum(days, month_end), days)
 
 
 @lru_cache(maxsize=8)
