@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.text import COLLAPSED, TextEncoder, has_spaces, training_examples
+from seqkit.data.encoders.text import COLLAPSED, TextEncoder, training_examples
+from seqkit.data.encoders.writing_systems import has_spaces
 from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.spans import Array, Spans

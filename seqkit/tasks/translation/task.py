@@ -8,7 +8,7 @@ import polars as pl
 
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.base import Fields
-from seqkit.data.encoders.text import has_spaces
+from seqkit.data.encoders.writing_systems import has_spaces
 from seqkit.data.fingerprints import of_rows
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
