@@ -1,1 +1,1 @@
-"""Fused LSTM and GRU recurrences for the CPU, forward and backward, in Numba."""
+"""Numba kernels for the CPU: fused LSTM and GRU layers, forward and backward, and the CTC loss."""

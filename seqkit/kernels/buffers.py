@@ -1,4 +1,4 @@
-"""The memory that one thread works in, kept from batch to batch."""
+"""Each thread's scratch buffers, which are reused from batch to batch."""
 
 from math import prod
 from typing import Any, NamedTuple
@@ -16,27 +16,27 @@ CHUNK_ROWS = 128  # steps × rows whose products with the input are taken togeth
 
 
 class Buffers(NamedTuple):
-    """`size` is the units, rounded up to whole vectors. Steps are in the order in which they are read."""
+    """One thread's arrays. `size` is the units, rounded up to whole vectors. Steps are in reading order."""
 
     inputs: Array  # (steps, rows, features + 1): the last is 1, for the bias's gradient
     gates: Array  # (steps, rows, 4 × size + a line, so that rows do not compete for one cache set)
     states: Array  # (steps + 1, rows, size + a line)
-    memories: Array  # (steps + 1, rows, size)
-    carried: Array  # (2, rows, size): the gradients of the state and of the memory
+    cell_states: Array  # (steps + 1, rows, size)
+    d_states: Array  # (2, rows, size): the gradients of the hidden state and of the cell state
     d_inputs: Array  # (chunk, rows, features rounded up)
     bias: Array  # (4 × size,)
-    from_input: Array  # the weights in panels; on the way back, transposed
+    from_input: Array  # the weights packed in panels; transposed in the backward pass
     from_state: Array
     d_from_input: Array  # (1, features + 1, 4 × size + a line)
     d_from_state: Array  # (1, units, 4 × size + a line)
 
 
-def rounded_up(count: int, multiple: int) -> int:
+def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
 def aligned(*shape: int) -> Array:
-    """Uninitialised, and on a cache line, which also lets TensorFlow take it without a copy."""
+    """Returns an uninitialised array on a cache line, which also lets TensorFlow take it without a copy."""
     count = prod(shape)
     block = np.empty(count + LINE, np.float32)
     skip = -block.__array_interface__["data"][0] // 4 % LINE
@@ -47,36 +47,36 @@ class Workspace:
     def __init__(self, features: int, units: int) -> None:
         self.features, self.units = features, units
         self.block = aligned(0)
-        self.carved: dict[tuple[int, int], Buffers] = {}
+        self.views_by_shape: dict[tuple[int, int], Buffers] = {}
 
     def buffers(self, rows: int, steps: int, for_backward: bool) -> Buffers:
-        """Without a backward pass to come, one chunk of steps is kept at a time."""
+        """Returns a batch's buffers. Without a backward pass, they hold one chunk of steps at a time."""
         chunk = max(CHUNK_ROWS // rows, 1)
-        steps = rounded_up(steps, chunk) if for_backward else chunk
-        if (rows, steps) not in self.carved:
-            self._carve(rows, steps, chunk)
-        return self.carved[rows, steps]
+        steps = round_up(steps, chunk) if for_backward else chunk
+        if (rows, steps) not in self.views_by_shape:
+            self._allocate(rows, steps, chunk)
+        return self.views_by_shape[rows, steps]
 
-    def _carve(self, rows: int, steps: int, chunk: int) -> None:
-        features, units, size = self.features, self.units, rounded_up(self.units, WIDTH)
-        wide, panels = 4 * size + LINE, rounded_up(4 * size, PANEL)
+    def _allocate(self, rows: int, steps: int, chunk: int) -> None:
+        features, units, size = self.features, self.units, round_up(self.units, WIDTH)
+        wide, panels = 4 * size + LINE, round_up(4 * size, PANEL)
         shapes = [
             (steps, rows, features + 1),
             (steps, rows, wide),
             (steps + 1, rows, size + LINE),
             (steps + 1, rows, size),
             (2, rows, size),
-            (chunk, rows, rounded_up(features, WIDTH)),
+            (chunk, rows, round_up(features, WIDTH)),
             (4 * size,),
-            (rounded_up(features, PANEL) * panels,),
-            (rounded_up(units, PANEL) * panels,),
+            (round_up(features, PANEL) * panels,),
+            (round_up(units, PANEL) * panels,),
             (1, features + 1, wide),
             (1, units, wide),
         ]
-        ends = np.cumsum([0] + [rounded_up(prod(shape), LINE) for shape in shapes])
-        if ends[-1] > len(self.block) or len(self.carved) > 1000:
-            self.block, self.carved = aligned(max(ends[-1], len(self.block))), {}
+        ends = np.cumsum([0] + [round_up(prod(shape), LINE) for shape in shapes])
+        if ends[-1] > len(self.block) or len(self.views_by_shape) > 1000:
+            self.block, self.views_by_shape = aligned(max(ends[-1], len(self.block))), {}
         views = (
             self.block[at : at + prod(shape)].reshape(shape) for at, shape in zip(ends, shapes, strict=False)
         )
-        self.carved[rows, steps] = Buffers(*views)
+        self.views_by_shape[rows, steps] = Buffers(*views)

@@ -1,7 +1,8 @@
-"""One step of each cell, on one vector of units, forward and backward.
+"""One step of an LSTM or GRU cell, on one SIMD vector of units, forward and backward.
 
-`gates` is four blocks, `size` floats apart. It comes in as the gates' sums, is overwritten with their
-values, and on the way back with the sums' gradients. `memory` is an LSTM's cell state.
+`gates` is four blocks, `size` floats apart. It comes in as the pre-activations, and is overwritten with the
+activations, then in the backward pass with the pre-activations' gradients. As usual, an LSTM's gates are `i`
+(input), `f` (forget), `g` (candidate) and `o` (output), and a GRU's `z` (update), `r` (reset) and `n` (new).
 """
 
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from seqkit.kernels.vectors import Pointer, Vector, clip, load, store
 
 @dataclass(frozen=True)
 class Cell:
-    """Which block each of Keras's gates adds to, from the input and from the state."""
+    """Maps each of Keras's gates to the block that it adds to, from the input and from the state."""
 
     is_lstm: bool
     from_input: tuple[int, ...]
@@ -30,11 +31,11 @@ def tanh(x: Vector) -> Vector:
     """Lambert's continued fraction to its eleventh term, which is within 1e-6 up to where it reaches 1."""
     x = clip(x, 7.6)
     s = x * x
-    above = ((((s + 2145.0) * s + 675675.0) * s + 64324260.0) * s + 1964187225.0) * s + 13749310575.0
-    below = (
+    numerator = ((((s + 2145.0) * s + 675675.0) * s + 64324260.0) * s + 1964187225.0) * s + 13749310575.0
+    denominator = (
         (((s * 66.0 + 45045.0) * s + 7567560.0) * s + 413513100.0) * s + 6547290750.0
     ) * s + 13749310575.0
-    return x * above / below
+    return x * numerator / denominator
 
 
 @inlined
@@ -43,70 +44,50 @@ def sigmoid(x: Vector) -> Vector:
 
 
 @inlined
-def lstm_forward(gates: Pointer, size: int, memory: Pointer, next_memory: Pointer) -> Vector:
-    admit, keep = sigmoid(load(gates)), sigmoid(load(gates + size))
-    candidate, show = tanh(load(gates + 2 * size)), sigmoid(load(gates + 3 * size))
-    _store_gates(gates, size, admit, keep, candidate, show)
-    kept = keep * load(memory) + admit * candidate
-    store(next_memory, kept)
-    return show * tanh(kept)
+def lstm_forward(gates: Pointer, size: int, cell: Pointer, next_cell: Pointer) -> Vector:
+    i, f = sigmoid(load(gates)), sigmoid(load(gates + size))
+    g, o = tanh(load(gates + 2 * size)), sigmoid(load(gates + 3 * size))
+    _store_gates(gates, size, i, f, g, o)
+    c = f * load(cell) + i * g
+    store(next_cell, c)
+    return o * tanh(c)
 
 
 @inlined
 def lstm_backward(
-    gates: Pointer, size: int, memory: Pointer, next_memory: Pointer, d_state: Vector, d_memory: Pointer
+    gates: Pointer, size: int, cell: Pointer, next_cell: Pointer, d_state: Vector, d_cell: Pointer
 ) -> Vector:
-    """Gives the previous state's gradient by any way but the product, which for an LSTM is none."""
-    admit, keep, candidate, show = (
-        load(gates),
-        load(gates + size),
-        load(gates + 2 * size),
-        load(gates + 3 * size),
-    )
-    shown = tanh(load(next_memory))
-    d_kept = load(d_memory) + d_state * show * (1.0 - shown * shown)
-    store(d_memory, d_kept * keep)
+    """Returns the previous state's gradient apart from the recurrent product, which for an LSTM is zero."""
+    i, f, g, o = load(gates), load(gates + size), load(gates + 2 * size), load(gates + 3 * size)
+    tanh_c = tanh(load(next_cell))
+    d_c = load(d_cell) + d_state * o * (1.0 - tanh_c * tanh_c)
+    store(d_cell, d_c * f)
     _store_gates(
         gates,
         size,
-        d_kept * candidate * admit * (1.0 - admit),
-        d_kept * load(memory) * keep * (1.0 - keep),
-        d_kept * admit * (1.0 - candidate * candidate),
-        d_state * shown * show * (1.0 - show),
+        d_c * g * i * (1.0 - i),
+        d_c * load(cell) * f * (1.0 - f),
+        d_c * i * (1.0 - g * g),
+        d_state * tanh_c * o * (1.0 - o),
     )
     return d_state * 0.0
 
 
 @inlined
 def gru_forward(gates: Pointer, size: int, state: Vector) -> Vector:
-    keep, reset, recalled = (
-        sigmoid(load(gates + size)),
-        sigmoid(load(gates + 2 * size)),
-        load(gates + 3 * size),
-    )
-    candidate = tanh(load(gates) + reset * recalled)
-    _store_gates(gates, size, candidate, keep, reset, recalled)
-    return candidate + keep * (state - candidate)
+    """`hn` is the state's term in the pre-activation of `n`."""
+    z, r, hn = sigmoid(load(gates + size)), sigmoid(load(gates + 2 * size)), load(gates + 3 * size)
+    n = tanh(load(gates) + r * hn)
+    _store_gates(gates, size, n, z, r, hn)
+    return n + z * (state - n)
 
 
 @inlined
 def gru_backward(gates: Pointer, size: int, state: Vector, d_state: Vector) -> Vector:
-    candidate, keep, reset, recalled = (
-        load(gates),
-        load(gates + size),
-        load(gates + 2 * size),
-        load(gates + 3 * size),
-    )
-    d_sum = d_state * (1.0 - keep) * (1.0 - candidate * candidate)
-    _store_gates(
-        gates,
-        size,
-        d_sum,
-        d_state * (state - candidate) * keep * (1.0 - keep),
-        d_sum * recalled * reset * (1.0 - reset),
-        d_sum * reset,
-    )
-    return d_state * keep
+    n, z, r, hn = load(gates), load(gates + size), load(gates + 2 * size), load(gates + 3 * size)
+    d_n = d_state * (1.0 - z) * (1.0 - n * n)
+    _store_gates(gates, size, d_n, d_state * (state - n) * z * (1.0 - z), d_n * hn * r * (1.0 - r), d_n * r)
+    return d_state * z
 
 
 @inlined

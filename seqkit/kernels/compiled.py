@@ -14,8 +14,8 @@ from seqkit.kernels.passes import Layer
 from seqkit.kernels.vectors import flush_denormals, restore_mode
 
 
-def _entry_points(edition: int) -> list[Callable[..., Any]]:
-    """Numba notices a change to this file alone, but keys its cache by what a function closes over."""
+def _entry_points(source_hash: int) -> list[Callable[..., Any]]:
+    """Compiles the kernels. Numba notices changes to this file alone, but keys its cache by the closure."""
 
     def forward(
         layer: Layer, values: Array, lengths: Array, outputs: Array, last: bool, buffers: Buffers
@@ -23,7 +23,7 @@ def _entry_points(edition: int) -> list[Callable[..., Any]]:
         mode = flush_denormals()
         passes.forward(layer, values, lengths, outputs, last, buffers)
         restore_mode(mode)
-        return edition
+        return source_hash
 
     def backward(
         layer: Layer, values: Array, lengths: Array, outputs: Array, last: bool, buffers: Buffers
@@ -31,11 +31,11 @@ def _entry_points(edition: int) -> list[Callable[..., Any]]:
         mode = flush_denormals()
         passes.backward(layer, values, lengths, outputs, last, buffers)
         restore_mode(mode)
-        return edition
+        return source_hash
 
     def add_gradients(layer: Layer, buffers: Buffers) -> int:
         passes.add_gradients(layer, buffers)
-        return edition
+        return source_hash
 
     compiled = [
         njit(function, nogil=True, no_cfunc_wrapper=True, error_model="numpy")

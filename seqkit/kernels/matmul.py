@@ -1,4 +1,4 @@
-"""The one matrix product, in tiles that stay in the processor's registers."""
+"""The matrix product (GEMM), in tiles that stay in the processor's registers."""
 
 from typing import Any, NamedTuple
 
@@ -31,9 +31,9 @@ class Matrix(NamedTuple):
 def add_product(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, columns: int) -> None:
     """c (rows, columns) += a (rows, depth) · b (depth, columns). `columns` is a multiple of WIDTH."""
     tiles = (rows + TILE_ROWS - 1) // TILE_ROWS
-    height, taller = rows // tiles, rows % tiles  # even heights, since a low tile is slow
+    height, taller = rows // tiles, rows % tiles  # even heights, since a short tile is slow
     for column in range(0, columns, PANEL):
-        vectors, panel, row = min(columns - column, PANEL) // WIDTH, b.first + column // PANEL * b.across, 0
+        vectors, panel, row = (min(columns - column, PANEL) // WIDTH, b.first + column // PANEL * b.across, 0)
         for tile in range(tiles):
             count = height + (tile < taller)
             into, left = c.first + (row * c.down + column), a.first + row * a.down
@@ -43,7 +43,7 @@ def add_product(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, columns:
 
 @intrinsic
 def _tile(_: Any, rows: Any, vectors: Any, depth: Any, matrices: Any, strides: Any) -> Any:
-    """Jumps to a loop that is written out for this very size."""
+    """Jumps to a loop that is unrolled for this tile size."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         rows, vectors, depth, *groups = arguments
@@ -68,11 +68,12 @@ def _emit_tile(builder: Any, height: int, width: int, *operands: Any) -> None:
         count, stride = (depth.type(value) if isinstance(value, int) else value for value in (count, stride))
         return builder.gep(base, [builder.mul(count, stride)])
 
-    places = {
+    addresses = {
         (row, part): at(at(c, row, c_row), part, WIDTH) for row in range(height) for part in range(width)
     }
     sums = {
-        key: cgutils.alloca_once_value(builder, emit_load(builder, place)) for key, place in places.items()
+        key: cgutils.alloca_once_value(builder, emit_load(builder, address))
+        for key, address in addresses.items()
     }
     with cgutils.for_range(builder, depth) as loop:
         right = [emit_load(builder, at(at(b, loop.index, b_row), part, WIDTH)) for part in range(width)]
@@ -81,5 +82,5 @@ def _emit_tile(builder: Any, height: int, width: int, *operands: Any) -> None:
             for part in range(width):
                 total = sums[row, part]
                 builder.store(emit_multiply_add(builder, left, right[part], builder.load(total)), total)
-    for key, place in places.items():
-        emit_store(builder, place, builder.load(sums[key]))
+    for key, address in addresses.items():
+        emit_store(builder, address, builder.load(sums[key]))

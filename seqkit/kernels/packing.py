@@ -1,4 +1,4 @@
-"""Moving weights between Keras's layout and the product's, and floats from place to place."""
+"""Packing weights from Keras's layout into the matrix product's panels and back, and copying floats."""
 
 from seqkit.kernels.buffers import Array
 from seqkit.kernels.jit import inlined, native
@@ -33,12 +33,12 @@ def add(into: Pointer, source: Pointer, count: int) -> None:
 
 
 @native
-def pack(weights: Array, places: Array, size: int, into: Pointer) -> None:
-    """(depth, gates × units) as panels of (depth, PANEL), each gate `size` columns wide at its place."""
-    depth, units = len(weights), weights.shape[1] // len(places)
-    for gate in range(len(places)):
+def pack(weights: Array, blocks: Array, size: int, into: Pointer) -> None:
+    """Packs (depth, gates × units) as (depth, PANEL) panels, each gate `size` columns wide in its block."""
+    depth, units = len(weights), weights.shape[1] // len(blocks)
+    for gate in range(len(blocks)):
         for unit in range(0, size, WIDTH):
-            column, real = places[gate] * size + unit, min(units - unit, WIDTH)
+            column, real = blocks[gate] * size + unit, min(units - unit, WIDTH)
             panel = into + (column // PANEL * depth * PANEL + column % PANEL)
             for row in range(depth):
                 copy(
@@ -48,15 +48,15 @@ def pack(weights: Array, places: Array, size: int, into: Pointer) -> None:
 
 
 @native
-def pack_transposed(weights: Array, places: Array, size: int, into: Pointer) -> None:
-    """The transpose of what `pack` lays out, as panels of (gates × size, PANEL)."""
-    count, units, depth = len(weights), weights.shape[1] // len(places), len(places) * size
+def pack_transposed(weights: Array, blocks: Array, size: int, into: Pointer) -> None:
+    """Packs the transpose of what `pack` lays out, as panels of (gates × size, PANEL)."""
+    count, units, depth = len(weights), weights.shape[1] // len(blocks), len(blocks) * size
     zero(into, (count + PANEL - 1) // PANEL * PANEL * depth)
     for first in range(0, count, WIDTH):
         panel = into + (first // PANEL * depth * PANEL + first % PANEL)
-        for gate in range(len(places)):
+        for gate in range(len(blocks)):
             for unit in range(units):
-                line = panel + (places[gate] * size + unit) * PANEL
+                line = panel + (blocks[gate] * size + unit) * PANEL
                 for row in range(min(count - first, WIDTH)):
                     line[row] = weights[first + row, gate * units + unit]
 
@@ -67,5 +67,5 @@ def add_unpacked(into: Array, source: Pointer, source_row: int, blocks: Array, s
     units = into.shape[1] // len(blocks)
     for row in range(len(into)):
         for gate in range(len(blocks)):
-            place = start(into) + (row * into.shape[1] + gate * units)
-            add(place, source + (row * source_row + blocks[gate] * size), units)
+            target = start(into) + (row * into.shape[1] + gate * units)
+            add(target, source + (row * source_row + blocks[gate] * size), units)

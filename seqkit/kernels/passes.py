@@ -1,4 +1,4 @@
-"""A slice of a batch through all its steps, in one direction. Rows are independent, so no thread waits."""
+"""The forward and backward pass of a batch's slice, in one direction. No thread waits for another."""
 
 from typing import NamedTuple
 
@@ -25,22 +25,22 @@ class Layer(NamedTuple):
 def forward(
     layer: Layer, values: Array, lengths: Array, outputs: Array, only_last: bool, buffers: Buffers
 ) -> None:
-    """`outputs` is (rows, steps or 1, directions × units). Where there is no step it is left alone.
+    """Fills `outputs`, which is (rows, steps or 1, directions × units), leaving the padding untouched.
 
-    The state to start from is in the buffers' first step.
+    The initial state is in the buffers' first step.
     """
-    gates, states, memories = buffers.gates, buffers.states, buffers.memories
-    kept, (chunk, rows, _), size = len(gates), buffers.d_inputs.shape, memories.shape[2]
+    gates, states, cell_states = buffers.gates, buffers.states, buffers.cell_states
+    capacity, (chunk, rows, _), size = len(gates), buffers.d_inputs.shape, cell_states.shape[2]
     features, units = len(layer.kernel), len(layer.recurrent_kernel)
     columns, offset = layer.blocks.shape[1] * size, layer.blocks[1, 0] * size  # of the state's product
     from_input, from_state = _panels(buffers.from_input, features), _panels(buffers.from_state, units)
     _pack_weights(layer, buffers, size)
-    steps = _longest(lengths)
+    steps = _max_length(lengths)
     for begin in range(0, steps, chunk):
-        slot, count = begin % kept, min(chunk, steps - begin)
-        if begin and not slot:  # the buffers start over
-            copy(start(states), _at(states, kept, 0), states[0].size)
-            copy(start(memories), _at(memories, kept, 0), memories[0].size)
+        slot, count = begin % capacity, min(chunk, steps - begin)
+        if begin and not slot:  # the buffers wrap around
+            copy(start(states), _at(states, capacity, 0), states[0].size)
+            copy(start(cell_states), _at(cell_states, capacity, 0), cell_states[0].size)
         for step in range(count):
             _read_step(values, lengths, begin + step, layer.direction, buffers, slot + step)
         add_product(
@@ -60,40 +60,40 @@ def forward(
 def backward(
     layer: Layer, d_values: Array, lengths: Array, d_outputs: Array, only_last: bool, buffers: Buffers
 ) -> None:
-    """Leaves the weights' gradients in the buffers. An empty `d_values` asks for none of the input."""
-    gates, states, d_state = buffers.gates, buffers.states, _left(buffers.carried, 0)
-    (chunk, rows, _), size = buffers.d_inputs.shape, buffers.memories.shape[2]
+    """Leaves the weights' gradients in the buffers. An empty `d_values` skips the input's gradient."""
+    gates, states, d_state = buffers.gates, buffers.states, _left(buffers.d_states, 0)
+    (chunk, rows, _), size = buffers.d_inputs.shape, buffers.cell_states.shape[2]
     features, units = len(layer.kernel), len(layer.recurrent_kernel)
     columns, offset = layer.blocks.shape[1] * size, layer.blocks[1, 0] * size
     to_state = _panels(buffers.from_state, columns)
     pack_transposed(layer.recurrent_kernel, layer.blocks[2], size, to_state.first)
     if d_values.size:
         pack_transposed(layer.kernel, layer.blocks[0], size, start(buffers.from_input))
-    for sums in (buffers.carried, buffers.d_from_input, buffers.d_from_state):
+    for sums in (buffers.d_states, buffers.d_from_input, buffers.d_from_state):
         zero(start(sums), sums.size)
     d_from_input, d_from_state = _left(buffers.d_from_input, 0), _left(buffers.d_from_state, 0, offset)
-    for end in range(_longest(lengths), 0, -chunk):
+    for end in range(_max_length(lengths), 0, -chunk):
         begin = max(end - chunk, 0)
         for step in range(end - 1, begin - 1, -1):
             for row in range(rows):
                 if _is_output(step, lengths[row], only_last):
                     d_output = _output_at(d_outputs, row, step, lengths, layer, only_last)
-                    add(_at(buffers.carried, 0, row), d_output, units)
+                    add(_at(buffers.d_states, 0, row), d_output, units)
                 _step_backward(layer.is_lstm, buffers, step, row)
             add_product(d_state, _left(gates, step, offset), to_state, rows, columns, size)
-        count, read = (end - begin) * rows, _transposed(buffers.inputs, begin)
+        count, inputs = (end - begin) * rows, _transposed(buffers.inputs, begin)
         add_product(
             d_from_state, _transposed(states, begin), _right(gates, begin, offset), units, count, columns
         )
-        add_product(d_from_input, read, _right(gates, begin, 0), features + 1, count, 4 * size)
+        add_product(d_from_input, inputs, _right(gates, begin, 0), features + 1, count, 4 * size)
         if d_values.size:
-            _pass_back(d_values, lengths, begin, end, layer.direction, buffers, columns)
+            _input_gradient(d_values, lengths, begin, end, layer.direction, buffers, columns)
 
 
 @inlined
 def add_gradients(layer: Layer, buffers: Buffers) -> None:
     """Adds what `backward` left in the buffers to `layer`, whose arrays here hold gradients."""
-    wide, size = buffers.gates.shape[2], buffers.memories.shape[2]
+    wide, size = buffers.gates.shape[2], buffers.cell_states.shape[2]
     add_unpacked(layer.kernel, start(buffers.d_from_input), wide, layer.blocks[0], size)
     add_unpacked(layer.recurrent_kernel, start(buffers.d_from_state), wide, layer.blocks[1], size)
     d_bias = _at(buffers.d_from_input, 0, len(layer.kernel))
@@ -109,13 +109,13 @@ def _pack_weights(layer: Layer, buffers: Buffers, size: int) -> None:
     units = len(layer.recurrent_kernel)
     for side in range(len(layer.bias)):
         for gate in range(layer.blocks.shape[1]):
-            given = start(layer.bias) + (side * layer.bias.shape[1] + gate * units)
-            add(start(buffers.bias) + layer.blocks[side, gate] * size, given, units)
+            bias = start(layer.bias) + (side * layer.bias.shape[1] + gate * units)
+            add(start(buffers.bias) + layer.blocks[side, gate] * size, bias, units)
 
 
 @inlined
 def _read_step(values: Array, lengths: Array, step: int, direction: int, buffers: Buffers, slot: int) -> None:
-    """Takes in a step's inputs, and starts its gates' sums at the bias."""
+    """Copies in a step's inputs, and initialises its gates' pre-activations to the bias."""
     features = values.shape[2]
     for row in range(len(lengths)):
         into = _at(buffers.inputs, slot, row)
@@ -128,10 +128,10 @@ def _read_step(values: Array, lengths: Array, step: int, direction: int, buffers
 
 
 @inlined
-def _pass_back(
+def _input_gradient(
     d_values: Array, lengths: Array, begin: int, end: int, direction: int, buffers: Buffers, columns: int
 ) -> None:
-    """The gradient of a chunk's inputs."""
+    """Computes the gradient of a chunk's inputs."""
     d_inputs, rows, to_input = buffers.d_inputs, len(lengths), _panels(buffers.from_input, columns)
     zero(start(d_inputs), d_inputs.size)
     count = (end - begin) * rows
@@ -144,29 +144,27 @@ def _pass_back(
 
 @inlined
 def _step_forward(is_lstm: bool, buffers: Buffers, step: int, row: int) -> None:
-    gates, size = _at(buffers.gates, step, row), buffers.memories.shape[2]
+    gates, size = _at(buffers.gates, step, row), buffers.cell_states.shape[2]
     state, next_state = _at(buffers.states, step, row), _at(buffers.states, step + 1, row)
-    memory, next_memory = _at(buffers.memories, step, row), _at(buffers.memories, step + 1, row)
+    cell, next_cell = _at(buffers.cell_states, step, row), _at(buffers.cell_states, step + 1, row)
     for unit in range(0, size, WIDTH):
         if is_lstm:
-            store(next_state + unit, lstm_forward(gates + unit, size, memory + unit, next_memory + unit))
+            store(next_state + unit, lstm_forward(gates + unit, size, cell + unit, next_cell + unit))
         else:
             store(next_state + unit, gru_forward(gates + unit, size, load(state + unit)))
 
 
 @inlined
 def _step_backward(is_lstm: bool, buffers: Buffers, step: int, row: int) -> None:
-    gates, size = _at(buffers.gates, step, row), buffers.memories.shape[2]
-    memory, next_memory = _at(buffers.memories, step, row), _at(buffers.memories, step + 1, row)
-    d_state, d_memory = _at(buffers.carried, 0, row), _at(buffers.carried, 1, row)
+    gates, size = _at(buffers.gates, step, row), buffers.cell_states.shape[2]
+    cell, next_cell = _at(buffers.cell_states, step, row), _at(buffers.cell_states, step + 1, row)
+    d_state, d_cell = _at(buffers.d_states, 0, row), _at(buffers.d_states, 1, row)
     for unit in range(0, size, WIDTH):
-        given = load(d_state + unit)
+        d_h = load(d_state + unit)
         if is_lstm:
-            direct = lstm_backward(
-                gates + unit, size, memory + unit, next_memory + unit, given, d_memory + unit
-            )
+            direct = lstm_backward(gates + unit, size, cell + unit, next_cell + unit, d_h, d_cell + unit)
         else:
-            direct = gru_backward(gates + unit, size, load(_at(buffers.states, step, row) + unit), given)
+            direct = gru_backward(gates + unit, size, load(_at(buffers.states, step, row) + unit), d_h)
         store(d_state + unit, direct)
 
 
@@ -193,7 +191,7 @@ def _is_output(step: int, length: int, only_last: bool) -> bool:
 
 @inlined
 def _left(buffer: Array, step: int, column: int = 0) -> Matrix:
-    """The rows from this step on, as the result of a product or its left side."""
+    """Returns the rows from this step on, as the result of a product or its left operand."""
     return Matrix(_at(buffer, step, 0) + column, buffer.shape[2], 1)
 
 
@@ -213,8 +211,8 @@ def _panels(packed: Array, depth: int) -> Matrix:
 
 
 @inlined
-def _longest(lengths: Array) -> int:
-    longest = 0
+def _max_length(lengths: Array) -> int:
+    maximum = 0
     for length in lengths:
-        longest = max(longest, length)
-    return longest
+        maximum = max(maximum, length)
+    return maximum

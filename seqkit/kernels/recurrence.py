@@ -1,4 +1,4 @@
-"""A recurrent layer on NumPy arrays, shared out among threads by direction and by rows."""
+"""A recurrent layer on NumPy arrays, sharded over threads by direction and by rows."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -9,7 +9,7 @@ from seqkit.kernels import compiled
 from seqkit.kernels.buffers import Array, Buffers, Workspace, aligned
 from seqkit.kernels.cells import CELLS
 from seqkit.kernels.passes import Layer
-from seqkit.kernels.threads import THREADS, run_together
+from seqkit.kernels.threads import THREADS, run_parallel
 
 MIN_ROWS = 4  # for a thread; with fewer, it mostly reads weights
 MIN_WORK = 2_000_000  # multiplications that repay waking a thread
@@ -24,7 +24,7 @@ class Recurrence:
         from_state = np.array(self.cell.from_state)
         self.blocks = np.array([self.cell.from_input, from_state, from_state - from_state[0]])
         self.workspaces = [Workspace(features, units) for _ in range(max(THREADS, directions))]
-        self.shares: list[tuple[Layer, slice, Buffers]] = []
+        self.shards: list[tuple[Layer, slice, Buffers]] = []
 
     def forward(
         self,
@@ -34,37 +34,37 @@ class Recurrence:
         for_backward: bool,
         state: Sequence[Array] = (),
     ) -> Array:
-        """(batch, steps, directions × units), zero past a row's length; or each direction's final state."""
+        """Returns (batch, steps, directions × units), zero in the padding; or each direction's last state."""
         batch, steps, _ = self.shape = values.shape
         outputs = aligned(batch, 1 if self.only_last else steps, self.directions * self.units)
         if lengths.min() < (1 if self.only_last else steps):
             outputs.fill(0)
         work = batch * steps * 4 * self.units * (self.units + self.features)
         slices = max(min(THREADS // self.directions, batch // MIN_ROWS, work // MIN_WORK), 1)
-        self.lengths, self.weight_shapes, self.shares = lengths, [weight.shape for weight in weights], []
+        self.lengths, self.weight_shapes, self.shards = lengths, [weight.shape for weight in weights], []
         for layer in self._layers(weights):
             for index in range(slices):
                 rows = slice(batch * index // slices, batch * (index + 1) // slices)
-                buffers = self.workspaces[len(self.shares)].buffers(
+                buffers = self.workspaces[len(self.shards)].buffers(
                     rows.stop - rows.start, steps, for_backward
                 )
-                buffers.states[0] = buffers.memories[0] = 0
-                for kept, given in zip((buffers.states, buffers.memories), state, strict=False):
-                    kept[0, :, : self.units] = given[rows]
-                self.shares.append((layer, rows, buffers))
+                buffers.states[0] = buffers.cell_states[0] = 0
+                for buffer, initial in zip((buffers.states, buffers.cell_states), state, strict=False):
+                    buffer[0, :, : self.units] = initial[rows]
+                self.shards.append((layer, rows, buffers))
         self._run(compiled.forward, [values] * self.directions, outputs)
         return outputs[:, 0] if self.only_last else outputs
 
     def final_state(self) -> list[Array]:
-        """After a `forward` in one direction, over rows that all fill the batch."""
+        """Returns the state after a `forward` in one direction, over rows without padding."""
         parts = []
-        for _, _, buffers in self.shares:
+        for _, _, buffers in self.shards:
             last = (self.shape[1] - 1) % len(buffers.gates) + 1
-            parts.append([kept[last, :, : self.units] for kept in (buffers.states, buffers.memories)])
+            parts.append([buffer[last, :, : self.units] for buffer in (buffers.states, buffers.cell_states)])
         return [np.concatenate(rows) for rows in zip(*parts, strict=True)][: 1 + self.cell.is_lstm]
 
     def backward(self, d_outputs: Array, of_values: bool) -> list[Array]:
-        """The gradients of the last `forward`'s values (empty unless asked for) and weights. Works once."""
+        """Returns the gradients of the values (empty unless `of_values`) and weights. Once per `forward`."""
         batch, steps, features = self.shape
         d_values = [aligned(batch, steps if of_values else 0, features) for _ in range(self.directions)]
         if self.lengths.min() < steps:
@@ -77,7 +77,7 @@ class Recurrence:
         for gradient in gradients:
             gradient.fill(0)
         totals = self._layers(gradients)
-        for layer, _, buffers in self.shares:
+        for layer, _, buffers in self.shards:
             compiled.add_gradients(totals[layer.direction], buffers)
         return [d_values[0], *gradients]
 
@@ -95,7 +95,7 @@ class Recurrence:
         ]
 
     def _run(self, kernel: Callable[..., int], values: list[Array], outputs: Array) -> None:
-        run_together(
+        run_parallel(
             [
                 partial(
                     kernel,
@@ -106,14 +106,14 @@ class Recurrence:
                     self.only_last,
                     buffers,
                 )
-                for layer, rows, buffers in self.shares
+                for layer, rows, buffers in self.shards
             ]
         )
 
 
 @cache
 def load_kernels() -> None:
-    """Compiles them, or reads them from the cache, so that no training step has to."""
+    """Compiles the kernels, or reads them from the cache, so that no training step has to."""
     layer, ones = Recurrence("lstm", 1, 1, 1, only_last=False), np.ones((1, 4), np.float32)
     outputs = layer.forward(ones[None, :, :1].copy(), np.ones(1, np.int32), [ones] * 3, for_backward=True)
     layer.backward(outputs, of_values=True)

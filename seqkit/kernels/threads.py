@@ -1,4 +1,4 @@
-"""Running jobs side by side. The kernels release the GIL."""
+"""Running jobs in parallel threads. The kernels release the GIL."""
 
 import ctypes
 import os
@@ -16,42 +16,42 @@ THREADS = usable_cores()
 Job = Callable[[], object]
 
 
-class _Crew:
+class _ThreadPool:
     """Lighter than an executor, whose futures cost a small batch a tenth of its time."""
 
     def __init__(self) -> None:
-        self.inboxes: list[SimpleQueue[Job]] = [SimpleQueue() for _ in range(THREADS - 1)]
+        self.queues: list[SimpleQueue[Job]] = [SimpleQueue() for _ in range(THREADS - 1)]
         self.outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
-        self.threads = [Thread(target=self._work, args=(inbox,), daemon=True) for inbox in self.inboxes]
+        self.threads = [Thread(target=self._work, args=(queue,), daemon=True) for queue in self.queues]
         self.busy, self.callers_core = Lock(), -1
         for thread in self.threads:
             thread.start()
 
     def run(self, jobs: Sequence[Job]) -> None:
-        handed = list(zip(self.inboxes, jobs[1:], strict=False))
+        assigned = list(zip(self.queues, jobs[1:], strict=False))
         with self.busy:
-            self._keep_apart()
-            for inbox, job in handed:
-                inbox.put(job)
+            self._set_affinity()
+            for queue, job in assigned:
+                queue.put(job)
             try:
-                for job in (jobs[0], *jobs[1 + len(handed) :]):
+                for job in (jobs[0], *jobs[1 + len(assigned) :]):
                     job()
             finally:
-                errors = [error for _ in handed if (error := self.outcomes.get())]
+                errors = [error for _ in assigned if (error := self.outcomes.get())]
         if errors:
             raise errors[0]
 
-    def _work(self, inbox: SimpleQueue[Job]) -> None:
+    def _work(self, queue: SimpleQueue[Job]) -> None:
         while True:
-            job = inbox.get()
+            job = queue.get()
             try:
                 job()
                 self.outcomes.put(None)
             except BaseException as error:
                 self.outcomes.put(error)
 
-    def _keep_apart(self) -> None:
-        """Linux may wake a thread on the waker's core, where the two take turns. Each gets other cores."""
+    def _set_affinity(self) -> None:
+        """Keeps workers off the caller's core. Linux may wake one there, and the two would take turns."""
         if sys.platform != "linux" or (core := _libc().sched_getcpu()) == self.callers_core:
             return
         self.callers_core = core
@@ -62,12 +62,12 @@ class _Crew:
 
 
 _libc = cache(lambda: ctypes.PyDLL(None))
-_crew = cache(_Crew)
+_pool = cache(_ThreadPool)
 
 
-def run_together(jobs: Sequence[Job]) -> None:
-    """The calling thread does its share."""
+def run_parallel(jobs: Sequence[Job]) -> None:
+    """Runs the jobs in parallel, with the calling thread as one of the workers."""
     if len(jobs) == 1:
         jobs[0]()
     else:
-        _crew().run(jobs)
+        _pool().run(jobs)

@@ -1,4 +1,4 @@
-"""The processor's vector of floats as a Numba type, and pointers to load it from."""
+"""A SIMD vector of floats as a Numba type, and pointers to load it from."""
 
 import operator
 import platform
@@ -72,7 +72,7 @@ def store(_: Any, address: Any, value: Any) -> Any:
 
 @intrinsic
 def clip(_: Any, value: Any, limit: Any) -> Any:
-    """To within the limit on either side of zero. NaN stays NaN."""
+    """Clips to within the limit on either side of zero. NaN stays NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value, high = arguments[0], emit_splat(builder, arguments[1])
@@ -84,19 +84,19 @@ def clip(_: Any, value: Any, limit: Any) -> Any:
 
 
 @intrinsic
-def _ahead(_: Any, address: Any, floats: Any) -> Any:
-    return pointer(pointer, types.intp), lambda context, builder, signature, given: builder.gep(
-        given[0], given[1:]
+def _offset(_: Any, address: Any, floats: Any) -> Any:
+    return pointer(pointer, types.intp), lambda context, builder, signature, args: builder.gep(
+        args[0], args[1:]
     )
 
 
 @overload(operator.add, strict=False)
 def _pointer_add(left: Any, right: Any) -> Any:
-    return (lambda left, right: _ahead(left, right)) if left == pointer else None
+    return (lambda left, right: _offset(left, right)) if left == pointer else None
 
 
 def _define_arithmetic(function: Callable[..., Any], instruction: str) -> None:
-    """For two vectors, or a vector and a number."""
+    """Defines an operator for two vectors, or a vector and a number."""
 
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -119,7 +119,7 @@ _define_arithmetic(operator.truediv, "fdiv")
 
 @intrinsic
 def flush_denormals(_: Any) -> Any:
-    """Vanishing gradients become denormal numbers, which x86 is very slow on. Gives the mode to restore."""
+    """Flushes denormals to zero, and returns the previous mode. Vanishing gradients would slow x86 badly."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         mode = _control_register(builder, "stmxcsr", _INT(0))
