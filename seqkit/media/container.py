@@ -8,26 +8,26 @@ import av
 from av.container import InputContainer
 
 from seqkit.errors import UserError
-from seqkit.media.files import CUT_SHORT, is_cut, opened
+from seqkit.media.files import TRUNCATED, is_truncated, open_file
 
 MAX_FRAME_PIXELS = 40_000_000  # 8K has 33 million
 # FFmpeg goes by content, not by name, and would follow a playlist to other files and hosts.
-ONLY_THE_FILE = {"format_whitelist": "wav,flac,mp3,ogg,mov,avi,matroska", "protocol_whitelist": "none"}
+WHITELISTS = {"format_whitelist": "wav,flac,mp3,ogg,mov,avi,matroska", "protocol_whitelist": "none"}
 FORMATS = {"audio": "WAV, FLAC, MP3, Ogg or M4A", "video": "MP4, MOV, AVI, MKV or WebM"}
 
 
 @contextmanager
-def demuxing(path: Path | str, kind: str) -> Iterator[InputContainer]:
-    """Whatever FFmpeg refuses inside the block becomes a `UserError`."""
-    with opened(path) as file:
-        if is_cut(file):
-            raise UserError(CUT_SHORT, str(path))
+def open_container(path: Path | str, kind: str) -> Iterator[InputContainer]:
+    """Opens an audio or video file. Any FFmpeg error inside the block becomes a `UserError`."""
+    with open_file(path) as file:
+        if is_truncated(file):
+            raise UserError(TRUNCATED, str(path))
         file.seek(0)
         try:
             with av.open(
                 file,
                 "r",
-                container_options=dict(ONLY_THE_FILE),
+                container_options=dict(WHITELISTS),
                 options={"max_pixels": str(MAX_FRAME_PIXELS)},  # opening decodes a frame or two
                 metadata_errors="replace",
             ) as container:

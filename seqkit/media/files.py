@@ -1,4 +1,4 @@
-"""Opening a media file, and telling whether all of it is there."""
+"""Opening a media file, and detecting whether it is truncated."""
 
 import os
 from collections.abc import Iterator
@@ -8,16 +8,16 @@ from typing import BinaryIO
 
 from seqkit.errors import UserError
 
-CUT_SHORT = "the file is cut short. Copy, download or save it again, or leave it out."
+TRUNCATED = "the file is cut short. Copy, download or save it again, or leave it out."
 UNKNOWN_RIFF_SIZE = 0x7FFF0000  # programs that write to a pipe put this or more
-LONGEST_OGG_PAGE = 65_307
+MAX_OGG_PAGE = 65_307
 LAST_OGG_PAGE = 4  # a flag in its header
 MPEG_1_KILOBITS = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
 MPEG_2_KILOBITS = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 
 
 @contextmanager
-def opened(path: Path | str) -> Iterator[BinaryIO]:
+def open_file(path: Path | str) -> Iterator[BinaryIO]:
     try:
         if not Path(path).is_file():
             raise UserError("there is no such file. Correct the path, or leave it out.", str(path))
@@ -30,30 +30,31 @@ def opened(path: Path | str) -> Iterator[BinaryIO]:
         yield file
 
 
-def is_cut(file: BinaryIO) -> bool:
-    """Whether a container promises more bytes than it has. FFmpeg would play what is left in silence."""
+def is_truncated(file: BinaryIO) -> bool:
+    """Returns whether a container declares more bytes than it has. FFmpeg would silently decode the rest."""
     size = file.seek(0, os.SEEK_END)
     head = _read(file, 0, 256)
     if head.startswith(b"RIFF"):
         return size < int.from_bytes(head[4:8], "little") < UNKNOWN_RIFF_SIZE
     if head.startswith(b"OggS"):
-        tail = _read(file, max(0, size - LONGEST_OGG_PAGE), LONGEST_OGG_PAGE)
+        tail = _read(file, max(0, size - MAX_OGG_PAGE), MAX_OGG_PAGE)
         page = tail[tail.rfind(b"OggS") :]
-        whole = len(page) >= 27 and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]])
-        return not (whole and page[5] & LAST_OGG_PAGE)
+        complete = len(page) >= 27 and len(page) >= 27 + page[26] + sum(page[27 : 27 + page[26]])
+        return not (complete and page[5] & LAST_OGG_PAGE)
     if head.startswith(b"\x1aE\xdf\xa3"):
         return size < _matroska_end(head)
     return head[4:8] == b"ftyp" and size < _mp4_end(file, size)
 
 
-def is_part_of_mp3_frame(packet: bytes) -> bool:
-    """An MP3 need not state its length, but each frame's first bytes state that of the frame."""
+def is_truncated_mp3_frame(packet: bytes) -> bool:
+    """Compares a frame's size with the one in its header, since an MP3 need not state its total length."""
     if len(packet) < 3 or packet[0] != 0xFF or packet[1] & 0xE6 != 0xE2:  # not layer III, but perhaps a tag
         return False
-    version, speed, rate, padding = packet[1] >> 3 & 3, packet[2] >> 4, packet[2] >> 2 & 3, packet[2] >> 1 & 1
+    version, padding = packet[1] >> 3 & 3, packet[2] >> 1 & 1
+    bitrate, rate = packet[2] >> 4, packet[2] >> 2 & 3
     hertz = (44_100, 48_000, 32_000, 32_000)[rate] // (4, 4, 2, 1)[version]
     samples, kilobits = (1_152, MPEG_1_KILOBITS) if version == 3 else (576, MPEG_2_KILOBITS)
-    return len(packet) < samples * kilobits[speed] * 125 // hertz + padding
+    return len(packet) < samples * kilobits[bitrate] * 125 // hertz + padding
 
 
 def _read(file: BinaryIO, start: int, count: int) -> bytes:

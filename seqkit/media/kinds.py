@@ -1,4 +1,4 @@
-"""Which files are media."""
+"""The file extensions of audio, images and video."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""Work on many files side by side, and a hook that hears how far it has got."""
+"""A parallel map over many files, with a progress callback."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -15,12 +15,12 @@ Reporter = Callable[[str, int, int], None]
 
 QUEUED_PER_CORE = 4
 
-_reporter: ContextVar[Reporter] = ContextVar("reporter", default=lambda doing, done, total: None)
+_reporter: ContextVar[Reporter] = ContextVar("reporter", default=lambda action, done, total: None)
 
 
 @contextmanager
 def reporting(callback: Reporter) -> Iterator[None]:
-    """Inside the block, `each` calls `callback(doing, done, total)` as it starts and after every item."""
+    """Makes `each` call `callback(action, done, total)` at its start and after every item, in the block."""
     token = _reporter.set(callback)
     try:
         yield
@@ -28,20 +28,20 @@ def reporting(callback: Reporter) -> Iterator[None]:
         _reporter.reset(token)
 
 
-def each(work: Callable[[Item], Result], items: Sequence[Item], doing: str) -> list[Result]:
-    """The results in the items' order. The first item to fail, in that order, ends it with its error."""
+def each(work: Callable[[Item], Result], items: Sequence[Item], action: str) -> list[Result]:
+    """Maps `work` over the items in threads, in order. The first item to fail raises its error."""
     from concurrent.futures import ThreadPoolExecutor  # every command imports this module
 
     report, pool = _reporter.get(), ThreadPoolExecutor(usable_cores())
-    submitted = (pool.submit(copy_context().run, work, item) for item in items)  # so that notes are heard
+    submitted = (pool.submit(copy_context().run, work, item) for item in items)  # to collect its notes
     results: list[Result] = []
     try:
-        report(doing, 0, len(items))
+        report(action, 0, len(items))
         pending = deque(islice(submitted, QUEUED_PER_CORE * usable_cores()))
         while pending:
             results.append(pending.popleft().result())
             pending.extend(islice(submitted, 1))
-            report(doing, len(results), len(items))
+            report(action, len(results), len(items))
     finally:
         pool.shutdown(cancel_futures=True)
     return results

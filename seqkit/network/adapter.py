@@ -1,4 +1,4 @@
-"""From the user's units to what the chain reads, and back."""
+"""The adapter: it scales the inputs from the user's units, and predictions back to them."""
 
 from dataclasses import dataclass, field, replace
 
@@ -11,12 +11,12 @@ from seqkit.network import padding
 from seqkit.network.padding import Tensor
 from seqkit.tasks.heads import Blueprint, Quantiles, series_of
 
-FURTHEST = 1000.0  # spreads from the mean; one wild value must not overflow the network
+MAX_Z_SCORE = 1000.0  # inputs are clipped to it, so that one outlier cannot overflow the network
 
 
 @dataclass(frozen=True)
-class Units:
-    """How some features are scaled: `(compress(value) - level) / spread`, as `Scaling` defines it."""
+class Scaler:
+    """Scales features to `(compress(value) - level) / spread`, as `Scaling` defines it."""
 
     knee: list[float]
     level: Tensor
@@ -29,86 +29,86 @@ class Units:
         values = scaled * self.spread + self.level
         if not any(self.knee):
             return values
-        knee = floats(self.knee)
+        knee = float32(self.knee)
         return ops.where(knee > 0, ops.sinh(ops.clip(values, -60.0, 60.0)) * knee, values)
 
 
-def floats(values: list[float]) -> Tensor:
+def float32(values: list[float]) -> Tensor:
     return np.array(values, "float32")
 
 
 def compress(values: Tensor, knees: list[float]) -> Tensor:
     if not any(knees):
         return values
-    knee = floats(knees)
+    knee = float32(knees)
     return ops.where(knee > 0, ops.arcsinh(values / np.where(knee > 0, knee, np.float32(1))), values)
 
 
-def fitted_units(scaling: Scaling, features: slice = slice(None)) -> Units:
-    level = floats(scaling.network_mean[features].tolist())
-    return Units(scaling.knee[features], level, floats(scaling.spread[features]))
+def fitted_scaler(scaling: Scaling, features: slice = slice(None)) -> Scaler:
+    level = float32(scaling.network_mean[features].tolist())
+    return Scaler(scaling.knee[features], level, float32(scaling.spread[features]))
 
 
 @dataclass(frozen=True)
 class Adapted:
     values: Tensor
     lengths: Tensor
-    units: Units | None = None  # of the channels that are forecast
-    others: dict[str, Tensor] = field(default_factory=dict)  # the further inputs, scaled
+    scaler: Scaler | None = None  # of the channels that are forecast
+    auxiliary: dict[str, Tensor] = field(default_factory=dict)  # the auxiliary inputs, scaled
 
 
 def adapt(blueprint: Blueprint, feed: dict[str, Tensor]) -> Adapted:
-    """Each input's branch. The keys of `adapter` shape the main one, and the others are standardised."""
-    others = {
-        name: fitted_units(spec.scaling).scale(feed[name]) if spec.scaling else feed[name]
+    """Scales each input. The keys of `adapter` apply to the main one; the others are standardised."""
+    auxiliary = {
+        name: fitted_scaler(spec.scaling).scale(feed[name]) if spec.scaling else feed[name]
         for name, spec in blueprint.inputs.items()
         if name != INPUTS
     }
-    return replace(_main_branch(blueprint, feed[INPUTS], feed["lengths"]), others=others)
+    return replace(_scale_main(blueprint, feed[INPUTS], feed["lengths"]), auxiliary=auxiliary)
 
 
-def _main_branch(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapted:
-    """An empty sequence becomes one step of nothing, because cuDNN takes no empty row."""
+def _scale_main(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapted:
+    """Scales the main input. An empty sequence becomes one step of zeros, as cuDNN takes no empty row."""
     at_least_one = ops.maximum(lengths, 1)
     scaling = blueprint.inputs[INPUTS].scaling
     if scaling is None:
         return Adapted(inputs, at_least_one)
-    channels = series_of(blueprint.head) or scaling.features  # those that `adapter.scaling` is about
-    own = inputs if channels == scaling.features else inputs[:, :, :channels]
-    units = _own_units(blueprint, scaling, own, at_least_one)
-    parts = [units.scale(own)]
+    channels = series_of(blueprint.head) or scaling.features  # `adapter.scaling` applies to these
+    series = inputs if channels == scaling.features else inputs[:, :, :channels]
+    scaler = _main_scaler(blueprint, scaling, series, at_least_one)
+    parts = [scaler.scale(series)]
     if channels < scaling.features:
-        parts.append(fitted_units(scaling, slice(channels, None)).scale(inputs[:, :, channels:]))
+        parts.append(fitted_scaler(scaling, slice(channels, None)).scale(inputs[:, :, channels:]))
     if blueprint.adapter.scaling != "none":
-        parts = [ops.clip(part, -FURTHEST, FURTHEST) for part in parts]
-    filled = ops.reshape(ops.cast(ops.clip(lengths, 0, 1), "float32"), (-1, 1, 1))
-    parts = [part * filled for part in parts]
+        parts = [ops.clip(part, -MAX_Z_SCORE, MAX_Z_SCORE) for part in parts]
+    not_empty = ops.reshape(ops.cast(ops.clip(lengths, 0, 1), "float32"), (-1, 1, 1))
+    parts = [part * not_empty for part in parts]
     if blueprint.adapter.shared_channels:
-        return Adapted(_row_per_channel(parts), repeat_rows(at_least_one, channels), units)
-    return Adapted(ops.concatenate(parts, axis=2) if parts[1:] else parts[0], at_least_one, units)
+        return Adapted(_row_per_channel(parts), repeat_rows(at_least_one, channels), scaler)
+    return Adapted(ops.concatenate(parts, axis=2) if parts[1:] else parts[0], at_least_one, scaler)
 
 
-def _own_units(blueprint: Blueprint, scaling: Scaling, own: Tensor, lengths: Tensor) -> Units:
-    fitted = fitted_units(scaling, slice(own.shape[-1]))
+def _main_scaler(blueprint: Blueprint, scaling: Scaling, series: Tensor, lengths: Tensor) -> Scaler:
+    fitted = fitted_scaler(scaling, slice(series.shape[-1]))
     if blueprint.adapter.scaling == "standard":
         return fitted
     if blueprint.adapter.scaling == "none":
-        return Units(fitted.knee, np.zeros_like(fitted.level), np.ones_like(fitted.spread))
-    least = (
-        floats(blueprint.head.least_spread) if isinstance(blueprint.head, Quantiles) else fitted.spread / 100
+        return Scaler(fitted.knee, np.zeros_like(fitted.level), np.ones_like(fitted.spread))
+    min_spread = (
+        float32(blueprint.head.least_spread) if isinstance(blueprint.head, Quantiles) else fitted.spread / 100
     )
-    values = compress(own, fitted.knee)
+    values = compress(series, fitted.knee)
     level = ops.expand_dims(padding.mean_over_steps(values, lengths), 1)  # (batch, 1, channels)
     deviation = ops.expand_dims(padding.mean_over_steps(ops.abs(values - level), lengths), 1)
-    return Units(fitted.knee, level, deviation * 1.25 + ops.abs(level) * 1e-5 + least)
+    return Scaler(fitted.knee, level, deviation * 1.25 + ops.abs(level) * 1e-5 + min_spread)
 
 
 def _row_per_channel(parts: list[Tensor]) -> Tensor:
-    """(batch × channels, steps, 1 + others): each channel alone, beside the inputs that all share."""
-    own, *others = parts
-    _, window, channels = own.shape
-    rows = ops.reshape(ops.transpose(own, (0, 2, 1)), (-1, window, 1))
-    return ops.concatenate([rows, repeat_rows(others[0], channels)], axis=2) if others else rows
+    """Returns (batch × channels, steps, 1 + covariates): a row for each channel, with the covariates."""
+    series, *covariates = parts
+    _, window, channels = series.shape
+    rows = ops.reshape(ops.transpose(series, (0, 2, 1)), (-1, window, 1))
+    return ops.concatenate([rows, repeat_rows(covariates[0], channels)], axis=2) if covariates else rows
 
 
 def repeat_rows(values: Tensor, times: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""A builder for each layer of the notation."""
+"""A builder for each layer of the notation: recurrent, embedding, convolution, dropout and dense."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,152 +9,152 @@ import keras
 from keras import ops
 
 from seqkit.network import padding
-from seqkit.network.flow import Block, Flow, Place
+from seqkit.network.flow import Block, Context, Flow
 from seqkit.network.recurrence import Recurrence, classic_directions, extended_layers
 from seqkit.recipe import layers
 
 
 @singledispatch
-def build(declared: layers.Layer, place: Place) -> Block:
+def build(declared: layers.Layer, context: Context) -> Block:
     raise NotImplementedError(f"{declared} has no builder")
 
 
 @build.register
-def _recurrent(declared: layers.Classic | layers.Extended, place: Place) -> Block:
-    before: list[Any] = []
+def _recurrent(declared: layers.Classic | layers.Extended, context: Context) -> Block:
+    input_layers: list[Any] = []
     if isinstance(declared, layers.Classic):
-        directions = classic_directions(declared, place.name, place.features, place.seeds)
+        directions = classic_directions(declared, context.name, context.features, context.seeds)
     else:
-        product, loop = extended_layers(declared, place.name, place.features, place.seeds)
-        before, directions = [product], [loop]
-    recurrence = Recurrence(declared, directions, place.before_last_step)
-    # One mask for all steps, as Keras's own `dropout=` has, but outside the layer for every path to share.
+        projection, loop = extended_layers(declared, context.name, context.features, context.seeds)
+        input_layers, directions = [projection], [loop]
+    recurrence = Recurrence(declared, directions, context.before_last_step)
+    # Variational dropout, as Keras's own `dropout=` is, but outside the layer so that the kernels get it too.
     dropout = keras.layers.Dropout(
-        declared.dropout, (None, 1, None), next(place.seeds), name=f"{place.name}_dropout"
+        declared.dropout, (None, 1, None), next(context.seeds), name=f"{context.name}_dropout"
     )
 
     def apply(flow: Flow) -> None:
         values = dropout(flow.values, training=flow.training) if declared.dropout else flow.values
-        for layer in before:
+        for layer in input_layers:
             values = layer(values)
-        run = replace(recurrence, only_last=False) if flow.stepping else recurrence
-        flow.values, flow.state = flow.recur(run, values, flow.lengths, flow.state, flow.training)
+        current = replace(recurrence, only_last=False) if flow.stepping else recurrence
+        flow.values, flow.state = flow.recur(current, values, flow.lengths, flow.state, flow.training)
 
     features = declared.units * declared.directions
-    return Block(apply, features, [*before, *directions, dropout], recurrence.state_shapes)
+    return Block(apply, features, [*input_layers, *directions, dropout], recurrence.state_shapes)
 
 
 @build.register
-def _embedding(declared: layers.Embedding, place: Place) -> Block:
-    # Predicting every token learns fastest from a strong signal. A few labels would learn its noise.
-    gain = declared.size**0.25 if place.tied else 1.0  # as an output layer, it needs small weights
-    initializer = keras.initializers.RandomNormal(0, gain**-2 if place.causal else 0.1, next(place.seeds))
-    kind = keras.layers.ReversibleEmbedding if place.tied else keras.layers.Embedding
-    layer = kind(place.features, declared.size, embeddings_initializer=initializer, name=place.name)
-    own = [layer]
+def _embedding(declared: layers.Embedding, context: Context) -> Block:
+    # A language model learns fastest from large initial embeddings. A classifier would overfit their noise.
+    gain = declared.size**0.25 if context.tied else 1.0  # as an output layer, it needs small weights
+    initializer = keras.initializers.RandomNormal(0, gain**-2 if context.causal else 0.1, next(context.seeds))
+    cls = keras.layers.ReversibleEmbedding if context.tied else keras.layers.Embedding
+    layer = cls(context.features, declared.size, embeddings_initializer=initializer, name=context.name)
+    keras_layers = [layer]
     if declared.dropout:
-        own.append(
+        keras_layers.append(
             dropout := keras.layers.Dropout(
-                declared.dropout, seed=next(place.seeds), name=f"{place.name}_dropout"
+                declared.dropout, seed=next(context.seeds), name=f"{context.name}_dropout"
             )
         )
-    if place.memory:  # a decoder sees the gist of its input at every step, attention or none
-        own.append(gist := dense(declared.size, f"{place.name}_gist", place.seeds))
+    if context.memory:  # a decoder gets the mean of the encoder's frames at every step, attention or not
+        keras_layers.append(summary := dense(declared.size, f"{context.name}_gist", context.seeds))
 
     def apply(flow: Flow) -> None:
         ids, vectors = flow.values, layer(flow.values)
-        spelled = len(ids.shape) == 3  # (batch, steps, pieces)
-        if spelled or declared.dropout or place.tied:
-            # An unknown piece adds nothing, just as one that was dropped.
-            weights = ops.cast(ops.clip(ids, int(not spelled), 1), "float32") * gain
+        has_affixes = len(ids.shape) == 3  # (batch, steps, the word and its affixes)
+        if has_affixes or declared.dropout or context.tied:
+            # An unknown affix adds nothing, just as one removed by dropout.
+            weights = ops.cast(ops.clip(ids, int(not has_affixes), 1), "float32") * gain
             weights = dropout(weights, training=flow.training) if declared.dropout else weights
-            if spelled:
+            if has_affixes:
                 vectors = ops.matmul(ops.expand_dims(weights, 2), vectors)[:, :, 0]
             else:
                 vectors *= ops.expand_dims(weights, 2)
         if flow.memory:
-            vectors += ops.expand_dims(gist(padding.mean_over_steps(*flow.memory)), 1)
+            vectors += ops.expand_dims(summary(padding.mean_over_steps(*flow.memory)), 1)
         flow.values = vectors
 
-    return Block(apply, declared.size, own)
+    return Block(apply, declared.size, keras_layers)
 
 
 @build.register
-def _conv(declared: layers.Conv, place: Place) -> Block:
+def _conv(declared: layers.Conv, context: Context) -> Block:
     layer = keras.layers.Conv1D(
         declared.filters,
         declared.width,
         activation=declared.activation,
-        kernel_initializer=keras.initializers.GlorotUniform(next(place.seeds)),
-        name=place.name,
+        kernel_initializer=keras.initializers.GlorotUniform(next(context.seeds)),
+        name=context.name,
     )
-    reach = declared.width - 1
+    overlap = declared.width - 1
 
     def apply(flow: Flow) -> None:
         if flow.state:
             padded = ops.concatenate([*flow.state, flow.values], axis=1)
-            flow.state = [padded[:, -reach:]]
-        elif place.causal:
-            padded = ops.pad(flow.values, ((0, 0), (reach, 0), (0, 0)))
+            flow.state = [padded[:, -overlap:]]
+        elif context.causal:
+            padded = ops.pad(flow.values, ((0, 0), (overlap, 0), (0, 0)))
         else:
-            around = (reach // 2, reach - reach // 2)
-            padded = ops.pad(padding.zero_padding(flow.values, flow.lengths), ((0, 0), around, (0, 0)))
+            both_sides = (overlap // 2, overlap - overlap // 2)
+            padded = ops.pad(padding.zero_padding(flow.values, flow.lengths), ((0, 0), both_sides, (0, 0)))
         flow.values = layer(padded)
 
-    return Block(apply, declared.filters, [layer], [(reach, place.features)] if reach else [])
+    return Block(apply, declared.filters, [layer], [(overlap, context.features)] if overlap else [])
 
 
 @build.register
-def _conv2d(declared: layers.Conv2d, place: Place) -> Block:
-    height, stride = place.features // place.channels, declared.stride
-    initializer = keras.initializers.HeUniform(next(place.seeds))
+def _conv2d(declared: layers.Conv2d, context: Context) -> Block:
+    height, stride = context.features // context.channels, declared.stride
+    initializer = keras.initializers.HeUniform(next(context.seeds))
     layer = keras.layers.Conv2D(
-        declared.filters, 3, (stride, 2), activation="relu", kernel_initializer=initializer, name=place.name
+        declared.filters, 3, (stride, 2), activation="relu", kernel_initializer=initializer, name=context.name
     )
     features = declared.size_on(height)[0]
-    to_plot = keras.layers.Reshape((-1, height, place.channels), name=f"{place.name}_plot")
-    to_steps = keras.layers.Reshape((-1, features), name=f"{place.name}_steps")
+    to_image = keras.layers.Reshape((-1, height, context.channels), name=f"{context.name}_plot")
+    to_steps = keras.layers.Reshape((-1, features), name=f"{context.name}_steps")
 
     def apply(flow: Flow) -> None:
-        plot = to_plot(padding.zero_padding(flow.values, flow.lengths))
-        flow.values = to_steps(layer(ops.pad(plot, ((0, 0), (1, 1), (1, 1), (0, 0)))))
+        image = to_image(padding.zero_padding(flow.values, flow.lengths))
+        flow.values = to_steps(layer(ops.pad(image, ((0, 0), (1, 1), (1, 1), (0, 0)))))
         flow.lengths = ops.floor_divide(flow.lengths + (stride - 1), stride)
 
     return Block(apply, features, [layer])
 
 
 @build.register
-def _patch(declared: layers.Patch, place: Place) -> Block:
-    features = declared.size * place.features
-    join = keras.layers.Reshape((-1, features), name=place.name)
+def _patch(declared: layers.Patch, context: Context) -> Block:
+    features = declared.size * context.features
+    join = keras.layers.Reshape((-1, features), name=context.name)
 
     def apply(flow: Flow) -> None:
-        groups, flow.lengths = padding.in_groups(flow.values, flow.lengths, declared.size)
-        flow.values = join(groups)
+        patches, flow.lengths = padding.to_patches(flow.values, flow.lengths, declared.size)
+        flow.values = join(patches)
 
     return Block(apply, features)
 
 
 @build.register
-def _layer_norm(declared: layers.LayerNorm, place: Place) -> Block:
-    return _stepwise(keras.layers.LayerNormalization(name=place.name), place.features)
+def _layer_norm(declared: layers.LayerNorm, context: Context) -> Block:
+    return _stepwise(keras.layers.LayerNormalization(name=context.name), context.features)
 
 
 @build.register
-def _dropout(declared: layers.Dropout, place: Place) -> Block:
-    shape = (None, 1, None) if declared.locked and not place.pooled else None
-    layer = keras.layers.Dropout(declared.rate, shape, next(place.seeds), name=place.name)
+def _dropout(declared: layers.Dropout, context: Context) -> Block:
+    shape = (None, 1, None) if declared.locked and not context.pooled else None
+    layer = keras.layers.Dropout(declared.rate, shape, next(context.seeds), name=context.name)
 
     def apply(flow: Flow) -> None:
         flow.values = layer(flow.values, training=flow.training)
 
-    return Block(apply, place.features, [layer])
+    return Block(apply, context.features, [layer])
 
 
 @build.register
-def _dense(declared: layers.Dense, place: Place) -> Block:
+def _dense(declared: layers.Dense, context: Context) -> Block:
     assert declared.units
-    return _stepwise(dense(declared.units, place.name, place.seeds, declared.activation), declared.units)
+    return _stepwise(dense(declared.units, context.name, context.seeds, declared.activation), declared.units)
 
 
 def dense(units: int, name: str, seeds: Iterator[int], activation: str = "linear") -> Any:

@@ -1,7 +1,7 @@
 """The recurrent cells that Keras lacks. Importing this module lets Keras load a model that has them.
 
-xLSTM's cells (Beck et al., 2024) are given each step already multiplied by the input weights, so that the
-product is taken once, outside the loop. Their `call` is also traced for ONNX, and so keeps to `keras.ops`.
+xLSTM's cells (Beck et al., 2024) take each step already multiplied by the input weights, so that the product
+is computed once, outside the loop. Their `call` is also traced for ONNX, so it uses only `keras.ops`.
 """
 
 from typing import Any
@@ -36,17 +36,17 @@ class PeepholeCell(keras.layers.LSTMCell):  # type: ignore[misc]
 
 @keras.saving.register_keras_serializable("seqkit")
 class SLstmCell(keras.layers.Layer):  # type: ignore[misc]
-    """Its state is the output, the cell, the normaliser and the stabiliser."""
+    """xLSTM's scalar-memory cell. Its state is the output, the cell, the normaliser and the stabiliser."""
 
     def __init__(self, units: int, seed: int, **options: Any) -> None:
         super().__init__(**options)
         self.units, self.seed = units, seed
         self.state_size, self.output_size = [units] * 4, units
-        self.parts = (units,) * 4  # of its input: input gate, forget gate, cell input, output gate
+        self.gate_sizes = (units,) * 4  # of its input: input gate, forget gate, cell input, output gate
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
-        start = keras.initializers.Orthogonal(seed=self.seed)
-        self.recurrent_kernel = self.add_weight((self.units, 4 * self.units), start, name="recurrent_kernel")
+        init = keras.initializers.Orthogonal(seed=self.seed)
+        self.recurrent_kernel = self.add_weight((self.units, 4 * self.units), init, name="recurrent_kernel")
 
     def call(self, inputs: Tensor, states: list[Tensor]) -> Step:
         h, c, n, m = states
@@ -62,13 +62,13 @@ class SLstmCell(keras.layers.Layer):  # type: ignore[misc]
 
 @keras.saving.register_keras_serializable("seqkit")
 class MLstmCell(keras.layers.Layer):  # type: ignore[misc]
-    """Its state is the matrix, flattened, then the normaliser and the stabiliser."""
+    """xLSTM's matrix-memory cell. Its state is the flattened matrix, the normaliser and the stabiliser."""
 
     def __init__(self, units: int, **options: Any) -> None:
         super().__init__(**options)
         self.units = units
         self.state_size, self.output_size = [units * units, units, 1], units
-        self.parts = (1, 1, *(units,) * 4)  # input gate, forget gate, query, key, value, output gate
+        self.gate_sizes = (1, 1, *(units,) * 4)  # input gate, forget gate, query, key, value, output gate
 
     def call(self, inputs: Tensor, states: list[Tensor]) -> Step:
         (c, n, m), size = states, self.units
@@ -79,8 +79,8 @@ class MLstmCell(keras.layers.Layer):  # type: ignore[misc]
         c = f * c + ops.reshape(ops.expand_dims(v, 2) * ops.expand_dims(k, 1), (-1, size * size))
         n = f * n + k
         recalled = ops.sum(ops.reshape(c, (-1, size, size)) * ops.expand_dims(q, 1), axis=2)
-        least = ops.maximum(ops.exp(-m), 1e-12)  # the paper's 1, at this scale, kept from underflowing
-        h = ops.sigmoid(o) * recalled / ops.maximum(ops.abs(ops.sum(n * q, axis=1, keepdims=True)), least)
+        floor = ops.maximum(ops.exp(-m), 1e-12)  # the paper's 1, at this scale, kept from underflowing
+        h = ops.sigmoid(o) * recalled / ops.maximum(ops.abs(ops.sum(n * q, axis=1, keepdims=True)), floor)
         return h, [c, n, m]
 
 

@@ -7,32 +7,32 @@ from typing import Any
 
 from seqkit.network import pooling  # noqa: F401 (it registers its builders)
 from seqkit.network.blocks import build, dense
-from seqkit.network.flow import Block, Flow, Place
+from seqkit.network.flow import Block, Context, Flow
 from seqkit.network.padding import Tensor
 from seqkit.recipe.chain import channels_after
 from seqkit.recipe.layers import Layer, Pool, Residual
 
 
 class Chain:
-    def __init__(self, declared: Sequence[Layer], start: Place) -> None:
-        """`start` is the place of the first layer, and its name is the prefix of all."""
+    def __init__(self, declared: Sequence[Layer], start: Context) -> None:
+        """`start` is the context of the first layer, and its name is the prefix of every layer's name."""
         self.declared, self.features = declared, start.features
         self.blocks: list[Block] = []
-        for at, (layer, following) in enumerate(zip_longest(declared, declared[1:])):
-            place = replace(
+        for index, (layer, following) in enumerate(zip_longest(declared, declared[1:])):
+            context = replace(
                 start,
-                name=f"{start.name}{layer.name}_{at + 1}",
+                name=f"{start.name}{layer.name}_{index + 1}",
                 features=self.features,
-                channels=channels_after(declared[:at]),
-                pooled=start.pooled or (not start.memory and any(one.pools for one in declared[:at])),
+                channels=channels_after(declared[:index]),
+                pooled=start.pooled or (not start.memory and any(prior.pools for prior in declared[:index])),
                 before_last_step=following == Pool("last"),
             )
-            self.blocks.append(build(layer, place))
+            self.blocks.append(build(layer, context))
             self.features = self.blocks[-1].features
 
     @property
     def layers(self) -> list[Any]:
-        """The Keras layers, those of nested chains included."""
+        """Returns the Keras layers, including those of nested chains."""
         layers = []
         for block in self.blocks:
             layers += block.layers + [layer for inner in block.chains for layer in inner.layers]
@@ -43,7 +43,7 @@ class Chain:
         return [shape for block in self.blocks for shape in block.state_shapes]
 
     def __call__(self, flow: Flow) -> Flow:
-        """The flow after the last layer. Given the whole chain's state, it holds the next."""
+        """Runs the layers. If `flow` holds the whole chain's state, the result holds the next state."""
         state, flow = flow.state, replace(flow)
         next_state: list[Tensor] = []
         for block in self.blocks:
@@ -54,9 +54,11 @@ class Chain:
 
 
 @build.register
-def _residual(declared: Residual, place: Place) -> Block:
-    inner = Chain(declared.chains[0], replace(place, name=f"{place.name}_"))
-    projection = [] if inner.features == place.features else [dense(inner.features, place.name, place.seeds)]
+def _residual(declared: Residual, context: Context) -> Block:
+    inner = Chain(declared.chains[0], replace(context, name=f"{context.name}_"))
+    projection = (
+        [] if inner.features == context.features else [dense(inner.features, context.name, context.seeds)]
+    )
 
     def apply(flow: Flow) -> None:
         after, skipped = inner(flow), projection[0](flow.values) if projection else flow.values

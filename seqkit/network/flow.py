@@ -1,4 +1,4 @@
-"""What a layer's builder is given, what it returns, and what passes from block to block."""
+"""The types that a layer's builder takes and returns, and the tensors that pass between layers."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -20,31 +20,31 @@ class Memory(NamedTuple):
 
 @dataclass
 class Flow:
-    """What passes down the chain. Each block changes it in place."""
+    """The tensors that pass from layer to layer. Each block updates them in place."""
 
     values: Tensor  # (batch, steps, features), or (batch, features) after a pool
     lengths: Tensor  # (batch,), at least 1
     training: bool | None
     recur: Recur
-    state: list[Tensor] = field(default_factory=list)  # a block's own while it runs; none at the start
+    state: list[Tensor] = field(default_factory=list)  # the running block's; empty for a zero state
     memory: Memory | None = None
-    stepping: bool = False  # a pool answers at every step, for the steps so far
-    attended: tuple[Tensor, ...] = ()  # (batch, steps, frames) weights, from each layer that read `memory`
+    stepping: bool = False  # a pooling layer gives an output at every step, over the steps so far
+    attention_weights: tuple[Tensor, ...] = ()  # (batch, steps, frames), from each attention layer
 
 
 @dataclass(frozen=True)
-class Place:
-    """What a builder knows of where its layer stands."""
+class Context:
+    """Describes a layer's position in the network to its builder."""
 
     name: str
     features: int  # before an embedding, the size of the vocabulary
     seeds: Iterator[int]
     causal: bool = False
-    tied: bool = False  # the embedding is also the output layer
-    memory: int = 0  # in a decoder, the features of the encoder's frames
+    tied: bool = False  # weight tying: the embedding is also the output layer
+    memory: int = 0  # in a decoder, the width of the encoder's frames
     channels: int = 1
     pooled: bool = False
-    before_last_step: bool = False
+    before_last_step: bool = False  # only its last step is read
 
 
 @dataclass(frozen=True)
@@ -53,4 +53,4 @@ class Block:
     features: int
     layers: list[Any] = field(default_factory=list)
     state_shapes: list[tuple[int, ...]] = field(default_factory=list)  # without the batch
-    chains: list["Chain"] = field(default_factory=list)  # nested in it; `layers` leaves theirs out
+    chains: list["Chain"] = field(default_factory=list)  # nested chains, whose layers are not in `layers`

@@ -1,4 +1,4 @@
-"""For each head: its output layer, what the network answers, and the loss."""
+"""For each head: its output layer, its prediction, and its loss (cross-entropy, pinball, CTC and others)."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from keras import ops
 
 from seqkit.data.spans import INPUTS
 from seqkit.network import padding
-from seqkit.network.adapter import Adapted, fitted_units, floats
+from seqkit.network.adapter import Adapted, fitted_scaler, float32
 from seqkit.network.chain import Chain
 from seqkit.network.outputs import ForecastLayer, OutputLayer
 from seqkit.network.padding import Tensor
@@ -19,11 +19,11 @@ from seqkit.tasks import heads
 
 NO_FLOOR = float(np.finfo("float32").min)
 
-Ctc = Callable[[Tensor, Tensor, Tensor], Tensor]  # logits, frames and targets → each example's loss
+Ctc = Callable[[Tensor, Tensor, Tensor], Tensor]  # (logits, frames, targets) → each example's loss
 
 
 def ctc_in_keras(logits: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
-    """The definition that the CPU kernel is tested against."""
+    """Returns the CTC loss. It is the reference that the CPU kernel is tested against."""
     tokens = ops.count_nonzero(targets >= 0, axis=1)
     return ops.ctc_loss(ops.maximum(targets, heads.BLANK), logits, tokens, frames, heads.BLANK)
 
@@ -40,113 +40,112 @@ class Output:
 
 class Head(ABC):
     width: int
-    tied = False  # its output layer is the chain's embedding
+    tied = False  # weight tying: its output layer is the chain's embedding
     carries_state = False  # from each training batch to the next
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
         return OutputLayer(self.width, name, seeds)
 
     @abstractmethod
-    def answer(self, output: Output) -> Tensor: ...
+    def predict(self, output: Output) -> Tensor: ...
 
     @abstractmethod
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """The loss of each target, and whether it counts. A whole number is -1 where there is no target."""
+        """Returns each target's loss, and a mask of the targets that count. A missing label is -1."""
 
 
 class Labels(Head):
-    def __init__(self, asked: heads.Labels, blueprint: heads.Blueprint) -> None:
-        self.asked, self.width = asked, asked.count
+    def __init__(self, spec: heads.Labels, blueprint: heads.Blueprint) -> None:
+        self.spec, self.width = spec, spec.count
 
-    def answer(self, output: Output) -> Tensor:
-        return ops.softmax(output.raw / self.asked.temperature)
+    def predict(self, output: Output) -> Tensor:
+        return ops.softmax(output.raw / self.spec.temperature)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
-        labels = targets[:, 0]  # negative for one that training never saw
+        labels = targets[:, 0]  # negative for a label that training never saw
         logits = output.raw
-        if output.training and self.asked.repeats:  # so that repeats do not bend the probabilities
-            logits += np.log(self.asked.repeats, dtype="float32")
-        return _cross_entropy(labels, logits, self.asked.smoothing * output.training)
+        if output.training and self.spec.repeats:  # logit adjustment, to undo oversampling's bias
+            logits += np.log(self.spec.repeats, dtype="float32")
+        return _cross_entropy(labels, logits, self.spec.smoothing * output.training)
 
 
 class Numbers(Head):
-    def __init__(self, asked: heads.Numbers, blueprint: heads.Blueprint) -> None:
-        self.width, self.units, self.loss = asked.scaling.features, fitted_units(asked.scaling), asked.loss
-        self.bounds = asked.bounds
+    def __init__(self, spec: heads.Numbers, blueprint: heads.Blueprint) -> None:
+        self.width, self.scaler, self.loss = spec.scaling.features, fitted_scaler(spec.scaling), spec.loss
+        self.bounds = spec.bounds
 
-    def answer(self, output: Output) -> Tensor:
-        answer = self.units.unscale(output.raw)
+    def predict(self, output: Output) -> Tensor:
+        prediction = self.scaler.unscale(output.raw)
         if not self.bounds:
-            return answer
+            return prediction
         floors, ceilings = _limits(self.bounds, self.width)
-        return ops.minimum(ops.maximum(answer, floors), ceilings)
+        return ops.minimum(ops.maximum(prediction, floors), ceilings)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
-        scaled, present = _present(self.units.scale(targets[:, 0]))
-        return _distance(scaled - output.raw, self.loss), present
+        scaled, present = _mask_missing(self.scaler.scale(targets[:, 0]))
+        return _regression_loss(scaled - output.raw, self.loss), present
 
 
 class Quantiles(Head):
-    """The whole horizon at once. The interval's ends are distances from the forecast, so never cross it."""
+    """Forecasts the whole horizon at once. The interval's ends are offsets from it, so never cross it."""
 
-    def __init__(self, asked: heads.Quantiles, blueprint: heads.Blueprint) -> None:
-        self.asked, self.blueprint = asked, blueprint
-        self.width, self.channels = asked.outputs, len(asked.least_spread)
+    def __init__(self, spec: heads.Quantiles, blueprint: heads.Blueprint) -> None:
+        self.spec, self.blueprint = spec, blueprint
+        self.width, self.channels = spec.outputs, len(spec.least_spread)
         self.by_window = blueprint.adapter.scaling == "window"
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
-        return ForecastLayer(self.asked, self.blueprint, name, seeds)
+        return ForecastLayer(self.spec, self.blueprint, name, seeds)
 
-    def answer(self, output: Output) -> Tensor:
-        forecast, below, above = self._parts(output)
-        widening, units = self.asked.widening, output.adapted.units
-        assert units
-        answers = [
-            units.unscale(end) for end in (forecast, forecast - below * widening, forecast + above * widening)
-        ]
-        if any(self.asked.never_negative):
+    def predict(self, output: Output) -> Tensor:
+        forecast, below, above = self._split(output)
+        widening, scaler = self.spec.widening, output.adapted.scaler
+        assert scaler
+        scaled = forecast, forecast - below * widening, forecast + above * widening
+        quantiles = [scaler.unscale(value) for value in scaled]
+        if any(self.spec.never_negative):
             lowest = ops.min(output.feed[INPUTS][:, :, : self.channels], axis=1, keepdims=True)
-            floors = floats([0.0 if bound else NO_FLOOR for bound in self.asked.never_negative])
+            floors = float32([0.0 if bound else NO_FLOOR for bound in self.spec.never_negative])
             floor = ops.where(ops.less(lowest, 0.0), NO_FLOOR, floors)
-            answers = [ops.maximum(answer, floor) for answer in answers]
-        if self.asked.bounds:
-            own = output.feed[INPUTS][:, :, : self.channels]
-            floors, ceilings = _limits(self.asked.bounds, self.channels)
-            passed = [
-                ops.max(padding.zero_padding(beyond, output.feed["lengths"]), axis=1, keepdims=True)
-                for beyond in (ops.subtract(floors, own), own - ceilings)
+            quantiles = [ops.maximum(value, floor) for value in quantiles]
+        if self.spec.bounds:
+            series = output.feed[INPUTS][:, :, : self.channels]
+            floors, ceilings = _limits(self.spec.bounds, self.channels)
+            overshoot = [
+                ops.max(padding.zero_padding(excess, output.feed["lengths"]), axis=1, keepdims=True)
+                for excess in (ops.subtract(floors, series), series - ceilings)
             ]
-            floor = ops.where(ops.less(-passed[0], 0.0), NO_FLOOR, floors)
-            ceiling = ops.where(ops.less(-passed[1], 0.0), -NO_FLOOR, ceilings)
-            answers = [ops.minimum(ops.maximum(answer, floor), ceiling) for answer in answers]
-        return ops.concatenate([ops.expand_dims(answer, 3) for answer in answers], axis=3)
+            floor = ops.where(ops.less(-overshoot[0], 0.0), NO_FLOOR, floors)
+            ceiling = ops.where(ops.less(-overshoot[1], 0.0), -NO_FLOOR, ceilings)
+            quantiles = [ops.minimum(ops.maximum(value, floor), ceiling) for value in quantiles]
+        return ops.concatenate([ops.expand_dims(value, 3) for value in quantiles], axis=3)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
-        forecast, below, above = self._parts(output)
-        assert output.adapted.units
-        scaled, present = _present(output.adapted.units.scale(targets))
+        forecast, below, above = self._split(output)
+        assert output.adapted.scaler
+        scaled, present = _mask_missing(output.adapted.scaler.scale(targets))
         error = scaled - forecast
-        miss = ops.stop_gradient(error)  # the interval follows the forecast, and does not pull on it
+        residual = ops.stop_gradient(error)  # the interval's loss must not move the forecast
         tail = (1 - heads.INTERVAL) / 2
-        pinball = tail * (below + above) + ops.relu(miss - above) + ops.relu(-miss - below)
-        losses, units = _distance(error, self.asked.loss) + pinball, output.adapted.units
-        # In logarithms, errors also compare across series unscaled. Weigh them halfway between the two.
-        if self.by_window and any(units.knee):
-            weights = ops.sqrt(units.spread) / ops.mean(ops.sqrt(units.spread), axis=0, keepdims=True)
-            losses *= ops.where(floats(units.knee) > 0, weights, 1.0)
+        pinball = tail * (below + above) + ops.relu(residual - above) + ops.relu(-residual - below)
+        losses, scaler = _regression_loss(error, self.spec.loss) + pinball, output.adapted.scaler
+        # On a log scale, errors compare across series without scaling too. Weigh them halfway between.
+        if self.by_window and any(scaler.knee):
+            weights = ops.sqrt(scaler.spread) / ops.mean(ops.sqrt(scaler.spread), axis=0, keepdims=True)
+            losses *= ops.where(float32(scaler.knee) > 0, weights, 1.0)
         return losses, present
 
-    def _parts(self, output: Output) -> tuple[Tensor, Tensor, Tensor]:
-        """Each (batch, horizon, channels), in scaled units."""
+    def _split(self, output: Output) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the forecast and the interval's offsets, each (batch, horizon, channels) and scaled."""
         raw = output.raw
         return raw[:, 0], ops.softplus(raw[:, 1]), ops.softplus(raw[:, 2])
 
 
 class StepLabels(Head):
-    def __init__(self, asked: heads.StepLabels | heads.NextToken, blueprint: heads.Blueprint) -> None:
-        self.width, self.smoothing = asked.outputs, asked.smoothing
+    def __init__(self, spec: heads.StepLabels | heads.NextToken, blueprint: heads.Blueprint) -> None:
+        self.width, self.smoothing = spec.outputs, spec.smoothing
 
-    def answer(self, output: Output) -> Tensor:
+    def predict(self, output: Output) -> Tensor:
         return padding.zero_padding(ops.log_softmax(output.raw), output.lengths)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -154,38 +153,38 @@ class StepLabels(Head):
 
 
 class NextToken(StepLabels):
-    def __init__(self, asked: heads.NextToken, blueprint: heads.Blueprint) -> None:
-        super().__init__(asked, blueprint)
-        self.asked, self.tied, self.carries_state = asked, asked.tied, asked.carry_state
+    def __init__(self, spec: heads.NextToken, blueprint: heads.Blueprint) -> None:
+        super().__init__(spec, blueprint)
+        self.spec, self.tied, self.carries_state = spec, spec.tied, spec.carry_state
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
-        return TokenLayer(self.asked, chain, name, seeds)
+        return TokenLayer(self.spec, chain, name, seeds)
 
-    def answer(self, output: Output) -> Tensor:
+    def predict(self, output: Output) -> Tensor:
         return ops.log_softmax(output.raw)
 
 
 class Decoded(StepLabels):
-    def __init__(self, asked: heads.Decoded, blueprint: heads.Blueprint) -> None:
-        super().__init__(asked.tokens, blueprint)
-        self.asked, self.width = asked, asked.outputs
+    def __init__(self, spec: heads.Decoded, blueprint: heads.Blueprint) -> None:
+        super().__init__(spec.tokens, blueprint)
+        self.spec, self.width = spec, spec.outputs
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
-        return DecoderLayer(self.asked, name, seeds)
+        return DecoderLayer(self.spec, name, seeds)
 
-    def answer(self, output: Output) -> Tensor:
+    def predict(self, output: Output) -> Tensor:
         return padding.zero_padding(output.raw, output.lengths)
 
 
 class Aligned(Head):
-    def __init__(self, asked: heads.Aligned, blueprint: heads.Blueprint) -> None:
-        self.width = asked.size
+    def __init__(self, spec: heads.Aligned, blueprint: heads.Blueprint) -> None:
+        self.width = spec.size
 
-    def answer(self, output: Output) -> Tensor:
+    def predict(self, output: Output) -> Tensor:
         return padding.zero_padding(ops.log_softmax(output.raw), output.lengths)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """A text that does not fit in its frames does not count."""
+        """Returns the CTC loss. A transcript that does not fit in its frames does not count."""
         repeats = ops.logical_and(targets[:, 1:] == targets[:, :-1], targets[:, 1:] >= 0)
         needed = ops.count_nonzero(targets >= 0, axis=1) + ops.count_nonzero(repeats, axis=1)
         return output.ctc(output.raw, output.lengths, targets), needed <= output.lengths
@@ -207,8 +206,8 @@ def build_head(blueprint: heads.Blueprint) -> Head:
 
 
 def _limits(bounds: dict[int, heads.Limits], count: int) -> tuple[Tensor, Tensor]:
-    """Each target's floor and ceiling."""
-    floors, ceilings = np.array([bounds.get(at, (None, None)) for at in range(count)], "float32").T
+    """Returns each target's lower and upper bound."""
+    floors, ceilings = np.array([bounds.get(index, (None, None)) for index in range(count)], "float32").T
     return np.nan_to_num(floors, nan=NO_FLOOR / 2), np.nan_to_num(ceilings, nan=-NO_FLOOR / 2)
 
 
@@ -217,14 +216,14 @@ def _cross_entropy(labels: Tensor, logits: Tensor, smoothing: float) -> tuple[Te
     if not smoothing:
         return ops.sparse_categorical_crossentropy(known, logits, from_logits=True), labels >= 0
     count = ops.shape(logits)[-1]
-    wanted = ops.one_hot(known, count) * (1 - smoothing) + smoothing / ops.cast(count, "float32")
-    return ops.categorical_crossentropy(wanted, logits, from_logits=True), labels >= 0
+    smoothed = ops.one_hot(known, count) * (1 - smoothing) + smoothing / ops.cast(count, "float32")
+    return ops.categorical_crossentropy(smoothed, logits, from_logits=True), labels >= 0
 
 
-def _present(targets: Tensor) -> tuple[Tensor, Tensor]:
+def _mask_missing(targets: Tensor) -> tuple[Tensor, Tensor]:
     missing = ops.isnan(targets)
     return ops.where(missing, 0.0, targets), ops.logical_not(missing)
 
 
-def _distance(error: Tensor, loss: str) -> Tensor:
+def _regression_loss(error: Tensor, loss: str) -> Tensor:
     return ops.square(error) if loss == "squared" else ops.abs(error)

@@ -30,7 +30,7 @@ class Call(NamedTuple):
 
 
 def source_of(tensor: Any) -> Call:
-    """The call that made a symbolic tensor."""
+    """Returns the call that produced a symbolic tensor."""
     operation, index, _ = tensor._keras_history
     node = operation._inbound_nodes[index]
     return Call(operation, node.arguments.args, node.arguments.kwargs, node.input_tensors, node.outputs)
@@ -43,9 +43,9 @@ def run_replacing(function: Any, inputs: list[Any], replace: Callable[[Any], Any
 
 @contextmanager
 def dropping_custom_gradients() -> Iterator[None]:
-    """Nothing that was traced inside the block may be differentiated after it.
+    """Frees the custom gradients traced inside the block, which cannot be differentiated afterwards.
 
-    `tf.custom_gradient` files each traced gradient in a registry that TensorFlow never empties. That
+    `tf.custom_gradient` stores each traced gradient in a registry that TensorFlow never empties. That
     would keep the graph alive, and with it the weights, the optimiser and the kernels' buffers.
     """
     before = set(gradient_registry.list())
@@ -58,12 +58,12 @@ def dropping_custom_gradients() -> Iterator[None]:
 
 
 def may_need_gradient(tensor: Any) -> bool:
-    """False only while a tape records, and the tensor depends on nothing that a tape watches."""
+    """Returns False only if a gradient tape is recording, and the tensor depends on nothing it watches."""
     return not record.could_possibly_record() or bool(record.should_record_backprop([tensor]))
 
 
 def dtype_policy() -> Any:
-    """None while it still follows `floatx`. Keras's public getter would put an end to that."""
+    """Returns None while the policy still follows `floatx`. Keras's public getter would fix it for good."""
     return global_state.get_global_attribute("dtype_policy")
 
 
@@ -76,12 +76,12 @@ def op_determinism() -> bool:
 
 
 def set_op_determinism(enabled: bool) -> None:
-    """TensorFlow's public API can only turn it on."""
+    """Turns deterministic ops on or off. TensorFlow's public API can only turn them on."""
     (config.enable_op_determinism if enabled else config.disable_op_determinism)()
 
 
 def native_log_level() -> int | None:
-    """Of TensorFlow's C++, which reads TF_CPP_MIN_LOG_LEVEL only as it loads. None where it is unknown."""
+    """Returns TensorFlow's C++ log level, or None if unknown. TF_CPP_MIN_LOG_LEVEL is read only on load."""
     return int(_library()[GET_LOG_LEVEL]()) if _library() else None
 
 

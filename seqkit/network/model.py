@@ -16,7 +16,7 @@ from keras import ops
 from seqkit.data.spans import INPUTS
 from seqkit.network.adapter import adapt
 from seqkit.network.chain import Chain
-from seqkit.network.flow import Flow, Memory, Place
+from seqkit.network.flow import Context, Flow, Memory
 from seqkit.network.heads import Ctc, Head, Output, build_head, ctc_in_keras
 from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recur, recur_in_keras
@@ -28,7 +28,7 @@ from seqkit.tasks.inference import memory_of
 
 
 class Traced(NamedTuple):
-    """Symbolic tensors, by name."""
+    """A graph's symbolic inputs and outputs, by name."""
 
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
@@ -40,7 +40,7 @@ class Member:
     def __init__(self, blueprint: Blueprint, head: Head, prefix: str, seeds: Iterator[int]) -> None:
         features = blueprint.inputs[INPUTS].size - (blueprint.rows_per_example - 1)  # a row has one series
         causal = blueprint.head.form is Form.CAUSAL
-        self.chain = Chain(blueprint.chain, Place(prefix, features, seeds, causal, head.tied))
+        self.chain = Chain(blueprint.chain, Context(prefix, features, seeds, causal, head.tied))
         self.output = head.output_layer(self.chain, f"{prefix}output", seeds)
 
     @property
@@ -54,7 +54,7 @@ class Network:
         seeds = count(int(np.random.default_rng(blueprint.seed).integers(1, 2**30)))
         prefixes = ["", *(f"member_{number}_" for number in range(2, blueprint.members + 1))]
         self.members = [Member(blueprint, self.head, prefix, seeds) for prefix in prefixes]
-        self.whole()  # builds the weights
+        self.trace_with_decoder()  # builds the weights
 
     @property
     def layers(self) -> list[Any]:
@@ -62,7 +62,7 @@ class Network:
 
     @property
     def weights(self) -> list[Any]:
-        """All of them: trainable, frozen, and moving statistics."""
+        """Returns all weights: trainable, frozen, and moving statistics."""
         return [weight for layer in self.layers for weight in layer.weights]
 
     @property
@@ -71,16 +71,16 @@ class Network:
 
     @property
     def moving_statistics(self) -> list[Any]:
-        """The weights that a layer updates by itself in training. A frozen layer updates none."""
+        """Returns the weights that layers update themselves in training. A frozen layer updates none."""
         return [weight for layer in self.layers if layer.trainable for weight in layer.non_trainable_weights]
 
     @property
     def seed_states(self) -> list[Any]:
-        """The state of each random generator that training draws from."""
+        """Returns the state of each random generator that dropout and the sampled softmax draw from."""
         outputs = [self.decoder.output] if self.decoder else [member.output for member in self.members]
-        sampling = [output.draws.state for output in outputs if isinstance(output, TokenLayer)]
+        sampling = [output.generator.state for output in outputs if isinstance(output, TokenLayer)]
         weights = set(map(id, self.weights))
-        return sampling + [one for layer in self.layers for one in layer.variables if id(one) not in weights]
+        return sampling + [var for layer in self.layers for var in layer.variables if id(var) not in weights]
 
     @property
     def parameters(self) -> int:
@@ -88,17 +88,17 @@ class Network:
 
     @property
     def widest(self) -> int:
-        """The most outputs that it gives for one step."""
-        asked = self.blueprint.head
+        """Returns the number of logits that it gives for each step, or 1 if it pools the steps."""
+        spec = self.blueprint.head
         return (
             1
-            if asked.form is Form.POOLED
-            else (asked.tokens if isinstance(asked, heads.Decoded) else asked).outputs
+            if spec.form is Form.POOLED
+            else (spec.tokens if isinstance(spec, heads.Decoded) else spec).outputs
         )
 
-    def set_head(self, asked: heads.Head) -> None:
-        """Takes a head of the same shape with other constants, as calibration gives."""
-        self.blueprint = replace(self.blueprint, head=asked)
+    def set_head(self, spec: heads.Head) -> None:
+        """Replaces the head by one of the same shape with other constants, as calibration gives."""
+        self.blueprint = replace(self.blueprint, head=spec)
         self.head = build_head(self.blueprint)
 
     @property
@@ -109,32 +109,32 @@ class Network:
     def loss(
         self, feed: dict[str, Tensor], targets: Tensor, training: bool, recur: Recur, ctc: Ctc = ctc_in_keras
     ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        """The summed loss, how many targets it sums, and the next state.
+        """Returns the summed loss, the number of targets in it, and the next state.
 
-        `feed` is named as a graph's inputs are. Members learn apart, and are judged together.
+        `feed` is named as a graph's inputs are. An ensemble's members train separately, and validate jointly.
         """
         adapted, raws, totals = adapt(self.blueprint, feed), [], []
         for member in self.members:
-            flow = member.chain(Flow(adapted.values, adapted.lengths, training, recur, _state_in(feed)))
-            raw, wanted = member.output.for_loss(flow, adapted, targets)
+            flow = member.chain(Flow(adapted.values, adapted.lengths, training, recur, _state_from(feed)))
+            raw, loss_targets = member.output.for_loss(flow, adapted, targets)
             raws.append(raw)
         for raw in raws if training else [_mean(raws)]:
             output = Output(raw, feed, adapted, flow.lengths, training, ctc)
-            losses, counts = self.head.losses(output, wanted)
-            totals.append(ops.sum(ops.where(counts, losses, 0.0)))
-        return _mean(totals), ops.sum(ops.cast(counts, "float32")), _next(flow.state)
+            losses, mask = self.head.losses(output, loss_targets)
+            totals.append(ops.sum(ops.where(mask, losses, 0.0)))
+        return _mean(totals), ops.sum(ops.cast(mask, "float32")), _next_state_outputs(flow.state)
 
     def trace(self, recur: Recur = recur_in_keras) -> Traced:
-        """All but a decoder. A causal network takes a state, and needs no lengths."""
+        """Traces the network without its decoder. A causal network takes a state, and needs no lengths."""
         form, inputs = self.blueprint.head.form, self._inputs()
         lengths = {"lengths": keras.Input((), dtype="int32", name="lengths")}
         state = _state_inputs(self.members[0].chain.state_shapes) if form is Form.CAUSAL else {}
-        # Callers of the Keras model rely on this order: further inputs come last.
-        taken = {INPUTS: inputs[INPUTS]} | (state if form is Form.CAUSAL else lengths) | inputs
-        return Traced(taken, self._outputs(inputs | lengths | state, recur))
+        # Callers of the Keras model rely on this order: auxiliary inputs come last.
+        ordered = {INPUTS: inputs[INPUTS]} | (state if form is Form.CAUSAL else lengths) | inputs
+        return Traced(ordered, self._outputs(inputs | lengths | state, recur))
 
     def trace_steps(self, recur: Recur = recur_in_keras) -> Traced:
-        """From the steps since its state, to the prediction after each. See `Blueprint.why_no_steps`."""
+        """Traces the streaming graph: state and new steps → a prediction per step. See `why_no_steps`."""
         inputs = self._inputs()
         state = _state_inputs(self.members[0].chain.state_shapes * len(self.members))
         main = inputs[INPUTS]
@@ -144,19 +144,19 @@ class Network:
         )
 
     def trace_decoder(self, recur: Recur = recur_in_keras) -> Traced:
-        """From the tokens since its state, and the encoder's frames, to the tokens that follow each."""
+        """Traces the decoder: state, new tokens and the encoder's frames → each next token's scores."""
         feed = self._decoder_inputs()
         return Traced(feed, self._decode(feed, recur)[0])
 
     def trace_attention(self, recur: Recur = recur_in_keras) -> Traced | None:
-        """As the decoder, to each token's weights over the frames: the mean of its attention layers'."""
+        """Traces the decoder's attention weights over the frames, averaged over its attention layers."""
         if self.decoder is None:
             return None
         feed = self._decoder_inputs()
         _, weights = self._decode(feed, recur)
         return Traced(feed, {"outputs": _mean(weights)}) if weights else None
 
-    def whole(self) -> Traced:
+    def trace_with_decoder(self) -> Traced:
         traced = self.trace()
         if self.decoder is None:
             return traced
@@ -166,21 +166,23 @@ class Network:
         return Traced(traced.inputs | {"tokens": tokens} | state, outputs)
 
     def keras_model(self) -> Any:
-        """A lone input or output is a tensor, and several are a list."""
-        taken, given = (list(tensors.values()) for tensors in self.whole())
-        return keras.Model(taken if taken[1:] else taken[0], given if given[1:] else given[0], name="seqkit")
+        """Returns the stock Keras model. A single input or output is a tensor, and several are a list."""
+        inputs, outputs = (_unwrap(list(tensors.values())) for tensors in self.trace_with_decoder())
+        return keras.Model(inputs, outputs, name="seqkit")
 
     def _outputs(self, feed: dict[str, Tensor], recur: Recur, stepping: bool = False) -> dict[str, Tensor]:
-        """A state in `feed` is that of each member in turn."""
-        adapted, state, raws, next_state = adapt(self.blueprint, feed), _state_in(feed), [], list[Tensor]()
+        """Runs the network. A state in `feed` lists that of each member in turn."""
+        adapted, state, raws, next_state = adapt(self.blueprint, feed), _state_from(feed), [], list[Tensor]()
         for member in self.members:
-            own = state[len(next_state) :][: len(member.chain.state_shapes)]
-            flow = member.chain(Flow(adapted.values, adapted.lengths, None, recur, own, stepping=stepping))
+            initial = state[len(next_state) :][: len(member.chain.state_shapes)]
+            flow = member.chain(
+                Flow(adapted.values, adapted.lengths, None, recur, initial, stepping=stepping)
+            )
             raws.append(member.output(flow.values, adapted))
             next_state += flow.state
-        outputs = self.head.answer(Output(_mean(raws), feed, adapted, flow.lengths, training=False))
+        outputs = self.head.predict(Output(_mean(raws), feed, adapted, flow.lengths, training=False))
         frames = {"frames": flow.lengths} if self.blueprint.head.form is Form.FRAMES and not stepping else {}
-        return {"outputs": outputs, **frames, **_next(next_state)}
+        return {"outputs": outputs, **frames, **_next_state_outputs(next_state)}
 
     def _inputs(self) -> dict[str, Tensor]:
         return {
@@ -197,28 +199,32 @@ class Network:
         } | _state_inputs(self.decoder.chain.state_shapes)
 
     def _decode(self, feed: dict[str, Tensor], recur: Recur) -> tuple[dict[str, Tensor], list[Tensor]]:
-        """The decoder's outputs, and the weights of each of its attention layers."""
+        """Returns the decoder's outputs, and the weights of each of its attention layers."""
         assert self.decoder
         memory = Memory(feed["memory"], feed["lengths"])
-        flow = self.decoder.chain(Flow(feed[INPUTS], None, None, recur, _state_in(feed), memory))
+        flow = self.decoder.chain(Flow(feed[INPUTS], None, None, recur, _state_from(feed), memory))
         outputs = ops.log_softmax(self.decoder.output(flow.values))
-        return {"outputs": outputs, **_next(flow.state)}, list(flow.attended)
+        return {"outputs": outputs, **_next_state_outputs(flow.state)}, list(flow.attention_weights)
 
 
 def _state_inputs(shapes: list[tuple[int, ...]]) -> dict[str, Tensor]:
-    return {f"state_{at}": keras.Input(shape, name=f"state_{at}") for at, shape in enumerate(shapes)}
+    return {f"state_{index}": keras.Input(shape, name=f"state_{index}") for index, shape in enumerate(shapes)}
 
 
-def _state_in(feed: dict[str, Tensor]) -> list[Tensor]:
-    return [feed[f"state_{at}"] for at in range(sum(name.startswith("state_") for name in feed))]
+def _state_from(feed: dict[str, Tensor]) -> list[Tensor]:
+    return [feed[f"state_{index}"] for index in range(sum(name.startswith("state_") for name in feed))]
 
 
-def _next(state: list[Tensor]) -> dict[str, Tensor]:
+def _next_state_outputs(state: list[Tensor]) -> dict[str, Tensor]:
     return {f"next_state_{number}": tensor for number, tensor in enumerate(state)}
 
 
 def count_parameters(layers: list[Any]) -> int:
     return sum(int(np.prod(weight.shape)) for layer in layers for weight in layer.weights)
+
+
+def _unwrap(tensors: list[Tensor]) -> Tensor:
+    return tensors if tensors[1:] else tensors[0]
 
 
 def _mean(tensors: list[Tensor]) -> Tensor:

@@ -16,24 +16,24 @@ ACTIVATIONS = {"relu": "Relu", "tanh": "Tanh", "sigmoid": "Sigmoid", "gelu": "Ge
 class Writer(ABC):
     @abstractmethod
     def name_of(self, value: Any, dtype: str = "float32") -> str:
-        """The name in the graph of a symbolic tensor, or of a constant, which takes this type."""
+        """Returns the name in the graph of a symbolic tensor, or of a new constant of this type."""
 
     @abstractmethod
-    def nodes_of(self, op: str, inputs: list[Any], wanted: list[bool], **attributes: Any) -> list[str]:
-        """A node with several outputs. One that is not wanted is not computed."""
+    def add_node(self, op: str, inputs: list[Any], wanted: list[bool], **attributes: Any) -> list[str]:
+        """Adds a node with several outputs, and returns their names. An unwanted one is not computed."""
 
     @abstractmethod
-    def body(self, inputs: list[Tensor], outputs: list[Tensor]) -> GraphProto:
-        """A graph within this one, as a loop needs."""
+    def subgraph(self, inputs: list[Tensor], outputs: list[Tensor]) -> GraphProto:
+        """Returns a subgraph, such as the body of a loop."""
 
     def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
-        return self.nodes_of(op, list(inputs), [True], **attributes)[0]
+        return self.add_node(op, list(inputs), [True], **attributes)[0]
 
     def ints(self, values: Any) -> str:
         return self.name_of(values, "int64")
 
-    def alike(self, *values: Any) -> list[str]:
-        """Operands, of which the constants take the type of the tensors."""
+    def operands(self, *values: Any) -> list[str]:
+        """Returns the operands' names, with constants cast to the type of the tensors."""
         dtype = next((value.dtype for value in values if isinstance(value, keras.KerasTensor)), "float32")
         return [self.name_of(value, dtype) for value in values]
 
@@ -41,15 +41,15 @@ class Writer(ABC):
 Op = Callable[..., str | list[str]]  # (writer, the operation, *its arguments) → the names of its outputs
 
 
-def _same(name: str) -> Op:
-    return lambda w, op, *values: w.node(name, *w.alike(*values))
+def _direct(name: str) -> Op:
+    return lambda w, op, *values: w.node(name, *w.operands(*values))
 
 
 def _reduce(name: str) -> Op:
     return lambda w, op, x: w.node(name, x, w.ints(np.atleast_1d(op.axis)), keepdims=int(op.keepdims))
 
 
-def _type(dtype: str) -> int:
+def _onnx_type(dtype: str) -> int:
     return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
 
@@ -73,14 +73,14 @@ def _reshape(w: Writer, op: Any, x: Tensor) -> str:
     return w.node("Reshape", x, w.ints((0, *op.target_shape) if isinstance(op, keras.Layer) else op.newshape))
 
 
-def _activated(w: Writer, layer: Any, name: str) -> str:
+def _activation(w: Writer, layer: Any, name: str) -> str:
     activation = layer.activation.__name__
     return name if activation == "linear" else w.node(ACTIVATIONS[activation], name)
 
 
 def _dense(w: Writer, layer: Any, x: Tensor) -> str:
     kernel, bias = layer.get_weights()
-    return _activated(w, layer, w.node("Add", w.node("MatMul", x, kernel), bias))
+    return _activation(w, layer, w.node("Add", w.node("MatMul", x, kernel), bias))
 
 
 def _embedding(w: Writer, layer: Any, x: Tensor, reverse: bool = False) -> str:
@@ -93,23 +93,23 @@ def _conv(w: Writer, layer: Any, x: Tensor) -> str:
     axes = list(range(1, kernel.ndim - 1))
     x, kernel = w.node("Transpose", x, perm=[0, len(axes) + 1, *axes]), np.moveaxis(kernel, (-1, -2), (0, 1))
     convolved = w.node("Conv", x, kernel, bias, strides=list(layer.strides))
-    return w.node("Transpose", _activated(w, layer, convolved), perm=[0, *(axis + 1 for axis in axes), 1])
+    return w.node("Transpose", _activation(w, layer, convolved), perm=[0, *(axis + 1 for axis in axes), 1])
 
 
 def _split(w: Writer, op: Any, x: Tensor) -> list[str]:
     sizes = [part.shape[op.axis] for part in op.compute_output_spec(x)]
-    return w.nodes_of("Split", [x, w.ints(sizes)], [True] * len(sizes), axis=op.axis)
+    return w.add_node("Split", [x, w.ints(sizes)], [True] * len(sizes), axis=op.axis)
 
 
 def _scan(w: Writer, layer: Any, x: Tensor, initial_state: list[Tensor] | None = None) -> list[str]:
-    """A loop over the steps, whose body is traced from the cell itself."""
+    """Writes a loop over the steps, whose body is traced from the cell itself."""
     *state, step = (keras.Input((size,)) for size in (*layer.state_size, x.shape[-1]))
     output, next_state = layer.cell.call(step, state)
-    *final, outputs = w.nodes_of(
+    *final, outputs = w.add_node(
         "Scan",
         [*(initial_state or [_zeros(w, x, size) for size in layer.state_size]), x],
         [True] * (len(state) + 1),
-        body=w.body([*state, step], [*next_state, output]),
+        body=w.subgraph([*state, step], [*next_state, output]),
         num_scan_inputs=1,
         scan_input_axes=[1],
         scan_output_axes=[1],
@@ -122,12 +122,12 @@ def _zeros(w: Writer, x: Tensor, size: int) -> str:
 
 
 OPS: dict[str, Op] = {
-    **{name: _same(name) for name in ("Exp", "Less", "Relu", "Sigmoid", "Sinh", "Softplus", "Tanh")},
-    "Absolute": _same("Abs"),
-    "Add": _same("Add"),
-    "Arcsinh": _same("Asinh"),
-    "Cast": lambda w, op, x: w.node("Cast", x, to=_type(op.dtype)),
-    "Clip": lambda w, op, x: w.node("Clip", *w.alike(x, op.x_min, op.x_max)),
+    **{name: _direct(name) for name in ("Exp", "Less", "Relu", "Sigmoid", "Sinh", "Softplus", "Tanh")},
+    "Absolute": _direct("Abs"),
+    "Add": _direct("Add"),
+    "Arcsinh": _direct("Asinh"),
+    "Cast": lambda w, op, x: w.node("Cast", x, to=_onnx_type(op.dtype)),
+    "Clip": lambda w, op, x: w.node("Clip", *w.operands(x, op.x_min, op.x_max)),
     "Concatenate": lambda w, op, values: w.node("Concat", *values, axis=op.axis),
     "Conv1D": _conv,
     "Conv2D": _conv,
@@ -136,19 +136,19 @@ OPS: dict[str, Op] = {
     "Dropout": lambda w, op, x: w.name_of(x),
     "Embedding": _embedding,
     "ExpandDims": lambda w, op, x: w.node("Unsqueeze", x, w.ints([op.axis])),
-    "FloorDivide": _same("Div"),  # only ever of whole numbers that are not negative
+    "FloorDivide": _direct("Div"),  # only used on non-negative integers
     "GetItem": _get_item,
     "LayerNormalization": lambda w, op, x: w.node(
         "LayerNormalization", x, *op.get_weights(), epsilon=op.epsilon
     ),
     "LogSoftmax": lambda w, op, x: w.node("LogSoftmax", x, axis=op.axis),
-    "Matmul": _same("MatMul"),
+    "Matmul": _direct("MatMul"),
     "Max": _reduce("ReduceMax"),
-    "Maximum": _same("Max"),
+    "Maximum": _direct("Max"),
     "Min": _reduce("ReduceMin"),
-    "Minimum": _same("Min"),
-    "Multiply": _same("Mul"),
-    "Negative": _same("Neg"),
+    "Minimum": _direct("Min"),
+    "Multiply": _direct("Mul"),
+    "Negative": _direct("Neg"),
     "OnesLike": _ones_like,
     "Pad": lambda w, op, x: w.node("Pad", x, w.ints(np.transpose(op.pad_width).ravel())),
     "RNN": _scan,
@@ -156,11 +156,11 @@ OPS: dict[str, Op] = {
     "ReversibleEmbedding": _embedding,
     "Softmax": lambda w, op, x: w.node("Softmax", x, axis=op.axis),
     "Split": _split,
-    "Subtract": _same("Sub"),
+    "Subtract": _direct("Sub"),
     "Sum": _reduce("ReduceSum"),
     "Take": lambda w, op, x, indices: w.node("Gather", x, indices, axis=op.axis),
     "Tile": lambda w, op, x: w.node("Tile", x, w.ints(op.repeats)),
     "Transpose": lambda w, op, x: w.node("Transpose", x, perm=list(op.axes)),
-    "TrueDivide": _same("Div"),
-    "Where": lambda w, op, condition, x, y: w.node("Where", w.name_of(condition, "bool"), *w.alike(x, y)),
+    "TrueDivide": _direct("Div"),
+    "Where": lambda w, op, condition, x, y: w.node("Where", w.name_of(condition, "bool"), *w.operands(x, y)),
 }

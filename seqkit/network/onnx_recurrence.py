@@ -27,7 +27,7 @@ def recur_fused(
 
 
 class FusedRecurrence(keras.Operation):  # type: ignore[misc]
-    """Holds a recurrence's place among the symbolic operations. It is never run in Keras."""
+    """A placeholder for a recurrent layer among the symbolic operations. It is never run in Keras."""
 
     def __init__(self, recurrence: Recurrence) -> None:
         super().__init__()
@@ -42,12 +42,12 @@ class FusedRecurrence(keras.Operation):  # type: ignore[misc]
     def write(self, w: Writer, _: Any, values: Tensor, lengths: Tensor, *state: Tensor) -> list[str]:
         recurrence, declared = self.recurrence, self.recurrence.declared
         assert isinstance(declared, Classic)
-        by_weight = zip(*(_reordered(layer, declared.cell) for layer in recurrence.directions), strict=True)
+        by_weight = zip(*(_weights(layer, declared.cell) for layer in recurrence.directions), strict=True)
         weights = [np.stack(by_direction) for by_direction in by_weight]
         states = len(recurrence.state_shapes)
         activation = ACTIVATIONS[declared.activation]
         activations = {"lstm": ["Sigmoid", activation, activation], "gru": ["Sigmoid", activation]}
-        every_step, *final = w.nodes_of(  # (steps, directions, batch, units), (directions, batch, units)
+        every_step, *final = w.add_node(  # (steps, directions, batch, units), (directions, batch, units)
             declared.cell.upper(),
             [
                 w.node("Transpose", values, perm=[1, 0, 2]),
@@ -71,8 +71,8 @@ class FusedRecurrence(keras.Operation):  # type: ignore[misc]
         return [outputs, *(w.node("Squeeze", name, w.ints([0])) for name in final[: len(state)])]
 
 
-def _reordered(layer: Any, cell: str) -> list[Array]:
-    """ONNX's W, R, B and any P: gates down the rows, and a bias for the input and one for the state."""
+def _weights(layer: Any, cell: str) -> list[Array]:
+    """Returns ONNX's W, R, B and any P: gates down the rows, with one bias for input and one for state."""
     kernel, recurrent_kernel, bias, *peepholes = layer.get_weights()
     order = GATE_ORDER[cell]
     columns = np.arange(kernel.shape[1]).reshape(len(order), -1)[order].ravel()

@@ -1,18 +1,18 @@
-"""The builders of the layers that sum up many steps: `pool` and `attention`."""
+"""The builders of the pooling and attention layers, which summarise many steps."""
 
 from keras import ops
 
 from seqkit.network import padding
 from seqkit.network.blocks import build, dense
-from seqkit.network.flow import Block, Flow, Place
+from seqkit.network.flow import Block, Context, Flow
 from seqkit.network.padding import Tensor
 from seqkit.recipe import layers
 
-WIDEST_SCORE = 30.0  # so that a running sum of its exponential stays in range
+MAX_ATTENTION_SCORE = 30.0  # so that a running sum of its exponential stays in range
 
 
 @build.register
-def _pool(declared: layers.Pool, place: Place) -> Block:
+def _pool(declared: layers.Pool, context: Context) -> Block:
     def apply(flow: Flow) -> None:
         values, lengths = flow.values, flow.lengths
         if declared.how == "last":  # a recurrent layer may have taken its last step itself
@@ -26,45 +26,45 @@ def _pool(declared: layers.Pool, place: Place) -> Block:
         elif declared.how == "mean":
             flow.values = padding.mean_over_steps(values, lengths)
         else:
-            flow.values = ops.max(values + padding.padding_penalty(values, lengths), axis=1)
+            flow.values = ops.max(values + padding.additive_mask(values, lengths), axis=1)
 
-    return Block(apply, place.features, [], [] if declared.how == "last" else [(place.features,), (1,)])
+    return Block(apply, context.features, [], [] if declared.how == "last" else [(context.features,), (1,)])
 
 
 @build.register
-def _attention(declared: layers.Attention, place: Place) -> Block:
-    if place.memory:
-        query = dense(place.memory, place.name, place.seeds)
+def _attention(declared: layers.Attention, context: Context) -> Block:
+    if context.memory:
+        query = dense(context.memory, context.name, context.seeds)
 
-        def read_encoder(flow: Flow) -> None:
+        def cross_attention(flow: Flow) -> None:
             assert flow.memory
-            queries = query(flow.values) * place.memory**-0.5
+            queries = query(flow.values) * context.memory**-0.5
             scores = ops.matmul(flow.memory.values, ops.transpose(queries, (0, 2, 1)))
-            weights = _weights(scores, *flow.memory)
+            weights = _masked_softmax(scores, *flow.memory)
             flow.values = ops.concatenate([flow.values, ops.matmul(weights, flow.memory.values)], axis=2)
-            flow.attended += (weights,)
+            flow.attention_weights += (weights,)
 
-        return Block(read_encoder, place.features + place.memory, [query])
-    keys = dense(place.features, place.name, place.seeds, "tanh")
-    score = dense(1, f"{place.name}_score", place.seeds)
+        return Block(cross_attention, context.features + context.memory, [query])
+    keys = dense(context.features, context.name, context.seeds, "tanh")
+    score = dense(1, f"{context.name}_score", context.seeds)
 
-    def pool(flow: Flow) -> None:
-        scores = ops.clip(score(keys(flow.values)), -WIDEST_SCORE, WIDEST_SCORE)
+    def attention_pool(flow: Flow) -> None:
+        scores = ops.clip(score(keys(flow.values)), -MAX_ATTENTION_SCORE, MAX_ATTENTION_SCORE)
         if flow.stepping:
             _running_mean(flow, ops.exp(scores))
         else:
-            flow.values = ops.matmul(_weights(scores, flow.values, flow.lengths), flow.values)[:, 0]
+            flow.values = ops.matmul(_masked_softmax(scores, flow.values, flow.lengths), flow.values)[:, 0]
 
-    return Block(pool, place.features, [keys, score], [(place.features,), (1,)])
+    return Block(attention_pool, context.features, [keys, score], [(context.features,), (1,)])
 
 
-def _weights(scores: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
-    """(batch, steps, queries) scores give (batch, queries, steps) weights, with none on the padding."""
-    return ops.softmax(ops.transpose(scores + padding.padding_penalty(values, lengths), (0, 2, 1)))
+def _masked_softmax(scores: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
+    """Turns (batch, steps, queries) scores into (batch, queries, steps) weights, masking the padding."""
+    return ops.softmax(ops.transpose(scores + padding.additive_mask(values, lengths), (0, 2, 1)))
 
 
 def _running_mean(flow: Flow, weights: Tensor) -> None:
-    """Its state is the weighted sum, and the sum of the weights."""
+    """Applies a cumulative weighted mean, whose state is the weighted sum and the sum of the weights."""
     total, weight = (
         ops.cumsum(added, axis=1) + ops.expand_dims(before, 1)
         for added, before in zip((flow.values * weights, weights), flow.state, strict=True)
@@ -73,9 +73,12 @@ def _running_mean(flow: Flow, weights: Tensor) -> None:
 
 
 def _running_maximum(flow: Flow) -> None:
-    """Its state is the maximum, and whether there is one yet. The work is the square of a call's steps."""
-    (most, begun), at = flow.state, padding.positions(flow.values)
-    later = ops.where(ops.less(ops.expand_dims(at, 2), ops.expand_dims(at, 1)), -1e30, 0.0)
+    """Applies a cumulative maximum, in time quadratic in the steps of the call.
+
+    Its state is the maximum, and whether there is one yet.
+    """
+    (maximum, started), position = flow.state, padding.positions(flow.values)
+    later = ops.where(ops.less(ops.expand_dims(position, 2), ops.expand_dims(position, 1)), -1e30, 0.0)
     within = ops.max(ops.expand_dims(flow.values, 1) + ops.expand_dims(later, 3), axis=2)
-    flow.values = ops.maximum(within, ops.expand_dims(most + (begun - 1) * 1e30, 1))
-    flow.state = [flow.values[:, -1], ops.ones_like(begun)]
+    flow.values = ops.maximum(within, ops.expand_dims(maximum + (started - 1) * 1e30, 1))
+    flow.state = [flow.values[:, -1], ops.ones_like(started)]

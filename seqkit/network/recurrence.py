@@ -12,15 +12,15 @@ from seqkit.network.cells import MLstmCell, PeepholeCell, SLstmCell
 from seqkit.network.padding import Tensor, last_step, reverse
 from seqkit.recipe.layers import Classic, Extended, Lstm, Recurrent, SLstm
 
-STOCK = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU, "rnn": keras.layers.SimpleRNN}
-EVERYTHING = {"return_sequences": True, "return_state": True}
+KERAS_LAYERS = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU, "rnn": keras.layers.SimpleRNN}
+RETURN_ALL = {"return_sequences": True, "return_state": True}
 
 
 @dataclass(frozen=True)
 class Recurrence:
     declared: Recurrent
     directions: list[Any]  # the forward layer, then the backward one
-    only_last: bool  # answers with each direction's own final state, and not with every step
+    only_last: bool  # returns each direction's final state, and not every step
 
     @property
     def state_shapes(self) -> list[tuple[int, ...]]:
@@ -39,27 +39,28 @@ def classic_directions(declared: Classic, name: str, features: int, seeds: Itera
             "seed": next(seeds),
         }
         if isinstance(declared, Lstm) and declared.peephole:
-            layer = keras.layers.RNN(PeepholeCell(**options), name=name + suffix, **EVERYTHING)
+            layer = keras.layers.RNN(PeepholeCell(**options), name=name + suffix, **RETURN_ALL)
         else:
-            layer = STOCK[declared.cell](name=name + suffix, **options, **EVERYTHING)
+            layer = KERAS_LAYERS[declared.cell](name=name + suffix, **options, **RETURN_ALL)
         layer.build((None, None, features))
         directions.append(layer)
     return directions
 
 
 def extended_layers(declared: Extended, name: str, features: int, seeds: Iterator[int]) -> tuple[Any, Any]:
-    """The product with the input weights, for all steps at once, and the loop that reads it."""
+    """Returns an xLSTM's input projection, for all steps at once, and the recurrent layer that reads it."""
     cell = (
         SLstmCell(declared.units, next(seeds)) if isinstance(declared, SLstm) else MLstmCell(declared.units)
     )
-    width = sum(cell.parts)
-    start = keras.initializers.GlorotUniform(next(seeds))
-    product = keras.layers.Dense(width, kernel_initializer=start, name=f"{name}_input")
-    product.build((None, None, features))
-    product.bias.assign(np.repeat(np.arange(len(cell.parts)) == 1, cell.parts))  # the forget gate's is 1
-    loop = keras.layers.RNN(cell, name=name, **EVERYTHING)
+    width = sum(cell.gate_sizes)
+    initializer = keras.initializers.GlorotUniform(next(seeds))
+    projection = keras.layers.Dense(width, kernel_initializer=initializer, name=f"{name}_input")
+    projection.build((None, None, features))
+    is_forget_gate = np.arange(len(cell.gate_sizes)) == 1
+    projection.bias.assign(np.repeat(is_forget_gate, cell.gate_sizes))  # a forget bias of 1
+    loop = keras.layers.RNN(cell, name=name, **RETURN_ALL)
     loop.build((None, None, width))
-    return product, loop
+    return projection, loop
 
 
 # (recurrence, values, lengths, state or none, training) → (outputs, the state after the last step given)
@@ -69,11 +70,11 @@ Recur = Callable[[Recurrence, Tensor, Tensor, list[Tensor], bool | None], tuple[
 def recur_in_keras(
     recurrence: Recurrence, values: Tensor, lengths: Tensor, state: list[Tensor], training: bool | None
 ) -> tuple[Tensor, list[Tensor]]:
-    """The definition that every faster way is tested against. On a GPU, Keras hands it to cuDNN."""
+    """Runs the reference that every faster path is tested against. On a GPU, Keras hands it to cuDNN."""
     forward, *backward = recurrence.directions
     outputs, *state = forward(values, initial_state=state or None, training=training)
-    answers = [last_step(outputs, lengths) if recurrence.only_last else outputs]
+    results = [last_step(outputs, lengths) if recurrence.only_last else outputs]
     for layer in backward:
         outputs = layer(reverse(values, lengths), training=training)[0]
-        answers.append(last_step(outputs, lengths) if recurrence.only_last else reverse(outputs, lengths))
-    return (ops.concatenate(answers, axis=-1) if backward else answers[0]), state
+        results.append(last_step(outputs, lengths) if recurrence.only_last else reverse(outputs, lengths))
+    return (ops.concatenate(results, axis=-1) if backward else results[0]), state

@@ -1,4 +1,4 @@
-"""Opening a saved Keras model, and what TensorFlow says when it cannot save."""
+"""Loading a saved Keras model, and translating TensorFlow's error for a full disk."""
 
 import errno
 import os

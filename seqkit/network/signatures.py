@@ -1,4 +1,4 @@
-"""A network's graphs as the signatures of a SavedModel or a LiteRT file, and running those files."""
+"""Exporting a network's graphs as the signatures of a SavedModel or LiteRT file, and running those."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,19 +16,19 @@ from seqkit.network.model import Network, Traced
 from seqkit.network.padding import Tensor
 from seqkit.network.saved import full_disk_as_os_error
 
-PIECE = 128  # steps
+CHUNK_STEPS = 128
 
 
 def write_saved_model(
     network: Network, signatures: dict[str, str], path: Path, batch: int | None = None
 ) -> None:
-    """`signatures` gives each graph to write its name in the file. The network is no longer fit to train."""
+    """Exports the graphs in `signatures`, under the names that it gives. The network cannot train after."""
     for layer in network.layers:
         if isinstance(layer, keras.layers.RNN):
             layer.use_cudnn = False  # Keras would pick it beside a GPU, and the file would then need one
             layer.cell.recurrent_dropout = 0.0  # Keras draws its mask even outside training
     traces = {"model": network.trace, "step": network.trace_steps, "decoder": network.trace_decoder}
-    functions = {signature: _concrete(traces[graph](), batch) for graph, signature in signatures.items()}
+    functions = {signature: _tf_function(traces[graph](), batch) for graph, signature in signatures.items()}
     module = tf.Module()
     module.weights = [weight.value for weight in network.weights]
     with full_disk_as_os_error():
@@ -46,7 +46,7 @@ def write_litert(network: Network, signatures: dict[str, str], path: Path, quant
 
 
 def saved_model_runner(path: Path) -> Callable[[str, dict[str, Array]], dict[str, Array]]:
-    with tf.device("CPU"):  # a GPU multiplies to only three digits
+    with tf.device("CPU"):  # a GPU's TensorFloat-32 keeps only three digits
         loaded = tf.saved_model.load(str(path))
 
     def run(signature: str, feed: dict[str, Array]) -> dict[str, Array]:
@@ -62,9 +62,9 @@ def litert_runner(path: Path) -> Callable[[str, dict[str, Array]], dict[str, Arr
     interpreter = Interpreter(model_content=path.read_bytes())
 
     def run(signature: str, feed: dict[str, Array]) -> dict[str, Array]:
-        one = interpreter.get_signature_runner(signature)
+        runner = interpreter.get_signature_runner(signature)
         rows = [
-            one(**{name: array[row : row + 1] for name, array in feed.items()})
+            runner(**{name: array[row : row + 1] for name, array in feed.items()})
             for row in range(len(feed["inputs"]))
         ]
         return {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
@@ -72,16 +72,16 @@ def litert_runner(path: Path) -> Callable[[str, dict[str, Array]], dict[str, Arr
     return run
 
 
-def _concrete(traced: Traced, batch: int | None) -> Any:
+def _tf_function(traced: Traced, batch: int | None) -> Any:
     function = keras.Function(list(traced.inputs.values()), list(traced.outputs.values()))
 
     def portable(operation: Any) -> Any:
         if batch and isinstance(operation, keras.layers.RNN):
-            return partial(_in_pieces, operation)
+            return partial(_run_in_chunks, operation)
         return PORTABLE.get(type(operation).__name__, operation)
 
-    def call(**given: Tensor) -> dict[str, Tensor]:
-        outputs = run_replacing(function, [given[name] for name in traced.inputs], portable)
+    def call(**tensors: Tensor) -> dict[str, Tensor]:
+        outputs = run_replacing(function, [tensors[name] for name in traced.inputs], portable)
         return dict(zip(traced.outputs, outputs, strict=True))
 
     specs = {
@@ -91,20 +91,20 @@ def _concrete(traced: Traced, batch: int | None) -> Any:
     return tf.function(call, autograph=False).get_concrete_function(**specs)
 
 
-def _in_pieces(
+def _run_in_chunks(
     layer: Any, values: Tensor, initial_state: list[Tensor] | None = None, **options: Any
 ) -> list[Tensor]:
-    """LiteRT copies all that a loop holds at every turn, so one loop over a long sequence is quadratic."""
+    """Runs a recurrent layer in chunks: LiteRT copies a loop's tensors at each step, which is quadratic."""
     batch, units = values.shape[0], layer.cell.units
     state = list(initial_state or [tf.zeros((batch, units)) for _ in layer.state_size])
 
-    def piece(at: Tensor, outputs: Tensor, *state: Tensor) -> list[Tensor]:
-        more, *next_state = layer(values[:, at : at + PIECE], initial_state=list(state), **options)
-        return [at + PIECE, tf.concat([outputs, more], axis=1), *next_state]
+    def run_chunk(at: Tensor, outputs: Tensor, *state: Tensor) -> list[Tensor]:
+        chunk, *next_state = layer(values[:, at : at + CHUNK_STEPS], initial_state=list(state), **options)
+        return [at + CHUNK_STEPS, tf.concat([outputs, chunk], axis=1), *next_state]
 
     _, outputs, *state = tf.while_loop(
         lambda at, *_: at < tf.shape(values)[1],
-        piece,
+        run_chunk,
         [0, tf.zeros((batch, 0, units)), *state],
         [tf.TensorShape(()), tf.TensorShape((batch, None, units)), *(tensor.shape for tensor in state)],
     )

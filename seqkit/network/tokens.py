@@ -1,4 +1,4 @@
-"""The output layers that write tokens: over a vocabulary, and through a decoder."""
+"""The output layers that predict tokens: a softmax over a vocabulary, and a decoder."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,59 +10,60 @@ from keras import ops
 from seqkit.network.adapter import Adapted
 from seqkit.network.blocks import dense
 from seqkit.network.chain import Chain
-from seqkit.network.flow import Flow, Memory, Place
+from seqkit.network.flow import Context, Flow, Memory
 from seqkit.network.outputs import OutputLayer
 from seqkit.network.padding import Tensor
 from seqkit.tasks.heads import Decoded, NextToken
 
-ALWAYS_SAMPLED = 400  # the commonest tokens; the nth of the others has a chance of this over n
+ALWAYS_SAMPLED = 400  # the most frequent tokens; the nth of the others is sampled with probability this / n
 
 
 class TokenLayer(OutputLayer):
-    def __init__(self, asked: NextToken, chain: Chain, name: str, seeds: Iterator[int]) -> None:
-        self.asked, self.layers = asked, []
-        if asked.tied:
+    def __init__(self, spec: NextToken, chain: Chain, name: str, seeds: Iterator[int]) -> None:
+        self.spec, self.layers = spec, []
+        if spec.tied:
             self.embedding = chain.layers[0]
             # An embedding has no bias. Tokens are numbered by frequency, so Zipf's law gives a good one.
-            self.bias = -np.log(np.arange(asked.size, dtype="float32") + 2)
+            self.bias = -np.log(np.arange(spec.size, dtype="float32") + 2)
             if chain.features != self.embedding.output_dim:
                 self.layers = [dense(self.embedding.output_dim, name, seeds)]
         else:
-            super().__init__(asked.size, name, seeds)
-        self.draws = keras.random.SeedGenerator(next(seeds))
+            super().__init__(spec.size, name, seeds)
+        self.generator = keras.random.SeedGenerator(next(seeds))
 
     def __call__(self, hidden: Tensor, adapted: Adapted | None = None) -> Tensor:
-        if not self.asked.tied:
+        if not self.spec.tied:
             return self.dense(hidden)
-        return self.embedding(self._narrowed(hidden), reverse=True) + self.bias
+        return self.embedding(self._project(hidden), reverse=True) + self.bias
 
     def for_loss(self, flow: Flow, adapted: Adapted, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """(real steps, tokens), with no padding: a wide output is most of the work."""
+        """Returns (steps, tokens) logits without the padding, because a wide output is most of the work."""
         targets = ops.reshape(targets, (-1,))
-        real = ops.nonzero(targets >= 0)[0]
-        hidden = ops.take(ops.reshape(flow.values, (-1, flow.values.shape[-1])), real, axis=0)
-        targets = ops.take(targets, real)
+        unpadded = ops.nonzero(targets >= 0)[0]
+        hidden = ops.take(ops.reshape(flow.values, (-1, flow.values.shape[-1])), unpadded, axis=0)
+        targets = ops.take(targets, unpadded)
         return (
-            self._sampled(hidden, targets)
-            if self.asked.sampled and flow.training
+            self._sampled_softmax(hidden, targets)
+            if self.spec.sampled and flow.training
             else (self(hidden), targets)
         )
 
-    def _narrowed(self, hidden: Tensor) -> Tensor:
+    def _project(self, hidden: Tensor) -> Tensor:
         return self.layers[0](hidden) if self.layers else hidden
 
-    def _sampled(self, hidden: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Each token is weighed by the inverse of its chance, so the softmax's sum is right on average."""
-        size = self.asked.size
-        chances = np.minimum(ALWAYS_SAMPLED / np.arange(1, size + 1), 1).astype("float32")
-        chances = ops.minimum(
-            ops.segment_sum(ops.ones_like(targets, "float32"), targets, size) + chances, 1.0
-        )
-        chosen = keras.random.uniform((size,), seed=self.draws) < chances
+    def _sampled_softmax(self, hidden: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the logits of a sampled softmax, and the targets' positions among them.
+
+        Each token is weighted by the inverse of its probability, so that the softmax's sum is unbiased.
+        """
+        size = self.spec.size
+        rates = np.minimum(ALWAYS_SAMPLED / np.arange(1, size + 1), 1).astype("float32")
+        rates = ops.minimum(ops.segment_sum(ops.ones_like(targets, "float32"), targets, size) + rates, 1.0)
+        chosen = keras.random.uniform((size,), seed=self.generator) < rates
         tokens = ops.nonzero(chosen)[0]
-        bias = -ops.log(chances)
-        if self.asked.tied:
-            hidden, weights, bias = self._narrowed(hidden), self.embedding.embeddings, bias + self.bias
+        bias = -ops.log(rates)
+        if self.spec.tied:
+            hidden, weights, bias = self._project(hidden), self.embedding.embeddings, bias + self.bias
         else:
             weights, bias = ops.transpose(self.dense.kernel), bias + self.dense.bias
         logits = ops.matmul(hidden, ops.transpose(ops.take(weights, tokens, axis=0))) + ops.take(bias, tokens)
@@ -70,19 +71,19 @@ class TokenLayer(OutputLayer):
 
 
 class DecoderLayer(OutputLayer):
-    """Gives the encoder's frames at the width of the decoder's embedding, and holds the decoder."""
+    """Projects the encoder's frames to the width of the decoder's embedding, and holds the decoder."""
 
-    def __init__(self, asked: Decoded, name: str, seeds: Iterator[int]) -> None:
-        super().__init__(asked.outputs, name, seeds)
-        tokens = asked.tokens
-        start = Place("decoder_", tokens.size, seeds, causal=True, tied=tokens.tied, memory=asked.outputs)
-        self.chain = Chain(asked.chain, start)
+    def __init__(self, spec: Decoded, name: str, seeds: Iterator[int]) -> None:
+        super().__init__(spec.outputs, name, seeds)
+        tokens = spec.tokens
+        start = Context("decoder_", tokens.size, seeds, causal=True, tied=tokens.tied, memory=spec.outputs)
+        self.chain = Chain(spec.chain, start)
         self.output = TokenLayer(tokens, self.chain, "decoder_output", seeds)
         self.layers += self.chain.layers + self.output.layers
 
     def for_loss(self, flow: Flow, adapted: Adapted, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """The decoder reads the true tokens so far."""
-        memory, wanted = Memory(self.dense(flow.values), flow.lengths), targets[:, 1:]
-        lengths = ops.sum(ops.cast(wanted >= 0, "int32"), axis=1)
-        so_far = replace(flow, values=ops.maximum(targets[:, :-1], 0), lengths=lengths, memory=memory)
-        return self.output.for_loss(self.chain(so_far), adapted, wanted)
+        """Runs the decoder with teacher forcing: it reads the true tokens so far."""
+        memory, next_tokens = Memory(self.dense(flow.values), flow.lengths), targets[:, 1:]
+        lengths = ops.sum(ops.cast(next_tokens >= 0, "int32"), axis=1)
+        forced = replace(flow, values=ops.maximum(targets[:, :-1], 0), lengths=lengths, memory=memory)
+        return self.output.for_loss(self.chain(forced), adapted, next_tokens)

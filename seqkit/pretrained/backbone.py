@@ -15,26 +15,26 @@ CHOICES = "Give a DINOv2 model such as facebook/dinov2-small, a folder that hold
 
 
 class Backbone:
-    """Safe to call from several threads, and each call uses one core."""
+    """Extracts image features. It is thread-safe, and each call uses one core."""
 
     def __init__(self, graph: bytes) -> None:
         self._session = session_of(graph)
         batch, side, *_ = self._session.get_inputs()[0].shape
         self.size: int = side
-        self._batch = batch if isinstance(batch, int) else 1  # one picture's work stays in the cache
+        self._batch = batch if isinstance(batch, int) else 1  # one image's activations fit in the cache
 
     def __call__(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        """(batch, size, size, 3) to (batch, steps, width)"""
-        filled = np.pad(pixels, [(0, -len(pixels) % self._batch), (0, 0), (0, 0), (0, 0)])
-        batches = filled.reshape(-1, self._batch, *pixels.shape[1:])
+        """Maps (batch, size, size, 3) pixels to (batch, steps, width) features."""
+        padded = np.pad(pixels, [(0, -len(pixels) % self._batch), (0, 0), (0, 0), (0, 0)])
+        batches = padded.reshape(-1, self._batch, *pixels.shape[1:])
         features = [self._session.run(["features"], {"pixels": batch})[0] for batch in batches]
         return np.concatenate(features)[: len(pixels)]
 
 
 def backbone_graph(source: str, size: int, grid: bool) -> bytes:
-    """With `grid`, a step for each part of the picture, and otherwise one step for the whole.
+    """Returns the graph. With `grid` it gives a step for each cell of the image, and otherwise one step.
 
-    An ONNX model with a fixed input size keeps it, so ask `Backbone.size`.
+    An ONNX model with a fixed input size keeps it, so read the size from `Backbone.size`.
     """
     if source.lower().endswith(".onnx") and not Path(source).is_dir():
         return _from_onnx(source, size, grid)
@@ -44,13 +44,13 @@ def backbone_graph(source: str, size: int, grid: bool) -> bytes:
 def _from_onnx(source: str, size: int, grid: bool) -> bytes:
     import onnx  # prediction needs only the runtime
 
-    from seqkit.pretrained.onnx_wrapper import wrapped
+    from seqkit.pretrained.onnx_wrapper import wrap_model
 
     if not Path(source).is_file():
         raise UserError(f"there is no such file. {CHOICES}", source)
-    with _blaming(source):
+    with _as_user_error(source):
         model = onnx.load(source, format="protobuf")
-        return wrapped(model, source, size, grid)
+        return wrap_model(model, source, size, grid)
 
 
 def _from_weights(source: str, size: int, grid: bool) -> bytes:
@@ -58,21 +58,21 @@ def _from_weights(source: str, size: int, grid: bool) -> bytes:
 
     from seqkit.pretrained.dinov2 import dinov2, is_dinov2
 
-    with _blaming(source):
-        config = json.loads(_file(source, "config.json").read_bytes())
+    with _as_user_error(source):
+        config = json.loads(_find_file(source, "config.json").read_bytes())
         if not is_dinov2(config):
             found = f"its architecture is {quoted(config.get('model_type'))}"
             raise UserError(f"{found}, and only DINOv2 small, base and large are built in. {CHOICES}", source)
         if size <= 0 or size % config["patch_size"]:
             raise UserError(f"the size must be a multiple of {config['patch_size']}, not {size}.", source)
-        stored = load_file(_file(source, "model.safetensors"))
+        stored = load_file(_find_file(source, "model.safetensors"))
         weights = {name.removeprefix("dinov2."): array.astype(np.float32) for name, array in stored.items()}
         graph: bytes = dinov2(config, weights, size, grid).SerializeToString()
         return graph
 
 
 @contextmanager
-def _blaming(source: str) -> Iterator[None]:
+def _as_user_error(source: str) -> Iterator[None]:
     try:
         yield
     except UserError:
@@ -82,15 +82,15 @@ def _blaming(source: str) -> Iterator[None]:
         raise UserError(f"the backbone cannot be used: {reason}. {CHOICES}", source) from error
 
 
-def _file(source: str, name: str) -> Path:
+def _find_file(source: str, name: str) -> Path:
     if not Path(source).is_dir():
-        return _downloaded(source, name)
+        return _download(source, name)
     if not Path(source, name).is_file():
         raise UserError(f"the folder has no {name}. {CHOICES}", source)
     return Path(source, name)
 
 
-def _downloaded(source: str, name: str) -> Path:
+def _download(source: str, name: str) -> Path:
     import huggingface_hub as hub
     from huggingface_hub import errors
 

@@ -33,16 +33,16 @@ def dinov2(config: Mapping[str, Any], weights: Mapping[str, Floats], size: int, 
         bias = weights.get(f"{name}.bias")
         return x if bias is None else node("Add", x, node.constant(bias * scale))
 
-    def span(x: str, start: int, stop: int) -> str:
+    def slice_steps(x: str, start: int, stop: int) -> str:
         return node("Slice", x, *(node.constant([value], np.int64) for value in (start, stop, 1)))
 
     kernel, bias = (weights[f"embeddings.patch_embeddings.projection.{part}"] for part in ("weight", "bias"))
     x = node(
         "Conv", node.normalised_pixels(), node.constant(kernel), node.constant(bias), strides=[patch] * 2
     )
-    x = node.swap(node.reshape(x, 0, width, side * side))
+    x = node.transpose(node.reshape(x, 0, width, side * side))
     x = node("Pad", x, node.constant([0, 1, 0, 0, 0, 0], np.int64))  # room for the class token
-    x = node("Add", x, node.constant(_token_offsets(weights, side)))  # (batch, 1 + side², width)
+    x = node("Add", x, node.constant(_position_embeddings(weights, side)))  # (batch, 1 + side², width)
 
     for index in range(config["num_hidden_layers"]):
         layer = f"encoder.layer.{index}"
@@ -55,21 +55,22 @@ def dinov2(config: Mapping[str, Any], weights: Mapping[str, Floats], size: int, 
         x = node("Add", x, dense(y, f"{layer}.mlp.fc2", weights[f"{layer}.layer_scale2.lambda1"]))
 
     x = norm(x, "layernorm")
-    whole, patches = span(x, 0, 1), span(x, 1, 1 + side * side)
+    class_token, patches = slice_steps(x, 0, 1), slice_steps(x, 1, 1 + side * side)
     if grid:
-        cells = node.reshape(node.swap(patches), 0, width, side, side)
+        cells = node.reshape(node.transpose(patches), 0, width, side, side)
         cells = node("AveragePool", cells, kernel_shape=[2, 2], strides=[2, 2], pads=[0, 0, *[side % 2] * 2])
-        node("Concat", whole, node.swap(node.reshape(cells, 0, width, -1)), axis=1, to_name="features")
+        cells = node.transpose(node.reshape(cells, 0, width, -1))
+        node("Concat", class_token, cells, axis=1, output="features")
         output = features_output("batch", 1 + math.ceil(side / 2) ** 2, width)
     else:
-        node("Concat", whole, node.mean_step(patches), axis=2, to_name="features")
+        node("Concat", class_token, node.mean_over_steps(patches), axis=2, output="features")
         output = features_output("batch", 1, 2 * width)
-    graph = helper.make_graph(node.written, "dinov2", [pixels_input("batch", size)], [output])
+    graph = helper.make_graph(node.nodes, "dinov2", [pixels_input("batch", size)], [output])
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
 
 
-def _token_offsets(weights: Mapping[str, Floats], side: int) -> Floats:
-    """The class token with its position, then the patches' positions, resized to a grid of this side."""
+def _position_embeddings(weights: Mapping[str, Floats], side: int) -> Floats:
+    """Returns the class token with its position embedding, then the patches', resized to this grid."""
     positions = weights["embeddings.position_embeddings"][0]
     trained_side = math.isqrt(len(positions) - 1)
     resize = _bicubic(trained_side, side)
@@ -79,11 +80,11 @@ def _token_offsets(weights: Mapping[str, Floats], side: int) -> Floats:
 
 
 def _bicubic(old: int, new: int) -> Floats:
-    """(new, old), as PyTorch resizes: Keys's kernel with a = -0.75, edges repeated, no antialiasing."""
+    """Returns the (new, old) matrix of PyTorch's resize: Keys's a = -0.75, edges repeated, no antialias."""
     centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
     taps = np.floor(centres).astype(int) + np.arange(-1, 3)
-    gap = np.abs(taps - centres)
-    shares = np.where(gap <= 1, (1.25 * gap - 2.25) * gap**2 + 1, -0.75 * (gap - 1) * (gap - 2) ** 2)
+    d = np.abs(taps - centres)
+    weights = np.where(d <= 1, (1.25 * d - 2.25) * d**2 + 1, -0.75 * (d - 1) * (d - 2) ** 2)
     matrix = np.zeros((new, old))
-    np.add.at(matrix, (np.arange(new)[:, None], taps.clip(0, old - 1)), shares)
+    np.add.at(matrix, (np.arange(new)[:, None], taps.clip(0, old - 1)), weights)
     return matrix

@@ -1,4 +1,4 @@
-"""Checkpoints: how far training has come, and the arrays that it needs to go on."""
+"""Checkpoints: the training state, and the arrays that are needed to resume."""
 
 import zipfile
 from dataclasses import dataclass, field
@@ -16,15 +16,15 @@ from seqkit.training.progress import Epoch
 
 
 @dataclass
-class Stretch:
-    """Where the main training, or the last fit, stands."""
+class Phase:
+    """The progress of one phase of training: the main one, or a last fit."""
 
     seconds: float = 0.0
-    epoch_start: int = 0  # the first step of the epoch under way
+    epoch_start: int = 0  # the first step of the current epoch
     epoch_seconds: float = 0.0
     epoch_loss: float = 0.0  # summed over its targets
     epoch_targets: float = 0.0
-    ended: str | None = None  # and why
+    ended: str | None = None  # the reason for stopping
 
 
 @dataclass
@@ -33,7 +33,7 @@ class State:
     history: list[Epoch] = field(default_factory=list)
     kept_epoch: int = 0
     best_loss: float = inf
-    stretch: Stretch = field(default_factory=Stretch)
+    stretch: Phase = field(default_factory=Phase)  # the current phase; checkpoints store this name
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ class Checkpoint:
     kept_weights: list[Array]
 
 
-# JSON would turn a loss that is no number into null, but inside a tuple the setting reaches the dataclass.
+# JSON would turn a NaN loss into null. The setting reaches a dataclass only inside a tuple.
 _STATE = TypeAdapter(tuple[State], config=ConfigDict(ser_json_inf_nan="constants"))
 
 
 def save(checkpoint: Checkpoint, path: Path) -> None:
-    """One flat array, since an entry for each would cost a short epoch much of its time."""
+    """Writes one flat array, since an entry for each would cost a short epoch much of its time."""
     arrays = [array.ravel().view(np.uint8) for array in checkpoint.variables + checkpoint.kept_weights]
     state = np.frombuffer(_STATE.dump_json((checkpoint.state,)), np.uint8)
     with replacing(path) as file:
@@ -56,14 +56,14 @@ def save(checkpoint: Checkpoint, path: Path) -> None:
 
 
 def load(content: bytes, variables: list[Array], weights: list[Array], path: Path | None) -> Checkpoint:
-    """The arrays that are given tell the shapes and types."""
+    """Parses a checkpoint. `variables` and `weights` supply the shapes and types of its arrays."""
     try:
         with np.load(BytesIO(content)) as saved:
             [state], flat = _STATE.validate_json(saved["state"].tobytes()), saved["arrays"]
-        likes = variables + (weights if state.kept_epoch else [])
-        pieces = np.split(flat, np.cumsum([like.nbytes for like in likes[:-1]]))
+        templates = variables + (weights if state.kept_epoch else [])
+        pieces = np.split(flat, np.cumsum([like.nbytes for like in templates[:-1]]))
         arrays = [
-            piece.view(like.dtype).reshape(like.shape) for piece, like in zip(pieces, likes, strict=True)
+            piece.view(like.dtype).reshape(like.shape) for piece, like in zip(pieces, templates, strict=True)
         ]
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
         raise UserError(

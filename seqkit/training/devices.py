@@ -1,4 +1,4 @@
-"""Where a network trains."""
+"""The device that a network trains on, and whether cuDNN, the CPU kernels or Keras runs a layer."""
 
 from contextlib import suppress
 from typing import Any
@@ -25,7 +25,7 @@ def find_devices() -> None:
 
 
 def grow_gpu_memory() -> None:
-    """By default TensorFlow takes all of it at once. Call this before anything else configures a GPU."""
+    """Stops TensorFlow from taking all GPU memory at once. Call it before anything else configures a GPU."""
     for gpu in tf.config.get_visible_devices("GPU"):
         tf.config.experimental.set_memory_growth(gpu, True)
 
@@ -46,8 +46,8 @@ def kind() -> str:
 
 
 def path_of(layer: Recurrent, cudnn: bool = True) -> str:
-    """What runs this layer in training, on this machine."""
-    if layer.why_not_cudnn():  # the kernels do just what cuDNN does
+    """Returns what runs this layer in training on this machine: Keras, cuDNN or the CPU kernels."""
+    if layer.why_not_cudnn():  # the kernels support the same layers as cuDNN
         return "Keras"
     return "cuDNN" if cudnn and has_gpu() else KERNELS
 

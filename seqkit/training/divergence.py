@@ -1,4 +1,4 @@
-"""Why a loss is no longer a number."""
+"""Diagnosing divergence: why a loss became NaN or infinite."""
 
 import math
 
@@ -12,19 +12,19 @@ from seqkit.recipe.layers import Classic
 from seqkit.tasks.heads import Blueprint
 from seqkit.training.progress import Epoch
 
-LARGE = 1e6  # for an input that is not scaled
-HIGH_RATE = 0.05
+LARGE_INPUT = 1e6  # for an input that is not scaled
+HIGH_LEARNING_RATE = 0.05
 SAMPLE = 256
 
 
-def diverged(epoch: Epoch, blueprint: Blueprint, examples: Examples, settings: Train) -> UserError:
-    """The likeliest cause, under the key that mends it."""
-    lower = f"Try {min(settings.learning_rate / 10, Train().learning_rate):g}"
+def divergence_error(epoch: Epoch, blueprint: Blueprint, examples: Examples, settings: Train) -> UserError:
+    """Returns an error that names the likeliest cause, and the recipe key that fixes it."""
+    advice = f"Try {min(settings.learning_rate / 10, Train().learning_rate):g}"
     largest = np.abs(examples[subsample(len(examples), SAMPLE)].main.last(SAMPLE).padded()).max()
     only_validation = math.isfinite(epoch.loss) and not math.isfinite(epoch.validation_loss or 0)
-    if settings.learning_rate > HIGH_RATE:
-        key, cause = "train.learning_rate", f"too high a learning rate. {lower}"
-    elif blueprint.adapter.scaling == "none" and largest > LARGE:
+    if settings.learning_rate > HIGH_LEARNING_RATE:
+        key, cause = "train.learning_rate", f"too high a learning rate. {advice}"
+    elif blueprint.adapter.scaling == "none" and largest > LARGE_INPUT:
         key, cause = "adapter.scaling", f"unscaled inputs as large as {largest:.3g}. Try standard"
     elif any(isinstance(layer, Classic) and layer.activation == "relu" for layer in blueprint.layers):
         key, cause = "layers", "relu in a recurrent layer, whose state can grow without bound. Try tanh"
@@ -36,5 +36,5 @@ def diverged(epoch: Epoch, blueprint: Blueprint, examples: Examples, settings: T
     elif settings.clip_norm is None:
         key, cause = "train.clip_norm", "gradients that are not clipped. Try 1"
     else:
-        key, cause = "train.learning_rate", f"too high a learning rate. {lower}"
+        key, cause = "train.learning_rate", f"too high a learning rate. {advice}"
     return UserError(f"the loss was not a number in epoch {epoch.number}, likely from {cause}.", key=key)

@@ -1,4 +1,4 @@
-"""The CPU kernels as a differentiable TensorFlow op, on the weights of the stock Keras layers."""
+"""The recurrent and CTC kernels as differentiable TensorFlow ops, on stock Keras layers' weights."""
 
 from typing import Any
 
@@ -23,9 +23,9 @@ def recur_fastest(
 def recur_in_kernels(
     recurrence: Recurrence, values: Tensor, lengths: Tensor, state: list[Tensor], training: bool
 ) -> tuple[Tensor, list[Tensor]]:
-    """The kernel keeps what the gradient needs, so each step's gradient is taken before the next step.
+    """Runs a layer in the CPU kernels. No gradient flows into a given state.
 
-    No gradient flows into a state that is given.
+    The kernel keeps the activations, so each backward pass must come before the next forward pass.
     """
     from seqkit.kernels import recurrence as kernels
 
@@ -35,14 +35,14 @@ def recur_in_kernels(
         declared.cell, values.shape[-1], declared.units, declared.directions, only_last
     )
     shape = [None, *([] if only_last else [values.shape[1]]), declared.units * declared.directions]
-    of_values = may_need_gradient(values)  # if not, a large product is saved
+    of_values = may_need_gradient(values)  # if not, a large matrix product is skipped
 
-    def forward(values: Any, lengths: Any, *given: Any) -> Any:
+    def forward(values: Any, lengths: Any, *arrays: Any) -> Any:
         if not state:
-            return kernel.forward(values, lengths, given, training)
-        whole = np.full_like(lengths, values.shape[1])  # as in Keras
+            return kernel.forward(values, lengths, arrays, training)
+        full_lengths = np.full_like(lengths, values.shape[1])  # as in Keras
         return kernel.forward(
-            values, whole, given[len(state) :], training, given[: len(state)]
+            values, full_lengths, arrays[len(state) :], training, arrays[: len(state)]
         ), *kernel.final_state()
 
     def backward(d_outputs: Any) -> Any:
@@ -57,8 +57,8 @@ def recur_in_kernels(
 
         def gradient(d_outputs: Tensor, *_: Tensor) -> list[Tensor]:
             d_values, *d_weights = tf.numpy_function(backward, [d_outputs], [tf.float32] * (1 + len(weights)))
-            for found, given in zip([d_values, *d_weights], [values, *weights], strict=True):
-                found.set_shape(given.shape)
+            for d_tensor, tensor in zip([d_values, *d_weights], [values, *weights], strict=True):
+                d_tensor.set_shape(tensor.shape)
             return [d_values if of_values else None, *d_weights]
 
         return outputs, gradient

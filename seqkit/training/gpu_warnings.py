@@ -1,4 +1,4 @@
-"""What a user must hear of TensorFlow's search for GPUs, out of all that it logs."""
+"""The warnings that a user needs from TensorFlow's log of its search for GPUs."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 PCI_DEVICES = Path("/sys/bus/pci/devices")
 NVIDIA = "0x10de"
 
-WARNINGS = {  # by TensorFlow's own words
+WARNINGS = {  # keyed by a pattern of TensorFlow's log
     r"Cannot dlopen some GPU libraries": (
         "TensorFlow found a GPU but not the CUDA libraries, so it will use the CPU. "
         "In seqkit's folder, run: pip install -c constraints.txt '.[gpu]'"

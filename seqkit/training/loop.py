@@ -1,4 +1,4 @@
-"""The training loop: epochs, early stopping, the time limit, the last fit, and going on from a checkpoint."""
+"""The training loop: epochs, early stopping, the time limit, the last fit, and resuming a checkpoint."""
 
 import math
 import time
@@ -14,25 +14,25 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Train
 from seqkit.tasks.inference import MAX_SERIES_STEPS
 from seqkit.training import checkpoints, devices
-from seqkit.training.checkpoints import Checkpoint, State, Stretch
+from seqkit.training.checkpoints import Checkpoint, Phase, State
 from seqkit.training.distribute.replicas import Replicas
-from seqkit.training.divergence import diverged
+from seqkit.training.divergence import divergence_error
 from seqkit.training.progress import DIVERGED, Epoch, Progress, Watcher, describe_devices
 from seqkit.training.schedule import Schedule
 from seqkit.training.train_step import Steps
 
-CALL_SECONDS = 0.2  # Ctrl-C, the clock and the display are heeded between calls
-CHECKPOINT_SECONDS = 55  # within an epoch; the rest of a minute is for the call under way
-VALIDATION_STEPS = 8192  # in one batch
-VALIDATION_OUTPUTS = 30_000_000
-MAX_VALIDATION = 10_000  # examples that each epoch is judged on
-LAST_FIT_RATE = 0.5  # as a share of `train.learning_rate`
+CALL_SECONDS = 0.2  # Ctrl-C, the time limit and the progress bar are handled between calls
+CHECKPOINT_SECONDS = 55  # within an epoch; the rest of a minute is for the current call
+MAX_VALIDATION_STEPS = 8192  # in one batch
+MAX_VALIDATION_LOGITS = 30_000_000
+MAX_VALIDATION_EXAMPLES = 10_000  # examples that the validation loss is computed on
+LAST_FIT_RATE = 0.5  # as a fraction of `train.learning_rate`
 
-Vary = Callable[[Examples, np.random.Generator], Examples]
+Augment = Callable[[Examples, np.random.Generator], Examples]
 
 
 class Trainer:
-    """It writes checkpoints in `folder`, and goes on from those that it finds there."""
+    """Trains a network. It writes checkpoints in `folder`, and resumes from those that it finds there."""
 
     def __init__(
         self,
@@ -40,101 +40,103 @@ class Trainer:
         train: Examples,
         validation: Examples,
         settings: Train,
-        watch: Watcher,
-        vary: Vary | None = None,
+        callback: Watcher,
+        augment: Augment | None = None,
         folder: Path | None = None,
         last_fits: int = 1,  # how many the time limit must leave room for
     ) -> None:
         self.replicas, self.network, self.team = replicas, replicas.first, replicas.team
-        self.train, self.settings, self.watch, self.vary, self.folder = train, settings, watch, vary, folder
+        self.train, self.settings, self.folder = train, settings, folder
+        self.callback, self.augment = callback, augment
         self.seconds = (settings.time_limit or math.inf) / (1 + last_fits * settings.last_fit)
-        self.state, self.stretches = State(), 0
+        self.state, self.phases = State(), 0
         self.kept_weights: list[Array] = []
-        self.batches: list[Array] = []  # of the epoch under way
+        self.batches: list[Array] = []  # of the current epoch
         self.rate, self.steps_per_call = 0.0, 1
-        self.learn = Steps(replicas, train, self._feed, settings)
-        sample = validation[subsample(len(validation), MAX_VALIDATION)]
+        self.train_steps = Steps(replicas, train, self._feed, settings)
+        sample = validation[subsample(len(validation), MAX_VALIDATION_EXAMPLES)]
         max_steps = min(
-            VALIDATION_STEPS,
-            VALIDATION_OUTPUTS // self.network.widest,
+            MAX_VALIDATION_STEPS,
+            MAX_VALIDATION_LOGITS // self.network.widest,
             MAX_SERIES_STEPS // self.network.blueprint.rows_per_example,
         )
-        self.checks = list(by_length(sample.sizes, max_steps))
-        self.validate = Steps(replicas, train, lambda step: (sample[self.checks[step]], 0.0), None)
+        self.val_batches = list(by_length(sample.sizes, max_steps))
+        self.validate = Steps(replicas, train, lambda step: (sample[self.val_batches[step]], 0.0), None)
 
     def run(self) -> str:
-        """Gives the reason for stopping, and leaves the network with the weights that are kept."""
+        """Trains, restores the kept weights, and returns the reason for stopping."""
         settings = self.settings
         with dropping_custom_gradients():  # the process may go on to train others
-            self.learn(0, 0)  # compiles, off the clock
-            if self.checks:
+            self.train_steps(0, 0)  # compiles before the time limit starts
+            if self.val_batches:
                 self.validate(0, 0)
         epochs = range(1, settings.epochs + 1)
-        stopped = self._follow(Schedule(self.train, epochs, settings.learning_rate, self.seconds, False))
+        stopped = self._run_phase(Schedule(self.train, epochs, settings.learning_rate, self.seconds, False))
         self.last_fit_epochs = math.ceil(settings.last_fit * self.state.kept_epoch)
         return stopped
 
     def last_fit(self, examples: Examples) -> None:
-        """Goes on from the kept weights with more examples, when none are left to judge it by."""
+        """Continues from the kept weights on more examples, without validation."""
         settings, first = self.settings, len(self.state.history) + 1
         epochs, seconds = range(first, first + self.last_fit_epochs), self.seconds * settings.last_fit
-        self._follow(Schedule(examples, epochs, settings.learning_rate * LAST_FIT_RATE, seconds, True))
+        self._run_phase(Schedule(examples, epochs, settings.learning_rate * LAST_FIT_RATE, seconds, True))
 
     @property
     def has_diverged(self) -> bool:
         return self.state.stretch.ended == DIVERGED
 
-    def _follow(self, schedule: Schedule) -> str:
-        self.schedule, self.state.stretch = schedule, Stretch(epoch_start=self.state.step)
-        self.stretches += 1
+    def _run_phase(self, schedule: Schedule) -> str:
+        self.schedule, self.state.stretch = schedule, Phase(epoch_start=self.state.step)
+        self.phases += 1
         self._resume()
-        state, stretch = self.state, self.state.stretch
-        self.began, self.saved_at = time.perf_counter() - stretch.seconds, stretch.seconds
-        while not stretch.ended:
-            epoch = self._epoch(len(state.history) + 1)
+        state, phase = self.state, self.state.stretch
+        self.started, self.saved_at = time.perf_counter() - phase.seconds, phase.seconds
+        while not phase.ended:
+            epoch = self._run_epoch(len(state.history) + 1)
             state.history.append(epoch)
-            stretch.ended = self._judge(epoch)
-            state.stretch = stretch = Stretch(stretch.seconds, state.step, ended=stretch.ended)
+            phase.ended = self._early_stopping(epoch)
+            state.stretch = phase = Phase(phase.seconds, state.step, ended=phase.ended)
             self._save()
             self._report(epoch)
-        if stretch.ended == DIVERGED:
-            error = diverged(state.history[-1], self.network.blueprint, self.train, self.settings)
+        if phase.ended == DIVERGED:
+            error = divergence_error(state.history[-1], self.network.blueprint, self.train, self.settings)
             if not self.kept_weights:
                 raise error
             note(f"Training stopped early, and kept the weights of epoch {state.kept_epoch}. {error}")
         self.replicas.set_weights(self.kept_weights)
-        return stretch.ended
+        return phase.ended
 
-    def _epoch(self, number: int) -> Epoch:
-        state, stretch, settings = self.state, self.state.stretch, self.settings
-        began, examples = self._tick() - stretch.epoch_seconds, self.schedule.examples
+    def _run_epoch(self, number: int) -> Epoch:
+        state, phase, settings = self.state, self.state.stretch, self.settings
+        started, examples = self._update_clock() - phase.epoch_seconds, self.schedule.examples
         size = min(settings.epoch_size or len(examples), len(examples))
         if self.network.head.carries_state:
             self.batches = in_streams(len(examples), settings.batch_size, size, settings.seed, number)
         else:
             self.batches = shuffled(examples.sizes, settings.batch_size, size, settings.seed, number)
-        end = stretch.epoch_start + len(self.batches)
+        end = phase.epoch_start + len(self.batches)
         while True:
-            called, count = stretch.seconds, min(self.steps_per_call, end - state.step)
-            loss, targets = self.learn(state.step, state.step + count).tolist()
+            call_start, count = phase.seconds, min(self.steps_per_call, end - state.step)
+            loss, targets = self.train_steps(state.step, state.step + count).tolist()
             state.step += count
-            stretch.epoch_loss += loss
-            stretch.epoch_targets += targets
-            now = self._tick()
-            self.steps_per_call = max(int(count * CALL_SECONDS / max(now - called, 1e-6)), 1)
+            phase.epoch_loss += loss
+            phase.epoch_targets += targets
+            now = self._update_clock()
+            self.steps_per_call = max(int(count * CALL_SECONDS / max(now - call_start, 1e-6)), 1)
             self._report()
             if state.step == end or now >= self.schedule.seconds or not math.isfinite(loss):
                 break
             if now - self.saved_at >= CHECKPOINT_SECONDS:
-                stretch.epoch_seconds = now - began
+                phase.epoch_seconds = now - started
                 self._save()
-        validating = self.checks and not self.schedule.is_last_fit
-        loss, targets = self.validate(0, len(self.checks)).tolist() if validating else (0, 0)
-        own_loss = stretch.epoch_loss / max(stretch.epoch_targets, 1)
-        return Epoch(number, own_loss, loss / targets if targets else None, self.rate, self._tick() - began)
+        validating = self.val_batches and not self.schedule.is_last_fit
+        loss, targets = self.validate(0, len(self.val_batches)).tolist() if validating else (0, 0)
+        train_loss = phase.epoch_loss / max(phase.epoch_targets, 1)
+        validation_loss = loss / targets if targets else None
+        return Epoch(number, train_loss, validation_loss, self.rate, self._update_clock() - started)
 
-    def _judge(self, epoch: Epoch) -> str | None:
-        """Keeps the weights if they are the best so far, and gives the reason to stop, if there is one."""
+    def _early_stopping(self, epoch: Epoch) -> str | None:
+        """Applies early stopping: keeps the weights if they are the best, and returns any reason to stop."""
         state, patience, weights = self.state, self.settings.patience, self.replicas.weights()
         losses = epoch.loss + (epoch.validation_loss or 0)
         if not (math.isfinite(losses) and all(np.isfinite(weight).all() for weight in weights)):
@@ -149,46 +151,46 @@ class Trainer:
             return "stopped improving"
         return "finished its epochs" if epoch.number == self.schedule.epochs[-1] else None
 
-    def _tick(self) -> float:
-        """The seconds of this stretch by the chief's clock, so that all machines decide alike."""
-        self.state.stretch.seconds = self.team.chiefs(time.perf_counter() - self.began)
+    def _update_clock(self) -> float:
+        """Updates and returns the phase's seconds by the chief's clock, so that all machines decide alike."""
+        self.state.stretch.seconds = self.team.chiefs(time.perf_counter() - self.started)
         return self.state.stretch.seconds
 
     @property
-    def _checkpoint(self) -> Path | None:
-        """Each stretch keeps its own, because calibration and scoring need the weights that it ended with."""
-        name = f"last_fit_{self.stretches - 1}" if self.schedule.is_last_fit else "training"
+    def _checkpoint_path(self) -> Path | None:
+        """Returns this phase's checkpoint file. Calibration and scoring need each phase's final weights."""
+        name = f"last_fit_{self.phases - 1}" if self.schedule.is_last_fit else "training"
         return self.folder and self.folder / f"{name}.npz"
 
     def _save(self) -> None:
-        self.saved_at, path = self.state.stretch.seconds, self._checkpoint
+        self.saved_at, path = self.state.stretch.seconds, self._checkpoint_path
         if path and self.has_diverged and not self.kept_weights:
-            path.unlink(missing_ok=True)  # it would only lead here again
+            path.unlink(missing_ok=True)  # resuming would only diverge again
         elif path:
-            checkpoints.save(Checkpoint(self.state, self.learn.snapshot(), self.kept_weights), path)
+            checkpoints.save(Checkpoint(self.state, self.train_steps.snapshot(), self.kept_weights), path)
 
     def _resume(self) -> None:
-        path = self._checkpoint
+        path = self._checkpoint_path
         if content := self.team.chiefs_bytes(path.read_bytes() if path and path.exists() else b""):
-            saved = checkpoints.load(content, self.learn.snapshot(), self.replicas.weights(), path)
+            saved = checkpoints.load(content, self.train_steps.snapshot(), self.replicas.weights(), path)
             self.state, self.kept_weights = saved.state, saved.kept_weights
-            self.learn.restore(saved.variables)
+            self.train_steps.restore(saved.variables)
 
     def _feed(self, step: int) -> tuple[Examples, float]:
-        self.rate = self.schedule.rate(self._done(step + 1))
+        self.rate = self.schedule.rate(self._fraction_done(step + 1))
         batch = self.schedule.examples[self.batches[step - self.state.stretch.epoch_start]]
-        if self.vary:
-            batch = self.vary(batch, np.random.default_rng([self.settings.seed, step]))
+        if self.augment:
+            batch = self.augment(batch, np.random.default_rng([self.settings.seed, step]))
         return batch, self.rate
 
-    def _done(self, step: int) -> float:
+    def _fraction_done(self, step: int) -> float:
         epochs = len(self.state.history) + (step - self.state.stretch.epoch_start) / len(self.batches)
-        return self.schedule.done(epochs, time.perf_counter() - self.began)
+        return self.schedule.fraction_done(epochs, time.perf_counter() - self.started)
 
     def _report(self, finished: Epoch | None = None) -> None:
-        done = self._done(self.state.step)
+        done = self._fraction_done(self.state.step)
         left = self.state.stretch.seconds * (1 - done) / done
         history, schedule = self.state.history, self.schedule
         epoch = finished.number if finished else len(history) + 1
-        last, where = schedule.epochs[-1], describe_devices(devices.kind(), self.team.size)
-        self.watch(Progress(epoch, last, done, left, schedule.is_last_fit, history, finished, where))
+        last, hardware = schedule.epochs[-1], describe_devices(devices.kind(), self.team.size)
+        self.callback(Progress(epoch, last, done, left, schedule.is_last_fit, history, finished, hardware))

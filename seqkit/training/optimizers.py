@@ -1,4 +1,7 @@
-"""Optimisers as one fused TensorFlow op for each weight. Keras's own take a dozen, which small steps feel."""
+"""Optimisers (Adam, RMSprop, SGD), with gradient clipping and weight decay.
+
+Each update is one fused TensorFlow op for each weight. Keras's own take a dozen, which slows small steps.
+"""
 
 from typing import Any
 
@@ -7,7 +10,7 @@ import tensorflow as tf
 from seqkit.recipe.keys import Train
 
 # Keras's defaults, except that SGD has momentum too.
-MOMENTUM, SECOND_MOMENTUM, RMS_DECAY, EPSILON = 0.9, 0.999, 0.9, 1e-7
+MOMENTUM, BETA_2, RMS_DECAY, EPSILON = 0.9, 0.999, 0.9, 1e-7
 
 
 class Optimizer:
@@ -16,14 +19,14 @@ class Optimizer:
         self.slots = [[tf.Variable(tf.zeros_like(weight)) for _ in range(2)] for weight in weights]
 
     def apply(self, gradients: list[Any], rate: Any, step: Any) -> None:
-        """`step` counts from 1."""
+        """Applies gradient clipping by global norm, weight decay and the update. `step` counts from 1."""
         settings = self.settings
         gradients = [tf.convert_to_tensor(gradient) for gradient in gradients]
         if settings.clip_norm:
             norm = tf.sqrt(2 * tf.add_n([tf.nn.l2_loss(gradient) for gradient in gradients]))
             factor = settings.clip_norm / tf.maximum(norm, settings.clip_norm)
             gradients = [gradient * factor for gradient in gradients]
-        powers = MOMENTUM**step, SECOND_MOMENTUM**step
+        powers = MOMENTUM**step, BETA_2**step
         for weight, gradient, (first, second) in zip(self.weights, gradients, self.slots, strict=True):
             if settings.weight_decay and len(weight.shape) > 1:
                 weight.assign(weight * (1 - rate * settings.weight_decay))
@@ -34,7 +37,7 @@ class Optimizer:
                     m=first.handle,
                     v=second.handle,
                     beta1=MOMENTUM,
-                    beta2=SECOND_MOMENTUM,
+                    beta2=BETA_2,
                     beta1_power=powers[0],
                     beta2_power=powers[1],
                     epsilon=EPSILON,

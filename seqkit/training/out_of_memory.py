@@ -1,4 +1,4 @@
-"""A device that runs out of memory, as a short message."""
+"""Turning an out-of-memory error into a short message."""
 
 import traceback
 from collections.abc import Iterator
@@ -20,13 +20,13 @@ def explaining_out_of_memory(recipe: Recipe) -> Iterator[None]:
         yield
     except (tf.errors.ResourceExhaustedError, tf.errors.InternalError) as error:
         internal = isinstance(error, tf.errors.InternalError)
-        if internal and not any(sign in error.message for sign in FAILED_ALLOCATIONS):
+        if internal and not any(text in error.message for text in FAILED_ALLOCATIONS):
             raise
         traceback.clear_frames(error.__traceback__)  # they hold the network, whose memory a next trial needs
-        raise UserError(_problem(recipe)) from None
+        raise UserError(_message(recipe)) from None
 
 
-def _problem(recipe: Recipe) -> str:
+def _message(recipe: Recipe) -> str:
     sizes = {
         "train.batch_size": recipe.train.batch_size,
         "data.window": recipe.data.window,
@@ -34,5 +34,5 @@ def _problem(recipe: Recipe) -> str:
     }
     keys = [f"{key} (now {size:,})" for key, size in sizes.items() if size and size > 1]
     lower = f"Lower {', '.join(keys)} or" if keys else "Lower"
-    instead = " To train on the CPU, set CUDA_VISIBLE_DEVICES=-1." if devices.has_gpu() else ""
-    return f"the {devices.kind()} ran out of memory. {lower} the sizes in layers.{instead}"
+    on_cpu = " To train on the CPU, set CUDA_VISIBLE_DEVICES=-1." if devices.has_gpu() else ""
+    return f"the {devices.kind()} ran out of memory. {lower} the sizes in layers.{on_cpu}"

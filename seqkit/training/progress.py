@@ -1,4 +1,4 @@
-"""What training tells whoever is watching. It needs no TensorFlow."""
+"""The progress that training reports to its callback. This module needs no TensorFlow."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Progress:
     done: float  # the share of the training, from 0 to 1
     seconds_left: float  # if it does not stop early
     last_fit: bool
-    history: list[Epoch]  # those before a resume too
+    history: list[Epoch]  # including the epochs before a resume
     finished: Epoch | None = None  # set once for each epoch, when it ends
     devices: str = "the CPU"
 

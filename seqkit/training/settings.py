@@ -29,14 +29,14 @@ ACCESSORS: dict[str, tuple[Callable[[], Any], Callable[[Any], object]]] = {
 
 
 def current() -> Settings:
-    return {name: read() for name, (read, _) in ACCESSORS.items()}
+    return {name: getter() for name, (getter, _) in ACCESSORS.items()}
 
 
 def apply(settings: Settings) -> None:
     for name, value in settings.items():
-        read, write = ACCESSORS[name]
-        if read() != value:  # some setters clear TensorFlow's caches
-            write(value)
+        getter, setter = ACCESSORS[name]
+        if getter() != value:  # some setters clear TensorFlow's caches
+            setter(value)
 
 
 def for_training(verbose: bool) -> Settings:
@@ -46,7 +46,7 @@ def for_training(verbose: bool) -> Settings:
         "x64_mode": "explicit_x64",
         "epsilon": 1e-7,
         "image_data_format": "channels_last",
-        "op_determinism": devices.has_gpu(),  # a CPU repeats its results without it
+        "op_determinism": devices.has_gpu(),  # a CPU is deterministic without it
         "run_eagerly": False,
         "soft_placement": True,
     } | ({} if verbose else {"log_level": logging.ERROR, "native_log_level": 3})

@@ -10,7 +10,7 @@ from seqkit.training.progress import Epoch
 
 
 class Board:
-    """`tf.summary.scalar` needs the tensorboard package, so this marks the numbers as scalars itself."""
+    """Writes scalars, and marks them as such itself: `tf.summary.scalar` needs the tensorboard package."""
 
     @full_disk_as_os_error()
     def __init__(self, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Training and validation steps, compiled, with many of them to one call into TensorFlow."""
+"""Compiled training and validation steps, many of which run in one call into TensorFlow."""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -15,21 +15,21 @@ from seqkit.training.fused import ctc_in_kernels, recur_fastest
 from seqkit.training.optimizers import Optimizer
 
 Feed = Callable[[int], tuple[Examples, float]]  # step number → its batch and its learning rate
-CARRIED_BLOCKS = 16
+STATE_RESET_INTERVAL = 16  # batches for which a row's state is carried
 
 
 class Steps:
-    """Runs a range of steps, and gives their summed loss and the number of targets in it.
+    """Runs a range of steps, and returns their summed loss and the number of targets in it.
 
-    Devices share out the rows of each batch, so a step is the same sum however many there are.
+    Each batch is sharded by rows over the devices, so a step gives the same sum however many there are.
     """
 
-    def __init__(self, replicas: Replicas, like: Examples, feed: Feed, settings: Train | None) -> None:
-        """Without `settings`, nothing is learned."""
+    def __init__(self, replicas: Replicas, sample: Examples, feed: Feed, settings: Train | None) -> None:
+        """Without `settings` the steps only validate. `sample` gives the targets' shape and type."""
         self.replicas, self.team, blueprint = replicas, replicas.team, replicas.first.blueprint
         self.offsets, self.window = blueprint.offsets, blueprint.shapes[INPUTS][0]
         self.feed = lru_cache(1)(feed) if len(replicas.by_rank) > 1 else feed
-        self.refusal: UserError | None = None  # met in reading a batch, which TensorFlow would disguise
+        self.user_error: UserError | None = None  # from reading a batch; TensorFlow would wrap it
         self.optimizers: dict[int, Optimizer] = {}
         self.carried: dict[int, list[Any]] = {}  # every device has the state of all rows
         shapes = replicas.first.members[0].chain.state_shapes if replicas.first.head.carries_state else []
@@ -41,7 +41,7 @@ class Steps:
                     self.carried[rank] = [
                         tf.Variable(tf.zeros((settings.batch_size, *shape))) for shape in shapes
                     ]
-        targets = self._arrays(like[:1])["targets"]
+        targets = self._arrays(sample[:1])["targets"]
         self.specs = {
             name: tf.TensorSpec((None, *shape), blueprint.inputs[name].dtype)
             for name, shape in blueprint.shapes.items()
@@ -57,11 +57,11 @@ class Steps:
         try:
             totals: Array = self.compiled(begin, end).numpy()
         except tf.errors.OpError as error:
-            raise self.refusal or error from None
+            raise self.user_error or error from None
         return totals
 
     def snapshot(self) -> list[Array]:
-        """All that a training step changes."""
+        """Returns the value of every variable that a training step changes."""
         return values_of(self._variables(min(self.optimizers)) + self.replicas.first.seed_states)
 
     def restore(self, snapshot: list[Array]) -> None:
@@ -94,8 +94,8 @@ class Steps:
         if optimizer is None:
             total, count, _ = network.loss(feed, targets, False, recur_fastest, ctc_in_kernels)
             return self.team.sum([tf.stack([total, count]) * has_rows])[0]
-        for number, kept in enumerate(self.carried[rank]):
-            feed[f"state_{number}"] = self._own_rows(_some_cleared(kept, step), rank)
+        for number, variable in enumerate(self.carried[rank]):
+            feed[f"state_{number}"] = self._shard(_reset_some_rows(variable, step), rank)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(optimizer.weights)
             total, count, next_state = network.loss(feed, targets, True, recur_fastest, ctc_in_kernels)
@@ -104,35 +104,35 @@ class Steps:
         state = list(next_state.values())
         if self.team.size > 1:
             parts = [tf.convert_to_tensor(gradient) * (count * has_rows) for gradient in gradients]
-            for kept, own in zip(self.carried[rank], state, strict=True):
-                rows = self._share(kept.shape[0], rank)
-                parts.append(tf.scatter_nd(rows[:, None], own * has_rows, kept.shape))
+            for variable, rows_state in zip(self.carried[rank], state, strict=True):
+                rows = self._shard_rows(variable.shape[0], rank)
+                parts.append(tf.scatter_nd(rows[:, None], rows_state * has_rows, variable.shape))
             # Under a time limit, each machine reads the rate from its own clock.
             totals, rate, *parts = self.team.sum([totals * has_rows, rate / self.team.size, *parts])
             state = parts[len(gradients) :]
             gradients = [part / tf.maximum(totals[1], 1.0) for part in parts[: len(gradients)]]
             if moving := [weight.value for weight in network.moving_statistics]:  # each saw only its own rows
                 assign(moving, self.team.sum([weight / self.team.size for weight in moving]))
-        for kept, tensor in zip(self.carried[rank], state, strict=True):
-            kept.assign(tensor)
+        for variable, tensor in zip(self.carried[rank], state, strict=True):
+            variable.assign(tensor)
         optimizer.apply(gradients, rate, tf.cast(step + 1, tf.float32))
         return totals
 
-    def _share(self, rows: int, rank: int) -> Array:
-        """With more devices than rows, a spare one takes the last row too, and counts for nothing."""
+    def _shard_rows(self, rows: int, rank: int) -> Array:
+        """Returns a device's row indices. A device beyond the rows repeats the last, with a weight of 0."""
         return np.arange(min(rank, rows - 1), rows, self.team.size)
 
-    def _own_rows(self, state: Any, rank: int) -> Any:
-        return tf.gather(state, self._share(state.shape[0], rank)) if self.team.size > 1 else state
+    def _shard(self, state: Any, rank: int) -> Any:
+        return tf.gather(state, self._shard_rows(state.shape[0], rank)) if self.team.size > 1 else state
 
     def _fetch(self, rank: int, step: Array) -> list[Any]:
         try:
             batch, rate = self.feed(int(step))
-            own = batch[self._share(len(batch), rank)] if self.team.size > 1 else batch
-            fed = self._arrays(own) | {"rate": np.float32(rate), "has_rows": np.float32(rank < len(batch))}
-            return [fed[name] for name in self.specs]
+            shard = batch[self._shard_rows(len(batch), rank)] if self.team.size > 1 else batch
+            feed = self._arrays(shard) | {"rate": np.float32(rate), "has_rows": np.float32(rank < len(batch))}
+            return [feed[name] for name in self.specs]
         except UserError as error:
-            self.refusal = error
+            self.user_error = error
             raise
 
     def _arrays(self, batch: Examples) -> Arrays:
@@ -142,7 +142,7 @@ class Steps:
         return batch.padded(self.window) | {"targets": targets}
 
 
-def _some_cleared(state: Any, step: Any) -> Any:
-    """Rows start afresh in turn. A network that never did would be lost at the start of a prompt."""
-    goes_on = (tf.range(state.shape[0]) + step) % CARRIED_BLOCKS != 0
-    return state * tf.reshape(tf.cast(goes_on, tf.float32), (-1,) + (1,) * (len(state.shape) - 1))
+def _reset_some_rows(state: Any, step: Any) -> Any:
+    """Zeroes the rows' states in turn. A network that never saw that would fail at the start of a prompt."""
+    keep = (tf.range(state.shape[0]) + step) % STATE_RESET_INTERVAL != 0
+    return state * tf.reshape(tf.cast(keep, tf.float32), (-1,) + (1,) * (len(state.shape) - 1))

@@ -196,7 +196,7 @@ def test_the_cases_use_every_onnx_translation(built):
     used = {type(operation).__name__ for name in CASES for operation in built(name).model.operations}
     for cell in (SLstmCell(2, seed=0), MLstmCell(2)):
         cell.build(None)
-        *state, step = inputs = [keras.Input((size,)) for size in (*cell.state_size, sum(cell.parts))]
+        *state, step = inputs = [keras.Input((size,)) for size in (*cell.state_size, sum(cell.gate_sizes))]
         used |= {type(op).__name__ for op in keras.Model(inputs, cell.call(step, state)[0]).operations}
     assert set(OPS) - used == set()
 

@@ -113,7 +113,8 @@ def test_peepholes_equal_their_equations_in_each_direction(build, assert_chain_g
 def test_an_xlstm_layer_equals_its_unstabilised_equations(build, assert_chain_gives, cell, input_gate):
     network = build(f"{cell.__name__}(4) → pool(mean)", head=UNSCALED)
     product, loop = network.layers[:2]
-    product.bias.assign_add(np.repeat([input_gate, *[0] * (len(loop.cell.parts) - 1)], loop.cell.parts))
+    sizes = loop.cell.gate_sizes
+    product.bias.assign_add(np.repeat([input_gate, *[0] * (len(sizes) - 1)], sizes))
     weights = product.get_weights() + loop.get_weights()
     assert_chain_gives(network, [np.mean(list(cell(row, *weights)), axis=0) for row in ROWS], atol=2e-4)
 

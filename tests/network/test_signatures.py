@@ -38,7 +38,7 @@ FORECAST = Quantiles(10, 3, "absolute", [0.1, 0.1], [True, False], 1.2, shortcut
     ],
 )
 def test_signatures_answer_as_onnx_does(build, monkeypatch, tmp_path, litert, chain, options):
-    monkeypatch.setattr(signatures, "PIECE", 5)
+    monkeypatch.setattr(signatures, "CHUNK_STEPS", 5)
     network, path = build(chain, **options), tmp_path / "model"
     graphs = to_onnx(network)
     names = {name: name for name in graphs}

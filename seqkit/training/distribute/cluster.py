@@ -1,4 +1,4 @@
-"""What `TF_CONFIG` says of this process. It needs no TensorFlow."""
+"""Parsing `TF_CONFIG`, which gives this process's role in a cluster. This module needs no TensorFlow."""
 
 import os
 from typing import Literal
@@ -26,7 +26,7 @@ class Cluster(BaseModel):
 
     @property
     def is_chief(self) -> bool:
-        """Without a job of that name, the first worker is."""
+        """Returns whether this is the chief, which is the first worker if no job has that name."""
         return self.size < 2 or self.task == Role(type="chief" if "chief" in self.cluster else "worker")
 
 

@@ -1,4 +1,4 @@
-"""A network on each of this machine's devices."""
+"""A replica of the network on each of this machine's devices."""
 
 from typing import Any
 
@@ -9,11 +9,11 @@ from seqkit.data.spans import Array
 from seqkit.network.model import Network
 from seqkit.training.distribute.team import Team
 
-SEEDS_APART = 100_003  # so that each device drops other units
+SEED_OFFSET = 100_003  # so that each device draws its own dropout masks
 
 
 class Replicas:
-    """The first is the network that was given. The others are copies, which keep the same weights."""
+    """The given network, and a copy with the same weights on each further device."""
 
     def __init__(self, network: Network, team: Team | None = None) -> None:
         self.team = team or Team()
@@ -34,9 +34,9 @@ class Replicas:
             assign(network.weights, values)
 
     def set_seed_states(self, states: list[Array]) -> None:
-        """From the chief's states, each a seed and a count of draws."""
+        """Sets each replica's generators from the chief's states, each a seed and a count of draws."""
         for rank, network in self.by_rank.items():
-            assign(network.seed_states, [state + np.array([rank * SEEDS_APART, 0]) for state in states])
+            assign(network.seed_states, [state + np.array([rank * SEED_OFFSET, 0]) for state in states])
 
 
 def values_of(variables: list[Any]) -> list[Array]:
