@@ -1,6 +1,6 @@
 """The adapter: it scales the inputs from the user's units, and predictions back to them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 from keras import ops
@@ -53,8 +53,8 @@ def fitted_scaler(scaling: Scaling, features: slice = slice(None)) -> Scaler:
 class Adapted:
     values: Tensor
     lengths: Tensor
+    auxiliary: dict[str, Tensor]  # the other inputs, scaled
     scaler: Scaler | None = None  # of the channels that are forecast
-    auxiliary: dict[str, Tensor] = field(default_factory=dict)  # the auxiliary inputs, scaled
 
 
 def adapt(blueprint: Blueprint, feed: dict[str, Tensor]) -> Adapted:
@@ -64,15 +64,11 @@ def adapt(blueprint: Blueprint, feed: dict[str, Tensor]) -> Adapted:
         for name, spec in blueprint.inputs.items()
         if name != INPUTS
     }
-    return replace(_scale_main(blueprint, feed[INPUTS], feed["lengths"]), auxiliary=auxiliary)
-
-
-def _scale_main(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapted:
-    """Scales the main input. An empty sequence becomes one step of zeros, as cuDNN takes no empty row."""
-    at_least_one = ops.maximum(lengths, 1)
+    inputs, lengths = feed[INPUTS], feed["lengths"]
+    at_least_one = ops.maximum(lengths, 1)  # cuDNN takes no empty row, so that becomes one step of zeros
     scaling = blueprint.inputs[INPUTS].scaling
     if scaling is None:
-        return Adapted(inputs, at_least_one)
+        return Adapted(inputs, at_least_one, auxiliary)
     channels = series_of(blueprint.head) or scaling.features  # `adapter.scaling` applies to these
     series = inputs if channels == scaling.features else inputs[:, :, :channels]
     scaler = _main_scaler(blueprint, scaling, series, at_least_one)
@@ -84,8 +80,8 @@ def _scale_main(blueprint: Blueprint, inputs: Tensor, lengths: Tensor) -> Adapte
     not_empty = ops.reshape(ops.cast(ops.clip(lengths, 0, 1), "float32"), (-1, 1, 1))
     parts = [part * not_empty for part in parts]
     if blueprint.adapter.shared_channels:
-        return Adapted(_row_per_channel(parts), repeat_rows(at_least_one, channels), scaler)
-    return Adapted(ops.concatenate(parts, axis=2) if parts[1:] else parts[0], at_least_one, scaler)
+        return Adapted(_row_per_channel(parts), repeat_rows(at_least_one, channels), auxiliary, scaler)
+    return Adapted(ops.concatenate(parts, axis=2) if parts[1:] else parts[0], at_least_one, auxiliary, scaler)
 
 
 def _main_scaler(blueprint: Blueprint, scaling: Scaling, series: Tensor, lengths: Tensor) -> Scaler:

@@ -1,17 +1,65 @@
 """A builder for each layer of the notation: recurrent, embedding, convolution, dropout and dense."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import singledispatch
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import keras
 from keras import ops
 
 from seqkit.network import padding
-from seqkit.network.flow import Block, Context, Flow
-from seqkit.network.recurrence import Recurrence, classic_directions, extended_layers
+from seqkit.network.padding import Tensor
+from seqkit.network.recurrence import Recur, Recurrence, classic_directions, extended_layers
 from seqkit.recipe import layers
+
+if TYPE_CHECKING:
+    from seqkit.network.chain import Chain
+
+
+class Memory(NamedTuple):
+    """The encoder's frames, which a decoder attends to."""
+
+    values: Tensor
+    lengths: Tensor
+
+
+@dataclass
+class Flow:
+    """The tensors that pass from layer to layer. Each block updates them in place."""
+
+    values: Tensor  # (batch, steps, features), or (batch, features) after a pool
+    lengths: Tensor  # (batch,), at least 1
+    training: bool | None
+    recur: Recur
+    state: list[Tensor] = field(default_factory=list)  # the running block's; empty for a zero state
+    memory: Memory | None = None
+    stepping: bool = False  # a pooling layer gives an output at every step, over the steps so far
+    attention_weights: tuple[Tensor, ...] = ()  # (batch, steps, frames), from each attention layer
+
+
+@dataclass(frozen=True)
+class Context:
+    """Describes a layer's position in the network to its builder."""
+
+    name: str
+    features: int  # before an embedding, the size of the vocabulary
+    seeds: Iterator[int]
+    causal: bool = False
+    tied: bool = False  # weight tying: the embedding is also the output layer
+    memory: int = 0  # in a decoder, the width of the encoder's frames
+    channels: int = 1
+    pooled: bool = False
+    before_last_step: bool = False  # only its last step is read
+
+
+@dataclass(frozen=True)
+class Block:
+    apply: Callable[[Flow], None]
+    features: int
+    layers: list[Any] = field(default_factory=list)
+    state_shapes: list[tuple[int, ...]] = field(default_factory=list)  # without the batch
+    chains: list["Chain"] = field(default_factory=list)  # nested chains, whose layers are not in `layers`
 
 
 @singledispatch
@@ -29,9 +77,7 @@ def _recurrent(declared: layers.Classic | layers.Extended, context: Context) -> 
         input_layers, directions = [projection], [loop]
     recurrence = Recurrence(declared, directions, context.before_last_step)
     # Variational dropout, as Keras's own `dropout=` is, but outside the layer so that the kernels get it too.
-    dropout = keras.layers.Dropout(
-        declared.dropout, (None, 1, None), next(context.seeds), name=f"{context.name}_dropout"
-    )
+    dropout = _layer_dropout(declared.dropout, context, (None, 1, None))
 
     def apply(flow: Flow) -> None:
         values = dropout(flow.values, training=flow.training) if declared.dropout else flow.values
@@ -53,11 +99,7 @@ def _embedding(declared: layers.Embedding, context: Context) -> Block:
     layer = cls(context.features, declared.size, embeddings_initializer=initializer, name=context.name)
     keras_layers = [layer]
     if declared.dropout:
-        keras_layers.append(
-            dropout := keras.layers.Dropout(
-                declared.dropout, seed=next(context.seeds), name=f"{context.name}_dropout"
-            )
-        )
+        keras_layers.append(dropout := _layer_dropout(declared.dropout, context))
     if context.memory:  # a decoder gets the mean of the encoder's frames at every step, attention or not
         keras_layers.append(summary := dense(declared.size, f"{context.name}_gist", context.seeds))
 
@@ -160,6 +202,10 @@ def _dense(declared: layers.Dense, context: Context) -> Block:
 def dense(units: int, name: str, seeds: Iterator[int], activation: str = "linear") -> Any:
     initializer = keras.initializers.GlorotUniform(next(seeds))
     return keras.layers.Dense(units, activation, kernel_initializer=initializer, name=name)
+
+
+def _layer_dropout(rate: float, context: Context, shape: tuple[int | None, ...] | None = None) -> Any:
+    return keras.layers.Dropout(rate, shape, next(context.seeds), name=f"{context.name}_dropout")
 
 
 def _stepwise(layer: Any, features: int) -> Block:

@@ -6,8 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from seqkit.network import pooling  # noqa: F401 (it registers its builders)
-from seqkit.network.blocks import build, dense
-from seqkit.network.flow import Block, Context, Flow
+from seqkit.network.blocks import Block, Context, Flow, build, dense
 from seqkit.network.padding import Tensor
 from seqkit.recipe.chain import channels_after
 from seqkit.recipe.layers import Layer, Pool, Residual
@@ -18,6 +17,7 @@ class Chain:
         """`start` is the context of the first layer, and its name is the prefix of every layer's name."""
         self.declared, self.features = declared, start.features
         self.blocks: list[Block] = []
+        self.layers: list[Any] = []  # the Keras layers, including those of nested chains
         for index, (layer, following) in enumerate(zip_longest(declared, declared[1:])):
             context = replace(
                 start,
@@ -27,20 +27,11 @@ class Chain:
                 pooled=start.pooled or (not start.memory and any(prior.pools for prior in declared[:index])),
                 before_last_step=following == Pool("last"),
             )
-            self.blocks.append(build(layer, context))
-            self.features = self.blocks[-1].features
-
-    @property
-    def layers(self) -> list[Any]:
-        """Returns the Keras layers, including those of nested chains."""
-        layers = []
-        for block in self.blocks:
-            layers += block.layers + [layer for inner in block.chains for layer in inner.layers]
-        return layers
-
-    @property
-    def state_shapes(self) -> list[tuple[int, ...]]:
-        return [shape for block in self.blocks for shape in block.state_shapes]
+            block = build(layer, context)
+            self.blocks.append(block)
+            self.layers += block.layers + [nested for inner in block.chains for nested in inner.layers]
+            self.features = block.features
+        self.state_shapes = [shape for block in self.blocks for shape in block.state_shapes]
 
     def __call__(self, flow: Flow) -> Flow:
         """Runs the layers. If `flow` holds the whole chain's state, the result holds the next state."""

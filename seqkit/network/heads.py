@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from keras import ops
@@ -12,14 +12,14 @@ from seqkit.data.spans import INPUTS
 from seqkit.network import padding
 from seqkit.network.adapter import Adapted, fitted_scaler, float32
 from seqkit.network.chain import Chain
-from seqkit.network.outputs import ForecastLayer, OutputLayer
+from seqkit.network.outputs import DecoderLayer, ForecastLayer, OutputLayer, TokenLayer
 from seqkit.network.padding import Tensor
-from seqkit.network.tokens import DecoderLayer, TokenLayer
 from seqkit.tasks import heads
 
 NO_FLOOR = float(np.finfo("float32").min)
 
 Ctc = Callable[[Tensor, Tensor, Tensor], Tensor]  # (logits, frames, targets) → each example's loss
+Spec = TypeVar("Spec", bound=heads.Head)
 
 
 def ctc_in_keras(logits: Tensor, frames: Tensor, targets: Tensor) -> Tensor:
@@ -38,10 +38,12 @@ class Output:
     ctc: Ctc = ctc_in_keras
 
 
-class Head(ABC):
-    width: int
+class Head(ABC, Generic[Spec]):
     tied = False  # weight tying: its output layer is the chain's embedding
     carries_state = False  # from each training batch to the next
+
+    def __init__(self, spec: Spec, blueprint: heads.Blueprint) -> None:
+        self.spec, self.blueprint, self.width = spec, blueprint, spec.outputs
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
         return OutputLayer(self.width, name, seeds)
@@ -54,10 +56,7 @@ class Head(ABC):
         """Returns each target's loss, and a mask of the targets that count. A missing label is -1."""
 
 
-class Labels(Head):
-    def __init__(self, spec: heads.Labels, blueprint: heads.Blueprint) -> None:
-        self.spec, self.width = spec, spec.count
-
+class Labels(Head[heads.Labels]):
     def predict(self, output: Output) -> Tensor:
         return ops.softmax(output.raw / self.spec.temperature)
 
@@ -69,48 +68,39 @@ class Labels(Head):
         return _cross_entropy(labels, logits, self.spec.smoothing * output.training)
 
 
-class Numbers(Head):
-    def __init__(self, spec: heads.Numbers, blueprint: heads.Blueprint) -> None:
-        self.width, self.scaler, self.loss = spec.scaling.features, fitted_scaler(spec.scaling), spec.loss
-        self.bounds = spec.bounds
-
+class Numbers(Head[heads.Numbers]):
     def predict(self, output: Output) -> Tensor:
-        prediction = self.scaler.unscale(output.raw)
-        if not self.bounds:
+        prediction = fitted_scaler(self.spec.scaling).unscale(output.raw)
+        if not self.spec.bounds:
             return prediction
-        floors, ceilings = _limits(self.bounds, self.width)
+        floors, ceilings = _limits(self.spec.bounds, self.width)
         return ops.minimum(ops.maximum(prediction, floors), ceilings)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
-        scaled, present = _mask_missing(self.scaler.scale(targets[:, 0]))
-        return _regression_loss(scaled - output.raw, self.loss), present
+        scaled, present = _mask_missing(fitted_scaler(self.spec.scaling).scale(targets[:, 0]))
+        return _regression_loss(scaled - output.raw, self.spec.loss), present
 
 
-class Quantiles(Head):
+class Quantiles(Head[heads.Quantiles]):
     """Forecasts the whole horizon at once. The interval's ends are offsets from it, so never cross it."""
-
-    def __init__(self, spec: heads.Quantiles, blueprint: heads.Blueprint) -> None:
-        self.spec, self.blueprint = spec, blueprint
-        self.width, self.channels = spec.outputs, len(spec.least_spread)
-        self.by_window = blueprint.adapter.scaling == "window"
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
         return ForecastLayer(self.spec, self.blueprint, name, seeds)
 
     def predict(self, output: Output) -> Tensor:
         forecast, below, above = self._split(output)
-        widening, scaler = self.spec.widening, output.adapted.scaler
+        widening, scaler, channels = self.spec.widening, output.adapted.scaler, heads.series_of(self.spec)
         assert scaler
         scaled = forecast, forecast - below * widening, forecast + above * widening
         quantiles = [scaler.unscale(value) for value in scaled]
         if any(self.spec.never_negative):
-            lowest = ops.min(output.feed[INPUTS][:, :, : self.channels], axis=1, keepdims=True)
+            lowest = ops.min(output.feed[INPUTS][:, :, :channels], axis=1, keepdims=True)
             floors = float32([0.0 if bound else NO_FLOOR for bound in self.spec.never_negative])
             floor = ops.where(ops.less(lowest, 0.0), NO_FLOOR, floors)
             quantiles = [ops.maximum(value, floor) for value in quantiles]
         if self.spec.bounds:
-            series = output.feed[INPUTS][:, :, : self.channels]
-            floors, ceilings = _limits(self.spec.bounds, self.channels)
+            series = output.feed[INPUTS][:, :, :channels]
+            floors, ceilings = _limits(self.spec.bounds, channels)
             overshoot = [
                 ops.max(padding.zero_padding(excess, output.feed["lengths"]), axis=1, keepdims=True)
                 for excess in (ops.subtract(floors, series), series - ceilings)
@@ -130,7 +120,7 @@ class Quantiles(Head):
         pinball = tail * (below + above) + ops.relu(residual - above) + ops.relu(-residual - below)
         losses, scaler = _regression_loss(error, self.spec.loss) + pinball, output.adapted.scaler
         # On a log scale, errors compare across series without scaling too. Weigh them halfway between.
-        if self.by_window and any(scaler.knee):
+        if self.blueprint.adapter.scaling == "window" and any(scaler.knee):
             weights = ops.sqrt(scaler.spread) / ops.mean(ops.sqrt(scaler.spread), axis=0, keepdims=True)
             losses *= ops.where(float32(scaler.knee) > 0, weights, 1.0)
         return losses, present
@@ -141,21 +131,18 @@ class Quantiles(Head):
         return raw[:, 0], ops.softplus(raw[:, 1]), ops.softplus(raw[:, 2])
 
 
-class StepLabels(Head):
-    def __init__(self, spec: heads.StepLabels | heads.NextToken, blueprint: heads.Blueprint) -> None:
-        self.width, self.smoothing = spec.outputs, spec.smoothing
-
+class StepLabels(Head[heads.StepLabels]):
     def predict(self, output: Output) -> Tensor:
         return padding.zero_padding(ops.log_softmax(output.raw), output.lengths)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
-        return _cross_entropy(targets, output.raw, self.smoothing * output.training)
+        return _cross_entropy(targets, output.raw, self.spec.smoothing * output.training)
 
 
-class NextToken(StepLabels):
+class NextToken(Head[heads.NextToken]):
     def __init__(self, spec: heads.NextToken, blueprint: heads.Blueprint) -> None:
         super().__init__(spec, blueprint)
-        self.spec, self.tied, self.carries_state = spec, spec.tied, spec.carry_state
+        self.tied, self.carries_state = spec.tied, spec.carry_state
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
         return TokenLayer(self.spec, chain, name, seeds)
@@ -163,23 +150,22 @@ class NextToken(StepLabels):
     def predict(self, output: Output) -> Tensor:
         return ops.log_softmax(output.raw)
 
+    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return _cross_entropy(targets, output.raw, self.spec.smoothing * output.training)
 
-class Decoded(StepLabels):
-    def __init__(self, spec: heads.Decoded, blueprint: heads.Blueprint) -> None:
-        super().__init__(spec.tokens, blueprint)
-        self.spec, self.width = spec, spec.outputs
 
+class Decoded(Head[heads.Decoded]):
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
         return DecoderLayer(self.spec, name, seeds)
 
     def predict(self, output: Output) -> Tensor:
         return padding.zero_padding(output.raw, output.lengths)
 
+    def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
+        return _cross_entropy(targets, output.raw, self.spec.tokens.smoothing * output.training)
 
-class Aligned(Head):
-    def __init__(self, spec: heads.Aligned, blueprint: heads.Blueprint) -> None:
-        self.width = spec.size
 
+class Aligned(Head[heads.Aligned]):
     def predict(self, output: Output) -> Tensor:
         return padding.zero_padding(ops.log_softmax(output.raw), output.lengths)
 
@@ -190,7 +176,7 @@ class Aligned(Head):
         return output.ctc(output.raw, output.lengths, targets), needed <= output.lengths
 
 
-HEADS: dict[type, Callable[[Any, heads.Blueprint], Head]] = {
+HEADS: dict[type, type[Head[Any]]] = {
     heads.Labels: Labels,
     heads.Numbers: Numbers,
     heads.Quantiles: Quantiles,
@@ -201,7 +187,7 @@ HEADS: dict[type, Callable[[Any, heads.Blueprint], Head]] = {
 }
 
 
-def build_head(blueprint: heads.Blueprint) -> Head:
+def build_head(blueprint: heads.Blueprint) -> Head[Any]:
     return HEADS[type(blueprint.head)](blueprint.head, blueprint)
 
 

@@ -15,12 +15,12 @@ from keras import ops
 
 from seqkit.data.spans import INPUTS
 from seqkit.network.adapter import adapt
+from seqkit.network.blocks import Context, Flow, Memory
 from seqkit.network.chain import Chain
-from seqkit.network.flow import Context, Flow, Memory
 from seqkit.network.heads import Ctc, Head, Output, build_head, ctc_in_keras
+from seqkit.network.outputs import DecoderLayer, TokenLayer
 from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recur, recur_in_keras
-from seqkit.network.tokens import DecoderLayer, TokenLayer
 from seqkit.recipe.chain import Form
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
@@ -37,15 +37,12 @@ class Traced(NamedTuple):
 class Member:
     """One copy of the chain, with its output layer. An ensemble has several."""
 
-    def __init__(self, blueprint: Blueprint, head: Head, prefix: str, seeds: Iterator[int]) -> None:
+    def __init__(self, blueprint: Blueprint, head: Head[Any], prefix: str, seeds: Iterator[int]) -> None:
         features = blueprint.inputs[INPUTS].size - (blueprint.rows_per_example - 1)  # a row has one series
         causal = blueprint.head.form is Form.CAUSAL
         self.chain = Chain(blueprint.chain, Context(prefix, features, seeds, causal, head.tied))
         self.output = head.output_layer(self.chain, f"{prefix}output", seeds)
-
-    @property
-    def layers(self) -> list[Any]:
-        return self.chain.layers + self.output.layers
+        self.layers = self.chain.layers + self.output.layers
 
 
 class Network:
@@ -54,11 +51,10 @@ class Network:
         seeds = count(int(np.random.default_rng(blueprint.seed).integers(1, 2**30)))
         prefixes = ["", *(f"member_{number}_" for number in range(2, blueprint.members + 1))]
         self.members = [Member(blueprint, self.head, prefix, seeds) for prefix in prefixes]
+        self.layers = [layer for member in self.members for layer in member.layers]
+        output = self.members[0].output
+        self.decoder = output if isinstance(output, DecoderLayer) else None
         self.trace_with_decoder()  # builds the weights
-
-    @property
-    def layers(self) -> list[Any]:
-        return [layer for member in self.members for layer in member.layers]
 
     @property
     def weights(self) -> list[Any]:
@@ -89,22 +85,13 @@ class Network:
     @property
     def widest(self) -> int:
         """Returns the number of logits that it gives for each step, or 1 if it pools the steps."""
-        spec = self.blueprint.head
-        return (
-            1
-            if spec.form is Form.POOLED
-            else (spec.tokens if isinstance(spec, heads.Decoded) else spec).outputs
-        )
+        spec = self.decoder.output.spec if self.decoder else self.blueprint.head
+        return 1 if spec.form is Form.POOLED else spec.outputs
 
     def set_head(self, spec: heads.Head) -> None:
         """Replaces the head by one of the same shape with other constants, as calibration gives."""
         self.blueprint = replace(self.blueprint, head=spec)
         self.head = build_head(self.blueprint)
-
-    @property
-    def decoder(self) -> DecoderLayer | None:
-        output = self.members[0].output
-        return output if isinstance(output, DecoderLayer) else None
 
     def loss(
         self, feed: dict[str, Tensor], targets: Tensor, training: bool, recur: Recur, ctc: Ctc = ctc_in_keras

@@ -1,6 +1,7 @@
 """ONNX export, which follows a network's symbolic Keras operations.
 
 Keras's own exporter takes over a second, and turns a GRU, or an LSTM with lengths, into a slow loop.
+Here a recurrent layer, in both directions and with lengths, is one of ONNX's own fused ops.
 """
 
 from typing import Any
@@ -10,16 +11,21 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from seqkit.data.spans import Array
 from seqkit.network.internals import source_of
 from seqkit.network.model import Network
-from seqkit.network.onnx_ops import OPS, Op, Writer
-from seqkit.network.onnx_recurrence import FusedRecurrence, recur_fused
+from seqkit.network.onnx_ops import ACTIVATIONS, OPS, Op
 from seqkit.network.padding import Tensor
+from seqkit.network.recurrence import Recurrence, recur_in_keras
 from seqkit.recipe.chain import Form
+from seqkit.recipe.layers import Classic
 
 OPSET = 20
 IR_VERSION = 9  # the oldest that has this opset, for older runtimes
 KEYWORDS = ("reverse", "initial_state")  # the keyword arguments of a call that affect its output
+# Keras orders an LSTM's gates input, forget, cell, output; ONNX has input, output, forget, cell.
+GATE_ORDER = {"lstm": [0, 3, 1, 2], "gru": [0, 1, 2], "rnn": [0]}
+PEEPHOLE_ORDER = [0, 2, 1]
 
 
 def to_onnx(network: Network) -> dict[str, bytes]:
@@ -39,13 +45,13 @@ def attention_to_onnx(network: Network) -> bytes | None:
 
 
 def _serialize(inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> bytes:
-    graph = _GraphWriter(inputs).graph(outputs)
+    graph = Writer(inputs).graph(outputs)
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="seqkit")
     return bytes(model.SerializeToString())
 
 
-class _GraphWriter(Writer):
+class Writer:
     def __init__(self, inputs: dict[str, Tensor], prefix: str = "") -> None:
         self.inputs, self.prefix = inputs, prefix  # a subgraph may not reuse a name of its parent
         self.nodes: list[onnx.NodeProto] = []
@@ -60,10 +66,11 @@ class _GraphWriter(Writer):
 
     def subgraph(self, inputs: list[Tensor], outputs: list[Tensor]) -> onnx.GraphProto:
         prefix = f"body{len(self.nodes)}_"
-        writer = _GraphWriter({f"{prefix}in{index}": tensor for index, tensor in enumerate(inputs)}, prefix)
+        writer = Writer({f"{prefix}in{index}": tensor for index, tensor in enumerate(inputs)}, prefix)
         return writer.graph({f"{prefix}out{index}": tensor for index, tensor in enumerate(outputs)})
 
     def name_of(self, value: Any, dtype: str = "float32") -> str:
+        """Returns the name in the graph of a symbolic tensor, or of a new constant of this type."""
         if isinstance(value, str):
             return value
         if not isinstance(value, keras.KerasTensor):
@@ -76,11 +83,23 @@ class _GraphWriter(Writer):
         return self.names[id(value)]
 
     def add_node(self, op: str, inputs: list[Any], wanted: list[bool], **attributes: Any) -> list[str]:
+        """Adds a node with several outputs, and returns their names. An unwanted one is not computed."""
         input_names = [self.name_of(value) for value in inputs]
         stem = f"{self.prefix}{op}{len(self.nodes)}"
         output_names = [f"{stem}_{number}" if used else "" for number, used in enumerate(wanted)]
         self.nodes.append(helper.make_node(op, input_names, output_names, **attributes))
         return output_names
+
+    def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
+        return self.add_node(op, list(inputs), [True], **attributes)[0]
+
+    def ints(self, values: Any) -> str:
+        return self.name_of(values, "int64")
+
+    def operands(self, *values: Any) -> list[str]:
+        """Returns the operands' names, with constants cast to the type of the tensors."""
+        dtype = next((value.dtype for value in values if isinstance(value, keras.KerasTensor)), "float32")
+        return [self.name_of(value, dtype) for value in values]
 
     def _write_source_of(self, tensor: Tensor) -> None:
         # Inputs first, from a stack: a deep chain would exceed Python's limit on recursion.
@@ -108,3 +127,68 @@ def _translation_of(operation: Any) -> Op:
     if (name := type(operation).__name__) not in OPS:
         raise NotImplementedError(f"Keras's {name} has no ONNX form. Add it to OPS in network/onnx_ops.py.")
     return OPS[name]
+
+
+def recur_fused(
+    recurrence: Recurrence, values: Tensor, lengths: Tensor, state: list[Tensor], training: bool | None
+) -> tuple[Tensor, list[Tensor]]:
+    if not isinstance(recurrence.declared, Classic):  # ONNX has no such op, so Keras's loop becomes a Scan
+        return recur_in_keras(recurrence, values, lengths, state, training)
+    # With a state, every row is read to its end, as in Keras.
+    outputs, *next_state = FusedRecurrence(recurrence)(values, None if state else lengths, *state)
+    return outputs, next_state
+
+
+class FusedRecurrence(keras.Operation):  # type: ignore[misc]
+    """A placeholder for a recurrent layer among the symbolic operations. It is never run in Keras."""
+
+    def __init__(self, recurrence: Recurrence) -> None:
+        super().__init__()
+        self.recurrence = recurrence
+
+    def compute_output_spec(self, values: Tensor, lengths: Tensor, *state: Tensor) -> list[Tensor]:
+        declared = self.recurrence.declared
+        steps = () if self.recurrence.only_last else (values.shape[1],)
+        shapes = [(None, *steps, declared.units * declared.directions), *(tensor.shape for tensor in state)]
+        return [keras.KerasTensor(shape) for shape in shapes]
+
+    def write(self, w: Writer, _: Any, values: Tensor, lengths: Tensor, *state: Tensor) -> list[str]:
+        recurrence, declared = self.recurrence, self.recurrence.declared
+        assert isinstance(declared, Classic)
+        by_weight = zip(*(_weights(layer, declared.cell) for layer in recurrence.directions), strict=True)
+        weights = [np.stack(by_direction) for by_direction in by_weight]
+        states = len(recurrence.state_shapes)
+        activation = ACTIVATIONS[declared.activation]
+        activations = {"lstm": ["Sigmoid", activation, activation], "gru": ["Sigmoid", activation]}
+        every_step, *final = w.add_node(  # (steps, directions, batch, units), (directions, batch, units)
+            declared.cell.upper(),
+            [
+                w.node("Transpose", values, perm=[1, 0, 2]),
+                *weights[:3],
+                "" if lengths is None else lengths,
+                *([w.node("Unsqueeze", tensor, w.ints([0])) for tensor in state] or [""] * states),
+                *weights[3:],
+            ],
+            wanted=[not recurrence.only_last] + [True] * states,
+            hidden_size=declared.units,
+            direction="bidirectional" if declared.directions == 2 else "forward",
+            activations=activations.get(declared.cell, [activation]) * declared.directions,
+            **({"linear_before_reset": 1} if declared.cell == "gru" else {}),
+        )
+        if recurrence.only_last:
+            outputs = w.node("Reshape", w.node("Transpose", final[0], perm=[1, 0, 2]), w.ints([0, -1]))
+        else:
+            outputs = w.node(
+                "Reshape", w.node("Transpose", every_step, perm=[2, 0, 1, 3]), w.ints([0, 0, -1])
+            )
+        return [outputs, *(w.node("Squeeze", name, w.ints([0])) for name in final[: len(state)])]
+
+
+def _weights(layer: Any, cell: str) -> list[Array]:
+    """Returns ONNX's W, R, B and any P: gates down the rows, with one bias for input and one for state."""
+    kernel, recurrent_kernel, bias, *peepholes = layer.get_weights()
+    order = GATE_ORDER[cell]
+    columns = np.arange(kernel.shape[1]).reshape(len(order), -1)[order].ravel()
+    biases = bias if bias.ndim == 2 else np.stack([bias, np.zeros_like(bias)])
+    weights = [kernel[:, columns].T, recurrent_kernel[:, columns].T, biases[:, columns].ravel()]
+    return weights + [rows[PEEPHOLE_ORDER].ravel() for rows in peepholes]

@@ -1,42 +1,20 @@
 """The ONNX form of each Keras operation that networks are made of, by the name of its class."""
 
-from abc import ABC, abstractmethod
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
-from onnx import GraphProto, helper
+from onnx import helper
 
 from seqkit.network.padding import Tensor
 
+if TYPE_CHECKING:
+    from seqkit.network.onnx_graph import Writer
+
 ACTIVATIONS = {"relu": "Relu", "tanh": "Tanh", "sigmoid": "Sigmoid", "gelu": "Gelu"}
-
-
-class Writer(ABC):
-    @abstractmethod
-    def name_of(self, value: Any, dtype: str = "float32") -> str:
-        """Returns the name in the graph of a symbolic tensor, or of a new constant of this type."""
-
-    @abstractmethod
-    def add_node(self, op: str, inputs: list[Any], wanted: list[bool], **attributes: Any) -> list[str]:
-        """Adds a node with several outputs, and returns their names. An unwanted one is not computed."""
-
-    @abstractmethod
-    def subgraph(self, inputs: list[Tensor], outputs: list[Tensor]) -> GraphProto:
-        """Returns a subgraph, such as the body of a loop."""
-
-    def node(self, op: str, *inputs: Any, **attributes: Any) -> str:
-        return self.add_node(op, list(inputs), [True], **attributes)[0]
-
-    def ints(self, values: Any) -> str:
-        return self.name_of(values, "int64")
-
-    def operands(self, *values: Any) -> list[str]:
-        """Returns the operands' names, with constants cast to the type of the tensors."""
-        dtype = next((value.dtype for value in values if isinstance(value, keras.KerasTensor)), "float32")
-        return [self.name_of(value, dtype) for value in values]
-
 
 Op = Callable[..., str | list[str]]  # (writer, the operation, *its arguments) → the names of its outputs
 
@@ -122,9 +100,8 @@ def _zeros(w: Writer, x: Tensor, size: int) -> str:
 
 
 OPS: dict[str, Op] = {
-    **{name: _direct(name) for name in ("Exp", "Less", "Relu", "Sigmoid", "Sinh", "Softplus", "Tanh")},
+    **{name: _direct(name) for name in ("Add", "Exp", "Less", "Relu", "Sigmoid", "Sinh", "Softplus", "Tanh")},
     "Absolute": _direct("Abs"),
-    "Add": _direct("Add"),
     "Arcsinh": _direct("Asinh"),
     "Cast": lambda w, op, x: w.node("Cast", x, to=_onnx_type(op.dtype)),
     "Clip": lambda w, op, x: w.node("Clip", *w.operands(x, op.x_min, op.x_max)),

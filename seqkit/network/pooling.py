@@ -3,8 +3,7 @@
 from keras import ops
 
 from seqkit.network import padding
-from seqkit.network.blocks import build, dense
-from seqkit.network.flow import Block, Context, Flow
+from seqkit.network.blocks import Block, Context, Flow, build, dense
 from seqkit.network.padding import Tensor
 from seqkit.recipe import layers
 

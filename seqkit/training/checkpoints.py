@@ -36,27 +36,21 @@ class State:
     stretch: Phase = field(default_factory=Phase)  # the current phase; checkpoints store this name
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    state: State
-    variables: list[Array]
-    kept_weights: list[Array]
-
-
 # JSON would turn a NaN loss into null. The setting reaches a dataclass only inside a tuple.
 _STATE = TypeAdapter(tuple[State], config=ConfigDict(ser_json_inf_nan="constants"))
 
 
-def save(checkpoint: Checkpoint, path: Path) -> None:
+def save(state: State, arrays: list[Array], path: Path) -> None:
     """Writes one flat array, since an entry for each would cost a short epoch much of its time."""
-    arrays = [array.ravel().view(np.uint8) for array in checkpoint.variables + checkpoint.kept_weights]
-    state = np.frombuffer(_STATE.dump_json((checkpoint.state,)), np.uint8)
+    flat = np.concatenate([array.ravel().view(np.uint8) for array in arrays])
     with replacing(path) as file:
-        np.savez(file, state=state, arrays=np.concatenate(arrays))
+        np.savez(file, state=np.frombuffer(_STATE.dump_json((state,)), np.uint8), arrays=flat)
 
 
-def load(content: bytes, variables: list[Array], weights: list[Array], path: Path | None) -> Checkpoint:
-    """Parses a checkpoint. `variables` and `weights` supply the shapes and types of its arrays."""
+def load(
+    content: bytes, variables: list[Array], weights: list[Array], path: Path | None
+) -> tuple[State, list[Array], list[Array]]:
+    """Returns the state, the variables and the kept weights, shaped and typed like the given arrays."""
     try:
         with np.load(BytesIO(content)) as saved:
             [state], flat = _STATE.validate_json(saved["state"].tobytes()), saved["arrays"]
@@ -69,4 +63,4 @@ def load(content: bytes, variables: list[Array], weights: list[Array], path: Pat
         raise UserError(
             "this checkpoint is damaged. Delete it, and resume again.", str(path) if path else None
         ) from None
-    return Checkpoint(state, arrays[: len(variables)], arrays[len(variables) :])
+    return state, arrays[: len(variables)], arrays[len(variables) :]

@@ -19,22 +19,21 @@ SAMPLE = 256
 
 def divergence_error(epoch: Epoch, blueprint: Blueprint, examples: Examples, settings: Train) -> UserError:
     """Returns an error that names the likeliest cause, and the recipe key that fixes it."""
-    advice = f"Try {min(settings.learning_rate / 10, Train().learning_rate):g}"
+    lower_rate = min(settings.learning_rate / 10, Train().learning_rate)
+    too_high = "train.learning_rate", f"too high a learning rate. Try {lower_rate:g}"
     largest = np.abs(examples[subsample(len(examples), SAMPLE)].main.last(SAMPLE).padded()).max()
     only_validation = math.isfinite(epoch.loss) and not math.isfinite(epoch.validation_loss or 0)
     if settings.learning_rate > HIGH_LEARNING_RATE:
-        key, cause = "train.learning_rate", f"too high a learning rate. {advice}"
+        key, cause = too_high
     elif blueprint.adapter.scaling == "none" and largest > LARGE_INPUT:
         key, cause = "adapter.scaling", f"unscaled inputs as large as {largest:.3g}. Try standard"
     elif any(isinstance(layer, Classic) and layer.activation == "relu" for layer in blueprint.layers):
         key, cause = "layers", "relu in a recurrent layer, whose state can grow without bound. Try tanh"
     elif only_validation:
-        key, cause = (
-            "data.validation",
-            "validation values far beyond the training rows'. Check them for errors",
-        )
+        key = "data.validation"
+        cause = "validation values far beyond the training rows'. Check them for errors"
     elif settings.clip_norm is None:
         key, cause = "train.clip_norm", "gradients that are not clipped. Try 1"
     else:
-        key, cause = "train.learning_rate", f"too high a learning rate. {advice}"
+        key, cause = too_high
     return UserError(f"the loss was not a number in epoch {epoch.number}, likely from {cause}.", key=key)

@@ -1,5 +1,6 @@
 """The recurrent and CTC kernels as differentiable TensorFlow ops, on stock Keras layers' weights."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,17 +37,14 @@ def recur_in_kernels(
     )
     shape = [None, *([] if only_last else [values.shape[1]]), declared.units * declared.directions]
     of_values = may_need_gradient(values)  # if not, a large matrix product is skipped
+    backward = partial(kernel.backward, of_values=of_values)
 
     def forward(values: Any, lengths: Any, *arrays: Any) -> Any:
         if not state:
             return kernel.forward(values, lengths, arrays, training)
         full_lengths = np.full_like(lengths, values.shape[1])  # as in Keras
-        return kernel.forward(
-            values, full_lengths, arrays[len(state) :], training, arrays[: len(state)]
-        ), *kernel.final_state()
-
-    def backward(d_outputs: Any) -> Any:
-        return kernel.backward(d_outputs, of_values=of_values)
+        outputs = kernel.forward(values, full_lengths, arrays[len(state) :], training, arrays[: len(state)])
+        return outputs, *kernel.final_state()
 
     @tf.custom_gradient  # type: ignore[untyped-decorator]
     def apply(values: Tensor, *weights: Tensor) -> tuple[Tensor, Any]:

@@ -14,7 +14,7 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Train
 from seqkit.tasks.inference import MAX_SERIES_STEPS
 from seqkit.training import checkpoints, devices
-from seqkit.training.checkpoints import Checkpoint, Phase, State
+from seqkit.training.checkpoints import Phase, State
 from seqkit.training.distribute.replicas import Replicas
 from seqkit.training.divergence import divergence_error
 from seqkit.training.progress import DIVERGED, Epoch, Progress, Watcher, describe_devices
@@ -87,6 +87,9 @@ class Trainer:
 
     def _run_phase(self, schedule: Schedule) -> str:
         self.schedule, self.state.stretch = schedule, Phase(epoch_start=self.state.step)
+        # Each phase has its own checkpoint, because calibration and scoring need its final weights.
+        name = f"last_fit_{self.phases}" if schedule.is_last_fit else "training"
+        self.checkpoint_path = self.folder and self.folder / f"{name}.npz"
         self.phases += 1
         self._resume()
         state, phase = self.state, self.state.stretch
@@ -156,25 +159,19 @@ class Trainer:
         self.state.stretch.seconds = self.team.chiefs(time.perf_counter() - self.started)
         return self.state.stretch.seconds
 
-    @property
-    def _checkpoint_path(self) -> Path | None:
-        """Returns this phase's checkpoint file. Calibration and scoring need each phase's final weights."""
-        name = f"last_fit_{self.phases - 1}" if self.schedule.is_last_fit else "training"
-        return self.folder and self.folder / f"{name}.npz"
-
     def _save(self) -> None:
-        self.saved_at, path = self.state.stretch.seconds, self._checkpoint_path
+        self.saved_at, path = self.state.stretch.seconds, self.checkpoint_path
         if path and self.has_diverged and not self.kept_weights:
             path.unlink(missing_ok=True)  # resuming would only diverge again
         elif path:
-            checkpoints.save(Checkpoint(self.state, self.train_steps.snapshot(), self.kept_weights), path)
+            checkpoints.save(self.state, self.train_steps.snapshot() + self.kept_weights, path)
 
     def _resume(self) -> None:
-        path = self._checkpoint_path
+        path = self.checkpoint_path
         if content := self.team.chiefs_bytes(path.read_bytes() if path and path.exists() else b""):
             saved = checkpoints.load(content, self.train_steps.snapshot(), self.replicas.weights(), path)
-            self.state, self.kept_weights = saved.state, saved.kept_weights
-            self.train_steps.restore(saved.variables)
+            self.state, variables, self.kept_weights = saved
+            self.train_steps.restore(variables)
 
     def _feed(self, step: int) -> tuple[Examples, float]:
         self.rate = self.schedule.rate(self._fraction_done(step + 1))

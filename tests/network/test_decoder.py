@@ -9,7 +9,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 from seqkit.data.batches import in_streams
 from seqkit.data.spans import Examples, Spans
-from seqkit.network.flow import Flow
+from seqkit.network.blocks import Flow
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.network.recurrence import recur_in_keras
 from seqkit.recipe.chain import Form, complete

@@ -8,7 +8,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 
 from seqkit.data.encoders.scaling import Scaling
-from seqkit.network.flow import Flow
+from seqkit.network.blocks import Flow
 from seqkit.network.model import count_parameters
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.network.recurrence import recur_in_keras

@@ -7,7 +7,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 
 from seqkit.kernels import recurrence as kernels
-from seqkit.network.flow import Flow
+from seqkit.network.blocks import Flow
 from seqkit.training.fused import recur_fastest
 
 VALUES = np.random.default_rng(0).normal(size=(4, 6, 3)).astype("float32")

@@ -15,7 +15,7 @@ from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.encoders.spec import InputSpec
 from seqkit.data.spans import Examples, Spans
 from seqkit.network import blocks
-from seqkit.network.flow import Block, Flow
+from seqkit.network.blocks import Block, Flow
 from seqkit.network.model import Network
 from seqkit.network.onnx_ops import OPS
 from seqkit.network.recurrence import recur_in_keras
