@@ -154,7 +154,7 @@ def _conv2d(declared: layers.Conv2d, context: Context) -> Block:
         declared.filters, 3, (stride, 2), activation="relu", kernel_initializer=initializer, name=context.name
     )
     features = declared.size_on(height)[0]
-    to_image = keras.layers.Reshape((-1, height, context.channels), name=f"{context.name}_plot")
+    to_image = keras.layers.Reshape((-1, height, context.channels), name=f"{context.name}_picture")
     to_steps = keras.layers.Reshape((-1, features), name=f"{context.name}_steps")
 
     def apply(flow: Flow) -> None:

@@ -289,6 +289,11 @@ def test_a_model_with_seqkits_own_cells_loads_once_their_module_is_imported(buil
     assert done.returncode == 0, done.stderr
 
 
+def test_a_conv2d_has_the_layer_names_that_earlier_runs_store(build):
+    names = {layer.name for layer in build("conv2d(2, 2) → pool(mean)").keras_model().layers}
+    assert {"conv2d_1_picture", "conv2d_1", "conv2d_1_steps"} <= names
+
+
 def test_an_ensemble_answers_with_the_mean_of_members_that_start_apart(build):
     ensemble = build("gru(2)", PLAIN, NUMBERS, fresh=True, members=2)
     single, answers = build("gru(2)", PLAIN, NUMBERS), []
