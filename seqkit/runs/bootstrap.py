@@ -10,21 +10,21 @@ import numpy as np
 from seqkit.data.spans import Array
 from seqkit.tasks.scores import Scores, bootstrap, is_ahead
 
-STRETCHES = 20
+COARSE_BLOCKS = 20
 
 Draws = dict[str, Array]  # by "COUNT-DIGEST" of the blocks that were drawn, the finest first
 
 
 def save_draws(scores: Scores, path: Path) -> None:
-    """Another window gives other blocks, so equal stretches of the examples are drawn too."""
+    """Also saves draws over equal blocks of examples, since a run with another window has other blocks."""
     partitions, examples = [scores.blocks], len(scores.blocks)
-    if scores.blocks.max() >= STRETCHES:
-        partitions.append(np.arange(examples) * STRETCHES // examples)
-    draws: dict[str, Any] = {_name(blocks): bootstrap(scores.gain, blocks) for blocks in partitions}
+    if scores.blocks.max() >= COARSE_BLOCKS:
+        partitions.append(np.arange(examples) * COARSE_BLOCKS // examples)
+    draws: dict[str, Any] = {_partition_key(blocks): bootstrap(scores.gain, blocks) for blocks in partitions}
     np.savez(path, **draws)
 
 
-def _name(blocks: Array) -> str:
+def _partition_key(blocks: Array) -> str:
     return f"{blocks.max() + 1}-{hashlib.sha256(blocks.astype('<i8').tobytes()).hexdigest()}"
 
 
@@ -36,7 +36,7 @@ def observed_gain(draws: Draws) -> float:
     return float(next(iter(draws.values()))[0])
 
 
-def really_ahead(first: Draws, second: Draws) -> bool | None:
-    """Whether the lead of `first` is more than chance. None if they share no blocks to pair the draws by."""
+def is_significantly_better(first: Draws, second: Draws) -> bool | None:
+    """The paired bootstrap test of `first` against `second`. None if they share no blocks to pair by."""
     name = next((name for name in first if name in second), None)
     return bool(is_ahead(first[name] - second[name], int(name.partition("-")[0]))) if name else None

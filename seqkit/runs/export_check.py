@@ -19,7 +19,7 @@ from seqkit.tasks.inference import memory_of, next_state
 ROWS = 16
 STEPS = 24  # as the recurrent layers see them
 MAX_STEPS = 2048
-CUTS = (1, 2, 5)  # the steps before which a state is handed on
+CHUNK_STARTS = (1, 2, 5)  # the steps at which a new call begins, with the state carried over
 TOLERANCE = 1e-3  # of the outputs' range
 ROUNDING = 1e-5  # of the largest output, which 32 bits may be off by however narrow the range
 
@@ -28,7 +28,7 @@ Runner = Callable[[str, Arrays], Arrays]  # a graph's name and inputs → its ou
 
 @dataclass(frozen=True)
 class Gap:
-    """As shares of the outputs' range."""
+    """The difference between an export's outputs and the run's, as a share of the outputs' range."""
 
     largest: float
     typical: float  # the mean, over sequences, of the largest in each
@@ -40,49 +40,57 @@ def onnx_runner(graphs: dict[str, bytes]) -> Runner:
 
 
 def gap_between(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Gap:
-    """The worst over all graphs. It is NaN if any output is."""
+    """Returns the worst gap over all graphs, which is NaN if any output is."""
     graph = OnnxGraph(graph.graphs) if graph.offsets else graph
     target_axis = {heads.Numbers: 1, heads.Quantiles: 2}.get(type(blueprint.head))
-    gaps = [_gaps(found, wanted, target_axis) for found, wanted in _predictions(exported, graph, blueprint)]
+    gaps = [
+        _row_gaps(actual, expected, target_axis)
+        for actual, expected in _prediction_pairs(exported, graph, blueprint)
+    ]
     return Gap(float(np.max(gaps)), float(np.mean(gaps, axis=1).max()))
 
 
-def _predictions(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Iterator[tuple[Array, Array]]:
-    """Pairs of the export's predictions and the run's."""
+def _prediction_pairs(
+    exported: Runner, graph: OnnxGraph, blueprint: Blueprint
+) -> Iterator[tuple[Array, Array]]:
+    """Yields the export's predictions, each paired with the run's."""
     random, head = np.random.default_rng(0), blueprint.head
-    joined = prod(layer.shortens for layer in blueprint.chain)
-    steps = graph.steps or min(STEPS * joined, MAX_STEPS)
+    downsampling = prod(layer.shortens for layer in blueprint.chain)
+    steps = graph.steps or min(STEPS * downsampling, MAX_STEPS)
     feed = {
-        name: _plausible(blueprint.inputs[name], fixed or steps, random)
+        name: _random_inputs(blueprint.inputs[name], fixed or steps, random)
         for name, (fixed, *_) in blueprint.shapes.items()
     }
     inputs, lengths = feed[INPUTS], np.linspace(steps, 1, ROWS).astype(np.int32)
     if "lengths" not in graph.inputs:
-        yield _stepped(exported, "model", graph, feed), graph(feed)["outputs"]
+        yield _predict_in_chunks(exported, "model", graph, feed), graph(feed)["outputs"]
         return
     inputs[np.arange(steps) >= lengths[:, None]] = 0
-    found, wanted = exported("model", feed | {"lengths": lengths}), graph(feed | {"lengths": lengths})
-    yield from ((found[name], wanted[name]) for name in wanted)
+    actual, expected = exported("model", feed | {"lengths": lengths}), graph(feed | {"lengths": lengths})
+    yield from ((actual[name], expected[name]) for name in expected)
     if isinstance(head, heads.Decoded):
-        decoding = {INPUTS: _plausible(InputSpec(head.tokens.size), STEPS, random)} | memory_of(wanted)
-        yield _stepped(exported, "decoder", graph.decoder, decoding), graph.decoder(decoding)["outputs"]
+        decoding = {INPUTS: _random_inputs(InputSpec(head.tokens.size), STEPS, random)} | memory_of(expected)
+        yield (
+            _predict_in_chunks(exported, "decoder", graph.decoder, decoding),
+            graph.decoder(decoding)["outputs"],
+        )
     if graph.step:
-        stepped, whole = _stepped(exported, "step", graph.step, feed), wanted["outputs"]
+        stepped, whole = _predict_in_chunks(exported, "step", graph.step, feed), expected["outputs"]
         stepped[np.arange(steps) >= lengths[:, None]] = 0
         yield stepped if stepped.ndim == whole.ndim else stepped[np.arange(ROWS), lengths - 1], whole
 
 
-def _stepped(exported: Runner, name: str, like: OnnxGraph, feed: Arrays) -> Array:
-    """The export's predictions at every step, from a few steps at a time and its own state."""
-    state, outputs = like.zero_state(ROWS), []
-    for part in np.split(feed[INPUTS], CUTS, axis=1):
+def _predict_in_chunks(exported: Runner, name: str, reference: OnnxGraph, feed: Arrays) -> Array:
+    """Returns the export's predictions at every step, feeding it a few steps at a time and its own state."""
+    state, outputs = reference.zero_state(ROWS), []
+    for part in np.split(feed[INPUTS], CHUNK_STARTS, axis=1):
         returned = exported(name, feed | {INPUTS: np.ascontiguousarray(part)} | state)
         state = next_state(returned)
         outputs.append(returned["outputs"])
     return np.concatenate(outputs, axis=1)
 
 
-def _plausible(spec: InputSpec, steps: int, random: np.random.Generator) -> Array:
+def _random_inputs(spec: InputSpec, steps: int, random: np.random.Generator) -> Array:
     shape, scaling = (ROWS, steps, *spec.step_shape), spec.scaling
     if scaling is None:  # tokens are numbered by frequency, so this is Zipf's law
         return np.asarray((spec.size + 1) ** random.random(shape) - 1, np.int32)
@@ -94,11 +102,11 @@ def _plausible(spec: InputSpec, steps: int, random: np.random.Generator) -> Arra
     return np.asarray(np.where(flags, random.random(shape) < 1 / (1 + flags.sum()), values), np.float32)
 
 
-def _gaps(found: Array, wanted: Array, target_axis: int | None) -> Array:
-    """The largest in each row. Targets in the user's units each have a range of their own."""
-    if found.shape != wanted.shape:
+def _row_gaps(actual: Array, expected: Array, target_axis: int | None) -> Array:
+    """Returns each row's largest gap. Targets in the user's units each have a range of their own."""
+    if actual.shape != expected.shape:
         return np.full(ROWS, np.inf)
-    pooled = tuple(axis for axis in range(wanted.ndim) if axis != target_axis)
-    size = np.abs(wanted).max(pooled, keepdims=True)
-    extent = np.ptp(wanted, pooled, keepdims=True) + size * ROUNDING / TOLERANCE + 1e-30
-    return np.asarray((np.abs(found - wanted) / extent).reshape(ROWS, -1).max(axis=1))
+    pooled = tuple(axis for axis in range(expected.ndim) if axis != target_axis)
+    size = np.abs(expected).max(pooled, keepdims=True)
+    extent = np.ptp(expected, pooled, keepdims=True) + size * ROUNDING / TOLERANCE + 1e-30
+    return np.asarray((np.abs(actual - expected) / extent).reshape(ROWS, -1).max(axis=1))

@@ -14,7 +14,7 @@ from seqkit.runs.paths import is_run
 
 
 @dataclass(frozen=True)
-class Outlet:
+class ExportPath:
     path: Path
     suffix: str  # the format's own; a folder has none
 
@@ -25,21 +25,21 @@ class Outlet:
         if not suffix and path.is_dir() and not any(path.iterdir()):
             return cls(path.resolve() if path.is_symlink() or not path.name else path, suffix)
         if path.exists() or path.is_symlink():
-            raise _taken(path)
+            raise _exists_error(path)
         return cls(path, suffix)
 
-    def beside(self, ending: str) -> Path:
+    def sidecar(self, ending: str) -> Path:
         return self.path.with_name(self.path.name.removesuffix(self.suffix) + ending)
 
     @contextmanager
-    def publishing(self, beside: dict[Path, bytes]) -> Iterator[Path]:
-        """Gives a hidden place for the model, among drafts of the files that go beside it.
+    def publishing(self, sidecars: dict[Path, bytes]) -> Iterator[Path]:
+        """Yields a temporary path for the model, next to drafts of its sidecar files.
 
-        One of those that is already there, byte for byte, is left as it is.
+        A sidecar that already exists, byte for byte, is left as it is.
         """
-        new = [path for path, content in beside.items() if not _holds(path, content)]
+        new = [path for path, content in sidecars.items() if not _has_content(path, content)]
         if taken := [path for path in new if path.exists() or path.is_symlink()]:
-            raise _taken(taken[0])
+            raise _exists_error(taken[0])
         drafts = self.path.with_name(f".export.{uuid4().hex[:8]}.partial")
         try:
             drafts.mkdir(parents=True)
@@ -48,7 +48,7 @@ class Outlet:
             raise UserError(problem, str(self.path)) from None
         try:
             with naming(self.path):
-                for path, content in beside.items():
+                for path, content in sidecars.items():
                     (drafts / path.name).write_bytes(content)
                 yield drafts / self.path.name
                 sync(drafts)
@@ -70,10 +70,10 @@ def _move(drafts: Path, paths: list[Path]) -> None:
         undo.pop_all()
 
 
-def _holds(path: Path, content: bytes) -> bool:
+def _has_content(path: Path, content: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
 
 
-def _taken(path: Path) -> UserError:
+def _exists_error(path: Path) -> UserError:
     problem = "this already exists, and is never overwritten. Remove it, or choose another name with -o."
     return UserError(problem, str(path))

@@ -48,7 +48,7 @@ BOOTSTRAP = "bootstrap.npz"
 TEXTS = (RECIPE, METRICS, HISTORY)
 # These only make sense together.
 SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, LAST_ROWS, LEARNED, HELD_OUT, BOOTSTRAP, *TEXTS)
-LOADED = set(SEALED) - {HELD_OUT}  # which may be large, and is read only when it is asked for
+LOADED = set(SEALED) - {HELD_OUT}  # that one may be large, so it is read on demand
 FILES = (*SEALED, MANIFEST, REPORT, TRIALS)
 
 _SOURCES = re.compile(rb"^  (train|validation|test): .*", re.MULTILINE)  # data may move, and be named anew
@@ -86,17 +86,19 @@ class RunFolder:
     manifest: dict[str, Any]
     files: dict[str, bytes] = field(repr=False)  # the very bytes whose checksums were verified
     location: Path  # `path`, made absolute when it was opened
-    pinned_rows: pl.DataFrame | None = None  # what a forecast goes on from, whatever the data files hold
-    opened_by: Path | None = None  # the recipe that stood for it, which may have been edited since
+    pinned_rows: pl.DataFrame | None = None  # what a forecast continues from, whatever the data files hold
+    opened_by: Path | None = (
+        None  # the recipe that was named in place of the run, which may have been edited since
+    )
 
     @classmethod
     def open(cls, run: Path) -> "RunFolder":
         from seqkit.runs.migrations import migrate  # which imports this module
 
         path = find_run(run)
-        manifest = _manifest(path)
+        manifest = _read_manifest(path)
         digests = manifest["sha256"]
-        files = {name: _verified(path / name, digests[name]) for name in digests if name in LOADED}
+        files = {name: _read_verified(path / name, digests[name]) for name in digests if name in LOADED}
         if HELD_OUT in digests:
             _check_size(path / HELD_OUT, manifest["held_out_bytes"])
         kind = migrate(manifest, files)
@@ -144,44 +146,44 @@ class RunFolder:
 
     @property
     def learned(self) -> Array:
-        """A fingerprint of each example that the weights have met, in this run or those before it."""
+        """A fingerprint of each example trained on, in this run or those that it was fine-tuned from."""
         return np.asarray(np.load(BytesIO(self.files[LEARNED])))
 
     def learned_examples(self, examples: Examples, rows: Rows) -> Array:
-        """Whether each example must be left out of a score."""
+        """Marks the examples that were trained on, and so must be left out of a score."""
         return Fingerprinter(rows, self.task.schema).learned(examples, self.learned)
 
     def held_out_scores(self) -> dict[str, Any]:
         return self.metrics
 
     def held_out_predictions(self) -> pl.DataFrame:
-        return pl.read_parquet(_verified(self.location / HELD_OUT, self.manifest["sha256"][HELD_OUT]))
+        return pl.read_parquet(_read_verified(self.location / HELD_OUT, self.manifest["sha256"][HELD_OUT]))
 
 
-def _manifest(path: Path) -> dict[str, Any]:
+def _read_manifest(path: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((path / MANIFEST).read_bytes())
         if manifest["format"] > FORMAT:
             problem = f"this run is in format {manifest['format']}, and this seqkit reads up to {FORMAT}."
             raise UserError(f"{problem} Upgrade seqkit.", str(path))
         if manifest.pop("seal") != _json_digest(manifest):
-            raise damaged(path / MANIFEST, "edited")
+            raise damaged_error(path / MANIFEST, "edited")
     except (ValueError, KeyError, TypeError, RecursionError):
-        raise damaged(path / MANIFEST, "cut short or edited") from None
+        raise damaged_error(path / MANIFEST, "cut short or edited") from None
     return manifest
 
 
 def _check_size(file: Path, size: int) -> None:
     if not file.is_file() or file.stat().st_size != size:
-        raise damaged(file, "missing, cut short or edited")
+        raise damaged_error(file, "missing, cut short or edited")
 
 
-def _verified(file: Path, digest: str) -> bytes:
+def _read_verified(file: Path, digest: str) -> bytes:
     if not file.is_file():
-        raise damaged(file, "missing")
+        raise damaged_error(file, "missing")
     content = file.read_bytes()
     if _digest(file.name, content) != digest:
-        raise damaged(file, f"cut short, edited or not the one that its {MANIFEST} names")
+        raise damaged_error(file, f"cut short, edited or not the one that its {MANIFEST} names")
     return content
 
 
@@ -192,9 +194,9 @@ def _digest(name: str, content: bytes) -> str:
 
 
 def _json_digest(content: Any) -> str:
-    """Of the values, so that an editor or git may change the file's spacing and line ends."""
+    """Hashes the values, so that an editor or git may change the file's spacing and line ends."""
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
-def damaged(file: Path, how: str) -> UserError:
+def damaged_error(file: Path, how: str) -> UserError:
     return UserError(f"this file of the run is {how}. Restore the whole folder, or train again.", str(file))

@@ -10,13 +10,13 @@ from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.notes import collecting
 from seqkit.runs.folder import RunFolder
-from seqkit.runs.held_out import held_out_examples, lost
+from seqkit.runs.held_out import data_changed_error, held_out_examples
 from seqkit.tasks.evaluation import score
 
 
 class Format1Run(RunFolder):
     def learned_examples(self, examples: Examples, rows: Rows) -> Array:
-        """All or none, since its fingerprints cannot tell a copy from an honest repeat."""
+        """Marks all or none, since its fingerprints cannot tell a copy from an honest repeat."""
         return np.full(len(examples), super().learned_examples(examples, rows).any())
 
     def held_out_scores(self) -> dict[str, Any]:
@@ -38,7 +38,7 @@ class Format1Run(RunFolder):
             scores = task.score(self.predictor, examples, rows)
             now, then = (one[scores.metric] or 0 for one in (scores.metrics, self.metrics["metrics"]))
             if not math.isclose(now, then, rel_tol=1e-3, abs_tol=1e-6):  # machines round differently
-                raise lost(rows.source, "score")
+                raise data_changed_error(rows.source, "score")
         return task.schema.as_written(task.predictions_with_targets(self.predictor, examples, rows))
 
     @property
@@ -49,5 +49,5 @@ class Format1Run(RunFolder):
     def _held_out(self) -> tuple[Rows, Examples]:
         rows, examples = held_out_examples(self, "score")
         if len(examples) != self.metrics["examples"]:
-            raise lost(rows.source, "score")
+            raise data_changed_error(rows.source, "score")
         return rows, examples

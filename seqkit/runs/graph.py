@@ -19,7 +19,7 @@ class OnnxGraph:
     def __init__(
         self, graphs: Mapping[str, bytes], name: str = "model", offsets: Offsets | None = None
     ) -> None:
-        """Without offsets it is the bare graph, as an export's caller meets it."""
+        """Without offsets this is the raw graph, as it is exported."""
         self.graphs, self.name, self.offsets = graphs, name, offsets
         self.session = session_of(graphs[name])
         shapes = {node.name: node.shape for node in self.session.get_inputs()}
@@ -36,14 +36,14 @@ class OnnxGraph:
 
     @cached_property
     def step(self) -> "OnnxGraph | None":
-        """The form that carries a state and predicts at every step, if the network has one."""
+        """The graph that carries a state and predicts at every step, if the network has one."""
         if "step" in self.graphs:
             return OnnxGraph(self.graphs, "step", self.offsets)
         return None if "lengths" in self.inputs else self
 
     @cached_property
     def stepping_session(self) -> onnxruntime.InferenceSession:
-        """Cores share a step, and each one's part of the weights stays in its cache."""
+        """Splits a single step over several cores, whose caches each keep their part of the weights."""
         return session_of(self.graphs[self.name], threads=min(usable_cores(), MAX_STEPPING_THREADS))
 
     def __call__(self, feed: Arrays) -> Arrays:

@@ -14,24 +14,26 @@ from seqkit.tasks.evaluation import fingerprint
 
 
 def held_out_examples(run: RunFolder, verb: str) -> tuple[Rows, Examples]:
-    """A run keeps their predictions but not their inputs. `verb` is for the error."""
+    """Reloads them, since a run keeps their predictions but not their inputs. `verb` is for the error."""
     task, part = run.task, PART_NAMES.index(run.metrics["split"])
-    rows = _rows_of_training(run, part, verb)
+    rows = _reload_rows(run, part, verb)
     examples, parts = task.examples(rows)
     return rows, examples[np.delete(np.flatnonzero(parts == part), run.manifest["left_out"])]
 
 
-def _rows_of_training(run: RunFolder, part: int, verb: str) -> Rows:
-    locations = sources.locations(run)
+def _reload_rows(run: RunFolder, part: int, verb: str) -> Rows:
+    locations = sources.candidate_data_keys(run)
     for keys in locations:
         with suppress(UserError):
             rows = load_dataset(keys, run.task.task_layout).rows
             if fingerprint(run.task, run.recipe, rows, part).items() >= run.manifest["scored"].items():
                 return rows
     keys = locations[0]
-    raise lost(str((sources.missing_files(keys) or sources.changed_files(run, keys) or keys.files)[0]), verb)
+    raise data_changed_error(
+        str((sources.missing_files(keys) or sources.changed_files(run, keys) or keys.files)[0]), verb
+    )
 
 
-def lost(file: str, verb: str) -> UserError:
+def data_changed_error(file: str, verb: str) -> UserError:
     problem = "this data has changed or gone since training, so the held-out rows cannot be found again."
     return UserError(f"{problem} Name the file to {verb}.", file)

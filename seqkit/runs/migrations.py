@@ -12,7 +12,7 @@ Manifest = dict[str, Any]
 
 
 def migrate(manifest: Manifest, files: dict[str, bytes]) -> type[RunFolder]:
-    """Changes the verified manifest and files in place, and gives the class that supplies the rest."""
+    """Changes the verified manifest and files in place, and returns the class to open them with."""
     if manifest["format"] != 1:
         return RunFolder
     _from_format_1(manifest, files)

@@ -20,8 +20,12 @@ def refuse_overwriting(output: Path, run: RunFolder, data: object) -> None:
             problem = "the recipe's glob matches this name, so the next forecast would read it as data."
             raise UserError(f"{problem} Choose another name or folder.", str(output))
         return
-    inputs = [*map(Path, run.manifest["sources"]), *sources.named_now(run)]
-    inputs += [file for keys in (sources.current(run), *sources.locations(run)) for file in keys.files]
+    inputs = [*map(Path, run.manifest["sources"]), *sources.current_recipe_files(run)]
+    inputs += [
+        file
+        for keys in (sources.current_data_keys(run), *sources.candidate_data_keys(run))
+        for file in keys.files
+    ]
     inputs += [without_part(Path(data))] if isinstance(data, str | Path) else []
     inputs += [output] if _holds_training_data(output, run) else []
     refuse_replacing(output, inputs)
@@ -32,11 +36,11 @@ def refuse_replacing(output: Path, inputs: list[Path]) -> None:
     target = output.resolve()
     if target.name.lower() in FILES and is_run(target.parent):
         raise UserError(f"this file is part of the run {target.parent}. Choose another name.", str(output))
-    if any(_is_read_with(source, target) for source in inputs) or _is_standard_input(target):
+    if any(_belongs_to_source(source, target) for source in inputs) or _is_standard_input(target):
         raise UserError("this is an input file, which is never overwritten. Choose another.", str(output))
 
 
-def _is_read_with(source: Path, file: Path) -> bool:
+def _belongs_to_source(source: Path, file: Path) -> bool:
     with suppress(OSError):  # the source is gone
         is_transcript = file.suffix.lower() == ".txt" and source.resolve() in file.parents
         return is_transcript or file.samefile(source)
@@ -50,5 +54,5 @@ def _is_standard_input(file: Path) -> bool:
 
 
 def _holds_training_data(file: Path, run: RunFolder) -> bool:
-    """Wherever it has been moved. The digest of FILE#NAME ends in #NAME."""
+    """Compares contents, so that a moved file is recognized. The digest of FILE#NAME ends in #NAME."""
     return digest_of(file) in {digest.partition("#")[0] for digest in sources.digests(run)}

@@ -15,7 +15,7 @@ from seqkit.errors import UserError
 from seqkit.files import move_folder, sync
 
 MANIFEST = "run.json"
-MARKS = (MANIFEST, "model.onnx")  # either shows that a folder is a run
+MARKERS = (MANIFEST, "model.onnx")  # either shows that a folder is a run
 RECIPE_SUFFIXES = (".yaml", ".yml")
 RUNS = "runs"
 MIN_YEAR = 1000  # from here on, the number in a folder's name may be a year or a date
@@ -43,9 +43,9 @@ class Destination:
             raise UserError(f"{problem}. Choose another folder for --out.", str(path))
 
     def finished(self) -> Iterator[tuple[Path, dict[str, Any]]]:
-        """The runs that are there, damaged ones too, with their manifests. The newest comes first."""
-        paths = (path for _, path in _numbered(self.path)) if self.numbered else [self.path]
-        return ((path, _manifest(path)) for path in paths if _is_marked(path))
+        """Yields the finished runs, damaged ones too, with their manifests, the newest first."""
+        paths = (path for _, path in _numbered_runs(self.path)) if self.numbered else [self.path]
+        return ((path, _peek_manifest(path)) for path in paths if _has_marker(path))
 
     def make_parent(self) -> None:
         """Runs hold samples of the data, so a `runs` folder of ours tells git to ignore it."""
@@ -59,7 +59,7 @@ class Destination:
     def publish(self, draft: Path) -> Path:
         """A rename never replaces a folder that holds files, so two trainings cannot collide."""
         sync(draft)
-        newest = next((number for number, _ in _numbered(self.path)), 0) if self.numbered else 0
+        newest = next((number for number, _ in _numbered_runs(self.path)), 0) if self.numbered else 0
         for number in count(newest + 1):
             path = self.path if number == 1 else self.path.with_name(f"{self.path.name}-{number}")
             try:
@@ -75,12 +75,12 @@ class Destination:
 
 
 def is_run(folder: Path) -> bool:
-    """Both marks are needed, since other programs write files of these names too."""
-    return all((folder / name).is_file() for name in MARKS)
+    """Both markers are needed, since other programs write files of these names too."""
+    return all((folder / name).is_file() for name in MARKERS)
 
 
 def find_run(path: Path) -> Path:
-    """A run folder, or the newest finished run of a recipe."""
+    """Resolves a run folder to itself, and a recipe to its newest finished run."""
     if (path / MANIFEST).is_file():
         return path
     if path.is_dir():
@@ -100,21 +100,23 @@ def _first_run(recipe: Path) -> Path:
     return recipe.parent / RUNS / recipe.stem
 
 
-def _numbered(first: Path) -> Iterator[tuple[int, Path]]:
-    """NAME, NAME-2 and so on, the highest number first. NAME-2024 counts only if it is a run of NAME."""
+def _numbered_runs(first: Path) -> Iterator[tuple[int, Path]]:
+    """Yields NAME, NAME-2 and so on, the highest first. NAME-2024 counts only if it is a run of NAME."""
     pattern = re.compile(re.escape(first.name) + r"(?:-([2-9]|[1-9][0-9]+))?")
     paths = first.parent.iterdir() if first.parent.is_dir() else ()
     found = [(int(match[1] or 1), path) for path in paths if (match := pattern.fullmatch(path.name))]
     for number, path in sorted(found, reverse=True):
-        if number < MIN_YEAR or (_is_marked(path) and _manifest(path).get("recipe") in (first.name, None)):
+        if number < MIN_YEAR or (
+            _has_marker(path) and _peek_manifest(path).get("recipe") in (first.name, None)
+        ):
             yield number, path
 
 
-def _is_marked(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in MARKS)
+def _has_marker(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in MARKERS)
 
 
-def _manifest(run: Path) -> dict[str, Any]:
+def _peek_manifest(run: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((run / MANIFEST).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError, RecursionError):

@@ -13,41 +13,43 @@ from seqkit.recipe.sources import Pair, paths_in, source_of, without_part, would
 from seqkit.runs.folder import RunFolder
 
 
-def locations(run: RunFolder) -> list[Data]:
-    """The recipe's data keys: with the files that moved along with the run, and then as they were written."""
+def candidate_data_keys(run: RunFolder) -> list[Data]:
+    """Returns the data keys with the files that moved along with the run, and then as they were written."""
     written = run.recipe.data
-    moved = written.model_copy(update={part: _moved(run, getattr(written, part)) for part in PART_NAMES})
+    moved = written.model_copy(
+        update={part: _relocate_source(run, getattr(written, part)) for part in PART_NAMES}
+    )
     return [written] if moved == written else [moved, written]
 
 
-def _moved(run: RunFolder, source: Any) -> Any:
+def _relocate_source(run: RunFolder, source: Any) -> Any:
     if isinstance(source, Pair):
-        return Pair(inputs=_moved(run, source.inputs), target=_moved(run, source.target))
+        return Pair(inputs=_relocate_source(run, source.inputs), target=_relocate_source(run, source.target))
     if isinstance(source, list):
-        return [_moved(run, path) for path in source]
-    if not (isinstance(source, Path) and _is_as_trained(run, source)):
+        return [_relocate_source(run, path) for path in source]
+    if not (isinstance(source, Path) and _is_original_path(run, source)):
         return source  # a share of the rows, or a path that the user has corrected
-    return moved if _is_readable(moved := _beside(run, source)) else source
+    return moved if _is_readable(moved := _relocate(run, source)) else source
 
 
-def _is_as_trained(run: RunFolder, path: Path) -> bool:
+def _is_original_path(run: RunFolder, path: Path) -> bool:
     return str(without_part(path)) in run.manifest["sources"]
 
 
-def _beside(run: RunFolder, path: Path) -> Path:
-    """The place that is to the run now what `path` was to it in training."""
+def _relocate(run: RunFolder, path: Path) -> Path:
+    """Returns the path that lies relative to the run now as `path` did in training."""
     if trained_in := run.manifest.get("trained_in"):
         with suppress(ValueError):  # they were on different drives of Windows
             return Path(os.path.normpath(run.location.parent / os.path.relpath(path, trained_in)))
     return path
 
 
-def current(run: RunFolder) -> Data:
-    """The data keys as the recipe's files are now, with whatever its globs match today."""
-    keys = locations(run)[0]
+def current_data_keys(run: RunFolder) -> Data:
+    """Returns the data keys with the files where they are now, and the globs expanded again."""
+    keys = candidate_data_keys(run)[0]
     for part, (folder, patterns) in run.manifest.get("globs", {}).items():
-        if all(_is_as_trained(run, path) for path in paths_in(getattr(run.recipe.data, part))):
-            found = (source_of(part, patterns, one) for one in (_beside(run, Path(folder)), Path(folder)))
+        if all(_is_original_path(run, path) for path in paths_in(getattr(run.recipe.data, part))):
+            found = (source_of(part, patterns, one) for one in (_relocate(run, Path(folder)), Path(folder)))
             readable = (source for source in found if all(map(_is_readable, paths_in(source))))
             keys = keys.model_copy(update={part: next(readable, getattr(keys, part))})
     return keys
@@ -56,14 +58,14 @@ def current(run: RunFolder) -> Data:
 def would_read(run: RunFolder, file: Path) -> bool:
     """Whether one of the recipe's globs would match the file, once it is written."""
     return any(
-        would_match(file, Path(pattern), _beside(run, Path(folder)))
+        would_match(file, Path(pattern), _relocate(run, Path(folder)))
         for folder, patterns in run.manifest.get("globs", {}).values()
         for pattern in patterns
     )
 
 
-def named_now(run: RunFolder) -> list[Path]:
-    """The files of the recipe that the run was opened by."""
+def current_recipe_files(run: RunFolder) -> list[Path]:
+    """Returns the files that the recipe names now, if the run was opened by its recipe."""
     from seqkit.recipe.loading import load_recipe
 
     with suppress(UserError):
@@ -72,12 +74,12 @@ def named_now(run: RunFolder) -> list[Path]:
 
 
 def digests(run: RunFolder) -> set[str]:
-    """Of the files as training read them. Data from Python or a pipe has none."""
+    """Returns the checksums of the files as training read them. Data from Python or a pipe has none."""
     return {digest for part in run.manifest["source_digests"].values() for digest in part.values() if digest}
 
 
 def changed_files(run: RunFolder, keys: Data) -> list[Path]:
-    """Those that are there, and hold something else than training read."""
+    """Returns the files that exist, and whose content differs from what training read."""
     known = digests(run)
     paths = [path for part in PART_NAMES for path in paths_in(getattr(keys, part))]
     return [path for path in paths if _is_readable(path) and _is_new(path, known)]

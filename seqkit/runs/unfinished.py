@@ -1,4 +1,4 @@
-"""A training under way: a hidden folder with what it trains, its checkpoints, and the draft of its run."""
+"""A training in progress: a hidden folder with its identity, its checkpoints, and the draft of its run."""
 
 import glob
 import json
@@ -18,8 +18,8 @@ from seqkit.runs.paths import Destination
 IDENTITY, DRAFT = "identity.json", "run"
 
 
-class Unfinished:
-    """Its process holds a lock, which the system lets go of however that process ends."""
+class UnfinishedRun:
+    """Its process holds a lock, which the system releases however that process ends."""
 
     def __init__(self, path: Path, identity: dict[str, Any]) -> None:
         self.path, self.identity, self.draft = path, identity, path / DRAFT
@@ -46,8 +46,8 @@ class Unfinished:
         return new
 
     @classmethod
-    def beside(cls, destination: Destination) -> list[Self]:
-        """The one with the latest checkpoint first. Some may be running."""
+    def find_all(cls, destination: Destination) -> list[Self]:
+        """Returns those for this destination, the latest checkpoint first. Some may be running."""
         found, pattern = [], f".{glob.escape(destination.path.name)}.{'[0-9a-f]' * 8}.unfinished/{IDENTITY}"
         for file in destination.path.parent.glob(pattern):
             try:
@@ -63,7 +63,7 @@ class Unfinished:
 
     def refuse_if_busy(self, destination: Destination) -> None:
         """Only one training can have the folder that --out names. Call `claim` first."""
-        others = () if destination.numbered else self.beside(destination)
+        others = () if destination.numbered else self.find_all(destination)
         if any(other.path != self.path and other.is_running for other in others):
             problem = "another training is under way for this folder. Wait for it, or choose another --out."
             raise UserError(problem, str(destination.path))
@@ -91,10 +91,10 @@ class Unfinished:
 
     @contextmanager
     def working(self) -> Iterator[None]:
-        """Call `claim` first. The folder outlasts the block only if there is something to go on from."""
+        """Call `claim` first. The folder outlasts the block only if it has a checkpoint to resume from."""
         try:
-            for left in (*self.draft.iterdir(), *self.path.glob(".*.partial")):
-                (shutil.rmtree if left.is_dir() else Path.unlink)(left)
+            for leftover in (*self.draft.iterdir(), *self.path.glob(".*.partial")):
+                (shutil.rmtree if leftover.is_dir() else Path.unlink)(leftover)
             yield
         finally:
             if self.draft.is_dir() and self.checkpoints:

@@ -1,4 +1,4 @@
-"""What a search varies, and the recipe that a choice of settings comes to."""
+"""The search space, and the recipe for a choice of hyperparameters."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
@@ -12,12 +12,12 @@ from seqkit.recipe.loading import CHAINS
 from seqkit.recipe.notation import format_chain, parse_chain
 from seqkit.recipe.ranges import RANGED_KEYS, Range, Ranges, argument_name
 
-# Every default range takes these in, so that a search can leave a poor recipe far behind.
-USUAL_RATES = {"adam": (1e-3, 2e-2), "rmsprop": (1e-3, 2e-2), "sgd": (1e-2, 0.3)}
-USUAL_BATCH, USUAL_UNITS, MAX_DECAY, MAX_DROPOUT = 32, 64, 0.3, 0.5
+# Every default range includes these, so that a search can leave a poor recipe far behind.
+TYPICAL_LEARNING_RATES = {"adam": (1e-3, 2e-2), "rmsprop": (1e-3, 2e-2), "sgd": (1e-2, 0.3)}
+TYPICAL_BATCH_SIZE, TYPICAL_UNITS, MAX_DECAY, MAX_DROPOUT = 32, 64, 0.3, 0.5
 DROPOUTS = ("rate", "dropout", "recurrent_dropout")
 
-Settings = dict[str, Any]  # a number for each range
+Settings = dict[str, Any]  # hyperparameters: a value for each range
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Space:
 
     @property
     def start(self) -> Settings:
-        """The recipe as it stands."""
+        """The recipe's own values, which the first trial takes."""
         values = {key: attrgetter(key)(self.recipe) for key in RANGED_KEYS}
         values |= {name: getattr(layer, argument) for name, layer, argument in _arguments(self.recipe)}
         return {name: values[name] for name in self.ranges}
@@ -39,31 +39,31 @@ class Space:
             keys = changes.get(section, getattr(self.recipe, section))
             changes[section] = keys.model_copy(update={name: settings[key]})
         for key, chain in _chains(self.recipe):
-            changes[key] = format_chain(_with_settings(chain, key, settings, count()))
+            changes[key] = format_chain(_apply_settings(chain, key, settings, count()))
         return self.recipe.model_copy(update=changes)
 
 
 def ranges_around(recipe: Recipe) -> Ranges:
-    """For a recipe that has none of its own."""
+    """Returns default ranges, for a recipe that states none."""
     train = recipe.train
-    rate, batch, (slow, fast) = train.learning_rate, train.batch_size, USUAL_RATES[train.optimizer]
+    rate, batch, (slow, fast) = train.learning_rate, train.batch_size, TYPICAL_LEARNING_RATES[train.optimizer]
     ranges = {
         "train.learning_rate": Range(min(rate / 2, slow), max(rate * 2, fast), whole=False, log=True),
-        "train.batch_size": Range(min(-(-batch // 2), USUAL_BATCH), batch * 2, whole=True, log=True),
+        "train.batch_size": Range(min(-(-batch // 2), TYPICAL_BATCH_SIZE), batch * 2, whole=True, log=True),
         "train.weight_decay": Range(0.0, max(train.weight_decay, MAX_DECAY), whole=False, log=False),
     }
     for name, layer, argument in _arguments(recipe):
         value = getattr(layer, argument)
         if isinstance(layer, Recurrent) and argument == "units":
             _, limit = get_args(fields(layer)[0].type)
-            widest = min(max(value * 2, USUAL_UNITS), limit.most)
-            ranges[name] = Range(min(-(-value // 2), USUAL_UNITS), widest, whole=True, log=True)
+            widest = min(max(value * 2, TYPICAL_UNITS), limit.most)
+            ranges[name] = Range(min(-(-value // 2), TYPICAL_UNITS), widest, whole=True, log=True)
         elif argument in DROPOUTS and value:
             ranges[name] = Range(0.0, max(value, MAX_DROPOUT), whole=False, log=False)
     return ranges
 
 
-def _with_settings(
+def _apply_settings(
     chain: Iterable[Layer], key: str, settings: Settings, indexes: Iterator[int]
 ) -> Iterator[Layer]:
     for layer, index in zip(chain, indexes, strict=False):
@@ -71,7 +71,7 @@ def _with_settings(
         given = {argument: settings[name] for argument, name in names.items() if name in settings}
         if isinstance(layer, Nested):
             given["chains"] = tuple(
-                tuple(_with_settings(one, key, settings, indexes)) for one in layer.chains
+                tuple(_apply_settings(one, key, settings, indexes)) for one in layer.chains
             )
         yield replace(layer, **given)
 

@@ -25,14 +25,14 @@ from seqkit.errors import UserError
 OPTION = "--storage"
 SQLITE = "sqlite:///"
 POSTGRESQL = re.compile(r"postgres(ql)?(\+psycopg2?)?://")
-FAULTS = (SQLAlchemyError, StorageInternalError)
+DATABASE_ERRORS = (SQLAlchemyError, StorageInternalError)
 # The server drops a machine that has been silent for a minute, and so frees its locks.
 KEEPALIVES = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
 BAD_URL = (
     "expected postgresql://USER@HOST:PORT/DATABASE or sqlite:///FILE, but this URL cannot be read. "
     "Give a password in PGPASSWORD, or percent-encode it (@ is %40, / is %2F, % is %25)."
 )
-SERVER_FAULTS = {  # by words in the driver's message
+SERVER_ERRORS = {  # by words in the driver's message
     "authentication failed": "the server refused the user or the password. Check both, and PGPASSWORD.",
     "no password supplied": "the server asks for a password. Set PGPASSWORD.",
     "does not exist": "the server has no such database or user. Check the URL, or create them.",
@@ -50,29 +50,29 @@ class Storage:
     holding: Callable[[str], AbstractContextManager[object]]  # waits for a lock, and holds it
     is_held: Callable[[str], bool]  # by another process
 
-    def turn(self) -> AbstractContextManager[object]:
-        """Workers change a search one at a time."""
+    def exclusive(self) -> AbstractContextManager[object]:
+        """Holds the lock by which workers change a study one at a time."""
         return self.holding("turn")
 
     @cached_property
     def database(self) -> RDBStorage:
         engine = {"creator": self.connect, "poolclass": QueuePool, "pool_pre_ping": True}
-        with self.turn():  # the first to come makes the tables
+        with self.exclusive():  # the first to come makes the tables
             return RDBStorage(f"{self.dialect}://", engine)
 
 
 def open_storage(url: str | None, default: Path) -> AbstractContextManager[Storage]:
     if url is None:
-        return _in_file(default)
+        return _sqlite_storage(default)
     if url.startswith(SQLITE) and url != SQLITE and not re.search("[?@]", url):
-        return _in_file(Path(url.removeprefix(SQLITE)))
+        return _sqlite_storage(Path(url.removeprefix(SQLITE)))
     if scheme := POSTGRESQL.match(url):
-        return _on_server("postgresql://" + url[scheme.end() :])
+        return _postgresql_storage("postgresql://" + url[scheme.end() :])
     raise UserError(BAD_URL, OPTION)
 
 
 @contextmanager
-def _in_file(path: Path) -> Iterator[Storage]:
+def _sqlite_storage(path: Path) -> Iterator[Storage]:
     locks = path.with_name(f".{path.name}.locks")
 
     def is_held(name: str) -> bool:
@@ -100,12 +100,12 @@ def _in_file(path: Path) -> Iterator[Storage]:
     try:
         with _connected(storage):
             yield storage
-    except FAULTS as error:
+    except DATABASE_ERRORS as error:
         raise refusal(getattr(error, "orig", None) or error.__cause__ or error) from None
 
 
 @contextmanager
-def _on_server(url: str) -> Iterator[Storage]:
+def _postgresql_storage(url: str) -> Iterator[Storage]:
     import psycopg
 
     @contextmanager
@@ -117,10 +117,10 @@ def _on_server(url: str) -> Iterator[Storage]:
             session.execute("SELECT pg_advisory_unlock(%s)", [_lock_number(name)])
 
     def is_held(name: str) -> bool:
-        query = "SELECT pg_try_advisory_xact_lock(%s)"  # which is let go at once
+        query = "SELECT pg_try_advisory_xact_lock(%s)"  # which is released at once
         return not session.execute(query, [_lock_number(name)]).fetchall()[0][0]
 
-    options, began = _options_in(url), False
+    options, began = _parse_url(url), False
     storage = Storage(
         "PostgreSQL", "postgresql+psycopg", lambda: psycopg.connect(**options), holding, is_held
     )
@@ -131,11 +131,11 @@ def _on_server(url: str) -> Iterator[Storage]:
             with _connected(storage):
                 began = True
                 yield storage
-    except (psycopg.Error, *FAULTS) as error:
+    except (psycopg.Error, *DATABASE_ERRORS) as error:
         if began:
             problem = "the PostgreSQL server was lost, or refused a change. Run the same command to go on."
             raise ConnectionError(problem) from None
-        known = (problem for words, problem in SERVER_FAULTS.items() if words in str(error))
+        known = (problem for words, problem in SERVER_ERRORS.items() if words in str(error))
         raise UserError(next(known, UNREACHABLE), OPTION) from None
 
 
@@ -148,7 +148,7 @@ def _connected(storage: Storage) -> Iterator[None]:
         engine.dispose()
 
 
-def _options_in(url: str) -> dict[str, Any]:
+def _parse_url(url: str) -> dict[str, Any]:
     import psycopg.conninfo
 
     try:

@@ -1,4 +1,4 @@
-"""What a recipe is understood to mean, without training."""
+"""Describing how a recipe and its data are interpreted, without training."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -18,24 +18,24 @@ if TYPE_CHECKING:
 
 def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict[str, Any]:
     with collecting() as notes:
-        written = load_recipe(source, overrides)
-        with written.locating():
-            prepared = prepare(written.recipe)
+        recipe_file = load_recipe(source, overrides)
+        with recipe_file.locating():
+            prepared = prepare(recipe_file.recipe)
     with using_tensorflow(verbose):
         from seqkit.network.model import Network
         from seqkit.training.out_of_memory import explaining_out_of_memory
 
         with explaining_out_of_memory(prepared.recipe):
-            return understood(prepared, Network(prepared.blueprint)) | {"warnings": notes}
+            return describe_training(prepared, Network(prepared.blueprint)) | {"warnings": notes}
 
 
-def understood(prepared: Prepared, network: "Network") -> dict[str, Any]:
+def describe_training(prepared: Prepared, network: "Network") -> dict[str, Any]:
     from seqkit.training import devices
 
-    schema, layers = prepared.task.schema, _layers(network, prepared.recurrent_steps)
+    schema, layers = prepared.task.schema, _describe_layers(network, prepared.recurrent_steps)
     return {
         "task": prepared.task.name,
-        "columns": _columns(schema),
+        "columns": _describe_columns(schema),
         "input": prepared.task.encoder.describe(),
         "rows": len(prepared.rows),
         "splits": {
@@ -53,7 +53,7 @@ def understood(prepared: Prepared, network: "Network") -> dict[str, Any]:
     }
 
 
-def _columns(schema: Schema) -> list[dict[str, str]]:
+def _describe_columns(schema: Schema) -> list[dict[str, str]]:
     columns = [(name, "id", "text") for name in schema.id]
     if schema.time:
         spacing = f"; {schema.spacing.describe()}" if schema.spacing else ""
@@ -65,7 +65,7 @@ def _columns(schema: Schema) -> list[dict[str, str]]:
     return [{"name": name, "role": role, "type": kind} for name, role, kind in columns]
 
 
-def _layers(network: "Network", longest: int) -> list[dict[str, Any]]:
+def _describe_layers(network: "Network", max_steps: int) -> list[dict[str, Any]]:
     from seqkit.network.model import count_parameters
 
     member, decoder = network.members[0], network.decoder
@@ -77,14 +77,16 @@ def _layers(network: "Network", longest: int) -> list[dict[str, Any]]:
         ]
     described: list[dict[str, Any]] = []
     for prefix, chain, output, width in parts:
-        described += _chain(chain, prefix, ["steps"], longest)
+        described += _describe_chain(chain, prefix, ["steps"], max_steps)
         shape = [*(described[-1]["shape"][:-1] if described else ["steps"]), width]
         described.append({"layer": f"{prefix}dense", "shape": shape, "parameters": count_parameters(output)})
     return described
 
 
-def _chain(chain: "Chain", prefix: str, steps: list[str], longest: int) -> Iterator[dict[str, Any]]:
-    """A row for each layer. Nested layers follow the one that holds them, and count their own parameters."""
+def _describe_chain(
+    chain: "Chain", prefix: str, steps: list[str], max_steps: int
+) -> Iterator[dict[str, Any]]:
+    """Yields a row for each layer. Nested layers follow their parent, and count their own parameters."""
     from seqkit.network.model import count_parameters
     from seqkit.training.devices import path_of, why_too_long_for_cudnn
 
@@ -93,8 +95,8 @@ def _chain(chain: "Chain", prefix: str, steps: list[str], longest: int) -> Itera
         size = {"shape": [*steps, block.features], "parameters": count_parameters(block.layers)}
         row = {"layer": f"{prefix}{layer}", **size}
         if isinstance(layer, Recurrent):
-            why_not = layer.why_not_cudnn() or why_too_long_for_cudnn(longest)
+            why_not = layer.why_not_cudnn() or why_too_long_for_cudnn(max_steps)
             row |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path_of(layer, not why_not)}
         yield row
         for inner in block.chains:
-            yield from _chain(inner, f"{prefix}{layer.name}: ", steps, longest)
+            yield from _describe_chain(inner, f"{prefix}{layer.name}: ", steps, max_steps)

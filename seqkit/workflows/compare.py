@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from seqkit.errors import listed
-from seqkit.runs.bootstrap import load_draws, observed_gain, really_ahead
+from seqkit.runs.bootstrap import is_significantly_better, load_draws, observed_gain
 from seqkit.runs.folder import BOOTSTRAP, RunFolder
 from seqkit.tasks.evaluation import Result
 from seqkit.workflows.rebuild import recipe_of
@@ -15,35 +15,37 @@ SCORES = ("run", "task", "split", "examples", "parameters", "metric", "metrics",
 def compare_runs(runs: Sequence[RunFolder]) -> Result:
     settings = [dotted_keys(recipe_of(run)) for run in runs]
     differing = [key for key, value in settings[0].items() if any(one[key] != value for one in settings)]
-    warnings = [warning for at in range(len(runs)) for warning in _why_apart(runs[at], runs[:at])]
-    best, differs = (None, {}) if warnings else _against_best(runs)
+    warnings = [warning for index in range(len(runs)) for warning in _why_apart(runs[index], runs[:index])]
+    best, differs = (None, {}) if warnings else _test_against_best(runs)
     entries = [
         {name: run.metrics[name] for name in SCORES}
         | {
             "bytes": sum(len(run.files[graph]) for graph in run.manifest["graphs"]),
             "epochs": run.manifest["training"]["epochs"],
             "seconds": run.manifest["training"]["seconds"],
-            "keys": {key: own[key] for key in differing},
-            "tested": at in differs,
-            "differs_from_best": differs.get(at),
+            "keys": {key: keys[key] for key in differing},
+            "tested": index in differs,
+            "differs_from_best": differs.get(index),
         }
-        for at, (run, own) in enumerate(zip(runs, settings, strict=True))
+        for index, (run, keys) in enumerate(zip(runs, settings, strict=True))
     ]
     return {"runs": entries, "comparable": not warnings, "best": best, "warnings": warnings}
 
 
-def _against_best(runs: Sequence[RunFolder]) -> tuple[str | None, dict[int, bool]]:
-    """The best run, and for each run that can be tested against it, by index, whether it is really worse."""
-    draws = {at: load_draws(run.files[BOOTSTRAP]) for at, run in enumerate(runs) if BOOTSTRAP in run.files}
-    if len(draws) < 2 or len({runs[at].metrics["metric"] for at in draws}) > 1:
+def _test_against_best(runs: Sequence[RunFolder]) -> tuple[str | None, dict[int, bool]]:
+    """Returns the best run and, by index, whether each run that can be tested is significantly worse."""
+    draws = {
+        index: load_draws(run.files[BOOTSTRAP]) for index, run in enumerate(runs) if BOOTSTRAP in run.files
+    }
+    if len(draws) < 2 or len({runs[index].metrics["metric"] for index in draws}) > 1:
         return None, {}
-    best = max(draws, key=lambda at: observed_gain(draws[at]))
-    differs = {at: really_ahead(draws[best], own) for at, own in draws.items()}
-    return str(runs[best].path), {at: found for at, found in differs.items() if found is not None}
+    best = max(draws, key=lambda index: observed_gain(draws[index]))
+    differs = {index: is_significantly_better(draws[best], other) for index, other in draws.items()}
+    return str(runs[best].path), {index: found for index, found in differs.items() if found is not None}
 
 
 def verdicts(compared: Result) -> list[str]:
-    """A sentence for each of several comparable runs."""
+    """Returns a sentence for each run, if there are several and they are comparable."""
     entries, best = compared["runs"], compared["best"]
     if not compared["comparable"] or len(entries) < 2:
         return []
@@ -65,12 +67,12 @@ def verdicts(compared: Result) -> list[str]:
 def _why_apart(run: RunFolder, earlier: Sequence[RunFolder]) -> list[str]:
     """Against the first run that it differs from."""
     for other in earlier:
-        if difference := _difference(other, run):
+        if difference := _why_incomparable(other, run):
             return [f"The scores of {other.path} and {run.path} cannot be compared: {difference}."]
     return []
 
 
-def _difference(first: RunFolder, second: RunFolder) -> str | None:
+def _why_incomparable(first: RunFolder, second: RunFolder) -> str | None:
     one, other = first.manifest["scored"], second.manifest["scored"]
     if first.task.name != second.task.name:
         return f"the tasks are {first.task.name} and {second.task.name}"

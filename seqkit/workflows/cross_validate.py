@@ -61,22 +61,22 @@ def cross_validate(
     with_predictions: bool = False,
 ) -> CrossValidation:
     """Writes nothing. `output` is only checked, before any work is done."""
-    for option, value, least in (("--folds", count, 2), ("--stride", 1 if stride is None else stride, 1)):
-        if not isinstance(value, int | np.integer) or value < least:
-            raise UserError(f"expected a whole number of at least {least}, found {value!r}.", option)
+    for option, value, minimum in (("--folds", count, 2), ("--stride", 1 if stride is None else stride, 1)):
+        if not isinstance(value, int | np.integer) or value < minimum:
+            raise UserError(f"expected a whole number of at least {minimum}, found {value!r}.", option)
     with collecting() as notes:
-        written = load_recipe(source, overrides)
+        recipe_file = load_recipe(source, overrides)
         if output:
-            _check_output(output, written)
-        with written.locating():
-            plan = Plan.of(written.recipe, int(count), stride and int(stride))
+            _check_output(output, recipe_file)
+        with recipe_file.locating():
+            plan = Plan.of(recipe_file.recipe, int(count), stride and int(stride))
             plan.check()
             outcomes, fold_notes = [], []
             with using_tensorflow(verbose):
                 for fold in range(count):
-                    with collecting() as own:
+                    with collecting() as fold_log:
                         outcomes.append(_run_fold(plan, fold, partial(watch, fold + 1), with_predictions))
-                    fold_notes.append(own)
+                    fold_notes.append(fold_log)
                     gc.collect()  # the next fold needs this network's memory
         _note_by_fold(fold_notes)
         result = _pooled_result(plan, outcomes)
@@ -124,11 +124,11 @@ class Plan:
                 raise replace(error, problem=f"in fold {fold + 1} of {self.count}, {error.problem}") from None
 
 
-def _check_output(output: Path, written: RecipeFile) -> None:
+def _check_output(output: Path, recipe_file: RecipeFile) -> None:
     check_writable(output)
     if output.exists():
-        refuse_replacing(output, [*written.recipe.data.files, *filter(None, [written.path])])
-    for folder, patterns in written.globs.values():
+        refuse_replacing(output, [*recipe_file.recipe.data.files, *filter(None, [recipe_file.path])])
+    for folder, patterns in recipe_file.globs.values():
         if any(would_match(output, Path(pattern), Path(folder)) for pattern in patterns):
             problem = "the recipe's glob matches this name, so the next training would read it as data."
             raise UserError(f"{problem} Choose another name or folder.", str(output))
@@ -165,8 +165,8 @@ def _predictions(prepared: Prepared, fitted: Fitted, fold: int) -> pl.DataFrame:
     ours, theirs = (
         task.predictions_with_targets(one, examples, rows) for one in (fitted.network, fitted.baseline)
     )
-    own = theirs.get_columns()[theirs.columns.index(task.first_prediction_column) :]
-    added = [column.alias(f"baseline_{column.name}") for column in own if column.count()]  # no interval
+    predicted = theirs.get_columns()[theirs.columns.index(task.first_prediction_column) :]
+    added = [column.alias(f"baseline_{column.name}") for column in predicted if column.count()]  # no interval
     added.append(pl.repeat(fold + 1, ours.height, eager=True).alias("fold"))
     if examples.origins is not None:  # each row is an example, in the file's order
         position = rows.frame[POSITION].to_numpy() if task.schema.every_row else rows.first_position()
@@ -184,8 +184,8 @@ def _all_predictions(frames: list[pl.DataFrame], plan: Plan) -> pl.DataFrame:
 
 
 def _note_by_fold(fold_notes: list[list[str]]) -> None:
-    for fold, own in enumerate(fold_notes, 1):
-        for text in own:
+    for fold, texts in enumerate(fold_notes, 1):
+        for text in texts:
             note(text if all(text in others for others in fold_notes) else f"Fold {fold}: {text}")
 
 

@@ -18,7 +18,7 @@ from seqkit.tasks.protocols import OptionalLabels, PredictsFromHistory
 @dataclass(frozen=True)
 class Evaluation:
     result: Result
-    answers: pl.DataFrame | None  # each beside the true value
+    answers: pl.DataFrame | None  # each prediction beside its target
 
 
 def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation:
@@ -26,17 +26,17 @@ def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation
     with collecting() as notes:
         if data is None:
             return Evaluation(run.held_out_scores(), run.held_out_predictions() if with_predictions else None)
-        rows, examples = _examples_in(run, data)
+        rows, examples = _load_examples(run, data)
         model = CachedPredictor(run.predictor) if with_predictions else run.predictor
         answers = task.predictions_with_targets(model, examples, rows) if with_predictions else None
         answers = None if answers is None else task.schema.as_written(answers)
-        examples, learned = _unseen(run, examples, rows)
+        examples, learned = _exclude_learned(run, examples, rows)
         scored = score(task, model, run.baseline, examples, rows, "file", stored["parameters"], learned)
     return Evaluation({"run": stored["run"], **scored.result, "warnings": notes}, answers)
 
 
-def _unseen(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, bool]:
-    """The examples to score, and whether the run has learned from them."""
+def _exclude_learned(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, bool]:
+    """Returns the examples to score, and whether the run has learned from them."""
     learned = run.learned_examples(examples, rows)
     if not learned.any():
         return examples, False
@@ -52,7 +52,7 @@ def _unseen(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, b
     return examples[~learned], False
 
 
-def _examples_in(run: RunFolder, data: object) -> tuple[Rows, Examples]:
+def _load_examples(run: RunFolder, data: object) -> tuple[Rows, Examples]:
     rows = read_rows(data, run.task.schema, with_targets=True)
     examples, _ = (task := run.task).examples(rows)
     if not len(examples):

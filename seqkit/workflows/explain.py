@@ -1,4 +1,4 @@
-"""Which inputs, steps and words a run's answers depend on. It loads no TensorFlow."""
+"""Which inputs, steps and words a run's predictions depend on. It loads no TensorFlow."""
 
 from pathlib import Path
 from typing import Any
@@ -17,14 +17,16 @@ from seqkit.runs.held_out import held_out_examples
 from seqkit.tasks.evaluation import Result
 from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines
 from seqkit.tasks.protocols import Explainable, Generative
-from seqkit.workflows.predict import given_rows
+from seqkit.workflows.predict import input_rows
 from seqkit.workflows.rebuild import recipe_of
 
-LONGEST = 20_000  # steps of one example
-LONGEST_PROMPT = 256  # since each of its tokens is answered with the whole vocabulary
+MAX_STEPS = 20_000  # steps of one example
+MAX_PROMPT_TOKENS = 256  # since each of its tokens has an output as wide as the vocabulary
 MAX_WORDS = 20
 MAX_BARS = 20
-DOUBT = 3  # occurrences without effect that each word is given, so that one chance occurrence cannot lead
+PSEUDOCOUNT = (
+    3  # occurrences without effect that each word is given, so that one chance occurrence cannot lead
+)
 
 
 def explain(run: RunFolder, data: object, text: str | None, example: int | None, plot: Path | None) -> Result:
@@ -34,17 +36,17 @@ def explain(run: RunFolder, data: object, text: str | None, example: int | None,
 
         check_plot(run, data, plot)
     with collecting() as notes:
-        result = _explained(run, data, text, example)
+        result = _importances(run, data, text, example)
         if plot:
             save(_plots(result), plot)
     return {"run": str(run.path), **result, "warnings": notes}
 
 
-def _explained(run: RunFolder, data: object, text: str | None, example: int | None) -> Result:
+def _importances(run: RunFolder, data: object, text: str | None, example: int | None) -> Result:
     task = run.task
-    rows, examples = _asked(run, data, text, singly=text is not None or example is not None)
-    examples = examples if example is None else _one(examples, example, rows)
-    examples = _readable(examples, rows, LONGEST_PROMPT if task.task_layout.plain_text else LONGEST)
+    rows, examples = _examples_to_explain(run, data, text, single=text is not None or example is not None)
+    examples = examples if example is None else _select_example(examples, example, rows)
+    examples = _truncate(examples, rows, MAX_PROMPT_TOKENS if task.task_layout.plain_text else MAX_STEPS)
     effects = effects_on(Movement(task, task.head(recipe_of(run)), run.graph), examples)
     spans = effects.examples.main
     if len(spans) < len(examples):
@@ -54,7 +56,7 @@ def _explained(run: RunFolder, data: object, text: str | None, example: int | No
     if task.task_layout.self_supervised and not task.task_layout.continues_input:
         note("This explains the forecast that each step is judged against, and not the step's score.")
     if not effects.steps.any():
-        note("No answer moved when a step was hidden, so every step has a share of 0.")
+        note("No prediction changed when a step was hidden, so every step has a share of 0.")
     ages = np.repeat(spans.starts + spans.lengths - 1, spans.lengths) - spans.steps()
     inputs = zip(effects.inputs, _shares(np.array(list(effects.inputs.values()))), strict=True)
     result = {
@@ -64,47 +66,49 @@ def _explained(run: RunFolder, data: object, text: str | None, example: int | No
         "block": effects.block,
     }
     tokens = task.encoder.tokens_in(rows)
-    return result if tokens is None else result | _words(tokens[spans.steps()], effects)
+    return result if tokens is None else result | _word_importances(tokens[spans.steps()], effects)
 
 
-def _asked(run: RunFolder, data: object, text: str | None, singly: bool) -> tuple[Rows, Examples]:
+def _examples_to_explain(
+    run: RunFolder, data: object, text: str | None, single: bool
+) -> tuple[Rows, Examples]:
     if not isinstance(task := run.task, Explainable):
         raise UserError(f"the predictions of {task.name} cannot be explained.", str(run.path))
-    rows = given_rows(run, data, text)
+    rows = input_rows(run, data, text)
     lacks_future = data is None and rows is not None and task.schema.known and rows.ahead is None
     if rows is None or lacks_future:
         rows, scored = held_out_examples(run, "explain")
     # A series or a text is continued from every place in it, and not only from its end.
-    elif singly or not task.task_layout.continues_input or not len(scored := task.examples(rows)[0]):
+    elif single or not task.task_layout.continues_input or not len(scored := task.examples(rows)[0]):
         return rows, task.prediction_inputs(rows)
     return rows, task.prompts_in(scored) if isinstance(task, Generative) else scored
 
 
-def _one(examples: Examples, number: int, rows: Rows) -> Examples:
+def _select_example(examples: Examples, number: int, rows: Rows) -> Examples:
     if not (isinstance(number, int | np.integer) and 1 <= number <= len(examples)):
         raise UserError(f"--example is {number!r}, but must be from 1 to {len(examples):,}.", rows.source)
     return examples[number - 1 : number]
 
 
-def _readable(examples: Examples, rows: Rows, longest: int) -> Examples:
+def _truncate(examples: Examples, rows: Rows, max_steps: int) -> Examples:
     lengths = examples.main.lengths
     if not lengths.any():
-        raise UserError("there are no steps for an answer to depend on. Choose other input.", rows.source)
+        raise UserError("there are no steps for a prediction to depend on. Choose other input.", rows.source)
     if empty := int((lengths == 0).sum()):
         note(f"left out {counted(empty, 'example')} with no steps to read.", rows.source)
-    if long := int((lengths > longest).sum()):
-        note(f"read only the last {longest:,} steps of {counted(long, 'example')}.", rows.source)
-    return examples.with_main(examples.main.last(longest))[lengths > 0]
+    if long := int((lengths > max_steps).sum()):
+        note(f"read only the last {max_steps:,} steps of {counted(long, 'example')}.", rows.source)
+    return examples.with_main(examples.main.last(max_steps))[lengths > 0]
 
 
 def _shares(values: Array) -> list[float]:
     return [float(f"{share:.5g}") for share in values / (values.sum() or 1)]
 
 
-def _words(words: pl.Series, effects: Effects) -> dict[str, Any]:
-    """The words that matter most, and for a lone example each of its own."""
+def _word_importances(words: pl.Series, effects: Effects) -> dict[str, Any]:
+    """Returns the words that matter most and, for a single example, its tokens."""
     each = pl.DataFrame({"word": words, "effect": effects.steps})
-    ranked = each.group_by("word").agg(pl.sum("effect") / (pl.len() + DOUBT))
+    ranked = each.group_by("word").agg(pl.sum("effect") / (pl.len() + PSEUDOCOUNT))
     ranked = ranked.sort("effect", "word", descending=[True, False])
     leading = zip(ranked["word"].head(MAX_WORDS), _shares(ranked["effect"].to_numpy()), strict=False)
     return {"words": dict(leading)} | ({"tokens": words.to_list()} if len(effects.examples) == 1 else {})

@@ -1,4 +1,4 @@
-"""From a run to files for another runtime, which are checked there before they appear."""
+"""Exporting a run for another runtime. The files are checked on that runtime before they are published."""
 
 import json
 from contextlib import nullcontext
@@ -14,12 +14,12 @@ from seqkit.recipe.chain import Form
 from seqkit.recipe.layers import Gru, Lstm, Recurrent, flattened
 from seqkit.runs import folder
 from seqkit.runs.export_check import TOLERANCE, Gap, Runner, gap_between, onnx_runner
-from seqkit.runs.export_paths import Outlet
+from seqkit.runs.export_paths import ExportPath
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.version import __version__
-from seqkit.workflows.rebuild import network_of, recipe_of
+from seqkit.workflows.rebuild import load_network, recipe_of
 from seqkit.workflows.tensorflow_setup import muted, using_tensorflow
 
 Format = Literal["onnx", "litert", "savedmodel"]
@@ -27,11 +27,11 @@ Format = Literal["onnx", "litert", "savedmodel"]
 SUFFIXES: dict[Format, str] = {"onnx": ".onnx", "litert": ".tflite", "savedmodel": ""}
 SIGNATURES = {"model": "serving_default", "step": "step", "decoder": "decoder"}
 TYPES = {"tensor(float)": "float32", "tensor(int32)": "int32"}
-ABSURD = 0.1  # the typical gap from which 8-bit weights have made another model
+MAX_QUANTIZED_GAP = 0.1  # with a larger typical gap, 8-bit weights have made a different model
 
 
 class Disagreement(RuntimeError):
-    """An export does not give the run's answers."""
+    """An export does not give the run's predictions."""
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,16 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
         blueprint = run.task.blueprint(recipe_of(run))
     if to == "litert":
         _check_litert(run, blueprint)
-    outlet = Outlet.choose(path, SUFFIXES[to])
-    graphs = {name: outlet.beside(f".{name}.onnx") for name in run.graph.graphs if name != "model"}
-    beside = {outlet.beside(".json"): _description(run, blueprint, outlet)}
+    target = ExportPath.choose(path, SUFFIXES[to])
+    graphs = {name: target.sidecar(f".{name}.onnx") for name in run.graph.graphs if name != "model"}
+    sidecars = {target.sidecar(".json"): _description(run, blueprint, target)}
     if to == "onnx":
-        beside |= {file: run.graph.graphs[name] for name, file in graphs.items()}
+        sidecars |= {file: run.graph.graphs[name] for name, file in graphs.items()}
     for name, content in files_of(run.task.encoders).items():
-        beside[backbone := outlet.beside(f".{name}")] = content
+        sidecars[backbone := target.sidecar(f".{name}")] = content
         if to != "onnx":
             note(f"The backbone that turns images into the model's inputs stays in ONNX, as {backbone}.")
-    with outlet.publishing(beside) as draft:
+    with target.publishing(sidecars) as draft:
         if to == "onnx":
             draft.write_bytes(run.graph.graphs["model"])
             drafts = {"model": draft} | {name: draft.with_name(file.name) for name, file in graphs.items()}
@@ -64,9 +64,9 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
             gap = gap_between(runner, run.graph, blueprint)
         else:
             with using_tensorflow(verbose), nullcontext() if verbose else muted():
-                gap = gap_between(_converted(run, to, draft, quantize), run.graph, blueprint)
+                gap = gap_between(_convert(run, to, draft, quantize), run.graph, blueprint)
         _check_gap(gap, quantize, run)
-    return Exported([outlet.path, *beside], gap)
+    return Exported([target.path, *sidecars], gap)
 
 
 def _check_litert(run: RunFolder, blueprint: Blueprint) -> None:
@@ -82,9 +82,9 @@ def _check_litert(run: RunFolder, blueprint: Blueprint) -> None:
     require_extra("litert")
 
 
-def _converted(run: RunFolder, to: Format, draft: Path, quantize: bool) -> Runner:
+def _convert(run: RunFolder, to: Format, draft: Path, quantize: bool) -> Runner:
     """Writes the file, and opens it in its own runtime."""
-    network = network_of(run)
+    network = load_network(run)
     from seqkit.network import signatures
 
     names = {graph: SIGNATURES[graph] for graph in run.graph.graphs}
@@ -98,7 +98,7 @@ def _converted(run: RunFolder, to: Format, draft: Path, quantize: bool) -> Runne
 
 
 def _check_gap(gap: Gap, quantize: bool, run: RunFolder) -> None:
-    if quantize and not gap.typical <= ABSURD:
+    if quantize and not gap.typical <= MAX_QUANTIZED_GAP:
         raise UserError(
             f"8-bit weights move this network's outputs by {gap.typical:.0%} of their range, so nothing "
             "was written. Leave out --quantize.",
@@ -111,13 +111,13 @@ def _check_gap(gap: Gap, quantize: bool, run: RunFolder) -> None:
         )
 
 
-def _description(run: RunFolder, blueprint: Blueprint, outlet: Outlet) -> bytes:
-    """The same for every format, so that exports of one run under one stem can share it."""
+def _description(run: RunFolder, blueprint: Blueprint, target: ExportPath) -> bytes:
+    """Returns model.json. It is the same for every format, so that exports with one stem can share it."""
     graphs = {}
     for name in run.graph.graphs:
         session = OnnxGraph(run.graph.graphs, name).session
         graphs[name] = {
-            "onnx_file": outlet.beside(".onnx" if name == "model" else f".{name}.onnx").name,
+            "onnx_file": target.sidecar(".onnx" if name == "model" else f".{name}.onnx").name,
             "signature": SIGNATURES[name],
             "inputs": [_tensor(node) for node in session.get_inputs()],
             "outputs": [_tensor(node) for node in session.get_outputs()],

@@ -42,13 +42,15 @@ TEST_NAMES = {"train": "test", "Train": "Test", "TRAIN": "TEST", "tra": "tes"}
 
 
 @dataclass(frozen=True)
-class Draft:
+class GeneratedRecipe:
     text: str
     guesses: list[str]
     notes: list[str]
 
 
-def init(file: Path, task: str | None, target: str | None, horizon: int | None, output: Path | None) -> Draft:
+def init(
+    file: Path, task: str | None, target: str | None, horizon: int | None, output: Path | None
+) -> GeneratedRecipe:
     """Writes the recipe to `output`, if there is one."""
     if output and os.path.lexists(output):
         raise UserError("this file exists, and is never overwritten. Give -o another name.", str(output))
@@ -58,30 +60,30 @@ def init(file: Path, task: str | None, target: str | None, horizon: int | None, 
         raise UserError(f"--task must be one of {', '.join(TASKS)}, but is {task}.")
     hints = Hints(task_named(task) if task else None, target, horizon)
     with collecting():  # whatever matters is noted again when the recipe is tried
-        table, reading = _read(file, hints)
+        table, read_keys = _read_file(file, hints)
         found = guess(table, hints)
-    found.data |= reading
-    files, prepared, notes = _tried_with_test(found, file)
+    found.data |= read_keys
+    files, prepared, notes = _try_with_test_file(found, file)
     if inputs := _safe_inputs(table, prepared) if "inputs" in found.data else None:
         found.add("inputs", inputs, "what the network reads")
-        files, prepared, notes = _tried_with_test(found, file)
+        files, prepared, notes = _try_with_test_file(found, file)
     settled = prepared.recipe.data
     found.add("split", prepared.task.schema.subject, "each stays on one side of the split")
     found.add("tokens", settled.tokens, "a step of the text: `characters` or `words`")
     if settled.layout != "lines" and "window" not in found.data:
         found.add("window", settled.window, "past steps that the network sees")
 
-    text = _text(found, files, output.parent if output else Path())
+    text = _format_recipe(found, files, output.parent if output else Path())
     if output:
         with replacing(output) as recipe:
             recipe.write(text.encode())
             recipe.flush()
             output.touch(exist_ok=False)  # in case one has appeared meanwhile
-    return Draft(text, _in_words(found, files), notes)
+    return GeneratedRecipe(text, _describe_guess(found, files), notes)
 
 
 def _safe_inputs(table: Table, prepared: Prepared) -> list[str] | None:
-    """Fewer inputs, if the guessed ones hold the subjects or give the target away. Named, they would stay."""
+    """Drops inputs that identify the subject or leak the target, since naming them would keep them."""
     schema = prepared.task.schema
     if schema.task_layout.self_supervised or len(schema.inputs) < 2:
         return None
@@ -90,11 +92,11 @@ def _safe_inputs(table: Table, prepared: Prepared) -> list[str] | None:
     return [name for name in schema.inputs if name not in unsafe] if unsafe & set(schema.inputs) else None
 
 
-def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
-    """The file as text or as a table, and the keys that it takes to read it so."""
+def _read_file(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
+    """Reads the file as text or as a table, and returns it with the recipe keys needed to read it so."""
     if str(file) == "-":
         raise UserError("a recipe names a file, so standard input will not do. Save the data first.")
-    if (hints.task_layout.default_tokens or not (hints.task or hints.horizon)) and _holds_conll(file):
+    if (hints.task_layout.default_tokens or not (hints.task or hints.horizon)) and _is_conll_file(file):
         return read(file, ReadOptions(tokens="words")), {}
     table = read(file, ReadOptions(prose=True))
     if not table.prose or hints.task_layout.plain_text:
@@ -112,7 +114,7 @@ def _read(file: Path, hints: Hints) -> tuple[Table, dict[str, Entry]]:
     return table, {}
 
 
-def _holds_conll(path: Path) -> bool:
+def _is_conll_file(path: Path) -> bool:
     if not path.is_file() or is_media(path):
         return False
     file = opened(path)
@@ -120,33 +122,33 @@ def _holds_conll(path: Path) -> bool:
     return reader == "conll.conllu" or (reader == "conll.reader" and is_conll(file))
 
 
-def _tried_with_test(found: Guess, file: Path) -> tuple[dict[str, Path], Prepared, list[str]]:
+def _try_with_test_file(found: Guess, file: Path) -> tuple[dict[str, Path], Prepared, list[str]]:
     """Takes a neighbouring test file where the recipe works with it."""
     left_out = []
-    if "split" not in found.data and (test := _test_beside(file)):
+    if "split" not in found.data and (test := _find_test_file(file)):
         files = {"train": file, "test": test}
         try:
-            return files, *_tried(found, files)
+            return files, *_try_recipe(found, files)
         except UserError as error:
             left_out.append(f"Left out {test}, which looks like a test file but cannot be used: {error}")
-    prepared, notes = _tried(found, {"train": file})
+    prepared, notes = _try_recipe(found, {"train": file})
     return {"train": file}, prepared, left_out + notes
 
 
-def _test_beside(file: Path) -> Path | None:
+def _find_test_file(file: Path) -> Path | None:
     name = re.sub(rf"(?:{'|'.join(TEST_NAMES)})(?![a-z])", lambda word: TEST_NAMES[word[0]], file.name)
     names = (name, name.removesuffix(".gz"), f"{name}.gz") if name != file.name else ()
     return next((path for path in map(file.with_name, names) if path.is_file()), None)
 
 
-def _tried(found: Guess, files: dict[str, Path]) -> tuple[Prepared, list[str]]:
-    """Prepares the very text that will be written, so that its quoting is proved too."""
+def _try_recipe(found: Guess, files: dict[str, Path]) -> tuple[Prepared, list[str]]:
+    """Prepares the very text that will be written, so that its quoting is tested too."""
     with collecting() as notes:
-        written = Document(_text(found, files, Path()), "the guessed recipe").value
+        written = Document(_format_recipe(found, files, Path()), "the guessed recipe").value
         return prepare(load_recipe(written).recipe), notes
 
 
-def _text(found: Guess, files: dict[str, Path], folder: Path) -> str:
+def _format_recipe(found: Guess, files: dict[str, Path], folder: Path) -> str:
     meanings = {"train": "paths are relative to this recipe", "test": "scored on, and never trained on"}
     data: dict[str, Entry] = {key: (_relative(path, folder), meanings[key]) for key, path in files.items()}
     data |= {key: found.data[key] for key in KEY_ORDER if key in found.data}
@@ -162,7 +164,7 @@ def _relative(path: Path, folder: Path) -> str:
     return f"./{relative}" if relative.startswith("~") else relative
 
 
-def _in_words(found: Guess, files: dict[str, Path]) -> list[str]:
+def _describe_guess(found: Guess, files: dict[str, Path]) -> list[str]:
     keys = [f"{key}: {as_yaml(found.data[key][0])}" for key in KEY_ORDER if key in found.data]
     test = [f"test: {files['test']}"] if "test" in files else []
     return [f"task: {found.task.name} ({found.reason})", *keys, *test]

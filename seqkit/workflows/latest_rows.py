@@ -1,4 +1,4 @@
-"""The rows that a forecast goes on from when it is given no file."""
+"""The rows that a forecast continues from when it is given no file."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -14,10 +14,10 @@ from seqkit.tasks.protocols import PredictsFromHistory
 
 
 def latest_rows(run: RunFolder) -> pl.DataFrame | None:
-    """The end of each series in the recipe's files. The run's copy serves if they are unchanged or gone."""
+    """Returns each series' end in the recipe's files, or the run's copy if they are unchanged or gone."""
     if run.pinned_rows is not None or not isinstance(run.task, PredictsFromHistory):
         return run.pinned_rows
-    keys = sources.current(run)
+    keys = sources.current_data_keys(run)
     if not (changed := sources.changed_files(run, keys)):
         if sources.digests(run) and (gone := sources.missing_files(keys)):
             note(f"{gone[0]} is not there, so the forecast goes on from the rows that the run keeps.")
@@ -29,7 +29,7 @@ def latest_rows(run: RunFolder) -> pl.DataFrame | None:
 
 
 def with_pinned_rows(run: RunFolder) -> RunFolder:
-    """A run that never looks at the recipe's files again, as a server needs."""
+    """Returns a run that never reads the recipe's files again, as a server needs."""
     with suppress(UserError):  # requests that bring their own data must not depend on those files
         return replace(run, pinned_rows=latest_rows(run))
     note("The recipe's data cannot be read any more, so an empty request goes on from the end of training.")

@@ -1,4 +1,4 @@
-"""Predicting, with a plot of the answers. Importing this loads matplotlib."""
+"""Predicting, with a plot of the predictions. Importing this loads matplotlib."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.protocols import PlotsPredictions
 from seqkit.workflows.empty_rows import without_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
-from seqkit.workflows.predict import given_rows, predict
+from seqkit.workflows.predict import input_rows, predict
 
 
 def predict_and_plot(
@@ -23,18 +23,18 @@ def predict_and_plot(
 ) -> pl.DataFrame:
     if not isinstance(task := run.task, PlotsPredictions):
         advice = "Leave out --plot. Save them with -o FILE, or see held-out examples in report.html."
-        raise UserError(f"{task.name} has no chart of its predictions. {advice}", str(run.path))
+        raise UserError(f"{task.name} has no plot of its predictions. {advice}", str(run.path))
     check_plot(run, file, plot)
     if file is None:  # the plot and the forecast are of the same rows
         run = replace(run, pinned_rows=latest_rows(run))
     read: list[Rows | None] = []  # standard input can be read only once
-    answers = predict(run, file, text, options, read.append)
-    rows = read[0] if read[0] is not None else given_rows(run, None, None)
+    predictions = predict(run, file, text, options, read.append)
+    rows = read[0] if read[0] is not None else input_rows(run, None, None)
     assert rows is not None
-    time, shown = run.task.schema.time, without_empty_rows(answers, rows.empty_rows)
+    time, shown = run.task.schema.time, without_empty_rows(predictions, rows.empty_rows)
     dated = shown.with_columns(time.parse(Table(shown, "The predictions"))) if time and time.unix else shown
     save(task.prediction_plots(dated, rows), plot)
-    return answers
+    return predictions
 
 
 def check_plot(run: RunFolder, data: object, plot: Path) -> None:

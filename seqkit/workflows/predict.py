@@ -33,49 +33,49 @@ def predict(
     """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
     task, schema = run.task, run.task.schema
     options.refuse_others(task.predict_options, task.name)
-    rows = given_rows(run, data, text, max_rows)
+    rows = input_rows(run, data, text, max_rows)
     check(None if data is None and text is None else rows)
     if rows is None and isinstance(task, Generative):
         return task.generate(run.predictor, [""], options)
     if rows is None:
         or_text = ', or --text "..."' if "text" in schema.inputs.values() else ""
         raise UserError(f"there is nothing to predict for. Give a file after the run{or_text}.")
-    answers = schema.as_written(task.predict(run.predictor, rows, options))
+    predictions = schema.as_written(task.predict(run.predictor, rows, options))
     if rows.empty_rows:
-        return with_empty_rows(answers, rows.empty_rows, _for_empty_row(run, answers, options))
+        return with_empty_rows(predictions, rows.empty_rows, _empty_row_prediction(run, predictions, options))
     if schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
-        folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the answers beside
+        folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the predictions beside
         names = [Path(path).relative_to(folder).as_posix() for path in rows.frame[next(iter(schema.inputs))]]
-        return answers.insert_column(0, pl.Series(FILE, names))
-    return answers
+        return predictions.insert_column(0, pl.Series(FILE, names))
+    return predictions
 
 
-def _for_empty_row(run: RunFolder, answers: pl.DataFrame, options: PredictOptions) -> pl.DataFrame:
+def _empty_row_prediction(run: RunFolder, predictions: pl.DataFrame, options: PredictOptions) -> pl.DataFrame:
     """An empty text has a prediction like any other. An absent step or recording has nulls."""
     schema = run.task.schema
     if schema.layout != "examples" or "text" not in schema.inputs.values():
-        return answers.clear(1)
+        return predictions.clear(1)
     with collecting():  # the empty rows have been noted
-        empty = run.task.predict(run.predictor, _rows_of("", schema), options)
+        empty = run.task.predict(run.predictor, _text_rows("", schema), options)
     return empty.drop(empty.columns[: len(schema.id)])
 
 
-def given_rows(run: RunFolder, data: object, text: str | None, max_rows: int | None = None) -> Rows | None:
-    """Those of the text or the data, or else those that the run keeps, if any."""
+def input_rows(run: RunFolder, data: object, text: str | None, max_rows: int | None = None) -> Rows | None:
+    """Returns the rows of the text or the data or, given neither, the latest rows of the run's series."""
     schema = run.task.schema
     if text is not None:
         if data is not None:
             raise UserError("give a file or --text, not both.")
         if "text" not in schema.inputs.values():
             raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
-        return _rows_of(text, schema)
+        return _text_rows(text, schema)
     if data is not None:
         return read_rows(data, schema, with_targets=False, max_rows=max_rows)
     kept = latest_rows(run)
     return None if kept is None else load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
 
 
-def _rows_of(text: str, schema: Schema) -> Rows:
+def _text_rows(text: str, schema: Schema) -> Rows:
     if schema.tokens:
         table = in_steps(Table(pl.DataFrame({"text": text.split("\n")}), "The text", prose=True), schema)
     else:

@@ -28,7 +28,7 @@ Data: TypeAlias = "Location | pl.DataFrame | pandas.DataFrame | np.ndarray | Seq
 
 
 class Run:
-    """A trained network, with all that it needs to answer."""
+    """A trained network, with all that it needs to predict."""
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
@@ -80,13 +80,15 @@ class Run:
         `text`, or `prompt`, is one text. The other options are those of the command.
         """
         options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
-        answers = predict(self._folder, data, prompt if text is None else text, options)
+        predictions = predict(self._folder, data, prompt if text is None else text, options)
         if type(data).__module__.partition(".")[0] != "pandas":
-            return answers
+            return predictions
         schema = self._folder.task.schema
-        index = cast("pandas.DataFrame", data).index  # kept, so that answers line up when they are assigned
-        row_for_row = schema.row_for_row and len(answers) == len(index)
-        return _to_pandas(answers, index if row_for_row else None)
+        index = cast(
+            "pandas.DataFrame", data
+        ).index  # kept, so that predictions line up when they are assigned
+        row_for_row = schema.row_for_row and len(predictions) == len(index)
+        return _to_pandas(predictions, index if row_for_row else None)
 
     def evaluate(self, data: "Data | None" = None) -> dict[str, Any]:
         """The scores that `seqkit evaluate --json` prints: on `data`, or else on the held-out rows."""
@@ -100,7 +102,7 @@ class Run:
         example: int | None = None,
         plot: Location | None = None,
     ) -> dict[str, Any]:
-        """What `seqkit explain --json` prints: the shares of each input, step and word in the answers."""
+        """What `seqkit explain --json` prints: the shares of each input, step and word in the predictions."""
         from seqkit.workflows.explain import explain
 
         return explain(self._folder, data, text, example, Path(plot).expanduser() if plot else None)
@@ -112,16 +114,18 @@ class Run:
         return keras_model(self._folder)
 
 
-def _to_pandas(answers: pl.DataFrame, index: Any) -> Any:
+def _to_pandas(predictions: pl.DataFrame, index: Any) -> Any:
     """Polars's own conversion needs pyarrow, which pandas users may not have."""
     import pandas
 
-    zoned = {column.name: column.to_list() for column in answers if getattr(column.dtype, "time_zone", None)}
-    return pandas.DataFrame({column.name: column.to_numpy() for column in answers} | zoned, index)
+    zoned = {
+        column.name: column.to_list() for column in predictions if getattr(column.dtype, "time_zone", None)
+    }
+    return pandas.DataFrame({column.name: column.to_numpy() for column in predictions} | zoned, index)
 
 
-def _expanded(place: Location | None) -> Path | None:
-    return Path(place).expanduser() if place else None
+def _expand_user(path: Location | None) -> Path | None:
+    return Path(path).expanduser() if path else None
 
 
 def load(run: Location) -> Run:
@@ -140,17 +144,17 @@ def train(
 ) -> Run | Any:
     """Trains a recipe, given as a path or a dict, and writes its run folder.
 
-    In a dict, a frame or an array may stand wherever a file would. `start_from` is a run to go on from,
+    In a dict, a frame or an array may stand wherever a file would. `start_from` is a run to fine-tune,
     as with `--from`, and `resume` is `--resume`. `on_epoch` is called after each epoch: `print` shows the
     progress. Under `TF_CONFIG`, only the chief gets a run, and the other workers get None.
     """
     from seqkit.workflows.train.command import train
 
     watch = partial(_report_epoch, on_epoch)
-    start = start_from._folder if isinstance(start_from, Run) else _expanded(start_from)
+    start = start_from._folder if isinstance(start_from, Run) else _expand_user(start_from)
     source = recipe if isinstance(recipe, Mapping) else Path(recipe)
     trained = train(
-        source, _expanded(out), (), watch, verbose, start, resume, logging.getLogger("seqkit").info
+        source, _expand_user(out), (), watch, verbose, start, resume, logging.getLogger("seqkit").info
     )
     if trained is None:
         return None

@@ -1,4 +1,4 @@
-"""A finished run's network, in Keras again."""
+"""Loading a finished run's network back into Keras."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,7 +31,7 @@ def _saved_model(run: RunFolder) -> Any:
         return load_model(file)
 
 
-def network_of(run: RunFolder) -> "Network":
+def load_network(run: RunFolder) -> "Network":
     """Use it inside `using_tensorflow`."""
     from seqkit.network.model import Network
 
@@ -43,5 +43,7 @@ def network_of(run: RunFolder) -> "Network":
             if layer.weights:
                 layer.set_weights(saved.get_layer(layer.name).get_weights())
     except ValueError:
-        raise folder.damaged(run.path / folder.RECIPE, "edited, and no longer fits the weights") from None
+        raise folder.damaged_error(
+            run.path / folder.RECIPE, "edited, and no longer fits the weights"
+        ) from None
     return network

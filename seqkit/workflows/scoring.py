@@ -1,8 +1,8 @@
-"""Scores in words."""
+"""Formatting scores, and the verdict against the baseline."""
 
 from seqkit.tasks.evaluation import Result
 
-CLOSE = 1.25  # the largest ratio of two scores that is called close
+MAX_CLOSE_RATIO = 1.25  # of two scores that are called close
 
 
 def verdict(result: Result) -> str:
@@ -17,7 +17,7 @@ def verdict(result: Result) -> str:
         )
     if result["beats_baseline"] is None:
         low, high = sorted(scores["metrics"][metric] or 0 for scores in (result, baseline))
-        if high - low > (CLOSE - 1) * min(abs(low), abs(high)):
+        if high - low > (MAX_CLOSE_RATIO - 1) * min(abs(low), abs(high)):
             return f"There are too few examples to judge against the baseline, {baseline['name']}: {figures}."
         close = f"Too close to tell from the baseline, {baseline['name']}: {figures}."
         return (

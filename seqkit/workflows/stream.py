@@ -18,7 +18,7 @@ from seqkit.workflows.rebuild import recipe_of
 def stream(
     run: RunFolder, read: Callable[[], bytes], options: PredictOptions, max_ids: int, decimal: str | None
 ) -> Iterator[Batch]:
-    """`read` gives the bytes that have arrived, waits only if there are none, and gives none at the end."""
+    """`read` returns the bytes that have arrived, blocks only if there are none, and is empty at the end."""
     task, predictor, schema, histories = run.task, run.predictor, run.task.schema, None
     options.refuse_others(task.predict_options, task.name)
     if schema.running_text:  # each row is a prompt, where a file's lines would be one text

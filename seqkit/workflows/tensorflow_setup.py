@@ -1,4 +1,4 @@
-"""Loading TensorFlow, which takes seconds and talks as it does, and leaving the process as it was found."""
+"""Loading TensorFlow, which takes seconds and logs noisily, and leaving the process as it was found."""
 
 import ctypes
 import logging
@@ -23,33 +23,33 @@ KERAS_EXTRAS = {"pandas", "sklearn", "matplotlib", "scipy.signal"}
 
 # Only the command line sets this. It allows the tuning that cannot be undone.
 owns_process = False
-_turn = RLock()  # the settings are the whole process's, so threads take turns
-_callers: ContextVar[dict[str, Any]] = ContextVar("the caller's settings")
+_lock = RLock()  # the settings are the whole process's, so threads take turns
+_caller_settings: ContextVar[dict[str, Any]] = ContextVar("the caller's settings")
 
 
 @contextmanager
 def using_tensorflow(verbose: bool) -> Iterator[None]:
     """Import and use `seqkit.network` and `seqkit.training` inside the block, after the input is checked."""
     _refuse_other_backend()
-    with _turn, _environment(verbose):
-        _load(verbose)
+    with _lock, _environment(verbose):
+        _import_tensorflow(verbose)
         from seqkit.training import settings
 
-        token = _callers.set(callers := settings.current())
+        token = _caller_settings.set(callers := settings.current())
         try:
             settings.apply(settings.for_training(verbose))
             yield
         finally:
             settings.apply(callers)
-            _callers.reset(token)
+            _caller_settings.reset(token)
 
 
 @contextmanager
 def callers_settings() -> Iterator[None]:
-    """Inside `using_tensorflow`, for a callback. What it changes is there for the caller afterwards."""
+    """Restores the caller's settings for a callback inside `using_tensorflow`, and keeps its changes."""
     from seqkit.training import settings
 
-    ours, callers = settings.current(), _callers.get()
+    ours, callers = settings.current(), _caller_settings.get()
     settings.apply(callers)
     try:
         yield
@@ -73,7 +73,7 @@ def _refuse_other_backend() -> None:
 
 @contextmanager
 def _environment(verbose: bool) -> Iterator[None]:
-    """What the libraries read as they load."""
+    """Sets the environment variables that the libraries read as they load."""
     wanted = {} if "keras" in sys.modules else {"KERAS_BACKEND": "tensorflow"}
     if "tensorflow" not in sys.modules and "TF_ENABLE_ONEDNN_OPTS" not in os.environ:
         wanted["TF_ENABLE_ONEDNN_OPTS"] = "0"  # it plans anew for each length of batch
@@ -89,7 +89,7 @@ def _environment(verbose: bool) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _load(verbose: bool) -> None:
+def _import_tensorflow(verbose: bool) -> None:
     is_first = "tensorflow" not in sys.modules  # if not, the GPUs are the caller's to configure
     with TemporaryFile("w+", errors="replace") as log:
         with ExitStack() as stack:
@@ -117,15 +117,15 @@ def _reuse_memory() -> None:
             ctypes.CDLL(None).mallopt(parameter, value)
 
 
-def give_back_memory() -> None:
-    """What `_reuse_memory` keeps for training's steps would lie unused under a later stage's peak."""
+def release_memory() -> None:
+    """Frees what `_reuse_memory` keeps for training steps, which would add to a later stage's peak."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
 def _hiding(modules: set[str]) -> Iterator[None]:
-    """Inside the block they seem not to be installed."""
+    """Makes the modules seem not to be installed inside the block."""
     sys.modules.update(dict.fromkeys(modules))  # type: ignore[arg-type]
     try:
         yield
@@ -136,7 +136,7 @@ def _hiding(modules: set[str]) -> Iterator[None]:
 
 @contextmanager
 def muted() -> Iterator[None]:
-    """TensorFlow's C++ writes to standard error before it reads any setting."""
+    """Discards standard error, to which TensorFlow's C++ writes before it reads any setting."""
     with Path(os.devnull).open("w") as nowhere, _stderr_to(nowhere):
         yield
 

@@ -1,4 +1,4 @@
-"""From a recipe to the best settings that a search finds, left as an ordinary run.
+"""Hyperparameter search, which ends by training an ordinary run with the best values.
 
 Trials are compared by their validation loss. Every task has one, it is what picks a training's epoch, and
 on a few rows it tells apart networks that a metric such as accuracy would tie.
@@ -23,7 +23,7 @@ from seqkit.notes import collecting, note
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import TRIALS, RunFolder
 from seqkit.runs.paths import Destination
-from seqkit.runs.unfinished import Unfinished
+from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.training.progress import DIVERGED, Progress
 from seqkit.tuning.search import Search, Trial, TrialCallback
 from seqkit.tuning.space import Settings, Space, ranges_around
@@ -32,7 +32,7 @@ from seqkit.workflows.tensorflow_setup import using_tensorflow
 from seqkit.workflows.train.fit import trainer_for
 from seqkit.workflows.train.identity import identity_of
 from seqkit.workflows.train.prepare import Prepared, prepare
-from seqkit.workflows.train.resume import interrupted, working_in
+from seqkit.workflows.train.resume import claim_interrupted, working_in
 from seqkit.workflows.train.steps import train_into
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class SearchCallbacks(Protocol):
     def searching(self, space: Space, storage: str, earlier: list[Trial]) -> None: ...
 
     def training(self, trial: int | None, now: Progress) -> None:
-        """The training of the run itself is no trial."""
+        """`trial` is None while the final run is trained."""
 
     def ended(self, trial: Trial) -> None: ...
 
@@ -69,39 +69,39 @@ def tune(
     callbacks: SearchCallbacks,
     verbose: bool,
 ) -> tuple[RunFolder, dict[str, Any]]:
-    """The run, and the facts of the search."""
+    """Returns the run, and a summary of the search."""
     with collecting() as notes, ExitStack() as stack:
-        written = load_recipe(source, overrides, with_ranges=True)
-        destination = Destination.choose(written.path, out)
+        recipe_file = load_recipe(source, overrides, with_ranges=True)
+        destination = Destination.choose(recipe_file.path, out)
         destination.refuse_if_taken()
-        Unfinished.begin(destination, {}).remove()  # refuses an unwritable folder before the search
-        # Not beside --out, so that a search can go on into another folder.
-        local = (default := Destination.choose(written.path, None)).path
+        UnfinishedRun.begin(destination, {}).remove()  # refuses an unwritable folder before the search
+        # Not beside --out, so that a search can be continued into another folder.
+        local = (default := Destination.choose(recipe_file.path, None)).path
         if not url:
             with suppress(OSError):  # opening the storage says what is wrong
                 default.make_parent()
-        with written.locating():
+        with recipe_file.locating():
             with open_storage(url, local.with_name(f"{local.name}.search.db")) as storage:
-                prepared = prepare(written.recipe)
+                prepared = prepare(recipe_file.recipe)
                 if not len(prepared.parts[VALIDATION]):
                     problem = "a search compares its trials on validation rows, and there are none."
                     raise UserError(f"{problem} Hold some out, such as 0.15.", key="data.validation")
-                space = Space(prepared.recipe, written.ranges or ranges_around(prepared.recipe))
+                space = Space(prepared.recipe, recipe_file.ranges or ranges_around(prepared.recipe))
                 search = Search(storage, _name(prepared, space), space)
-                with storage.turn():
+                with storage.exclusive():
                     callbacks.searching(space, storage.name, search.trials())
                 stack.enter_context(using_tensorflow(verbose))
                 trial = partial(_trial, prepared, space, callbacks)
                 stopped = search.run(trial, budget.total, budget.seconds or math.inf, callbacks.ended)
                 trials = search.trials()
-            best = _best(trials, written.path)
+            best = _best_trial(trials, recipe_file.path)
             chosen = prepared.with_recipe(space.recipe_with(best.settings)) if best else prepared
             identity = identity_of(chosen)
-            with working_in(interrupted(destination, identity), destination, identity) as work:
-                train_into(work, chosen, partial(callbacks.training, None), written, notes)
+            with working_in(claim_interrupted(destination, identity), destination, identity) as work:
+                train_into(work, chosen, partial(callbacks.training, None), recipe_file, notes)
                 _write_trials(work.draft / TRIALS, trials, space)
                 run = RunFolder.open(destination.publish(work.draft))
-    return run, _facts(search, trials, best, stopped)
+    return run, _summary(search, trials, best, stopped)
 
 
 def _trial(
@@ -110,14 +110,14 @@ def _trial(
     callbacks: SearchCallbacks,
     number: int,
     settings: Settings,
-    heed: TrialCallback,
+    on_progress: TrialCallback,
 ) -> float:
-    """The validation loss of the weights that training keeps."""
+    """Trains one trial, and returns the validation loss of the weights that it keeps."""
     from seqkit.training.out_of_memory import explaining_out_of_memory
 
     def watch(now: Progress) -> None:
         callbacks.training(number, now)
-        heed(now.finished)
+        on_progress(now.finished)
 
     def train() -> tuple[str, "State"]:  # in a frame of its own, so that the trainer does not outlive it
         trainer = trainer_for(prepared.with_recipe(recipe), watch)
@@ -141,7 +141,7 @@ def _name(prepared: Prepared, space: Space) -> str:
     return f"seqkit-{hashlib.sha256(both.encode()).hexdigest()[:16]}"
 
 
-def _best(trials: list[Trial], recipe: Path | None) -> Trial | None:
+def _best_trial(trials: list[Trial], recipe: Path | None) -> Trial | None:
     if finished := [trial for trial in trials if trial.outcome == "finished"]:
         return min(finished, key=lambda trial: trial.validation_loss or 0.0)
     if failed := [trial for trial in trials if trial.problem]:
@@ -156,7 +156,7 @@ def _write_trials(path: Path, trials: list[Trial], space: Space) -> None:
     pl.DataFrame({name: [row[name] for row in rows] for name in columns}).write_csv(path)
 
 
-def _facts(search: Search, trials: list[Trial], best: Trial | None, stopped: str) -> dict[str, Any]:
+def _summary(search: Search, trials: list[Trial], best: Trial | None, stopped: str) -> dict[str, Any]:
     outcomes = [trial.outcome for trial in trials]
     return {
         "name": search.name,

@@ -59,7 +59,7 @@ def test_a_task_draws_its_predictions_and_still_prints_them_or_refuses(trained, 
     drawn = cli("predict", run.path, *given, "--plot", tmp_path / "answers.svg")
     if task in ("text-generation", "translation", "transcription"):
         assert (drawn.status, drawn.out) == (2, "")
-        assert "has no chart of its predictions" in drawn.err and "-o FILE" in drawn.err
+        assert "has no plot of its predictions" in drawn.err and "-o FILE" in drawn.err
         return
     assert (drawn.status, drawn.out) == (0, cli("predict", run.path, *given).out)
     expected = {

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from seqkit.runs.bootstrap import load_draws, really_ahead, save_draws
+from seqkit.runs.bootstrap import is_significantly_better, load_draws, save_draws
 from seqkit.tasks.scores import Scores, less_of
 
 LOSSES = np.random.default_rng(0).uniform(1, 100, 600)
@@ -22,9 +22,9 @@ def stored(tmp_path):
 @pytest.mark.parametrize("window", [10, 25], ids=["the same blocks", "other blocks"])
 def test_a_small_steady_lead_is_real_and_a_noisy_one_is_not(stored, window):
     best = stored(LOSSES, 10)
-    assert really_ahead(best, stored(LOSSES + 0.5 + NOISE, window)) is True
-    assert really_ahead(best, stored(LOSSES + 0.5 + 30 * (NOISE - NOISE.mean()), window)) is False
+    assert is_significantly_better(best, stored(LOSSES + 0.5 + NOISE, window)) is True
+    assert is_significantly_better(best, stored(LOSSES + 0.5 + 30 * (NOISE - NOISE.mean()), window)) is False
 
 
 def test_a_few_blocks_that_differ_are_not_paired(stored):
-    assert really_ahead(stored(LOSSES, 10), stored(LOSSES + 1, 100)) is None
+    assert is_significantly_better(stored(LOSSES, 10), stored(LOSSES + 1, 100)) is None

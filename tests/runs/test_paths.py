@@ -7,14 +7,14 @@ import pytest
 
 import seqkit
 from seqkit.runs.paths import Destination, find_run
-from seqkit.runs.unfinished import Unfinished
+from seqkit.runs.unfinished import UnfinishedRun
 
 
 def finish(recipe, out=None):
     """Publishes the least that counts as a run."""
     recipe.touch()
     destination = Destination.choose(recipe, out)
-    work = Unfinished.begin(destination, {})
+    work = UnfinishedRun.begin(destination, {})
     with work.working():
         (work.draft / "run.json").write_text(json.dumps({"recipe": recipe.stem}))
         return destination.publish(work.draft)
@@ -75,7 +75,7 @@ def test_a_finished_run_is_never_overwritten(copy_of, trained):
 
 def test_a_second_training_into_one_folder_is_refused(tmp_path):
     first = Destination.choose(None, tmp_path / "same")
-    work = Unfinished.begin(first, {})
+    work = UnfinishedRun.begin(first, {})
     with work.working():
         with pytest.raises(seqkit.UserError, match="same: another training"):
             finish(tmp_path / "sales.yaml", tmp_path / "same")
@@ -87,20 +87,20 @@ def test_a_second_training_into_one_folder_is_refused(tmp_path):
 
 def test_two_trainings_of_a_recipe_each_get_a_number(tmp_path):
     slower = Destination.choose(tmp_path / "sales.yaml", None)
-    work = Unfinished.begin(slower, {})
+    work = UnfinishedRun.begin(slower, {})
     with work.working():
         assert finish(tmp_path / "sales.yaml").name == "sales"
         assert slower.publish(work.draft).name == "sales-2"
 
 
 def test_a_killed_training_does_not_hold_its_folder(tmp_path):
-    Unfinished.begin(Destination.choose(None, tmp_path / "same"), {}).lock.release()
+    UnfinishedRun.begin(Destination.choose(None, tmp_path / "same"), {}).lock.release()
     assert finish(tmp_path / "sales.yaml", tmp_path / "same") == tmp_path / "same"
 
 
 def test_a_folder_that_is_filled_during_training_loses_neither_side(tmp_path):
     destination = Destination.choose(None, tmp_path / "run")
-    work = Unfinished.begin(destination, {})
+    work = UnfinishedRun.begin(destination, {})
     with work.working(), pytest.raises(seqkit.UserError, match=r"saved in .*run-2"):
         (work.draft / "run.json").write_text("ours")
         destination.path.mkdir()

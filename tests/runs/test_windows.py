@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from seqkit.runs.export_paths import Outlet
+from seqkit.runs.export_paths import ExportPath
 from seqkit.runs.paths import Destination
 from seqkit.tuning.storage import open_storage
 
@@ -48,7 +48,7 @@ def test_a_run_goes_to_a_new_or_empty_folder(exists, tmp_path):
 
 def test_an_export_goes_to_an_empty_folder(tmp_path):
     (tmp_path / "out").mkdir()
-    with Outlet.choose(tmp_path / "out", "").publishing({tmp_path / "out.json": b"{}"}) as draft:
+    with ExportPath.choose(tmp_path / "out", "").publishing({tmp_path / "out.json": b"{}"}) as draft:
         draft.mkdir()
         (draft / "saved_model.pb").touch()
     assert {path.name for path in tmp_path.rglob("*")} == {"out", "out.json", "saved_model.pb"}

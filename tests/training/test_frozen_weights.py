@@ -28,7 +28,7 @@ from seqkit.training.distribute.team import whole_team
 from seqkit.training.fused import recur_fastest
 from seqkit.training.loop import Trainer
 from seqkit.training.train_step import Steps
-from seqkit.workflows.rebuild import network_of
+from seqkit.workflows.rebuild import load_network
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ def test_they_are_exported_and_fine_tuned(toy, cli, monkeypatch, tmp_path):
     assert cli("train", recipe, *keys, "--set", "train.seed=9", "--from", first, "--out", second).status == 0
     before, after = (seqkit.load(run).keras_model().get_layer("frozen_3") for run in (first, second))
     assert_equal(after.get_weights(), before.get_weights())
-    rebuilt = network_of(RunFolder.open(second))  # whose seed alone would give other weights
+    rebuilt = load_network(RunFolder.open(second))  # whose seed alone would give other weights
     assert_equal(layer_of(rebuilt, "frozen").get_weights(), before.get_weights())
 
 

@@ -163,12 +163,12 @@ def test_eight_bit_weights_are_smaller_and_their_gap_is_told(exports, cli, tmp_p
 def test_an_export_that_answers_otherwise_leaves_no_file(
     trained, cli, monkeypatch, tmp_path, options, status
 ):
-    def backwards(*arguments, network_of=workflow.network_of):
-        network = network_of(*arguments)
+    def backwards(*arguments, load_network=workflow.load_network):
+        network = load_network(*arguments)
         network.weights[-2].assign(-network.weights[-2])
         return network
 
-    monkeypatch.setattr(workflow, "network_of", backwards)
+    monkeypatch.setattr(workflow, "load_network", backwards)
     done = cli("export", trained("classification")[0].path, "--to", *options, "-o", tmp_path / "model")
     assert done.status == status and "nothing was written" in done.err
     assert not any(tmp_path.iterdir())

@@ -21,8 +21,8 @@ from seqkit.workflows.train.prepare import RecipeSource, prepare
 from seqkit.workflows.train.resume import (
     MessageCallback,
     already_finished,
-    mention_waiting,
-    to_resume,
+    find_resumable,
+    mention_resumable,
     working_in,
 )
 from seqkit.workflows.train.steps import train_into
@@ -39,28 +39,30 @@ def train(
     verbose: bool,
     start: Path | RunFolder | None,
     resume: bool,
-    tell: MessageCallback,
+    log: MessageCallback,
 ) -> RunFolder | None:
-    """Of several machines, only the chief writes and gets a run."""
+    """In distributed training, only the chief writes and returns a run."""
     with collecting() as notes, ExitStack() as stack:
-        written, cluster = load_recipe(source, overrides), read_cluster()
-        destination = Destination.choose(written.path, out)
+        recipe_file, cluster = load_recipe(source, overrides), read_cluster()
+        destination = Destination.choose(recipe_file.path, out)
         team = None
-        if cluster.size > 1:  # they meet first, so that the others learn of it when one refuses to go on
-            tell(f"Waiting for all {cluster.size} machines of TF_CONFIG.")
-            team = _team(stack, verbose)
-        with written.locating(), team.together() if team else nullcontext():
+        if cluster.size > 1:  # they connect first, so that an error on one machine reaches the others
+            log(f"Waiting for all {cluster.size} machines of TF_CONFIG.")
+            team = _join_team(stack, verbose)
+        with recipe_file.locating(), team.together() if team else nullcontext():
             if cluster.is_chief and not resume:
                 destination.refuse_if_taken()
-            prepared = prepare(written.recipe, RunFolder.open(start) if isinstance(start, Path) else start)
+            prepared = prepare(
+                recipe_file.recipe, RunFolder.open(start) if isinstance(start, Path) else start
+            )
             identity = identity_of(prepared)
             if prepared.recipe.train.last_fit:
                 _ = prepared.last_examples  # this copies the data for a moment, so not beside TensorFlow
             finished = already_finished(destination, identity) if resume and cluster.is_chief else None
             if team:
-                _refuse_disagreement(team, identity)
+                _check_same_identity(team, identity)
             if team.chiefs(bool(finished)) if team else finished:
-                tell("This training has already finished.")
+                log("This training has already finished.")
                 return finished
             if not cluster.is_chief:
                 from seqkit.training.out_of_memory import explaining_out_of_memory
@@ -70,15 +72,15 @@ def train(
                     refit(prepared, trainer, fit(prepared, trainer))
                 return None
             destination.refuse_if_taken()
-            found = to_resume(destination, identity, tell) if resume else None
+            found = find_resumable(destination, identity, log) if resume else None
             if not resume:
-                mention_waiting(destination, identity, tell)
-            with working_in(found, destination, identity, tell) as work:
-                train_into(work, prepared, watch, written, notes, team or _team(stack, verbose))
+                mention_resumable(destination, identity, log)
+            with working_in(found, destination, identity, log) as work:
+                train_into(work, prepared, watch, recipe_file, notes, team or _join_team(stack, verbose))
                 return RunFolder.open(destination.publish(work.draft))
 
 
-def _team(stack: ExitStack, verbose: bool) -> "Team":
+def _join_team(stack: ExitStack, verbose: bool) -> "Team":
     """TensorFlow stays in use until `stack` closes."""
     stack.enter_context(using_tensorflow(verbose))
     from seqkit.training.distribute.team import whole_team
@@ -86,7 +88,7 @@ def _team(stack: ExitStack, verbose: bool) -> "Team":
     return whole_team()
 
 
-def _refuse_disagreement(team: "Team", identity: Identity) -> None:
+def _check_same_identity(team: "Team", identity: Identity) -> None:
     chiefs = Identity(**json.loads(team.chiefs_bytes(json.dumps(asdict(identity)).encode())))
     changes = identity.changes_since(chiefs)
     if team.count(bool(changes)):

@@ -1,4 +1,4 @@
-"""What a training's evidence suggests doing next. Where there is no evidence, nothing is said."""
+"""Advice after training, on overfitting, underfitting and target leakage. It is given only on evidence."""
 
 from collections.abc import Sequence
 
@@ -12,11 +12,11 @@ from seqkit.training.progress import Epoch
 from seqkit.workflows.scoring import figure
 from seqkit.workflows.train.prepare import Prepared
 
-CLEAR = 0.1  # a change of the loss, as a share of itself
-SIZEABLE = 0.05  # and as a share of the first epoch's, since a loss near zero doubles by chance
-LASTING = 3  # epochs
-NEAR_COPY = 0.995  # a correlation
-MORE = {"finished its epochs": ("epochs", "epochs"), "reached its time limit": ("time", "time_limit")}
+MIN_CHANGE = 0.1  # a change of the loss, as a share of itself
+MIN_CHANGE_OF_FIRST = 0.05  # and as a share of the first epoch's, since a loss near zero doubles by chance
+MIN_EPOCHS = 3  # for which the validation loss must stay up
+MIN_COPY_CORRELATION = 0.995
+LIMIT_KEYS = {"finished its epochs": ("epochs", "epochs"), "reached its time limit": ("time", "time_limit")}
 
 
 def advise(prepared: Prepared, history: Sequence[Epoch], kept_epoch: int, stopped: str) -> list[str]:
@@ -28,14 +28,14 @@ def advise(prepared: Prepared, history: Sequence[Epoch], kept_epoch: int, stoppe
 
 
 def overfitted(history: Sequence[Epoch], kept_epoch: int, tolerance: float) -> list[str]:
-    """The validation loss rose and stayed up, while the training loss went on falling."""
+    """Gives advice if the validation loss rose and stayed up, while the training loss kept falling."""
     losses = _validation_losses(history)
-    if len(losses) <= LASTING:
+    if len(losses) <= MIN_EPOCHS:
         return []
-    best, latest = int(np.argmin(losses)), min(losses[-LASTING:])
+    best, latest = int(np.argmin(losses)), min(losses[-MIN_EPOCHS:])
     then, now = history[best].loss, history[len(losses) - 1].loss
-    rose = latest - losses[best] > max(CLEAR * losses[best], SIZEABLE * losses[0], tolerance)
-    if not (rose and now < (1 - CLEAR) * min(then, latest)):
+    rose = latest - losses[best] > max(MIN_CHANGE * losses[best], MIN_CHANGE_OF_FIRST * losses[0], tolerance)
+    if not (rose and now < (1 - MIN_CHANGE) * min(then, latest)):
         return []
     evidence = (
         f"The network overfitted: after epoch {best + 1} the validation loss rose from "
@@ -48,14 +48,14 @@ def overfitted(history: Sequence[Epoch], kept_epoch: int, tolerance: float) -> l
 
 
 def still_improving(history: Sequence[Epoch], stopped: str) -> list[str]:
-    """The validation loss fell clearly in the last quarter, when the learning rate was already small."""
+    """Gives advice if the validation loss still fell clearly in the last quarter, at a low learning rate."""
     losses = _validation_losses(history)
-    if stopped not in MORE or len(losses) < 2 or losses[-1] > min(losses):
+    if stopped not in LIMIT_KEYS or len(losses) < 2 or losses[-1] > min(losses):
         return []
     before = min(losses[: -max(len(losses) // 4, 1)])
-    if before - losses[-1] <= SIZEABLE * max(before, losses[0]):
+    if before - losses[-1] <= MIN_CHANGE_OF_FIRST * max(before, losses[0]):
         return []
-    what, key = MORE[stopped]
+    what, key = LIMIT_KEYS[stopped]
     return [
         f"The network was still improving when its {what} ran out: near the end, the validation loss fell "
         f"from {figure(before)} to {figure(losses[-1])}. Raise train.{key}."
@@ -63,15 +63,15 @@ def still_improving(history: Sequence[Epoch], stopped: str) -> list[str]:
 
 
 def _validation_losses(history: Sequence[Epoch]) -> list[float]:
-    """The last fit has none, and an epoch that diverged has no number."""
+    """Leaves out the last fit, which has no validation loss, and epochs that diverged."""
     losses = [epoch.validation_loss for epoch in history]
     return [loss for loss in losses if loss is not None and np.isfinite(loss)]
 
 
 def copies_of_target(rows: Rows, schema: Schema) -> list[str]:
-    """Among the inputs that the recipe names, or that are too unlike a copy to be left out by default."""
+    """Warns of leaking inputs that the recipe names, or that were not close enough to be left out."""
     return [
         f"The column {quoted(name)} looks like a copy of the target {quoted(target)}. Unless it is known "
-        "before the answer is, leave it out of the inputs: the scores would not hold in use."
-        for name, target in leaking_inputs(rows, schema, NEAR_COPY).items()
+        "before the target is, leave it out of the inputs: the scores would not hold in use."
+        for name, target in leaking_inputs(rows, schema, MIN_COPY_CORRELATION).items()
     ]

@@ -1,4 +1,4 @@
-"""`train --from RUN`: what a new training takes over from a finished one."""
+"""Fine-tuning (`train --from RUN`): what a new training inherits from a finished one."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -8,23 +8,23 @@ from seqkit.errors import UserError, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe, Section
 from seqkit.runs.folder import RunFolder
-from seqkit.workflows.rebuild import network_of, recipe_of
+from seqkit.workflows.rebuild import load_network, recipe_of
 
 if TYPE_CHECKING:
     from seqkit.network.model import Network
 
 # The keys that shape the weights, or what they were trained to read.
-FIXED = {
+FIXED_KEYS = {
     "": {"task", "layers", "decoder"},
     "data": {"window", "horizon", "tokens", "target_tokens"},
     "head": {"ensemble", "tied", "shortcut"},
 }
-RATE = 0.5  # as a share of the run's own, so that the first steps do not undo what it knows
+LEARNING_RATE_FACTOR = 0.5  # of the earlier run's, so that the first steps do not undo what it has learned
 
 
-def inherited(recipe: Recipe, start: RunFolder) -> Recipe:
+def inherit_recipe(recipe: Recipe, start: RunFolder) -> Recipe:
     earlier = recipe_of(start)
-    fixed = FIXED | {"adapter": earlier.adapter.model_fields_set - {"augment"}}
+    fixed = FIXED_KEYS | {"adapter": earlier.adapter.model_fields_set - {"augment"}}
     sections: dict[str, Section] = {}
     for name, keys in fixed.items():
         ours, theirs = (getattr(one, name) if name else one for one in (recipe, earlier))
@@ -38,13 +38,15 @@ def inherited(recipe: Recipe, start: RunFolder) -> Recipe:
     if start.task.encoder.needs_same_names and earlier.data.layout != "wide":
         columns = {key: getattr(earlier.data, key) for key in ("inputs", "categories", "known")}
         sections["data"] = sections["data"].with_defaults(**columns)
-    sections["train"] = recipe.train.with_defaults(learning_rate=earlier.train.learning_rate * RATE)
+    sections["train"] = recipe.train.with_defaults(
+        learning_rate=earlier.train.learning_rate * LEARNING_RATE_FACTOR
+    )
     continued = sections.pop("").model_copy(update=sections)
     assert isinstance(continued, Recipe)
     return continued
 
 
-def with_encoders(dataset: Dataset, start: RunFolder) -> Dataset:
+def inherit_encoders(dataset: Dataset, start: RunFolder) -> Dataset:
     """A lone column of text, lists or media may have another name. The columns of steps may not."""
     ours, theirs = dataset.schema, start.task.schema
     found, wanted = (start.task.encoder.requirements(schema) for schema in (ours, theirs))
@@ -58,8 +60,8 @@ def with_encoders(dataset: Dataset, start: RunFolder) -> Dataset:
     return replace(dataset, encoders=encoders)
 
 
-def take_weights(network: "Network", start: RunFolder, with_output: bool) -> None:
-    for ours, theirs in zip(network.members, network_of(start).members, strict=True):
+def copy_weights(network: "Network", start: RunFolder, with_output: bool) -> None:
+    for ours, theirs in zip(network.members, load_network(start).members, strict=True):
         pairs = zip(ours.layers if with_output else ours.chain.layers, theirs.layers, strict=False)
         for layer, source in pairs:
             layer.set_weights(source.get_weights())

@@ -15,8 +15,8 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.selection import BestBaseline
 from seqkit.tasks.predictors import CachedPredictor, FunctionPredictor, Predictor
 from seqkit.training.progress import Epoch, Watcher
-from seqkit.workflows.tensorflow_setup import give_back_memory
-from seqkit.workflows.train.fine_tune import take_weights
+from seqkit.workflows.tensorflow_setup import release_memory
+from seqkit.workflows.train.fine_tune import copy_weights
 from seqkit.workflows.train.prepare import Prepared
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Fitted:
 
     @property
     def training(self) -> dict[str, Any]:
-        """How it went, for the manifest."""
+        """The summary of training that the manifest stores."""
         seconds = round(sum(epoch.seconds for epoch in self.history), 2)
         return self.facts | {"last_fit_epochs": len(self.history) - self.facts["epochs"], "seconds": seconds}
 
@@ -51,8 +51,8 @@ class Fitted:
 
     @cached_property
     def baseline(self) -> Baseline:
-        """Fitted on first use, since of several machines only the chief needs it."""
-        give_back_memory()
+        """Fitted on first use, since in a cluster only the chief needs it."""
+        release_memory()
         return self.best_baseline.fitted_on(self.examples)
 
 
@@ -67,14 +67,21 @@ def trainer_for(
     recipe, task, parts = prepared.recipe, prepared.task, prepared.parts
     network = Network(prepared.blueprint)
     if prepared.start:
-        take_weights(network, prepared.start, prepared.same_outputs)
-    shown, vary = task.epoch_sample(parts[TRAIN]), task.augment if recipe.adapter.augment else None
+        copy_weights(network, prepared.start, prepared.same_outputs)
+    sample, augment = task.epoch_sample(parts[TRAIN]), task.augment if recipe.adapter.augment else None
     replicas = Replicas(network, team)
     if devices.why_too_long_for_cudnn(prepared.recurrent_steps):
         for copy in replicas.by_rank.values():
             devices.avoid_cudnn(copy.layers)
     return Trainer(
-        replicas, shown, parts[VALIDATION], recipe.train, watch, vary, checkpoints, len(prepared.last_fits)
+        replicas,
+        sample,
+        parts[VALIDATION],
+        recipe.train,
+        watch,
+        augment,
+        checkpoints,
+        len(prepared.last_fits),
     )
 
 
@@ -90,7 +97,9 @@ def fit(prepared: Prepared, trainer: "Trainer") -> Fitted:
     if not len(prepared.parts[VALIDATION]):
         note("With no validation rows, the last weights are kept, and the training rows stand in for them.")
     # Exported only if it is called, since not every task calibrates.
-    uncalibrated = FunctionPredictor("network", lambda some: prepared.task.predictor(_graph(network))(some))
+    uncalibrated = FunctionPredictor(
+        "network", lambda some: prepared.task.predictor(_export_graph(network))(some)
+    )
     task = prepared.task.calibrated(uncalibrated, tuning)
     network.set_head(task.head(recipe))
     if prepared.scored_part == TEST and _has_last_fit(prepared, trainer, VALIDATION):
@@ -111,24 +120,28 @@ def fit(prepared: Prepared, trainer: "Trainer") -> Fitted:
     }
     baseline = BestBaseline(task, prepared.parts[TRAIN], tuning, prepared.rows)
     attention = attention_to_onnx(network)
-    return Fitted(task, _graph(network), attention, network.parameters, examples, baseline, history, facts)
+    return Fitted(
+        task, _export_graph(network), attention, network.parameters, examples, baseline, history, facts
+    )
 
 
 def refit(prepared: Prepared, trainer: "Trainer", fitted: Fitted) -> Fitted:
-    """The model to ship: after a last fit on the scored rows too, or `fitted` if those are never learned."""
+    """Returns the final model: after a last fit on the scored rows too, or `fitted` if there is none."""
     if not _has_last_fit(prepared, trainer, prepared.scored_part):
         return fitted
     examples = prepared.last_examples[prepared.scored_part]
     trainer.last_fit(fitted.task.epoch_sample(examples))
     history = list(trainer.state.history)
-    return replace(fitted, graph=_graph(trainer.network), attention=None, examples=examples, history=history)
+    return replace(
+        fitted, graph=_export_graph(trainer.network), attention=None, examples=examples, history=history
+    )
 
 
 def _has_last_fit(prepared: Prepared, trainer: "Trainer", part: int) -> bool:
     return part in prepared.last_fits and prepared.recipe.train.last_fit > 0 and not trainer.has_diverged
 
 
-def _graph(network: "Network") -> OnnxGraph:
+def _export_graph(network: "Network") -> OnnxGraph:
     from seqkit.network.onnx_graph import to_onnx
 
     return OnnxGraph(to_onnx(network), offsets=network.blueprint.offsets)

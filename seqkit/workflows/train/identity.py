@@ -1,4 +1,4 @@
-"""What a training is made of, so that two can be told apart. Where the files lie is no part of it."""
+"""The recipe and data that identify a training. The paths of the files are no part of it."""
 
 import hashlib
 import json
@@ -33,18 +33,20 @@ class Identity:
             json.dumps([self.contents, self.keys, self.rows], sort_keys=True).encode()
         ).hexdigest()[:16]
 
-    def changes_since(self, then: "Identity") -> str:
-        """The data first, since defaults follow from it."""
+    def changes_since(self, earlier: "Identity") -> str:
+        """Describes what has changed, the data first, since defaults follow from it."""
         changes = []
-        for source in self.contents | then.contents:
-            if self.contents.get(source) != then.contents.get(source):
-                key, (old, new) = source.partition("#")[0], (one.names.get(source) for one in (then, self))
+        for source in self.contents | earlier.contents:
+            if self.contents.get(source) != earlier.contents.get(source):
+                key, (old, new) = source.partition("#")[0], (one.names.get(source) for one in (earlier, self))
                 moved = f"{key} has {new or 'nothing'} in place of {old or 'nothing'}"
                 changes.append(f"{new} ({key}) has changed" if old == new else moved)
         for key, value in self.keys.items():
-            if value != then.keys.get(key):
-                changes.append(f"{key} was {_shown(then.keys.get(key))} and is now {_shown(value)}")
-        if self.rows != then.rows and not changes:
+            if value != earlier.keys.get(key):
+                changes.append(
+                    f"{key} was {_format_value(earlier.keys.get(key))} and is now {_format_value(value)}"
+                )
+        if self.rows != earlier.rows and not changes:
             return "the data's rows have changed"
         more = f"; and {len(changes) - MAX_CHANGES} more" if len(changes) > MAX_CHANGES else ""
         return "; ".join(changes[:MAX_CHANGES]) + more
@@ -58,14 +60,14 @@ def identity_of(prepared: Prepared) -> Identity:
             sources[f"data.{part}#{place}"] = Path(path).name, digest or ""
     if media := [name for name, kind in prepared.task.schema.inputs.items() if kind in MEDIA]:
         paths = [path for name in media for path in prepared.rows.frame[name].unique(maintain_order=True)]
-        sources["data.train#media"] = "a media file", _of_files(paths)  # a table only names them
+        sources["data.train#media"] = "a media file", _files_digest(paths)  # a table only names them
     if files := files_of(prepared.task.encoders):
         sources["adapter.backbone"] = "the backbone", hashlib.sha256(b"".join(files.values())).hexdigest()
     if prepared.start:
         sources["--from"] = prepared.start.path.name, prepared.start.manifest["sha256"][KERAS_MODEL]
     keys |= {"adapter.backbone": Path(prepared.recipe.adapter.backbone).name, "seqkit": __version__}
     names, contents = ({source: pair[side] for source, pair in sources.items()} for side in (0, 1))
-    return Identity(contents, names, keys, _of_rows(prepared))
+    return Identity(contents, names, keys, _rows_digest(prepared))
 
 
 def dotted_keys(recipe: Recipe) -> dict[str, Any]:
@@ -76,21 +78,21 @@ def dotted_keys(recipe: Recipe) -> dict[str, Any]:
     return keys
 
 
-def _of_rows(prepared: Prepared) -> str:
-    """For what files' digests miss: data from Python or a pipe, a folder's transcripts, and files' names."""
+def _rows_digest(prepared: Prepared) -> str:
+    """Covers what file digests miss: data from Python or a pipe, a folder's transcripts, and file names."""
     schema, frame = prepared.task.schema, prepared.rows.frame
     places = [*schema.id, *([schema.time.name] if schema.time else []), PART]
     kinds: dict[str, Kind] = dict.fromkeys(places, "category")
-    prints = [
+    digests = [
         (name, of_column(frame[name], kind))
         for name, kind in (kinds | schema.targets | schema.inputs).items()
         if frame[name].dtype != ON_DISK
     ]
-    prints += of_precise_columns(frame.select(list(schema.targets | schema.inputs))).items()
-    return hashlib.sha256(json.dumps(prints).encode()).hexdigest()
+    digests += of_precise_columns(frame.select(list(schema.targets | schema.inputs))).items()
+    return hashlib.sha256(json.dumps(digests).encode()).hexdigest()
 
 
-def _of_files(paths: list[str]) -> str:
+def _files_digest(paths: list[str]) -> str:
     digest = hashlib.sha256()
     for path in paths:
         with Path(path).open("rb") as file:
@@ -98,5 +100,5 @@ def _of_files(paths: list[str]) -> str:
     return digest.hexdigest()
 
 
-def _shown(value: Any) -> str:
+def _format_value(value: Any) -> str:
     return quoted(value, 200) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -25,7 +25,7 @@ from seqkit.tasks.defaults import refuse_others
 from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.tasks.protocols import Forecasts
 from seqkit.tasks.registry import task_named
-from seqkit.workflows.train.fine_tune import inherited, with_encoders
+from seqkit.workflows.train.fine_tune import inherit_encoders, inherit_recipe
 from seqkit.workflows.train.unseen import Unseen, unseen_parts
 
 RecipeSource = str | Path | Mapping[str, Any]
@@ -60,7 +60,7 @@ class Prepared:
 
     @property
     def tuning_examples(self) -> Examples:
-        """What calibrates the network and chooses the baseline."""
+        """The examples on which the network is calibrated and the baseline is chosen."""
         return self.parts[VALIDATION if len(self.parts[VALIDATION]) else TRAIN]
 
     @property
@@ -79,7 +79,7 @@ class Prepared:
         return max(steps, *(int(part.targets.lengths.max()) * decoded for part in parts))
 
     def with_recipe(self, recipe: Recipe) -> Self:
-        """The same examples, for a settled recipe that differs in its network or its training."""
+        """Keeps the examples, for a complete recipe that differs in its network or its training."""
         blueprint = self.task.blueprint(recipe)
         task = self.task.before_training(blueprint, self.parts[TRAIN], self.rows)
         return replace(self, recipe=recipe, task=task, blueprint=blueprint)
@@ -97,7 +97,7 @@ class Prepared:
 
 
 def load(recipe: Recipe) -> Dataset:
-    """The recipe's data, not yet split."""
+    """Loads the recipe's data, without splitting it."""
     kind = task_named(recipe.task)
     refuse_others(recipe.data, "data", COMMON_KEYS | kind.data_keys, kind.name)
     return load_unsplit(recipe.data, kind.task_layout)
@@ -105,18 +105,18 @@ def load(recipe: Recipe) -> Dataset:
 
 def prepare(recipe: Recipe, start: RunFolder | None = None, dataset: Dataset | None = None) -> Prepared:
     """`start` is a run to fine-tune. `dataset` is the recipe's data, if the caller has split it."""
-    recipe = inherited(recipe, start) if start else recipe
+    recipe = inherit_recipe(recipe, start) if start else recipe
     dataset = dataset or split_dataset(load(recipe))
     if not (dataset.rows.part == TRAIN).any():
-        raise _too_few(dataset.rows, recipe, TRAIN)
-    dataset = with_encoders(dataset, start) if start else dataset
+        raise _too_few_rows_error(dataset.rows, recipe, TRAIN)
+    dataset = inherit_encoders(dataset, start) if start else dataset
     task, recipe = task_named(recipe.task).fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
     task, same_outputs = task.for_fine_tuning(start.task) if start else (task, False)
     examples, part_of = task.examples(dataset.rows)
     parts = [examples[part_of == part].compact() for part in (TRAIN, VALIDATION, TEST)]
-    for part, asked in enumerate((True, recipe.data.validation, recipe.data.test)):
-        if asked and not len(parts[part]):
-            raise _too_few(dataset.rows, recipe, part)
+    for part, required in enumerate((True, recipe.data.validation, recipe.data.test)):
+        if required and not len(parts[part]):
+            raise _too_few_rows_error(dataset.rows, recipe, part)
     parts, unseen = unseen_parts(parts, dataset, start)
     recipe = task.with_defaults(recipe, parts[TRAIN])
     learnable = min(dataset.learnable, TEST if task.learns_test_rows else VALIDATION)
@@ -129,7 +129,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None, dataset: Dataset | N
     return Prepared(recipe, task, rows, parts, blueprint, start, same_outputs, digests, unseen, last_fits)
 
 
-def _too_few(rows: Rows, recipe: Recipe, part: int) -> UserError:
+def _too_few_rows_error(rows: Rows, recipe: Recipe, part: int) -> UserError:
     found = counted(int((rows.part == part).sum()), "row")
     problem = (
         f"too few rows: the {PART_NAMES[part]} part has {found}, which make no whole example with a target."

@@ -12,7 +12,7 @@ from seqkit.tasks.evaluation import Result
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.tasks.protocols import Plottable
-from seqkit.workflows.check import understood
+from seqkit.workflows.check import describe_training
 from seqkit.workflows.scoring import figure, verdict
 from seqkit.workflows.train.fit import Fitted
 from seqkit.workflows.train.prepare import Prepared
@@ -37,7 +37,7 @@ def write_report(
         shipped.training,
         shipped.history,
         [],
-        understood(prepared, network),
+        describe_training(prepared, network),
         (draft / folder.RECIPE).read_text(encoding="utf-8"),
     )
     try:

@@ -15,7 +15,7 @@ from seqkit.formats.writers import write
 from seqkit.recipe.loading import RecipeFile, dump_recipe
 from seqkit.runs import folder
 from seqkit.runs.graph import OnnxGraph
-from seqkit.runs.unfinished import Unfinished
+from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.tasks.baselines.storage import save_baseline
 from seqkit.tasks.evaluation import fingerprint
 from seqkit.tasks.protocols import PredictsFromHistory
@@ -48,23 +48,23 @@ def save_model(draft: Path, prepared: Prepared, fitted: Fitted, network: "Networ
 
 
 def save_learned(draft: Path, prepared: Prepared, refitted: bool) -> None:
-    """What is learned a second time is not counted twice, or it would pass for commonplace."""
+    """Saves the fingerprints of the examples trained on. Counted twice, one would seem a natural repeat."""
     parts = prepared.parts[: prepared.scored_part + 1 if refitted else TEST]
-    own = Fingerprinter(prepared.rows, prepared.task.schema).of(parts)
-    earlier = prepared.start.learned if prepared.start else own[:0]
-    np.save(draft / folder.LEARNED, np.concatenate([own, earlier[~np.isin(earlier, own)]]))
+    prints = Fingerprinter(prepared.rows, prepared.task.schema).of(parts)
+    earlier = prepared.start.learned if prepared.start else prints[:0]
+    np.save(draft / folder.LEARNED, np.concatenate([prints, earlier[~np.isin(earlier, prints)]]))
 
 
-def seal(work: Unfinished, prepared: Prepared, fitted: Fitted, written: RecipeFile) -> None:
+def seal(work: UnfinishedRun, prepared: Prepared, fitted: Fitted, recipe_file: RecipeFile) -> None:
     from seqkit.training import devices
 
     offsets = prepared.blueprint.offsets
     folder.seal(
         work.draft,
         fitted.task,
-        recipe=written.path.stem if written.path else None,
+        recipe=recipe_file.path.stem if recipe_file.path else None,
         sources=[str(file) for file in prepared.recipe.data.files],
-        globs=written.globs,
+        globs=recipe_file.globs,
         trained_in=str(work.path.parent.resolve()),
         identity=Identity(**work.identity).digest,
         **({"offsets": offsets.model_dump()} if offsets else {}),

@@ -6,7 +6,7 @@ from seqkit.data.batches import subsample
 from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
 from seqkit.notes import collecting, note
 from seqkit.tasks.evaluation import Scored, score
-from seqkit.workflows.tensorflow_setup import give_back_memory
+from seqkit.workflows.tensorflow_setup import release_memory
 from seqkit.workflows.train.diagnostics import advise
 from seqkit.workflows.train.fit import Fitted
 from seqkit.workflows.train.prepare import Prepared
@@ -18,7 +18,7 @@ def score_held_out(prepared: Prepared, fitted: Fitted) -> Scored:
     task, part, baseline = fitted.task, prepared.scored_part, fitted.baseline
     if part == VALIDATION:
         note("There is no test set. These scores are from the validation rows, which also steered training.")
-    give_back_memory()
+    release_memory()
     examples, split = prepared.parts[part], PART_NAMES[part]
     learned = part == TRAIN or prepared.unseen.all_learned
     scored = score(task, fitted.network, baseline, examples, prepared.rows, split, fitted.parameters, learned)
@@ -28,7 +28,7 @@ def score_held_out(prepared: Prepared, fitted: Fitted) -> Scored:
 
 
 def predict_held_out(prepared: Prepared, fitted: Fitted) -> pl.DataFrame:
-    """Each prediction beside its target, for a sample of the examples if the table would be too large."""
+    """Returns each prediction beside its target, for a sample of the examples if all would be too large."""
     task, rows, examples = fitted.task, prepared.rows, prepared.parts[prepared.scored_part]
     with collecting():  # all that can be noted about these rows has been
         longest = examples[examples.targets.lengths.argmax(axis=0, keepdims=True)]

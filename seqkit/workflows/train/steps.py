@@ -7,7 +7,7 @@ from seqkit.files import naming
 from seqkit.recipe.loading import RecipeFile
 from seqkit.runs import folder
 from seqkit.runs.bootstrap import save_draws
-from seqkit.runs.unfinished import Unfinished
+from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.training.progress import Progress, Watcher
 from seqkit.workflows.train.fit import fit, refit, trainer_for
 from seqkit.workflows.train.prepare import Prepared
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 
 def train_into(
-    work: Unfinished,
+    work: UnfinishedRun,
     prepared: Prepared,
     watch: Watcher,
-    written: RecipeFile,
+    recipe_file: RecipeFile,
     notes: list[str],
     team: "Team | None" = None,
 ) -> None:
@@ -58,6 +58,11 @@ def train_into(
             save_learned(work.draft, prepared, shipped is not fitted)
             folder.write_json(work.draft / folder.METRICS, result | {"warnings": notes})
             write_report(
-                work.draft, prepared, fitted, shipped, network, written.path.stem if written.path else None
+                work.draft,
+                prepared,
+                fitted,
+                shipped,
+                network,
+                recipe_file.path.stem if recipe_file.path else None,
             )
-            seal(work, prepared, shipped, written)
+            seal(work, prepared, shipped, recipe_file)

@@ -27,7 +27,7 @@ def unseen_parts(
     kept, scored, unseen = list(parts), TEST if len(parts[TEST]) else VALIDATION, Unseen([], False)
     for part in (part for part in (VALIDATION, TEST) if len(parts[part])):
         examples, name, learner = parts[part], PART_NAMES[part], "The network"
-        learned = _repeated(parts, part, dataset)
+        learned = _find_duplicates(parts, part, dataset)
         if learned.all() and not isinstance(getattr(dataset.keys, name), int | float):
             problem = f"every {name} example is also among those that are learned from."
             raise UserError(f"{problem} Name a file of other rows, or a share to cut.", key=f"data.{name}")
@@ -48,7 +48,7 @@ def unseen_parts(
 
 
 def _note_shared_subjects(dataset: Dataset) -> None:
-    """A file that the recipe holds out is obeyed, since its subjects may be meant to be known."""
+    """Only a note, since a test file that the recipe names may be meant to have known subjects."""
     rows, subject = dataset.rows, dataset.schema.subject
     if not subject or isinstance(dataset.keys.test, int | float):
         return
@@ -58,8 +58,8 @@ def _note_shared_subjects(dataset: Dataset) -> None:
         note(f"The test file shares {found} with training, so its scores are not for new ones.")
 
 
-def _repeated(parts: list[Examples], part: int, dataset: Dataset) -> Array:
-    """Which examples of a part are copies of those in the parts before it."""
+def _find_duplicates(parts: list[Examples], part: int, dataset: Dataset) -> Array:
+    """Marks the examples of a part that are copies of those in the parts before it."""
     rows, schema, keys, examples = dataset.rows, dataset.schema, dataset.keys, parts[part]
     is_cut = all(isinstance(source, int | float) for source in (keys.validation, keys.test))
     by_group = keys.split in ("random", "id", schema.subject)
@@ -68,5 +68,5 @@ def _repeated(parts: list[Examples], part: int, dataset: Dataset) -> Array:
     if examples.origins is not None and not schema.windowed:  # with all rows at hand, rounding shows too
         copies = near_copies(rows, schema)[rows.sequence]
         return copied(copies[examples.origins], np.concatenate([copies[one.origins] for one in parts[:part]]))
-    prints = Fingerprinter(rows, schema)
-    return prints.learned(examples, prints.of(parts[:part]))
+    fingerprinter = Fingerprinter(rows, schema)
+    return fingerprinter.learned(examples, fingerprinter.of(parts[:part]))

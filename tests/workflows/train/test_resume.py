@@ -13,7 +13,7 @@ import seqkit
 from seqkit.notes import collecting
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.paths import Destination
-from seqkit.runs.unfinished import Unfinished
+from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.workflows.train.identity import identity_of
 from seqkit.workflows.train.prepare import prepare
 
@@ -121,7 +121,7 @@ def test_training_afresh_mentions_resume_and_clears_what_it_replaces(recipe, cli
 
 
 def test_a_running_training_is_neither_resumed_nor_disturbed(recipe, cli):
-    [running] = Unfinished.beside(Destination.choose(recipe, None))
+    [running] = UnfinishedRun.find_all(Destination.choose(recipe, None))
     assert running.claim()
     before = running.checkpoints[0].read_bytes()
     refused = cli("train", recipe, "--resume")
@@ -137,7 +137,7 @@ def test_with_nothing_to_resume_training_starts_and_says_so(toy, cli):
 
 def test_a_kill_just_after_publishing_makes_no_second_run(recipe, cli, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Unfinished, "remove", lambda work: work.lock.release())
+        patch.setattr(UnfinishedRun, "remove", lambda work: work.lock.release())
         cli("train", recipe, "--resume")
     assert len(list((recipe.parent / "runs").glob("*/"))) == 2
     assert "already finished" in cli("train", recipe, "--resume").err
