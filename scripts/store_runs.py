@@ -54,7 +54,8 @@ def _make_portable(run: Path, scratch: Path) -> None:
     for name in folder.TEXTS:
         (run / name).write_text(scrubbed((run / name).read_text(encoding="utf-8")), encoding="utf-8")
     _compress(run / folder.KERAS_MODEL)
-    facts = {key: value for key, value in opened.manifest.items() if key not in (*SEAL_ADDS, "trained_in")}
+    facts = {key: value for key, value in opened.manifest.items() if key not in SEAL_ADDS}
+    facts["trained_in"] = None
     folder.seal(run, opened.task, **json.loads(scrubbed(json.dumps(facts))))
 
 

@@ -153,6 +153,9 @@ class RunFolder:
         """Marks the examples that were trained on, and so must be left out of a score."""
         return Fingerprinter(rows, self.task.schema).learned(examples, self.learned)
 
+    def was_scored_on(self, fingerprint: dict[str, Any]) -> bool:
+        return bool(fingerprint == self.manifest["scored"])
+
     def held_out_scores(self) -> dict[str, Any]:
         return self.metrics
 

@@ -19,16 +19,20 @@ class Format1Run(RunFolder):
         """Marks all or none, since its fingerprints cannot tell a copy from an honest repeat."""
         return np.full(len(examples), super().learned_examples(examples, rows).any())
 
+    def was_scored_on(self, fingerprint: dict[str, Any]) -> bool:
+        """Format 1 took no digests of columns that need 64 bits."""
+        return super().was_scored_on(fingerprint | {"precise": {}})
+
     def held_out_scores(self) -> dict[str, Any]:
         """Stored scores may have been taken at a threshold that the run no longer applies."""
         stored = self.metrics
         if self._scores_are_current:
             return stored
-        split, parameters = stored["split"], stored["parameters"]
+        split, parameters, learned = stored["split"], stored["parameters"], stored["learned"]
         with collecting() as notes:
             rows, examples = self._held_out()
             scored = score(
-                self.task, self.predictor, self.baseline, examples, rows, split, parameters, split == "train"
+                self.task, self.predictor, self.baseline, examples, rows, split, parameters, learned
             )
         return {"run": stored["run"], **scored.result, "warnings": notes}
 

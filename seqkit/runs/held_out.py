@@ -26,7 +26,7 @@ def _reload_rows(run: RunFolder, part: int, verb: str) -> Rows:
     for keys in locations:
         with suppress(UserError):
             rows = load_dataset(keys, run.task.task_layout).rows
-            if fingerprint(run.task, run.recipe, rows, part).items() >= run.manifest["scored"].items():
+            if run.was_scored_on(fingerprint(run.task, run.recipe, rows, part)):
                 return rows
     keys = locations[0]
     raise data_changed_error(

@@ -3,30 +3,43 @@
 No other module but `format_1` knows of earlier formats.
 """
 
+import json
 from typing import Any
 
-from seqkit.runs.folder import RunFolder
+from seqkit.runs.folder import METRICS, RunFolder
 from seqkit.runs.format_1 import Format1Run
 
-Manifest = dict[str, Any]
+# Format 1 stored five flags in place of a layout's name and target. The task decided them.
+TASK_LAYOUTS = {
+    "anomaly-detection": ("monitored series", "category"),
+    "classification": ("labelled examples", "category"),
+    "forecasting": ("time series", "number"),
+    "regression": ("labelled examples", "number"),
+    "tagging": ("tagged steps", "category"),
+    "text-generation": ("plain text", None),
+}
 
 
-def migrate(manifest: Manifest, files: dict[str, bytes]) -> type[RunFolder]:
+def migrate(manifest: dict[str, Any], files: dict[str, bytes]) -> type[RunFolder]:
     """Changes the verified manifest and files in place, and returns the class to open them with."""
     if manifest["format"] != 1:
         return RunFolder
-    _from_format_1(manifest, files)
+    manifest |= {"format": 2, "left_out": [], "globs": {}, "trained_in": None}
+    manifest["scored"]["precise"] = {}
+    metrics = json.loads(files[METRICS])
+    files[METRICS] = json.dumps(metrics | {"learned": metrics["split"] == "train"}).encode()
+    _migrate_schema(manifest["fitted"]["schema"], manifest["task"])
+    _name_encoders(manifest["fitted"])
+    _rename_task_fields(manifest["fitted"])
     return Format1Run
 
 
-def _from_format_1(manifest: Manifest, files: dict[str, bytes]) -> None:
-    manifest["format"] = 2
-    manifest.setdefault("left_out", [])
-    _name_task_layout(manifest)
-    _join_dialect(manifest["fitted"]["schema"])
-    _name_encoders(manifest["fitted"])
-    _counted_years_as_pattern(manifest)
-    _merge_task_fields(manifest["fitted"])
+def _migrate_schema(schema: dict[str, Any], task: str) -> None:
+    name, target = TASK_LAYOUTS.get(task, ("labelled examples", "text"))
+    schema["task_layout"] = {"name": name, "target": target}
+    _join_dialect(schema)
+    if schema["time"] and schema["time"]["spelling"] == "year number and month":
+        schema["time"]["spelling"] = "%-Y-%m"
 
 
 def _name_encoders(fitted: dict[str, Any]) -> None:
@@ -38,39 +51,15 @@ def _name_encoders(fitted: dict[str, Any]) -> None:
         fitted["encoders"]["future"] = future | {"kind": "future", "time": name}
 
 
-def _name_task_layout(manifest: Manifest) -> None:
-    """Format 1 stored five flags, which the task decided."""
-    name, target = {
-        "anomaly-detection": ("monitored series", "category"),
-        "classification": ("labelled examples", "category"),
-        "forecasting": ("time series", "number"),
-        "regression": ("labelled examples", "number"),
-        "tagging": ("tagged steps", "category"),
-        "text-generation": ("plain text", None),
-    }.get(manifest["task"], ("labelled examples", "text"))
-    manifest["fitted"]["schema"]["task_layout"] = {"name": name, "target": target}
-
-
 def _join_dialect(schema: dict[str, Any]) -> None:
     """Format 1 had the recipe's keys as `dialect`, and what training found beside it."""
-    keys, separator = schema["dialect"], schema.pop("separator")
-    found = {
-        key: schema.pop(key) for key in ("decimal", "encoding", "percentages", "labels") if key in schema
-    }
-    schema["dialect"] = found | keys | {"separator": separator, "stated": list(keys)}
+    keys, found = schema["dialect"], {name: schema.pop(name) for name in ("separator", "labels")}
+    schema["dialect"] = keys | found | {"stated": list(keys)}
 
 
-def _counted_years_as_pattern(manifest: Manifest) -> None:
-    time = manifest["fitted"]["schema"]["time"]
-    if time and time["spelling"] == "year number and month":
-        time["spelling"] = "%-Y-%m"
-
-
-def _merge_task_fields(fitted: dict[str, Any]) -> None:
-    """Format 1 kept a forecast's bound at zero apart from the others, and two flags for letter case."""
+def _rename_task_fields(fitted: dict[str, Any]) -> None:
+    """Format 1 had `floors` for a forecast's bound at zero, and a flag for the letter case of labels."""
     if floors := fitted.pop("floors", None):
-        zero = {"never_negative": floors["everywhere"], "negative_in": floors["negative_in"]}
-        fitted["bounds"] = fitted.get("bounds", {}) | zero
+        fitted["bounds"] = {"never_negative": floors["everywhere"], "negative_in": floors["negative_in"]}
     if "exact" in fitted:
-        exact, caseless = fitted.pop("exact"), fitted.pop("caseless", False)
-        fitted["ignore_case"] = "never" if exact else "always" if caseless else "words"
+        fitted["ignore_case"] = "never" if fitted.pop("exact") else "words"

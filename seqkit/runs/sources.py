@@ -38,7 +38,7 @@ def _is_original_path(run: RunFolder, path: Path) -> bool:
 
 def _relocate(run: RunFolder, path: Path) -> Path:
     """Returns the path that lies relative to the run now as `path` did in training."""
-    if trained_in := run.manifest.get("trained_in"):
+    if trained_in := run.manifest["trained_in"]:
         with suppress(ValueError):  # they were on different drives of Windows
             return Path(os.path.normpath(run.location.parent / os.path.relpath(path, trained_in)))
     return path
@@ -47,7 +47,7 @@ def _relocate(run: RunFolder, path: Path) -> Path:
 def current_data_keys(run: RunFolder) -> Data:
     """Returns the data keys with the files where they are now, and the globs expanded again."""
     keys = candidate_data_keys(run)[0]
-    for part, (folder, patterns) in run.manifest.get("globs", {}).items():
+    for part, (folder, patterns) in run.manifest["globs"].items():
         if all(_is_original_path(run, path) for path in paths_in(getattr(run.recipe.data, part))):
             found = (source_of(part, patterns, one) for one in (_relocate(run, Path(folder)), Path(folder)))
             readable = (source for source in found if all(map(_is_readable, paths_in(source))))
@@ -59,7 +59,7 @@ def would_read(run: RunFolder, file: Path) -> bool:
     """Whether one of the recipe's globs would match the file, once it is written."""
     return any(
         would_match(file, Path(pattern), _relocate(run, Path(folder)))
-        for folder, patterns in run.manifest.get("globs", {}).values()
+        for folder, patterns in run.manifest["globs"].values()
         for pattern in patterns
     )
 

@@ -82,8 +82,7 @@ def _why_incomparable(first: RunFolder, second: RunFolder) -> str | None:
         return "they were scored on different targets, {} against {}".format(*names)
     # Reading fewer columns of the same rows is a setting like any other.
     shared = one["inputs"].keys() & other["inputs"].keys()
-    precise = one.get("precise", {}).items()
-    edited = any(other.get("precise", {}).get(name, digest) != digest for name, digest in precise)
+    edited = any(other["precise"].get(name, digest) != digest for name, digest in one["precise"].items())
     if not same_targets or edited or any(one["inputs"][name] != other["inputs"][name] for name in shared):
         return "they were scored on different data. Score both on one file with `seqkit evaluate`"
     if not (shared or one["targets"] or sorted(one["inputs"].values()) == sorted(other["inputs"].values())):

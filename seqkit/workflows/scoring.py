@@ -10,7 +10,7 @@ def verdict(result: Result) -> str:
     figures = f"{metric} {figure(result['metrics'][metric])} against {figure(baseline['metrics'][metric])}"
     if result["split"] == "train":
         return "Nothing was held out. These scores are on the training rows, and say nothing about new data."
-    if result.get("learned"):
+    if result["learned"]:
         return (
             f"The network has learned from rows that are scored here, so there is no verdict against "
             f"the baseline, {baseline['name']}. Score other rows."

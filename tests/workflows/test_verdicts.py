@@ -34,7 +34,8 @@ def test_a_stretch_of_the_training_series_gives_no_verdict(trained):
 )
 def test_a_wide_gap_is_never_called_close(ours, theirs, words):
     result = {"split": "test", "metric": "mae", "metrics": {"mae": ours}, "beats_baseline": None}
-    assert words in verdict(result | {"baseline": {"name": "the mean", "metrics": {"mae": theirs}}})
+    result |= {"learned": False, "baseline": {"name": "the mean", "metrics": {"mae": theirs}}}
+    assert words in verdict(result)
 
 
 def test_known_anomalies_that_training_lacked_are_scored(train, tmp_path):
