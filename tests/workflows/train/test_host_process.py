@@ -23,12 +23,12 @@ LAYERS = "conv(4, 3) → layernorm → bilstm(4, dropout=0.1) → pool(max) → 
 FRESH_PROCESS = """
 import logging, os, random, sys, warnings
 import seqkit
-from seqkit.workflows import framework
+from seqkit.workflows import tensorflow_setup
 
 def tuned():
     sys.exit("the allocator was tuned")
 
-framework._reuse_memory = tuned
+tensorflow_setup._reuse_memory = tuned
 warnings.simplefilter("ignore")
 draws = random.getstate()
 seqkit.train(sys.argv[1])
