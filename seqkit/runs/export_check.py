@@ -43,16 +43,11 @@ def gap_between(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Gap
     """Returns the worst gap over all graphs, which is NaN if any output is."""
     graph = OnnxGraph(graph.graphs) if graph.offsets else graph
     target_axis = {heads.Numbers: 1, heads.Quantiles: 2}.get(type(blueprint.head))
-    gaps = [
-        _row_gaps(actual, expected, target_axis)
-        for actual, expected in _prediction_pairs(exported, graph, blueprint)
-    ]
+    gaps = [_row_gaps(*pair, target_axis) for pair in _output_pairs(exported, graph, blueprint)]
     return Gap(float(np.max(gaps)), float(np.mean(gaps, axis=1).max()))
 
 
-def _prediction_pairs(
-    exported: Runner, graph: OnnxGraph, blueprint: Blueprint
-) -> Iterator[tuple[Array, Array]]:
+def _output_pairs(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Iterator[tuple[Array, Array]]:
     """Yields the export's predictions, each paired with the run's."""
     random, head = np.random.default_rng(0), blueprint.head
     downsampling = prod(layer.shortens for layer in blueprint.chain)
@@ -70,10 +65,8 @@ def _prediction_pairs(
     yield from ((actual[name], expected[name]) for name in expected)
     if isinstance(head, heads.Decoded):
         decoding = {INPUTS: _random_inputs(InputSpec(head.tokens.size), STEPS, random)} | memory_of(expected)
-        yield (
-            _predict_in_chunks(exported, "decoder", graph.decoder, decoding),
-            graph.decoder(decoding)["outputs"],
-        )
+        stepped = _predict_in_chunks(exported, "decoder", graph.decoder, decoding)
+        yield stepped, graph.decoder(decoding)["outputs"]
     if graph.step:
         stepped, whole = _predict_in_chunks(exported, "step", graph.step, feed), expected["outputs"]
         stepped[np.arange(steps) >= lengths[:, None]] = 0

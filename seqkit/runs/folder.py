@@ -19,12 +19,14 @@ from seqkit.data.leakage.learned import Fingerprinter
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError
+from seqkit.notes import collecting
 from seqkit.recipe.keys import Recipe
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.paths import MANIFEST, find_run
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.storage import load_baseline
+from seqkit.tasks.heads import Blueprint
 from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.registry import task_named
 from seqkit.version import __version__
@@ -87,9 +89,7 @@ class RunFolder:
     files: dict[str, bytes] = field(repr=False)  # the very bytes whose checksums were verified
     location: Path  # `path`, made absolute when it was opened
     pinned_rows: pl.DataFrame | None = None  # what a forecast continues from, whatever the data files hold
-    opened_by: Path | None = (
-        None  # the recipe that was named in place of the run, which may have been edited since
-    )
+    opened_by: Path | None = None  # the recipe that was named in place of the run; it may have been edited
 
     @classmethod
     def open(cls, run: Path) -> "RunFolder":
@@ -135,6 +135,11 @@ class RunFolder:
 
         text = self.files[RECIPE].decode().replace("\r\n", "\n")
         return load_recipe(Document(text, str(self.location / RECIPE))).recipe
+
+    @cached_property
+    def blueprint(self) -> Blueprint:
+        with collecting():  # all was noted in training
+            return self.task.blueprint(self.recipe)
 
     @property
     def metrics(self) -> dict[str, Any]:

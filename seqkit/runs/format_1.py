@@ -10,7 +10,7 @@ from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.notes import collecting
 from seqkit.runs.folder import RunFolder
-from seqkit.runs.held_out import data_changed_error, held_out_examples
+from seqkit.runs.sources import data_changed_error, held_out_examples
 from seqkit.tasks.evaluation import score
 
 

@@ -21,11 +21,8 @@ def refuse_overwriting(output: Path, run: RunFolder, data: object) -> None:
             raise UserError(f"{problem} Choose another name or folder.", str(output))
         return
     inputs = [*map(Path, run.manifest["sources"]), *sources.current_recipe_files(run)]
-    inputs += [
-        file
-        for keys in (sources.current_data_keys(run), *sources.candidate_data_keys(run))
-        for file in keys.files
-    ]
+    for keys in (sources.current_data_keys(run), *sources.candidate_data_keys(run)):
+        inputs += keys.files
     inputs += [without_part(Path(data))] if isinstance(data, str | Path) else []
     inputs += [output] if _holds_training_data(output, run) else []
     refuse_replacing(output, inputs)

@@ -29,7 +29,7 @@ class Destination:
     @classmethod
     def choose(cls, recipe: Path | None, out: Path | None) -> "Destination":
         if out is None:
-            return cls(_first_run(recipe) if recipe else Path(RUNS, "run"), numbered=True)
+            return cls(recipe.parent / RUNS / recipe.stem if recipe else Path(RUNS, "run"), numbered=True)
         return cls(out.resolve() if out.is_symlink() or not out.name else out, numbered=False)
 
     def refuse_if_taken(self) -> None:
@@ -45,7 +45,7 @@ class Destination:
     def finished(self) -> Iterator[tuple[Path, dict[str, Any]]]:
         """Yields the finished runs, damaged ones too, with their manifests, the newest first."""
         paths = (path for _, path in _numbered_runs(self.path)) if self.numbered else [self.path]
-        return ((path, _peek_manifest(path)) for path in paths if _has_marker(path))
+        return ((path, _manifest(path)) for path in paths if _has_marker(path))
 
     def make_parent(self) -> None:
         """Runs hold samples of the data, so a `runs` folder of ours tells git to ignore it."""
@@ -96,19 +96,13 @@ def find_run(path: Path) -> Path:
     raise UserError(f"this recipe has no finished run yet. Train it with `seqkit train {path}`.", str(path))
 
 
-def _first_run(recipe: Path) -> Path:
-    return recipe.parent / RUNS / recipe.stem
-
-
 def _numbered_runs(first: Path) -> Iterator[tuple[int, Path]]:
     """Yields NAME, NAME-2 and so on, the highest first. NAME-2024 counts only if it is a run of NAME."""
     pattern = re.compile(re.escape(first.name) + r"(?:-([2-9]|[1-9][0-9]+))?")
     paths = first.parent.iterdir() if first.parent.is_dir() else ()
     found = [(int(match[1] or 1), path) for path in paths if (match := pattern.fullmatch(path.name))]
     for number, path in sorted(found, reverse=True):
-        if number < MIN_YEAR or (
-            _has_marker(path) and _peek_manifest(path).get("recipe") in (first.name, None)
-        ):
+        if number < MIN_YEAR or (_has_marker(path) and _manifest(path).get("recipe") in (first.name, None)):
             yield number, path
 
 
@@ -116,7 +110,7 @@ def _has_marker(folder: Path) -> bool:
     return any((folder / name).is_file() for name in MARKERS)
 
 
-def _peek_manifest(run: Path) -> dict[str, Any]:
+def _manifest(run: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((run / MANIFEST).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError, RecursionError):

@@ -1,42 +1,45 @@
-"""Where a run's data files are now. The project may have been moved or copied since training."""
+"""Finding a run's data and held-out examples again. The project may have moved since training."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from seqkit.data.dataset import load_dataset
 from seqkit.data.loading.checksums import digest_of
-from seqkit.data.rows import PART_NAMES
+from seqkit.data.rows import PART_NAMES, Rows
+from seqkit.data.spans import Examples
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Data
 from seqkit.recipe.sources import Pair, paths_in, source_of, without_part, would_match
 from seqkit.runs.folder import RunFolder
+from seqkit.tasks.evaluation import fingerprint
 
 
 def candidate_data_keys(run: RunFolder) -> list[Data]:
     """Returns the data keys with the files that moved along with the run, and then as they were written."""
     written = run.recipe.data
-    moved = written.model_copy(
-        update={part: _relocate_source(run, getattr(written, part)) for part in PART_NAMES}
-    )
+    moved = written.model_copy(update={part: _relocate(run, getattr(written, part)) for part in PART_NAMES})
     return [written] if moved == written else [moved, written]
 
 
-def _relocate_source(run: RunFolder, source: Any) -> Any:
+def _relocate(run: RunFolder, source: Any) -> Any:
     if isinstance(source, Pair):
-        return Pair(inputs=_relocate_source(run, source.inputs), target=_relocate_source(run, source.target))
+        return Pair(inputs=_relocate(run, source.inputs), target=_relocate(run, source.target))
     if isinstance(source, list):
-        return [_relocate_source(run, path) for path in source]
+        return [_relocate(run, path) for path in source]
     if not (isinstance(source, Path) and _is_original_path(run, source)):
         return source  # a share of the rows, or a path that the user has corrected
-    return moved if _is_readable(moved := _relocate(run, source)) else source
+    return moved if _is_readable(moved := _relocate_path(run, source)) else source
 
 
 def _is_original_path(run: RunFolder, path: Path) -> bool:
     return str(without_part(path)) in run.manifest["sources"]
 
 
-def _relocate(run: RunFolder, path: Path) -> Path:
+def _relocate_path(run: RunFolder, path: Path) -> Path:
     """Returns the path that lies relative to the run now as `path` did in training."""
     if trained_in := run.manifest["trained_in"]:
         with suppress(ValueError):  # they were on different drives of Windows
@@ -49,7 +52,9 @@ def current_data_keys(run: RunFolder) -> Data:
     keys = candidate_data_keys(run)[0]
     for part, (folder, patterns) in run.manifest["globs"].items():
         if all(_is_original_path(run, path) for path in paths_in(getattr(run.recipe.data, part))):
-            found = (source_of(part, patterns, one) for one in (_relocate(run, Path(folder)), Path(folder)))
+            found = (
+                source_of(part, patterns, one) for one in (_relocate_path(run, Path(folder)), Path(folder))
+            )
             readable = (source for source in found if all(map(_is_readable, paths_in(source))))
             keys = keys.model_copy(update={part: next(readable, getattr(keys, part))})
     return keys
@@ -58,7 +63,7 @@ def current_data_keys(run: RunFolder) -> Data:
 def would_read(run: RunFolder, file: Path) -> bool:
     """Whether one of the recipe's globs would match the file, once it is written."""
     return any(
-        would_match(file, Path(pattern), _relocate(run, Path(folder)))
+        would_match(file, Path(pattern), _relocate_path(run, Path(folder)))
         for folder, patterns in run.manifest["globs"].values()
         for pattern in patterns
     )
@@ -80,9 +85,9 @@ def digests(run: RunFolder) -> set[str]:
 
 def changed_files(run: RunFolder, keys: Data) -> list[Path]:
     """Returns the files that exist, and whose content differs from what training read."""
-    known = digests(run)
+    known = {*digests(run), None}  # a source with no checksum counts as unchanged
     paths = [path for part in PART_NAMES for path in paths_in(getattr(keys, part))]
-    return [path for path in paths if _is_readable(path) and _is_new(path, known)]
+    return [path for path in paths if _is_readable(path) and digest_of(path) not in known]
 
 
 def missing_files(keys: Data) -> list[Path]:
@@ -93,6 +98,26 @@ def _is_readable(path: Path) -> bool:
     return os.access(without_part(path), os.R_OK)
 
 
-def _is_new(path: Path, known: set[str]) -> bool:
-    digest = digest_of(path)
-    return digest is not None and digest not in known
+def held_out_examples(run: RunFolder, verb: str) -> tuple[Rows, Examples]:
+    """Reloads them, since a run keeps their predictions but not their inputs. `verb` is for the error."""
+    task, part = run.task, PART_NAMES.index(run.metrics["split"])
+    rows = _reload_rows(run, part, verb)
+    examples, parts = task.examples(rows)
+    return rows, examples[np.delete(np.flatnonzero(parts == part), run.manifest["left_out"])]
+
+
+def _reload_rows(run: RunFolder, part: int, verb: str) -> Rows:
+    locations = candidate_data_keys(run)
+    for keys in locations:
+        with suppress(UserError):
+            rows = load_dataset(keys, run.task.task_layout).rows
+            if run.was_scored_on(fingerprint(run.task, run.recipe, rows, part)):
+                return rows
+    keys = locations[0]
+    suspects = missing_files(keys) or changed_files(run, keys) or keys.files
+    raise data_changed_error(str(suspects[0]), verb)
+
+
+def data_changed_error(file: str, verb: str) -> UserError:
+    problem = "this data has changed or gone since training, so the held-out rows cannot be found again."
+    return UserError(f"{problem} Name the file to {verb}.", file)

@@ -39,7 +39,7 @@ class Space:
             keys = changes.get(section, getattr(self.recipe, section))
             changes[section] = keys.model_copy(update={name: settings[key]})
         for key, chain in _chains(self.recipe):
-            changes[key] = format_chain(_apply_settings(chain, key, settings, count()))
+            changes[key] = format_chain(_apply(chain, key, settings, count()))
         return self.recipe.model_copy(update=changes)
 
 
@@ -63,16 +63,12 @@ def ranges_around(recipe: Recipe) -> Ranges:
     return ranges
 
 
-def _apply_settings(
-    chain: Iterable[Layer], key: str, settings: Settings, indexes: Iterator[int]
-) -> Iterator[Layer]:
+def _apply(chain: Iterable[Layer], key: str, settings: Settings, indexes: Iterator[int]) -> Iterator[Layer]:
     for layer, index in zip(chain, indexes, strict=False):
         names = {field.name: argument_name(key, index, field.name) for field in fields(layer)}
         given = {argument: settings[name] for argument, name in names.items() if name in settings}
         if isinstance(layer, Nested):
-            given["chains"] = tuple(
-                tuple(_apply_settings(one, key, settings, indexes)) for one in layer.chains
-            )
+            given["chains"] = tuple(tuple(_apply(one, key, settings, indexes)) for one in layer.chains)
         yield replace(layer, **given)
 
 

@@ -8,7 +8,7 @@ import hashlib
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -98,7 +98,8 @@ def _sqlite_storage(path: Path) -> Iterator[Storage]:
         is_held,
     )
     try:
-        with _connected(storage):
+        with ExitStack() as stack:
+            stack.callback(storage.database.engine.dispose)
             yield storage
     except DATABASE_ERRORS as error:
         raise refusal(getattr(error, "orig", None) or error.__cause__ or error) from None
@@ -125,27 +126,18 @@ def _postgresql_storage(url: str) -> Iterator[Storage]:
         "PostgreSQL", "postgresql+psycopg", lambda: psycopg.connect(**options), holding, is_held
     )
     try:
-        with closing(storage.connect()) as session:
+        with closing(storage.connect()) as session, ExitStack() as stack:
             session.autocommit = True
             session.execute(KEEPALIVES)
-            with _connected(storage):
-                began = True
-                yield storage
+            stack.callback(storage.database.engine.dispose)
+            began = True
+            yield storage
     except (psycopg.Error, *DATABASE_ERRORS) as error:
         if began:
             problem = "the PostgreSQL server was lost, or refused a change. Run the same command to go on."
             raise ConnectionError(problem) from None
         known = (problem for words, problem in SERVER_ERRORS.items() if words in str(error))
         raise UserError(next(known, UNREACHABLE), OPTION) from None
-
-
-@contextmanager
-def _connected(storage: Storage) -> Iterator[None]:
-    engine = storage.database.engine
-    try:
-        yield
-    finally:
-        engine.dispose()
 
 
 def _parse_url(url: str) -> dict[str, Any]:

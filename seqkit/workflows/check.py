@@ -32,10 +32,10 @@ def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict
 def describe_training(prepared: Prepared, network: "Network") -> dict[str, Any]:
     from seqkit.training import devices
 
-    schema, layers = prepared.task.schema, _describe_layers(network, prepared.recurrent_steps)
+    schema, layers = prepared.task.schema, _layer_rows(network, prepared.recurrent_steps)
     return {
         "task": prepared.task.name,
-        "columns": _describe_columns(schema),
+        "columns": _column_rows(schema),
         "input": prepared.task.encoder.describe(),
         "rows": len(prepared.rows),
         "splits": {
@@ -53,7 +53,7 @@ def describe_training(prepared: Prepared, network: "Network") -> dict[str, Any]:
     }
 
 
-def _describe_columns(schema: Schema) -> list[dict[str, str]]:
+def _column_rows(schema: Schema) -> list[dict[str, str]]:
     columns = [(name, "id", "text") for name in schema.id]
     if schema.time:
         spacing = f"; {schema.spacing.describe()}" if schema.spacing else ""
@@ -65,7 +65,7 @@ def _describe_columns(schema: Schema) -> list[dict[str, str]]:
     return [{"name": name, "role": role, "type": kind} for name, role, kind in columns]
 
 
-def _describe_layers(network: "Network", max_steps: int) -> list[dict[str, Any]]:
+def _layer_rows(network: "Network", max_steps: int) -> list[dict[str, Any]]:
     from seqkit.network.model import count_parameters
 
     member, decoder = network.members[0], network.decoder
@@ -77,15 +77,13 @@ def _describe_layers(network: "Network", max_steps: int) -> list[dict[str, Any]]
         ]
     described: list[dict[str, Any]] = []
     for prefix, chain, output, width in parts:
-        described += _describe_chain(chain, prefix, ["steps"], max_steps)
+        described += _chain_rows(chain, prefix, ["steps"], max_steps)
         shape = [*(described[-1]["shape"][:-1] if described else ["steps"]), width]
         described.append({"layer": f"{prefix}dense", "shape": shape, "parameters": count_parameters(output)})
     return described
 
 
-def _describe_chain(
-    chain: "Chain", prefix: str, steps: list[str], max_steps: int
-) -> Iterator[dict[str, Any]]:
+def _chain_rows(chain: "Chain", prefix: str, steps: list[str], max_steps: int) -> Iterator[dict[str, Any]]:
     """Yields a row for each layer. Nested layers follow their parent, and count their own parameters."""
     from seqkit.network.model import count_parameters
     from seqkit.training.devices import path_of, why_too_long_for_cudnn
@@ -99,4 +97,4 @@ def _describe_chain(
             row |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path_of(layer, not why_not)}
         yield row
         for inner in block.chains:
-            yield from _describe_chain(inner, f"{prefix}{layer.name}: ", steps, max_steps)
+            yield from _chain_rows(inner, f"{prefix}{layer.name}: ", steps, max_steps)

@@ -1,21 +1,20 @@
 """Runs side by side, and whether their scores can be compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from seqkit.errors import listed
 from seqkit.runs.bootstrap import is_significantly_better, load_draws, observed_gain
 from seqkit.runs.folder import BOOTSTRAP, RunFolder
 from seqkit.tasks.evaluation import Result
-from seqkit.workflows.rebuild import recipe_of
 from seqkit.workflows.train.identity import dotted_keys
 
 SCORES = ("run", "task", "split", "examples", "parameters", "metric", "metrics", "baseline", "beats_baseline")
 
 
 def compare_runs(runs: Sequence[RunFolder]) -> Result:
-    settings = [dotted_keys(recipe_of(run)) for run in runs]
+    settings = [dotted_keys(run.recipe) for run in runs]
     differing = [key for key, value in settings[0].items() if any(one[key] != value for one in settings)]
-    warnings = [warning for index in range(len(runs)) for warning in _why_apart(runs[index], runs[:index])]
+    warnings = list(_incomparable_warnings(runs))
     best, differs = (None, {}) if warnings else _test_against_best(runs)
     entries = [
         {name: run.metrics[name] for name in SCORES}
@@ -34,9 +33,8 @@ def compare_runs(runs: Sequence[RunFolder]) -> Result:
 
 def _test_against_best(runs: Sequence[RunFolder]) -> tuple[str | None, dict[int, bool]]:
     """Returns the best run and, by index, whether each run that can be tested is significantly worse."""
-    draws = {
-        index: load_draws(run.files[BOOTSTRAP]) for index, run in enumerate(runs) if BOOTSTRAP in run.files
-    }
+    stored = {index: run.files[BOOTSTRAP] for index, run in enumerate(runs) if BOOTSTRAP in run.files}
+    draws = {index: load_draws(content) for index, content in stored.items()}
     if len(draws) < 2 or len({runs[index].metrics["metric"] for index in draws}) > 1:
         return None, {}
     best = max(draws, key=lambda index: observed_gain(draws[index]))
@@ -64,12 +62,13 @@ def verdicts(compared: Result) -> list[str]:
     return sentences
 
 
-def _why_apart(run: RunFolder, earlier: Sequence[RunFolder]) -> list[str]:
-    """Against the first run that it differs from."""
-    for other in earlier:
-        if difference := _why_incomparable(other, run):
-            return [f"The scores of {other.path} and {run.path} cannot be compared: {difference}."]
-    return []
+def _incomparable_warnings(runs: Sequence[RunFolder]) -> Iterator[str]:
+    """Yields one for each run that differs from an earlier one, against the first such."""
+    for index, run in enumerate(runs):
+        for other in runs[:index]:
+            if reason := _why_incomparable(other, run):
+                yield f"The scores of {other.path} and {run.path} cannot be compared: {reason}."
+                break
 
 
 def _why_incomparable(first: RunFolder, second: RunFolder) -> str | None:

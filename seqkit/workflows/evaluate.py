@@ -28,11 +28,12 @@ def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation
             return Evaluation(run.held_out_scores(), run.held_out_predictions() if with_predictions else None)
         rows, examples = _load_examples(run, data)
         model = CachedPredictor(run.predictor) if with_predictions else run.predictor
-        answers = task.predictions_with_targets(model, examples, rows) if with_predictions else None
-        answers = None if answers is None else task.schema.as_written(answers)
+        predictions = None
+        if with_predictions:
+            predictions = task.schema.as_written(task.predictions_with_targets(model, examples, rows))
         examples, learned = _exclude_learned(run, examples, rows)
         scored = score(task, model, run.baseline, examples, rows, "file", stored["parameters"], learned)
-    return Evaluation({"run": stored["run"], **scored.result, "warnings": notes}, answers)
+    return Evaluation({"run": stored["run"], **scored.result, "warnings": notes}, predictions)
 
 
 def _exclude_learned(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, bool]:

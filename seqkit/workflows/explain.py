@@ -13,20 +13,17 @@ from seqkit.explain.occlusion import Effects, effects_on
 from seqkit.explain.sensitivity import Movement
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
-from seqkit.runs.held_out import held_out_examples
+from seqkit.runs.sources import held_out_examples
 from seqkit.tasks.evaluation import Result
 from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines
 from seqkit.tasks.protocols import Explainable, Generative
 from seqkit.workflows.predict import input_rows
-from seqkit.workflows.rebuild import recipe_of
 
 MAX_STEPS = 20_000  # steps of one example
 MAX_PROMPT_TOKENS = 256  # since each of its tokens has an output as wide as the vocabulary
 MAX_WORDS = 20
 MAX_BARS = 20
-PSEUDOCOUNT = (
-    3  # occurrences without effect that each word is given, so that one chance occurrence cannot lead
-)
+PSEUDOCOUNT = 3  # occurrences without effect added to each word, so that one chance occurrence cannot lead
 
 
 def explain(run: RunFolder, data: object, text: str | None, example: int | None, plot: Path | None) -> Result:
@@ -44,10 +41,10 @@ def explain(run: RunFolder, data: object, text: str | None, example: int | None,
 
 def _importances(run: RunFolder, data: object, text: str | None, example: int | None) -> Result:
     task = run.task
-    rows, examples = _examples_to_explain(run, data, text, single=text is not None or example is not None)
+    rows, examples = _load_examples(run, data, text, single=text is not None or example is not None)
     examples = examples if example is None else _select_example(examples, example, rows)
     examples = _truncate(examples, rows, MAX_PROMPT_TOKENS if task.task_layout.plain_text else MAX_STEPS)
-    effects = effects_on(Movement(task, task.head(recipe_of(run)), run.graph), examples)
+    effects = effects_on(Movement(task, task.head(run.recipe), run.graph), examples)
     spans = effects.examples.main
     if len(spans) < len(examples):
         note(f"explained a sample of {counted(len(spans), 'example')}.", rows.source)
@@ -69,9 +66,7 @@ def _importances(run: RunFolder, data: object, text: str | None, example: int | 
     return result if tokens is None else result | _word_importances(tokens[spans.steps()], effects)
 
 
-def _examples_to_explain(
-    run: RunFolder, data: object, text: str | None, single: bool
-) -> tuple[Rows, Examples]:
+def _load_examples(run: RunFolder, data: object, text: str | None, single: bool) -> tuple[Rows, Examples]:
     if not isinstance(task := run.task, Explainable):
         raise UserError(f"the predictions of {task.name} cannot be explained.", str(run.path))
     rows = input_rows(run, data, text)

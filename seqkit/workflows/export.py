@@ -1,7 +1,6 @@
 """Exporting a run for another runtime. The files are checked on that runtime before they are published."""
 
 import json
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -9,18 +8,17 @@ from typing import Any, Literal
 from seqkit.data.encoders.registry import files_of
 from seqkit.errors import UserError
 from seqkit.extras import require_extra
-from seqkit.notes import collecting, note
+from seqkit.notes import note
 from seqkit.recipe.chain import Form
 from seqkit.recipe.layers import Gru, Lstm, Recurrent, flattened
-from seqkit.runs import folder
 from seqkit.runs.export_check import TOLERANCE, Gap, Runner, gap_between, onnx_runner
 from seqkit.runs.export_paths import ExportPath
-from seqkit.runs.folder import RunFolder
+from seqkit.runs.folder import RECIPE, RunFolder
 from seqkit.runs.graph import OnnxGraph
-from seqkit.tasks.heads import Blueprint, Decoded
+from seqkit.tasks.heads import Decoded
 from seqkit.version import __version__
-from seqkit.workflows.rebuild import load_network, recipe_of
-from seqkit.workflows.tensorflow_setup import muted, using_tensorflow
+from seqkit.workflows.rebuild import load_network
+from seqkit.workflows.tensorflow_setup import capturing_stderr, using_tensorflow
 
 Format = Literal["onnx", "litert", "savedmodel"]
 
@@ -43,13 +41,11 @@ class Exported:
 def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbose: bool = False) -> Exported:
     if quantize and to != "litert":
         raise UserError("--quantize is for LiteRT alone. Leave it out, or use --to litert.")
-    with collecting():  # all was noted in training
-        blueprint = run.task.blueprint(recipe_of(run))
     if to == "litert":
-        _check_litert(run, blueprint)
+        _check_litert(run)
     target = ExportPath.choose(path, SUFFIXES[to])
     graphs = {name: target.sidecar(f".{name}.onnx") for name in run.graph.graphs if name != "model"}
-    sidecars = {target.sidecar(".json"): _description(run, blueprint, target)}
+    sidecars = {target.sidecar(".json"): _description(run, target)}
     if to == "onnx":
         sidecars |= {file: run.graph.graphs[name] for name, file in graphs.items()}
     for name, content in files_of(run.task.encoders).items():
@@ -61,23 +57,23 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
             draft.write_bytes(run.graph.graphs["model"])
             drafts = {"model": draft} | {name: draft.with_name(file.name) for name, file in graphs.items()}
             runner = onnx_runner({name: file.read_bytes() for name, file in drafts.items()})
-            gap = gap_between(runner, run.graph, blueprint)
+            gap = gap_between(runner, run.graph, run.blueprint)
         else:
-            with using_tensorflow(verbose), nullcontext() if verbose else muted():
-                gap = gap_between(_convert(run, to, draft, quantize), run.graph, blueprint)
+            with using_tensorflow(verbose), capturing_stderr(verbose):
+                gap = gap_between(_convert(run, to, draft, quantize), run.graph, run.blueprint)
         _check_gap(gap, quantize, run)
     return Exported([target.path, *sidecars], gap)
 
 
-def _check_litert(run: RunFolder, blueprint: Blueprint) -> None:
+def _check_litert(run: RunFolder) -> None:
     instead = "Use --to onnx, whose runtime also runs on phones, or --to savedmodel."
-    for layer in flattened(blueprint.chain):
+    for layer in flattened(run.blueprint.chain):
         other_cell = isinstance(layer, Recurrent) and type(layer) not in (Lstm, Gru)
-        reads_ahead = layer.centred and blueprint.head.form is not Form.CAUSAL
+        reads_ahead = layer.centred and run.blueprint.head.form is not Form.CAUSAL
         if other_cell or reads_ahead:
             problem = f"LiteRT takes chains of lstm and gru that only read forwards, and this has {layer}."
             raise UserError(f"{problem} {instead}", str(run.path))
-    if isinstance(blueprint.head, Decoded):
+    if isinstance(run.blueprint.head, Decoded):
         raise UserError(f"LiteRT takes no network with a decoder. {instead}", str(run.path))
     require_extra("litert")
 
@@ -107,11 +103,11 @@ def _check_gap(gap: Gap, quantize: bool, run: RunFolder) -> None:
     if not quantize and not gap.largest <= TOLERANCE:
         raise Disagreement(
             f"The export differs from `predict` by {gap.largest:.2%} of the outputs' range, so nothing was "
-            f"written. If {run.path / folder.RECIPE} was edited, restore it; if not, this is seqkit's fault."
+            f"written. If {run.path / RECIPE} was edited, restore it; if not, this is seqkit's fault."
         )
 
 
-def _description(run: RunFolder, blueprint: Blueprint, target: ExportPath) -> bytes:
+def _description(run: RunFolder, target: ExportPath) -> bytes:
     """Returns model.json. It is the same for every format, so that exports with one stem can share it."""
     graphs = {}
     for name in run.graph.graphs:
@@ -126,9 +122,9 @@ def _description(run: RunFolder, blueprint: Blueprint, target: ExportPath) -> by
         "seqkit": __version__,
         "task": run.task.name,
         "graphs": graphs,
-        "why_no_step": blueprint.why_no_steps,
+        "why_no_step": run.blueprint.why_no_steps,
         "inputs": {"kind": run.task.encoder.kind, **run.task.encoder.export_fields()},
-        "offsets": blueprint.offsets and blueprint.offsets.model_dump(),
+        "offsets": run.blueprint.offsets and run.blueprint.offsets.model_dump(),
         "window": run.task.schema.window,
         **run.task.export_fields(),
     }

@@ -42,15 +42,13 @@ TEST_NAMES = {"train": "test", "Train": "Test", "TRAIN": "TEST", "tra": "tes"}
 
 
 @dataclass(frozen=True)
-class GeneratedRecipe:
+class Draft:
     text: str
     guesses: list[str]
     notes: list[str]
 
 
-def init(
-    file: Path, task: str | None, target: str | None, horizon: int | None, output: Path | None
-) -> GeneratedRecipe:
+def init(file: Path, task: str | None, target: str | None, horizon: int | None, output: Path | None) -> Draft:
     """Writes the recipe to `output`, if there is one."""
     if output and os.path.lexists(output):
         raise UserError("this file exists, and is never overwritten. Give -o another name.", str(output))
@@ -79,7 +77,7 @@ def init(
             recipe.write(text.encode())
             recipe.flush()
             output.touch(exist_ok=False)  # in case one has appeared meanwhile
-    return GeneratedRecipe(text, _describe_guess(found, files), notes)
+    return Draft(text, _describe_guess(found, files), notes)
 
 
 def _safe_inputs(table: Table, prepared: Prepared) -> list[str] | None:

@@ -13,9 +13,8 @@ from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.protocols import PlotsPredictions
-from seqkit.workflows.empty_rows import without_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
-from seqkit.workflows.predict import input_rows, predict
+from seqkit.workflows.predict import input_rows, predict, without_empty_rows
 
 
 def predict_and_plot(

@@ -1,9 +1,10 @@
 """Predicting with a finished run. It loads no TensorFlow."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import load_rows, read_rows
@@ -18,7 +19,6 @@ from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.protocols import Generative
-from seqkit.workflows.empty_rows import with_empty_rows
 from seqkit.workflows.latest_rows import latest_rows
 
 
@@ -42,7 +42,8 @@ def predict(
         raise UserError(f"there is nothing to predict for. Give a file after the run{or_text}.")
     predictions = schema.as_written(task.predict(run.predictor, rows, options))
     if rows.empty_rows:
-        return with_empty_rows(predictions, rows.empty_rows, _empty_row_prediction(run, predictions, options))
+        filler = _empty_row_prediction(run, predictions, options)
+        return _with_empty_rows(predictions, rows.empty_rows, filler)
     if schema.reads_media and not schema.id and isinstance(data, str | Path) and Path(data).is_dir():
         folder = os.path.normpath(Path(data).absolute())  # a folder has no rows to set the predictions beside
         names = [Path(path).relative_to(folder).as_posix() for path in rows.frame[next(iter(schema.inputs))]]
@@ -86,7 +87,17 @@ def _text_rows(text: str, schema: Schema) -> Rows:
 
 def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:
     """Refuses, before any work is done, to write over the user's data or into the run."""
-    if output is None:
-        return
-    check_writable(output)
-    refuse_overwriting(output, run, file)
+    if output:
+        check_writable(output)
+        refuse_overwriting(output, run, file)
+
+
+def _with_empty_rows(predictions: pl.DataFrame, empty: Sequence[int], filler: pl.DataFrame) -> pl.DataFrame:
+    """Puts `filler` in the place of each empty row, so that the other predictions line up with their rows."""
+    is_empty = np.isin(np.arange(len(predictions) + len(empty)), empty)
+    order = np.where(is_empty, len(predictions), np.cumsum(~is_empty) - 1)
+    return pl.concat([predictions, filler], how="diagonal")[order]  # the columns that it lacks are null
+
+
+def without_empty_rows(predictions: pl.DataFrame, empty_rows: Sequence[int]) -> pl.DataFrame:
+    return predictions.filter(~np.isin(np.arange(len(predictions)), empty_rows))

@@ -18,7 +18,7 @@ from seqkit.tasks.options import PredictOptions
 from seqkit.training.progress import Epoch, Progress
 from seqkit.workflows.evaluate import evaluate
 from seqkit.workflows.predict import predict
-from seqkit.workflows.scoring import figure, verdict
+from seqkit.workflows.scoring import metric_rows, verdict
 
 if TYPE_CHECKING:
     import pandas
@@ -48,12 +48,7 @@ class Run:
 
     def _repr_html_(self) -> str:
         result = self._folder.metrics
-        baseline = result["baseline"]
-        rows = [("", "network", baseline["name"])]
-        rows += [
-            (name, figure(value), figure(baseline["metrics"][name]))
-            for name, value in result["metrics"].items()
-        ]
+        rows = [("", "network", result["baseline"]["name"]), *metric_rows(result)]
         cells = "".join(
             "<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows
         )
@@ -83,11 +78,8 @@ class Run:
         predictions = predict(self._folder, data, prompt if text is None else text, options)
         if type(data).__module__.partition(".")[0] != "pandas":
             return predictions
-        schema = self._folder.task.schema
-        index = cast(
-            "pandas.DataFrame", data
-        ).index  # kept, so that predictions line up when they are assigned
-        row_for_row = schema.row_for_row and len(predictions) == len(index)
+        index = cast("pandas.DataFrame", data).index  # kept, so that assigned predictions line up
+        row_for_row = self._folder.task.schema.row_for_row and len(predictions) == len(index)
         return _to_pandas(predictions, index if row_for_row else None)
 
     def evaluate(self, data: "Data | None" = None) -> dict[str, Any]:
@@ -105,23 +97,23 @@ class Run:
         """What `seqkit explain --json` prints: the shares of each input, step and word in the predictions."""
         from seqkit.workflows.explain import explain
 
-        return explain(self._folder, data, text, example, Path(plot).expanduser() if plot else None)
+        return explain(self._folder, data, text, example, _expand_user(plot))
 
     def keras_model(self) -> Any:
         """The network as a `keras.Model` of your own, with its scaling and its head. It loads TensorFlow."""
-        from seqkit.workflows.rebuild import keras_model
+        from seqkit.workflows.rebuild import load_keras_model
+        from seqkit.workflows.tensorflow_setup import using_tensorflow
 
-        return keras_model(self._folder)
+        with using_tensorflow(verbose=False):
+            return load_keras_model(self._folder)
 
 
-def _to_pandas(predictions: pl.DataFrame, index: Any) -> Any:
+def _to_pandas(frame: pl.DataFrame, index: Any) -> Any:
     """Polars's own conversion needs pyarrow, which pandas users may not have."""
     import pandas
 
-    zoned = {
-        column.name: column.to_list() for column in predictions if getattr(column.dtype, "time_zone", None)
-    }
-    return pandas.DataFrame({column.name: column.to_numpy() for column in predictions} | zoned, index)
+    zoned = {column.name: column.to_list() for column in frame if getattr(column.dtype, "time_zone", None)}
+    return pandas.DataFrame({column.name: column.to_numpy() for column in frame} | zoned, index)
 
 
 def _expand_user(path: Location | None) -> Path | None:
@@ -150,12 +142,10 @@ def train(
     """
     from seqkit.workflows.train.command import train
 
-    watch = partial(_report_epoch, on_epoch)
+    watch, log = partial(_report_epoch, on_epoch), logging.getLogger("seqkit").info
     start = start_from._folder if isinstance(start_from, Run) else _expand_user(start_from)
     source = recipe if isinstance(recipe, Mapping) else Path(recipe)
-    trained = train(
-        source, _expand_user(out), (), watch, verbose, start, resume, logging.getLogger("seqkit").info
-    )
+    trained = train(source, _expand_user(out), (), watch, verbose, start, resume, log)
     if trained is None:
         return None
     for message in trained.metrics["warnings"]:

@@ -28,6 +28,12 @@ def verdict(result: Result) -> str:
     return f"The network loses to the baseline, {baseline['name']}: {figures}. The simpler method wins here."
 
 
+def metric_rows(result: Result) -> list[tuple[str, str, str]]:
+    """Returns each metric's name, with the network's score and the baseline's."""
+    baseline = result["baseline"]["metrics"]
+    return [(name, figure(value), figure(baseline[name])) for name, value in result["metrics"].items()]
+
+
 def figure(value: float | None) -> str:
     if value is None:
         return "–"

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from seqkit.errors import UserError
-from seqkit.notes import collecting
 from seqkit.runs.folder import RunFolder
 from seqkit.streaming.history import Histories
 from seqkit.streaming.predictor import Batch, StreamPredictor
@@ -12,7 +11,6 @@ from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.protocols import Lookback, Streamable
 from seqkit.tasks.stateful import check_stateful
-from seqkit.workflows.rebuild import recipe_of
 
 
 def stream(
@@ -39,8 +37,7 @@ def _step_predictor(run: RunFolder) -> tuple[Predictor, Lookback]:
         raise UserError(f"{task.name} cannot predict row by row. Use seqkit predict.")
     if (lookback := task.lookback()) is not None:
         return run.predictor, lookback
-    with collecting():  # all was noted in training
-        check_stateful(task.blueprint(recipe_of(run)), "window" in task.data_keys)
+    check_stateful(run.blueprint, "window" in task.data_keys)
     if (step := run.graph.step) is None:
         raise UserError("this run has no graph that carries a state. Train it again.")
     return task.predictor(step), Lookback(0, list(step.state_shapes.values()))

@@ -7,9 +7,8 @@ import platform
 import random
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from pathlib import Path
 from tempfile import TemporaryFile
 from threading import RLock
 from typing import IO, Any
@@ -91,17 +90,18 @@ def _environment(verbose: bool) -> Iterator[None]:
 
 def _import_tensorflow(verbose: bool) -> None:
     is_first = "tensorflow" not in sys.modules  # if not, the GPUs are the caller's to configure
-    with TemporaryFile("w+", errors="replace") as log:
-        with ExitStack() as stack:
-            stack.callback(random.setstate, random.getstate())  # importing draws from it
-            stack.enter_context(nullcontext() if verbose else _stderr_to(log))
-            stack.enter_context(_hiding(KERAS_EXTRAS - sys.modules.keys() if owns_process else set()))
-            from seqkit.training import devices
+    with capturing_stderr(verbose) as log, ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())  # importing draws from it
+        for name in KERAS_EXTRAS - sys.modules.keys() if owns_process else ():
+            sys.modules[name] = None  # type: ignore[assignment]  # so that it seems not to be installed
+            stack.callback(sys.modules.pop, name)
+        from seqkit.training import devices
 
-            devices.find_devices()
+        devices.find_devices()
         log.seek(0)
-        for warning in gpu_warnings(log.read()):  # at once: a note would come only after the wait
-            logging.getLogger("seqkit").warning(warning)
+        logged = log.read()
+    for warning in gpu_warnings(logged):  # at once: a note would come only after the wait
+        logging.getLogger("seqkit").warning(warning)
     if is_first:
         devices.grow_gpu_memory()
     if owns_process:
@@ -124,29 +124,11 @@ def release_memory() -> None:
 
 
 @contextmanager
-def _hiding(modules: set[str]) -> Iterator[None]:
-    """Makes the modules seem not to be installed inside the block."""
-    sys.modules.update(dict.fromkeys(modules))  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        for name in modules:
-            del sys.modules[name]
-
-
-@contextmanager
-def muted() -> Iterator[None]:
-    """Discards standard error, to which TensorFlow's C++ writes before it reads any setting."""
-    with Path(os.devnull).open("w") as nowhere, _stderr_to(nowhere):
-        yield
-
-
-@contextmanager
-def _stderr_to(file: IO[str]) -> Iterator[None]:
-    kept = os.dup(2)
-    try:
-        os.dup2(file.fileno(), 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
+def capturing_stderr(verbose: bool) -> Iterator[IO[str]]:
+    """Unless verbose, diverts standard error, where TensorFlow's C++ logs before it reads any setting."""
+    with TemporaryFile("w+", errors="replace") as log, ExitStack() as stack:
+        if not verbose:
+            stack.callback(os.close, original := os.dup(2))
+            stack.callback(os.dup2, original, 2)
+            os.dup2(log.fileno(), 2)
+        yield log

@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
@@ -24,19 +24,16 @@ from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import TRIALS, RunFolder
 from seqkit.runs.paths import Destination
 from seqkit.runs.unfinished import UnfinishedRun
-from seqkit.training.progress import DIVERGED, Progress
-from seqkit.tuning.search import Search, Trial, TrialCallback
+from seqkit.training.progress import DIVERGED, Epoch, Progress
+from seqkit.tuning.search import OUTCOMES, Search, Trial, TrialCallback
 from seqkit.tuning.space import Settings, Space, ranges_around
 from seqkit.tuning.storage import open_storage
 from seqkit.workflows.tensorflow_setup import using_tensorflow
+from seqkit.workflows.train.command import train_into
 from seqkit.workflows.train.fit import trainer_for
 from seqkit.workflows.train.identity import identity_of
 from seqkit.workflows.train.prepare import Prepared, prepare
 from seqkit.workflows.train.resume import claim_interrupted, working_in
-from seqkit.workflows.train.steps import train_into
-
-if TYPE_CHECKING:
-    from seqkit.training.checkpoints import State
 
 DEFAULT_TRIALS = 20
 
@@ -119,19 +116,19 @@ def _trial(
         callbacks.training(number, now)
         on_progress(now.finished)
 
-    def train() -> tuple[str, "State"]:  # in a frame of its own, so that the trainer does not outlive it
+    def train() -> tuple[str, list[Epoch], int]:  # a function, so that the trainer is freed when it returns
         trainer = trainer_for(prepared.with_recipe(recipe), watch)
-        return trainer.run(), trainer.state
+        return trainer.run(), trainer.state.history, trainer.state.kept_epoch
 
     recipe = space.recipe_with(settings)
     try:
         with collecting(), explaining_out_of_memory(recipe):  # a trial's notes are not about the run
-            stopped, state = train()
+            stopped, history, kept_epoch = train()
     finally:
         gc.collect()  # the next trial needs this network's memory
-    loss = state.history[state.kept_epoch - 1].validation_loss
+    loss = history[kept_epoch - 1].validation_loss
     if stopped == DIVERGED or loss is None:
-        raise UserError(f"the loss was not a number in epoch {len(state.history)}.")
+        raise UserError(f"the loss was not a number in epoch {len(history)}.")
     return loss
 
 
@@ -163,7 +160,7 @@ def _summary(search: Search, trials: list[Trial], best: Trial | None, stopped: s
         "storage": search.storage.name,
         "stopped": stopped,
         "trials": len(trials),
-        **{outcome: outcomes.count(outcome) for outcome in ("finished", "pruned", "failed")},
+        **{outcome: outcomes.count(outcome) for outcome in OUTCOMES.values()},
         "ranges": {name: [span.low, span.high] for name, span in search.space.ranges.items()},
         "first": next((asdict(trial) for trial in trials if trial.number == 1), None),
         "best": asdict(best) if best else None,

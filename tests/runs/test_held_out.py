@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 from seqkit.errors import UserError
 from seqkit.runs.folder import HELD_OUT, RunFolder
-from seqkit.runs.held_out import held_out_examples
+from seqkit.runs.sources import held_out_examples
 from seqkit.tasks import base
 from seqkit.workflows.train import score
 

@@ -20,7 +20,6 @@ from PIL import Image
 from seqkit.runs.export_check import TOLERANCE, gap_between, onnx_runner
 from seqkit.runs.folder import RunFolder
 from seqkit.workflows import export as workflow
-from seqkit.workflows.rebuild import recipe_of
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "export.md").read_text(encoding="utf-8")
@@ -185,7 +184,7 @@ FAULTS = {
 @pytest.mark.parametrize("name", ["classification", "translation"])
 def test_the_check_sees_a_fault(trained, name, fault):
     run = RunFolder.open(trained(name)[0].path)
-    sound, blueprint = onnx_runner(run.graph.graphs), run.task.blueprint(recipe_of(run))
+    sound, blueprint = onnx_runner(run.graph.graphs), run.task.blueprint(run.recipe)
     gap = gap_between(lambda graph, feed: sound(graph, FAULTS[fault](feed)), run.graph, blueprint)
     assert not gap.largest <= TOLERANCE
 

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 import yaml
 
-from seqkit.workflows.train import steps
+from seqkit.workflows.train import command
 
 SMALL = {"layers": "gru(4)", "train": {"epochs": 5, "learning_rate": 0.01}}
 
@@ -42,7 +42,7 @@ def test_shuffled_labels_are_not_claimed_to_be_learned(train, tmp_path):
 def test_default_layers_and_a_last_fit_leak_nothing_and_repeat_from_the_runs_recipe(
     name, ensemble, toy, train, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(steps, "refit", lambda prepared, trainer, fitted: fitted)  # ships the scored model
+    monkeypatch.setattr(command, "refit", lambda prepared, trainer, fitted: fitted)  # ships the scored model
     keys = {"task": name, "head": {"ensemble": ensemble}, "train": {"epochs": 2, "last_fit": 0.5}}
     run, other = (
         train({**keys, "data": toy(name, other_test).keys()["data"]}, tmp_path / str(other_test))

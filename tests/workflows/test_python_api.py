@@ -9,7 +9,6 @@ import pytest
 
 import seqkit
 from seqkit.runs.folder import RunFolder
-from seqkit.workflows.rebuild import recipe_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -30,7 +29,7 @@ def test_frames_and_arrays_train_as_their_files_do(trained, train, tmp_path, cap
     again = train(keys, tmp_path / "arrays", on_epoch=epochs.append)
     assert again.evaluate()["metrics"] == run.evaluate()["metrics"]
     assert [epoch.loss for epoch in epochs] == again.history["loss"].to_list()
-    assert recipe_of(RunFolder.open(again.path)).data.validation == 0.15
+    assert RunFolder.open(again.path).recipe.data.validation == 0.15
     assert capfd.readouterr() == ("", "")
 
 

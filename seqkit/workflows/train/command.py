@@ -2,22 +2,26 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seqkit.errors import UserError
+from seqkit.files import naming
 from seqkit.notes import collecting
-from seqkit.recipe.loading import load_recipe
+from seqkit.recipe.loading import RecipeFile, load_recipe
+from seqkit.runs import folder
+from seqkit.runs.bootstrap import save_draws
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.paths import Destination
+from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.training.distribute.cluster import read_cluster
-from seqkit.training.progress import Watcher
+from seqkit.training.progress import Progress, Watcher
 from seqkit.workflows.tensorflow_setup import using_tensorflow
 from seqkit.workflows.train.fit import fit, refit, trainer_for
 from seqkit.workflows.train.identity import Identity, identity_of
-from seqkit.workflows.train.prepare import RecipeSource, prepare
+from seqkit.workflows.train.prepare import Prepared, RecipeSource, prepare
 from seqkit.workflows.train.resume import (
     MessageCallback,
     already_finished,
@@ -25,7 +29,8 @@ from seqkit.workflows.train.resume import (
     mention_resumable,
     working_in,
 )
-from seqkit.workflows.train.steps import train_into
+from seqkit.workflows.train.save import save_learned, save_model, seal, write_report
+from seqkit.workflows.train.score import predict_held_out, score_held_out
 
 if TYPE_CHECKING:
     from seqkit.training.distribute.team import Team
@@ -52,9 +57,8 @@ def train(
         with recipe_file.locating(), team.together() if team else nullcontext():
             if cluster.is_chief and not resume:
                 destination.refuse_if_taken()
-            prepared = prepare(
-                recipe_file.recipe, RunFolder.open(start) if isinstance(start, Path) else start
-            )
+            start = RunFolder.open(start) if isinstance(start, Path) else start
+            prepared = prepare(recipe_file.recipe, start)
             identity = identity_of(prepared)
             if prepared.recipe.train.last_fit:
                 _ = prepared.last_examples  # this copies the data for a moment, so not beside TensorFlow
@@ -94,3 +98,46 @@ def _check_same_identity(team: "Team", identity: Identity) -> None:
     if team.count(bool(changes)):
         problem = f"Against the chief's, {changes}" if changes else "See the other machines' messages"
         raise UserError(f"every machine needs the same recipe and data. {problem}.", "TF_CONFIG")
+
+
+def train_into(
+    work: UnfinishedRun,
+    prepared: Prepared,
+    watch: Watcher,
+    recipe_file: RecipeFile,
+    notes: list[str],
+    team: "Team | None" = None,
+) -> None:
+    """Fits, refits, scores and saves into the draft of `work`. Use it inside `using_tensorflow`."""
+    from seqkit.training.out_of_memory import explaining_out_of_memory
+    from seqkit.training.tensorboard import Board
+
+    def watch_both(progress: Progress) -> None:
+        if board:
+            board.catch_up(progress.history)
+        watch(progress)
+
+    board = Board(work.draft / "tensorboard") if prepared.recipe.train.tensorboard else None
+    with explaining_out_of_memory(prepared.recipe), closing(board) if board else nullcontext():
+        trainer = trainer_for(prepared, watch_both, team, work.path)
+        fitted = fit(prepared, trainer)
+        # Scoring reads a snapshot, so it can come after this and keep no other machine waiting.
+        shipped, network = refit(prepared, trainer, fitted), trainer.network
+        del trainer  # frees the optimizer's state
+        scored = score_held_out(prepared, fitted)
+        result = scored.result
+        result["before_last_fit"] = shipped is not fitted
+        if board:
+            board.catch_up(shipped.history)
+            board.write(result["split"], result["metrics"])
+            board.write("baseline", result["baseline"]["metrics"])
+        with naming(work.draft):
+            save_model(work.draft, prepared, shipped, network)
+            predict_held_out(prepared, fitted).write_parquet(work.draft / folder.HELD_OUT)
+            if not result["learned"]:
+                save_draws(scored.scores, work.draft / folder.BOOTSTRAP)
+            save_learned(work.draft, prepared, shipped is not fitted)
+            folder.write_json(work.draft / folder.METRICS, result | {"warnings": notes})
+            name = recipe_file.path.stem if recipe_file.path else None
+            write_report(work.draft, prepared, fitted, shipped, network, name)
+            seal(work, prepared, shipped, recipe_file)

@@ -10,21 +10,12 @@ from seqkit.data.schema import Schema
 from seqkit.errors import quoted
 from seqkit.training.progress import Epoch
 from seqkit.workflows.scoring import figure
-from seqkit.workflows.train.prepare import Prepared
 
 MIN_CHANGE = 0.1  # a change of the loss, as a share of itself
 MIN_CHANGE_OF_FIRST = 0.05  # and as a share of the first epoch's, since a loss near zero doubles by chance
 MIN_EPOCHS = 3  # for which the validation loss must stay up
 MIN_COPY_CORRELATION = 0.995
 LIMIT_KEYS = {"finished its epochs": ("epochs", "epochs"), "reached its time limit": ("time", "time_limit")}
-
-
-def advise(prepared: Prepared, history: Sequence[Epoch], kept_epoch: int, stopped: str) -> list[str]:
-    return [
-        *copies_of_target(prepared.rows, prepared.task.schema),
-        *overfitted(history, kept_epoch, prepared.recipe.train.tolerance),
-        *still_improving(history, stopped),
-    ]
 
 
 def overfitted(history: Sequence[Epoch], kept_epoch: int, tolerance: float) -> list[str]:

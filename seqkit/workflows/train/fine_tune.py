@@ -8,7 +8,7 @@ from seqkit.errors import UserError, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe, Section
 from seqkit.runs.folder import RunFolder
-from seqkit.workflows.rebuild import load_network, recipe_of
+from seqkit.workflows.rebuild import load_network
 
 if TYPE_CHECKING:
     from seqkit.network.model import Network
@@ -23,7 +23,7 @@ LEARNING_RATE_FACTOR = 0.5  # of the earlier run's, so that the first steps do n
 
 
 def inherit_recipe(recipe: Recipe, start: RunFolder) -> Recipe:
-    earlier = recipe_of(start)
+    earlier = start.recipe
     fixed = FIXED_KEYS | {"adapter": earlier.adapter.model_fields_set - {"augment"}}
     sections: dict[str, Section] = {}
     for name, keys in fixed.items():
@@ -38,9 +38,8 @@ def inherit_recipe(recipe: Recipe, start: RunFolder) -> Recipe:
     if start.task.encoder.needs_same_names and earlier.data.layout != "wide":
         columns = {key: getattr(earlier.data, key) for key in ("inputs", "categories", "known")}
         sections["data"] = sections["data"].with_defaults(**columns)
-    sections["train"] = recipe.train.with_defaults(
-        learning_rate=earlier.train.learning_rate * LEARNING_RATE_FACTOR
-    )
+    learning_rate = earlier.train.learning_rate * LEARNING_RATE_FACTOR
+    sections["train"] = recipe.train.with_defaults(learning_rate=learning_rate)
     continued = sections.pop("").model_copy(update=sections)
     assert isinstance(continued, Recipe)
     return continued

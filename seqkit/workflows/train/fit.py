@@ -97,9 +97,7 @@ def fit(prepared: Prepared, trainer: "Trainer") -> Fitted:
     if not len(prepared.parts[VALIDATION]):
         note("With no validation rows, the last weights are kept, and the training rows stand in for them.")
     # Exported only if it is called, since not every task calibrates.
-    uncalibrated = FunctionPredictor(
-        "network", lambda some: prepared.task.predictor(_export_graph(network))(some)
-    )
+    uncalibrated = FunctionPredictor("network", lambda some: prepared.task.predictor(_graph(network))(some))
     task = prepared.task.calibrated(uncalibrated, tuning)
     network.set_head(task.head(recipe))
     if prepared.scored_part == TEST and _has_last_fit(prepared, trainer, VALIDATION):
@@ -120,9 +118,7 @@ def fit(prepared: Prepared, trainer: "Trainer") -> Fitted:
     }
     baseline = BestBaseline(task, prepared.parts[TRAIN], tuning, prepared.rows)
     attention = attention_to_onnx(network)
-    return Fitted(
-        task, _export_graph(network), attention, network.parameters, examples, baseline, history, facts
-    )
+    return Fitted(task, _graph(network), attention, network.parameters, examples, baseline, history, facts)
 
 
 def refit(prepared: Prepared, trainer: "Trainer", fitted: Fitted) -> Fitted:
@@ -132,16 +128,14 @@ def refit(prepared: Prepared, trainer: "Trainer", fitted: Fitted) -> Fitted:
     examples = prepared.last_examples[prepared.scored_part]
     trainer.last_fit(fitted.task.epoch_sample(examples))
     history = list(trainer.state.history)
-    return replace(
-        fitted, graph=_export_graph(trainer.network), attention=None, examples=examples, history=history
-    )
+    return replace(fitted, graph=_graph(trainer.network), attention=None, examples=examples, history=history)
 
 
 def _has_last_fit(prepared: Prepared, trainer: "Trainer", part: int) -> bool:
     return part in prepared.last_fits and prepared.recipe.train.last_fit > 0 and not trainer.has_diverged
 
 
-def _export_graph(network: "Network") -> OnnxGraph:
+def _graph(network: "Network") -> OnnxGraph:
     from seqkit.network.onnx_graph import to_onnx
 
     return OnnxGraph(to_onnx(network), offsets=network.blueprint.offsets)

@@ -29,9 +29,8 @@ class Identity:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(
-            json.dumps([self.contents, self.keys, self.rows], sort_keys=True).encode()
-        ).hexdigest()[:16]
+        content = json.dumps([self.contents, self.keys, self.rows], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
 
     def changes_since(self, earlier: "Identity") -> str:
         """Describes what has changed, the data first, since defaults follow from it."""
@@ -42,10 +41,8 @@ class Identity:
                 moved = f"{key} has {new or 'nothing'} in place of {old or 'nothing'}"
                 changes.append(f"{new} ({key}) has changed" if old == new else moved)
         for key, value in self.keys.items():
-            if value != earlier.keys.get(key):
-                changes.append(
-                    f"{key} was {_format_value(earlier.keys.get(key))} and is now {_format_value(value)}"
-                )
+            if value != (before := earlier.keys.get(key)):
+                changes.append(f"{key} was {_format_value(before)} and is now {_format_value(value)}")
         if self.rows != earlier.rows and not changes:
             return "the data's rows have changed"
         more = f"; and {len(changes) - MAX_CHANGES} more" if len(changes) > MAX_CHANGES else ""

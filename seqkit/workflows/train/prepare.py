@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,15 +29,9 @@ from seqkit.workflows.train.unseen import Unseen, unseen_parts
 
 RecipeSource = str | Path | Mapping[str, Any]
 
-COMMON_KEYS = {"train", "validation", "test", "split", "layout", "date_format", "timezone"} | {
-    "columns",
-    "separator",
-    "decimal",
-    "skip_rows",
-    "encoding",
-    "missing",
-    "exact_numbers",
-}
+# The data keys that every task takes.
+COMMON_KEYS = {"train", "validation", "test", "split", "layout", "date_format", "timezone"}
+COMMON_KEYS |= {"columns", "separator", "decimal", "skip_rows", "encoding", "missing", "exact_numbers"}
 
 
 @dataclass(frozen=True)
@@ -71,9 +64,9 @@ class Prepared:
         steps = max(steps, self.task.schema.window or 0)
         if self.recipe.adapter.augment:
             steps = round(steps * MAX_STRETCH)
-        for layer in takewhile(
-            lambda layer: not isinstance(layer, Recurrent), flattened(self.blueprint.chain)
-        ):
+        for layer in flattened(self.blueprint.chain):
+            if isinstance(layer, Recurrent):
+                break
             steps = math.ceil(steps / layer.shortens)
         decoded = isinstance(self.blueprint.head, Decoded)
         return max(steps, *(int(part.targets.lengths.max()) * decoded for part in parts))

@@ -1,6 +1,7 @@
-"""Writing a fitted model into the draft of a run folder. Use it inside `using_tensorflow`."""
+"""Writing a fitted model and its report into the draft of a run folder. Use it inside `using_tensorflow`."""
 
-from dataclasses import asdict
+import json
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,13 +13,18 @@ from seqkit.data.encoders.registry import files_of
 from seqkit.data.leakage.learned import Fingerprinter
 from seqkit.data.rows import TEST
 from seqkit.formats.writers import write
+from seqkit.notes import collecting
 from seqkit.recipe.loading import RecipeFile, dump_recipe
 from seqkit.runs import folder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.tasks.baselines.storage import save_baseline
-from seqkit.tasks.evaluation import fingerprint
-from seqkit.tasks.protocols import PredictsFromHistory
+from seqkit.tasks.evaluation import Result, fingerprint
+from seqkit.tasks.plots.held_out import HeldOut
+from seqkit.tasks.plots.kinds import Plot, Texts
+from seqkit.tasks.protocols import Plottable, PredictsFromHistory
+from seqkit.workflows.check import describe_training
+from seqkit.workflows.scoring import metric_rows, verdict
 from seqkit.workflows.train.fit import Fitted
 from seqkit.workflows.train.identity import Identity
 from seqkit.workflows.train.prepare import Prepared
@@ -32,9 +38,8 @@ def save_model(draft: Path, prepared: Prepared, fitted: Fitted, network: "Networ
     from seqkit.training.verify import verify
 
     task, graph, model = fitted.task, fitted.graph, network.keras_model()
-    verify(
-        model, OnnxGraph(graph.graphs) if graph.offsets else graph, prepared.tuning_examples, graph.offsets
-    )
+    raw_graph = OnnxGraph(graph.graphs) if graph.offsets else graph
+    verify(model, raw_graph, prepared.tuning_examples, graph.offsets)
     model.save(draft / folder.KERAS_MODEL)
     graphs = {f"{name}.onnx": content for name, content in graph.graphs.items()}
     for name, content in (graphs | files_of(task.encoders)).items():
@@ -74,3 +79,40 @@ def seal(work: UnfinishedRun, prepared: Prepared, fitted: Fitted, recipe_file: R
         libraries=devices.versions() | {name: version(name) for name in ("onnxruntime", "polars")},
         training=fitted.training,
     )
+
+
+def write_report(
+    draft: Path, prepared: Prepared, fitted: Fitted, shipped: Fitted, network: "Network", name: str | None
+) -> None:
+    """Call this once the run's scores and recipe are in `draft`. The plots are of `fitted`, as scored."""
+    from seqkit.report.page import Page, render
+
+    scores = json.loads((draft / folder.METRICS).read_bytes())
+    page = Page(
+        name or "Run",
+        verdict(scores),
+        scores,
+        metric_rows(scores),
+        shipped.training,
+        shipped.history,
+        [],
+        describe_training(prepared, network),
+        (draft / folder.RECIPE).read_text(encoding="utf-8"),
+    )
+    try:
+        html = render(replace(page, plots=_plots(prepared, fitted, scores)))
+    except Exception as error:  # such as a date that no axis can hold; hours of training are worth more
+        scores["warnings"].append(f"The plots of {folder.REPORT} could not be drawn: {error!r}")
+        folder.write_json(draft / folder.METRICS, scores)
+        html = render(replace(page, plots=[Texts("The plots could not be drawn", [], [], repr(error))]))
+    (draft / folder.REPORT).write_text(html, encoding="utf-8")
+
+
+def _plots(prepared: Prepared, fitted: Fitted, scores: Result) -> list[Plot]:
+    if not isinstance(fitted.task, Plottable):
+        return []
+    attention = OnnxGraph({"model": fitted.attention}) if fitted.attention else None
+    examples = prepared.parts[prepared.scored_part]
+    held = HeldOut(examples, prepared.rows, fitted.graph, fitted.network, fitted.baseline, scores, attention)
+    with collecting():  # all that can be noted about these rows has been
+        return fitted.task.held_out_plots(held)

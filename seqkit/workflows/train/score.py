@@ -7,7 +7,7 @@ from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
 from seqkit.notes import collecting, note
 from seqkit.tasks.evaluation import Scored, score
 from seqkit.workflows.tensorflow_setup import release_memory
-from seqkit.workflows.train.diagnostics import advise
+from seqkit.workflows.train.diagnostics import copies_of_target, overfitted, still_improving
 from seqkit.workflows.train.fit import Fitted
 from seqkit.workflows.train.prepare import Prepared
 
@@ -22,8 +22,12 @@ def score_held_out(prepared: Prepared, fitted: Fitted) -> Scored:
     examples, split = prepared.parts[part], PART_NAMES[part]
     learned = part == TRAIN or prepared.unseen.all_learned
     scored = score(task, fitted.network, baseline, examples, prepared.rows, split, fitted.parameters, learned)
-    advice = advise(prepared, fitted.history, fitted.training["kept_epoch"], fitted.training["stopped"])
-    scored.result["advice"] = [*advice, *scored.result.get("advice", [])]
+    scored.result["advice"] = [
+        *copies_of_target(prepared.rows, task.schema),
+        *overfitted(fitted.history, fitted.facts["kept_epoch"], prepared.recipe.train.tolerance),
+        *still_improving(fitted.history, fitted.facts["stopped"]),
+        *scored.result.get("advice", []),
+    ]
     return scored
 
 

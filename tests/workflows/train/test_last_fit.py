@@ -7,7 +7,7 @@ import pytest
 from seqkit.data.rows import TEST, VALIDATION
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import RunFolder
-from seqkit.workflows.train import steps
+from seqkit.workflows.train import command
 from seqkit.workflows.train.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
@@ -67,7 +67,7 @@ def run(series, train, tmp_path_factory):
 def test_the_scores_are_of_the_model_before_it_and_the_forecasts_of_the_one_after(
     run, series, train, cli, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(steps, "refit", lambda prepared, trainer, fitted: fitted)
+    monkeypatch.setattr(command, "refit", lambda prepared, trainer, fitted: fitted)
     before, after = (RunFolder.open(one.path) for one in (train(series, tmp_path / "run"), run))
     assert after.metrics | {"run": "", "before_last_fit": False} == before.metrics | {"run": ""}
     assert after.held_out_predictions().equals(before.held_out_predictions())
