@@ -21,6 +21,7 @@ from seqkit.data.sequences import spans_of, width_of, wrong_shape
 from seqkit.data.spelling_variants import normalized
 from seqkit.data.splits import check_split_column, has_test_rows, is_split_column, split, split_rule
 from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.infer_frequency import add_series_patterns, infer_frequency
 from seqkit.data.time.sampling_rate import check_sampling_rate
 from seqkit.data.time.zones import note_local_zone
 from seqkit.errors import UserError, listed, quoted
@@ -144,16 +145,16 @@ def _infer_spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
     assert schema.time
     given, sparse = rows if rows.part.max() == TRAIN else rows.training, keys.gaps == "zero"
     time, on_grid = schema.time.name, schema.task_layout.on_grid
-    spacing = Spacing.infer(given.frame[time], given.first, sparse, opening_hours=on_grid)
+    spacing = infer_frequency(given.frame[time], given.first, sparse, opening_hours=on_grid)
     # Held-out rows must neither make it uneven nor move the typical gap.
     if not spacing.even and len(training := split(rows, schema, keys).training):
-        spacing = Spacing.infer(training.frame[time], training.first, sparse, opening_hours=on_grid)
+        spacing = infer_frequency(training.frame[time], training.first, sparse, opening_hours=on_grid)
     if sparse and not spacing.even:
         raise UserError("the times lie on no even grid, so no row can be called absent.", key="data.gaps")
     if spacing.zone:
         note_local_zone(spacing.zone, rows.source)
     if on_grid and schema.id and not sparse:
-        return spacing.with_own_weeks(given.frame[time], given.first, given.names(schema.id))
+        return add_series_patterns(spacing, given.frame[time], given.first, given.names(schema.id))
     return spacing
 
 

@@ -13,9 +13,8 @@ from seqkit.data.rows import PART_NAMES, STRAND, TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.data.time.infer_time import Clocks
-from seqkit.data.time.parse import TimeFormat
+from seqkit.data.time.parse import TimeFormat, is_dated
 from seqkit.data.time.resample import on_grid
-from seqkit.data.time.table_frequency import is_dated
 from seqkit.errors import UserError, listed
 from seqkit.formats.table import Table
 from seqkit.notes import note

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.time import date_formats
-from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.infer_frequency import infer_frequency
 
 _MONTHS = (
     *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
@@ -83,7 +83,7 @@ def first_gap(names: Names, trained: Names = ()) -> tuple[str, str] | None:
             continue
         times = {name: key[0] if isinstance(key, tuple) else key for name, key in keys.items()}
         known = pl.Series([times[name] for name in basis]).unique().sort()
-        spacing = Spacing.infer(known, np.arange(len(known)) == 0)
+        spacing = infer_frequency(known, np.arange(len(known)) == 0)
         if len(known) < 2 or not spacing.even:
             return None
         # Business days skip their holidays.

@@ -56,19 +56,6 @@ class Spacing(BaseModel, frozen=True):
             return fields | {"unit": "wall", "size": DAY, "week": WEEKDAYS}
         return fields
 
-    @classmethod
-    def infer(
-        cls, times: pl.Series, first: Array, sparse: bool = False, opening_hours: bool = True
-    ) -> "Spacing":
-        from seqkit.data.time.infer_frequency import infer_frequency
-
-        return infer_frequency(times, first, sparse, opening_hours)
-
-    def with_own_weeks(self, times: pl.Series, first: Array, names: pl.Series) -> "Spacing":
-        from seqkit.data.time.infer_frequency import add_series_patterns
-
-        return add_series_patterns(self, times, first, names)
-
     @property
     def pattern(self) -> WeeklyPattern | MonthlyPattern | None:
         return self.week or self.month
