@@ -36,7 +36,13 @@ class Gap:
 
 def onnx_runner(graphs: dict[str, bytes]) -> Runner:
     opened = {name: OnnxGraph(graphs, name) for name in graphs}
-    return lambda name, feed: opened[name](feed)
+
+    def run(name: str, feed: Arrays) -> Arrays:
+        graph = opened[name]  # its bare session, as an export's caller would run it
+        arrays = graph.session.run(None, {key: feed[key] for key in graph.inputs})
+        return dict(zip(graph.outputs, arrays, strict=True))
+
+    return run
 
 
 def gap_between(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Gap:
