@@ -1,1 +1,1 @@
-"""The command line: parse, call a workflow, show."""
+"""The command line: parses the options, calls a workflow and prints the result."""

@@ -1,4 +1,4 @@
-"""The commands. Each imports its workflow when it runs, so that the others cost it no time."""
+"""The commands. Each imports its workflow when it runs, to keep start-up fast."""
 
 import atexit
 import gc
@@ -16,7 +16,7 @@ from seqkit.cli.explain import explain
 from seqkit.cli.export import export
 from seqkit.cli.serve import serve
 from seqkit.cli.stream import stream_rows
-from seqkit.cli.tune import TAKES_STRAY_ARGUMENTS, tune
+from seqkit.cli.tune import ALLOW_EXTRA_ARGS, tune
 from seqkit.errors import UserError
 from seqkit.notes import collecting
 from seqkit.version import __version__
@@ -29,22 +29,25 @@ app = typer.Typer(
 )
 
 RecipePath = Annotated[Path, typer.Argument(metavar="RECIPE", help="A YAML recipe.")]
-RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe for its newest run.")]
+RunPath = Annotated[
+    Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe to use its newest run.")
+]
 DataPath = Annotated[str | None, typer.Argument(metavar="FILE", help="A data file, or - for standard input.")]
 Overrides = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in train.epochs=2.")
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a recipe key, as in train.epochs=2."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Verbose = Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's own log lines.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's log messages.")]
 Output = Annotated[
     Path | None,
-    typer.Option("-o", "--output", metavar="FILE", help="Write the answers here, by its extension."),
+    typer.Option("-o", "--output", metavar="FILE", help="Write the predictions, in the extension's format."),
 ]
 GENERATION = "Text generation"
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         print(f"seqkit {__version__}")
         raise typer.Exit
 
@@ -55,32 +58,34 @@ def _seqkit(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Train, judge and use recurrent networks from a few lines of YAML."""
+    """Train, evaluate and serve recurrent networks from a few lines of YAML."""
 
 
 @app.command()
 def init(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A data file.")],
     task: Annotated[
-        str | None, typer.Option(metavar="T", help="The task, if the file does not tell.")
+        str | None, typer.Option(metavar="T", help="The task. Default: inferred from the file.")
     ] = None,
-    target: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
-    horizon: Annotated[int | None, typer.Option(metavar="N", min=1, help="Steps to forecast.")] = None,
+    target: Annotated[str | None, typer.Option(metavar="COL", help="The target column to predict.")] = None,
+    horizon: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Forecast horizon, in steps.")
+    ] = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="RECIPE", help="Write the recipe here.")
+        Path | None, typer.Option("-o", "--output", metavar="RECIPE", help="Write the recipe to this file.")
     ] = None,
 ) -> None:
-    """Look at a data file, and write a recipe that trains as it stands."""
+    """Inspect a data file and write a recipe that is ready to train."""
     import shlex
 
     from seqkit.cli import console
     from seqkit.workflows.init import init
 
     draft = init(file, task, target, horizon, output)
-    console.warnings(draft.notes)
+    console.print_notes(draft.notes)
     console.say("Guessed:")
-    for guessed in draft.guesses:
-        console.say(f"  {guessed}")
+    for guess in draft.guesses:
+        console.say(f"  {guess}")
     if output:
         console.say(f"Wrote {output}. Next: seqkit train {shlex.quote(str(output))}")
     else:
@@ -92,67 +97,67 @@ def init(
 def check(
     recipe: RecipePath, overrides: Overrides = None, as_json: AsJson = False, verbose: Verbose = False
 ) -> None:
-    """Show how a recipe and its data are understood. Trains nothing."""
+    """Validate a recipe, and show its columns, splits, layers and settings without training."""
     from seqkit.cli import console
-    from seqkit.cli.check import show_understood
+    from seqkit.cli.check import show_check
     from seqkit.workflows.check import check
 
-    understood = check(recipe, overrides or [], verbose)
-    console.warnings(understood["warnings"])
-    (console.as_json if as_json else show_understood)(understood)
+    summary = check(recipe, overrides or [], verbose)
+    console.print_notes(summary["warnings"])
+    (console.print_json if as_json else show_check)(summary)
 
 
 @app.command()
 def train(
     recipe: RecipePath,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The run folder; by default runs/NAME.")
+        Path | None, typer.Option(metavar="DIR", help="The run folder to write. Default: runs/NAME.")
     ] = None,
     start: Annotated[
-        Path | None, typer.Option("--from", metavar="RUN", help="Go on from this run's weights.")
+        Path | None, typer.Option("--from", metavar="RUN", help="Fine-tune from this run's weights.")
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Resume from the last checkpoint.")] = False,
     overrides: Overrides = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Train a network, score it beside a baseline, and write a run folder."""
+    """Train a network, score it against a baseline, and save a run folder."""
     from seqkit.cli import console
-    from seqkit.cli.progress import watching
+    from seqkit.cli.progress import training_progress
     from seqkit.training.progress import describe_devices
     from seqkit.workflows.train.command import train
 
-    with watching() as watch:
-        run = train(recipe, out, overrides or [], watch, verbose, start, resume, console.say)
+    with training_progress() as on_progress:
+        run = train(recipe, out, overrides or [], on_progress, verbose, start, resume, console.say)
     if run is None:
-        console.say("This worker has done its part. The chief has the run.")
+        console.say("This worker has finished. The chief saves the run.")
         return
     training = run.manifest["training"]
     kept = f"kept epoch {training['kept_epoch']} of {training['epochs']}"
-    more = f" The last fit went on for {n} more." if (n := training["last_fit_epochs"]) else ""
+    last_fit = f" The last fit ran for {n} more." if (n := training["last_fit_epochs"]) else ""
     devices = describe_devices(training["device"], training["devices"])
-    console.say(f"Training {training['stopped']}, and {kept}.{more} It ran on {devices}.")
-    console.scores(run.metrics, as_json)
-    console.advice(run.metrics["advice"])
+    console.say(f"Training {training['stopped']}, and {kept}.{last_fit} It ran on {devices}.")
+    console.print_scores(run.metrics, as_json)
+    console.print_advice(run.metrics["advice"])
     console.say(f"Saved in {run.path}")
 
 
 @app.command()
 def evaluate(run: RunPath, file: DataPath = None, output: Output = None, as_json: AsJson = False) -> None:
-    """Score a run on a file, or show its held-out scores."""
+    """Score a run on a labelled file, or show its held-out scores."""
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.workflows.evaluate import evaluate
     from seqkit.workflows.predict import check_output
 
-    console.heed_ctrl_c()
+    console.enable_ctrl_c()
     folder = RunFolder.open(run)
     check_output(folder, file, output)
     evaluation = evaluate(folder, file, with_predictions=output is not None)
     if evaluation.answers is not None:
-        with _warning():
-            console.answers(evaluation.answers, output)
-    console.scores(evaluation.result, as_json)
+        with _printing_notes():
+            console.write_predictions(evaluation.answers, output)
+    console.print_scores(evaluation.result, as_json)
 
 
 @app.command()
@@ -161,58 +166,73 @@ def predict(
     file: DataPath = None,
     output: Output = None,
     text: Annotated[
-        str | None, typer.Option("--text", "--prompt", help="One text, in place of a file.")
+        str | None, typer.Option("--text", "--prompt", help="One input text or prompt, instead of a file.")
     ] = None,
     as_json: AsJson = False,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the answers, as .png or .svg.")
+        Path | None, typer.Option(metavar="FILE", help="Plot the predictions to a .png or .svg file.")
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(help="The rare label's probability, or the anomaly score, to flag from.")
+        float | None,
+        typer.Option(help="Decision threshold on the rare label's probability or the anomaly score."),
     ] = None,
-    beam: Annotated[int | None, typer.Option(help="Translations to keep in the search.")] = None,
-    length: Annotated[int | None, typer.Option(help="Tokens to write.", rich_help_panel=GENERATION)] = None,
+    beam: Annotated[int | None, typer.Option(help="Beam width of a translation's beam search.")] = None,
+    length: Annotated[
+        int | None, typer.Option(help="Number of tokens to generate.", rich_help_panel=GENERATION)
+    ] = None,
     temperature: Annotated[
         float | None,
-        typer.Option(help="0 is safest, 1 is as learned; default 0.8.", rich_help_panel=GENERATION),
+        typer.Option(
+            help="Sampling temperature: 0 is greedy, 1 is the model's distribution. Default: 0.8.",
+            rich_help_panel=GENERATION,
+        ),
     ] = None,
     top_k: Annotated[
-        int | None, typer.Option(help="Draw from the K likeliest.", rich_help_panel=GENERATION)
+        int | None,
+        typer.Option(help="Top-k sampling: keep the K most likely tokens.", rich_help_panel=GENERATION),
     ] = None,
     top_p: Annotated[
         float | None,
-        typer.Option(help="Draw from the likeliest that add up to P.", rich_help_panel=GENERATION),
+        typer.Option(
+            help="Nucleus sampling: keep the most likely tokens with a total probability of P.",
+            rich_help_panel=GENERATION,
+        ),
     ] = None,
-    samples: Annotated[int | None, typer.Option(help="How many texts.", rich_help_panel=GENERATION)] = None,
+    samples: Annotated[
+        int | None,
+        typer.Option(help="Number of texts to generate for each prompt.", rich_help_panel=GENERATION),
+    ] = None,
     seed: Annotated[
-        int | None, typer.Option(help="Makes the text repeat.", rich_help_panel=GENERATION)
+        int | None, typer.Option(help="Random seed, for reproducible text.", rich_help_panel=GENERATION)
     ] = None,
 ) -> None:
-    """Predict for a file, continue a series, or write text."""
+    """Predict on a file, forecast a series, or generate text."""
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.tasks.options import PredictOptions
     from seqkit.workflows.predict import check_output, predict
 
-    console.heed_ctrl_c()
+    console.enable_ctrl_c()
     folder = RunFolder.open(run)
     check_output(folder, file, output)
-    with _warning() as notes:
+    with _printing_notes() as notes:
         options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
         if plot:
             from seqkit.workflows.plot import predict_and_plot
 
-            answers = predict_and_plot(folder, file, text, options, plot)
-            console.say(f"Drew {plot}")
+            predictions = predict_and_plot(folder, file, text, options, plot)
+            console.say(f"Wrote {plot}")
         else:
-            answers = predict(folder, file, text, options)
+            predictions = predict(folder, file, text, options)
         if output or not as_json:
-            console.answers(answers, output, prose=folder.task.task_layout.plain_text)
+            console.write_predictions(predictions, output, plain_text=folder.task.task_layout.plain_text)
     if as_json:
-        console.as_json({"run": str(folder.path), "answers": console.as_records(answers), "warnings": notes})
+        console.print_json(
+            {"run": str(folder.path), "answers": console.to_records(predictions), "warnings": notes}
+        )
 
 
-app.command(context_settings=TAKES_STRAY_ARGUMENTS)(tune)
+app.command(context_settings=ALLOW_EXTRA_ARGS)(tune)
 app.command()(cross_validate)
 app.command()(explain)
 app.command()(compare)
@@ -222,27 +242,27 @@ app.command("stream")(stream_rows)
 
 
 @contextmanager
-def _warning() -> Iterator[list[str]]:
+def _printing_notes() -> Iterator[list[str]]:
     from seqkit.cli import console
 
     with collecting() as notes:
         yield notes
-    console.warnings(notes)
+    console.print_notes(notes)
 
 
 def main() -> None:
-    from seqkit.cli.progress import showing_files
+    from seqkit.cli.progress import file_progress
     from seqkit.workflows import tensorflow_setup
 
     tensorflow_setup.owns_process = True
-    # Libraries make millions of lasting objects as they load. Searching them for garbage, then and at
+    # Libraries create millions of long-lived objects on import. Garbage-collecting them, then and at
     # exit, would take a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
-        with showing_files():
+        with file_progress():
             app(prog_name="seqkit")  # Typer turns Ctrl-C into status 130, and a closed pipe into silence
     except UserError as error:
         message = str(error)

@@ -1,34 +1,40 @@
-"""The page that `seqkit check` shows."""
+"""The tables that `seqkit check` prints."""
 
 from typing import Any
 
-from seqkit.cli.console import table
+from seqkit.cli.console import print_table
 
 
-def show_understood(understood: dict[str, Any]) -> None:
-    recipe = understood["recipe"]
-    columns = [(column["name"], column["role"], column["type"]) for column in understood["columns"]]
-    title = f"{understood['task']}, in the {recipe['data']['layout']} layout: {understood['input']}"
-    table(["column", "role", "type"], columns, [False] * 3, title)
+def show_check(summary: dict[str, Any]) -> None:
+    recipe = summary["recipe"]
+    columns = [(column["name"], column["role"], column["type"]) for column in summary["columns"]]
+    title = f"{summary['task']}, in the {recipe['data']['layout']} layout: {summary['input']}"
+    print_table(["column", "role", "type"], columns, [False] * 3, title)
 
-    splits = [(name, f"{part['examples']:,}", _steps(part)) for name, part in understood["splits"].items()]
-    table(["part", "examples", "steps"], splits, [False, True, True], f"Split: {recipe['data']['split']}")
+    splits = [
+        (name, f"{split['examples']:,}", _format_lengths(split)) for name, split in summary["splits"].items()
+    ]
+    print_table(
+        ["split", "examples", "steps"], splits, [False, True, True], f"Split: {recipe['data']['split']}"
+    )
 
     layers = [
         (
             layer["layer"],
             " × ".join(map(str, layer["shape"])),
             f"{layer['parameters']:,}",
-            _cudnn(layer),
+            _format_cudnn(layer),
             layer.get("path", ""),
         )
-        for layer in understood["layers"]
+        for layer in summary["layers"]
     ]
     networks = recipe.get("head", {}).get("ensemble", 1)
-    averaged = f" in {networks} such networks, whose outputs are averaged" if networks > 1 else ""
-    title = f"{understood['parameters']:,} parameters{averaged}, training on the {understood['device']}"
-    table(
-        ["layer", "output", "parameters", "cuDNN on a GPU", "runs here on"],
+    ensemble = (
+        f" in an ensemble of {networks} such networks, whose outputs are averaged" if networks > 1 else ""
+    )
+    title = f"{summary['parameters']:,} parameters{ensemble}, training on the {summary['device']}"
+    print_table(
+        ["layer", "output", "parameters", "cuDNN on a GPU", "runs here with"],
         layers,
         [False, True, True, False, False],
         title,
@@ -41,26 +47,26 @@ def show_understood(understood: dict[str, Any]) -> None:
         "train": None,
     }
     settings = [
-        (f"{section}.{key}", _value(value))
+        (f"{section}.{key}", _format_value(value))
         for section, keys in shown.items()
         for key, value in recipe.get(section, {}).items()
         if keys is None or key in keys
     ]
-    table(["key", "value"], settings, [False, False], "Settings")
+    print_table(["key", "value"], settings, [False, False], "Settings")
 
 
-def _steps(part: dict[str, Any]) -> str:
-    lengths = dict.fromkeys(f"{part[end]:,}" for end in ("shortest", "longest") if part[end] is not None)
+def _format_lengths(split: dict[str, Any]) -> str:
+    lengths = dict.fromkeys(f"{split[end]:,}" for end in ("shortest", "longest") if split[end] is not None)
     return " to ".join(lengths)
 
 
-def _cudnn(layer: dict[str, Any]) -> str:
+def _format_cudnn(layer: dict[str, Any]) -> str:
     if "cudnn" not in layer:
         return ""
     return "yes" if layer["cudnn"] else f"no: {layer['why_not_cudnn']}"
 
 
-def _value(value: Any) -> str:
+def _format_value(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(value)}]"
     return (

@@ -10,35 +10,35 @@ import typer
 
 def compare(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="Run folders, or recipes for their newest runs.")
+        list[Path], typer.Argument(metavar="RUN...", help="Run folders, or recipes to use their newest runs.")
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
-    """Show runs side by side: scores, cost, the keys that differ, and whether the gaps are real."""
+    """Compare runs: scores, cost, recipe differences, and whether the gaps are significant."""
     import polars as pl
 
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.workflows.compare import compare_runs, verdicts
 
-    compared = compare_runs([RunFolder.open(run) for run in runs])
-    entries = compared["runs"]
+    comparison = compare_runs([RunFolder.open(run) for run in runs])
+    entries = comparison["runs"]
     metrics = list(dict.fromkeys(name for entry in entries for name in entry["metrics"]))
-    rows = [_row(entry, metrics) for entry in entries]
+    rows = [_comparison_row(entry, metrics) for entry in entries]
     if as_json:
-        console.as_json(compared)
-    elif sys.stdout.isatty():  # a run to a column, since there are more keys than runs
+        console.print_json(comparison)
+    elif sys.stdout.isatty():  # one column per run, since there are more keys than runs
         titles = {name: name for name in list(rows[0])[1:]} | {"beats_baseline": "beats baseline"}
-        lines = [[title, *(_cell(row[name]) for row in rows)] for name, title in titles.items()]
-        console.table(["", *(row["run"] for row in rows)], lines, [False] + [True] * len(rows))
+        lines = [[title, *(_format_cell(row[name]) for row in rows)] for name, title in titles.items()]
+        console.print_table(["", *(row["run"] for row in rows)], lines, [False] + [True] * len(rows))
     else:
-        console.answers(pl.DataFrame(rows, infer_schema_length=None), None)
-    console.warnings(compared["warnings"])
-    for sentence in verdicts(compared):
+        console.write_predictions(pl.DataFrame(rows, infer_schema_length=None), None)
+    console.print_notes(comparison["warnings"])
+    for sentence in verdicts(comparison):
         console.say(sentence)
 
 
-def _row(entry: dict[str, Any], metrics: list[str]) -> dict[str, Any]:
+def _comparison_row(entry: dict[str, Any], metrics: list[str]) -> dict[str, Any]:
     return {
         "run": entry["run"],
         **{name: entry["metrics"].get(name) for name in metrics},
@@ -50,7 +50,7 @@ def _row(entry: dict[str, Any], metrics: list[str]) -> dict[str, Any]:
     }
 
 
-def _cell(value: str | float | None) -> str:
+def _format_cell(value: str | float | None) -> str:
     from seqkit.workflows.scoring import figure
 
     if isinstance(value, bool):

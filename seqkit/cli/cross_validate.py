@@ -9,46 +9,46 @@ import typer
 
 def cross_validate(
     recipe: Annotated[Path, typer.Argument(metavar="RECIPE", help="A YAML recipe.")],
-    folds: Annotated[int, typer.Option(metavar="K", help="How many times to train and score.")] = 5,
+    folds: Annotated[int, typer.Option(metavar="K", help="Number of folds.")] = 5,
     stride: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Steps between the origins of a backtest; for a forecast, a horizon."),
+        typer.Option(metavar="N", help="Steps between backtest origins. Forecast default: the horizon."),
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="Write each held-out prediction and its fold."),
+        typer.Option("-o", "--output", metavar="FILE", help="Write the out-of-fold predictions."),
     ] = None,
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Override a key, as in train.epochs=2."),
+        typer.Option("--set", metavar="KEY=VALUE", help="Override a recipe key, as in train.epochs=2."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's own log lines.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's log messages.")] = False,
 ) -> None:
-    """Score a recipe by K-fold cross-validation, or a series by a backtest. Writes no run."""
+    """Score a recipe by K-fold cross-validation, or a series by a backtest. Saves no run."""
     from seqkit.cli import console
-    from seqkit.cli.progress import watching
+    from seqkit.cli.progress import training_progress
     from seqkit.training.progress import Progress
     from seqkit.workflows.cross_validate import cross_validate
 
-    begun = 0
+    current_fold = 0
 
-    def watch_fold(fold: int, now: Progress) -> None:
-        nonlocal begun
-        if fold > begun:
-            begun = fold
+    def on_fold_progress(fold: int, progress: Progress) -> None:
+        nonlocal current_fold
+        if fold > current_fold:
+            current_fold = fold
             console.say(f"Fold {fold} of {folds}")
-        watch(now)
+        on_progress(progress)
 
-    with watching() as watch:
-        done = cross_validate(
-            recipe, overrides or [], folds, stride, watch_fold, verbose, output, bool(output)
+    with training_progress() as on_progress:
+        validation = cross_validate(
+            recipe, overrides or [], folds, stride, on_fold_progress, verbose, output, bool(output)
         )
     if sys.stdout.isatty() and not as_json:
-        _show_folds(done.result)
-    console.scores(done.result, as_json)
-    if done.predictions is not None:
-        console.answers(done.predictions, output)
+        _show_folds(validation.result)
+    console.print_scores(validation.result, as_json)
+    if validation.predictions is not None:
+        console.write_predictions(validation.predictions, output)
 
 
 def _show_folds(result: dict[str, Any]) -> None:
@@ -61,4 +61,6 @@ def _show_folds(result: dict[str, Any]) -> None:
         + [figure(scores["metrics"].get(metric)) for scores in (fold, fold["baseline"])]
         for fold in result["folds"]
     ]
-    console.table(["fold", "examples", "network", "baseline"], rows, [True] * 4, f"Each fold's {metric}")
+    console.print_table(
+        ["fold", "examples", "network", "baseline"], rows, [True] * 4, f"Each fold's {metric}"
+    )

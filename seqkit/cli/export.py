@@ -7,16 +7,20 @@ import typer
 
 
 def export(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe for its newest run.")],
-    to: Annotated[Literal["onnx", "litert", "savedmodel"], typer.Option(help="The format.")],
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe to use its newest run.")
+    ],
+    to: Annotated[Literal["onnx", "litert", "savedmodel"], typer.Option(help="The export format.")],
     output: Annotated[
         Path,
-        typer.Option("-o", "--output", metavar="PATH", help="The new file, or a SavedModel's folder."),
+        typer.Option("-o", "--output", metavar="PATH", help="The file or SavedModel folder to write."),
     ],
-    quantize: Annotated[bool, typer.Option("--quantize", help="8-bit weights, for LiteRT.")] = False,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's own log lines.")] = False,
+    quantize: Annotated[
+        bool, typer.Option("--quantize", help="Quantize weights to 8 bits (LiteRT only).")
+    ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show TensorFlow's log messages.")] = False,
 ) -> None:
-    """Write a run's model for another runtime, and check it there."""
+    """Export a run's model to ONNX, LiteRT or SavedModel, and verify its outputs."""
     from seqkit.cli import console
     from seqkit.notes import collecting
     from seqkit.runs.folder import RunFolder
@@ -28,14 +32,14 @@ def export(
     except Disagreement as error:
         console.say(str(error))
         raise typer.Exit(1) from None
-    console.warnings(notes)
+    console.print_notes(notes)
     gap = exported.gap
-    closeness = f"differ from predict's by at most {gap.largest:.2g} of their range"
+    agreement = f"differ from predict's by at most {gap.largest:.2g} of their range"
     if quantize:
-        closeness = (
+        agreement = (
             f"differ from predict's by {gap.typical:.2%} of their range, and at most {gap.largest:.2%}"
         )
     elif not gap.largest:
-        closeness = "are the same as predict's"
-    console.say(f"Checked on generated inputs: its outputs {closeness}.")
+        agreement = "are the same as predict's"
+    console.say(f"Checked on generated inputs: its outputs {agreement}.")
     console.say(f"Wrote {', '.join(map(str, exported.files))}")

@@ -18,30 +18,30 @@ SECONDS_BEFORE_BAR, SECONDS_BEFORE_LINE = 0.3, 2
 
 @cache
 def _console() -> "Console":
-    """One for all bars, so that they stack and do not draw over each other."""
+    """Returns the console that all bars share, so that they stack and do not draw over each other."""
     from rich.console import Console
 
     return Console(stderr=True)
 
 
 @contextmanager
-def showing_files() -> Iterator[None]:
-    """Shows the work on media files inside the block, unless it is over in a moment."""
+def file_progress() -> Iterator[None]:
+    """Shows progress on media files inside the block, unless the work ends quickly."""
     started = 0.0
     show: Reporter | None = None
 
-    def report(doing: str, done: int, total: int) -> None:
+    def report(label: str, done: int, total: int) -> None:
         nonlocal started, show
         if done == 0:
             started, show = time.monotonic(), None
-        waited = time.monotonic() - started
+        elapsed = time.monotonic() - started
         if show:
-            show(doing, done, total)
-        elif sys.stderr.isatty() and waited > SECONDS_BEFORE_BAR and done < total:
+            show(label, done, total)
+        elif sys.stderr.isatty() and elapsed > SECONDS_BEFORE_BAR and done < total:
             show = bar.enter_context(_file_bar())
-            show(doing, done, total)
-        elif not sys.stderr.isatty() and waited > SECONDS_BEFORE_LINE:
-            print(f"{doing}: {total:,} in all", file=sys.stderr, flush=True)
+            show(label, done, total)
+        elif not sys.stderr.isatty() and elapsed > SECONDS_BEFORE_LINE:
+            print(f"{label}: {total:,} in all", file=sys.stderr, flush=True)
             show = lambda *_: None  # noqa: E731
         if done == total:
             bar.close()
@@ -62,11 +62,11 @@ def _file_bar() -> Iterator[Reporter]:
     )
     with progress.Progress(*columns, console=_console(), transient=True, refresh_per_second=4) as display:
         bar = display.add_task("", total=None)
-        yield lambda doing, done, total: display.update(bar, description=doing, completed=done, total=total)
+        yield lambda label, done, total: display.update(bar, description=label, completed=done, total=total)
 
 
 @contextmanager
-def watching() -> Iterator[Watcher]:
+def training_progress() -> Iterator[Watcher]:
     if not sys.stderr.isatty():
         yield _print_line
         return
@@ -78,33 +78,37 @@ def watching() -> Iterator[Watcher]:
         progress.TextColumn("{task.fields[rest]}"),
     )
     with progress.Progress(*columns, console=_console(), transient=True, refresh_per_second=4) as display:
-        bar = display.add_task("Getting ready", total=None, rest="")
+        bar = display.add_task("Preparing", total=None, rest="")
         losses = ""
 
-        def update(now: Progress) -> None:
+        def update(state: Progress) -> None:
             nonlocal losses
-            losses = _losses(now.finished) + "  " if now.finished else losses
-            rest = f"{losses}{_clock(now.seconds_left)} left on {now.devices}"
-            display.update(bar, description=_epoch(now).capitalize(), total=1, completed=now.done, rest=rest)
+            losses = _format_losses(state.finished) + "  " if state.finished else losses
+            rest = f"{losses}{_format_time(state.seconds_left)} left on {state.devices}"
+            display.update(
+                bar, description=_format_epoch(state).capitalize(), total=1, completed=state.done, rest=rest
+            )
 
         yield update
 
 
-def _print_line(now: Progress) -> None:
-    if now.finished:
-        times = f"{now.finished.seconds:.2f} s on {now.devices}  {_clock(now.seconds_left)} left"
-        print(f"{_epoch(now)}  {_losses(now.finished)}  {times}", file=sys.stderr, flush=True)
+def _print_line(state: Progress) -> None:
+    if state.finished:
+        times = f"{state.finished.seconds:.2f} s on {state.devices}  {_format_time(state.seconds_left)} left"
+        print(
+            f"{_format_epoch(state)}  {_format_losses(state.finished)}  {times}", file=sys.stderr, flush=True
+        )
 
 
-def _epoch(now: Progress) -> str:
-    return f"epoch {now.epoch}/{now.epochs}" + (" (last fit)" if now.last_fit else "")
+def _format_epoch(state: Progress) -> str:
+    return f"epoch {state.epoch}/{state.epochs}" + (" (last fit)" if state.last_fit else "")
 
 
-def _losses(epoch: Epoch) -> str:
+def _format_losses(epoch: Epoch) -> str:
     validation = "" if epoch.validation_loss is None else f"  validation {epoch.validation_loss:.4f}"
     return f"loss {epoch.loss:.4f}{validation}"
 
 
-def _clock(seconds: float) -> str:
+def _format_time(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes}:{rest:02}"

@@ -10,13 +10,17 @@ from seqkit.notes import collecting
 
 
 def serve(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe for its newest run.")],
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe to use its newest run.")
+    ],
     host: Annotated[
-        str, typer.Option(metavar="H", help="The address to listen on. Any but loopback needs SEQKIT_TOKEN.")
+        str, typer.Option(metavar="H", help="The address to bind. Needs SEQKIT_TOKEN unless loopback.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 takes any free port.")] = 8000,
+    port: Annotated[
+        int, typer.Option(metavar="P", min=0, max=65535, help="The port to listen on; 0 picks a free one.")
+    ] = 8000,
 ) -> None:
-    """Answer over HTTP, at POST /predict."""
+    """Serve predictions over HTTP at POST /predict."""
     require_extra("serve")
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
@@ -25,7 +29,7 @@ def serve(
 
     with collecting() as notes:
         folder = with_pinned_rows(RunFolder.open(run))
-    console.warnings(notes)
+    console.print_notes(notes)
     listening.serve(
         folder, host, port, lambda url: console.say(f"Serving {folder.path} at {url} until Ctrl-C.")
     )

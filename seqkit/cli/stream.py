@@ -15,24 +15,46 @@ GENERATION = "Text generation"
 
 
 def stream_rows(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe for its newest run.")],
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run folder, or a recipe to use its newest run.")
+    ],
     max_ids: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Ids to remember; the least recently seen go first.")
+        int, typer.Option(metavar="N", min=1, help="Maximum ids to keep; the least recently seen is evicted.")
     ] = MAX_IDS,
-    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
+    decimal: Annotated[
+        str | None, typer.Option(metavar="MARK", help="The decimal mark: a point or a comma.")
+    ] = None,
     threshold: Annotated[
-        float | None, typer.Option(help="The rare label's probability, or the anomaly score, to flag from.")
+        float | None,
+        typer.Option(help="Decision threshold on the rare label's probability or the anomaly score."),
     ] = None,
-    beam: Annotated[int | None, typer.Option(help="Translations to keep in the search.")] = None,
-    length: Annotated[int | None, typer.Option(help="As in predict.", rich_help_panel=GENERATION)] = None,
+    beam: Annotated[int | None, typer.Option(help="Beam width of a translation's beam search.")] = None,
+    length: Annotated[
+        int | None, typer.Option(help="Number of tokens to generate.", rich_help_panel=GENERATION)
+    ] = None,
     temperature: Annotated[
-        float | None, typer.Option(help="As in predict.", rich_help_panel=GENERATION)
+        float | None,
+        typer.Option(
+            help="Sampling temperature: 0 is greedy, 1 is the model's distribution. Default: 0.8.",
+            rich_help_panel=GENERATION,
+        ),
     ] = None,
-    top_k: Annotated[int | None, typer.Option(help="As in predict.", rich_help_panel=GENERATION)] = None,
-    top_p: Annotated[float | None, typer.Option(help="As in predict.", rich_help_panel=GENERATION)] = None,
-    seed: Annotated[int | None, typer.Option(help="As in predict.", rich_help_panel=GENERATION)] = None,
+    top_k: Annotated[
+        int | None,
+        typer.Option(help="Top-k sampling: keep the K most likely tokens.", rich_help_panel=GENERATION),
+    ] = None,
+    top_p: Annotated[
+        float | None,
+        typer.Option(
+            help="Nucleus sampling: keep the most likely tokens with a total probability of P.",
+            rich_help_panel=GENERATION,
+        ),
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Random seed, for reproducible text.", rich_help_panel=GENERATION)
+    ] = None,
 ) -> None:
-    """Answer each row of CSV or JSON Lines on standard input as it arrives."""
+    """Predict on each CSV or JSON Lines row of standard input as it arrives."""
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.tasks.options import PredictOptions
@@ -41,20 +63,20 @@ def stream_rows(
     if decimal not in (None, ".", ","):
         raise UserError(f'--decimal is {quoted(decimal)}, but must be "." or ",".')
     options = PredictOptions(length, temperature, top_k, top_p, None, seed, threshold, beam)
-    console.heed_ctrl_c()
+    console.enable_ctrl_c()
     read = sys.stdin.buffer.read1  # type: ignore[union-attr]
-    shown, answered, bad = console.harmless if sys.stdout.isatty() else str, False, 0
+    sanitize, predicted, bad_rows = console.sanitize if sys.stdout.isatty() else str, False, 0
     for batch in stream(RunFolder.open(run), lambda: read(READ_BYTES), options, max_ids, decimal):
-        console.warnings(batch.notes)
+        console.print_notes(batch.notes)
         for fault in batch.faults:
             console.say(str(fault))
         if batch.text:
             try:
-                print(shown(batch.text), end="", flush=True)
-            except BrokenPipeError:  # the reader has all that it wants
+                print(sanitize(batch.text), end="", flush=True)
+            except BrokenPipeError:  # the reader has closed the pipe
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
                 return
-        answered, bad = answered or bool(batch.text), bad + len(batch.faults)
-    if bad:
-        console.say(f"{counted(bad, 'bad row')} got no answer.")
-        raise typer.Exit(0 if answered else 2)
+        predicted, bad_rows = predicted or bool(batch.text), bad_rows + len(batch.faults)
+    if bad_rows:
+        console.say(f"{counted(bad_rows, 'bad row')} got no prediction.")
+        raise typer.Exit(0 if predicted else 2)

@@ -1,1 +1,1 @@
-"""What a recipe may say: its keys, the layer notation, and each layer's declaration."""
+"""The recipe format: its keys, the layer notation, and each layer's declaration."""

@@ -1,4 +1,4 @@
-"""The kinds of value that a layer takes. Each says what is wrong with a value, if anything is."""
+"""Validators of layer arguments. Each returns what is wrong with a value, or None if it is valid."""
 
 from dataclasses import dataclass
 
@@ -8,26 +8,26 @@ SOFTMAX_ADVICE = "softmax is not needed: end the chain in a bare `dense`, and th
 
 
 @dataclass(frozen=True)
-class Whole:
-    most: int
+class IntUpTo:
+    maximum: int
 
-    def fault(self, value: object) -> str | None:
-        if type(value) is int and 1 <= value <= self.most:
+    def validate(self, value: object) -> str | None:
+        if type(value) is int and 1 <= value <= self.maximum:
             return None
-        return f"must be a whole number from 1 to {self.most:,}, not {quoted(value)}."
+        return f"must be a whole number from 1 to {self.maximum:,}, not {quoted(value)}."
 
 
 @dataclass(frozen=True)
 class Fraction:
-    def fault(self, value: object) -> str | None:
+    def validate(self, value: object) -> str | None:
         if isinstance(value, int | float) and 0 <= value < 1:
             return None
         return f"must be at least 0 and below 1, such as 0.2, not {quoted(value)}."
 
 
 @dataclass(frozen=True)
-class TrueOrFalse:
-    def fault(self, value: object) -> str | None:
+class Boolean:
+    def validate(self, value: object) -> str | None:
         return None if isinstance(value, bool) else f"must be true or false, not {quoted(value)}."
 
 
@@ -35,7 +35,7 @@ class TrueOrFalse:
 class OneOf:
     words: tuple[str, ...]
 
-    def fault(self, value: object) -> str | None:
+    def validate(self, value: object) -> str | None:
         if value in self.words:
             return None
         return f"cannot be {quoted(value)}. {suggestion(str(value), self.words)}"

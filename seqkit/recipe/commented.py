@@ -1,4 +1,4 @@
-"""A recipe as text for a person to read and edit."""
+"""Formats a recipe as YAML with a comment on each key."""
 
 import re
 from collections.abc import Mapping
@@ -9,12 +9,12 @@ from seqkit.recipe.document import NULLS
 
 Entry = tuple[str | int | list[str], str]  # a value, and the comment beside it
 
-WIDEST_ALIGNED = 44
+MAX_ALIGNED_WIDTH = 44
 
 
 def commented_recipe(task: Entry, data: Mapping[str, Entry]) -> str:
     lines = [_line("task", task), ("data:", ""), *(_line(f"  {key}", data[key]) for key in data)]
-    width = max(len(code) for code, _ in lines if len(code) <= WIDEST_ALIGNED)
+    width = max(len(code) for code, _ in lines if len(code) <= MAX_ALIGNED_WIDTH)
     return "".join(f"{code:{width}}  # {comment}\n" if comment else f"{code}\n" for code, comment in lines)
 
 
@@ -36,5 +36,5 @@ def _scalar(value: str | int) -> str:
 
 
 def _is_text(plain: str) -> bool:
-    """Other YAML tools would take `no` for a truth value, and `2019` for a number."""
+    """Returns whether the text needs no quotes. Other YAML tools read `no` and `2019` as non-strings."""
     return plain[0] not in "0123456789" and isinstance(yaml.safe_load(f"[{plain}]")[0], str)

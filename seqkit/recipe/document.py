@@ -1,6 +1,6 @@
-"""YAML read as text, lists and mappings, with the line of every key.
+"""Parses YAML into strings, lists and mappings, with the line of every key.
 
-YAML's own guesses at types are not used, because they turn a column called `no` or `007` into
+YAML's implicit typing is not used, because it turns a column called `no` or `007` into
 something else. Each key's declared type decides what its text means.
 """
 
@@ -15,11 +15,11 @@ from seqkit.decoding import UTF_8, decode, encoding_of
 from seqkit.errors import UserError, quoted
 
 NULLS = ("", "~", "null", "Null", "NULL")
-LARGEST = 200_000  # bytes
+MAX_BYTES = 200_000
 
 _RECIPE_SUFFIXES = {"", ".yaml", ".yml"}
 _TASK_KEY = re.compile(rb"""task["']?\s*:""")
-_WHAT_A_RECIPE_IS = 'A recipe is a short YAML file with "task:" and, under "data:", "train:" and a data file.'
+_RECIPE_HINT = 'A recipe is a short YAML file with "task:" and, under "data:", "train:" and a data file.'
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map")}
 
 
@@ -29,7 +29,7 @@ class Document:
         self.lines: dict[str, int] = {}  # by dotted key
         self._text = text
         self._nodes: dict[str, yaml.Node] = {}
-        self._allowance = 2 * LARGEST  # aliases can make a small file stand for a huge one
+        self._size_budget = 2 * MAX_BYTES  # aliases can make a small file stand for a huge one
         try:
             root = yaml.compose(text, Loader=yaml.BaseLoader)
             self.value: Any = None if root is None else self._read(root, "")
@@ -38,8 +38,8 @@ class Document:
         except RecursionError:
             raise UserError("this is nested too deeply to be a recipe.", file=file) from None
 
-    def in_place(self, key: str) -> str:
-        """The text of a value, or of a list's items with commas between, on the lines where it stands."""
+    def source_text(self, key: str) -> str:
+        """Returns a value's text, or a list's items joined by commas, padded to keep their line numbers."""
         node = self._nodes[key]
         items: list[Any] = node.value if isinstance(node, yaml.SequenceNode) else [node]
         placed, line = [], 0
@@ -57,11 +57,11 @@ class Document:
 
     def _read(self, node: yaml.Node, key: str) -> Any:
         self._nodes[key] = node
-        self._allowance -= 1 + len(node.value)
-        if self._allowance < 0:
+        self._size_budget -= 1 + len(node.value)
+        if self._size_budget < 0:
             raise UserError("its aliases (*name) repeat too much. Write the values out.", file=self.file)
         if node.tag not in _PLAIN_TAGS:
-            raise self._refusal(node, 'YAML tags are not read. Put a value that starts with "!" in quotes.')
+            raise self._error(node, 'YAML tags are not read. Put a value that starts with "!" in quotes.')
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, f"{key}." if key else "")
         if isinstance(node, yaml.SequenceNode):
@@ -73,23 +73,23 @@ class Document:
         values: dict[str, Any] = {}
         for name_node, value_node in node.value:
             if not isinstance(name_node, yaml.ScalarNode):
-                raise self._refusal(name_node, "a key must be a plain name.")
+                raise self._error(name_node, "a key must be a plain name.")
             name = name_node.value
             key = prefix + name
             if name in values:
                 problem = f"{quoted(key)} is repeated from line {self.lines[key]}. Keep one."
-                raise self._refusal(name_node, problem)
-            self._allowance -= len(name)
+                raise self._error(name_node, problem)
+            self._size_budget -= len(name)
             self.lines[key] = name_node.start_mark.line + 1
             values[name] = self._read(value_node, key)
         return values
 
-    def _refusal(self, node: yaml.Node, problem: str) -> UserError:
+    def _error(self, node: yaml.Node, problem: str) -> UserError:
         return UserError(problem, file=self.file, line=node.start_mark.line + 1)
 
     def _syntax_error(self, error: yaml.YAMLError) -> UserError:
         if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
-            return UserError(f"this is not plain text. {_WHAT_A_RECIPE_IS}", file=self.file)
+            return UserError(f"this is not plain text. {_RECIPE_HINT}", file=self.file)
         mark, context = error.problem_mark, error.context or ""
         unclosed = "flow" in context or "quoted" in context
         if error.context_mark and (unclosed or "simple key" in context):
@@ -113,33 +113,33 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    """A recipe file, whose value is a mapping."""
+    """Reads a recipe file, and checks that it holds a mapping."""
     document = Document(_read_text(path).replace("\r\n", "\n"), str(path))
     if document.value is None:
-        raise UserError(f"the recipe is empty. {_WHAT_A_RECIPE_IS}", file=str(path))
+        raise UserError(f"the recipe is empty. {_RECIPE_HINT}", file=str(path))
     if not isinstance(document.value, dict):
-        raise UserError(f'found no "key: value" lines. {_WHAT_A_RECIPE_IS}', file=str(path))
+        raise UserError(f'found no "key: value" lines. {_RECIPE_HINT}', file=str(path))
     return document
 
 
 def _read_text(path: Path) -> str:
-    def refusal(problem: str) -> UserError:
-        return UserError(f"{problem} {_WHAT_A_RECIPE_IS}", file=str(path))
+    def not_a_recipe(problem: str) -> UserError:
+        return UserError(f"{problem} {_RECIPE_HINT}", file=str(path))
 
     try:
         if path.is_dir():
-            raise refusal("this is a folder, not a recipe.")
+            raise not_a_recipe("this is a folder, not a recipe.")
         with path.open("rb") as file:
-            content = file.read(LARGEST + 1)
+            content = file.read(MAX_BYTES + 1)
     except (FileNotFoundError, ValueError):
         raise UserError("there is no such recipe. Check the name and the folder.", file=str(path)) from None
     except OSError as error:
         raise UserError(f"cannot read the recipe: {error.strerror}.", file=str(path)) from None
     if path.suffix.lower() not in _RECIPE_SUFFIXES and not _TASK_KEY.search(content.replace(b"\0", b"")):
-        raise refusal("this looks like a data file, not a recipe.")
-    if len(content) > LARGEST:
-        raise refusal(f"at over {LARGEST // 1000} kB, this is too large to be a recipe.")
+        raise not_a_recipe("this looks like a data file, not a recipe.")
+    if len(content) > MAX_BYTES:
+        raise not_a_recipe(f"at over {MAX_BYTES // 1000} kB, this is too large to be a recipe.")
     try:
         return decode(content, encoding_of(content, otherwise=UTF_8), str(path))
-    except UserError as error:  # whose remedy, data.encoding, is for data
-        raise replace(refusal("this is not UTF-8 text."), line=error.line) from None
+    except UserError as error:  # its remedy, data.encoding, is only for data
+        raise replace(not_a_recipe("this is not UTF-8 text."), line=error.line) from None

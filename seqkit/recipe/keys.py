@@ -21,7 +21,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
     def with_defaults(self, **defaults: Any) -> Self:
-        """A copy in which the keys that the user left unset take these values."""
+        """Returns a copy in which the keys that the user left unset take these values."""
         unset = {key: value for key, value in defaults.items() if key not in self.model_fields_set}
         return self.model_copy(update=unset)
 
@@ -78,7 +78,7 @@ class Data(Section):
 
 
 class Adapter(Section):
-    """What happens to the input before the chain."""
+    """The preprocessing of the input, before the chain."""
 
     scaling: Literal["standard", "window", "none"] = "standard"
     log: Names = []
@@ -99,7 +99,7 @@ class Adapter(Section):
 
 
 class Head(Section):
-    """What happens after the chain."""
+    """The output layer, the loss and the decoding, after the chain."""
 
     loss: Literal["squared", "absolute"] | None = None
     shortcut: bool = False

@@ -5,17 +5,17 @@ from dataclasses import dataclass, fields
 from typing import Annotated, ClassVar, Literal, get_args
 
 from seqkit.errors import UserError
-from seqkit.recipe.arguments import SOFTMAX_ADVICE, Fraction, OneOf, TrueOrFalse, Whole
+from seqkit.recipe.arguments import SOFTMAX_ADVICE, Boolean, Fraction, IntUpTo, OneOf
 
 MAX_LAYERS = 64  # nested ones included
 MAX_DEPTH = 4  # of chains within chains
 MAX_UNITS = 8192
 MAX_MATRIX_UNITS = 256  # training keeps units² numbers for every step of every example in a batch
 
-Size = Annotated[int, Whole(MAX_UNITS)]
-Steps = Annotated[int, Whole(1024)]
+Size = Annotated[int, IntUpTo(MAX_UNITS)]
+Steps = Annotated[int, IntUpTo(1024)]
 Rate = Annotated[float, Fraction()]
-Flag = Annotated[bool, TrueOrFalse()]
+Flag = Annotated[bool, Boolean()]
 Activation = Annotated[str, OneOf(("linear", "relu", "tanh", "sigmoid", "gelu"))]
 Pooling = Literal["last", "mean", "max"]
 
@@ -27,7 +27,7 @@ class Layer:
     changes_length: ClassVar[bool] = False
     mixes_steps: ClassVar[bool] = False
     pools: ClassVar[bool] = False  # it turns the steps of a sequence into one vector
-    always_written: ClassVar[int] = 1  # leading arguments that the notation shows, without their names
+    positional_count: ClassVar[int] = 1  # leading arguments that the notation shows, without their names
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__name__.lower()
@@ -39,13 +39,13 @@ class Layer:
                 continue
             if value == "softmax":
                 raise UserError(SOFTMAX_ADVICE, key="layers")
-            _, kind = get_args(field.type)
-            if fault := kind.fault(value):
-                raise UserError(f"the {field.name} of {self.name} {fault}", key="layers")
+            _, validator = get_args(field.type)
+            if problem := validator.validate(value):
+                raise UserError(f"the {field.name} of {self.name} {problem}", key="layers")
 
     @property
     def shortens(self) -> int:
-        """The steps that it makes into one, short of pooling them all."""
+        """The factor by which it downsamples the steps. Global pooling does not count."""
         return 1
 
     @property
@@ -54,14 +54,14 @@ class Layer:
         return False
 
     def size_on(self, features: int) -> tuple[int, int]:
-        """The features that it gives, and about how many weights it has, before anything is built."""
+        """Returns its output width and approximate number of weights, without building it."""
         return features, 0
 
     def __str__(self) -> str:
         arguments = []
         for position, field in enumerate(fields(self)):
             value = getattr(self, field.name)
-            if position < self.always_written:
+            if position < self.positional_count:
                 arguments.append(str(value))
             elif value != field.default:
                 arguments.append(f"{field.name}={str(value).lower()}")
@@ -149,7 +149,7 @@ class SLstm(Extended):
 
 @dataclass(frozen=True)
 class MLstm(Extended):
-    units: Annotated[int, Whole(MAX_MATRIX_UNITS)]
+    units: Annotated[int, IntUpTo(MAX_MATRIX_UNITS)]
 
     cell = "mlstm"
 
@@ -175,7 +175,7 @@ class Conv(Layer):
     activation: Activation = "relu"
 
     mixes_steps = True
-    always_written = 2
+    positional_count = 2
 
     @property
     def centred(self) -> bool:
@@ -186,8 +186,8 @@ class Conv(Layer):
 
 
 @dataclass(frozen=True)
-class Joining(Layer):
-    """Makes several steps into one."""
+class Downsampling(Layer):
+    """Merges several steps into one."""
 
     sees_future = True
     changes_length = True
@@ -195,24 +195,24 @@ class Joining(Layer):
 
 
 @dataclass(frozen=True)
-class Conv2d(Joining):
-    """Reads steps × features as a plot, through 3 × 3 filters. It halves the height."""
+class Conv2d(Downsampling):
+    """Reads steps × features as an image, through 3 × 3 filters. It halves the height."""
 
-    filters: Annotated[int, Whole(512)]
-    stride: Annotated[int, Whole(3)] = 1  # steps that become one
+    filters: Annotated[int, IntUpTo(512)]
+    stride: Annotated[int, IntUpTo(3)] = 1  # steps that become one
 
-    always_written = 2
+    positional_count = 2
 
     @property
     def shortens(self) -> int:
         return self.stride
 
     def size_on(self, features: int) -> tuple[int, int]:
-        return -(-features // 2) * self.filters, 9 * self.filters  # as the first of its kind
+        return -(-features // 2) * self.filters, 9 * self.filters  # assumes one input channel
 
 
 @dataclass(frozen=True)
-class Patch(Joining):
+class Patch(Downsampling):
     """Joins `size` steps into one, counted back from the newest."""
 
     size: Steps
@@ -226,15 +226,15 @@ class Patch(Joining):
 
 
 @dataclass(frozen=True)
-class Pool(Joining):
+class Pool(Downsampling):
     how: Annotated[Pooling, OneOf(get_args(Pooling))] = "last"
 
     pools = True
 
 
 @dataclass(frozen=True)
-class Attention(Joining):
-    """Pools the steps by learned weights. In a decoder, it sets what it reads of the encoder beside each."""
+class Attention(Downsampling):
+    """Pools the steps by learned weights. In a decoder, it appends the encoder's context to each step."""
 
     pools = True
 
@@ -257,7 +257,7 @@ class Dropout(Layer):
 class Dense(Layer):
     """Without `units` it is the output, which the task sizes."""
 
-    units: Annotated[int | None, Whole(MAX_UNITS)] = None
+    units: Annotated[int | None, IntUpTo(MAX_UNITS)] = None
     activation: Activation = "linear"
 
     def __post_init__(self) -> None:
@@ -282,7 +282,7 @@ class Dense(Layer):
 
 @dataclass(frozen=True)
 class Nested(Layer):
-    """Its arguments are chains. Its own flags say nothing of their layers, so read those by `flattened`."""
+    """Its arguments are chains. Its flags do not cover their layers, so check those with `flattened`."""
 
     chains: tuple[tuple[Layer, ...], ...]
 
@@ -310,13 +310,13 @@ class Residual(Nested):
     def size_on(self, features: int) -> tuple[int, int]:
         width, weights = features, 0
         for layer in self.chains[0]:
-            width, own = layer.size_on(width)
-            weights += own
+            width, layer_weights = layer.size_on(width)
+            weights += layer_weights
         return width, weights + (0 if width == features else features * width)
 
 
 def flattened(*chains: Iterable[Layer]) -> Iterator[Layer]:
-    """Every layer at any depth, in the order of writing."""
+    """Yields every layer at any depth, in the order written."""
     for chain in chains:
         for layer in chain:
             yield layer

@@ -1,4 +1,4 @@
-"""A recipe from a file or a mapping, with `--set` on top, remembering where each key was written."""
+"""Loads a recipe from a file or a mapping, applies `--set`, and records where each key was written."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,18 +16,18 @@ from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import EXAMPLE, format_chain, parse_chain
 from seqkit.recipe.ranges import (
     RANGED_KEYS,
-    Ends,
+    Bounds,
     Range,
     Ranges,
     argument_name,
-    not_searched,
-    only_for_tune,
+    not_tunable_message,
+    parse_bounds,
     range_between,
-    read_ends,
+    tune_only_message,
 )
-from seqkit.recipe.schema import FIELDS, SECTIONS, accepted, names_in, namesakes, unknown_key
+from seqkit.recipe.schema import FIELDS, SECTIONS, accepted_types, keys_named, names_in, unknown_key_message
 from seqkit.recipe.sources import globs_in
-from seqkit.recipe.values import build_recipe, described, interpret
+from seqkit.recipe.values import build_recipe, describe_value, interpret
 
 SET = "--set"
 CHAINS = ("layers", "decoder")
@@ -61,12 +61,12 @@ class RecipeFile:
     recipe: Recipe
     path: Path | None
     origins: Origins
-    ranges: Ranges  # for each, `recipe` has its middle
+    ranges: Ranges  # `recipe` holds the midpoint of each
     globs: dict[str, tuple[str, list[str]]]  # by part: a folder, and the patterns that `recipe` has expanded
 
     @contextmanager
     def locating(self) -> Iterator[None]:
-        """Gives an error that names a key the place where that key was written."""
+        """Adds the file and line of an error's key to the error."""
         with self.origins.locating():
             yield
 
@@ -78,16 +78,16 @@ def load_recipe(
 ) -> RecipeFile:
     if isinstance(source, Mapping):
         path, document = None, None
-        written = _by_dotted_key(source, None, {})
+        written = _flatten_keys(source, None, {})
     else:
         if not isinstance(source, Document):
             # Path's own method raises on an unknown user.
             source = read_document(Path(os.path.expanduser(source)))  # noqa: PTH111
         path, document = Path(source.file), source
-        written = _by_dotted_key(document.value, document.file, document.lines)
+        written = _flatten_keys(document.value, document.file, document.lines)
     origins = Origins(document)
     for override in overrides:
-        changes = _by_dotted_key(_read_override(override), SET, {})
+        changes = _flatten_keys(_parse_override(override), SET, {})
         written.update(changes)
         origins.overridden.update(changes)
 
@@ -101,14 +101,16 @@ def load_recipe(
                 by_layer: list[dict[str, Range]] = []
                 with about(key):
                     values[key] = _chain(key, value, in_file, by_layer if with_ranges else None)
-                for index, own in enumerate(by_layer):
-                    ranges |= {argument_name(key, index, argument): span for argument, span in own.items()}
-            elif {int, float} & set(accepted(key)) and (ends := read_ends(value)):
+                for index, layer_ranges in enumerate(by_layer):
+                    ranges |= {
+                        argument_name(key, index, argument): span for argument, span in layer_ranges.items()
+                    }
+            elif {int, float} & set(accepted_types(key)) and (bounds := parse_bounds(value)):
                 if key not in RANGED_KEYS or not with_ranges:
                     raise UserError(
-                        only_for_tune(value) if key in RANGED_KEYS else not_searched(key), key=key
+                        tune_only_message(value) if key in RANGED_KEYS else not_tunable_message(key), key=key
                     )
-                ranges[key] = _range(key, ends)
+                ranges[key] = _range(key, bounds)
                 values[key] = ranges[key].middle
             else:
                 folder = path.parent if path and in_file else Path()
@@ -119,7 +121,7 @@ def load_recipe(
 
 
 def dump_recipe(recipe: Recipe) -> str:
-    """YAML with every key that is set, which `load_recipe` reads back."""
+    """Returns YAML with every key that is set, which `load_recipe` reads back."""
     values = recipe.model_dump(mode="json", exclude_unset=True)
     return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=float("inf"))
 
@@ -136,23 +138,22 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, style if value.isprintable() else '"')
 
 
-def _by_dotted_key(
+def _flatten_keys(
     content: Mapping[str, Any], file: str | None, lines: Mapping[str, int], prefix: str = ""
 ) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for name, value in content.items():
         key = f"{prefix}{name}"
         if key not in FIELDS:
-            raise UserError(unknown_key(key), file, lines.get(key))
+            raise UserError(unknown_key_message(key), file, lines.get(key))
         if key not in SECTIONS:
             inner = {key: value}
         elif value is None or isinstance(value, Mapping):
-            inner = _by_dotted_key(value or {}, file, lines, f"{key}.")
+            inner = _flatten_keys(value or {}, file, lines, f"{key}.")
         else:
-            expected = (
-                f"expected keys under it ({listed(names_in(key), most=4)}), but found {described(value)}."
-            )
-            advice = "".join(f" Did you mean {quoted(other)}?" for other in namesakes(key)[:1])
+            names = listed(names_in(key), most=4)
+            expected = f"expected keys under it ({names}), but found {describe_value(value)}."
+            advice = "".join(f" Did you mean {quoted(other)}?" for other in keys_named(key)[:1])
             raise UserError(expected + advice, file, lines.get(key), key=key)
         for repeated in inner.keys() & found.keys():
             raise UserError(f"{quoted(repeated)} is given twice. Keep one.", file, lines.get(repeated))
@@ -160,7 +161,7 @@ def _by_dotted_key(
     return found
 
 
-def _read_override(override: str) -> dict[str, Any]:
+def _parse_override(override: str) -> dict[str, Any]:
     key, equals, text = (part.strip() for part in override.partition("="))
     if not key or not equals:
         raise UserError(
@@ -174,11 +175,11 @@ def _read_override(override: str) -> dict[str, Any]:
         raise UserError(error.problem, file=SET, key=key) from None
 
 
-def _range(key: str, ends: Ends) -> Range:
-    for end in ends:  # a key refuses an end as it would any value
+def _range(key: str, bounds: Bounds) -> Range:
+    for end in bounds:  # each bound must be a valid value of the key
         build_recipe({"task": "", "data.train": Path(), key: end})
     try:
-        return range_between(ends, whole=int in accepted(key), share=key == "head.smoothing")
+        return range_between(bounds, whole=int in accepted_types(key), share=key == "head.smoothing")
     except UserError as error:
         raise UserError(error.problem, key=key) from None
 
@@ -187,11 +188,13 @@ def _chain(key: str, value: Any, document: Document | None, ranges: list[dict[st
     items = value if isinstance(value, list | tuple) else [value]
     for item in items:
         if not isinstance(item, str):
-            raise UserError(f"expected layers such as {EXAMPLE}, but found {described(item)}.", key="layers")
+            raise UserError(
+                f"expected layers such as {EXAMPLE}, but found {describe_value(item)}.", key="layers"
+            )
     if document is None:
-        # Commas also mend `[conv(64, 3), dense]`, which YAML splits inside the brackets.
+        # Commas also repair `[conv(64, 3), dense]`, which YAML splits inside the brackets.
         return format_chain(parse_chain(",".join(items), ranges))
     try:
-        return format_chain(parse_chain(document.in_place(key), ranges))
+        return format_chain(parse_chain(document.source_text(key), ranges))
     except UserError as error:
         raise UserError(error.problem, document.file, error.line or document.lines[key]) from None

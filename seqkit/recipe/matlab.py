@@ -1,4 +1,4 @@
-"""A pasted MATLAB layer array, read as the chain that builds the same network."""
+"""Parses a pasted MATLAB layer array into the chain that builds the same network."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Any
 
 from seqkit.errors import UserError, listed, quoted, suggestion
 from seqkit.notes import note
-from seqkit.recipe.calls import STRING, Call, Piece, read_call, unquoted, without_comments
+from seqkit.recipe.calls import STRING, Call, Fragment, parse_call, unquoted, without_comments
 from seqkit.recipe.layers import BiLstm, Classic, Dense, Dropout, Gru, Layer, Lstm
 from seqkit.recipe.numerals import number_or_text
 
@@ -39,13 +39,13 @@ def is_matlab(text: str) -> bool:
 
 
 def parse_matlab(text: str) -> list[Layer]:
-    """The task sizes the input and the output, and decides between a last step and a sequence."""
+    """Returns the layers, leaving the input size, the output size and the output mode to the task."""
     layers: list[Layer] = []
     elements = list(_elements(text))
     names = [name for name, _, _ in elements]
     for position, (name, call, variables) in enumerate(elements):
         before, after = names[:position], names[position + 1 :]
-        with call.piece.blamed():
+        with call.fragment.locating_errors():
             options = _options(name, call, variables)
             _check_place(name, before, after, options)
             if name in _RECURRENT:
@@ -61,7 +61,7 @@ def parse_matlab(text: str) -> list[Layer]:
 
 
 def _elements(text: str) -> Iterator[tuple[str, Call, Variables]]:
-    """Each layer of the paste, with the variables that were assigned before it."""
+    """Yields each pasted layer, with the variables that were assigned before it."""
     variables: Variables = {}
     closed = False
     for statement in without_comments(text, _COMMENT).split(r"[;,\n]"):
@@ -73,27 +73,25 @@ def _elements(text: str) -> Iterator[tuple[str, Call, Variables]]:
             variables = {**variables, assignment[1]: variables.get(value.text, value.text)}
             continue
         if closed:
-            raise statement.refusal(
-                f"{quoted(statement.text)} follows the layer array. Paste one array alone."
-            )
+            raise statement.error(f"{quoted(statement.text)} follows the layer array. Paste one array alone.")
         closed = value.text.startswith("[") and value.text.endswith("]")
-        for piece in (value.part(1, -1) if closed else value).split(r"[;,]|\s(?![\s(])"):
-            call = _call(piece)
+        for fragment in (value.part(1, -1) if closed else value).split(r"[;,]|\s(?![\s(])"):
+            call = _call(fragment)
             yield _NAMES[call.name.lower()], call, variables
 
 
-def _call(piece: Piece) -> Call:
-    call = read_call(piece)
+def _call(fragment: Fragment) -> Call:
+    call = parse_call(fragment)
     if call is None:
-        raise piece.refusal(
-            f"cannot read {quoted(piece.text)} as a MATLAB layer. Paste the layer array alone."
+        raise fragment.error(
+            f"cannot read {quoted(fragment.text)} as a MATLAB layer. Paste the layer array alone."
         )
     if call.name.lower() not in _NAMES:
-        # Without the ending that they share, every name would look like every other.
+        # Strip the shared suffix, or every name would be a close match.
         stem = call.name.lower().removesuffix("layer")
         advice = suggestion(stem, [name.removesuffix("Layer") for name in _NAMES.values()])
         advice = re.sub(r'"(\w+)"', r'"\1Layer"', advice)
-        raise piece.refusal(f"{quoted(call.name)} is not a MATLAB layer that seqkit builds. {advice}")
+        raise fragment.error(f"{quoted(call.name)} is not a MATLAB layer that seqkit builds. {advice}")
     return call
 
 
@@ -134,7 +132,7 @@ def _has_size(name: str, call: Call) -> bool:
 
 
 def _number(name: str, call: Call, variables: Variables, default: float | None = None) -> Any:
-    """The layer's first argument. The layer's own declaration checks its type and range."""
+    """Returns the layer's first argument. The layer's own declaration checks its type and range."""
     if not _has_size(name, call):
         if default is None:
             raise UserError(f"{name} needs a size, as in {name}(100).")

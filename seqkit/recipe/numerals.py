@@ -1,4 +1,4 @@
-"""Numbers as people write them, `1e-3` included, which YAML 1.1 takes for a word."""
+"""Parses numbers, including `1e-3`, which YAML 1.1 reads as a string."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A range such as `32..256` in place of a number, which only `seqkit tune` reads."""
+"""A search range such as `32..256` in place of a number, which only `seqkit tune` reads."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ RANGED_KEYS = (
     "head.smoothing",
 )
 
-Ends = tuple[float, float]
+Bounds = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,14 @@ class Range:
     low: float
     high: float
     whole: bool
-    log: bool  # whether doubling is the same step anywhere in it
+    log: bool  # whether it is sampled on a log scale
 
     @property
     def middle(self) -> float:
         return self.tidied(math.sqrt(self.low * self.high) if self.log else (self.low + self.high) / 2)
 
     def tidied(self, value: float) -> float:
-        """As someone would write it in a recipe."""
+        """Rounds to an integer or to three significant digits, within the range."""
         return min(max(round(value) if self.whole else float(f"{value:.3g}"), self.low), self.high)
 
 
@@ -35,32 +35,32 @@ Ranges = dict[str, Range]  # by dotted key, or by a name from `argument_name`
 
 
 def argument_name(chain: str, index: int, argument: str) -> str:
-    """`layers.1.units` is the units of the first layer. Nested layers count in the order of writing."""
+    """Returns a name such as `layers.1.units`. Nested layers are numbered in the order written."""
     return f"{chain}.{index + 1}.{argument}"
 
 
-def read_ends(value: object) -> Ends | None:
-    """None for anything but two numbers with `..` between them."""
+def parse_bounds(value: object) -> Bounds | None:
+    """Returns the bounds of `LOW..HIGH`, or None for any other value."""
     if not isinstance(value, str):
         return None
     low, _, high = (number_or_text(part.strip()) for part in value.partition(".."))
     return None if isinstance(low, str) or isinstance(high, str) else (low, high)
 
 
-def range_between(ends: Ends, *, whole: bool, share: bool) -> Range:
-    """Each end is a valid value. A share, such as a dropout rate, is never on a scale of ratios."""
-    low, high = ends
+def range_between(bounds: Bounds, *, whole: bool, share: bool) -> Range:
+    """Builds a range from valid bounds. A share, such as a dropout rate, is never on a log scale."""
+    low, high = bounds
     if low >= high:
         raise UserError(f"a range goes from a lower number to a higher, but this is {low:g}..{high:g}.")
     kind = int if whole else float
     return Range(kind(low), kind(high), whole, log=low > 0 and not share)
 
 
-def only_for_tune(text: str) -> str:
+def tune_only_message(text: str) -> str:
     return f"{quoted(text)} is a range. Search it with `seqkit tune`, or write one number."
 
 
-def not_searched(key: str) -> str:
+def not_tunable_message(key: str) -> str:
     shapes_data = key.startswith(("data.", "adapter."))
     reason = ", since `seqkit tune` prepares the data once for all trials" if shapes_data else ""
     return (

@@ -28,8 +28,8 @@ FIELDS = dict(_fields(Recipe))
 SECTIONS = [key for key, field in FIELDS.items() if _model(field)]
 
 
-def accepted(key: str) -> list[Any]:
-    """The types (`int`, `list`, `NoneType`) and the literal words that a key takes."""
+def accepted_types(key: str) -> list[Any]:
+    """Returns the types (`int`, `list`, `NoneType`) and the literal words that a key takes."""
     return _alternatives(FIELDS[key].annotation)
 
 
@@ -46,28 +46,28 @@ def names_in(section: str) -> list[str]:
     return [name for parent, _, name in (key.rpartition(".") for key in FIELDS) if parent == section]
 
 
-def namesakes(name: str) -> list[str]:
-    """The keys with this name, in any section."""
+def keys_named(name: str) -> list[str]:
+    """Returns the keys with this name, in any section."""
     return [key for key in FIELDS if key.rpartition(".")[2] == name and key not in SECTIONS]
 
 
-def unknown_key(key: str) -> str:
+def unknown_key_message(key: str) -> str:
     """Says which key was probably meant, or where this one belongs."""
     section, _, name = key.rpartition(".")
     problem = f"unknown key {quoted(key)}."
     if section and section not in SECTIONS:
         return f"{problem} {suggestion(key, FIELDS)}"
-    if name in SECTIONS and not namesakes(name):
+    if name in SECTIONS and not keys_named(name):
         return f"{problem} It belongs at the top level, with no indent."
-    if homes := namesakes(name):
-        return f"{problem} It belongs {' or '.join(map(_home, homes))}."
-    everywhere = [key.rpartition(".")[2] for key in FIELDS]
-    for nearest in get_close_matches(name.lower(), everywhere, n=1, cutoff=0.75):
-        if nearest not in names_in(section) and namesakes(nearest):
-            return f"{problem} Did you mean {quoted(nearest)}, {_home(namesakes(nearest)[0])}?"
+    if matches := keys_named(name):
+        return f"{problem} It belongs {' or '.join(map(_describe_location, matches))}."
+    all_names = [key.rpartition(".")[2] for key in FIELDS]
+    for nearest in get_close_matches(name.lower(), all_names, n=1, cutoff=0.75):
+        if nearest not in names_in(section) and keys_named(nearest):
+            return f"{problem} Did you mean {quoted(nearest)}, {_describe_location(keys_named(nearest)[0])}?"
     return f"{problem} {suggestion(name, names_in(section))}"
 
 
-def _home(key: str) -> str:
+def _describe_location(key: str) -> str:
     section = key.rpartition(".")[0]
     return f"under {quoted(section)} ({key})" if section else "at the top level, with no indent"

@@ -1,4 +1,4 @@
-"""What `data.train`, `data.validation` and `data.test` may name."""
+"""The data sources of `data.train`, `data.validation` and `data.test`."""
 
 import glob
 import re
@@ -16,7 +16,7 @@ _GLOB = re.compile(r"[*?[]")
 
 
 class InMemory(BaseModel):
-    """A frame or an array that stands for a file. A run's recipe keeps only the fact."""
+    """A frame or an array that stands for a file. A run's recipe keeps only a placeholder."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -26,11 +26,11 @@ class InMemory(BaseModel):
         return isinstance(other, InMemory) and other.content is self.content
 
 
-def _written(files: Any, usual: SerializerFunctionWrapHandler) -> Any:
-    return "data that was given in Python" if isinstance(files, InMemory) else usual(files)
+def _serialize_files(files: Any, default: SerializerFunctionWrapHandler) -> Any:
+    return "data that was given in Python" if isinstance(files, InMemory) else default(files)
 
 
-Files = Annotated[Path | list[Path] | InMemory, WrapSerializer(_written)]
+Files = Annotated[Path | list[Path] | InMemory, WrapSerializer(_serialize_files)]
 
 
 class Pair(BaseModel):
@@ -44,7 +44,7 @@ Source = Files | Pair
 
 
 def paths_in(source: Source | float) -> list[Path]:
-    """Every path as it is read, `#NAME` included. A share or a count has none."""
+    """Returns every path, `#NAME` included. A share or a count has none."""
     if isinstance(source, Pair):
         return paths_in(source.inputs) + paths_in(source.target)
     if isinstance(source, Path):
@@ -53,7 +53,7 @@ def paths_in(source: Source | float) -> list[Path]:
 
 
 def each_in(files: Files) -> list[object]:
-    """Whatever is to be read."""
+    """Returns the paths to read, or the in-memory data."""
     return [files.content] if isinstance(files, InMemory) else list(paths_in(files))
 
 
@@ -67,7 +67,7 @@ def without_part(path: Path) -> Path:
 
 
 def source_of(key: str, value: Any, folder: Path) -> Source:
-    """Globs are expanded here, so that a run's recipe names the very files that it was trained on."""
+    """Parses a source and expands its globs, so that a run's recipe names its exact training files."""
     if not isinstance(value, Mapping):
         return _files(key, value, folder)
     if set(value) != {"inputs", "target"}:
@@ -77,19 +77,19 @@ def source_of(key: str, value: Any, folder: Path) -> Source:
 
 
 def globs_in(value: Any) -> list[str]:
-    """The paths as they are written, if any of them is a glob."""
+    """Returns the paths as written, if any of them is a glob."""
     names = value if isinstance(value, list | tuple) else [value]
     names = [str(name) for name in names if isinstance(name, str | PathLike)]
     return names if any(map(_GLOB.search, names)) else []
 
 
 def would_match(file: Path, pattern: Path, folder: Path) -> bool:
-    """Whether the glob would find the file, which need not exist yet."""
+    """Returns whether the glob would find the file, which need not exist yet."""
     pattern = without_part(pattern.expanduser())
     parents = glob.glob(str(pattern.parent), root_dir=folder, recursive=True)  # noqa: PTH207
     parents += ["."] if pattern.parent == Path("**") else []  # which glob leaves out
-    is_beside = file.parent.resolve() in {(folder / parent).resolve() for parent in parents}
-    return is_beside and fnmatch(file.name, pattern.name)
+    in_folder = file.parent.resolve() in {(folder / parent).resolve() for parent in parents}
+    return in_folder and fnmatch(file.name, pattern.name)
 
 
 def _files(key: str, value: Any, folder: Path) -> Files:
@@ -101,7 +101,7 @@ def _files(key: str, value: Any, folder: Path) -> Files:
     paths = []
     for name in names:
         try:
-            for path in _matches(Path(name).expanduser(), folder):
+            for path in _expand_glob(Path(name).expanduser(), folder):
                 paths.append(path.parent.resolve() / path.name)  # a link's own name tells its format
         except (OSError, RuntimeError, ValueError):
             raise UserError(f"cannot follow the path {quoted(name)}. Check its spelling.", key=key) from None
@@ -110,12 +110,12 @@ def _files(key: str, value: Any, folder: Path) -> Files:
 
 
 def by_numbers(name: str) -> str:
-    """A key that sorts 2 before 10."""
+    """Returns a natural sort key, which puts 2 before 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
-def _matches(pattern: Path, folder: Path) -> list[Path]:
-    """In the order of their numbers (2 before 10). A pattern that matches nothing stands for itself."""
+def _expand_glob(pattern: Path, folder: Path) -> list[Path]:
+    """Returns the matches in natural order. A pattern that matches nothing stands for itself."""
     file = without_part(folder / pattern)
     if file.exists() or not _GLOB.search(str(pattern)):
         return [folder / pattern]

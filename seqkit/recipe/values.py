@@ -1,4 +1,4 @@
-"""From what was written to what each key means, with a plain refusal when it means nothing."""
+"""Converts written values to the types of their keys, with a readable error for an invalid one."""
 
 from collections.abc import Mapping
 from numbers import Integral, Real
@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from seqkit.errors import UserError, quoted, suggestion
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.numerals import number_or_text
-from seqkit.recipe.schema import FIELDS, SECTIONS, accepted
+from seqkit.recipe.schema import FIELDS, SECTIONS, accepted_types
 from seqkit.recipe.sources import is_in_memory, source_of
 
 _KINDS = {
@@ -28,8 +28,8 @@ _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
 def interpret(key: str, value: Any, folder: Path) -> Any:
-    """The value in the type that its key declares. A path is relative to `folder`."""
-    kinds = accepted(key)
+    """Converts the value to the type that its key declares. A path is relative to `folder`."""
+    kinds = accepted_types(key)
     takes_number = int in kinds or float in kinds
     if (isinstance(value, bool) and bool not in kinds) or (value is None and NoneType not in kinds):
         raise _unexpected(key, value)
@@ -45,7 +45,7 @@ def interpret(key: str, value: Any, folder: Path) -> Any:
     if isinstance(value, str) and (key == "task" or value.lower() in kinds):
         return value.lower()
     if Path in kinds and takes_number and (isinstance(value, Real) or _is_percentage(value)):
-        return _cut(key, value)
+        return _holdout_size(key, value)
     if Path in kinds and isinstance(value, str | PathLike):
         if not str(value).strip():
             raise _unexpected(key, None)
@@ -54,7 +54,7 @@ def interpret(key: str, value: Any, folder: Path) -> Any:
 
 
 def build_recipe(values: Mapping[str, Any]) -> Recipe:
-    """From interpreted values by dotted key."""
+    """Builds and validates a recipe from interpreted values by dotted key."""
     # A required section starts empty, so that what is reported as missing is a key inside it.
     required: dict[str, Any] = {key: {} for key in SECTIONS if FIELDS[key].is_required()}
     nested: dict[str, Any] = {}
@@ -67,10 +67,10 @@ def build_recipe(values: Mapping[str, Any]) -> Recipe:
     try:
         return Recipe.model_validate(nested)
     except ValidationError as error:
-        raise _in_plain_words(error, values) from None
+        raise _to_user_error(error, values) from None
 
 
-def described(value: Any) -> str:
+def describe_value(value: Any) -> str:
     if isinstance(value, Mapping):
         return "a section of keys"
     if isinstance(value, list | tuple):
@@ -84,8 +84,8 @@ def _is_percentage(value: Any) -> bool:
     return isinstance(value, str) and value.endswith("%")
 
 
-def _cut(key: str, value: Any) -> int | float:
-    """How much of the training data to hold out."""
+def _holdout_size(key: str, value: Any) -> int | float:
+    """Returns the count or the share of the training data to hold out."""
     if value == 0 or (isinstance(value, Integral) and int(value) > 0):
         return int(value)
     if isinstance(value, Real) and 0 < float(value) < 1:
@@ -94,7 +94,7 @@ def _cut(key: str, value: Any) -> int | float:
 
 
 def _unexpected(key: str, value: Any) -> UserError:
-    kinds = accepted(key)
+    kinds = accepted_types(key)
     words = [kind for kind in kinds if isinstance(kind, str)]
     if words and isinstance(value, str):
         return UserError(f"{quoted(value)} is not a choice here. {suggestion(value, words)}", key=key)
@@ -104,13 +104,13 @@ def _unexpected(key: str, value: Any) -> UserError:
         expected = _KINDS[Path]
     else:
         expected = " or ".join(_KINDS.get(kind) or quoted(kind) for kind in kinds)
-    found = described(value)
+    found = describe_value(value)
     if list in kinds and isinstance(value, list):
         found = "a list with something else in it (put an unusual name in quotes)"
     return UserError(f"expected {expected}, but found {found}.", key=key)
 
 
-def _in_plain_words(error: ValidationError, values: Mapping[str, Any]) -> UserError:
+def _to_user_error(error: ValidationError, values: Mapping[str, Any]) -> UserError:
     details = error.errors()[0]
     places = [".".join(map(str, details["loc"][:end])) for end in range(len(details["loc"]), 0, -1)]
     key = next((place for place in places if place in FIELDS), None)
@@ -121,5 +121,7 @@ def _in_plain_words(error: ValidationError, values: Mapping[str, Any]) -> UserEr
         return UserError(str(context.get("error", details["msg"])), key=key)
     for bound, phrase in _BOUNDS.items():
         if bound in context:
-            return UserError(f"must be {phrase} {context[bound]:g}, not {described(values[key])}.", key=key)
+            return UserError(
+                f"must be {phrase} {context[bound]:g}, not {describe_value(values[key])}.", key=key
+            )
     return _unexpected(key, values[key])

@@ -1,4 +1,4 @@
-"""Each kind of chart on a matplotlib axes."""
+"""Draws each kind of chart on a matplotlib axes."""
 
 from itertools import cycle
 from typing import Any
@@ -15,17 +15,17 @@ BLUE, ORANGE, GREEN, PURPLE, RED, GREY, INK = (
     "#2166ac", "#d97706", "#1b8a6b", "#8e5bb5", "#c62828", "#7b8591", "#1f2933",
 )  # fmt: skip
 AMBER = "#fde3b0"
-LONGEST_TICK = 16
-FEW_POINTS = 15  # a line shows each of so few
-MAX_WRITTEN = 12  # columns of a matrix whose counts still fit their cells
+MAX_TICK_WIDTH = 16
+MAX_MARKED_POINTS = 15  # a line with no more points than this gets markers
+MAX_ANNOTATED_COLUMNS = 12  # columns of a matrix whose counts still fit their cells
 
 
 def chart_height(chart: Chart) -> float:
-    """In inches."""
+    """Returns the height in inches."""
     if isinstance(chart, Bars):
         return 0.8 + 0.26 * len(chart.names)
     if isinstance(chart, Matrix):
-        return max(2.4, 0.2 * len(chart.rows)) + 0.6 + 0.09 * _upright(chart)
+        return max(2.4, 0.2 * len(chart.rows)) + 0.6 + 0.09 * _rotated_label_width(chart)
     return 3.0
 
 
@@ -49,9 +49,9 @@ def _lines(chart: Lines, axes: Axes) -> None:
     legend: dict[str, Any] = {}
     for line in chart.lines:
         colour = GREY if line.muted else colours[line.name]
-        few = len(line.x) <= (1 if line.band else FEW_POINTS)
+        marked = len(line.x) <= (1 if line.band else MAX_MARKED_POINTS)
         [legend[line.name]] = axes.plot(
-            line.x, line.y, color=colour, lw=1 if line.muted else 1.5, marker="o" if few else "", ms=2.5
+            line.x, line.y, color=colour, lw=1 if line.muted else 1.5, marker="o" if marked else "", ms=2.5
         )
         if line.band and len(line.x) == 1:  # an area would have no width
             axes.vlines(line.x, *line.band, color=colour, alpha=0.3, lw=5)
@@ -77,13 +77,15 @@ def _lines(chart: Lines, axes: Axes) -> None:
 
 
 def _bars(chart: Bars, axes: Axes) -> None:
-    places = np.arange(len(chart.names))
-    bars = axes.barh(places, chart.values, 0.7, color=[BLUE if one >= 0 else ORANGE for one in chart.values])
-    axes.bar_label(
-        bars, [f"{one:,.0f}" if abs(one) >= 100 else f"{one:.3g}" for one in chart.values], padding=3
+    positions = np.arange(len(chart.names))
+    bars = axes.barh(
+        positions, chart.values, 0.7, color=[BLUE if value >= 0 else ORANGE for value in chart.values]
     )
-    axes.set_yticks(places, [label(name, 22) for name in chart.names])
-    axes.set(xlabel=label(chart.value_label), ylim=(len(places) - 0.4, -0.6))
+    axes.bar_label(
+        bars, [f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in chart.values], padding=3
+    )
+    axes.set_yticks(positions, [label(name, 22) for name in chart.names])
+    axes.set(xlabel=label(chart.value_label), ylim=(len(positions) - 0.4, -0.6))
     axes.locator_params(axis="x", nbins=5)
     axes.margins(x=0.2)
 
@@ -103,21 +105,21 @@ def _matrix(chart: Matrix, axes: Axes) -> None:
     shares = values / np.maximum(values.sum(axis=1, keepdims=True), 1e-30)
     counts = values.dtype.kind in "iu"
     axes.imshow(shares, "Blues", vmin=0, vmax=1 if counts else None, aspect="auto", interpolation="none")
-    axes.set_yticks(range(len(chart.rows)), [label(name, LONGEST_TICK) for name in chart.rows])
-    if names := [label(name, LONGEST_TICK) for name in chart.columns]:
-        axes.set_xticks(range(len(names)), names, rotation=90 if _upright(chart) else 0)
+    axes.set_yticks(range(len(chart.rows)), [label(name, MAX_TICK_WIDTH) for name in chart.rows])
+    if names := [label(name, MAX_TICK_WIDTH) for name in chart.columns]:
+        axes.set_xticks(range(len(names)), names, rotation=90 if _rotated_label_width(chart) else 0)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    if counts and values.shape[1] <= MAX_WRITTEN:
+    if counts and values.shape[1] <= MAX_ANNOTATED_COLUMNS:
         size = min(11, 260 / values.shape[1] / len(str(values.max())))
         for row, column in np.argwhere(values):
             colour = "white" if shares[row, column] > 0.55 else INK
             axes.text(column, row, str(values[row, column]), c=colour, size=size, ha="center", va="center")
 
 
-def _upright(chart: Matrix) -> int:
-    """The length of the columns' names if they must stand upright to fit, and otherwise 0."""
-    longest = min(max(map(width, chart.columns), default=0), LONGEST_TICK)
+def _rotated_label_width(chart: Matrix) -> int:
+    """Returns the width of the column labels if they must be rotated to fit, and otherwise 0."""
+    longest = min(max(map(width, chart.columns), default=0), MAX_TICK_WIDTH)
     return longest if longest > 1 and len(chart.columns) * (longest + 1) > 36 else 0

@@ -1,4 +1,4 @@
-"""`report.html`: one file, with no script and nothing to fetch."""
+"""`report.html`: one file, with no script and no external resource."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from seqkit.tasks.plots.held_out import thinned
 from seqkit.tasks.plots.kinds import Lines, Marks, Plot, Texts, Tokens
 from seqkit.training.progress import Epoch
 
-LONGEST_WORD = 16  # that a table keeps whole
+MAX_UNBROKEN_WORD = 16  # a table cell may wrap inside a longer word
 MAX_COLUMNS = 40
 MAX_RECIPE_LINES = 200
 
@@ -24,11 +24,11 @@ class Page:
     name: str
     verdict: str
     scores: Mapping[str, Any]  # as in `metrics.json`
-    figures: Sequence[tuple[str, str, str]]  # each metric, with the network's and the baseline's, as printed
+    figures: Sequence[tuple[str, str, str]]  # each metric, with the formatted network and baseline scores
     training: Mapping[str, Any]  # as in `run.json`
     history: Sequence[Epoch]
     plots: Sequence[Plot]
-    understood: Mapping[str, Any]  # as `check` gives it
+    summary: Mapping[str, Any]  # as in `check --json`
     recipe: str
 
 
@@ -44,9 +44,9 @@ def render(page: Page) -> str:
     # matplotlib escapes the text that it puts into an SVG.
     environment.filters.update(svg=lambda chart: Markup(as_svg(chart)), label=label, count="{:,}".format)
     environment.tests.update(
-        texts=lambda one: isinstance(one, Texts), tokens=lambda one: isinstance(one, Tokens)
+        texts=lambda plot: isinstance(plot, Texts), tokens=lambda plot: isinstance(plot, Tokens)
     )
-    environment.tests["unwieldy"] = lambda text: any(len(word) > LONGEST_WORD for word in text.split())
+    environment.tests["breakable"] = lambda text: any(len(word) > MAX_UNBROKEN_WORD for word in text.split())
     return environment.get_template("report.html").render(
         vars(page),
         curves=learning_curves(page.history, page.training),
@@ -57,14 +57,14 @@ def render(page: Page) -> str:
 
 def learning_curves(history: Sequence[Epoch], training: Mapping[str, Any]) -> Lines:
     numbers = np.array([epoch.number for epoch in history])
-    losses, held_out = np.array([(epoch.loss, epoch.validation_loss) for epoch in history], float).T
+    losses, validation_losses = np.array([(epoch.loss, epoch.validation_loss) for epoch in history], float).T
     count, kept = training["epochs"], numbers == training["kept_epoch"]
     lines = [thinned("training", numbers[:count], losses[:count])]
-    if validated := np.isfinite(held_out).any():
-        lines.append(thinned("validation", numbers[:count], held_out[:count]))
+    if validated := np.isfinite(validation_losses).any():
+        lines.append(thinned("validation", numbers[:count], validation_losses[:count]))
     caption = f"Training {training['stopped']}, and kept epoch {training['kept_epoch']:,} of {count:,}."
-    if more := training["last_fit_epochs"]:
+    if extra_epochs := training["last_fit_epochs"]:
         lines.append(thinned("last fit", numbers[count:], losses[count:], muted=True))
-        caption += f" The last fit went on from there for {more:,} more, with held-out rows added."
-    mark = Marks("kept", numbers[kept], (held_out if validated else losses)[kept], hollow=True)
+        caption += f" The last fit continued from there for {extra_epochs:,} more, with held-out rows added."
+    mark = Marks("kept", numbers[kept], (validation_losses if validated else losses)[kept], hollow=True)
     return Lines("Learning curves", "epoch", "loss", lines, [mark], caption)

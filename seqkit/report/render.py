@@ -1,4 +1,4 @@
-"""Plots as SVG for the page, and as a PNG or SVG file. Importing this loads matplotlib."""
+"""Renders plots as inline SVG for the report, or to a PNG or SVG file. Importing this loads matplotlib."""
 
 import re
 import textwrap
@@ -25,9 +25,15 @@ from seqkit.tasks.plots.kinds import Chart
 
 SUFFIXES = (".png", ".svg")
 SIGNATURE = "Drawn by seqkit"
-PAGE_INCHES, FILE_INCHES = 4.5, 7.7  # wide; a chart of the page must be legible on a phone
-LINE_INCHES = 0.2  # of a caption
-WIDE_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI")
+PAGE_INCHES, FILE_INCHES = 4.5, 7.7  # widths; a chart in the report must be legible on a phone
+LINE_INCHES = 0.2  # the height of a caption line
+FALLBACK_FONTS = (
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Nirmala UI",
+)
 STYLE = {
     "svg.fonttype": "none",  # text stays text, so the viewer's fonts show any script
     "svg.hashsalt": "seqkit",
@@ -47,7 +53,7 @@ STYLE = {
     "text.color": INK,
     **dict.fromkeys(("axes.labelcolor", "xtick.color", "ytick.color"), "#52606d"),
 }
-_settings = Lock()
+_rc_lock = Lock()
 
 
 def check_plot_path(path: Path) -> None:
@@ -59,16 +65,17 @@ def check_plot_path(path: Path) -> None:
 
 
 def is_ours(path: Path) -> bool:
+    """Returns whether seqkit drew this file."""
     with path.open("rb") as file:
         return SIGNATURE.encode() in file.read(2048)
 
 
 def save(plots: Sequence[Chart], path: Path) -> None:
-    """One below the other. Leaves either the whole new file or whatever was there before."""
+    """Stacks the plots vertically, and writes the file atomically."""
     check_plot_path(path)
     as_png, content = path.suffix.lower() == ".png", BytesIO()
-    with _styled() as complaints:
-        figure = _sheet(plots)
+    with _styled() as caught:
+        figure = _stacked_figure(plots)
         if as_png:
             _add_fonts(figure)
             FigureCanvasAgg(figure).print_figure(
@@ -76,14 +83,14 @@ def save(plots: Sequence[Chart], path: Path) -> None:
             )
         else:
             _write_svg(figure, content, SIGNATURE)
-    if as_png and any("Glyph" in str(complaint.message) for complaint in complaints):
+    if as_png and any("Glyph" in str(warning.message) for warning in caught):
         note("no font was found for some letters, which show as boxes. An SVG file keeps them.", path)
     with replacing(path) as file:
         file.write(content.getvalue())
 
 
 def as_svg(chart: Chart) -> str:
-    """An element for a page, without the title and the caption."""
+    """Returns an inline `<svg>` element, without the title and the caption."""
     content = BytesIO()
     with _styled():
         figure = Figure((PAGE_INCHES, chart_height(chart)), layout="constrained")
@@ -93,16 +100,18 @@ def as_svg(chart: Chart) -> str:
     return re.sub(r"\n +", "\n", svg[svg.index("<svg") :])
 
 
-def _sheet(plots: Sequence[Chart]) -> Figure:
+def _stacked_figure(plots: Sequence[Chart]) -> Figure:
     captions = [textwrap.wrap(printable(plot.caption), 105) for plot in plots]
-    heights = [chart_height(plot) + 0.6 + LINE_INCHES * len(captions[at]) for at, plot in enumerate(plots)]
+    heights = [
+        chart_height(plot) + 0.6 + LINE_INCHES * len(captions[index]) for index, plot in enumerate(plots)
+    ]
     figure = Figure((FILE_INCHES, sum(heights)))
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.07)
     panels = figure.subfigures(len(plots), squeeze=False, height_ratios=heights)[:, 0]
-    for at, (plot, panel) in enumerate(zip(plots, panels, strict=True)):
+    for index, (plot, panel) in enumerate(zip(plots, panels, strict=True)):
         panel.suptitle(label(plot.title, 72), x=0.01, ha="left", size=11, weight="bold")
-        if captions[at]:
-            panel.supxlabel("\n".join(captions[at]), x=0.01, ha="left", size=9)
+        if captions[index]:
+            panel.supxlabel("\n".join(captions[index]), x=0.01, ha="left", size=9)
         draw_chart(plot, panel.add_subplot())
     return figure
 
@@ -113,16 +122,16 @@ def _write_svg(figure: Figure, content: BytesIO, creator: str | None = None) -> 
 
 
 def _add_fonts(figure: Figure) -> None:
-    """A PNG has no viewer to find the letters that DejaVu lacks."""
-    installed = [name for name in WIDE_FONTS if name in fontManager.get_font_names()]
+    """Adds fallback fonts for the glyphs that DejaVu lacks, since no viewer supplies them in a PNG."""
+    installed = [name for name in FALLBACK_FONTS if name in fontManager.get_font_names()]
     for text in figure.findobj(matplotlib.text.Text):
         text.set_fontfamily([*text.get_fontfamily(), *installed])
 
 
 @contextmanager
 def _styled() -> Iterator[list[warnings.WarningMessage]]:
-    """matplotlib reads some settings only from its globals. The caller's are ignored, and put back."""
+    """Applies `STYLE` to the global rcParams, which some settings require, and restores the caller's."""
     settings: Any = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with _settings, matplotlib.rc_context(settings | STYLE), warnings.catch_warnings(record=True) as caught:
+    with _rc_lock, matplotlib.rc_context(settings | STYLE), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield caught

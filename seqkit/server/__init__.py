@@ -1,1 +1,1 @@
-"""A run behind HTTP. Importing any module here needs the `serve` extra."""
+"""Serves a run's predictions over HTTP. Importing any module here needs the `serve` extra."""

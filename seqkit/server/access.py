@@ -1,4 +1,4 @@
-"""Who may ask. All is decided from the headers, before a body is read."""
+"""Access control. Uses only the headers, so it runs before a body is read."""
 
 import hashlib
 import hmac
@@ -10,47 +10,49 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from seqkit.server.replies import refusal
+from seqkit.server.responses import error_response
 
-OPEN_PATH = "/health"  # a load balancer has no token
+PUBLIC_PATH = "/health"  # a load balancer has no token
 
 
 @dataclass(frozen=True, repr=False)
-class Gate:
+class AccessControl:
     app: ASGIApp
     token: str | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refused = self._refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
-        await (refused or self.app)(scope, receive, send)
+        rejection = self._check(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
+        await (rejection or self.app)(scope, receive, send)
 
-    def _refusal(self, path: str, headers: Headers) -> Response | None:
+    def _check(self, path: str, headers: Headers) -> Response | None:
         if not self.token:
-            return _from_a_web_page(headers)
+            return _check_origin(headers)
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        if path == OPEN_PATH or (scheme.lower() == "bearer" and _same(given.strip(), self.token)):
+        if path == PUBLIC_PATH or (scheme.lower() == "bearer" and _tokens_match(given.strip(), self.token)):
             return None
         problem = 'The token is missing or wrong. Send the header "Authorization: Bearer TOKEN".'
-        return refusal(401, problem, {"WWW-Authenticate": "Bearer"})
+        return error_response(401, problem, {"WWW-Authenticate": "Bearer"})
 
 
-def _same(given: str, token: str) -> bool:
-    """Digests are equally long, so the time taken does not tell even the token's length."""
+def _tokens_match(given: str, token: str) -> bool:
+    """Compares digests in constant time, so that timing does not leak even the token's length."""
     return hmac.compare_digest(*(hashlib.sha256(text.encode()).digest() for text in (given, token)))
 
 
-def _from_a_web_page(headers: Headers) -> Response | None:
-    """Any page that is open in a browser can post to loopback, or point its own name there."""
+def _check_origin(headers: Headers) -> Response | None:
+    """Rejects cross-site requests and DNS rebinding, by which any web page could reach loopback."""
     host = headers.get("host", "")
-    if not _names_loopback(host):
-        problem = "Without a token, the server answers only to localhost and loopback addresses."
-        return refusal(403, f"{problem} To reach it by another name, start it with SEQKIT_TOKEN set.")
+    if not _is_loopback(host):
+        problem = "Without a token, the server responds only to localhost and loopback addresses."
+        return error_response(403, f"{problem} To reach it by another name, start it with SEQKIT_TOKEN set.")
     if headers.get("origin", f"http://{host}") != f"http://{host}":
-        return refusal(403, "Requests from other sites' pages are refused. Call the server from a program.")
+        return error_response(
+            403, "Requests from other sites' pages are refused. Call the server from a program."
+        )
     return None
 
 
-def _names_loopback(host: str) -> bool:
+def _is_loopback(host: str) -> bool:
     try:
         name = urlsplit(f"//{host}").hostname or ""
         return name == "localhost" or ipaddress.ip_address(name).is_loopback

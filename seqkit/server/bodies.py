@@ -1,4 +1,4 @@
-"""A request's body, as the data that `predict` takes."""
+"""Reads a request's body into the data that `predict` takes."""
 
 import asyncio
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from seqkit.errors import UserError, quoted
 from seqkit.formats.file import File, from_bytes
 from seqkit.formats.guards import TooLarge
 from seqkit.server import limits
-from seqkit.server.replies import CSV, JSON
+from seqkit.server.responses import CSV, JSON
 
 SOURCE = "the request"  # the name that messages use
 FILE_TYPES = {
@@ -30,19 +30,23 @@ FILE_TYPES = {
     "text/x-conll": ".conll",
     "text/x-conllu": ".conllu",
 }
-MEDIA_ENDINGS = {"audio": ".wav", "image": ".png", "video": ".mp4"}  # any will do: decoders go by content
+MEDIA_SUFFIXES = {
+    "audio": ".wav",
+    "image": ".png",
+    "video": ".mp4",
+}  # any will do: decoders sniff the content
 
 
 def content_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-def is_file(sent_as: str) -> bool:
-    return sent_as in FILE_TYPES or sent_as.partition("/")[0] in MEDIA_ENDINGS
+def is_file(media_type: str) -> bool:
+    return media_type in FILE_TYPES or media_type.partition("/")[0] in MEDIA_SUFFIXES
 
 
-def medium_of(schema: Schema) -> str | None:
-    return next((kind for kind in schema.inputs.values() if kind in MEDIA_ENDINGS), None)
+def media_kind(schema: Schema) -> str | None:
+    return next((kind for kind in schema.inputs.values() if kind in MEDIA_SUFFIXES), None)
 
 
 async def receive(request: Request) -> bytes:
@@ -51,40 +55,40 @@ async def receive(request: Request) -> bytes:
     _check_length(int(request.headers.get("content-length", 0)))
     body = bytearray()
     try:
-        async with asyncio.timeout(limits.BODY_SECONDS):
+        async with asyncio.timeout(limits.BODY_TIMEOUT):
             async for chunk in request.stream():
                 _check_length(len(body) + len(chunk))
                 body += chunk
     except (TimeoutError, ClientDisconnect):
-        problem = f"The whole body did not arrive within {limits.BODY_SECONDS} seconds. Send it again."
+        problem = f"The whole body did not arrive within {limits.BODY_TIMEOUT} seconds. Send it again."
         raise HTTPException(408, problem, {"Connection": "close"}) from None
     return bytes(body)
 
 
 def _check_length(length: int) -> None:
     if length > limits.MAX_BODY_BYTES:
-        most = f"{limits.MAX_BODY_BYTES / 2**20:g} MiB"
-        raise TooLarge(f"the body is over {most}, which is the most. Split it into several requests.")
+        limit = f"{limits.MAX_BODY_BYTES / 2**20:g} MiB"
+        raise TooLarge(f"the body is over {limit}, which is the limit. Split it into several requests.")
 
 
 @contextmanager
-def as_data(body: bytes, sent_as: str, schema: Schema) -> Iterator[File | Path | None]:
-    """Never a string, which `predict` would take for a path."""
-    medium = medium_of(schema)
+def as_data(body: bytes, media_type: str, schema: Schema) -> Iterator[File | Path | None]:
+    """Yields the body as a file, never as a string, which `predict` would treat as a path."""
+    medium = media_kind(schema)
     if not body:
         yield None
-    elif extension := ".json" if sent_as == JSON else FILE_TYPES.get(sent_as):
+    elif extension := ".json" if media_type == JSON else FILE_TYPES.get(media_type):
         file = from_bytes(SOURCE, body, extension)
         yield replace(file, max_bytes=limits.MAX_EXPANDED_BYTES, max_columns=limits.MAX_COLUMNS)
-    elif medium and sent_as.startswith(f"{medium}/"):
+    elif medium and media_type.startswith(f"{medium}/"):
         with TemporaryDirectory() as folder:
-            path = Path(folder, "request" + MEDIA_ENDINGS[medium])
+            path = Path(folder, "request" + MEDIA_SUFFIXES[medium])
             path.write_bytes(body)
             try:
                 yield path
             except UserError as error:
                 raise replace(error, file=error.file and SOURCE) from None
     else:
-        found = f"the Content-Type {quoted(sent_as)}" if sent_as else "a body with no Content-Type"
+        found = f"the Content-Type {quoted(media_type)}" if media_type else "a body with no Content-Type"
         choices = f"{medium}/*" if medium else ", ".join([JSON, *FILE_TYPES])
         raise HTTPException(415, f"This run does not read {found}. Send the data itself, as {choices}.")

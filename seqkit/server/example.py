@@ -1,4 +1,4 @@
-"""Rows that a run accepts, made from what it has fitted and from no row of its data."""
+"""Example rows for a run, built from its fitted encoders so that no training row is exposed."""
 
 from datetime import date, datetime
 from typing import Any
@@ -14,8 +14,8 @@ from seqkit.tasks.base import Task
 FIRST_TIMES = {"date": date(2024, 1, 1), "datetime": datetime(2024, 1, 1), "integer": 0, "float": 0.0}
 
 
-def read_columns(schema: Schema) -> dict[str, str]:
-    """The columns that a request needs, and what each holds."""
+def input_columns(schema: Schema) -> dict[str, str]:
+    """Returns the columns that a request needs, and the kind of each."""
     columns: dict[str, str] = dict.fromkeys([] if schema.implied_id else schema.id, "id")
     if schema.time and schema.layout == "steps":
         columns[schema.time.name] = "time" if schema.time.dated and not schema.time.unix else "number"
@@ -27,16 +27,16 @@ def example_rows(task: Task) -> list[dict[str, Any]]:
     past = EXAMPLE_STEPS if schema.layout == "steps" and not schema.running_text else 1
     ahead = getattr(task, "horizon", 0) if schema.known else 0
     cells = task.encoder.example_cells(schema)
-    typical = {name: cells.get(name, "1") for name in read_columns(schema)}
+    typical = {name: cells.get(name, "1") for name in input_columns(schema)}
     unknown = dict.fromkeys(name for name in typical if name not in (*schema.id, *schema.known))
     rows = [typical] * past + [typical | unknown] * ahead
     if schema.time and schema.time.name in typical:
-        times = _times(schema, len(rows))
+        times = _example_times(schema, len(rows))
         return [row | {schema.time.name: time} for row, time in zip(rows, times, strict=True)]
     return rows
 
 
-def _times(schema: Schema, count: int) -> list[Any]:
+def _example_times(schema: Schema, count: int) -> list[Any]:
     assert schema.time and schema.spacing
     times = schema.spacing.shift(pl.Series([FIRST_TIMES[schema.time.kind]] * count), np.arange(1, count + 1))
     return iso_times(schema.as_written(times.to_frame(schema.time.name))).to_series().to_list()

@@ -1,4 +1,4 @@
-"""The socket, and the life of the process."""
+"""Opens the socket and runs the server until shutdown."""
 
 import errno
 import gc
@@ -15,15 +15,15 @@ from seqkit.errors import UserError, quoted
 from seqkit.runs.folder import RunFolder
 from seqkit.server.app import create_app
 
-TOKEN = "SEQKIT_TOKEN"
-SHUTDOWN_SECONDS = 300  # a client that never reads its answer must not keep the process alive
-GC_THRESHOLD = 2000  # the commands' own is so high that a server would seem to leak
+TOKEN_VARIABLE = "SEQKIT_TOKEN"
+SHUTDOWN_SECONDS = 300  # a client that never reads its response must not keep the process alive
+GC_THRESHOLD = 2000  # the CLI's threshold is so high that a server would seem to leak memory
 
 
 def serve(run: RunFolder, host: str, port: int, on_ready: Callable[[str], None]) -> None:
-    """Answers until Ctrl-C or SIGTERM, and then finishes the requests under way. `on_ready` gets the URL."""
-    token = _token()
-    with _listen(host, port, anywhere=bool(token)) as listener:
+    """Serves until Ctrl-C or SIGTERM, then finishes the requests in progress. `on_ready` gets the URL."""
+    token = _read_token()
+    with _listen(host, port, allow_remote=bool(token)) as listener:
         # No access log, since a query string holds the user's text.
         config = uvicorn.Config(
             create_app(run, token),
@@ -42,22 +42,24 @@ def serve(run: RunFolder, host: str, port: int, on_ready: Callable[[str], None])
         server.run([listener])
 
 
-def _token() -> str | None:
-    token = os.environ.get(TOKEN, "").strip()
+def _read_token() -> str | None:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip()
     if not re.fullmatch(r"[ -~]*", token):
-        raise UserError(f"{TOKEN} has characters that a header cannot carry. Use ASCII letters and digits.")
+        raise UserError(
+            f"{TOKEN_VARIABLE} has characters that a header cannot carry. Use ASCII letters and digits."
+        )
     return token or None
 
 
-def _listen(host: str, port: int, anywhere: bool) -> socket.socket:
+def _listen(host: str, port: int, allow_remote: bool) -> socket.socket:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, proto=socket.IPPROTO_TCP)
     except (socket.gaierror, UnicodeError):
-        raise UserError(f"--host {quoted(host)} is no known name or address. Try 127.0.0.1.") from None
-    family, kind, protocol, _, address = min(found, key=lambda one: one[0] != socket.AF_INET)
-    if not anywhere and not ipaddress.ip_address(address[0]).is_loopback:
+        raise UserError(f"--host {quoted(host)} is not a known name or address. Try 127.0.0.1.") from None
+    family, kind, protocol, _, address = min(found, key=lambda info: info[0] != socket.AF_INET)
+    if not allow_remote and not ipaddress.ip_address(address[0]).is_loopback:
         problem = f"other machines can reach {quoted(host)}, so it needs a token."
-        raise UserError(f"{problem} Set {TOKEN} to a long random secret, or leave out --host.")
+        raise UserError(f"{problem} Set {TOKEN_VARIABLE} to a long random secret, or leave out --host.")
     try:
         bound = socket.create_server(address, family=family)
     except OSError as error:
@@ -65,5 +67,5 @@ def _listen(host: str, port: int, anywhere: bool) -> socket.socket:
             raise UserError(f"port {port} is in use. Stop what uses it, or choose another --port.") from None
         problem = f"cannot listen on {quoted(host)}, port {port}: {os.strerror(error.errno or 0)}."
         raise UserError(f"{problem} Choose another --host or --port.") from None
-    # Only where a socket names its protocol does asyncio turn off Nagle's delay, of 40 ms a request.
+    # asyncio disables Nagle's algorithm (40 ms a request) only if the socket names its protocol.
     return socket.socket(family, kind, protocol, bound.detach())

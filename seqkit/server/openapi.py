@@ -1,4 +1,4 @@
-"""The OpenAPI document of one run. Its names are only ever keys and values, since descriptions are markup."""
+"""A run's OpenAPI document. Column names are kept out of descriptions, which are rendered as markup."""
 
 import json
 from typing import Any
@@ -9,10 +9,10 @@ from seqkit.formats.display import iso_times
 from seqkit.notes import collecting
 from seqkit.runs.folder import RunFolder
 from seqkit.server import limits
-from seqkit.server.bodies import FILE_TYPES, medium_of
-from seqkit.server.example import example_rows, read_columns
-from seqkit.server.options import TYPES
-from seqkit.server.replies import CSV, JSON, NOTES
+from seqkit.server.bodies import FILE_TYPES, media_kind
+from seqkit.server.example import example_rows, input_columns
+from seqkit.server.query import TYPES
+from seqkit.server.responses import CSV, JSON, NOTES_HEADER
 from seqkit.tasks.base import Task
 from seqkit.tasks.options import OPTION_RANGES, PredictOptions
 from seqkit.version import __version__
@@ -22,30 +22,38 @@ Json = dict[str, Any]
 
 PREDICTIONS_SHOWN = 3
 JSON_TYPES = {int: "integer", float: "number", str: "string", bool: "boolean"}
-CELLS: dict[str, Json] = {
-    "id": {"type": ["string", "integer"], "description": "Tells sequences apart"},
-    "time": {"type": "string", "description": "A time, as in training or in ISO 8601"},
+CELL_SCHEMAS: dict[str, Json] = {
+    "id": {"type": ["string", "integer"], "description": "The id of a sequence"},
+    "time": {"type": "string", "description": "A time, in the training format or ISO 8601"},
     "number": {"type": ["number", "null"], "description": "A number"},
     "category": {"type": ["string", "number", "null"], "description": "A category"},
     "text": {"type": "string", "description": "Text"},
     "sequence": {"type": "array", "items": {}, "description": "A list of steps, each a number or a list"},
 }
 SUMMARY = (
-    "A JSON array of rows is answered with one. A file is read by its Content-Type, and answered as CSV. "
-    "An empty body does what seqkit predict does with no file."
+    "Send a JSON array of rows to get predictions as JSON, or a file with its Content-Type to get CSV. "
+    "An empty body works like seqkit predict with no file."
 )
 
 
 def document(run: RunFolder, needs_token: bool) -> Json:
-    sent, answered = _content(run)
-    notes = {NOTES: {"description": "What was dropped, filled or guessed", "schema": {"type": "string"}}}
-    error = {"description": "A refusal", "content": {JSON: {"schema": _row({"error": {"type": "string"}})}}}
+    request, response = _content(run)
+    notes = {
+        NOTES_HEADER: {"description": "What was dropped, filled or guessed", "schema": {"type": "string"}}
+    }
+    error = {
+        "description": "An error",
+        "content": {JSON: {"schema": _object_schema({"error": {"type": "string"}})}},
+    }
     predict = {
         "operationId": "predict",
         "description": SUMMARY,
         "parameters": _parameters(run.task),
-        "requestBody": {"content": sent},
-        "responses": {"200": {"description": "Answers", "headers": notes, "content": answered}, "4XX": error},
+        "requestBody": {"content": request},
+        "responses": {
+            "200": {"description": "Predictions", "headers": notes, "content": response},
+            "4XX": error,
+        },
         "security": [{"token": []}] if needs_token else [],
     }
     health = {"operationId": "health", "responses": {"200": {"description": "The server is up"}}}
@@ -58,33 +66,37 @@ def document(run: RunFolder, needs_token: bool) -> Json:
 
 
 def _content(run: RunFolder) -> tuple[Json, Json]:
-    """What is sent and what is answered, by content type. The answer's columns are found by asking."""
-    if medium := medium_of(run.task.schema):
+    """Returns the request and response content by type. A trial prediction gives the output columns."""
+    if medium := media_kind(run.task.schema):
         return {f"{medium}/*": {}}, {CSV: {}}
     rows = example_rows(run.task)
     with collecting():
-        answers = predict(run, pl.DataFrame(rows, infer_schema_length=None), None, PredictOptions())
-    answers = iso_times(answers.head(PREDICTIONS_SHOWN))
-    read = {name: CELLS[kind] for name, kind in read_columns(run.task.schema).items()}
-    written = {
-        name: {"type": [JSON_TYPES[kind], "null"]} for name, kind in answers.schema.to_python().items()
+        predictions = predict(run, pl.DataFrame(rows, infer_schema_length=None), None, PredictOptions())
+    predictions = iso_times(predictions.head(PREDICTIONS_SHOWN))
+    inputs = {name: CELL_SCHEMAS[kind] for name, kind in input_columns(run.task.schema).items()}
+    outputs = {
+        name: {"type": [JSON_TYPES[kind], "null"]} for name, kind in predictions.schema.to_python().items()
     }
-    sent: Json = {JSON: _rows(read, rows)} | {name: {} for name in FILE_TYPES}
-    return sent, {JSON: _rows(written, json.loads(answers.write_json())), CSV: {}}
+    request: Json = {JSON: _rows_content(inputs, rows)} | {name: {} for name in FILE_TYPES}
+    return request, {JSON: _rows_content(outputs, json.loads(predictions.write_json())), CSV: {}}
 
 
-def _rows(columns: Json, example: list[Json]) -> Json:
-    return {"schema": {"type": "array", "items": _row(columns)}, "example": example}
+def _rows_content(columns: Json, example: list[Json]) -> Json:
+    return {"schema": {"type": "array", "items": _object_schema(columns)}, "example": example}
 
 
-def _row(columns: Json) -> Json:
+def _object_schema(columns: Json) -> Json:
     return {"type": "object", "properties": columns}
 
 
 def _parameters(task: Task) -> list[Json]:
-    most = {"length": limits.MAX_GENERATED, "samples": limits.MAX_GENERATED, "beam": limits.MAX_BEAM}
+    maximum = {"length": limits.MAX_GENERATED, "samples": limits.MAX_GENERATED, "beam": limits.MAX_BEAM}
     schemas: Json = {"text": {"type": "string"}} if "text" in task.schema.inputs.values() else {}
     for name, (low, high) in OPTION_RANGES.items():
         if name in task.predict_options:
-            schemas[name] = {"type": JSON_TYPES[TYPES[name]], "minimum": low, "maximum": most.get(name, high)}
+            schemas[name] = {
+                "type": JSON_TYPES[TYPES[name]],
+                "minimum": low,
+                "maximum": maximum.get(name, high),
+            }
     return [{"name": name, "in": "query", "schema": schema} for name, schema in schemas.items()]

@@ -1,4 +1,4 @@
-"""The OpenAPI document as a page that needs nothing from another host."""
+"""Renders the OpenAPI document as a self-contained HTML page."""
 
 import base64
 import hashlib
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from html import escape
 
 from seqkit.server.openapi import Json
-from seqkit.server.replies import JSON, NOTES
+from seqkit.server.responses import JSON, NOTES_HEADER
 
 STYLE = """
 :root { color-scheme: light dark }
@@ -20,15 +20,16 @@ pre { white-space: pre-wrap; overflow-wrap: anywhere }
 SCRIPT = f"""
 document.querySelector("form").onsubmit = async (event) => {{
   event.preventDefault();
-  const form = event.target, shown = document.querySelector("#answer");
+  const form = event.target, shown = document.querySelector("#response");
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
   const file = form.querySelector("[type=file]")?.files[0];
   const rows = query.has("text") ? "" : form.querySelector("textarea")?.value;
   const headers = {{ "Content-Type": file?.type ?? "{JSON}" }};
   try {{
-    const reply = await fetch("predict?" + query, {{ method: "POST", headers, body: file ?? rows }});
-    const notes = JSON.parse(reply.headers.get("{NOTES}") ?? "[]").map((note) => "Note: " + note);
-    shown.textContent = [reply.status + " " + reply.statusText, ...notes, await reply.text()].join("\\n");
+    const response = await fetch("predict?" + query, {{ method: "POST", headers, body: file ?? rows }});
+    const notes = JSON.parse(response.headers.get("{NOTES_HEADER}") ?? "[]").map((note) => "Note: " + note);
+    const status = response.status + " " + response.statusText;
+    shown.textContent = [status, ...notes, await response.text()].join("\\n");
   }} catch (error) {{
     shown.textContent = error;
   }}
@@ -36,23 +37,25 @@ document.querySelector("form").onsubmit = async (event) => {{
 """
 
 
-def _digest(source: str) -> str:
+def _csp_hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-POLICY = (
+CSP = (
     f"default-src 'none'; connect-src 'self'; frame-ancestors 'none'; "
-    f"script-src {_digest(SCRIPT)}; style-src {_digest(STYLE)}"
+    f"script-src {_csp_hash(SCRIPT)}; style-src {_csp_hash(STYLE)}"
 )
 
 
 def page(document: Json) -> str:
     predict, title = document["paths"]["/predict"]["post"], escape(document["info"]["title"])
-    sent, answered = predict["requestBody"]["content"], predict["responses"]["200"]["content"]
-    types = escape(", ".join(sent))
-    if JSON in sent:
-        columns = _columns("Columns to send", sent[JSON]) + _columns("Columns of the answer", answered[JSON])
-        rows = ",\n ".join(json.dumps(row, ensure_ascii=False) for row in sent[JSON]["example"])
+    request, response = predict["requestBody"]["content"], predict["responses"]["200"]["content"]
+    types = escape(", ".join(request))
+    if JSON in request:
+        columns = _column_table("Request columns", request[JSON]) + _column_table(
+            "Response columns", response[JSON]
+        )
+        rows = ",\n ".join(json.dumps(row, ensure_ascii=False) for row in request[JSON]["example"])
         body = f'<label>Rows <textarea rows="8">[{escape(rows)}]</textarea></label>'
     else:
         columns, body = "", f'<label>File <input type="file" accept="{types}" required></label>'
@@ -69,14 +72,14 @@ def page(document: Json) -> str:
 {columns}
 <h3>Try it</h3>
 <form>{body}{options}<button>Send</button></form>
-<pre id="answer" aria-live="polite"></pre>
+<pre id="response" aria-live="polite"></pre>
 <script>{SCRIPT}</script></html>"""
 
 
-def _columns(title: str, content: Json) -> str:
+def _column_table(title: str, content: Json) -> str:
     columns = content["schema"]["items"]["properties"]
     rows = (_row("td", [name, cell.get("description", cell["type"][0])]) for name, cell in columns.items())
-    return f"<h3>{title}</h3><table>{_row('th', ['Column', 'Holds'])}{''.join(rows)}</table>"
+    return f"<h3>{title}</h3><table>{_row('th', ['Column', 'Type'])}{''.join(rows)}</table>"
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

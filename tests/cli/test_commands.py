@@ -78,7 +78,7 @@ def test_a_terminal_shows_the_naive_forecasts_error(trained, on_terminal):
 def test_check_says_when_networks_are_averaged(twelve_features, cli):
     assert "averaged" not in cli("check", twelve_features).out
     shown = cli("check", twelve_features, "--set", "head.ensemble=2").out
-    assert "91,006 parameters in 2 such networks, whose outputs are averaged" in shown
+    assert "91,006 parameters in an ensemble of 2 such networks, whose outputs are averaged" in shown
 
 
 def test_a_terminal_shows_the_first_answers_and_says_so(trained, on_terminal):

@@ -48,7 +48,7 @@ def test_the_first_error_stops_the_rest(error):
 @pytest.mark.parametrize(("seconds", "expected"), [(-1, "Reading: 5 in all\n"), (600, "")])
 def test_a_pipe_gets_one_line_and_only_for_slow_work(monkeypatch, capsys, seconds, expected):
     monkeypatch.setattr(progress, "SECONDS_BEFORE_LINE", seconds)
-    with progress.showing_files():
+    with progress.file_progress():
         each(str, range(5), "Reading")
     assert capsys.readouterr() == ("", expected)
 
@@ -58,7 +58,7 @@ def test_a_terminal_gets_a_bar(monkeypatch, capsys):
     monkeypatch.setattr(progress, "_console", progress._console.__wrapped__)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
-    with progress.showing_files():
+    with progress.file_progress():
         each(str, range(5), "Reading")
     assert "5/5" in capsys.readouterr().err
 

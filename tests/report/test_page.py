@@ -53,8 +53,8 @@ def test_a_report_tells_its_parts_in_order(trained, task):
         "Learning curves",
         *TITLES[task],
         "The network",
-        "The data, as understood",
-        "The recipe, in full",
+        "The data",
+        "The full recipe",
     ]
     assert [one for one in dict.fromkeys(headings) if one in expected] == expected
     assert f"baseline, {scores['baseline']['name']}: " in page[: page.index("<h2>")]

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from seqkit.server.replies import notes_header
+from seqkit.server.responses import notes_header
 
 TYPES = {
     ".csv": "text/csv; charset=utf-8",

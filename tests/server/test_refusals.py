@@ -51,7 +51,7 @@ def test_a_bad_cell_gets_the_message_of_the_command_line(trained, served, cli, t
         ("text-generation", "length=100001", 413, "100,001 tokens"),
         ("text-generation", "samples=251", 413, "100,400 tokens"),
         ("text-generation", "length=0&samples=99999&text=elevenchars", 413, "1,099,989 characters"),
-        ("translation", "text=12&beam=17", 413, "the most is 16"),
+        ("translation", "text=12&beam=17", 413, "the limit is 16"),
     ],
 )
 def test_a_bad_option_is_named(served, name, query, status, said):
@@ -123,7 +123,7 @@ def test_a_small_body_may_not_expand_without_end(served, monkeypatch, write, end
 
 
 def test_slow_work_holds_up_nobody_until_the_server_is_full(served, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_UNDER_WAY", 2)
+    monkeypatch.setattr(limits, "MAX_CONCURRENT", 2)
     begun, released, predict = threading.Semaphore(0), threading.Event(), server.predict
 
     def held(run, data, *rest):

@@ -1,4 +1,4 @@
-"""The options of `predict`, from a query string."""
+"""Parses the options of `predict` from a query string."""
 
 from collections.abc import Iterable
 from typing import Any, get_args, get_type_hints
@@ -11,12 +11,12 @@ TYPES["text"] = str
 
 
 def parse(query: Iterable[tuple[str, str]]) -> tuple[str | None, PredictOptions]:
-    """The text, and the other options."""
+    """Returns the text and the other options."""
     values: dict[str, Any] = {}
-    for spelled, value in query:
-        name = "text" if spelled == "prompt" else spelled.replace("-", "_")
+    for key, value in query:
+        name = "text" if key == "prompt" else key.replace("-", "_")
         if name not in TYPES:
-            raise UserError(f"there is no option {quoted(spelled)}. {suggestion(name, TYPES)}")
+            raise UserError(f"there is no option {quoted(key)}. {suggestion(name, TYPES)}")
         if name in values:
             raise UserError(f"the option {name} is given twice. Keep one.")
         try:
