@@ -6,7 +6,8 @@ import shutil
 import signal
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import polars as pl
 from seqkit.errors import counted
 from seqkit.formats.display import as_text, iso_times
 from seqkit.formats.writers import as_prose, to_csv, write
+from seqkit.notes import collecting
 from seqkit.tasks.evaluation import Result
 from seqkit.workflows.scoring import figure, verdict
 
@@ -46,9 +48,12 @@ def print_notes(notes: Iterable[str]) -> None:
         say(f"Note: {note}")
 
 
-def print_advice(sentences: Iterable[str]) -> None:
-    for sentence in sentences:
-        say(f"Advice: {sentence}")
+@contextmanager
+def printing_notes() -> Iterator[list[str]]:
+    """Collects the block's notes, and prints them if it ends without an error."""
+    with collecting() as notes:
+        yield notes
+    print_notes(notes)
 
 
 def print_json(content: Any) -> None:
@@ -59,17 +64,16 @@ def to_records(frame: pl.DataFrame) -> Any:
     return json.loads(iso_times(frame).write_json())
 
 
-def print_table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], numeric: Sequence[bool], title: str = ""
-) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str, title: str = "") -> None:
+    """`align` has a letter for each column: l for left, or r for right."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD)
-    for name, right in zip(header, numeric, strict=True):
-        table.add_column(Text(sanitize(name)), justify="right" if right else "left", overflow="fold")
+    for name, side in zip(header, align, strict=True):
+        table.add_column(Text(sanitize(name)), justify="right" if side == "r" else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(sanitize(cell)) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else 200)
@@ -88,7 +92,7 @@ def print_scores(result: Result, as_json: bool) -> None:
         split = "" if result["split"] == "file" else result["split"] + " "
         shown = [(name, figure(network), figure(base)) for name, network, base in rows]
         title = f"Scores on {counted(result['examples'], split + 'example')}"
-        print_table(["", "network", baseline["name"]], shown, [False, True, True], title)
+        print_table(["", "network", baseline["name"]], shown, "lrr", title)
         _print_details(result)
     else:
         header = {"metric": pl.String, "network": pl.Float64, "baseline": pl.Float64}
@@ -96,6 +100,14 @@ def print_scores(result: Result, as_json: bool) -> None:
     say(verdict(result))
     if result.get("before_last_fit"):
         say("These scores are of the model before its last fit, which then learned from these rows too.")
+
+
+def print_run(path: Path, result: Result, as_json: bool) -> None:
+    """Prints the scores of a run that has just been trained, the advice, and where the run is."""
+    print_scores(result, as_json)
+    for sentence in result["advice"]:
+        say(f"Advice: {sentence}")
+    say(f"Saved in {path}")
 
 
 def _print_details(result: Result) -> None:
@@ -109,11 +121,11 @@ def _print_details(result: Result) -> None:
             (label, figure(scores["precision"]), figure(scores["recall"]), f"{scores['examples']:,}")
             for label, scores in by_label.items()
         ]
-        print_table(["label", "precision", "recall", "examples"], rows, [False, True, True, True], "By label")
+        print_table(["label", "precision", "recall", "examples"], rows, "lrrr", "By label")
         labels, counts = result["confusion"]["labels"], result["confusion"]["counts"]
         matrix = [[label, *(f"{n:,}" for n in row)] for label, row in zip(labels, counts, strict=True)]
         title = "Confusion matrix: true labels down, predictions across"
-        print_table(["", *labels], matrix, [False] + [True] * len(labels), title)
+        print_table(["", *labels], matrix, "l" + "r" * len(labels), title)
 
 
 def write_predictions(frame: pl.DataFrame, output: Path | None, plain_text: bool = False) -> None:
@@ -125,10 +137,9 @@ def write_predictions(frame: pl.DataFrame, output: Path | None, plain_text: bool
         print(sanitize(text) if sys.stdout.isatty() else text, end="")
     elif sys.stdout.isatty():
         shown = frame.head(MAX_ROWS_SHOWN)
-        shown = as_text(
-            shown.with_columns(_format_floats(column) for column in shown if column.dtype == pl.Float32)
-        )
-        print_table(frame.columns, shown.iter_rows(), [dtype.is_numeric() for dtype in frame.dtypes])
+        shown = shown.with_columns(_format_floats(column) for column in shown if column.dtype == pl.Float32)
+        align = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
+        print_table(frame.columns, as_text(shown).iter_rows(), align)
         if frame.height > MAX_ROWS_SHOWN:
             say(f"The first {MAX_ROWS_SHOWN} of {frame.height:,} rows. For all, use -o FILE or a pipe.")
     else:

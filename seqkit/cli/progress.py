@@ -2,10 +2,10 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 from seqkit.media.parallel import Reporter, reporting
 from seqkit.training.progress import Epoch, Progress, Watcher
@@ -51,18 +51,21 @@ def file_progress() -> Iterator[None]:
 
 
 @contextmanager
-def _file_bar() -> Iterator[Reporter]:
+def _bar(description: str, *columns: Any) -> Iterator[Callable[..., None]]:
+    """Shows a live bar with Rich's `columns` after it, and yields the function that updates it."""
     from rich import progress
 
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(20),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(compact=True),
-    )
-    with progress.Progress(*columns, console=_console(), transient=True, refresh_per_second=4) as display:
-        bar = display.add_task("", total=None)
-        yield lambda label, done, total: display.update(bar, description=label, completed=done, total=total)
+    first = progress.TextColumn("{task.description}", markup=False), progress.BarColumn(20)
+    with progress.Progress(*first, *columns, console=_console(), transient=True, refresh_per_second=4) as bar:
+        yield partial(bar.update, bar.add_task(description, total=None, status=""))
+
+
+@contextmanager
+def _file_bar() -> Iterator[Reporter]:
+    from rich.progress import MofNCompleteColumn, TimeRemainingColumn
+
+    with _bar("", MofNCompleteColumn(), TimeRemainingColumn(compact=True)) as update:
+        yield lambda label, done, total: update(description=label, completed=done, total=total)
 
 
 @contextmanager
@@ -70,34 +73,24 @@ def training_progress() -> Iterator[Watcher]:
     if not sys.stderr.isatty():
         yield _print_line
         return
-    from rich import progress
+    from rich.progress import TextColumn
 
-    columns = (
-        progress.TextColumn("{task.description}"),
-        progress.BarColumn(20),
-        progress.TextColumn("{task.fields[rest]}"),
-    )
-    with progress.Progress(*columns, console=_console(), transient=True, refresh_per_second=4) as display:
-        bar = display.add_task("Preparing", total=None, rest="")
-        losses = ""
+    losses = ""
 
-        def update(state: Progress) -> None:
-            nonlocal losses
-            losses = _format_losses(state.finished) + "  " if state.finished else losses
-            rest = f"{losses}{_format_time(state.seconds_left)} left on {state.devices}"
-            display.update(
-                bar, description=_format_epoch(state).capitalize(), total=1, completed=state.done, rest=rest
-            )
+    def show(state: Progress) -> None:
+        nonlocal losses
+        losses = _format_losses(state.finished) + "  " if state.finished else losses
+        status = f"{losses}{_format_time(state.seconds_left)} left on {state.devices}"
+        update(description=_format_epoch(state).capitalize(), total=1, completed=state.done, status=status)
 
-        yield update
+    with _bar("Preparing", TextColumn("{task.fields[status]}")) as update:
+        yield show
 
 
 def _print_line(state: Progress) -> None:
-    if state.finished:
-        times = f"{state.finished.seconds:.2f} s on {state.devices}  {_format_time(state.seconds_left)} left"
-        print(
-            f"{_format_epoch(state)}  {_format_losses(state.finished)}  {times}", file=sys.stderr, flush=True
-        )
+    if epoch := state.finished:
+        times = f"{epoch.seconds:.2f} s on {state.devices}  {_format_time(state.seconds_left)} left"
+        print(f"{_format_epoch(state)}  {_format_losses(epoch)}  {times}", file=sys.stderr, flush=True)
 
 
 def _format_epoch(state: Progress) -> str:

@@ -1,8 +1,7 @@
 """Progress of a hyperparameter search: a line for each trial, and on a terminal a bar for the running one."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any
 
 from seqkit.cli import console
@@ -14,10 +13,10 @@ from seqkit.tuning.space import Settings, Space
 from seqkit.workflows.scoring import figure
 
 
-class TrialProgress:
-    def __init__(self, bar: ExitStack) -> None:
-        self.bar = bar
-        self.on_progress: Watcher | None = None
+class TrialProgress(ExitStack):
+    """The callbacks of a search. The stack holds the progress bar of the running trial."""
+
+    on_progress: Watcher | None = None
 
     def searching(self, space: Space, storage: str, earlier: list[Trial]) -> None:
         ranges = ", ".join(f"{name} {span.low:g}..{span.high:g}" for name, span in space.ranges.items())
@@ -31,22 +30,16 @@ class TrialProgress:
         if not self.on_progress:
             if not trial:
                 console.say("Training the final run.")
-            self.on_progress = self.bar.enter_context(training_progress())
+            self.on_progress = self.enter_context(training_progress())
         self.on_progress(now)
 
     def ended(self, trial: Trial) -> None:
-        self.bar.close()
+        self.close()
         self.on_progress = None
         result = trial.problem or f"validation {figure(trial.validation_loss)}"
         epochs = counted(trial.epochs, "epoch")
         settings = _format_settings(trial.settings)
         console.say(f"trial {trial.number}  {trial.outcome} after {epochs}  {settings}  {result}")
-
-
-@contextmanager
-def trial_progress() -> Iterator[TrialProgress]:
-    with ExitStack() as bar:
-        yield TrialProgress(bar)
 
 
 def summarize_search(search: dict[str, Any]) -> str:

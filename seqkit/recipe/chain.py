@@ -116,10 +116,8 @@ def _place_pooling(chain: list[Layer]) -> list[Layer]:
     # Later layers treat each step alike, so the last step can be taken before them. That saves their work,
     # and gives each direction of a bidirectional layer its own final state.
     chain = [layer for layer in chain if not isinstance(layer, Pool)]
-    nested = ((end, inner) for end, layer in enumerate(chain, 1) for inner in flattened([layer]))
-    place = max(
-        (end for end, inner in nested if inner.mixes_steps or isinstance(inner, Embedding)), default=0
-    )
+    ends = ((end, inner) for end, layer in enumerate(chain, 1) for inner in flattened([layer]))
+    place = max((end for end, layer in ends if layer.mixes_steps or isinstance(layer, Embedding)), default=0)
     return [*chain[:place], Pool("last"), *chain[place:]]
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,20 +14,10 @@ from seqkit.recipe.chain import about
 from seqkit.recipe.document import NULLS, Document, read_document
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import EXAMPLE, format_chain, parse_chain
-from seqkit.recipe.ranges import (
-    RANGED_KEYS,
-    Bounds,
-    Range,
-    Ranges,
-    argument_name,
-    not_tunable_message,
-    parse_bounds,
-    range_between,
-    tune_only_message,
-)
-from seqkit.recipe.schema import FIELDS, SECTIONS, accepted_types, keys_named, names_in, unknown_key_message
+from seqkit.recipe.ranges import Ranges, argument_name, parse_key_range
+from seqkit.recipe.schema import FIELDS, SECTIONS, keys_named, names_in, unknown_key_message
 from seqkit.recipe.sources import globs_in
-from seqkit.recipe.values import build_recipe, describe_value, interpret
+from seqkit.recipe.values import build_recipe, describe, interpret
 
 SET = "--set"
 CHAINS = ("layers", "decoder")
@@ -48,6 +38,7 @@ class Origins:
 
     @contextmanager
     def locating(self) -> Iterator[None]:
+        """Adds the file and line of an error's key to the error."""
         try:
             yield
         except UserError as error:
@@ -64,11 +55,8 @@ class RecipeFile:
     ranges: Ranges  # `recipe` holds the midpoint of each
     globs: dict[str, tuple[str, list[str]]]  # by part: a folder, and the patterns that `recipe` has expanded
 
-    @contextmanager
-    def locating(self) -> Iterator[None]:
-        """Adds the file and line of an error's key to the error."""
-        with self.origins.locating():
-            yield
+    def locating(self) -> AbstractContextManager[None]:
+        return self.origins.locating()
 
 
 def load_recipe(
@@ -98,20 +86,13 @@ def load_recipe(
         for key, value in written.items():
             in_file = None if key in origins.overridden else document
             if key in CHAINS and value is not None:
-                by_layer: list[dict[str, Range]] = []
+                by_layer: list[Ranges] = []
                 with about(key):
                     values[key] = _chain(key, value, in_file, by_layer if with_ranges else None)
                 for index, layer_ranges in enumerate(by_layer):
-                    ranges |= {
-                        argument_name(key, index, argument): span for argument, span in layer_ranges.items()
-                    }
-            elif {int, float} & set(accepted_types(key)) and (bounds := parse_bounds(value)):
-                if key not in RANGED_KEYS or not with_ranges:
-                    raise UserError(
-                        tune_only_message(value) if key in RANGED_KEYS else not_tunable_message(key), key=key
-                    )
-                ranges[key] = _range(key, bounds)
-                values[key] = ranges[key].middle
+                    ranges |= {argument_name(key, index, name): span for name, span in layer_ranges.items()}
+            elif key_range := parse_key_range(key, value, with_ranges):
+                ranges[key], values[key] = key_range, key_range.middle
             else:
                 folder = path.parent if path and in_file else Path()
                 values[key] = interpret(key, value, folder)
@@ -152,7 +133,7 @@ def _flatten_keys(
             inner = _flatten_keys(value or {}, file, lines, f"{key}.")
         else:
             names = listed(names_in(key), most=4)
-            expected = f"expected keys under it ({names}), but found {describe_value(value)}."
+            expected = f"expected keys under it ({names}), but found {describe(value)}."
             advice = "".join(f" Did you mean {quoted(other)}?" for other in keys_named(key)[:1])
             raise UserError(expected + advice, file, lines.get(key), key=key)
         for repeated in inner.keys() & found.keys():
@@ -175,22 +156,11 @@ def _parse_override(override: str) -> dict[str, Any]:
         raise UserError(error.problem, file=SET, key=key) from None
 
 
-def _range(key: str, bounds: Bounds) -> Range:
-    for end in bounds:  # each bound must be a valid value of the key
-        build_recipe({"task": "", "data.train": Path(), key: end})
-    try:
-        return range_between(bounds, whole=int in accepted_types(key), share=key == "head.smoothing")
-    except UserError as error:
-        raise UserError(error.problem, key=key) from None
-
-
-def _chain(key: str, value: Any, document: Document | None, ranges: list[dict[str, Range]] | None) -> str:
+def _chain(key: str, value: Any, document: Document | None, ranges: list[Ranges] | None) -> str:
     items = value if isinstance(value, list | tuple) else [value]
     for item in items:
         if not isinstance(item, str):
-            raise UserError(
-                f"expected layers such as {EXAMPLE}, but found {describe_value(item)}.", key="layers"
-            )
+            raise UserError(f"expected layers such as {EXAMPLE}, but found {describe(item)}.", key="layers")
     if document is None:
         # Commas also repair `[conv(64, 3), dense]`, which YAML splits inside the brackets.
         return format_chain(parse_chain(",".join(items), ranges))

@@ -10,14 +10,14 @@ from seqkit.recipe.calls import Call, Fragment, parse_call, unquoted, without_co
 from seqkit.recipe.layers import LAYERS, MAX_DEPTH, MAX_LAYERS, Layer, Nested, Rate, flattened
 from seqkit.recipe.matlab import is_matlab, parse_matlab
 from seqkit.recipe.numerals import number_or_text
-from seqkit.recipe.ranges import Range, parse_bounds, range_between, tune_only_message
+from seqkit.recipe.ranges import Ranges, parse_bounds, range_between, tune_only_message
 
 EXAMPLE = "lstm(100) → dropout(0.2) → dense"
 MAX_CHAIN_LENGTH = 20_000
 BOOLEANS = {"true": True, "false": False}
 
 
-def parse_chain(text: str, ranges: list[dict[str, Range]] | None = None) -> list[Layer]:
+def parse_chain(text: str, ranges: list[Ranges] | None = None) -> list[Layer]:
     """Parses the notation or a MATLAB layer array. An error's `line` counts the lines of `text`.
 
     A range is refused, unless `ranges` is given to collect each layer's, in the order of `flattened`.
@@ -37,13 +37,13 @@ def format_chain(layers: Iterable[Layer]) -> str:
     return " → ".join(map(str, layers))
 
 
-def _chain(text: Fragment, ranges: list[dict[str, Range]] | None, depth: int) -> list[Layer]:
+def _chain(text: Fragment, ranges: list[Ranges] | None, depth: int) -> list[Layer]:
     if depth > MAX_DEPTH:
         raise text.error(f"chains are nested too deeply. Use at most {MAX_DEPTH} levels.")
     return [_layer(fragment, ranges, depth) for fragment in text.split(r"→|->|\n|,")]
 
 
-def _layer(fragment: Fragment, ranges: list[dict[str, Range]] | None, depth: int) -> Layer:
+def _layer(fragment: Fragment, ranges: list[Ranges] | None, depth: int) -> Layer:
     call = parse_call(fragment)
     if call is None:
         raise fragment.error(
@@ -95,6 +95,4 @@ def _arguments(call: Call, layer: type[Layer]) -> dict[str, Any]:
         if field.default is MISSING and field.name not in given:
             raise UserError(f"{layer.name} needs its {field.name}, in brackets: {layer.name}({field.name}).")
     words = {name: unquoted(value).lower() for name, value in given.items()}
-    return {
-        name: BOOLEANS[word] if word in BOOLEANS else number_or_text(word) for name, word in words.items()
-    }
+    return {name: BOOLEANS.get(word, number_or_text(word)) for name, word in words.items()}

@@ -2,9 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from seqkit.errors import UserError, listed, quoted
 from seqkit.recipe.numerals import number_or_text
+from seqkit.recipe.schema import accepted_types
+from seqkit.recipe.values import build_recipe
 
 # These change neither the examples nor what the validation loss means.
 RANGED_KEYS = (
@@ -47,11 +51,12 @@ def parse_bounds(value: object) -> Bounds | None:
     return None if isinstance(low, str) or isinstance(high, str) else (low, high)
 
 
-def range_between(bounds: Bounds, *, whole: bool, share: bool) -> Range:
+def range_between(bounds: Bounds, *, whole: bool, share: bool, key: str = "layers") -> Range:
     """Builds a range from valid bounds. A share, such as a dropout rate, is never on a log scale."""
     low, high = bounds
     if low >= high:
-        raise UserError(f"a range goes from a lower number to a higher, but this is {low:g}..{high:g}.")
+        problem = f"a range goes from a lower number to a higher, but this is {low:g}..{high:g}."
+        raise UserError(problem, key=key)
     kind = int if whole else float
     return Range(kind(low), kind(high), whole, log=low > 0 and not share)
 
@@ -60,10 +65,18 @@ def tune_only_message(text: str) -> str:
     return f"{quoted(text)} is a range. Search it with `seqkit tune`, or write one number."
 
 
-def not_tunable_message(key: str) -> str:
-    shapes_data = key.startswith(("data.", "adapter."))
-    reason = ", since `seqkit tune` prepares the data once for all trials" if shapes_data else ""
-    return (
-        f"this key cannot be a range{reason}. Write one number. "
-        f"Ranges go in the brackets of layers, and in {listed(RANGED_KEYS)}."
-    )
+def parse_key_range(key: str, value: Any, tuning: bool) -> Range | None:
+    """Returns the range that a numeric key is set to, or None if its value is not a range."""
+    types, bounds = accepted_types(key), parse_bounds(value)
+    if not bounds or not {int, float} & set(types):
+        return None
+    if key not in RANGED_KEYS:
+        shapes_data = key.startswith(("data.", "adapter."))
+        reason = ", since `seqkit tune` prepares the data once for all trials" if shapes_data else ""
+        advice = f"Write one number. Ranges go in the brackets of layers, and in {listed(RANGED_KEYS)}."
+        raise UserError(f"this key cannot be a range{reason}. {advice}", key=key)
+    if not tuning:
+        raise UserError(tune_only_message(value), key=key)
+    for bound in bounds:  # each must be a valid value of the key
+        build_recipe({"task": "", "data.train": Path(), key: bound})
+    return range_between(bounds, whole=int in types, share=key == "head.smoothing", key=key)

@@ -56,9 +56,8 @@ def interpret(key: str, value: Any, folder: Path) -> Any:
 def build_recipe(values: Mapping[str, Any]) -> Recipe:
     """Builds and validates a recipe from interpreted values by dotted key."""
     # A required section starts empty, so that what is reported as missing is a key inside it.
-    required: dict[str, Any] = {key: {} for key in SECTIONS if FIELDS[key].is_required()}
-    nested: dict[str, Any] = {}
-    for key, value in {**required, **values}.items():
+    nested: dict[str, Any] = {key: {} for key in SECTIONS if FIELDS[key].is_required()}
+    for key, value in values.items():
         *parents, name = key.split(".")
         section = nested
         for parent in parents:
@@ -70,7 +69,7 @@ def build_recipe(values: Mapping[str, Any]) -> Recipe:
         raise _to_user_error(error, values) from None
 
 
-def describe_value(value: Any) -> str:
+def describe(value: Any) -> str:
     if isinstance(value, Mapping):
         return "a section of keys"
     if isinstance(value, list | tuple):
@@ -104,7 +103,7 @@ def _unexpected(key: str, value: Any) -> UserError:
         expected = _KINDS[Path]
     else:
         expected = " or ".join(_KINDS.get(kind) or quoted(kind) for kind in kinds)
-    found = describe_value(value)
+    found = describe(value)
     if list in kinds and isinstance(value, list):
         found = "a list with something else in it (put an unusual name in quotes)"
     return UserError(f"expected {expected}, but found {found}.", key=key)
@@ -121,7 +120,5 @@ def _to_user_error(error: ValidationError, values: Mapping[str, Any]) -> UserErr
         return UserError(str(context.get("error", details["msg"])), key=key)
     for bound, phrase in _BOUNDS.items():
         if bound in context:
-            return UserError(
-                f"must be {phrase} {context[bound]:g}, not {describe_value(values[key])}.", key=key
-            )
+            return UserError(f"must be {phrase} {context[bound]:g}, not {describe(values[key])}.", key=key)
     return _unexpected(key, values[key])

@@ -78,12 +78,9 @@ def _lines(chart: Lines, axes: Axes) -> None:
 
 def _bars(chart: Bars, axes: Axes) -> None:
     positions = np.arange(len(chart.names))
-    bars = axes.barh(
-        positions, chart.values, 0.7, color=[BLUE if value >= 0 else ORANGE for value in chart.values]
-    )
-    axes.bar_label(
-        bars, [f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in chart.values], padding=3
-    )
+    colours = [BLUE if value >= 0 else ORANGE for value in chart.values]
+    texts = [f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}" for value in chart.values]
+    axes.bar_label(axes.barh(positions, chart.values, 0.7, color=colours), texts, padding=3)
     axes.set_yticks(positions, [label(name, 22) for name in chart.names])
     axes.set(xlabel=label(chart.value_label), ylim=(len(positions) - 0.4, -0.6))
     axes.locator_params(axis="x", nbins=5)

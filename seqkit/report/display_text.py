@@ -1,6 +1,8 @@
 """Sanitises and truncates user text for display."""
 
 import unicodedata
+from bisect import bisect_right
+from itertools import accumulate
 
 # XML forbids most control characters, and the others would be invisible.
 _UNPRINTABLE = dict.fromkeys([*range(32), *range(127, 160), *range(0xD800, 0xE000), 0xFFFE, 0xFFFF], "�")
@@ -17,7 +19,7 @@ def label(text: str, max_width: int = 60) -> str:
     text = text if text.strip() else "␣" * len(text)
     if width(text) <= max_width:
         return text
-    return _cut(text, max_width // 2)[0] + "…" + _cut(text[::-1], (max_width - 1) // 2)[0][::-1]
+    return _prefix(text, max_width // 2) + "…" + _prefix(text[::-1], (max_width - 1) // 2)[::-1]
 
 
 def width(text: str) -> int:
@@ -25,11 +27,5 @@ def width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
-def _cut(text: str, max_width: int) -> list[str]:
-    pieces, used = [""], 0
-    for letter in text:
-        if (used := used + width(letter)) > max_width:
-            pieces.append("")
-            used = width(letter)
-        pieces[-1] += letter
-    return pieces
+def _prefix(text: str, max_width: int) -> str:
+    return text[: bisect_right(list(accumulate(map(width, text))), max_width)]

@@ -27,13 +27,7 @@ SUFFIXES = (".png", ".svg")
 SIGNATURE = "Drawn by seqkit"
 PAGE_INCHES, FILE_INCHES = 4.5, 7.7  # widths; a chart in the report must be legible on a phone
 LINE_INCHES = 0.2  # the height of a caption line
-FALLBACK_FONTS = (
-    "Noto Sans CJK JP",
-    "WenQuanYi Zen Hei",
-    "Arial Unicode MS",
-    "Microsoft YaHei",
-    "Nirmala UI",
-)
+EXTRA_FONTS = ("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Arial Unicode MS", "Microsoft YaHei", "Nirmala UI")
 STYLE = {
     "svg.fonttype": "none",  # text stays text, so the viewer's fonts show any script
     "svg.hashsalt": "seqkit",
@@ -102,16 +96,14 @@ def as_svg(chart: Chart) -> str:
 
 def _stacked_figure(plots: Sequence[Chart]) -> Figure:
     captions = [textwrap.wrap(printable(plot.caption), 105) for plot in plots]
-    heights = [
-        chart_height(plot) + 0.6 + LINE_INCHES * len(captions[index]) for index, plot in enumerate(plots)
-    ]
+    heights = [chart_height(plot) + 0.6 + LINE_INCHES * len(captions[i]) for i, plot in enumerate(plots)]
     figure = Figure((FILE_INCHES, sum(heights)))
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.07)
     panels = figure.subfigures(len(plots), squeeze=False, height_ratios=heights)[:, 0]
-    for index, (plot, panel) in enumerate(zip(plots, panels, strict=True)):
+    for plot, caption, panel in zip(plots, captions, panels, strict=True):
         panel.suptitle(label(plot.title, 72), x=0.01, ha="left", size=11, weight="bold")
-        if captions[index]:
-            panel.supxlabel("\n".join(captions[index]), x=0.01, ha="left", size=9)
+        if caption:
+            panel.supxlabel("\n".join(caption), x=0.01, ha="left", size=9)
         draw_chart(plot, panel.add_subplot())
     return figure
 
@@ -123,7 +115,7 @@ def _write_svg(figure: Figure, content: BytesIO, creator: str | None = None) -> 
 
 def _add_fonts(figure: Figure) -> None:
     """Adds fallback fonts for the glyphs that DejaVu lacks, since no viewer supplies them in a PNG."""
-    installed = [name for name in FALLBACK_FONTS if name in fontManager.get_font_names()]
+    installed = [name for name in EXTRA_FONTS if name in fontManager.get_font_names()]
     for text in figure.findobj(matplotlib.text.Text):
         text.set_fontfamily([*text.get_fontfamily(), *installed])
 

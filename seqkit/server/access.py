@@ -46,9 +46,7 @@ def _check_origin(headers: Headers) -> Response | None:
         problem = "Without a token, the server responds only to localhost and loopback addresses."
         return error_response(403, f"{problem} To reach it by another name, start it with SEQKIT_TOKEN set.")
     if headers.get("origin", f"http://{host}") != f"http://{host}":
-        return error_response(
-            403, "Requests from other sites' pages are refused. Call the server from a program."
-        )
+        return error_response(403, "Cross-origin requests are refused. Call the server from a program.")
     return None
 
 

@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from seqkit.errors import UserError, quoted
 from seqkit.notes import collecting
 from seqkit.runs.folder import RunFolder
-from seqkit.server import bodies, limits, openapi, page, query
+from seqkit.server import bodies, limits, openapi, page
 from seqkit.server.access import AccessControl
 from seqkit.server.responses import error_response, exception_response, prediction_response
 from seqkit.tasks.options import PredictOptions
@@ -37,11 +37,10 @@ class Predictor:
             return error_response(429, problem, {"Retry-After": "1"})
         self.in_flight += 1
         try:
-            text, options = query.parse(request.query_params.multi_items())
+            text, options = bodies.parse_query(request.query_params.multi_items())
             body, media_type = await bodies.receive(request), bodies.content_type(request)
-            return await asyncio.wrap_future(
-                self.threads.submit(self._respond, body, media_type, text, options)
-            )
+            response = self.threads.submit(self._respond, body, media_type, text, options)
+            return await asyncio.wrap_future(response)
         except (UserError, HTTPException) as error:
             return exception_response(error)
         finally:

@@ -1,21 +1,23 @@
-"""Reads a request's body into the data that `predict` takes."""
+"""Reads a request's body and query string into the data and options that `predict` takes."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, get_args, get_type_hints
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from seqkit.data.schema import Schema
-from seqkit.errors import UserError, quoted
+from seqkit.errors import UserError, quoted, suggestion
 from seqkit.formats.file import File, from_bytes
 from seqkit.formats.guards import TooLarge
 from seqkit.server import limits
 from seqkit.server.responses import CSV, JSON
+from seqkit.tasks.options import PredictOptions
 
 SOURCE = "the request"  # the name that messages use
 FILE_TYPES = {
@@ -30,11 +32,10 @@ FILE_TYPES = {
     "text/x-conll": ".conll",
     "text/x-conllu": ".conllu",
 }
-MEDIA_SUFFIXES = {
-    "audio": ".wav",
-    "image": ".png",
-    "video": ".mp4",
-}  # any will do: decoders sniff the content
+MEDIA_SUFFIXES = {"audio": ".wav", "image": ".png", "video": ".mp4"}  # any will do: decoders sniff content
+OPTION_TYPES: dict[str, type] = {
+    name: get_args(hint)[0] for name, hint in get_type_hints(PredictOptions).items()
+} | {"text": str}
 
 
 def content_type(request: Request) -> str:
@@ -92,3 +93,20 @@ def as_data(body: bytes, media_type: str, schema: Schema) -> Iterator[File | Pat
         found = f"the Content-Type {quoted(media_type)}" if media_type else "a body with no Content-Type"
         choices = f"{medium}/*" if medium else ", ".join([JSON, *FILE_TYPES])
         raise HTTPException(415, f"This run does not read {found}. Send the data itself, as {choices}.")
+
+
+def parse_query(query: Iterable[tuple[str, str]]) -> tuple[str | None, PredictOptions]:
+    """Returns the text and the other options."""
+    values: dict[str, Any] = {}
+    for key, value in query:
+        name = "text" if key == "prompt" else key.replace("-", "_")
+        if name not in OPTION_TYPES:
+            raise UserError(f"there is no option {quoted(key)}. {suggestion(name, OPTION_TYPES)}")
+        if name in values:
+            raise UserError(f"the option {name} is given twice. Keep one.")
+        try:
+            values[name] = OPTION_TYPES[name](value)
+        except ValueError:
+            expected = "a whole number" if OPTION_TYPES[name] is int else "a number"
+            raise UserError(f"the option {name} is {quoted(value)}, but must be {expected}.") from None
+    return values.pop("text", None), PredictOptions(**values)

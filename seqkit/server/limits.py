@@ -20,28 +20,24 @@ MAX_BEAM = 16
 
 def check_request(task: Task, options: PredictOptions, rows: Rows | None) -> None:
     """Raises `TooLarge` if the options, or the `rows` of the request's body, exceed a limit."""
-    _check_limit(options.beam or 1, MAX_BEAM, "as its beam width", "Lower beam.")
+    _enforce(options.beam or 1, MAX_BEAM, "as its beam width", "Lower beam.")
     if isinstance(task, Generative):
         tokens = task.tokens_to_write(options) * (len(rows) if rows else 1)
-        _check_limit(
-            tokens, MAX_GENERATED, "tokens to generate (length × samples × prompts)", "Ask for fewer."
-        )
+        _enforce(tokens, MAX_GENERATED, "tokens to generate (length × samples × prompts)", "Ask for fewer.")
     if rows is None:
         return
-    _check_limit(len(rows), MAX_ROWS, "rows")
+    _enforce(len(rows), MAX_ROWS, "rows")
     if isinstance(task, Forecasts):
-        _check_limit(len(rows.lengths) * task.horizon, MAX_STEPS, "steps to forecast (series × horizon)")
+        _enforce(len(rows.lengths) * task.horizon, MAX_STEPS, "steps to forecast (series × horizon)")
     for name, kind in task.schema.inputs.items():
         if kind in ("text", "sequence"):
             cells, unit = rows.frame[name], "characters" if kind == "text" else "steps"
             counts = (cells.str.len_chars() if kind == "text" else cells.list.len()).drop_nulls().to_numpy()
-            _check_limit(
-                int(counts.max(initial=0)), MAX_STEPS_IN_CELL, f"{unit} in one example", "Shorten it."
-            )
+            _enforce(int(counts.max(initial=0)), MAX_STEPS_IN_CELL, f"{unit} in one example", "Shorten it.")
             copies = options.samples or options.beam or 1
-            _check_limit(int(counts.sum()) * copies, MAX_STEPS, f"{unit} (counted for each sample or beam)")
+            _enforce(int(counts.sum()) * copies, MAX_STEPS, f"{unit} (counted for each sample or beam)")
 
 
-def _check_limit(found: int, limit: int, what: str, remedy: str = "Split it into several requests.") -> None:
+def _enforce(found: int, limit: int, what: str, remedy: str = "Split it into several requests.") -> None:
     if found > limit:
         raise TooLarge(f"the request has {found:,} {what}, and the limit is {limit:,}. {remedy}")

@@ -15,7 +15,7 @@ from seqkit.errors import UserError, quoted
 from seqkit.runs.folder import RunFolder
 from seqkit.server.app import create_app
 
-TOKEN_VARIABLE = "SEQKIT_TOKEN"
+TOKEN_ENV = "SEQKIT_TOKEN"
 SHUTDOWN_SECONDS = 300  # a client that never reads its response must not keep the process alive
 GC_THRESHOLD = 2000  # the CLI's threshold is so high that a server would seem to leak memory
 
@@ -43,11 +43,9 @@ def serve(run: RunFolder, host: str, port: int, on_ready: Callable[[str], None])
 
 
 def _read_token() -> str | None:
-    token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    token = os.environ.get(TOKEN_ENV, "").strip()
     if not re.fullmatch(r"[ -~]*", token):
-        raise UserError(
-            f"{TOKEN_VARIABLE} has characters that a header cannot carry. Use ASCII letters and digits."
-        )
+        raise UserError(f"{TOKEN_ENV} has characters invalid in a header. Use ASCII letters and digits.")
     return token or None
 
 
@@ -59,7 +57,7 @@ def _listen(host: str, port: int, allow_remote: bool) -> socket.socket:
     family, kind, protocol, _, address = min(found, key=lambda info: info[0] != socket.AF_INET)
     if not allow_remote and not ipaddress.ip_address(address[0]).is_loopback:
         problem = f"other machines can reach {quoted(host)}, so it needs a token."
-        raise UserError(f"{problem} Set {TOKEN_VARIABLE} to a long random secret, or leave out --host.")
+        raise UserError(f"{problem} Set {TOKEN_ENV} to a long random secret, or leave out --host.")
     try:
         bound = socket.create_server(address, family=family)
     except OSError as error:

@@ -1,17 +1,19 @@
 """A run's OpenAPI document. Column names are kept out of descriptions, which are rendered as markup."""
 
 import json
+from datetime import date, datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from seqkit.data.encoders.base import EXAMPLE_STEPS
+from seqkit.data.schema import Schema
 from seqkit.formats.display import iso_times
 from seqkit.notes import collecting
 from seqkit.runs.folder import RunFolder
 from seqkit.server import limits
-from seqkit.server.bodies import FILE_TYPES, media_kind
-from seqkit.server.example import example_rows, input_columns
-from seqkit.server.query import TYPES
+from seqkit.server.bodies import FILE_TYPES, OPTION_TYPES, media_kind
 from seqkit.server.responses import CSV, JSON, NOTES_HEADER
 from seqkit.tasks.base import Task
 from seqkit.tasks.options import OPTION_RANGES, PredictOptions
@@ -21,6 +23,7 @@ from seqkit.workflows.predict import predict
 Json = dict[str, Any]
 
 PREDICTIONS_SHOWN = 3
+FIRST_TIMES = {"date": date(2024, 1, 1), "datetime": datetime(2024, 1, 1), "integer": 0, "float": 0.0}
 JSON_TYPES = {int: "integer", float: "number", str: "string", bool: "boolean"}
 CELL_SCHEMAS: dict[str, Json] = {
     "id": {"type": ["string", "integer"], "description": "The id of a sequence"},
@@ -38,22 +41,15 @@ SUMMARY = (
 
 def document(run: RunFolder, needs_token: bool) -> Json:
     request, response = _content(run)
-    notes = {
-        NOTES_HEADER: {"description": "What was dropped, filled or guessed", "schema": {"type": "string"}}
-    }
-    error = {
-        "description": "An error",
-        "content": {JSON: {"schema": _object_schema({"error": {"type": "string"}})}},
-    }
+    notes = {"description": "What was dropped, filled or guessed", "schema": {"type": "string"}}
+    success = {"description": "Predictions", "headers": {NOTES_HEADER: notes}, "content": response}
+    error = {JSON: {"schema": _object_schema({"error": {"type": "string"}})}}
     predict = {
         "operationId": "predict",
         "description": SUMMARY,
         "parameters": _parameters(run.task),
         "requestBody": {"content": request},
-        "responses": {
-            "200": {"description": "Predictions", "headers": notes, "content": response},
-            "4XX": error,
-        },
+        "responses": {"200": success, "4XX": {"description": "An error", "content": error}},
         "security": [{"token": []}] if needs_token else [],
     }
     health = {"operationId": "health", "responses": {"200": {"description": "The server is up"}}}
@@ -69,11 +65,11 @@ def _content(run: RunFolder) -> tuple[Json, Json]:
     """Returns the request and response content by type. A trial prediction gives the output columns."""
     if medium := media_kind(run.task.schema):
         return {f"{medium}/*": {}}, {CSV: {}}
-    rows = example_rows(run.task)
+    rows = _example_rows(run.task)
     with collecting():
         predictions = predict(run, pl.DataFrame(rows, infer_schema_length=None), None, PredictOptions())
     predictions = iso_times(predictions.head(PREDICTIONS_SHOWN))
-    inputs = {name: CELL_SCHEMAS[kind] for name, kind in input_columns(run.task.schema).items()}
+    inputs = {name: CELL_SCHEMAS[kind] for name, kind in _input_columns(run.task.schema).items()}
     outputs = {
         name: {"type": [JSON_TYPES[kind], "null"]} for name, kind in predictions.schema.to_python().items()
     }
@@ -94,9 +90,35 @@ def _parameters(task: Task) -> list[Json]:
     schemas: Json = {"text": {"type": "string"}} if "text" in task.schema.inputs.values() else {}
     for name, (low, high) in OPTION_RANGES.items():
         if name in task.predict_options:
-            schemas[name] = {
-                "type": JSON_TYPES[TYPES[name]],
-                "minimum": low,
-                "maximum": maximum.get(name, high),
-            }
+            kind = JSON_TYPES[OPTION_TYPES[name]]
+            schemas[name] = {"type": kind, "minimum": low, "maximum": maximum.get(name, high)}
     return [{"name": name, "in": "query", "schema": schema} for name, schema in schemas.items()]
+
+
+def _input_columns(schema: Schema) -> dict[str, str]:
+    """Returns the columns that a request needs, and the kind of each."""
+    columns: dict[str, str] = dict.fromkeys([] if schema.implied_id else schema.id, "id")
+    if schema.time and schema.layout == "steps":
+        columns[schema.time.name] = "time" if schema.time.dated and not schema.time.unix else "number"
+    return columns | schema.past_targets | schema.inputs
+
+
+def _example_rows(task: Task) -> list[Json]:
+    """Builds valid rows from the fitted encoders, so that no training row is exposed."""
+    schema = task.schema
+    past = EXAMPLE_STEPS if schema.layout == "steps" and not schema.running_text else 1
+    ahead = getattr(task, "horizon", 0) if schema.known else 0
+    cells = task.encoder.example_cells(schema)
+    typical = {name: cells.get(name, "1") for name in _input_columns(schema)}
+    unknown = dict.fromkeys(name for name in typical if name not in (*schema.id, *schema.known))
+    rows = [typical] * past + [typical | unknown] * ahead
+    if schema.time and schema.time.name in typical:
+        times = _example_times(schema, len(rows))
+        return [row | {schema.time.name: time} for row, time in zip(rows, times, strict=True)]
+    return rows
+
+
+def _example_times(schema: Schema, count: int) -> list[Any]:
+    assert schema.time and schema.spacing
+    times = schema.spacing.shift(pl.Series([FIRST_TIMES[schema.time.kind]] * count), np.arange(1, count + 1))
+    return iso_times(schema.as_written(times.to_frame(schema.time.name))).to_series().to_list()

@@ -52,9 +52,7 @@ def page(document: Json) -> str:
     request, response = predict["requestBody"]["content"], predict["responses"]["200"]["content"]
     types = escape(", ".join(request))
     if JSON in request:
-        columns = _column_table("Request columns", request[JSON]) + _column_table(
-            "Response columns", response[JSON]
-        )
+        columns = _column_table("Request", request[JSON]) + _column_table("Response", response[JSON])
         rows = ",\n ".join(json.dumps(row, ensure_ascii=False) for row in request[JSON]["example"])
         body = f'<label>Rows <textarea rows="8">[{escape(rows)}]</textarea></label>'
     else:
@@ -79,7 +77,7 @@ def page(document: Json) -> str:
 def _column_table(title: str, content: Json) -> str:
     columns = content["schema"]["items"]["properties"]
     rows = (_row("td", [name, cell.get("description", cell["type"][0])]) for name, cell in columns.items())
-    return f"<h3>{title}</h3><table>{_row('th', ['Column', 'Type'])}{''.join(rows)}</table>"
+    return f"<h3>{title} columns</h3><table>{_row('th', ['Column', 'Type'])}{''.join(rows)}</table>"
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

@@ -1,0 +1,38 @@
+"""The arguments and options that several commands share."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+RecipePath = Annotated[Path, Argument(metavar="RECIPE", help="A YAML recipe.")]
+RunPath = Annotated[Path, Argument(metavar="RUN", help="A run folder, or a recipe to use its newest run.")]
+DataPath = Annotated[str | None, Argument(metavar="FILE", help="A data file, or - for standard input.")]
+
+Overrides = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a recipe key, as in train.epochs=2. Repeatable."),
+]
+RunDir = Annotated[Path | None, Option(metavar="DIR", help="The run folder to write. Default: runs/NAME.")]
+Output = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="FILE", help="Write the predictions. The extension sets the format."),
+]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Plot the result to a .png or .svg file.")]
+AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Verbose = Annotated[bool, Option("--verbose", help="Show TensorFlow's log messages.")]
+
+Text = Annotated[str | None, Option("--text", "--prompt", help="An input text or prompt, instead of a file.")]
+Threshold = Annotated[
+    float | None, Option(help="Decision threshold on the rare label's probability or the anomaly score.")
+]
+Beam = Annotated[int | None, Option(help="Beam width of a translation's beam search.")]
+
+_generation = partial(Option, rich_help_panel="Text generation")
+Length = Annotated[int | None, _generation(help="Number of tokens to generate.")]
+Temperature = Annotated[float | None, _generation(help="Sampling temperature; 0 is greedy. Default: 0.8.")]
+TopK = Annotated[int | None, _generation(metavar="K", help="Sample from the K most likely tokens.")]
+TopP = Annotated[float | None, _generation(metavar="P", help="Nucleus sampling, with probability mass P.")]
+Samples = Annotated[int | None, _generation(help="Number of texts to generate for each prompt.")]
+Seed = Annotated[int | None, _generation(help="Random seed, for reproducible text.")]

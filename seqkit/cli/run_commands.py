@@ -1,0 +1,206 @@
+"""The commands that use a trained run."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from seqkit.cli import options
+from seqkit.cli.options import AsJson, DataPath, Output, RunPath
+from seqkit.errors import UserError, counted, quoted
+from seqkit.extras import require_extra
+
+READ_BYTES = 1 << 18
+
+
+def evaluate(run: RunPath, file: DataPath = None, output: Output = None, as_json: AsJson = False) -> None:
+    """Score a run on a labelled file, or show its held-out scores."""
+    from seqkit.cli import console
+    from seqkit.runs.folder import RunFolder
+    from seqkit.workflows.evaluate import evaluate
+    from seqkit.workflows.predict import check_output
+
+    console.enable_ctrl_c()
+    folder = RunFolder.open(run)
+    check_output(folder, file, output)
+    evaluation = evaluate(folder, file, with_predictions=output is not None)
+    if evaluation.answers is not None:
+        with console.printing_notes():
+            console.write_predictions(evaluation.answers, output)
+    console.print_scores(evaluation.result, as_json)
+
+
+def predict(
+    run: RunPath,
+    file: DataPath = None,
+    output: Output = None,
+    text: options.Text = None,
+    as_json: AsJson = False,
+    plot: options.Plot = None,
+    threshold: options.Threshold = None,
+    beam: options.Beam = None,
+    length: options.Length = None,
+    temperature: options.Temperature = None,
+    top_k: options.TopK = None,
+    top_p: options.TopP = None,
+    samples: options.Samples = None,
+    seed: options.Seed = None,
+) -> None:
+    """Predict on a file, forecast a series, or generate text."""
+    from seqkit.cli import console
+    from seqkit.runs.folder import RunFolder
+    from seqkit.tasks.options import PredictOptions
+    from seqkit.workflows.predict import check_output, predict
+
+    console.enable_ctrl_c()
+    folder = RunFolder.open(run)
+    check_output(folder, file, output)
+    with console.printing_notes() as notes:
+        settings = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
+        if plot:
+            from seqkit.workflows.plot import predict_and_plot
+
+            predictions = predict_and_plot(folder, file, text, settings, plot)
+            console.say(f"Wrote {plot}")
+        else:
+            predictions = predict(folder, file, text, settings)
+        if output or not as_json:
+            console.write_predictions(predictions, output, plain_text=folder.task.task_layout.plain_text)
+    if as_json:
+        records = console.to_records(predictions)
+        console.print_json({"run": str(folder.path), "answers": records, "warnings": notes})
+
+
+def explain(
+    run: RunPath,
+    file: Annotated[str | None, Argument(metavar="FILE", help="A data file. Default: held-out rows.")] = None,
+    text: options.Text = None,
+    example: Annotated[
+        int | None, Option(metavar="N", help="Explain only the Nth example, counting from 1.")
+    ] = None,
+    plot: options.Plot = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show feature importance: the inputs, steps or words that the predictions depend on."""
+    from seqkit.cli import console, tables
+    from seqkit.runs.folder import RunFolder
+    from seqkit.workflows.explain import explain
+
+    console.enable_ctrl_c()
+    result = explain(RunFolder.open(run), file, text, example, plot)
+    console.print_notes(result["warnings"])
+    (console.print_json if as_json else tables.print_importances)(result)
+    if plot:
+        console.say(f"Wrote {plot}")
+
+
+def compare(
+    runs: Annotated[
+        list[Path], Argument(metavar="RUN...", help="Run folders, or recipes to use their newest runs.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Compare runs: scores, cost, recipe differences, and whether the gaps are significant."""
+    from seqkit.cli import console, tables
+    from seqkit.runs.folder import RunFolder
+    from seqkit.workflows.compare import compare_runs, verdicts
+
+    comparison = compare_runs([RunFolder.open(run) for run in runs])
+    (console.print_json if as_json else tables.print_comparison)(comparison)
+    console.print_notes(comparison["warnings"])
+    for sentence in verdicts(comparison):
+        console.say(sentence)
+
+
+def serve(
+    run: RunPath,
+    host: Annotated[
+        str, Option(metavar="H", help="The address to bind. Needs SEQKIT_TOKEN unless it is loopback.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="P", min=0, max=65535, help="The port; 0 picks a free one.")] = 8000,
+) -> None:
+    """Serve predictions over HTTP at POST /predict."""
+    require_extra("serve")
+    from seqkit.cli import console
+    from seqkit.runs.folder import RunFolder
+    from seqkit.server import listening
+    from seqkit.workflows.latest_rows import with_pinned_rows
+
+    with console.printing_notes():
+        folder = with_pinned_rows(RunFolder.open(run))
+    listening.serve(
+        folder, host, port, lambda url: console.say(f"Serving {folder.path} at {url} until Ctrl-C.")
+    )
+
+
+def export(
+    run: RunPath,
+    to: Annotated[Literal["onnx", "litert", "savedmodel"], Option(help="The export format.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="PATH", help="The file or folder to write.")],
+    quantize: Annotated[bool, Option("--quantize", help="Quantize weights to 8 bits (LiteRT only).")] = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Export a run's model to ONNX, LiteRT or SavedModel, and verify its outputs."""
+    from seqkit.cli import console
+    from seqkit.runs.folder import RunFolder
+    from seqkit.workflows.export import Disagreement, export
+
+    try:
+        with console.printing_notes():
+            exported = export(RunFolder.open(run), to, output, quantize, verbose)
+    except Disagreement as error:
+        console.say(str(error))
+        raise Exit(1) from None
+    gap = exported.gap
+    if quantize:
+        outcome = f"differ from predict's by {gap.typical:.2%} of their range, and at most {gap.largest:.2%}"
+    elif gap.largest:
+        outcome = f"differ from predict's by at most {gap.largest:.2g} of their range"
+    else:
+        outcome = "are the same as predict's"
+    console.say(f"Checked on generated inputs: its outputs {outcome}.")
+    console.say(f"Wrote {', '.join(map(str, exported.files))}")
+
+
+def stream(
+    run: RunPath,
+    max_ids: Annotated[
+        int, Option(metavar="N", min=1, help="Maximum ids to keep; the least recently seen is evicted.")
+    ] = 100_000,
+    decimal: Annotated[str | None, Option(metavar="MARK", help='The decimal mark: "." or ",".')] = None,
+    threshold: options.Threshold = None,
+    beam: options.Beam = None,
+    length: options.Length = None,
+    temperature: options.Temperature = None,
+    top_k: options.TopK = None,
+    top_p: options.TopP = None,
+    seed: options.Seed = None,
+) -> None:
+    """Predict on each CSV or JSON Lines row of standard input as it arrives."""
+    from seqkit.cli import console
+    from seqkit.runs.folder import RunFolder
+    from seqkit.tasks.options import PredictOptions
+    from seqkit.workflows.stream import stream
+
+    if decimal not in (None, ".", ","):
+        raise UserError(f'--decimal is {quoted(decimal)}, but must be "." or ",".')
+    settings = PredictOptions(length, temperature, top_k, top_p, None, seed, threshold, beam)
+    console.enable_ctrl_c()
+    read = sys.stdin.buffer.read1  # type: ignore[union-attr]
+    sanitize, predicted, bad_rows = console.sanitize if sys.stdout.isatty() else str, False, 0
+    for batch in stream(RunFolder.open(run), lambda: read(READ_BYTES), settings, max_ids, decimal):
+        console.print_notes(batch.notes)
+        for fault in batch.faults:
+            console.say(str(fault))
+        if batch.text:
+            try:
+                print(sanitize(batch.text), end="", flush=True)
+            except BrokenPipeError:  # the reader has closed the pipe
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit
+                return
+        predicted, bad_rows = predicted or bool(batch.text), bad_rows + len(batch.faults)
+    if bad_rows:
+        console.say(f"{counted(bad_rows, 'bad row')} got no prediction.")
+        raise Exit(0 if predicted else 2)
