@@ -9,12 +9,12 @@ SOFTMAX_ADVICE = "softmax is not needed: end the chain in a bare `dense`, and th
 
 @dataclass(frozen=True)
 class IntUpTo:
-    maximum: int
+    most: int
 
     def validate(self, value: object) -> str | None:
-        if type(value) is int and 1 <= value <= self.maximum:
+        if type(value) is int and 1 <= value <= self.most:
             return None
-        return f"must be a whole number from 1 to {self.maximum:,}, not {quoted(value)}."
+        return f"must be a whole number from 1 to {self.most:,}, not {quoted(value)}."
 
 
 @dataclass(frozen=True)
