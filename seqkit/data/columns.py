@@ -11,7 +11,7 @@ from seqkit.data.sequences import spans_of
 from seqkit.data.spelling_variants import booleans_as_numbers
 from seqkit.errors import UserError, listed, quoted, suggestion
 from seqkit.formats.arrays.conversion import narrowed_column
-from seqkit.formats.csv import amounts, number_formats
+from seqkit.formats.csv import number_formats
 from seqkit.formats.csv.column_types import folded
 from seqkit.formats.table import ON_DISK, Table
 from seqkit.media.kinds import EXTENSIONS
@@ -77,7 +77,7 @@ def _mostly(cells: pl.Series, test: Callable[[pl.Series], pl.Series]) -> bool:
 
 
 def _look_like_numbers(cells: pl.Series) -> pl.Series:
-    marked = cells.str.contains(amounts.AMOUNT) & amounts.is_marked(cells)
+    marked = cells.str.contains(number_formats.AMOUNT) & number_formats.is_marked(cells)
     formatted = number_formats.are_numbers(cells) & ~cells.str.contains(" ", literal=True)
     return cells.cast(pl.Float64, strict=False).is_not_null() | marked | formatted
 
@@ -123,8 +123,8 @@ def numbers(table: Table, name: str) -> pl.Series:
 def _not_a_number_error(table: Table, text: pl.Series, unparsed: pl.Series) -> UserError:
     """Names the cell that spoils the column, rather than a "$5" or an "NA" that would have been read."""
     cells = number_formats.without_missing(text)
-    words = (unparsed & ~cells.str.contains(amounts.AMOUNT)).arg_true()
-    units = amounts.units(cells).fill_null("")
+    words = (unparsed & ~cells.str.contains(number_formats.AMOUNT)).arg_true()
+    units = number_formats.units(cells).fill_null("")
     if words.is_empty() and (units != "").any():
         first = int(cells.is_not_null().arg_true()[0])
         for row in (cells.is_not_null() & (units != units[first])).arg_true().head(1):

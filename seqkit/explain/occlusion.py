@@ -1,15 +1,27 @@
 """Occlusion: measures what predictions depend on by hiding one input, or one block of steps, at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from seqkit.data.batches import by_length
 from seqkit.data.encoders.base import FeatureGroup
-from seqkit.data.spans import INPUTS, Array, Arrays, Examples
-from seqkit.explain.sensitivity import Movement
-from seqkit.tasks.heads import Decoded, NextToken, series_of
-from seqkit.tasks.inference import side_by_side
+from seqkit.data.spans import INPUTS, Array, Arrays, Examples, Spans
+from seqkit.tasks.base import Task
+from seqkit.tasks.heads import (
+    Aligned,
+    Decoded,
+    Head,
+    Labels,
+    NextToken,
+    Numbers,
+    Quantiles,
+    StepLabels,
+    series_of,
+)
+from seqkit.tasks.inference import Graph, memory_of, side_by_side
+from seqkit.tasks.seq2seq.base import Seq2Seq
 
 MAX_BLOCKS = 64  # of one example
 MAX_TEXT_BLOCKS = 256
@@ -20,6 +32,67 @@ BATCH_STEPS = 2048
 
 Groups = list[tuple[str, FeatureGroup]]  # each paired with the name of its input
 
+Distance = Callable[[Arrays], Array]  # from a batch's changed inputs to a distance for each example
+
+
+@dataclass(frozen=True)
+class Movement:
+    """Measures how much a network's predictions change with its inputs, for each kind of head."""
+
+    task: Task
+    head: Head
+    graph: Graph
+
+    def distance_from(self, batch: Examples) -> Distance:
+        predict = self._predict_function(batch)
+        original = predict(batch.padded(self.graph.steps))
+        weights = self._weights(batch, original)
+        return lambda feed: (np.abs(predict(feed) - original) * weights).reshape(len(batch), -1).sum(axis=1)
+
+    def _predict_function(self, batch: Examples) -> Callable[[Arrays], Array]:
+        """Returns a function from inputs to predictions, as probabilities or in the user's units."""
+
+        def outputs(feed: Arrays) -> Array:
+            return self.graph(feed)["outputs"]
+
+        match self.head:
+            case Labels() | Numbers():
+                return outputs
+            case Quantiles():
+                return lambda feed: outputs(feed)[..., 0]
+            case NextToken():
+                return lambda feed: np.exp(outputs(feed)[np.arange(len(batch)), batch.main.lengths - 1])
+            case StepLabels():
+                return lambda feed: np.exp(outputs(feed)) * _mask(batch.main)
+            case Aligned():  # its padding is the same whatever the input
+                return lambda feed: np.exp(outputs(feed))
+            case Decoded():
+                return self._teacher_forced(batch)
+
+    def _teacher_forced(self, batch: Examples) -> Callable[[Arrays], Array]:
+        """Feeds the decoder its original prediction (teacher forcing), so that the outputs line up."""
+        assert isinstance(self.task, Seq2Seq)
+        texts = [[self.task.target.boundary, *tokens] for tokens in self.task.predictor(self.graph)(batch)]
+        spans = Spans.packed(np.concatenate(texts).astype(np.int32), np.array([len(text) for text in texts]))
+        decoder, tokens, mask = self.graph.decoder, {INPUTS: spans.padded()}, _mask(spans)
+        return lambda feed: np.exp(decoder(tokens | memory_of(self.graph(feed)))["outputs"]) * mask
+
+    def _weights(self, batch: Examples, original: Array) -> Array | float:
+        """Returns inverse spreads, so that no target or series counts for more by being in smaller units."""
+        if isinstance(self.head, Numbers):
+            return np.asarray(np.reciprocal(self.head.scaling.spread))
+        if not isinstance(self.head, Quantiles):
+            return 1.0
+        past = batch.main.padded()[..., : original.shape[2]].astype(np.float64)
+        spread = past.std(axis=1, where=_mask(batch.main), keepdims=True)
+        flat = np.maximum(np.abs(past[:, :1]), 1)
+        return np.asarray(1 / np.where(spread > np.finfo(batch.main.values.dtype).eps * flat, spread, flat))
+
+
+def _mask(spans: Spans) -> Array:
+    """Returns a (spans, steps, 1) mask that is false in the padding."""
+    return np.asarray(np.arange(spans.lengths.max())[:, None] < spans.lengths[:, None, None])
+
 
 @dataclass(frozen=True)
 class Effects:
@@ -29,14 +102,15 @@ class Effects:
     block: int  # the largest number of steps hidden together
 
 
-def effects_on(sensitivity: Movement, examples: Examples) -> Effects:
+def effects_on(task: Task, head: Head, graph: Graph, examples: Examples) -> Effects:
+    sensitivity = Movement(task, head, graph)
     groups = [
         (key, group)
-        for key, encoder in sensitivity.task.encoders.items()
+        for key, encoder in task.encoders.items()
         for group in encoder.feature_groups(examples.inputs[key].values)
     ]
-    max_blocks = MAX_TEXT_BLOCKS if sensitivity.task.encoder.spec.is_tokens else MAX_BLOCKS
-    sample = examples[_budget_sample(sensitivity, examples.main.lengths, max_blocks, len(groups))]
+    max_blocks = MAX_TEXT_BLOCKS if task.encoder.spec.is_tokens else MAX_BLOCKS
+    sample = examples[_budget_sample(head, examples.main.lengths, max_blocks, len(groups))]
     lengths = sample.main.lengths
     sizes, offsets = -(-lengths // max_blocks), np.cumsum(lengths) - lengths
     names = list(dict.fromkeys(group.name for _, group in groups))  # a known column is in two inputs
@@ -44,8 +118,8 @@ def effects_on(sensitivity: Movement, examples: Examples) -> Effects:
 
     def fill(rows: Array) -> None:
         batch = sample[rows]
-        change, feed = sensitivity.distance_from(batch), batch.padded(sensitivity.graph.steps)
-        past, series = feed[INPUTS], series_of(sensitivity.head)
+        change, feed = sensitivity.distance_from(batch), batch.padded(graph.steps)
+        past, series = feed[INPUTS], series_of(head)
         age = batch.main.lengths[:, None] - 1 - np.arange(past.shape[1])  # negative in the padding
         blanks = _occlude_all(feed, groups, series, age >= 0)
         blank = blanks[INPUTS]
@@ -66,9 +140,9 @@ def effects_on(sensitivity: Movement, examples: Examples) -> Effects:
     return Effects(sample, totals, by_step, int(sizes.max()))
 
 
-def _budget_sample(sensitivity: Movement, lengths: Array, max_blocks: int, inputs: int) -> Array:
+def _budget_sample(head: Head, lengths: Array, max_blocks: int, inputs: int) -> Array:
     """Returns a deterministic sample that fits STEP_BUDGET, with at least one example."""
-    head = sensitivity.head.tokens if isinstance(sensitivity.head, Decoded) else sensitivity.head
+    head = head.tokens if isinstance(head, Decoded) else head
     cost = 1 + (head.size / WIDE_OUTPUT if isinstance(head, NextToken) else 0)
     drawn = np.random.default_rng(0).choice(len(lengths), min(len(lengths), MAX_EXAMPLES), replace=False)
     work = np.cumsum(cost * lengths[drawn] * (np.minimum(lengths[drawn], max_blocks) + inputs))

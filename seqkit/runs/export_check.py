@@ -9,7 +9,7 @@ from math import prod
 
 import numpy as np
 
-from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.encoders.scaling import InputSpec
 from seqkit.data.spans import INPUTS, Array, Arrays
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks import heads

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from seqkit.data.encoders.offsets import Offsets
-from seqkit.data.encoders.scaling import Scaling
-from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.encoders.scaling import InputSpec, Scaling
 from seqkit.data.spans import FUTURE, INPUTS
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter

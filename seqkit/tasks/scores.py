@@ -53,6 +53,16 @@ def less_of(losses: Array) -> Gain:
     return lambda blocks, draws: -(draws @ np.bincount(blocks, losses, draws.shape[1]))
 
 
+def f1_gain(hits: Array, positives: Array) -> Gain:
+    """`positives` adds up the predicted and the actual positives at each step."""
+
+    def gain(blocks: Array, draws: Array) -> Array:
+        matched, total = (draws @ np.bincount(blocks, counts, draws.shape[1]) for counts in (hits, positives))
+        return np.asarray(2 * matched / np.maximum(total, 1))
+
+    return gain
+
+
 def defined(value: Any) -> float | None:
     return float(value) if np.isfinite(value) else None
 

@@ -15,8 +15,8 @@ from seqkit.recipe.keys import Train
 from seqkit.tasks.inference import MAX_SERIES_STEPS
 from seqkit.training import checkpoints, devices
 from seqkit.training.checkpoints import Phase, State
+from seqkit.training.diagnostics import divergence_error
 from seqkit.training.distribute.replicas import Replicas
-from seqkit.training.divergence import divergence_error
 from seqkit.training.progress import DIVERGED, Epoch, Progress, Watcher, describe_devices
 from seqkit.training.schedule import Schedule
 from seqkit.training.train_step import Steps

@@ -23,7 +23,7 @@ def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict
             prepared = prepare(recipe_file.recipe)
     with using_tensorflow(verbose):
         from seqkit.network.model import Network
-        from seqkit.training.out_of_memory import explaining_out_of_memory
+        from seqkit.training.diagnostics import explaining_out_of_memory
 
         with explaining_out_of_memory(prepared.recipe):
             return describe_training(prepared, Network(prepared.blueprint)) | {"warnings": notes}

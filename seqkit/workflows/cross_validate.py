@@ -148,7 +148,7 @@ def _without_test(keys: Data) -> Data:
 def _run_fold(
     plan: Plan, fold: int, watch: Callable[[Progress], None], with_predictions: bool
 ) -> FoldOutcome:
-    from seqkit.training.out_of_memory import explaining_out_of_memory
+    from seqkit.training.diagnostics import explaining_out_of_memory
 
     prepared = plan.prepare(fold)
     with explaining_out_of_memory(prepared.recipe):

@@ -10,7 +10,6 @@ from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError, counted
 from seqkit.explain.occlusion import Effects, effects_on
-from seqkit.explain.sensitivity import Movement
 from seqkit.notes import collecting, note
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.sources import held_out_examples
@@ -44,7 +43,7 @@ def _importances(run: RunFolder, data: object, text: str | None, example: int | 
     rows, examples = _load_examples(run, data, text, single=text is not None or example is not None)
     examples = examples if example is None else _select_example(examples, example, rows)
     examples = _truncate(examples, rows, MAX_PROMPT_TOKENS if task.task_layout.plain_text else MAX_STEPS)
-    effects = effects_on(Movement(task, task.head(run.recipe), run.graph), examples)
+    effects = effects_on(task, task.head(run.recipe), run.graph, examples)
     spans = effects.examples.main
     if len(spans) < len(examples):
         note(f"explained a sample of {counted(len(spans), 'example')}.", rows.source)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import load_rows, read_rows
-from seqkit.data.loading.token_rows import in_steps
+from seqkit.data.layouts.tagged import in_steps
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError

@@ -110,7 +110,7 @@ def _trial(
     on_progress: TrialCallback,
 ) -> float:
     """Trains one trial, and returns the validation loss of the weights that it keeps."""
-    from seqkit.training.out_of_memory import explaining_out_of_memory
+    from seqkit.training.diagnostics import explaining_out_of_memory
 
     def watch(now: Progress) -> None:
         callbacks.training(number, now)

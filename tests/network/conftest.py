@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from seqkit.data.encoders.affixes import PIECES
-from seqkit.data.encoders.scaling import Scaling
-from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.encoders.scaling import InputSpec, Scaling
 from seqkit.network.model import Network
 from seqkit.recipe.chain import complete
 from seqkit.recipe.keys import Adapter

@@ -11,8 +11,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_equal
 
 import seqkit
-from seqkit.data.encoders.scaling import Scaling
-from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.encoders.scaling import InputSpec, Scaling
 from seqkit.data.spans import Examples, Spans
 from seqkit.network import blocks
 from seqkit.network.blocks import Block, Flow

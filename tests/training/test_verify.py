@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from seqkit.data.encoders.scaling import Scaling
-from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.encoders.scaling import InputSpec, Scaling
 from seqkit.data.spans import Examples, Spans
 from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx

@@ -9,8 +9,7 @@ import polars as pl
 from pydantic import BaseModel, Field
 
 from seqkit.data.columns import Kind
-from seqkit.data.encoders.scaling import Scaling
-from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.encoders.scaling import InputSpec, Scaling
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans

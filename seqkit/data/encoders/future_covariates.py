@@ -6,7 +6,7 @@ import numpy as np
 
 from seqkit.data.encoders.base import Encoder, FeatureGroup, Fields
 from seqkit.data.encoders.numeric import StepEncoder
-from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.encoders.scaling import InputSpec
 from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema

@@ -1,7 +1,8 @@
-"""The statistics by which the network's adapter standardises each feature."""
+"""The statistics by which the network's adapter standardises each feature, and the spec of its input."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -114,3 +115,24 @@ def _knees(chunks: Chunks, features: int, steps: int) -> Array:
         for column, count in zip(smallest.T, positive, strict=True)
     ]
     return np.asarray(knees / np.where(positive == present, 10, 1))  # with no zeros, a true logarithm
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """The shape, type and scaling of a network's input."""
+
+    size: int  # the features of a step, or the tokens in a vocabulary
+    step_shape: tuple[int, ...] = ()  # a token may be several ids
+    scaling: Scaling | None = None  # tokens have none
+
+    @classmethod
+    def of_features(cls, scaling: Scaling) -> Self:
+        return cls(scaling.features, (scaling.features,), scaling)
+
+    @property
+    def is_tokens(self) -> bool:
+        return self.scaling is None
+
+    @property
+    def dtype(self) -> str:
+        return "int32" if self.is_tokens else "float32"

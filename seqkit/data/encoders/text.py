@@ -7,9 +7,8 @@ import polars as pl
 
 from seqkit.data.encoders.affixes import PIECES, affix_features
 from seqkit.data.encoders.base import EXAMPLE_STEPS, Encoder, FeatureGroup, Fields
-from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.encoders.scaling import InputSpec
 from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
-from seqkit.data.encoders.writing_systems import has_spaces as has_spaces
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans

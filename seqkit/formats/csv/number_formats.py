@@ -1,11 +1,10 @@
-"""Parsing formatted numbers: decimal commas, thousands separators, and words for a missing value."""
+"""Parsing formatted numbers: decimal commas, thousands separators, amounts, and words for a missing value."""
 
 import re
 
 import polars as pl
 
 from seqkit.errors import UserError, counted, quoted
-from seqkit.formats.csv import amounts
 from seqkit.notes import note
 
 SAMPLE = 100  # enough rows to rule out most types without a pass over the whole column
@@ -22,6 +21,13 @@ _PATTERNS = {
     for mark, group in _THOUSANDS.items()
 }
 _NUMBER = re.compile(f"(?=[^eE]*[0-9])({'|'.join(_PATTERNS.values())})")
+
+# Money and percentages as spreadsheets show them: $1,200.50, 12%, and (4) for minus four.
+_UNIT = r"[\p{Sc}%]"
+_DIGITS = r"[.,]?[0-9][0-9.,'’\s]*"
+_SIGNED = rf"[+−-]?(\p{{Sc}}\s*[+−-]?)?{_DIGITS}{_UNIT}?"
+AMOUNT = rf"^({_SIGNED}|(\p{{Sc}}\s*)?\({_SIGNED}\))$"  # a bare number is one too
+_MARK = r"[\p{Sc}%(]"
 
 
 def is_number(cell: str) -> bool:
@@ -97,14 +103,14 @@ def _parse_by_mark(text: pl.Series, marks: list[str]) -> dict[str, pl.Series]:
 
 def _parse_amounts(text: pl.Series, marks: list[str]) -> dict[str, pl.Series]:
     """Applies `_parse_by_mark` to money and percentages."""
-    if amounts.strip_units(without_missing(text.head(SAMPLE))) is None or not amounts.is_marked(text).any():
+    if _strip_units(without_missing(text.head(SAMPLE))) is None or not is_marked(text).any():
         return {}
-    digits = amounts.strip_units(without_missing(text))
+    digits = _strip_units(without_missing(text))
     return {} if digits is None else _parse_by_mark(digits, marks)
 
 
 def _note_amounts(text: pl.Series, values: pl.Series, source: str) -> None:
-    rows = amounts.is_marked(text).arg_true()
+    rows = is_marked(text).arg_true()
     row = next(iter(text.str.ends_with(")").arg_true()), rows[0])  # prefer an example whose sign changes
     note(
         f"read {counted(len(rows), 'cell')} of {quoted(text.name)} as plain numbers, "
@@ -133,3 +139,30 @@ def _ambiguity_error(text: pl.Series, found: dict[str, pl.Series], source: str) 
         'for the first, or to "," for the second.'
     )
     return UserError(problem, source, column=text.name)
+
+
+def is_marked(text: pl.Series) -> pl.Series:
+    """Returns which cells have a unit or brackets."""
+    return text.str.contains(_MARK)
+
+
+def units(text: pl.Series) -> pl.Series:
+    """Returns each cell's currency sign or percent sign, or null."""
+    return text.str.extract(_UNIT, 0)
+
+
+def percentages(cells: pl.DataFrame) -> tuple[str, ...]:
+    """Returns the columns that are written with a percent sign, judged by their first cells."""
+    texts = (column.head(1000) for column in cells if column.dtype == pl.String)
+    return tuple(text.name for text in texts if text.str.ends_with("%").any())
+
+
+def _strip_units(text: pl.Series) -> pl.Series | None:
+    """Removes the unit and turns brackets into a minus. Returns None unless all are amounts in one unit."""
+    if not text.str.contains(AMOUNT).all():
+        return None
+    found = units(text).drop_nulls()
+    ambiguous = "%" in found and len(found) < text.count()  # beside 12%, 0.5 may be 50% or 0.5%
+    if found.n_unique() > 1 or ambiguous:
+        return None
+    return text.str.replace_all(rf"\s*{_UNIT}\s*", "").str.replace(r"^\((.*)\)$", "-$1")

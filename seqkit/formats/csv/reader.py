@@ -11,7 +11,7 @@ import polars.selectors as cs
 from seqkit.errors import counted, listed
 from seqkit.formats import plain_text
 from seqkit.formats.arrays.conversion import sequence_column
-from seqkit.formats.csv import amounts, number_formats
+from seqkit.formats.csv import number_formats
 from seqkit.formats.csv.body import Body
 from seqkit.formats.csv.column_types import convert_numbers, folded, strip_cells
 from seqkit.formats.csv.dialect import sniff
@@ -75,7 +75,7 @@ def read(file: File, options: ReadOptions) -> Table:
             original.found,
             separator=_with_padding(dialect.separator, file.data),
             decimal=mark,
-            percentages=amounts.percentages(cells),
+            percentages=number_formats.percentages(cells),
         ),
         named=named,
         empty_rows=_empty_rows(body, blank),

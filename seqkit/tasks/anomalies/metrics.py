@@ -8,8 +8,7 @@ from seqkit.data.rows import POSITION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, quoted
-from seqkit.tasks.scores import Scores, defined, less_of, poolable
-from seqkit.tasks.tagging.metrics import f1_gain
+from seqkit.tasks.scores import Scores, defined, f1_gain, less_of, poolable
 
 LABEL_VALUES = {
     **dict.fromkeys(["0", "0.0", "false", "no", "normal"], False),

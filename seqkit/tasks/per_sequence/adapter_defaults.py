@@ -10,7 +10,7 @@ from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.media import BACKBONE_MEDIA
 from seqkit.data.encoders.numeric import skewed
-from seqkit.data.encoders.text import has_spaces
+from seqkit.data.encoders.writing_systems import has_spaces
 from seqkit.data.rows import TRAIN
 from seqkit.extras import require_extra
 from seqkit.recipe.keys import Recipe

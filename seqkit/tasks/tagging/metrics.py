@@ -7,7 +7,7 @@ import polars as pl
 
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.spans import Array
-from seqkit.tasks.scores import Gain, Scores, defined, less_of, poolable
+from seqkit.tasks.scores import Scores, defined, f1_gain, less_of, poolable
 from seqkit.tasks.tagging.entities import Scheme
 
 
@@ -34,16 +34,6 @@ def score_steps(
 def entity_f1(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> float:
     hits, found, true = _match_entities(scheme, predicted, truth, first)
     return float(2 * hits.sum() / max((found > 0).sum() + (true > 0).sum(), 1))
-
-
-def f1_gain(hits: Array, positives: Array) -> Gain:
-    """`positives` adds up the predicted and the actual positives at each step."""
-
-    def gain(blocks: Array, draws: Array) -> Array:
-        matched, total = (draws @ np.bincount(blocks, counts, draws.shape[1]) for counts in (hits, positives))
-        return np.asarray(2 * matched / np.maximum(total, 1))
-
-    return gain
 
 
 def _match_entities(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> tuple[Array, ...]:

@@ -69,7 +69,7 @@ def train(
                 log("This training has already finished.")
                 return finished
             if not cluster.is_chief:
-                from seqkit.training.out_of_memory import explaining_out_of_memory
+                from seqkit.training.diagnostics import explaining_out_of_memory
 
                 with explaining_out_of_memory(prepared.recipe):
                     trainer = trainer_for(prepared, watch, team)
@@ -109,7 +109,7 @@ def train_into(
     team: "Team | None" = None,
 ) -> None:
     """Fits, refits, scores and saves into the draft of `work`. Use it inside `using_tensorflow`."""
-    from seqkit.training.out_of_memory import explaining_out_of_memory
+    from seqkit.training.diagnostics import explaining_out_of_memory
     from seqkit.training.tensorboard import Board
 
     def watch_both(progress: Progress) -> None:

@@ -12,7 +12,7 @@ from seqkit.recipe.layers import Recurrent
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.baselines.selection import BestBaseline
+from seqkit.tasks.evaluation import BestBaseline
 from seqkit.tasks.predictors import CachedPredictor, FunctionPredictor, Predictor
 from seqkit.training.progress import Epoch, Watcher
 from seqkit.workflows.tensorflow_setup import release_memory

@@ -5,8 +5,7 @@ import pytest
 
 from seqkit.data.encoders import registry
 from seqkit.data.encoders.base import Encoder, FeatureGroup
-from seqkit.data.encoders.scaling import Scaling
-from seqkit.data.encoders.spec import InputSpec
+from seqkit.data.encoders.scaling import InputSpec, Scaling
 from seqkit.data.spans import Spans
 from seqkit.runs.folder import RunFolder
 
