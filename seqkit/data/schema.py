@@ -35,7 +35,7 @@ class Schema(BaseModel):
     missing_words: tuple[str, ...] = ()
     missing_numbers: list[float] = []
     exact_numbers: bool = False
-    sentinel_limits: dict[str, tuple[float, float]] = {}  # see `sentinels.limits_of`
+    sentinel_limits: dict[str, tuple[float, float]] = {}  # see `sentinels.valid_range`
     known_ranges: dict[str, tuple[float, float]] = {}  # in the training rows
     derived: Derived | None = None
     wide: Wide | None = None  # `layout` is what the rows are once they have been gathered

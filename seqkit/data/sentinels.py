@@ -27,7 +27,7 @@ def matches_any(values: Array, numbers: list[float]) -> Array:
     return np.isin(values, numbers + rounded)
 
 
-def limits_of(name: str, values: Array, spikes_are_real: bool) -> tuple[float, float]:
+def valid_range(name: str, values: Array, spikes_are_real: bool) -> tuple[float, float]:
     """Returns the limits beyond which a conventional sentinel cannot be one of these values."""
     extremes = np.array([np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)])
     if matches_any(extremes, CONVENTIONAL).any():

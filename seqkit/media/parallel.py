@@ -20,7 +20,7 @@ _reporter: ContextVar[Reporter] = ContextVar("reporter", default=lambda action, 
 
 @contextmanager
 def reporting(callback: Reporter) -> Iterator[None]:
-    """Makes `each` call `callback(action, done, total)` at its start and after every item, in the block."""
+    """Makes `parallel_map` call `callback(action, done, total)` at its start and after every item."""
     token = _reporter.set(callback)
     try:
         yield
@@ -28,7 +28,7 @@ def reporting(callback: Reporter) -> Iterator[None]:
         _reporter.reset(token)
 
 
-def each(work: Callable[[Item], Result], items: Sequence[Item], action: str) -> list[Result]:
+def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], action: str) -> list[Result]:
     """Maps `work` over the items in threads, in order. The first item to fail raises its error."""
     from concurrent.futures import ThreadPoolExecutor  # every command imports this module
 

@@ -43,7 +43,7 @@ class Head(ABC, Generic[Spec]):
     carries_state = False  # from each training batch to the next
 
     def __init__(self, spec: Spec, blueprint: heads.Blueprint) -> None:
-        self.spec, self.blueprint, self.width = spec, blueprint, spec.outputs
+        self.spec, self.blueprint, self.width = spec, blueprint, spec.size
 
     def output_layer(self, chain: Chain, name: str, seeds: Iterator[int]) -> OutputLayer:
         return OutputLayer(self.width, name, seeds)

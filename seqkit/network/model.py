@@ -86,7 +86,7 @@ class Network:
     def widest(self) -> int:
         """Returns the number of logits that it gives for each step, or 1 if it pools the steps."""
         spec = self.decoder.output.spec if self.decoder else self.blueprint.head
-        return 1 if spec.form is Form.POOLED else spec.outputs
+        return 1 if spec.form is Form.POOLED else spec.size
 
     def set_head(self, spec: heads.Head) -> None:
         """Replaces the head by one of the same shape with other constants, as calibration gives."""

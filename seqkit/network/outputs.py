@@ -128,9 +128,9 @@ class DecoderLayer(OutputLayer):
     """Projects the encoder's frames to the width of the decoder's embedding, and holds the decoder."""
 
     def __init__(self, spec: Decoded, name: str, seeds: Iterator[int]) -> None:
-        super().__init__(spec.outputs, name, seeds)
+        super().__init__(spec.size, name, seeds)
         tokens = spec.tokens
-        start = Context("decoder_", tokens.size, seeds, causal=True, tied=tokens.tied, memory=spec.outputs)
+        start = Context("decoder_", tokens.size, seeds, causal=True, tied=tokens.tied, memory=spec.size)
         self.chain = Chain(spec.chain, start)
         self.output = TokenLayer(tokens, self.chain, "decoder_output", seeds)
         self.layers += self.chain.layers + self.output.layers

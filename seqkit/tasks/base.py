@@ -113,7 +113,7 @@ class Task(ABC):
             raise no_meaning("decoder", self.name)
         tokens, embedding = inputs[INPUTS].is_tokens, recipe.adapter.embedding
         chain = complete(parse_chain(recipe.layers), head.form, tokens=tokens, embedding=embedding)
-        check_size(chain, inputs[INPUTS].size, head.outputs)
+        check_size(chain, inputs[INPUTS].size, head.size)
         return Blueprint(inputs, recipe.adapter, chain, head, recipe.train.seed, recipe.head.ensemble)
 
 

@@ -42,7 +42,7 @@ class Bounds:
                 bounds.negative_in[at] = training.names(ids).filter(negative).to_list()
             elif offsets[at] and not negative.any():
                 bounds.negative_in[at] = []
-            shared = limits_of(name, column, name in schema.dialect.percentages)
+            shared = infer_bounds(name, column, name in schema.dialect.percentages)
             if shared != (None, None):
                 bounds.shared[at] = shared
             if ids and len(starts) > 1:
@@ -82,7 +82,7 @@ class Bounds:
         return FunctionPredictor(model.name, bounded)
 
 
-def limits_of(name: str, values: Array, percentage: bool = False) -> Limits:
+def infer_bounds(name: str, values: Array, percentage: bool = False) -> Limits:
     """Returns the bounds of values that are in order of time. Zero is never given as the lower bound.
 
     `percentage` says that the file wrote them with %.

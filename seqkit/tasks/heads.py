@@ -23,14 +23,10 @@ class Labels:
 
     form: ClassVar = Form.POOLED
 
-    count: int
+    size: int
     repeats: list[int] | None = None  # how often each label's examples are oversampled
     temperature: float = 1.0
     smoothing: float = 0.0  # the share of each training target that is spread over all labels
-
-    @property
-    def outputs(self) -> int:
-        return self.count
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ class Numbers:
     bounds: dict[int, Limits] = field(default_factory=dict)  # by target
 
     @property
-    def outputs(self) -> int:
+    def size(self) -> int:
         return self.scaling.features
 
 
@@ -67,7 +63,7 @@ class Quantiles:
     bounds: dict[int, Limits] = field(default_factory=dict)  # by channel, unless its window has passed one
 
     @property
-    def outputs(self) -> int:
+    def size(self) -> int:
         return 3 * self.horizon * len(self.least_spread)
 
 
@@ -83,10 +79,6 @@ class NextToken:
     smoothing: float = 0.0
     carry_state: bool = False  # in training, from each batch to the next
 
-    @property
-    def outputs(self) -> int:
-        return self.size
-
 
 @dataclass(frozen=True)
 class StepLabels:
@@ -94,12 +86,8 @@ class StepLabels:
 
     form: ClassVar = Form.STEPS
 
-    count: int
+    size: int
     smoothing: float = 0.0
-
-    @property
-    def outputs(self) -> int:
-        return self.count
 
 
 @dataclass(frozen=True)
@@ -112,7 +100,7 @@ class Decoded:
     tokens: NextToken
 
     @property
-    def outputs(self) -> int:
+    def size(self) -> int:
         return self.chain[0].size_on(self.tokens.size)[0]
 
 
@@ -124,11 +112,8 @@ class Aligned:
 
     size: int
 
-    @property
-    def outputs(self) -> int:
-        return self.size
 
-
+# The `size` of each is the width of its output layer.
 Head = Labels | Numbers | Quantiles | NextToken | StepLabels | Decoded | Aligned
 
 

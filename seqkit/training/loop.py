@@ -45,7 +45,7 @@ class Trainer:
         folder: Path | None = None,
         last_fits: int = 1,  # how many the time limit must leave room for
     ) -> None:
-        self.replicas, self.network, self.team = replicas, replicas.first, replicas.team
+        self.replicas, self.network, self.strategy = replicas, replicas.first, replicas.strategy
         self.train, self.settings, self.folder = train, settings, folder
         self.callback, self.augment = callback, augment
         self.seconds = (settings.time_limit or math.inf) / (1 + last_fits * settings.last_fit)
@@ -156,7 +156,7 @@ class Trainer:
 
     def _update_clock(self) -> float:
         """Updates and returns the phase's seconds by the chief's clock, so that all machines decide alike."""
-        self.state.stretch.seconds = self.team.chiefs(time.perf_counter() - self.started)
+        self.state.stretch.seconds = self.strategy.chiefs(time.perf_counter() - self.started)
         return self.state.stretch.seconds
 
     def _save(self) -> None:
@@ -168,7 +168,7 @@ class Trainer:
 
     def _resume(self) -> None:
         path = self.checkpoint_path
-        if content := self.team.chiefs_bytes(path.read_bytes() if path and path.exists() else b""):
+        if content := self.strategy.chiefs_bytes(path.read_bytes() if path and path.exists() else b""):
             saved = checkpoints.load(content, self.train_steps.snapshot(), self.replicas.weights(), path)
             self.state, variables, self.kept_weights = saved
             self.train_steps.restore(variables)
@@ -189,5 +189,5 @@ class Trainer:
         left = self.state.stretch.seconds * (1 - done) / done
         history, schedule = self.state.history, self.schedule
         epoch = finished.number if finished else len(history) + 1
-        last, hardware = schedule.epochs[-1], describe_devices(devices.kind(), self.team.size)
+        last, hardware = schedule.epochs[-1], describe_devices(devices.kind(), self.strategy.size)
         self.callback(Progress(epoch, last, done, left, schedule.is_last_fit, history, finished, hardware))

@@ -26,7 +26,7 @@ class Steps:
 
     def __init__(self, replicas: Replicas, sample: Examples, feed: Feed, settings: Train | None) -> None:
         """Without `settings` the steps only validate. `sample` gives the targets' shape and type."""
-        self.replicas, self.team, blueprint = replicas, replicas.team, replicas.first.blueprint
+        self.replicas, self.strategy, blueprint = replicas, replicas.strategy, replicas.first.blueprint
         self.offsets, self.window = blueprint.offsets, blueprint.shapes[INPUTS][0]
         self.feed = lru_cache(1)(feed) if len(replicas.by_rank) > 1 else feed
         self.user_error: UserError | None = None  # from reading a batch; TensorFlow would wrap it
@@ -35,7 +35,7 @@ class Steps:
         shapes = replicas.first.members[0].chain.state_shapes if replicas.first.head.carries_state else []
         for rank, network in replicas.by_rank.items():
             if settings:
-                with tf.device(self.team.devices[rank]):
+                with tf.device(self.strategy.devices[rank]):
                     weights = [weight.value for weight in network.trainable_weights]
                     self.optimizers[rank] = Optimizer(weights, settings)
                     self.carried[rank] = [
@@ -76,7 +76,7 @@ class Steps:
 
     def _run(self, begin: Any, end: Any) -> Any:
         def body(step: Any, totals: Any) -> tuple[Any, Any]:
-            return step + 1, totals + tf.cast(self.team.run(partial(self._step, step)), tf.float64)
+            return step + 1, totals + tf.cast(self.strategy.run(partial(self._step, step)), tf.float64)
 
         # In 32 bits, the sum would depend on how the steps are divided among calls, and so on the clock.
         start = begin, tf.zeros(2, tf.float64)
@@ -93,7 +93,7 @@ class Steps:
         network, optimizer = self.replicas.by_rank[rank], self.optimizers.get(rank)
         if optimizer is None:
             total, count, _ = network.loss(feed, targets, False, recur_fastest, ctc_in_kernels)
-            return self.team.sum([tf.stack([total, count]) * has_rows])[0]
+            return self.strategy.sum([tf.stack([total, count]) * has_rows])[0]
         for number, variable in enumerate(self.carried[rank]):
             feed[f"state_{number}"] = self._shard(_reset_some_rows(variable, step), rank)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
@@ -102,17 +102,17 @@ class Steps:
             loss = total / tf.maximum(count, 1.0)
         gradients, totals = tape.gradient(loss, optimizer.weights), tf.stack([total, count])
         state = list(next_state.values())
-        if self.team.size > 1:
+        if self.strategy.size > 1:
             parts = [tf.convert_to_tensor(gradient) * (count * has_rows) for gradient in gradients]
             for variable, rows_state in zip(self.carried[rank], state, strict=True):
                 rows = self._shard_rows(variable.shape[0], rank)
                 parts.append(tf.scatter_nd(rows[:, None], rows_state * has_rows, variable.shape))
             # Under a time limit, each machine reads the rate from its own clock.
-            totals, rate, *parts = self.team.sum([totals * has_rows, rate / self.team.size, *parts])
+            totals, rate, *parts = self.strategy.sum([totals * has_rows, rate / self.strategy.size, *parts])
             state = parts[len(gradients) :]
             gradients = [part / tf.maximum(totals[1], 1.0) for part in parts[: len(gradients)]]
             if moving := [weight.value for weight in network.moving_statistics]:  # each saw only its own rows
-                assign(moving, self.team.sum([weight / self.team.size for weight in moving]))
+                assign(moving, self.strategy.sum([weight / self.strategy.size for weight in moving]))
         for variable, tensor in zip(self.carried[rank], state, strict=True):
             variable.assign(tensor)
         optimizer.apply(gradients, rate, tf.cast(step + 1, tf.float32))
@@ -120,15 +120,15 @@ class Steps:
 
     def _shard_rows(self, rows: int, rank: int) -> Array:
         """Returns a device's row indices. A device beyond the rows repeats the last, with a weight of 0."""
-        return np.arange(min(rank, rows - 1), rows, self.team.size)
+        return np.arange(min(rank, rows - 1), rows, self.strategy.size)
 
     def _shard(self, state: Any, rank: int) -> Any:
-        return tf.gather(state, self._shard_rows(state.shape[0], rank)) if self.team.size > 1 else state
+        return tf.gather(state, self._shard_rows(state.shape[0], rank)) if self.strategy.size > 1 else state
 
     def _fetch(self, rank: int, step: Array) -> list[Any]:
         try:
             batch, rate = self.feed(int(step))
-            shard = batch[self._shard_rows(len(batch), rank)] if self.team.size > 1 else batch
+            shard = batch[self._shard_rows(len(batch), rank)] if self.strategy.size > 1 else batch
             feed = self._arrays(shard) | {"rate": np.float32(rate), "has_rows": np.float32(rank < len(batch))}
             return [feed[name] for name in self.specs]
         except UserError as error:

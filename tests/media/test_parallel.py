@@ -7,7 +7,7 @@ from seqkit.cli import progress
 from seqkit.errors import UserError
 from seqkit.extras import require_extra
 from seqkit.media import parallel
-from seqkit.media.parallel import each, reporting
+from seqkit.media.parallel import parallel_map, reporting
 from seqkit.notes import collecting, note
 
 
@@ -27,7 +27,7 @@ def test_results_keep_their_order_and_notes_and_progress_are_heard():
         return -n
 
     with collecting() as notes, reporting(lambda *given: heard.append(given)):
-        assert each(work, range(20), "Reading") == [-n for n in range(20)]
+        assert parallel_map(work, range(20), "Reading") == [-n for n in range(20)]
     assert notes == ["two"]
     assert heard == [("Reading", done, 20) for done in range(21)]
 
@@ -41,7 +41,7 @@ def test_the_first_error_stops_the_rest(error):
         raise error
 
     with pytest.raises(type(error)):
-        each(work, range(1000), "Reading")
+        parallel_map(work, range(1000), "Reading")
     assert len(begun) <= 8
 
 
@@ -49,7 +49,7 @@ def test_the_first_error_stops_the_rest(error):
 def test_a_pipe_gets_one_line_and_only_for_slow_work(monkeypatch, capsys, seconds, expected):
     monkeypatch.setattr(progress, "SECONDS_BEFORE_LINE", seconds)
     with progress.file_progress():
-        each(str, range(5), "Reading")
+        parallel_map(str, range(5), "Reading")
     assert capsys.readouterr() == ("", expected)
 
 
@@ -59,7 +59,7 @@ def test_a_terminal_gets_a_bar(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     with progress.file_progress():
-        each(str, range(5), "Reading")
+        parallel_map(str, range(5), "Reading")
     assert "5/5" in capsys.readouterr().err
 
 

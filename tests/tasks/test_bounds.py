@@ -5,7 +5,7 @@ import onnxruntime
 import polars as pl
 import pytest
 
-from seqkit.tasks.bounds import limits_of
+from seqkit.tasks.bounds import infer_bounds
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 
@@ -29,7 +29,7 @@ QUICK = {"layers": "lstm(4) → dense", "train": {"epochs": 2}}
     ],
 )
 def test_a_bound_needs_evidence(name, values, limits):
-    assert limits_of(name, values) == limits
+    assert infer_bounds(name, values) == limits
 
 
 def test_forecasts_stay_under_each_series_capacity_until_it_is_passed(train, tmp_path):

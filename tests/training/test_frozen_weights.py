@@ -23,7 +23,7 @@ from seqkit.recipe.keys import Adapter, Train
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.heads import Blueprint, Numbers
 from seqkit.training.distribute.replicas import Replicas, values_of
-from seqkit.training.distribute.team import whole_team
+from seqkit.training.distribute.strategy import whole_team
 from seqkit.training.fused import recur_fastest
 from seqkit.training.loop import Trainer
 from seqkit.training.train_step import Steps
@@ -112,8 +112,8 @@ def test_a_frozen_layer_passes_back_the_gradients_of_stock_keras():
     assert_allclose(gradients(recur_fastest), expected, atol=1e-4)
 
 
-def assert_resumes(team=None):
-    first, other = (Replicas(network(seed), team) for seed in (1, 2))
+def assert_resumes(strategy=None):
+    first, other = (Replicas(network(seed), strategy) for seed in (1, 2))
     unbroken, resumed = steps_of(first), steps_of(other)
     unbroken(0, 2)
     resumed.restore(unbroken.snapshot())

@@ -19,7 +19,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
 from seqkit.errors import counted
 from seqkit.extras import require_extra
-from seqkit.media.parallel import each
+from seqkit.media.parallel import parallel_map
 from seqkit.recipe.keys import Recipe
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class MediaEncoder(ScaledEncoder):
         """Decodes each file once, however many rows name it."""
         require_extra("media")
         files = paths.unique(maintain_order=True)
-        arrays = each(self._file_decoder(), [Path(file) for file in files], "Decoding")
+        arrays = parallel_map(self._file_decoder(), [Path(file) for file in files], "Decoding")
         return files, Spans.packed(np.concatenate(arrays), np.array([len(array) for array in arrays]))
 
     @cached_property

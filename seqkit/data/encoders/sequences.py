@@ -40,7 +40,7 @@ class SequenceEncoder(ScaledEncoder):
         longest, sample = int(training.lengths.max(initial=0)), _sample(training)
         encoder = cls(column=column, scaling=scaling, longest=longest, missing_numbers=schema.missing_numbers)
         if not schema.exact_numbers:
-            encoder.sentinel_limits = [sentinels.limits_of(column, one, False) for one in sample.values.T]
+            encoder.sentinel_limits = [sentinels.valid_range(column, one, False) for one in sample.values.T]
         scaling.add_in_pieces(
             lambda: (encoder._mask_sentinels(piece.values) for piece in training.pieces()),
             features=training.values.shape[1],

@@ -123,7 +123,7 @@ class TaskLayout(BaseModel, frozen=True):
         return False
 
     def sentinel_limits(self, name: str, values: Array) -> tuple[float, float]:
-        return sentinels.limits_of(name, values, self.spikes_are_real)
+        return sentinels.valid_range(name, values, self.spikes_are_real)
 
     def resampled(self, rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
         return rows

@@ -31,9 +31,8 @@ class TaggedSteps(Labelled, frozen=True):
         if isinstance(keys.train, Pair | InMemory):
             return None
         paths, names = paths_in(keys.train), frozenset([*keys.id, *keys.inputs, *keys.target])
-        options = ReadOptions(
-            names, tokens=keys.tokens or "words", missing=keys.missing_words, **keys.dialect
-        )
+        tokens = keys.tokens or "words"
+        options = ReadOptions(names, tokens=tokens, missing=keys.missing_words, **keys.dialect)
         file = replace(load(paths[0]), encoding=keys.encoding)
         reader = reader_of(file, options if keys.id else replace(options, columns=(), separator=None))
         if reader in ("conll.reader", "conll.conllu") and (keys.columns or keys.separator):

@@ -100,7 +100,7 @@ def first_gap(names: Names, trained: Names = ()) -> tuple[str, str] | None:
 def _candidate_time_keys(names: Names) -> list[dict[str, Any]]:
     """Returns each way to order the names in time: as dates, or else by their numbers, year first."""
     text = pl.Series(names, dtype=pl.String)
-    dates = (date_formats.read(text, spelling) for spelling in date_formats.candidates(text))
+    dates = (date_formats.parse(text, spelling) for spelling in date_formats.candidates(text))
     if candidates := [dict(zip(names, read, strict=True)) for read in dates if not read.has_nulls()]:
         return candidates
     numbers = {name: _parse_numbers(name) for name in names}

@@ -81,7 +81,7 @@ def candidates(text: pl.Series) -> list[str]:
     return found
 
 
-def read(text: pl.Series, date_format: str) -> pl.Series:
+def parse(text: pl.Series, date_format: str) -> pl.Series:
     """Parse to dates, or to datetimes if any cell has a time (UTC if it has an offset). Null on failure."""
     if date_format == QUARTER:
         return _parse_quarter(normalize(text))

@@ -220,7 +220,7 @@ def _as_numbers(column: pl.Series) -> pl.Series:
     if multi_column.holds_times_of_day(column):
         text = "2000-01-01 " + text
     formats = date_formats.candidates(text) or ["%Y-%m-%d"]
-    parsed = (date_formats.read(text, date_format) for date_format in formats)
+    parsed = (date_formats.parse(text, date_format) for date_format in formats)
     return min(parsed, key=pl.Series.null_count).to_physical().cast(pl.Int64)
 
 

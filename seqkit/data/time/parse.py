@@ -31,7 +31,7 @@ def holds_dates(column: pl.Series) -> bool:
     text = date_formats.sample(column).cast(pl.String)
     if _holds_numbers(text):
         return False
-    parsed = (date_formats.read(text, spelling) for spelling in date_formats.candidates(text))
+    parsed = (date_formats.parse(text, spelling) for spelling in date_formats.candidates(text))
     return _mostly_parsed(text.str.extract(_INCOMPLETE)) or any(map(_mostly_parsed, parsed))
 
 
@@ -158,7 +158,7 @@ class TimeFormat(BaseModel, frozen=True):
 
     def _parse_times(self, table: Table, text: pl.Series, implied: str | None) -> pl.Series:
         known = implied or self.spelling
-        times = date_formats.read(text, known or "%Y-%m-%d")
+        times = date_formats.parse(text, known or "%Y-%m-%d")
         if times.has_nulls():
             others = [] if implied else [compact_format(text), *date_formats.candidates(text)]
             spelling, times = _parse_dates(table, text, list(dict.fromkeys(filter(None, [known, *others]))))
@@ -202,8 +202,8 @@ def _parse_dates(table: Table, text: pl.Series, candidates: list[str]) -> tuple[
     """Return the one date format that parses every cell, and the parsed times."""
     probe = date_formats.sample(text)
     candidates = candidates or ["%Y-%m-%d"]
-    misses = {spelling: date_formats.read(probe, spelling).null_count() for spelling in candidates}
-    parsed = {s: date_formats.read(text, s) for s in candidates if misses[s] == min(misses.values())}
+    misses = {spelling: date_formats.parse(probe, spelling).null_count() for spelling in candidates}
+    parsed = {s: date_formats.parse(text, s) for s in candidates if misses[s] == min(misses.values())}
     spelling, times = min(parsed.items(), key=lambda item: item[1].null_count())
     if times.null_count() == len(times) and _mostly_parsed(probe.str.extract(_INCOMPLETE)):
         problem = f'is not a full date. Write it in full, or {_SET_FORMAT}: "%-Y-%m" if it is year and month.'
@@ -231,7 +231,7 @@ def _check_guess(table: Table, text: pl.Series, times: pl.Series, spelling: str)
     """Note a doubtful format. Refuse one that spreads 24-03-01 to 24-03-31 over thirty years."""
     if re.fullmatch("%[dm].%[dm].%y", spelling):
         year_first = spelling[2].join(["%y", "%m", "%d"])
-        others = date_formats.read(text, year_first)
+        others = date_formats.parse(text, year_first)
         if not others.has_nulls() and 2 * _span(others) < _span(times):
             problem = f"can be {times[0]:%d %B %Y} or {others[0]:%d %B %Y}."
             _refuse(table, text, times.is_not_null(), f"{problem} {_CHOOSE.format(spelling, year_first)}")
@@ -248,7 +248,7 @@ def compact_format(cells: pl.Series) -> str | None:
     text = date_formats.sample(cells).cast(pl.String).str.strip_chars()
     for spelling in date_formats.COMPACT:
         shaped = text.str.extract(rf"^((?:19|20)\d{{{len(spelling)}}})$")
-        if _mostly_parsed(shaped) and 4 * date_formats.read(shaped, spelling).count() >= 3 * shaped.count():
+        if _mostly_parsed(shaped) and 4 * date_formats.parse(shaped, spelling).count() >= 3 * shaped.count():
             return spelling
     return None
 

@@ -18,7 +18,7 @@ from seqkit.errors import UserError, counted
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import regressors
-from seqkit.tasks.bounds import limits_of, without_offsets
+from seqkit.tasks.bounds import infer_bounds, without_offsets
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.heads import Limits, Numbers
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
@@ -51,7 +51,7 @@ class Regression(PerSequence, PlotsPredictions):
             if np.isnan(values[training]).all():
                 raise UserError("the target is empty in every training row.", rows.source, column=name)
             scaling.add(values[training])
-            low, high = limits_of(name, values[training], name in schema.dialect.percentages)
+            low, high = infer_bounds(name, values[training], name in schema.dialect.percentages)
             if low is None and np.nanmin(values[training]) >= 0:
                 low = 0.0
             if (low, high) != (None, None):

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from seqkit.data.spans import Array
 from seqkit.network.model import Network
-from seqkit.training.distribute.team import Team
+from seqkit.training.distribute.strategy import Team
 
 SEED_OFFSET = 100_003  # so that each device draws its own dropout masks
 
@@ -15,14 +15,14 @@ SEED_OFFSET = 100_003  # so that each device draws its own dropout masks
 class Replicas:
     """The given network, and a copy with the same weights on each further device."""
 
-    def __init__(self, network: Network, team: Team | None = None) -> None:
-        self.team = team or Team()
-        first, *others = self.team.devices
+    def __init__(self, network: Network, strategy: Team | None = None) -> None:
+        self.strategy = strategy or Team()
+        first, *others = self.strategy.devices
         self.first, self.by_rank = network, {first: network}
         for rank in others:
-            with tf.device(self.team.devices[rank]):
+            with tf.device(self.strategy.devices[rank]):
                 self.by_rank[rank] = Network(network.blueprint)
-        if self.team.size > 1:
+        if self.strategy.size > 1:
             self.set_weights(self.weights())
             self.set_seed_states(values_of(network.seed_states))
 

@@ -33,7 +33,7 @@ from seqkit.workflows.train.save import save_learned, save_model, seal, write_re
 from seqkit.workflows.train.score import predict_held_out, score_held_out
 
 if TYPE_CHECKING:
-    from seqkit.training.distribute.team import Team
+    from seqkit.training.distribute.strategy import Team
 
 
 def train(
@@ -50,11 +50,11 @@ def train(
     with collecting() as notes, ExitStack() as stack:
         recipe_file, cluster = load_recipe(source, overrides), read_cluster()
         destination = Destination.choose(recipe_file.path, out)
-        team = None
+        strategy = None
         if cluster.size > 1:  # they connect first, so that an error on one machine reaches the others
             log(f"Waiting for all {cluster.size} machines of TF_CONFIG.")
-            team = _join_team(stack, verbose)
-        with recipe_file.locating(), team.together() if team else nullcontext():
+            strategy = _start_strategy(stack, verbose)
+        with recipe_file.locating(), strategy.together() if strategy else nullcontext():
             if cluster.is_chief and not resume:
                 destination.refuse_if_taken()
             start = RunFolder.open(start) if isinstance(start, Path) else start
@@ -63,16 +63,16 @@ def train(
             if prepared.recipe.train.last_fit:
                 _ = prepared.last_examples  # this copies the data for a moment, so not beside TensorFlow
             finished = already_finished(destination, identity) if resume and cluster.is_chief else None
-            if team:
-                _check_same_identity(team, identity)
-            if team.chiefs(bool(finished)) if team else finished:
+            if strategy:
+                _check_same_identity(strategy, identity)
+            if strategy.chiefs(bool(finished)) if strategy else finished:
                 log("This training has already finished.")
                 return finished
             if not cluster.is_chief:
                 from seqkit.training.diagnostics import explaining_out_of_memory
 
                 with explaining_out_of_memory(prepared.recipe):
-                    trainer = trainer_for(prepared, watch, team)
+                    trainer = trainer_for(prepared, watch, strategy)
                     refit(prepared, trainer, fit(prepared, trainer))
                 return None
             destination.refuse_if_taken()
@@ -80,22 +80,23 @@ def train(
             if not resume:
                 mention_resumable(destination, identity, log)
             with working_in(found, destination, identity, log) as work:
-                train_into(work, prepared, watch, recipe_file, notes, team or _join_team(stack, verbose))
+                strategy = strategy or _start_strategy(stack, verbose)
+                train_into(work, prepared, watch, recipe_file, notes, strategy)
                 return RunFolder.open(destination.publish(work.draft))
 
 
-def _join_team(stack: ExitStack, verbose: bool) -> "Team":
+def _start_strategy(stack: ExitStack, verbose: bool) -> "Team":
     """TensorFlow stays in use until `stack` closes."""
     stack.enter_context(using_tensorflow(verbose))
-    from seqkit.training.distribute.team import whole_team
+    from seqkit.training.distribute.strategy import whole_team
 
     return whole_team()
 
 
-def _check_same_identity(team: "Team", identity: Identity) -> None:
-    chiefs = Identity(**json.loads(team.chiefs_bytes(json.dumps(asdict(identity)).encode())))
+def _check_same_identity(strategy: "Team", identity: Identity) -> None:
+    chiefs = Identity(**json.loads(strategy.chiefs_bytes(json.dumps(asdict(identity)).encode())))
     changes = identity.changes_since(chiefs)
-    if team.count(bool(changes)):
+    if strategy.count(bool(changes)):
         problem = f"Against the chief's, {changes}" if changes else "See the other machines' messages"
         raise UserError(f"every machine needs the same recipe and data. {problem}.", "TF_CONFIG")
 
@@ -106,7 +107,7 @@ def train_into(
     watch: Watcher,
     recipe_file: RecipeFile,
     notes: list[str],
-    team: "Team | None" = None,
+    strategy: "Team | None" = None,
 ) -> None:
     """Fits, refits, scores and saves into the draft of `work`. Use it inside `using_tensorflow`."""
     from seqkit.training.diagnostics import explaining_out_of_memory
@@ -119,7 +120,7 @@ def train_into(
 
     board = Board(work.draft / "tensorboard") if prepared.recipe.train.tensorboard else None
     with explaining_out_of_memory(prepared.recipe), closing(board) if board else nullcontext():
-        trainer = trainer_for(prepared, watch_both, team, work.path)
+        trainer = trainer_for(prepared, watch_both, strategy, work.path)
         fitted = fit(prepared, trainer)
         # Scoring reads a snapshot, so it can come after this and keep no other machine waiting.
         shipped, network = refit(prepared, trainer, fitted), trainer.network

@@ -21,7 +21,7 @@ from seqkit.workflows.train.prepare import Prepared
 
 if TYPE_CHECKING:
     from seqkit.network.model import Network
-    from seqkit.training.distribute.team import Team
+    from seqkit.training.distribute.strategy import Team
     from seqkit.training.loop import Trainer
 
 
@@ -57,7 +57,7 @@ class Fitted:
 
 
 def trainer_for(
-    prepared: Prepared, watch: Watcher, team: "Team | None" = None, checkpoints: Path | None = None
+    prepared: Prepared, watch: Watcher, strategy: "Team | None" = None, checkpoints: Path | None = None
 ) -> "Trainer":
     from seqkit.network.model import Network
     from seqkit.training import devices
@@ -69,7 +69,7 @@ def trainer_for(
     if prepared.start:
         copy_weights(network, prepared.start, prepared.same_outputs)
     sample, augment = task.epoch_sample(parts[TRAIN]), task.augment if recipe.adapter.augment else None
-    replicas = Replicas(network, team)
+    replicas = Replicas(network, strategy)
     if devices.why_too_long_for_cudnn(prepared.recurrent_steps):
         for copy in replicas.by_rank.values():
             devices.avoid_cudnn(copy.layers)
@@ -110,7 +110,7 @@ def fit(prepared: Prepared, trainer: "Trainer") -> Fitted:
     facts = {
         "from": str(prepared.start.path) if prepared.start else None,
         "device": devices.kind(),
-        "devices": trainer.team.size,
+        "devices": trainer.strategy.size,
         "paths": [{"layer": str(layer), "path": devices.path_of(layer, cudnn)} for layer in recurrent],
         "epochs": epochs,
         "kept_epoch": kept_epoch,

@@ -24,7 +24,7 @@ tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfigur
 for recipe in sys.argv[1:]:
     seqkit.train(recipe)
 """
-# Without dropout, whose draws differ by device, only rounding parts a team from one device.
+# Without dropout, whose draws differ by device, only rounding parts several devices from one.
 PLAIN = {"layers": "lstm(8) → dense", "adapter": {"augment": False}}
 CHANGES = {
     "regression": {"train": {"epochs": 3, "batch_size": 1, "epoch_size": 20}},  # a device with no row
