@@ -6,6 +6,7 @@ No other module but `format_1` knows of earlier formats.
 import json
 from typing import Any
 
+from seqkit.data.time.frequency import DAY
 from seqkit.runs.folder import METRICS, RunFolder
 from seqkit.runs.format_1 import Format1Run
 
@@ -40,6 +41,8 @@ def _migrate_schema(schema: dict[str, Any], task: str) -> None:
     _join_dialect(schema)
     if schema["time"] and schema["time"]["spelling"] == "year number and month":
         schema["time"]["spelling"] = "%-Y-%m"
+    if schema["spacing"] and schema["spacing"]["unit"] == "weekday":
+        schema["spacing"] |= {"unit": "wall", "size": DAY, "week": {"per_day": 1, "open": [[0, 5]]}}
 
 
 def _name_encoders(fitted: dict[str, Any]) -> None:

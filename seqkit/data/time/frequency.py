@@ -1,14 +1,14 @@
 """The frequency of a series: which rows are absent, and which times come next."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel
 
 from seqkit.data.sorting import as_numbers
 from seqkit.data.spans import Array
-from seqkit.data.time.patterns import WEEKDAYS, MonthlyPattern, WeeklyPattern, day_of_month, month_bounds
+from seqkit.data.time.patterns import MonthlyPattern, WeeklyPattern, day_of_month, month_bounds
 from seqkit.data.time.zones import in_zone, localize, wall_clock, zone_of
 from seqkit.errors import counted
 
@@ -47,14 +47,6 @@ class Spacing(BaseModel, frozen=True):
     zone: str | None = None  # the zone that the steps follow, where the times are written in another
     rounding: int = 0  # times are rounded to this first, since they are stamped some seconds off the pattern
     steady_gaps: tuple[float, float] | None = None  # their range over training's steady series
-
-    @model_validator(mode="before")
-    @classmethod
-    def _migrate_weekdays(cls, fields: Any) -> Any:
-        """Convert the unit "weekday" of older runs to a weekly pattern."""
-        if isinstance(fields, dict) and fields.get("unit") == "weekday":
-            return fields | {"unit": "wall", "size": DAY, "week": WEEKDAYS}
-        return fields
 
     @property
     def pattern(self) -> WeeklyPattern | MonthlyPattern | None:

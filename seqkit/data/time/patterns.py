@@ -101,9 +101,6 @@ class WeeklyPattern(BaseModel, frozen=True):
         return ", ".join(f"{DAY_NAMES[day]}s" for day in days) if firsts else "every day"
 
 
-WEEKDAYS = WeeklyPattern(per_day=1, open=((0, 5),))
-
-
 class MonthlyPattern(BaseModel, frozen=True):
     """Fixed days, such as the 1st and the 15th. The methods are `WeeklyPattern`'s, with a day as a slot."""
 

@@ -1,5 +1,8 @@
 """Future times follow business days, opening hours and local clocks. Expected times come from pandas."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +10,9 @@ import pytest
 
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_frequency import infer_frequency
+from seqkit.runs.migrations import migrate
 
+STORED = Path(__file__).parents[2] / "stored/format-1/forecasting/run"
 NINE_TO_FIVE = [f"{hour}:00" for hour in range(9, 17)]
 
 
@@ -108,8 +113,10 @@ def test_local_hours_in_utc_go_on_across_summer_time(hours):
 
 
 def test_a_stored_spacing_of_weekdays_still_skips_weekends():
-    spacing, past = (
-        Spacing.model_validate({"even": True, "unit": "weekday", "size": 1}),
-        schedule(on(range(5))),
-    )
+    files = {path.name: path.read_bytes() for path in STORED.iterdir()}
+    manifest = json.loads(files["run.json"])
+    schema = manifest["fitted"]["schema"]
+    schema["spacing"] = {"even": True, "unit": "weekday", "size": 1}
+    migrate(manifest, files)
+    spacing, past = Spacing(**schema["spacing"]), schedule(on(range(5)))
     assert continued(spacing, past[:10], 40).equals(past[10:])
