@@ -13,7 +13,7 @@ from seqkit.errors import UserError, quoted
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuses, before any work is done, a path that `replacing` could not or should not write."""
+    """Refuses, before any work is done, a path that `atomic_write` could not or should not write."""
     target = Path(os.path.realpath(path))
     folder = quoted(target.parent if path.is_symlink() else path.parent, 200)
     if target.is_dir():
@@ -35,12 +35,12 @@ def check_replaceable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BufferedWriter]:
+def atomic_write(path: Path) -> Iterator[BufferedWriter]:
     """Opens a temporary file that replaces `path`, and keeps its permissions, if the block succeeds."""
     target = path.resolve()  # a link stays a link
     partial = target.with_name(f".{uuid4().hex}.partial")  # tempfile would hide it from other users
     try:
-        with naming(path), partial.open("xb") as file:
+        with errors_with_path(path), partial.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
             yield file
@@ -59,7 +59,7 @@ def move_folder(folder: Path, path: Path) -> Path:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def errors_with_path(path: Path) -> Iterator[None]:
     """Adds `path` to any OSError in the block, because a full disk's error names no file."""
     try:
         yield

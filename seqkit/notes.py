@@ -61,11 +61,11 @@ def _capture(convert: Callable[[Note], T]) -> Iterator[list[T]]:
         _listener.reset(token)
 
 
-def collecting() -> AbstractContextManager[list[str]]:
+def collect_notes() -> AbstractContextManager[list[str]]:
     """Collects the block's notes as text, without duplicates, instead of issuing warnings."""
     return _capture(str)
 
 
-def holding() -> AbstractContextManager[list[Note]]:
+def hold_notes() -> AbstractContextManager[list[Note]]:
     """Holds back the block's notes, for a caller that decides which of them to `emit`."""
     return _capture(lambda item: item)

@@ -3,7 +3,7 @@
 import onnxruntime
 
 
-def session_of(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
     """Opens a session from bytes, so that an untrusted model has no folder from which to load other files.
 
     One thread suits callers that run batches in parallel.

@@ -48,7 +48,7 @@ class Guess:
 def guess_labelled(table: Table, name: str, hints: Hints, subject: str) -> Guess:
     target = table.frame[name]
     declared = name == table.label and target.dtype == pl.String  # the format says that these are classes
-    labelled = declared or column_patterns.has_classes(target) or column_patterns.is_words(target)
+    labelled = declared or column_patterns.has_classes(target) or column_patterns.is_text_column(target)
     task = hints.task or (Classification if labelled else Regression)
     kind = "number" if task.task_layout.target == "number" else "label"
     found = Guess(task, f"{subject} has a {kind} to predict")

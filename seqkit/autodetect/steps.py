@@ -7,7 +7,7 @@ from seqkit.autodetect.guess import Guess, Hints, guess_labelled, require_one_ta
 from seqkit.data import column_patterns
 from seqkit.data.time.frequency import DAY, Spacing
 from seqkit.data.time.infer_frequency import infer_frequency
-from seqkit.data.time.infer_time import Clocks
+from seqkit.data.time.infer_time import TimeColumns
 from seqkit.data.time.parse import TimeFormat, holds_dates, is_dated
 from seqkit.errors import listed, quoted
 from seqkit.formats.table import Table
@@ -25,7 +25,7 @@ def guess_wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints
     ends = [name for name in (steps[0], steps[-1]) if column_patterns.has_classes(frame[name].drop_nulls())]
     labels = others or [name for name in ends if not frame[name].has_nulls()]
     if hints.forecast and not ids and frame.height > frame.width:
-        return guess_steps(table, frame, [], Clocks(), hints)
+        return guess_steps(table, frame, [], TimeColumns(), hints)
     dated = holds_dates(pl.Series(steps))
     if hints.forecast or (ids and not ((labels and not dated) or hints.task or hints.target)):
         if others:
@@ -44,7 +44,9 @@ def guess_wide(table: Table, frame: pl.DataFrame, steps: list[str], hints: Hints
     return found
 
 
-def guess_steps(table: Table, frame: pl.DataFrame, ids: list[str], clocks: Clocks, hints: Hints) -> Guess:
+def guess_steps(
+    table: Table, frame: pl.DataFrame, ids: list[str], clocks: TimeColumns, hints: Hints
+) -> Guess:
     """Guess for a table in which each row is one step."""
     time = clocks.time
     others = [name for name in frame.columns if name not in (*ids, *time)]

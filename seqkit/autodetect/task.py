@@ -58,12 +58,14 @@ def _guess_table(table: Table, hints: Hints) -> Guess:
     counters = [c.name for c in frame if c.name != hints.target and columns.is_row_number(c)]
     frame = frame.drop(split or [])
     wide = column_patterns.wide_columns(frame.drop(target))
-    ids, clocks = column_patterns.ids_and_clocks(frame, target)
+    ids, clocks = column_patterns.infer_id_and_time(frame, target)
     time = clocks.time
     frame = frame.drop([name for name in counters if name not in time and frame.width > 1])
     keys = extra_ids(frame, ids, time, hints)
     sequence = column_patterns.sequence_column(frame.drop(target).drop(*keys, *time, *clocks.others))
-    whole = sequence and (frame[sequence].dtype.is_nested() or column_patterns.is_varied(frame[sequence]))
+    whole = sequence and (
+        frame[sequence].dtype.is_nested() or column_patterns.is_mostly_unique(frame[sequence])
+    )
 
     texts = [column.name for column in frame if _is_free_text(column)]
     paired = frame.width == len(texts) == 2 and not any(map(column_patterns.named_as_id, texts))
@@ -88,7 +90,7 @@ def _guess_table(table: Table, hints: Hints) -> Guess:
 
 
 def _is_free_text(column: pl.Series) -> bool:
-    return column_patterns.is_words(column) and column_patterns.is_varied(column)
+    return column_patterns.is_text_column(column) and column_patterns.is_mostly_unique(column)
 
 
 def _guess_seq2seq(table: Table, frame: pl.DataFrame, hints: Hints) -> Guess:
@@ -104,7 +106,7 @@ def _guess_seq2seq(table: Table, frame: pl.DataFrame, hints: Hints) -> Guess:
 def _guess_media(table: Table, frame: pl.DataFrame, files: str, hints: Hints) -> Guess:
     others = [name for name in frame.columns if name != files and frame[name].count()]
     target = hints.target or require_one_target(table, column_patterns.named_as_labels(others) or others, [])
-    written = column_patterns.is_words(frame[target]) and not column_patterns.has_classes(frame[target])
+    written = column_patterns.is_text_column(frame[target]) and not column_patterns.has_classes(frame[target])
     if hints.task_layout.target == "text" if hints.task else written:
         described = frame[files].n_unique() < frame.height or columns.kind_of(frame[files], "text") == "video"
         found = Guess(hints.task or (Translation if described else Transcription), "each file has a text")

@@ -15,8 +15,8 @@ import polars as pl
 
 from seqkit.errors import counted
 from seqkit.formats.display import as_text, iso_times
-from seqkit.formats.writers import as_prose, to_csv, write
-from seqkit.notes import collecting
+from seqkit.formats.writers import to_csv, to_plain_text, write
+from seqkit.notes import collect_notes
 from seqkit.tasks.evaluation import Result
 from seqkit.workflows.scoring import figure, verdict
 
@@ -51,7 +51,7 @@ def print_notes(notes: Iterable[str]) -> None:
 @contextmanager
 def printing_notes() -> Iterator[list[str]]:
     """Collects the block's notes, and prints them if it ends without an error."""
-    with collecting() as notes:
+    with collect_notes() as notes:
         yield notes
     print_notes(notes)
 
@@ -133,7 +133,7 @@ def write_predictions(frame: pl.DataFrame, output: Path | None, plain_text: bool
         write(frame, output)
         say(f"Wrote {counted(frame.height, 'prediction')} to {output}")
     elif plain_text:
-        text = as_prose(frame)
+        text = to_plain_text(frame)
         print(sanitize(text) if sys.stdout.isatty() else text, end="")
     elif sys.stdout.isatty():
         shown = frame.head(MAX_ROWS_SHOWN)

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from seqkit.media.parallel import Reporter, reporting
-from seqkit.training.progress import Epoch, Progress, Watcher
+from seqkit.media.parallel import FileProgressCallback, reporting
+from seqkit.training.progress import Epoch, Progress, TrainingCallback
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -28,7 +28,7 @@ def _console() -> "Console":
 def file_progress() -> Iterator[None]:
     """Shows progress on media files inside the block, unless the work ends quickly."""
     started = 0.0
-    show: Reporter | None = None
+    show: FileProgressCallback | None = None
 
     def report(label: str, done: int, total: int) -> None:
         nonlocal started, show
@@ -61,7 +61,7 @@ def _bar(description: str, *columns: Any) -> Iterator[Callable[..., None]]:
 
 
 @contextmanager
-def _file_bar() -> Iterator[Reporter]:
+def _file_bar() -> Iterator[FileProgressCallback]:
     from rich.progress import MofNCompleteColumn, TimeRemainingColumn
 
     with _bar("", MofNCompleteColumn(), TimeRemainingColumn(compact=True)) as update:
@@ -69,7 +69,7 @@ def _file_bar() -> Iterator[Reporter]:
 
 
 @contextmanager
-def training_progress() -> Iterator[Watcher]:
+def training_progress() -> Iterator[TrainingCallback]:
     if not sys.stderr.isatty():
         yield _print_line
         return

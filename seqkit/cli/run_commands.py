@@ -145,12 +145,12 @@ def export(
     """Export a run's model to ONNX, LiteRT or SavedModel, and verify its outputs."""
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
-    from seqkit.workflows.export import Disagreement, export
+    from seqkit.workflows.export import ExportMismatch, export
 
     try:
         with console.printing_notes():
             exported = export(RunFolder.open(run), to, output, quantize, verbose)
-    except Disagreement as error:
+    except ExportMismatch as error:
         console.say(str(error))
         raise Exit(1) from None
     gap = exported.gap

@@ -7,7 +7,7 @@ from typing import Any
 from seqkit.cli import console
 from seqkit.cli.progress import training_progress
 from seqkit.errors import counted
-from seqkit.training.progress import Progress, Watcher
+from seqkit.training.progress import Progress, TrainingCallback
 from seqkit.tuning.search import Trial
 from seqkit.tuning.space import Settings, Space
 from seqkit.workflows.scoring import figure
@@ -16,7 +16,7 @@ from seqkit.workflows.scoring import figure
 class TrialProgress(ExitStack):
     """The callbacks of a search. The stack holds the progress bar of the running trial."""
 
-    on_progress: Watcher | None = None
+    on_progress: TrainingCallback | None = None
 
     def searching(self, space: Space, storage: str, earlier: list[Trial]) -> None:
         ranges = ", ".join(f"{name} {span.low:g}..{span.high:g}" for name, span in space.ranges.items())

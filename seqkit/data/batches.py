@@ -33,7 +33,7 @@ def shuffled(lengths: Array, batch_size: int, size: int, seed: int, epoch: int) 
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def in_streams(count: int, batch_size: int, size: int, seed: int, epoch: int) -> list[Array]:
+def stateful_batches(count: int, batch_size: int, size: int, seed: int, epoch: int) -> list[Array]:
     """Like `shuffled`, but for stateful training: each row of a batch continues that of the last."""
     random = np.random.default_rng([seed, epoch])
     starts = random.integers(count) + np.arange(batch_size) * count // batch_size

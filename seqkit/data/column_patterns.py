@@ -8,7 +8,7 @@ import polars as pl
 
 from seqkit.data.columns import kind_of
 from seqkit.data.splits import SPELLINGS
-from seqkit.data.time.infer_time import Clocks, find_clocks, likely_time
+from seqkit.data.time.infer_time import TimeColumns, find_time_columns, likely_time
 from seqkit.data.time.parse import holds_dates
 
 MAX_CLASSES = 20  # more whole numbers than this are amounts
@@ -46,20 +46,24 @@ def is_number(column: pl.Series) -> bool:
     return bool(column.count()) and kind_of(column, "text") == "number" and not holds_dates(column)
 
 
-def is_words(column: pl.Series) -> bool:
+def is_text_column(column: pl.Series) -> bool:
     return kind_of(column, "text") == "text" and not holds_dates(column)
 
 
-def is_varied(column: pl.Series) -> bool:
+def is_mostly_unique(column: pl.Series) -> bool:
     return column.n_unique() > len(column) / 2
 
 
 def has_classes(column: pl.Series) -> bool:
     """Whether a column holds a few labels that repeat."""
-    if kind_of(column, "text") == "sequence" or is_varied(column) or column.drop_nulls().n_unique() < 2:
+    if (
+        kind_of(column, "text") == "sequence"
+        or is_mostly_unique(column)
+        or column.drop_nulls().n_unique() < 2
+    ):
         return False
     if not column.dtype.is_numeric():
-        return column.dtype == pl.Boolean or is_words(column)
+        return column.dtype == pl.Boolean or is_text_column(column)
     return column.n_unique() <= MAX_CLASSES and bool((column.cast(pl.Float64) % 1 == 0).all())
 
 
@@ -89,23 +93,23 @@ def sequence_column(frame: pl.DataFrame) -> str | None:
     for column in frame:
         if kind_of(column, "text") == "sequence":
             return column.name
-    texts = [column for column in frame if is_words(column)]
+    texts = [column for column in frame if is_text_column(column)]
     longest = max(texts, key=lambda text: text.cast(pl.String).str.len_chars().sum(), default=None)
     return None if longest is None else longest.name
 
 
-def ids_and_clocks(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], Clocks]:
+def infer_id_and_time(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], TimeColumns]:
     """Infers the id and time columns together: times repeat across ids, and advance within each id."""
     free = frame.drop(target)
     likely = likely_time(frame, target)
     ids = _id_columns(free, likely)
-    clocks = find_clocks(frame, ids, target)
+    clocks = find_time_columns(frame, ids, target)
     if clocks.time != likely:
         ids = _id_columns(free, clocks.time)
-        clocks = find_clocks(frame, ids, target, clocks.time)
+        clocks = find_time_columns(frame, ids, target, clocks.time)
     if not clocks.time and not ids and has_step_counter(free):
         ids = free.columns[:1]
-        clocks = find_clocks(frame, ids, target, free.columns[1:2])
+        clocks = find_time_columns(frame, ids, target, free.columns[1:2])
     return ids, clocks
 
 
@@ -117,7 +121,7 @@ def _id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
     named = [column.name for column in repeating if named_as_id(column.name)]
     if not time or frame.select(time).n_unique() >= NEARLY_ALL * frame.height:
         return named[:1]
-    words = [column.name for column in repeating if is_words(column)]
+    words = [column.name for column in repeating if is_text_column(column)]
     # A code has about as many rows as every other code, which an amount has not.
     codes = [c.name for c in repeating if c.dtype.is_integer() and _is_balanced(c)]
     candidates = list(dict.fromkeys([*named, *words, *codes]))[:MAX_ID_CANDIDATES]

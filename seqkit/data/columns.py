@@ -10,9 +10,9 @@ import polars as pl
 from seqkit.data.sequences import spans_of
 from seqkit.data.spelling_variants import booleans_as_numbers
 from seqkit.errors import UserError, listed, quoted, suggestion
-from seqkit.formats.arrays.conversion import narrowed_column
+from seqkit.formats.arrays.conversion import downcast_column
 from seqkit.formats.csv import number_formats
-from seqkit.formats.csv.column_types import folded
+from seqkit.formats.csv.column_types import normalize_name
 from seqkit.formats.table import ON_DISK, Table
 from seqkit.media.kinds import EXTENSIONS
 
@@ -30,7 +30,7 @@ def find(table: Table, name: str) -> str | None:
     """Returns the table's name for a column, ignoring letter case and spacing."""
     if name in table.frame.columns:
         return name
-    matches = [column for column in table.frame.columns if folded(column) == folded(name)]
+    matches = [column for column in table.frame.columns if normalize_name(column) == normalize_name(name)]
     return matches[0] if len(matches) == 1 else None
 
 
@@ -214,11 +214,11 @@ def _parse_sequences(table: Table, name: str) -> pl.Series:
         step = column.dtype.inner
         if isinstance(step, pl.List):
             width = column.explode().list.len().drop_nulls().first()
-            column = narrowed_column(column, lambda number: pl.List(pl.Array(number, int(str(width or 1)))))
+            column = downcast_column(column, lambda number: pl.List(pl.Array(number, int(str(width or 1)))))
         elif isinstance(step, pl.Array):
-            column = narrowed_column(column, lambda number: pl.List(pl.Array(number, step.size)))
+            column = downcast_column(column, lambda number: pl.List(pl.Array(number, step.size)))
         else:
-            column = narrowed_column(column, pl.List).list.eval(pl.concat_arr(pl.element()))
+            column = downcast_column(column, pl.List).list.eval(pl.concat_arr(pl.element()))
     except pl.exceptions.PolarsError:
         problem = "expected in each row a list of numbers, or a list of steps that are equally wide."
         raise table.error(problem, column=name) from None

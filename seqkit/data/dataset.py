@@ -10,14 +10,14 @@ from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.registry import fit_encoders
 from seqkit.data.infer_schema import infer_schema
 from seqkit.data.layouts.base import TaskLayout
-from seqkit.data.leakage.target_leaks import inputs_without_leaks
+from seqkit.data.leakage.target_leaks import drop_leaking_inputs
 from seqkit.data.loading.new_data import read_new_data
 from seqkit.data.loading.sources import add_file_column, joined, read_tables, training_table
 from seqkit.data.memmap import unify_storage
 from seqkit.data.missing import check_future_range, fit_limits, rows_without_sentinels
 from seqkit.data.rows import GROUP, PART, PART_NAMES, STRAND, TEST, TRAIN, VALIDATION, Rows, clean, sort_rows
 from seqkit.data.schema import RULES, Schema
-from seqkit.data.sequences import spans_of, width_of, wrong_shape
+from seqkit.data.sequences import describe_shape_mismatch, spans_of, width_of
 from seqkit.data.spelling_variants import normalized
 from seqkit.data.splits import check_split_column, has_test_rows, is_split_column, split, split_rule
 from seqkit.data.time.frequency import Spacing
@@ -79,7 +79,7 @@ def split_dataset(unsplit: Dataset) -> Dataset:
     learnable = min(unsplit.learnable, VALIDATION if has_test_rows(unsplit.rows, schema) else TEST)
     rows = _add_rises(split(unsplit.rows, schema, keys), schema)
     if "inputs" not in written.model_fields_set and not schema.derived:
-        schema.inputs = {name: schema.inputs[name] for name in inputs_without_leaks(rows, schema)}
+        schema.inputs = {name: schema.inputs[name] for name in drop_leaking_inputs(rows, schema)}
     fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
     if keys.columns and schema.task_layout.target == "category":
         labels = rows.frame[next(iter(schema.targets))].filter(rows.part == TRAIN)
@@ -103,7 +103,7 @@ def read_rows(source: object, schema: Schema, with_targets: bool, max_rows: int 
     table = read_new_data(source, schema, with_targets)
     table = add_file_column([table])[0] if schema.id == [FILE] else table
     rows = load_rows(table, schema, with_targets, max_rows)
-    in_place = table.empty_rows and schema.row_for_row and not table.numbering
+    in_place = table.empty_rows and schema.one_prediction_per_row and not table.numbering
     return replace(rows, empty_rows=table.empty_rows) if in_place else rows
 
 
@@ -239,7 +239,7 @@ def _append_held_out(frame: pl.DataFrame, held_out: pl.DataFrame, schema: Schema
     for name, kind in schema.inputs.items():
         if kind == "sequence" and width_of(frame[name]) != width_of(held_out[name]):
             longest = int(spans_of(frame[name]).lengths.max())
-            problem = wrong_shape(held_out[name], longest, width_of(frame[name]))
+            problem = describe_shape_mismatch(held_out[name], longest, width_of(frame[name]))
             raise UserError(problem, key=f"data.{PART_NAMES[part]}")
     continues = schema.task_layout.continues(frame, held_out, schema, part)
     marks = pl.lit(part, pl.Int8).alias(PART), pl.lit(TRAIN if continues else part, pl.Int8).alias(STRAND)

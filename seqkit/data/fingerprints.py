@@ -39,7 +39,7 @@ def of_column(column: pl.Series, kind: Kind) -> str:
     return digest.hexdigest()[:16]
 
 
-def of_precise_columns(frame: pl.DataFrame) -> dict[str, str]:
+def hash_float64_columns(frame: pl.DataFrame) -> dict[str, str]:
     """Hashes each of the columns that need float64, whose small edits `of_column` cannot see."""
     digests = {}
     for column in frame:
@@ -55,25 +55,25 @@ def of_precise_columns(frame: pl.DataFrame) -> dict[str, str]:
 def of_rows(frame: pl.DataFrame) -> Array:
     """Returns a hash for each row."""
     contents = (
-        pl.Series(column.name, of_spans(StoredSpans.of_column(column)))
+        pl.Series(column.name, hash_spans(StoredSpans.of_column(column)))
         for column in frame
         if column.dtype == ON_DISK
     )
     return frame.with_columns(contents).hash_rows().to_numpy()
 
 
-def of_texts(texts: pl.Series, starts: Array | None = None) -> Array:
+def hash_texts(texts: pl.Series, starts: Array | None = None) -> Array:
     """Hashes each text, or each run of texts from `starts`. Unlike Polars's, this hash never changes."""
     sizes = texts.str.len_bytes().to_numpy().astype(np.int64)
     encoded = np.frombuffer(texts.str.join("").item().encode(), np.uint8)
     spans = Spans.packed(encoded, sizes if starts is None else np.add.reduceat(sizes, starts))
-    return np.concatenate([np.zeros(0, np.uint64), *map(of_spans, spans.pieces())])
+    return np.concatenate([np.zeros(0, np.uint64), *map(hash_spans, spans.pieces())])
 
 
-def of_spans(*parts: Spans) -> Array:
+def hash_spans(*parts: Spans) -> Array:
     """Hashes each span, part after part. The parts share one flat array, which is read only once."""
     if isinstance(parts[0], StoredSpans):
-        return np.concatenate([of_spans(piece) for part in parts for piece in part.pieces()])
+        return np.concatenate([hash_spans(piece) for part in parts for piece in part.pieces()])
     values = parts[0].values
     bits = values.view(f"u{values.itemsize}").reshape(len(values), int(np.prod(values.shape[1:])))
     weights = np.random.default_rng(0).integers(2**64, size=bits.shape[1], dtype=np.uint64) | np.uint64(1)

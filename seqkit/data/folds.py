@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from seqkit.data.leakage.duplicates import linked
+from seqkit.data.leakage.duplicates import component_labels
 from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
@@ -90,7 +90,7 @@ def _merge_groups_by_id(
     """An id that is in both the training and the validation file has a sequence, and a group, from each."""
     sequences = pl.DataFrame({"group": group[rows.first], "id": rows.names(schema.id)})
     first_of_id = sequences.select(pl.first("group").over("id")).to_series()
-    joined = linked(len(size), sequences["group"].to_numpy(), first_of_id.to_numpy())
+    joined = component_labels(len(size), sequences["group"].to_numpy(), first_of_id.to_numpy())
     _, first_member = np.unique(joined, return_index=True)
     return joined[group], np.bincount(joined, size).astype(np.int64), label[first_member]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from seqkit.data import columns
 from seqkit.data.layouts.base import TaskLayout, other_columns
 from seqkit.data.schema import RULES, Schema
-from seqkit.data.time.infer_time import Clocks, find_clocks
+from seqkit.data.time.infer_time import TimeColumns, find_time_columns
 from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import Table
 from seqkit.notes import note
@@ -18,7 +18,7 @@ def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
     known = _columns(table, keys, "known")
     layout = task_layout.row_layout(table, keys, ids)
     by_step = layout == "steps" and not task_layout.is_running_text(layout)
-    clocks = Clocks(time)
+    clocks = TimeColumns(time)
     if by_step and not table.numbering:
         named = [*targets, *inputs, *known, *_columns(table, keys, "categories")]
         clocks = _find_time_columns(table, keys, ids, time, named)
@@ -65,7 +65,7 @@ def infer_schema(table: Table, keys: Data, task_layout: TaskLayout) -> Schema:
         missing_numbers=keys.missing_numbers,
         exact_numbers=keys.exact_numbers,
         implied_id=bool(implied_id),
-        dialect=replace(table.found, percentages=percentages).with_keys(keys.dialect),
+        dialect=replace(table.found, percentages=percentages).with_recipe_keys(keys.dialect),
     )
 
 
@@ -85,11 +85,13 @@ def _example_ids(table: Table, taken: list[str], inputs: list[str]) -> list[str]
     return [name] if not (ids.dtype.is_nested() or ids.has_nulls()) and ids.is_unique().all() else []
 
 
-def _find_time_columns(table: Table, keys: Data, ids: list[str], time: list[str], named: list[str]) -> Clocks:
+def _find_time_columns(
+    table: Table, keys: Data, ids: list[str], time: list[str], named: list[str]
+) -> TimeColumns:
     stated = "time" in keys.model_fields_set
     if stated and not time:
-        return Clocks()
-    clocks = find_clocks(table.frame, ids, [*named, *filter(None, [table.label])], time or None)
+        return TimeColumns()
+    clocks = find_time_columns(table.frame, ids, [*named, *filter(None, [table.label])], time or None)
     if clocks.doubt:
         raise UserError(f"{table.source} {clocks.doubt}", key="data.time")
     if not stated and any(table.frame[name].dtype.is_numeric() for name in clocks.time):

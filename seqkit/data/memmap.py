@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.spans import Array, Spans
-from seqkit.formats.arrays.conversion import cut_into_sequences
+from seqkit.formats.arrays.conversion import split_sequences
 from seqkit.formats.arrays.npy import ArrayOnDisk
 from seqkit.formats.table import ON_DISK
 
@@ -83,5 +83,5 @@ def _on_disk(frame: pl.DataFrame) -> list[str]:
 def _load(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     for name in names:
         spans = StoredSpans.of_column(frame[name]).copied()
-        frame = frame.with_columns(cut_into_sequences(spans.values, spans.lengths).alias(name))
+        frame = frame.with_columns(split_sequences(spans.values, spans.lengths).alias(name))
     return frame

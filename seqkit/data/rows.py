@@ -11,11 +11,11 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.memmap import load_small_columns
 from seqkit.data.schema import Schema
-from seqkit.data.sorting import in_sequences
+from seqkit.data.sorting import sort_into_sequences
 from seqkit.data.spans import Array, Spans
 from seqkit.data.spelling_variants import normalized, unify_spellings
 from seqkit.data.time.parse import TimeFormat
-from seqkit.data.time.zones import with_repeated_hour
+from seqkit.data.time.zones import resolve_repeated_hour
 from seqkit.errors import counted
 from seqkit.formats.table import FILE, Table
 
@@ -207,6 +207,8 @@ def sort_rows(frame: pl.DataFrame, schema: Schema, source: str) -> Rows:
         return Rows(frame, np.ones(frame.height, bool), source)
     strand = [STRAND] if STRAND in frame.columns else []
     if schema.time and schema.time.zone_stated:
-        frame = with_repeated_hour(frame, [*schema.id, *strand], schema.time.name)
-    frame, first = in_sequences(frame, [*schema.id, *strand], schema.time.name if schema.time else None)
+        frame = resolve_repeated_hour(frame, [*schema.id, *strand], schema.time.name)
+    frame, first = sort_into_sequences(
+        frame, [*schema.id, *strand], schema.time.name if schema.time else None
+    )
     return Rows(frame, first, source)

@@ -56,7 +56,7 @@ class Schema(BaseModel):
         return self.layout != "steps" or self.task_layout.predicts_each_row or self.window is not None
 
     @property
-    def row_for_row(self) -> bool:
+    def one_prediction_per_row(self) -> bool:
         """Whether there is one prediction for each row."""
         return self.every_row and not self.task_layout.continues_input
 
@@ -92,7 +92,7 @@ class Schema(BaseModel):
         """Formats the predictions' times as in the user's file."""
         return self.time.as_written(predictions) if self.time else predictions
 
-    def stated_options(self) -> ReadOptions:
+    def recipe_read_options(self) -> ReadOptions:
         """Returns the options for reading new data in the dialect that the recipe stated."""
         dialect = self.dialect
         return replace(

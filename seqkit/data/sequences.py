@@ -24,7 +24,7 @@ def flatten(column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     return steps.to_numpy().reshape(len(steps), width_of(column)), lengths
 
 
-def wrong_shape(column: pl.Series, longest: int, features: int) -> str:
+def describe_shape_mismatch(column: pl.Series, longest: int, features: int) -> str:
     """Says how a column of sequences differs from training's."""
     lengths = spans_of(column).lengths
     swapped = " Steps and features look swapped." if (lengths == features).all() else ""

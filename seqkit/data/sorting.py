@@ -14,7 +14,7 @@ def as_numbers(times: pl.Series) -> Array:
     return (times if times.dtype.is_float() else times.cast(pl.Int64)).to_numpy()
 
 
-def in_sequences(frame: pl.DataFrame, ids: list[str], time: str | None) -> tuple[pl.DataFrame, Array]:
+def sort_into_sequences(frame: pl.DataFrame, ids: list[str], time: str | None) -> tuple[pl.DataFrame, Array]:
     """Returns the rows sorted by id and then by time, and whether each begins a sequence."""
     starts, ranks = _id_runs(frame, ids)
     lengths = np.diff(starts, append=frame.height)

@@ -79,7 +79,7 @@ class Spellings:
         return any(map(_is_word, differing))
 
 
-def commonest_spellings(column: pl.Series, ignore_case: IgnoreCase = "words") -> Spellings:
+def most_common_spellings(column: pl.Series, ignore_case: IgnoreCase = "words") -> Spellings:
     spellings = Spellings(ignore_case=ignore_case)
     counts = column.drop_nulls().alias("value").value_counts()
     for value in counts.sort("count", "value", descending=[True, False])["value"]:
@@ -97,15 +97,17 @@ def booleans_as_numbers(column: pl.Series) -> pl.Series:
 
 
 def _key(value: str) -> str:
-    folded = normalize(value).casefold()
-    return BOOLEANS.get(folded, folded)
+    normalize_name = normalize(value).casefold()
+    return BOOLEANS.get(normalize_name, normalize_name)
 
 
 def _is_word(spellings: Sequence[str]) -> bool:
     """`Spam` and `SPAM` are a word. `Cm7` and `CM7`, `Ebm` and `EbM`, or `iii` and `III` may be two codes."""
-    folded = spellings[0].casefold()
-    if not any(len(set(run)) > 1 for run in re.findall(r"[^\W\d_]{3,}", folded)):
-        return folded in SHORT_WORDS
+    normalize_name = spellings[0].casefold()
+    if not any(len(set(run)) > 1 for run in re.findall(r"[^\W\d_]{3,}", normalize_name)):
+        return normalize_name in SHORT_WORDS
     if all(one in (one.lower(), one.upper(), one.title(), one.capitalize()) for one in spellings):
         return True
-    return sum(map(str.isalpha, folded)) > MAX_CODE_LETTERS and not any(map(str.isdigit, folded))
+    return sum(map(str.isalpha, normalize_name)) > MAX_CODE_LETTERS and not any(
+        map(str.isdigit, normalize_name)
+    )

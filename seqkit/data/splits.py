@@ -8,7 +8,12 @@ import polars as pl
 
 from seqkit.data import columns
 from seqkit.data.fingerprints import of_rows
-from seqkit.data.leakage.duplicates import edited_copies, exact_copies, linked, near_copies
+from seqkit.data.leakage.duplicates import (
+    component_labels,
+    edited_duplicates,
+    exact_duplicates,
+    near_duplicates,
+)
 from seqkit.data.rows import GROUP, PART, POSITION, TEST, TRAIN, VALIDATION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
@@ -226,9 +231,9 @@ def _merge_duplicate_groups(groups: Array, rows: Rows, schema: Schema, rule: str
     groups = np.unique(groups, return_inverse=True)[1]
     count = int(groups.max()) + 1
     limit = max(MAX_MERGED * len(groups), 2 * np.bincount(groups).max())
-    for find in (edited_copies, near_copies, exact_copies):
+    for find in (edited_duplicates, near_duplicates, exact_duplicates):
         others = groups[_first_index(find(rows, schema))]
-        merged = groups if (others == groups).all() else linked(count, groups, others)[groups]
+        merged = groups if (others == groups).all() else component_labels(count, groups, others)[groups]
         sizes = np.bincount(merged)
         if sizes.max() <= limit and len(sizes) >= min(count, 3):
             return np.asarray(merged)

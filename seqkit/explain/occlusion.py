@@ -18,9 +18,9 @@ from seqkit.tasks.heads import (
     Numbers,
     Quantiles,
     StepLabels,
-    series_of,
+    series_count,
 )
-from seqkit.tasks.inference import Graph, memory_of, side_by_side
+from seqkit.tasks.inference import Graph, decoder_memory, run_in_parallel
 from seqkit.tasks.seq2seq.base import Seq2Seq
 
 MAX_BLOCKS = 64  # of one example
@@ -36,7 +36,7 @@ Distance = Callable[[Arrays], Array]  # from a batch's changed inputs to a dista
 
 
 @dataclass(frozen=True)
-class Movement:
+class Sensitivity:
     """Measures how much a network's predictions change with its inputs, for each kind of head."""
 
     task: Task
@@ -75,7 +75,7 @@ class Movement:
         texts = [[self.task.target.boundary, *tokens] for tokens in self.task.predictor(self.graph)(batch)]
         spans = Spans.packed(np.concatenate(texts).astype(np.int32), np.array([len(text) for text in texts]))
         decoder, tokens, mask = self.graph.decoder, {INPUTS: spans.padded()}, _mask(spans)
-        return lambda feed: np.exp(decoder(tokens | memory_of(self.graph(feed)))["outputs"]) * mask
+        return lambda feed: np.exp(decoder(tokens | decoder_memory(self.graph(feed)))["outputs"]) * mask
 
     def _weights(self, batch: Examples, original: Array) -> Array | float:
         """Returns inverse spreads, so that no target or series counts for more by being in smaller units."""
@@ -102,8 +102,8 @@ class Effects:
     block: int  # the largest number of steps hidden together
 
 
-def effects_on(task: Task, head: Head, graph: Graph, examples: Examples) -> Effects:
-    sensitivity = Movement(task, head, graph)
+def occlusion_effects(task: Task, head: Head, graph: Graph, examples: Examples) -> Effects:
+    sensitivity = Sensitivity(task, head, graph)
     groups = [
         (key, group)
         for key, encoder in task.encoders.items()
@@ -119,7 +119,7 @@ def effects_on(task: Task, head: Head, graph: Graph, examples: Examples) -> Effe
     def fill(rows: Array) -> None:
         batch = sample[rows]
         change, feed = sensitivity.distance_from(batch), batch.padded(graph.steps)
-        past, series = feed[INPUTS], series_of(head)
+        past, series = feed[INPUTS], series_count(head)
         age = batch.main.lengths[:, None] - 1 - np.arange(past.shape[1])  # negative in the padding
         blanks = _occlude_all(feed, groups, series, age >= 0)
         blank = blanks[INPUTS]
@@ -135,7 +135,7 @@ def effects_on(task: Task, head: Head, graph: Graph, examples: Examples) -> Effe
             row, step = np.nonzero(hidden)
             by_step[offsets[rows][row] + step] = distance[row] / hidden.sum(axis=1)[row]
 
-    side_by_side(fill, by_length(lengths, BATCH_STEPS))
+    run_in_parallel(fill, by_length(lengths, BATCH_STEPS))
     totals = dict(zip(names, by_input.sum(axis=0).tolist(), strict=True))
     return Effects(sample, totals, by_step, int(sizes.max()))
 

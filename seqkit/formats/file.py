@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
-from seqkit.decoding import UTF_8, UTF_16, decode, encoding_of
+from seqkit.charset import UTF_8, UTF_16, decode, detect_encoding
 from seqkit.errors import UserError, quoted
 from seqkit.formats.found import FoundDialect
 from seqkit.notes import note
@@ -41,7 +41,7 @@ class File:
 
     @cached_property
     def text_encoding(self) -> str:
-        return self.encoding or encoding_of(self.data, self.trained.encoding if self.trained else None)
+        return self.encoding or detect_encoding(self.data, self.trained.encoding if self.trained else None)
 
     @property
     def found(self) -> FoundDialect:

@@ -20,7 +20,7 @@ class FoundDialect:
     stated: tuple[str, ...] = ()  # the fields that the recipe set
     labels: tuple[str, ...] = ()  # with `columns`, they tell whether a later file has the target
 
-    def with_keys(self, keys: dict[str, Any]) -> Self:
+    def with_recipe_keys(self, keys: dict[str, Any]) -> Self:
         """Applies the recipe's `Data.dialect`, except the separator, which is already here as a character."""
         return replace(replace(self, **keys), separator=self.separator, stated=tuple(keys))
 

@@ -10,7 +10,7 @@ import polars as pl
 import polars.selectors as cs
 
 from seqkit.errors import UserError
-from seqkit.formats.arrays.conversion import narrowed_column, parse_sequences, table_of
+from seqkit.formats.arrays.conversion import array_to_table, downcast_column, parse_sequences
 from seqkit.formats.csv.column_types import column_names
 from seqkit.formats.display import iso_times
 from seqkit.formats.table import ReadOptions, Table
@@ -31,7 +31,7 @@ def read(source: object, options: ReadOptions) -> Table:
     if isinstance(source, np.ndarray):
         if source.ndim == 1 and source.dtype.kind in "OUT":  # texts, or sequences of unequal length
             return _from_examples(source.tolist(), "the array")
-        return table_of(source, None, "the array")
+        return array_to_table(source, None, "the array")
     if isinstance(source, list | tuple):
         return _from_examples(source, "the list")
     raise UserError(
@@ -46,7 +46,7 @@ def _from_examples(examples: Sequence[Any], source: str) -> Table:
     if all(example is None or isinstance(example, str) for example in examples):
         return Table(pl.Series("text", examples, pl.String).to_frame(), source)
     if all(isinstance(example, int | float | np.number) for example in examples):
-        return table_of(np.array(examples), None, source)
+        return array_to_table(np.array(examples), None, source)
     return Table(parse_sequences(examples, source).to_frame(), source)
 
 
@@ -73,9 +73,9 @@ def _cast_sequences(column: pl.Series, source: str) -> pl.Series:
         case pl.List(inner=pl.Array(shape=(_,), inner=pl.Float32)):
             return column
         case pl.Array(shape=(steps, features)):
-            return narrowed_column(column, lambda number: pl.Array(number, (steps, features)))
+            return downcast_column(column, lambda number: pl.Array(number, (steps, features)))
         case pl.List(inner=pl.Array(shape=(features,))):
-            return narrowed_column(column, lambda number: pl.List(pl.Array(number, features)))
+            return downcast_column(column, lambda number: pl.List(pl.Array(number, features)))
     return parse_sequences(column.to_list(), source, column.name)
 
 

@@ -9,7 +9,7 @@ from seqkit.formats.file import load
 from seqkit.formats.table import FILE, Table
 from seqkit.media.kinds import EXTENSIONS
 from seqkit.notes import note
-from seqkit.recipe.sources import by_numbers
+from seqkit.recipe.sources import natural_sort_key
 
 
 def is_media(path: Path) -> bool:
@@ -22,7 +22,7 @@ def read_file(path: Path) -> Table:
 
 def read_folder(folder: Path, transcribed: bool) -> Table:
     """Lists media files. A file's label is its subfolder, or its text is the transcript beside it."""
-    paths = files_in(folder)
+    paths = list_files(folder)
     files = [path for path in paths if is_media(path)]
     if not files:
         raise UserError("this is a folder with no audio, image or video. Name a file inside it.", str(folder))
@@ -40,7 +40,7 @@ def read_folder(folder: Path, transcribed: bool) -> Table:
     return Table(frame.with_columns(pl.Series(label, targets, pl.String)), str(folder), label, folder=folder)
 
 
-def files_in(folder: Path) -> list[Path]:
+def list_files(folder: Path) -> list[Path]:
     """Returns relative paths in natural order (2 before 10). Each symlink is followed once."""
     found, pending, seen = [], [folder], set(folder.resolve().parents)
     while pending:
@@ -54,7 +54,7 @@ def files_in(folder: Path) -> list[Path]:
                 pending.insert(0 if path.is_symlink() else len(pending), path)
             elif path.is_file():
                 found.append(path.relative_to(folder))
-    return sorted(found, key=lambda path: (by_numbers(str(path)), path))
+    return sorted(found, key=lambda path: (natural_sort_key(str(path)), path))
 
 
 def _read_transcript(media: Path) -> str | None:

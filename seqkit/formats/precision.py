@@ -12,7 +12,7 @@ SAFETY_MARGIN = 10  # a later file must keep its digits even where it varies mor
 SAMPLED_VALUES = 20_000
 
 
-def too_fine(level: NDArray[Any], change: NDArray[Any]) -> NDArray[np.bool_]:
+def loses_precision(level: NDArray[Any], change: NDArray[Any]) -> NDArray[np.bool_]:
     """Whether each change is too small for float32 to resolve at its level."""
     level = np.abs(level)
     return np.asarray(level > change * np.where(level > MAX_EXACT, MAX_RATIO_IF_LARGE, MAX_RATIO))
@@ -28,7 +28,7 @@ def float_type(sequences: NDArray[Any]) -> type[np.floating[Any]]:
     values = sequences[example, step].astype(np.float64)
     with np.errstate(invalid="ignore"):  # infinities are refused later
         changes = np.abs(values - sequences[example, np.maximum(step - 1, 0)])
-    lossy = (changes > 0) & too_fine(values, changes / SAFETY_MARGIN)
+    lossy = (changes > 0) & loses_precision(values, changes / SAFETY_MARGIN)
     double = (4 * lossy.sum(axis=0) > (changes > 0).sum(axis=0)).any() or (np.abs(values) > MAX_EXACT).any()
     return np.float64 if double else np.float32
 

@@ -39,7 +39,7 @@ def read(source: object, options: ReadOptions) -> Table:
     """Reads a path (`-` is standard input), a `File`, a frame, an array, or a list of examples."""
     if isinstance(source, File):  # it lies in no folder, so paths in its cells are not followed
         file = replace(source, encoding=options.encoding, trained=options.trained)
-        table = import_module(f"seqkit.formats.{reader_of(file, options)}").read(file, options)
+        table = import_module(f"seqkit.formats.{reader_name(file, options)}").read(file, options)
         return replace(apply_missing_words(table, options), folder=None)
     if not isinstance(source, str | Path):
         from seqkit.formats import in_memory
@@ -59,7 +59,7 @@ def opened(source: str | Path) -> File:
     return load(Path(source))
 
 
-def reader_of(file: File, options: ReadOptions) -> str:
+def reader_name(file: File, options: ReadOptions) -> str:
     if file.part is not None and file.extension not in WITH_PARTS:
         raise file.error(f"this kind of file has no named parts. Remove {quoted('#' + file.part)}.")
     if file.name == STANDARD_INPUT and _JSON.match(file.data):

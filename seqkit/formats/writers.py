@@ -10,7 +10,7 @@ import polars as pl
 import polars.selectors as cs
 
 from seqkit.errors import UserError, counted, listed
-from seqkit.files import check_replaceable, replacing
+from seqkit.files import atomic_write, check_replaceable
 from seqkit.formats.display import as_text, iso_column, iso_times
 from seqkit.notes import note
 
@@ -35,7 +35,7 @@ def write(frame: pl.DataFrame, path: Path) -> None:
     """Writes atomically, leaving either the whole new file or whatever was there before."""
     check_writable(path)
     try:
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             WRITERS[path.suffix.lower()](frame, file)
     except UserError as error:
         raise replace(error, file=str(path)) from None
@@ -46,7 +46,7 @@ def to_csv(frame: pl.DataFrame) -> str:
     return iso_times(frame).write_csv()
 
 
-def as_prose(frame: pl.DataFrame) -> str:
+def to_plain_text(frame: pl.DataFrame) -> str:
     """Formats the first column's texts one to a line or, if any has several lines, with --- between them."""
     texts = as_text(frame).to_series()
     return ("\n\n---\n\n" if texts.str.contains("\n").any() else "\n").join(texts) + "\n"
@@ -128,6 +128,8 @@ WRITERS: dict[str, Writer] = {
     ".parquet": _buffered(pl.DataFrame.write_parquet),
     ".xlsx": _buffered(_write_workbook),
     ".txt": lambda frame, file: (
-        file.write(as_prose(frame).encode()) if frame.columns == ["text"] else WRITERS[".tsv"](frame, file)
+        file.write(to_plain_text(frame).encode())
+        if frame.columns == ["text"]
+        else WRITERS[".tsv"](frame, file)
     ),
 }

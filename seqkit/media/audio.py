@@ -28,7 +28,7 @@ MAX_SECONDS = 3_600
 BLOCK_SAMPLES = 1 << 17
 
 
-def rate_of(path: Path | str) -> int:
+def read_sample_rate(path: Path | str) -> int:
     with open_container(path, "audio") as container:
         return _audio_stream(container, path).rate
 

@@ -45,7 +45,7 @@ EXIF_TRANSPOSES = {
 UNREADABLE = "the file is damaged, or is not a PNG, JPEG, TIFF, BMP or WebP. Save it again, or leave it out."
 
 
-def size_of(path: Path | str) -> tuple[int, int]:
+def image_size(path: Path | str) -> tuple[int, int]:
     """Returns the width and height after EXIF rotation, from the header alone."""
     with _open_image(path) as image:
         return _upright_size(image)

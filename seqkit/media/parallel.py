@@ -11,15 +11,15 @@ from seqkit.cores import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Reporter = Callable[[str, int, int], None]
+FileProgressCallback = Callable[[str, int, int], None]
 
 QUEUED_PER_CORE = 4
 
-_reporter: ContextVar[Reporter] = ContextVar("reporter", default=lambda action, done, total: None)
+_reporter: ContextVar[FileProgressCallback] = ContextVar("reporter", default=lambda action, done, total: None)
 
 
 @contextmanager
-def reporting(callback: Reporter) -> Iterator[None]:
+def reporting(callback: FileProgressCallback) -> Iterator[None]:
     """Makes `parallel_map` call `callback(action, done, total)` at its start and after every item."""
     token = _reporter.set(callback)
     try:

@@ -9,7 +9,7 @@ from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.spans import INPUTS
 from seqkit.network import padding
 from seqkit.network.padding import Tensor
-from seqkit.tasks.heads import Blueprint, Quantiles, series_of
+from seqkit.tasks.heads import Blueprint, Quantiles, series_count
 
 MAX_Z_SCORE = 1000.0  # inputs are clipped to it, so that one outlier cannot overflow the network
 
@@ -69,7 +69,7 @@ def adapt(blueprint: Blueprint, feed: dict[str, Tensor]) -> Adapted:
     scaling = blueprint.inputs[INPUTS].scaling
     if scaling is None:
         return Adapted(inputs, at_least_one, auxiliary)
-    channels = series_of(blueprint.head) or scaling.features  # `adapter.scaling` applies to these
+    channels = series_count(blueprint.head) or scaling.features  # `adapter.scaling` applies to these
     series = inputs if channels == scaling.features else inputs[:, :, :channels]
     scaler = _main_scaler(blueprint, scaling, series, at_least_one)
     parts = [scaler.scale(series)]

@@ -68,9 +68,9 @@ def build(declared: layers.Layer, context: Context) -> Block:
 
 
 @build.register
-def _recurrent(declared: layers.Classic | layers.Extended, context: Context) -> Block:
+def _recurrent(declared: layers.ClassicRecurrent | layers.ExtendedRecurrent, context: Context) -> Block:
     input_layers: list[Any] = []
-    if isinstance(declared, layers.Classic):
+    if isinstance(declared, layers.ClassicRecurrent):
         directions = classic_directions(declared, context.name, context.features, context.seeds)
     else:
         projection, loop = extended_layers(declared, context.name, context.features, context.seeds)
@@ -153,7 +153,7 @@ def _conv2d(declared: layers.Conv2d, context: Context) -> Block:
     layer = keras.layers.Conv2D(
         declared.filters, 3, (stride, 2), activation="relu", kernel_initializer=initializer, name=context.name
     )
-    features = declared.size_on(height)[0]
+    features = declared.estimate_size(height)[0]
     to_image = keras.layers.Reshape((-1, height, context.channels), name=f"{context.name}_picture")
     to_steps = keras.layers.Reshape((-1, features), name=f"{context.name}_steps")
 

@@ -89,7 +89,7 @@ class Quantiles(Head[heads.Quantiles]):
 
     def predict(self, output: Output) -> Tensor:
         forecast, below, above = self._split(output)
-        widening, scaler, channels = self.spec.widening, output.adapted.scaler, heads.series_of(self.spec)
+        widening, scaler, channels = self.spec.widening, output.adapted.scaler, heads.series_count(self.spec)
         assert scaler
         scaled = forecast, forecast - below * widening, forecast + above * widening
         quantiles = [scaler.unscale(value) for value in scaled]

@@ -24,7 +24,7 @@ from seqkit.network.recurrence import Recur, recur_in_keras
 from seqkit.recipe.chain import Form
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
-from seqkit.tasks.inference import memory_of
+from seqkit.tasks.inference import decoder_memory
 
 
 class Traced(NamedTuple):
@@ -83,7 +83,7 @@ class Network:
         return count_parameters(self.layers)
 
     @property
-    def widest(self) -> int:
+    def logits_per_step(self) -> int:
         """Returns the number of logits that it gives for each step, or 1 if it pools the steps."""
         spec = self.decoder.output.spec if self.decoder else self.blueprint.head
         return 1 if spec.form is Form.POOLED else spec.size
@@ -121,7 +121,7 @@ class Network:
         return Traced(ordered, self._outputs(inputs | lengths | state, recur))
 
     def trace_steps(self, recur: Recur = recur_in_keras) -> Traced:
-        """Traces the streaming graph: state and new steps → a prediction per step. See `why_no_steps`."""
+        """Traces the streaming graph: state and new steps → a prediction per step. See `why_not_stateful`."""
         inputs = self._inputs()
         state = _state_inputs(self.members[0].chain.state_shapes * len(self.members))
         main = inputs[INPUTS]
@@ -149,7 +149,7 @@ class Network:
             return traced
         tokens = keras.Input((None,), dtype="int32", name="tokens")
         state = _state_inputs(self.decoder.chain.state_shapes)
-        outputs, _ = self._decode({INPUTS: tokens} | memory_of(traced.outputs) | state, recur_in_keras)
+        outputs, _ = self._decode({INPUTS: tokens} | decoder_memory(traced.outputs) | state, recur_in_keras)
         return Traced(traced.inputs | {"tokens": tokens} | state, outputs)
 
     def keras_model(self) -> Any:

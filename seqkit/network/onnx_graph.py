@@ -18,7 +18,7 @@ from seqkit.network.onnx_ops import ACTIVATIONS, OPS, Op
 from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recurrence, recur_in_keras
 from seqkit.recipe.chain import Form
-from seqkit.recipe.layers import Classic
+from seqkit.recipe.layers import ClassicRecurrent
 
 OPSET = 20
 IR_VERSION = 9  # the oldest that has this opset, for older runtimes
@@ -33,7 +33,7 @@ def to_onnx(network: Network) -> dict[str, bytes]:
     graphs = {"model": _serialize(*network.trace(recur_fused))}
     if network.decoder:
         graphs["decoder"] = _serialize(*network.trace_decoder(recur_fused))
-    if not network.blueprint.why_no_steps and network.blueprint.head.form is not Form.CAUSAL:
+    if not network.blueprint.why_not_stateful and network.blueprint.head.form is not Form.CAUSAL:
         graphs["step"] = _serialize(*network.trace_steps(recur_fused))  # a causal model needs none
     return graphs
 
@@ -132,7 +132,9 @@ def _translation_of(operation: Any) -> Op:
 def recur_fused(
     recurrence: Recurrence, values: Tensor, lengths: Tensor, state: list[Tensor], training: bool | None
 ) -> tuple[Tensor, list[Tensor]]:
-    if not isinstance(recurrence.declared, Classic):  # ONNX has no such op, so Keras's loop becomes a Scan
+    if not isinstance(
+        recurrence.declared, ClassicRecurrent
+    ):  # ONNX has no such op, so Keras's loop becomes a Scan
         return recur_in_keras(recurrence, values, lengths, state, training)
     # With a state, every row is read to its end, as in Keras.
     outputs, *next_state = FusedRecurrence(recurrence)(values, None if state else lengths, *state)
@@ -154,7 +156,7 @@ class FusedRecurrence(keras.Operation):  # type: ignore[misc]
 
     def write(self, w: Writer, _: Any, values: Tensor, lengths: Tensor, *state: Tensor) -> list[str]:
         recurrence, declared = self.recurrence, self.recurrence.declared
-        assert isinstance(declared, Classic)
+        assert isinstance(declared, ClassicRecurrent)
         by_weight = zip(*(_weights(layer, declared.cell) for layer in recurrence.directions), strict=True)
         weights = [np.stack(by_direction) for by_direction in by_weight]
         states = len(recurrence.state_shapes)

@@ -10,7 +10,7 @@ from keras import ops
 
 from seqkit.network.cells import MLstmCell, PeepholeCell, SLstmCell
 from seqkit.network.padding import Tensor, last_step, reverse
-from seqkit.recipe.layers import Classic, Extended, Lstm, Recurrent, SLstm
+from seqkit.recipe.layers import ClassicRecurrent, ExtendedRecurrent, Lstm, Recurrent, SLstm
 
 KERAS_LAYERS = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU, "rnn": keras.layers.SimpleRNN}
 RETURN_ALL = {"return_sequences": True, "return_state": True}
@@ -27,7 +27,9 @@ class Recurrence:
         return [(size,) for size in self.directions[0].state_size]
 
 
-def classic_directions(declared: Classic, name: str, features: int, seeds: Iterator[int]) -> list[Any]:
+def classic_directions(
+    declared: ClassicRecurrent, name: str, features: int, seeds: Iterator[int]
+) -> list[Any]:
     directions = []
     for suffix in ("", "_backward")[: declared.directions]:
         options = {  # an LSTM's forget bias starts at 1 by Keras's default
@@ -47,7 +49,9 @@ def classic_directions(declared: Classic, name: str, features: int, seeds: Itera
     return directions
 
 
-def extended_layers(declared: Extended, name: str, features: int, seeds: Iterator[int]) -> tuple[Any, Any]:
+def extended_layers(
+    declared: ExtendedRecurrent, name: str, features: int, seeds: Iterator[int]
+) -> tuple[Any, Any]:
     """Returns an xLSTM's input projection, for all steps at once, and the recurrent layer that reads it."""
     cell = (
         SLstmCell(declared.units, next(seeds)) if isinstance(declared, SLstm) else MLstmCell(declared.units)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqkit.errors import UserError, quoted
-from seqkit.runtime import session_of
+from seqkit.runtime import open_session
 
 CHOICES = "Give a DINOv2 model such as facebook/dinov2-small, a folder that holds one, or an .onnx file."
 
@@ -18,7 +18,7 @@ class Backbone:
     """Extracts image features. It is thread-safe, and each call uses one core."""
 
     def __init__(self, graph: bytes) -> None:
-        self._session = session_of(graph)
+        self._session = open_session(graph)
         batch, side, *_ = self._session.get_inputs()[0].shape
         self.size: int = side
         self._batch = batch if isinstance(batch, int) else 1  # one image's activations fit in the cache

@@ -5,14 +5,14 @@ from onnx import ModelProto, TensorProto, compose
 
 from seqkit.errors import UserError
 from seqkit.pretrained.onnx_builder import Nodes, features_output, pixels_input
-from seqkit.runtime import session_of
+from seqkit.runtime import open_session
 
 FLOATS = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(double)": np.float64}
 
 
 def wrap_model(model: ModelProto, source: str, size: int, grid: bool) -> bytes:
     model = compose.add_prefix(model, "backbone/")  # its names may clash with ours
-    session = session_of(model.SerializeToString())
+    session = open_session(model.SerializeToString())
     image, *others = session.get_inputs()
     fixed = [length if isinstance(length, int) and length > 0 else None for length in image.shape]
     sides = set(fixed[2:]) - {None}

@@ -48,7 +48,7 @@ def check_size(chain: Sequence[Layer], features: int, outputs: int) -> None:
     weights = 0
     for index, layer in enumerate(chain):
         height = features // channels_after(chain[:index]) if isinstance(layer, Conv2d) else features
-        features, layer_weights = layer.size_on(height)
+        features, layer_weights = layer.estimate_size(height)
         weights += layer_weights
     if (weights := weights + features * outputs) > MAX_WEIGHTS:
         raise _error(

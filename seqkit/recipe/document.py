@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from seqkit.decoding import UTF_8, decode, encoding_of
+from seqkit.charset import UTF_8, decode, detect_encoding
 from seqkit.errors import UserError, quoted
 
 NULLS = ("", "~", "null", "Null", "NULL")
@@ -140,6 +140,6 @@ def _read_text(path: Path) -> str:
     if len(content) > MAX_BYTES:
         raise not_a_recipe(f"at over {MAX_BYTES // 1000} kB, this is too large to be a recipe.")
     try:
-        return decode(content, encoding_of(content, otherwise=UTF_8), str(path))
+        return decode(content, detect_encoding(content, otherwise=UTF_8), str(path))
     except UserError as error:  # its remedy, data.encoding, is only for data
         raise replace(not_a_recipe("this is not UTF-8 text."), line=error.line) from None

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from seqkit.recipe.numerals import number_or_text
-from seqkit.recipe.sources import Source, paths_in, without_part
+from seqkit.recipe.sources import Source, paths_in, without_fragment
 
 Names = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 Count = Annotated[int, Field(ge=1)]
@@ -59,7 +59,7 @@ class Data(Section):
     def files(self) -> list[Path]:
         """Every input file, once."""
         sources = (self.train, self.validation, self.test)
-        return list(dict.fromkeys(without_part(path) for source in sources for path in paths_in(source)))
+        return list(dict.fromkeys(without_fragment(path) for source in sources for path in paths_in(source)))
 
     @property
     def missing_words(self) -> tuple[str, ...]:

@@ -44,7 +44,7 @@ class Layer:
                 raise UserError(f"the {field.name} of {self.name} {problem}", key="layers")
 
     @property
-    def shortens(self) -> int:
+    def downsampling_factor(self) -> int:
         """The factor by which it downsamples the steps. Global pooling does not count."""
         return 1
 
@@ -53,7 +53,7 @@ class Layer:
         """Whether it reads the steps on both sides, except where the task makes it causal."""
         return False
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         """Returns its output width and approximate number of weights, without building it."""
         return features, 0
 
@@ -76,7 +76,7 @@ class Recurrent(Layer):
     directions: ClassVar[Literal[1, 2]] = 1
     mixes_steps = True
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         width = self.units * self.directions
         return width, {"lstm": 4, "gru": 3, "rnn": 1, "slstm": 4}[self.cell] * width * (features + self.units)
 
@@ -85,7 +85,7 @@ class Recurrent(Layer):
 
 
 @dataclass(frozen=True)
-class Classic(Recurrent):
+class ClassicRecurrent(Recurrent):
     """A layer for which ONNX has a fused op."""
 
     activation: Annotated[str, OneOf(("tanh", "relu", "sigmoid"))] = "tanh"
@@ -103,7 +103,7 @@ class Classic(Recurrent):
 
 
 @dataclass(frozen=True)
-class Lstm(Classic):
+class Lstm(ClassicRecurrent):
     peephole: Flag = False  # the gates also see the cell state
 
     cell = "lstm"
@@ -119,41 +119,41 @@ class BiLstm(Lstm):
 
 
 @dataclass(frozen=True)
-class Gru(Classic):
+class Gru(ClassicRecurrent):
     cell = "gru"
 
 
 @dataclass(frozen=True)
-class BiGru(Classic):
+class BiGru(ClassicRecurrent):
     cell = "gru"
     directions = 2
     sees_future = True
 
 
 @dataclass(frozen=True)
-class Rnn(Classic):
+class Rnn(ClassicRecurrent):
     cell = "rnn"
 
 
 @dataclass(frozen=True)
-class Extended(Recurrent):
+class ExtendedRecurrent(Recurrent):
     """One of xLSTM's layers, which have an exponential input gate."""
 
     dropout: Rate = 0.0  # on the layer's input
 
 
 @dataclass(frozen=True)
-class SLstm(Extended):
+class SLstm(ExtendedRecurrent):
     cell = "slstm"
 
 
 @dataclass(frozen=True)
-class MLstm(Extended):
+class MLstm(ExtendedRecurrent):
     units: Annotated[int, IntUpTo(MAX_MATRIX_UNITS)]
 
     cell = "mlstm"
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         return self.units, (4 * self.units + 2) * features
 
 
@@ -162,7 +162,7 @@ class Embedding(Layer):
     size: Size
     dropout: Rate = 0.0  # of whole tokens
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         return self.size, self.size * features
 
 
@@ -181,7 +181,7 @@ class Conv(Layer):
     def centred(self) -> bool:
         return self.width > 1
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         return self.filters, self.filters * self.width * features
 
 
@@ -204,10 +204,10 @@ class Conv2d(Downsampling):
     positional_count = 2
 
     @property
-    def shortens(self) -> int:
+    def downsampling_factor(self) -> int:
         return self.stride
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         return -(-features // 2) * self.filters, 9 * self.filters  # assumes one input channel
 
 
@@ -218,10 +218,10 @@ class Patch(Downsampling):
     size: Steps
 
     @property
-    def shortens(self) -> int:
+    def downsampling_factor(self) -> int:
         return self.size
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         return self.size * features, 0
 
 
@@ -238,7 +238,7 @@ class Attention(Downsampling):
 
     pools = True
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         return features, features * features
 
 
@@ -269,7 +269,7 @@ class Dense(Layer):
                 key="layers",
             )
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         return self.units or features, (self.units or 0) * features
 
     def __str__(self) -> str:
@@ -307,10 +307,10 @@ class Residual(Nested):
             if layer.changes_length:
                 raise UserError(f"residual adds step to step, so it cannot hold {layer}. Move that out.")
 
-    def size_on(self, features: int) -> tuple[int, int]:
+    def estimate_size(self, features: int) -> tuple[int, int]:
         width, weights = features, 0
         for layer in self.chains[0]:
-            width, layer_weights = layer.size_on(width)
+            width, layer_weights = layer.estimate_size(width)
             weights += layer_weights
         return width, weights + (0 if width == features else features * width)
 

@@ -37,7 +37,7 @@ class Origins:
         return (self.document.file, self.document.lines.get(key)) if self.document else (None, None)
 
     @contextmanager
-    def locating(self) -> Iterator[None]:
+    def locating_errors(self) -> Iterator[None]:
         """Adds the file and line of an error's key to the error."""
         try:
             yield
@@ -55,8 +55,8 @@ class RecipeFile:
     ranges: Ranges  # `recipe` holds the midpoint of each
     globs: dict[str, tuple[str, list[str]]]  # by part: a folder, and the patterns that `recipe` has expanded
 
-    def locating(self) -> AbstractContextManager[None]:
-        return self.origins.locating()
+    def locating_errors(self) -> AbstractContextManager[None]:
+        return self.origins.locating_errors()
 
 
 def load_recipe(
@@ -82,7 +82,7 @@ def load_recipe(
     values: dict[str, Any] = {}
     ranges: Ranges = {}
     globs = {}
-    with origins.locating():
+    with origins.locating_errors():
         for key, value in written.items():
             in_file = None if key in origins.overridden else document
             if key in CHAINS and value is not None:

@@ -7,7 +7,7 @@ from typing import Any
 from seqkit.errors import UserError, listed, quoted, suggestion
 from seqkit.notes import note
 from seqkit.recipe.calls import STRING, Call, Fragment, parse_call, unquoted, without_comments
-from seqkit.recipe.layers import BiLstm, Classic, Dense, Dropout, Gru, Layer, Lstm
+from seqkit.recipe.layers import BiLstm, ClassicRecurrent, Dense, Dropout, Gru, Layer, Lstm
 from seqkit.recipe.numerals import number_or_text
 
 Variables = dict[str, str]
@@ -15,7 +15,7 @@ Variables = dict[str, str]
 _COMMENT = r"%\{[ \t]*\n(?s:.*?)(?:%\}|\Z)|[%#].*|\.\.\..*\n?"
 _LAYER_NAME = re.compile(r"(?<=\w)layer\b(?!\s*=)", re.IGNORECASE)
 
-_RECURRENT: dict[str, type[Classic]] = {"lstmLayer": Lstm, "bilstmLayer": BiLstm, "gruLayer": Gru}
+_RECURRENT: dict[str, type[ClassicRecurrent]] = {"lstmLayer": Lstm, "bilstmLayer": BiLstm, "gruLayer": Gru}
 _ACTIVATIONS = {"reluLayer": "relu", "tanhLayer": "tanh", "sigmoidLayer": "sigmoid", "geluLayer": "gelu"}
 _ENDINGS = ("softmaxLayer", "classificationLayer", "regressionLayer")
 _SIZED = ("sequenceInputLayer", *_RECURRENT, "dropoutLayer", "fullyConnectedLayer")

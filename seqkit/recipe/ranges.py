@@ -28,9 +28,9 @@ class Range:
 
     @property
     def middle(self) -> float:
-        return self.tidied(math.sqrt(self.low * self.high) if self.log else (self.low + self.high) / 2)
+        return self.round_value(math.sqrt(self.low * self.high) if self.log else (self.low + self.high) / 2)
 
-    def tidied(self, value: float) -> float:
+    def round_value(self, value: float) -> float:
         """Rounds to an integer or to three significant digits, within the range."""
         return min(max(round(value) if self.whole else float(f"{value:.3g}"), self.low), self.high)
 

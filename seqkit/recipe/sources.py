@@ -52,7 +52,7 @@ def paths_in(source: Source | float) -> list[Path]:
     return source if isinstance(source, list) else []
 
 
-def each_in(files: Files) -> list[object]:
+def items_to_read(files: Files) -> list[object]:
     """Returns the paths to read, or the in-memory data."""
     return [files.content] if isinstance(files, InMemory) else list(paths_in(files))
 
@@ -61,7 +61,7 @@ def is_in_memory(value: Any) -> bool:
     return bool(getattr(value, "shape", None))
 
 
-def without_part(path: Path) -> Path:
+def without_fragment(path: Path) -> Path:
     name = path.name.rpartition("#")[0]
     return path.with_name(name) if Path(name).suffix and not path.exists() else path
 
@@ -85,7 +85,7 @@ def globs_in(value: Any) -> list[str]:
 
 def would_match(file: Path, pattern: Path, folder: Path) -> bool:
     """Returns whether the glob would find the file, which need not exist yet."""
-    pattern = without_part(pattern.expanduser())
+    pattern = without_fragment(pattern.expanduser())
     parents = glob.glob(str(pattern.parent), root_dir=folder, recursive=True)  # noqa: PTH207
     parents += ["."] if pattern.parent == Path("**") else []  # which glob leaves out
     in_folder = file.parent.resolve() in {(folder / parent).resolve() for parent in parents}
@@ -109,17 +109,17 @@ def _files(key: str, value: Any, folder: Path) -> Files:
     return paths if len(paths) > 1 else paths[0]
 
 
-def by_numbers(name: str) -> str:
+def natural_sort_key(name: str) -> str:
     """Returns a natural sort key, which puts 2 before 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _expand_glob(pattern: Path, folder: Path) -> list[Path]:
     """Returns the matches in natural order. A pattern that matches nothing stands for itself."""
-    file = without_part(folder / pattern)
+    file = without_fragment(folder / pattern)
     if file.exists() or not _GLOB.search(str(pattern)):
         return [folder / pattern]
     part = pattern.name.removeprefix(file.name)
     names = glob.glob(str(pattern.with_name(file.name)), root_dir=folder, recursive=True)  # noqa: PTH207
-    names.sort(key=lambda name: (by_numbers(name), name))
+    names.sort(key=lambda name: (natural_sort_key(name), name))
     return [folder / (name + part) for name in names if (folder / name).is_file()] or [folder / pattern]

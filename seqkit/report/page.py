@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from seqkit.report.display_text import label, printable
 from seqkit.report.render import as_svg
-from seqkit.tasks.plots.held_out import thinned
+from seqkit.tasks.plots.held_out import downsampled
 from seqkit.tasks.plots.kinds import Lines, Marks, Plot, Texts, Tokens
 from seqkit.training.progress import Epoch
 
@@ -59,12 +59,12 @@ def learning_curves(history: Sequence[Epoch], training: Mapping[str, Any]) -> Li
     numbers = np.array([epoch.number for epoch in history])
     losses, validation_losses = np.array([(epoch.loss, epoch.validation_loss) for epoch in history], float).T
     count, kept = training["epochs"], numbers == training["kept_epoch"]
-    lines = [thinned("training", numbers[:count], losses[:count])]
+    lines = [downsampled("training", numbers[:count], losses[:count])]
     if validated := np.isfinite(validation_losses).any():
-        lines.append(thinned("validation", numbers[:count], validation_losses[:count]))
+        lines.append(downsampled("validation", numbers[:count], validation_losses[:count]))
     caption = f"Training {training['stopped']}, and kept epoch {training['kept_epoch']:,} of {count:,}."
     if extra_epochs := training["last_fit_epochs"]:
-        lines.append(thinned("last fit", numbers[count:], losses[count:], muted=True))
+        lines.append(downsampled("last fit", numbers[count:], losses[count:], muted=True))
         caption += f" The last fit continued from there for {extra_epochs:,} more, with held-out rows added."
     mark = Marks("kept", numbers[kept], (validation_losses if validated else losses)[kept], hollow=True)
     return Lines("Learning curves", "epoch", "loss", lines, [mark], caption)

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from seqkit.errors import UserError, listed
-from seqkit.files import check_replaceable, replacing
+from seqkit.files import atomic_write, check_replaceable
 from seqkit.notes import note
 from seqkit.report.charts import INK, chart_height, draw_chart
 from seqkit.report.display_text import label, printable
@@ -58,7 +58,7 @@ def check_plot_path(path: Path) -> None:
         raise UserError(problem, str(path))
 
 
-def is_ours(path: Path) -> bool:
+def is_seqkit_plot(path: Path) -> bool:
     """Returns whether seqkit drew this file."""
     with path.open("rb") as file:
         return SIGNATURE.encode() in file.read(2048)
@@ -79,7 +79,7 @@ def save(plots: Sequence[Chart], path: Path) -> None:
             _write_svg(figure, content, SIGNATURE)
     if as_png and any("Glyph" in str(warning.message) for warning in caught):
         note("no font was found for some letters, which show as boxes. An SVG file keeps them.", path)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(content.getvalue())
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqkit.data.spans import Array
-from seqkit.tasks.scores import Scores, bootstrap, is_ahead
+from seqkit.tasks.scores import Scores, bootstrap, significant_lead
 
 COARSE_BLOCKS = 20
 
@@ -39,4 +39,4 @@ def observed_gain(draws: Draws) -> float:
 def is_significantly_better(first: Draws, second: Draws) -> bool | None:
     """The paired bootstrap test of `first` against `second`. None if they share no blocks to pair by."""
     name = next((name for name in first if name in second), None)
-    return bool(is_ahead(first[name] - second[name], int(name.partition("-")[0]))) if name else None
+    return bool(significant_lead(first[name] - second[name], int(name.partition("-")[0]))) if name else None

@@ -14,7 +14,7 @@ from seqkit.data.spans import INPUTS, Array, Arrays
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
-from seqkit.tasks.inference import memory_of, next_state
+from seqkit.tasks.inference import decoder_memory, next_state
 
 ROWS = 16
 STEPS = 24  # as the recurrent layers see them
@@ -56,7 +56,7 @@ def gap_between(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Gap
 def _output_pairs(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> Iterator[tuple[Array, Array]]:
     """Yields the export's predictions, each paired with the run's."""
     random, head = np.random.default_rng(0), blueprint.head
-    downsampling = prod(layer.shortens for layer in blueprint.chain)
+    downsampling = prod(layer.downsampling_factor for layer in blueprint.chain)
     steps = graph.steps or min(STEPS * downsampling, MAX_STEPS)
     feed = {
         name: _random_inputs(blueprint.inputs[name], fixed or steps, random)
@@ -70,7 +70,9 @@ def _output_pairs(exported: Runner, graph: OnnxGraph, blueprint: Blueprint) -> I
     actual, expected = exported("model", feed | {"lengths": lengths}), graph(feed | {"lengths": lengths})
     yield from ((actual[name], expected[name]) for name in expected)
     if isinstance(head, heads.Decoded):
-        decoding = {INPUTS: _random_inputs(InputSpec(head.tokens.size), STEPS, random)} | memory_of(expected)
+        decoding = {INPUTS: _random_inputs(InputSpec(head.tokens.size), STEPS, random)} | decoder_memory(
+            expected
+        )
         stepped = _predict_in_chunks(exported, "decoder", graph.decoder, decoding)
         yield stepped, graph.decoder(decoding)["outputs"]
     if graph.step:

@@ -9,7 +9,7 @@ from typing import Self
 from uuid import uuid4
 
 from seqkit.errors import UserError
-from seqkit.files import move_folder, naming, sync
+from seqkit.files import errors_with_path, move_folder, sync
 from seqkit.runs.paths import is_run
 
 
@@ -47,7 +47,7 @@ class ExportPath:
             problem = f"nothing can be written here ({error.strerror}). Choose another place with -o."
             raise UserError(problem, str(self.path)) from None
         try:
-            with naming(self.path):
+            with errors_with_path(self.path):
                 for path, content in sidecars.items():
                     (drafts / path.name).write_bytes(content)
                 yield drafts / self.path.name

@@ -19,7 +19,7 @@ from seqkit.data.leakage.learned import Fingerprinter
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.keys import Recipe
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.paths import MANIFEST, find_run
@@ -138,7 +138,7 @@ class RunFolder:
 
     @cached_property
     def blueprint(self) -> Blueprint:
-        with collecting():  # all was noted in training
+        with collect_notes():  # all was noted in training
             return self.task.blueprint(self.recipe)
 
     @property

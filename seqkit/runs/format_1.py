@@ -8,7 +8,7 @@ import polars as pl
 
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.sources import data_changed_error, held_out_examples
 from seqkit.tasks.evaluation import score
@@ -29,7 +29,7 @@ class Format1Run(RunFolder):
         if self._scores_are_current:
             return stored
         split, parameters, learned = stored["split"], stored["parameters"], stored["learned"]
-        with collecting() as notes:
+        with collect_notes() as notes:
             rows, examples = self._held_out()
             scored = score(
                 self.task, self.predictor, self.baseline, examples, rows, split, parameters, learned

@@ -9,7 +9,7 @@ import onnxruntime
 from seqkit.cores import usable_cores
 from seqkit.data.encoders.offsets import Offsets
 from seqkit.data.spans import INPUTS, Arrays
-from seqkit.runtime import session_of
+from seqkit.runtime import open_session
 from seqkit.tasks.inference import MAX_SERIES_STEPS
 
 MAX_STEPPING_THREADS = 4
@@ -21,7 +21,7 @@ class OnnxGraph:
     ) -> None:
         """Without offsets this is the raw graph, as it is exported."""
         self.graphs, self.name, self.offsets = graphs, name, offsets
-        self.session = session_of(graphs[name])
+        self.session = open_session(graphs[name])
         shapes = {node.name: node.shape for node in self.session.get_inputs()}
         self.steps: int | None = shapes[INPUTS][1] if isinstance(shapes[INPUTS][1], int) else None
         self.inputs = list(shapes)
@@ -44,14 +44,14 @@ class OnnxGraph:
     @cached_property
     def stepping_session(self) -> onnxruntime.InferenceSession:
         """Splits a single step over several cores, whose caches each keep their part of the weights."""
-        return session_of(self.graphs[self.name], threads=min(usable_cores(), MAX_STEPPING_THREADS))
+        return open_session(self.graphs[self.name], threads=min(usable_cores(), MAX_STEPPING_THREADS))
 
     def __call__(self, feed: Arrays) -> Arrays:
         """Arrays that this graph does not take are ignored."""
         if not self.offsets:
             return self._in_chunks(feed)
         returned = self._in_chunks(self.offsets.for_network(feed))
-        return returned | {"outputs": self.offsets.restored(returned["outputs"], feed)}
+        return returned | {"outputs": self.offsets.add_to_outputs(returned["outputs"], feed)}
 
     def zero_state(self, rows: int) -> Arrays:
         return {name: np.zeros((rows, *shape), np.float32) for name, shape in self.state_shapes.items()}

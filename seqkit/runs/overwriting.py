@@ -5,9 +5,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from seqkit.data.loading.checksums import digest_of
+from seqkit.data.loading.checksums import checksum_of
 from seqkit.errors import UserError
-from seqkit.recipe.sources import without_part
+from seqkit.recipe.sources import without_fragment
 from seqkit.runs import sources
 from seqkit.runs.folder import FILES, LAST_ROWS, RunFolder
 from seqkit.runs.paths import is_run
@@ -23,7 +23,7 @@ def refuse_overwriting(output: Path, run: RunFolder, data: object) -> None:
     inputs = [*map(Path, run.manifest["sources"]), *sources.current_recipe_files(run)]
     for keys in (sources.current_data_keys(run), *sources.candidate_data_keys(run)):
         inputs += keys.files
-    inputs += [without_part(Path(data))] if isinstance(data, str | Path) else []
+    inputs += [without_fragment(Path(data))] if isinstance(data, str | Path) else []
     inputs += [output] if _holds_training_data(output, run) else []
     refuse_replacing(output, inputs)
 
@@ -52,4 +52,4 @@ def _is_standard_input(file: Path) -> bool:
 
 def _holds_training_data(file: Path, run: RunFolder) -> bool:
     """Compares contents, so that a moved file is recognized. The digest of FILE#NAME ends in #NAME."""
-    return digest_of(file) in {digest.partition("#")[0] for digest in sources.digests(run)}
+    return checksum_of(file) in {digest.partition("#")[0] for digest in sources.digests(run)}

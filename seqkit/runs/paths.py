@@ -50,9 +50,9 @@ class Destination:
     def make_parent(self) -> None:
         """Runs hold samples of the data, so a `runs` folder of ours tells git to ignore it."""
         parent = self.path.parent
-        is_ours = parent.name == RUNS and (self.numbered or not parent.exists())
+        is_seqkit_plot = parent.name == RUNS and (self.numbered or not parent.exists())
         parent.mkdir(parents=True, exist_ok=True)
-        if is_ours:
+        if is_seqkit_plot:
             with suppress(FileExistsError), (parent / ".gitignore").open("x") as file:
                 file.write("*\n")
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from seqkit.data.dataset import load_dataset
-from seqkit.data.loading.checksums import digest_of
+from seqkit.data.loading.checksums import checksum_of
 from seqkit.data.rows import PART_NAMES, Rows
 from seqkit.data.spans import Examples
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Data
-from seqkit.recipe.sources import Pair, paths_in, source_of, without_part, would_match
+from seqkit.recipe.sources import Pair, paths_in, source_of, without_fragment, would_match
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.evaluation import fingerprint
 
@@ -36,7 +36,7 @@ def _relocate(run: RunFolder, source: Any) -> Any:
 
 
 def _is_original_path(run: RunFolder, path: Path) -> bool:
-    return str(without_part(path)) in run.manifest["sources"]
+    return str(without_fragment(path)) in run.manifest["sources"]
 
 
 def _relocate_path(run: RunFolder, path: Path) -> Path:
@@ -87,7 +87,7 @@ def changed_files(run: RunFolder, keys: Data) -> list[Path]:
     """Returns the files that exist, and whose content differs from what training read."""
     known = {*digests(run), None}  # a source with no checksum counts as unchanged
     paths = [path for part in PART_NAMES for path in paths_in(getattr(keys, part))]
-    return [path for path in paths if _is_readable(path) and digest_of(path) not in known]
+    return [path for path in paths if _is_readable(path) and checksum_of(path) not in known]
 
 
 def missing_files(keys: Data) -> list[Path]:
@@ -95,7 +95,7 @@ def missing_files(keys: Data) -> list[Path]:
 
 
 def _is_readable(path: Path) -> bool:
-    return os.access(without_part(path), os.R_OK)
+    return os.access(without_fragment(path), os.R_OK)
 
 
 def held_out_examples(run: RunFolder, verb: str) -> tuple[Rows, Examples]:

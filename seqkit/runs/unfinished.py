@@ -12,7 +12,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from seqkit.errors import UserError
-from seqkit.files import replacing
+from seqkit.files import atomic_write
 from seqkit.runs.paths import Destination
 
 IDENTITY, DRAFT = "identity.json", "run"
@@ -37,7 +37,7 @@ class UnfinishedRun:
         new = cls(path, identity)
         new.claim()
         try:
-            with replacing(path / IDENTITY) as file:  # others see the folder only from now on
+            with atomic_write(path / IDENTITY) as file:  # others see the folder only from now on
                 file.write(json.dumps(identity, indent=1).encode())
             new.refuse_if_busy(destination)
         except BaseException:

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from seqkit.errors import UserError, quoted
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.runs.folder import RunFolder
 from seqkit.server import bodies, limits, openapi, page
 from seqkit.server.access import AccessControl
@@ -49,7 +49,7 @@ class Predictor:
     def _respond(self, body: bytes, media_type: str, text: str | None, options: PredictOptions) -> Response:
         run = self.run
         try:
-            with collecting() as notes, bodies.as_data(body, media_type, run.task.schema) as data:
+            with collect_notes() as notes, bodies.as_data(body, media_type, run.task.schema) as data:
                 check = partial(limits.check_request, run.task, options)
                 predictions = predict(run, data, text, options, check, limits.MAX_ROWS)
         except UserError as error:

@@ -22,7 +22,7 @@ def check_request(task: Task, options: PredictOptions, rows: Rows | None) -> Non
     """Raises `TooLarge` if the options, or the `rows` of the request's body, exceed a limit."""
     _enforce(options.beam or 1, MAX_BEAM, "as its beam width", "Lower beam.")
     if isinstance(task, Generative):
-        tokens = task.tokens_to_write(options) * (len(rows) if rows else 1)
+        tokens = task.tokens_to_generate(options) * (len(rows) if rows else 1)
         _enforce(tokens, MAX_GENERATED, "tokens to generate (length × samples × prompts)", "Ask for fewer.")
     if rows is None:
         return

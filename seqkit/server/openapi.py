@@ -10,7 +10,7 @@ import polars as pl
 from seqkit.data.encoders.base import EXAMPLE_STEPS
 from seqkit.data.schema import Schema
 from seqkit.formats.display import iso_times
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.runs.folder import RunFolder
 from seqkit.server import limits
 from seqkit.server.bodies import FILE_TYPES, OPTION_TYPES, media_kind
@@ -66,7 +66,7 @@ def _content(run: RunFolder) -> tuple[Json, Json]:
     if medium := media_kind(run.task.schema):
         return {f"{medium}/*": {}}, {CSV: {}}
     rows = _example_rows(run.task)
-    with collecting():
+    with collect_notes():
         predictions = predict(run, pl.DataFrame(rows, infer_schema_length=None), None, PredictOptions())
     predictions = iso_times(predictions.head(PREDICTIONS_SHOWN))
     inputs = {name: CELL_SCHEMAS[kind] for name, kind in _input_columns(run.task.schema).items()}

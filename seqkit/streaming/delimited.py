@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from seqkit.data.loading.new_data import columns_read, headerless_columns
+from seqkit.data.loading.new_data import headerless_columns, input_column_kinds
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError, counted, quoted
 from seqkit.formats.csv import number_formats
@@ -96,7 +96,7 @@ class Delimited(Reader):
             if self.options.layout != "wide" or any(map(number_formats.is_number, cells)):
                 yield mark, column_names([None] * len(cells), SOURCE)
             return
-        kinds = columns_read(self.schema, self.schema.dialect.columns)
+        kinds = input_column_kinds(self.schema, self.schema.dialect.columns)
         has_text = "text" in kinds.values()  # a line's first word may then be a label or not
         for names in (*headerless_columns(self.schema, with_targets=False), tuple(kinds)):
             for mark, cells in candidates:
@@ -105,7 +105,7 @@ class Delimited(Reader):
                     yield mark, list(names)
 
     def _set_columns(self, separator: str, names: list[str], named: bool = True) -> None:
-        self.kinds = columns_read(self.schema, names, named)
+        self.kinds = input_column_kinds(self.schema, names, named)
         self.separator, self.names, self.named = separator, names, named
         if not self.options.decimal:
             self.options = replace(self.options, decimal=self.schema.dialect.decimal_for(separator))

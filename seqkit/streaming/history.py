@@ -15,9 +15,9 @@ from seqkit.data.schema import Schema
 from seqkit.data.sorting import as_numbers
 from seqkit.data.spans import Array
 from seqkit.data.time.frequency import DAY, MAX_JITTER, MIN_RATE_GAPS
-from seqkit.data.time.resample import on_recent_grid, same_step
-from seqkit.data.time.sampling_rate import accepted_gaps, other_rate
-from seqkit.data.time.zones import second_pass
+from seqkit.data.time.resample import describe_same_step, resample_recent
+from seqkit.data.time.sampling_rate import accepted_gaps, describe_rate_mismatch
+from seqkit.data.time.zones import second_occurrence
 from seqkit.errors import counted
 from seqkit.notes import note
 
@@ -64,7 +64,7 @@ class TimeChecks:
         self.min_gap, self.max_gap = (gap / self.unit for gap in accepted_gaps(schema))
         self.max_delay = MAX_LATE_STEPS * step / self.unit
         # Past this, a mistyped month, year or leading digit is likelier than a pause.
-        steps = 10 if schema.spacing.usual_gaps and schema.gaps != "zero" else 100
+        steps = 10 if schema.spacing.steady_gap_range and schema.gaps != "zero" else 100
         far = max(min(1000 * step, 300 * DAY), 25 * DAY, steps * step) if schema.time.dated else 10_000 * step
         self.far = far / self.unit
 
@@ -76,7 +76,7 @@ class TimeChecks:
             track.odd_gaps = 0 if self.min_gap <= gap <= self.max_gap else track.odd_gaps * similar + 1
             track.gap = gap
         if track.odd_gaps >= MIN_RATE_GAPS:
-            return f"the rows {other_rate(track.gap * self.unit, self.schema)}"
+            return f"the rows {describe_rate_mismatch(track.gap * self.unit, self.schema)}"
         # A mistyped year and a pause look alike until the next row, which is far ahead only after a pause.
         if time - track.time <= self.far or (
             track.rejected is not None and track.time < track.rejected <= time
@@ -134,7 +134,7 @@ class Histories:
             new = np.argsort(raw.frame[POSITION].to_numpy())[-len(current.rows) :]
             rows, to_predict = raw, new
             if self.on_grid and self.time:
-                rows, steps = on_recent_grid(raw, self.schema, self.lookback)
+                rows, steps = resample_recent(raw, self.schema, self.lookback)
                 to_predict = steps[new]
             forgotten = np.array([track.forgotten for track in tracks])
             lowest = np.array([track.lowest for track in tracks]) if self.schema.past_targets else None
@@ -154,7 +154,7 @@ class Histories:
             track = tracks.get(key)
             if checks and track:
                 if time <= track.time and schema.time and schema.time.zone_stated:
-                    later = second_pass(frame[schema.time.name][row : row + 1])
+                    later = second_occurrence(frame[schema.time.name][row : row + 1])
                     frame[row, schema.time.name] = later[0]
                     [time], [slot] = self._time_keys(later)
                 if problem := checks.problem(track, time, dtype):
@@ -213,7 +213,7 @@ class Histories:
         before = f"the last time{' of this id' if self.schema.id else ''}, {last}"
         if time < track.time:
             return f"{this} is earlier than {before}. Send rows in order of time."
-        return same_step(last, this, self.schema)
+        return describe_same_step(last, this, self.schema)
 
     def _join(self, frame: pl.DataFrame, current: Round, source: str) -> tuple[Rows, Array, Array]:
         """Returns each id's history followed by its new rows, as `Rows` and as in `_to_arrays`."""

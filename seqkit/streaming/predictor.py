@@ -14,7 +14,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.time.parse import OTHER_DATE_FORMAT
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
-from seqkit.notes import Note, holding
+from seqkit.notes import Note, hold_notes
 from seqkit.streaming.delimited import Delimited
 from seqkit.streaming.history import Histories
 from seqkit.streaming.readers import SOURCE, JsonLines, Line, Reader, Row, read_lines
@@ -43,11 +43,11 @@ class StreamPredictor:
     def batches(self, read: Callable[[], bytes], decimal: str | None) -> Iterator[Batch]:
         size, started = STEPS_CHUNK if self.histories else EXAMPLES_CHUNK, False
         for reader, lines in _lines_with_reader(read, self.schema, decimal):
-            with holding() as notes:
+            with hold_notes() as notes:
                 rows, faults = reader.rows(lines)
             yield Batch("", faults, self._new_notes(notes))
             for begin in range(0, len(rows), size):
-                with holding() as notes:
+                with hold_notes() as notes:
                     frames, faults = self._predict_rows(reader, rows[begin : begin + size])
                 text = "".join(reader.format(part, not (started or at)) for at, part in enumerate(frames))
                 started = started or bool(text)
@@ -102,7 +102,7 @@ def _bisect_errors(
 ) -> Iterator[pl.DataFrame]:
     """Halves a failing batch to find the bad rows, so that each row passes or fails as it would alone."""
     try:
-        with holding() as notes:
+        with hold_notes() as notes:
             result = process(rows)
     except UserError as error:
         if len(rows) == 1:

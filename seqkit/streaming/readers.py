@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from seqkit.charset import UTF_8, decode
 from seqkit.data import columns
-from seqkit.data.loading.new_data import columns_read
+from seqkit.data.loading.new_data import input_column_kinds
 from seqkit.data.loading.wide import SERIES
 from seqkit.data.schema import Schema
-from seqkit.decoding import UTF_8, decode
 from seqkit.errors import UserError
 from seqkit.formats.display import iso_times
 from seqkit.formats.file import STANDARD_INPUT, File
@@ -120,7 +120,7 @@ class JsonLines(Reader):
             raise UserError('expected one whole JSON object on each line, such as {"price": 1.5}.')
         # A wide row may be longer than any before it.
         if not self.kinds or (self.options.layout == "wide" and not item.keys() <= self.kinds.keys()):
-            self.kinds |= columns_read(self.schema, list(self.kinds | item))
+            self.kinds |= input_column_kinds(self.schema, list(self.kinds | item))
             text_columns = (name for name, kind in self.kinds.items() if kind in ("id", "category", "text"))
             self.options = replace(self.options, as_text=frozenset(text_columns))
         for name, kind in self.kinds.items():

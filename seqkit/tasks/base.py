@@ -19,9 +19,9 @@ from seqkit.recipe.chain import check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.defaults import no_meaning
+from seqkit.tasks.defaults import inapplicable_key
 from seqkit.tasks.heads import Blueprint, Decoded, Head
-from seqkit.tasks.inference import Graph, in_batches
+from seqkit.tasks.inference import Graph, predict_in_batches
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.predictors import NetworkPredictor, Predictor
 from seqkit.tasks.scores import Scores
@@ -79,7 +79,7 @@ class Task(ABC):
         return "prediction"
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
-        return NetworkPredictor(graph, in_batches)
+        return NetworkPredictor(graph, predict_in_batches)
 
     def epoch_sample(self, train: Examples) -> Examples:
         """Returns the examples of an epoch, some of which may be oversampled."""
@@ -110,7 +110,7 @@ class Task(ABC):
         assert recipe.layers
         head, inputs = self.head(recipe), {name: encoder.spec for name, encoder in self.encoders.items()}
         if recipe.decoder and not isinstance(head, Decoded):
-            raise no_meaning("decoder", self.name)
+            raise inapplicable_key("decoder", self.name)
         tokens, embedding = inputs[INPUTS].is_tokens, recipe.adapter.embedding
         chain = complete(parse_chain(recipe.layers), head.form, tokens=tokens, embedding=embedding)
         check_size(chain, inputs[INPUTS].size, head.size)

@@ -28,7 +28,7 @@ def fill_section(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
     A key given as None applies, and is filled in later.
     """
     keys: Section = getattr(recipe, section)
-    refuse_others(keys, section, set(defaults), f"{recipe.task} on this data")
+    refuse_inapplicable(keys, section, set(defaults), f"{recipe.task} on this data")
     given = {key: value for key, value in defaults.items() if value is not None}
     return fill_defaults(recipe, section, **given)
 
@@ -41,13 +41,13 @@ def fill_defaults(recipe: Recipe, section: str, **defaults: Any) -> Recipe:
     return recipe.model_copy(update={section: keys.with_defaults(**defaults).model_copy(update=blank)})
 
 
-def refuse_others(keys: Section, section: str, applicable: set[str], use: str) -> None:
+def refuse_inapplicable(keys: Section, section: str, applicable: set[str], use: str) -> None:
     for key in sorted(keys.model_fields_set - applicable):
         if getattr(keys, key) != type(keys).model_fields[key].default:
-            raise no_meaning(f"{section}.{key}", use)
+            raise inapplicable_key(f"{section}.{key}", use)
 
 
-def no_meaning(key: str, use: str) -> UserError:
+def inapplicable_key(key: str, use: str) -> UserError:
     return UserError(f"this key has no meaning for {use}. Remove it.", key=key)
 
 

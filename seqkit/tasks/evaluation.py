@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from seqkit.data.batches import subsample
-from seqkit.data.fingerprints import of_column, of_precise_columns
+from seqkit.data.fingerprints import hash_float64_columns, of_column
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
 from seqkit.notes import note
@@ -67,7 +67,7 @@ def fingerprint(task: Task, recipe: Recipe, rows: Rows, part: int) -> dict[str, 
     return {
         "targets": {name: of_column(frame[name], kind) for name, kind in schema.targets.items()},
         "inputs": {name: of_column(frame[name], kind) for name, kind in schema.inputs.items()},
-        "precise": of_precise_columns(frame.select(list(schema.targets | schema.inputs))),
+        "precise": hash_float64_columns(frame.select(list(schema.targets | schema.inputs))),
         "horizon": recipe.data.horizon,
         "vocabulary": vocabulary,
     }

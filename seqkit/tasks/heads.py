@@ -14,7 +14,7 @@ Limits = tuple[float | None, float | None]  # the lower and the upper bound
 
 INTERVAL = 0.9
 BLANK = 0
-WIDE_VOCABULARY = 3000  # from this size on, a sampled softmax speeds up training
+LARGE_VOCABULARY = 3000  # from this size on, a sampled softmax speeds up training
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Decoded:
 
     @property
     def size(self) -> int:
-        return self.chain[0].size_on(self.tokens.size)[0]
+        return self.chain[0].estimate_size(self.tokens.size)[0]
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Aligned:
 Head = Labels | Numbers | Quantiles | NextToken | StepLabels | Decoded | Aligned
 
 
-def series_of(head: Head) -> int:
+def series_count(head: Head) -> int:
     """Returns how many of the main input's first features are the history of the forecast's targets."""
     return len(head.least_spread) if isinstance(head, Quantiles) else 0
 
@@ -148,7 +148,7 @@ class Blueprint:
     @property
     def rows_per_example(self) -> int:
         """With shared channels, the chain reads each series of an example as a row of its own."""
-        return max(series_of(self.head), 1) if self.adapter.shared_channels else 1
+        return max(series_count(self.head), 1) if self.adapter.shared_channels else 1
 
     @property
     def offsets(self) -> Offsets | None:
@@ -159,12 +159,12 @@ class Blueprint:
             last_value=inputs.last_value,
             future=future.offsets,
             outputs=head.scaling.offsets if isinstance(head, Numbers) else [],
-            channels=series_of(head),
+            channels=series_count(head),
         )
         return offsets if any(offsets.inputs + offsets.future + offsets.outputs) else None
 
     @property
-    def why_no_steps(self) -> str | None:
+    def why_not_stateful(self) -> str | None:
         """Why it cannot carry a state from step to step, if it cannot."""
         if isinstance(self.head, Quantiles):
             return "a forecast reads a whole window"

@@ -12,7 +12,7 @@ from seqkit.data.spans import Array, Arrays, Examples, Spans
 
 STEPS_CHUNK = 32_768  # bounds a batch's memory
 MAX_SERIES_STEPS = 65_536  # the same for forecasts, where each of an example's series counts
-ENOUGH_STEPS = 1536  # a batch this small stays in a core's cache
+IDEAL_STEPS = 1536  # a batch this small stays in a core's cache
 
 
 class Graph(Protocol):
@@ -35,12 +35,12 @@ def next_state(returned: Arrays) -> Arrays:
     return {name.removeprefix("next_"): array for name, array in returned.items() if "state" in name}
 
 
-def memory_of(encoded: Arrays) -> Arrays:
+def decoder_memory(encoded: Arrays) -> Arrays:
     """Returns an encoder's output frames, named as its decoder's inputs."""
     return {"memory": encoded["outputs"], "lengths": encoded["frames"]}
 
 
-def side_by_side(work: Callable[[Array], None], batches: Iterable[Array]) -> None:
+def run_in_parallel(work: Callable[[Array], None], batches: Iterable[Array]) -> None:
     """Runs `work` on the batches in threads. A batch to each core is faster than all cores on each."""
     batches = list(batches)
     if len(batches) < 2:  # starting a thread would take longer than a small batch
@@ -50,7 +50,7 @@ def side_by_side(work: Callable[[Array], None], batches: Iterable[Array]) -> Non
         list(pool.map(work, batches))
 
 
-def in_batches(
+def predict_in_batches(
     graph: Graph,
     examples: Examples,
     reduce: Callable[[Array, Examples], Array] = lambda outputs, _: outputs,
@@ -58,7 +58,7 @@ def in_batches(
 ) -> Array:
     """Returns the graph's outputs in the examples' order. `reduce` shrinks each batch's outputs first."""
     lengths = np.maximum(examples.main.lengths, graph.steps or 0)
-    first, *rest = by_length(lengths, max_steps, ENOUGH_STEPS)
+    first, *rest = by_length(lengths, max_steps, IDEAL_STEPS)
 
     def predict(rows: Array) -> Array:
         batch = examples[rows]
@@ -70,11 +70,11 @@ def in_batches(
     first_outputs = predict(first)
     outputs = np.empty((len(examples), *first_outputs.shape[1:]), first_outputs.dtype)
     outputs[first] = first_outputs
-    side_by_side(fill, rest)
+    run_in_parallel(fill, rest)
     return outputs
 
 
-def at_each_step(graph: Graph, examples: Examples, into: Array) -> Array:
+def predict_steps(graph: Graph, examples: Examples, into: Array) -> Array:
     """Fills a row of `into` for each step, span after span."""
     predictions = Spans.packed(into, examples.main.lengths)
 
@@ -83,5 +83,5 @@ def at_each_step(graph: Graph, examples: Examples, into: Array) -> Array:
         outputs = graph(batch.padded())["outputs"]
         into[predictions[rows].steps()] = batch.main.unpadded(outputs)
 
-    side_by_side(fill, by_length(examples.main.lengths, STEPS_CHUNK, ENOUGH_STEPS))
+    run_in_parallel(fill, by_length(examples.main.lengths, STEPS_CHUNK, IDEAL_STEPS))
     return into

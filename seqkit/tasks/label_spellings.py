@@ -2,23 +2,23 @@
 
 import polars as pl
 
-from seqkit.data.spelling_variants import IgnoreCase, Spellings, commonest_spellings
+from seqkit.data.spelling_variants import IgnoreCase, Spellings, most_common_spellings
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
 
 
-def case_rule(keys: Data) -> IgnoreCase:
+def ignore_case_mode(keys: Data) -> IgnoreCase:
     if "exact_labels" not in keys.model_fields_set:
         return "words"
     return "never" if keys.exact_labels else "always"
 
 
-def in_usual_spellings(column: pl.Series, ignore_case: IgnoreCase) -> pl.Series:
+def unify_spellings(column: pl.Series, ignore_case: IgnoreCase) -> pl.Series:
     """Replaces each training label with its most common spelling."""
     if ignore_case == "never":
         return column
-    found = commonest_spellings(column, ignore_case).replacements(column)
+    found = most_common_spellings(column, ignore_case).replacements(column)
     return column.replace(found) if found else column
 
 

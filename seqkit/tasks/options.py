@@ -38,7 +38,7 @@ class PredictOptions:
             if not low <= getattr(self, name) <= high:
                 raise UserError(f"{option} is {value}, but must be from {low} to {high:,}.")
 
-    def refuse_others(self, applicable: frozenset[str], task: str) -> None:
+    def refuse_inapplicable(self, applicable: frozenset[str], task: str) -> None:
         for name, value in asdict(self).items():
             if value is not None and name not in applicable:
                 raise UserError(f"--{name.replace('_', '-')} has no meaning for {task}. Leave it out.")

@@ -25,7 +25,7 @@ def label_column(labels: list[str]) -> pl.Series:
     return whole if whole.cast(pl.String).equals(column) else column
 
 
-def ends_in_order(rows: Rows, every_row: bool) -> Array:
+def prediction_rows(rows: Rows, every_row: bool) -> Array:
     """Returns every row, or the last of each sequence, in order of first appearance in the file."""
     ends = np.arange(len(rows)) if every_row else np.flatnonzero(rows.last)
     position = rows.frame[POSITION].to_numpy() if every_row else rows.first_position()
@@ -41,4 +41,4 @@ def in_file_order(predictions: pl.DataFrame, rows: Rows, steps: Array) -> pl.Dat
 
 def in_row_order(predictions: pl.DataFrame, rows: Rows) -> pl.DataFrame:
     """Undoes `in_file_order`, where every row has a prediction."""
-    return predictions[np.argsort(ends_in_order(rows, every_row=True))]
+    return predictions[np.argsort(prediction_rows(rows, every_row=True))]

@@ -58,7 +58,7 @@ class Generative(Protocol):
     def generate(self, model: Predictor, prompts: list[str], options: PredictOptions) -> pl.DataFrame:
         """Given no file, `predict` continues an empty prompt."""
 
-    def tokens_to_write(self, options: PredictOptions) -> int:
+    def tokens_to_generate(self, options: PredictOptions) -> int:
         """Returns how many tokens are generated for each prompt. The server's limits count them."""
 
     def prompts_in(self, scored: Examples) -> Examples:

@@ -48,7 +48,7 @@ def poolable(scorer: Callable[P, Scores]) -> Callable[P, Scores]:
     return score
 
 
-def less_of(losses: Array) -> Gain:
+def loss_gain(losses: Array) -> Gain:
     """Returns the gain of a metric that grows with the sum of the examples' losses."""
     return lambda blocks, draws: -(draws @ np.bincount(blocks, losses, draws.shape[1]))
 
@@ -67,7 +67,7 @@ def defined(value: Any) -> float | None:
     return float(value) if np.isfinite(value) else None
 
 
-def runs_of(sequence: Array, overlap: int) -> Array:
+def contiguous_blocks(sequence: Array, overlap: int) -> Array:
     """Groups neighbouring examples of a sequence into blocks. `overlap` of them share their steps."""
     first = np.diff(sequence, prepend=-1) != 0
     place = np.arange(len(sequence)) - np.flatnonzero(first)[np.cumsum(first) - 1]
@@ -79,7 +79,7 @@ def runs_of(sequence: Array, overlap: int) -> Array:
 def beats(network: Scores, baseline: Scores) -> bool | None:
     """Runs a paired block bootstrap at 95%. None means that the difference may be chance."""
     lead = bootstrap(network.gain, network.blocks) - bootstrap(baseline.gain, network.blocks)
-    return is_ahead(lead, int(network.blocks.max()) + 1)
+    return significant_lead(lead, int(network.blocks.max()) + 1)
 
 
 def bootstrap(gain: Gain, blocks: Array) -> Array:
@@ -90,7 +90,7 @@ def bootstrap(gain: Gain, blocks: Array) -> Array:
     return gain(blocks * drawn // count, np.vstack([np.ones(drawn), draws]))
 
 
-def is_ahead(lead: Array, blocks: int) -> bool | None:
+def significant_lead(lead: Array, blocks: int) -> bool | None:
     """Tests `lead`, the difference of two results of `bootstrap` on the same blocks, for significance."""
     from scipy.special import stdtrit
 

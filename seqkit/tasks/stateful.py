@@ -37,7 +37,7 @@ def check_stateful(blueprint: Blueprint, takes_window: bool) -> None:
     """Refuses a network whose state cannot stand for all the earlier rows."""
     if blueprint.head.form is Form.FRAMES:
         raise cannot_stream("it writes one text for all the steps", "train it with each sequence as one row")
-    if reason := blueprint.why_no_steps:
+    if reason := blueprint.why_not_stateful:
         forwards = "layers that only read forwards, such as `lstm(64) → dense`, and `scaling: standard`"
         window = ", or with data.window" if takes_window else ""
         raise cannot_stream(reason, f"train it with {forwards}{window}")

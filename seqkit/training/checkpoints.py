@@ -11,7 +11,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 from seqkit.data.spans import Array
 from seqkit.errors import UserError
-from seqkit.files import replacing
+from seqkit.files import atomic_write
 from seqkit.training.progress import Epoch
 
 
@@ -43,7 +43,7 @@ _STATE = TypeAdapter(tuple[State], config=ConfigDict(ser_json_inf_nan="constants
 def save(state: State, arrays: list[Array], path: Path) -> None:
     """Writes one flat array, since an entry for each would cost a short epoch much of its time."""
     flat = np.concatenate([array.ravel().view(np.uint8) for array in arrays])
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         np.savez(file, state=np.frombuffer(_STATE.dump_json((state,)), np.uint8), arrays=flat)
 
 

@@ -45,7 +45,7 @@ def kind() -> str:
     return "GPU" if has_gpu() else "CPU"
 
 
-def path_of(layer: Recurrent, cudnn: bool = True) -> str:
+def execution_path(layer: Recurrent, cudnn: bool = True) -> str:
     """Returns what runs this layer in training on this machine: Keras, cuDNN or the CPU kernels."""
     if layer.why_not_cudnn():  # the kernels support the same layers as cuDNN
         return "Keras"

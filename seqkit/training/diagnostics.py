@@ -12,7 +12,7 @@ from seqkit.data.batches import subsample
 from seqkit.data.spans import Examples
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe, Train
-from seqkit.recipe.layers import Classic
+from seqkit.recipe.layers import ClassicRecurrent
 from seqkit.tasks.heads import Blueprint
 from seqkit.training import devices
 from seqkit.training.progress import Epoch
@@ -35,7 +35,9 @@ def divergence_error(epoch: Epoch, blueprint: Blueprint, examples: Examples, set
         key, cause = too_high
     elif blueprint.adapter.scaling == "none" and largest > LARGE_INPUT:
         key, cause = "adapter.scaling", f"unscaled inputs as large as {largest:.3g}. Try standard"
-    elif any(isinstance(layer, Classic) and layer.activation == "relu" for layer in blueprint.layers):
+    elif any(
+        isinstance(layer, ClassicRecurrent) and layer.activation == "relu" for layer in blueprint.layers
+    ):
         key, cause = "layers", "relu in a recurrent layer, whose state can grow without bound. Try tanh"
     elif only_validation:
         key = "data.validation"

@@ -9,14 +9,14 @@ import tensorflow as tf
 from seqkit.network.internals import may_need_gradient
 from seqkit.network.padding import Tensor
 from seqkit.network.recurrence import Recurrence, recur_in_keras
-from seqkit.training.devices import KERNELS, path_of
+from seqkit.training.devices import KERNELS, execution_path
 
 
 def recur_fastest(
     recurrence: Recurrence, values: Tensor, lengths: Tensor, state: list[Tensor], training: bool | None
 ) -> tuple[Tensor, list[Tensor]]:
     cudnn = getattr(recurrence.directions[0], "use_cudnn", False)
-    if path_of(recurrence.declared, bool(cudnn)) != KERNELS:
+    if execution_path(recurrence.declared, bool(cudnn)) != KERNELS:
         return recur_in_keras(recurrence, values, lengths, state, training)
     return recur_in_kernels(recurrence, values, lengths, state, bool(training))
 

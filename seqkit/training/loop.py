@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seqkit.data.batches import by_length, in_streams, shuffled, subsample
+from seqkit.data.batches import by_length, shuffled, stateful_batches, subsample
 from seqkit.data.spans import Array, Examples
 from seqkit.network.internals import dropping_custom_gradients
 from seqkit.notes import note
@@ -17,7 +17,7 @@ from seqkit.training import checkpoints, devices
 from seqkit.training.checkpoints import Phase, State
 from seqkit.training.diagnostics import divergence_error
 from seqkit.training.distribute.replicas import Replicas
-from seqkit.training.progress import DIVERGED, Epoch, Progress, Watcher, describe_devices
+from seqkit.training.progress import DIVERGED, Epoch, Progress, TrainingCallback, describe_devices
 from seqkit.training.schedule import Schedule
 from seqkit.training.train_step import Steps
 
@@ -40,7 +40,7 @@ class Trainer:
         train: Examples,
         validation: Examples,
         settings: Train,
-        callback: Watcher,
+        callback: TrainingCallback,
         augment: Augment | None = None,
         folder: Path | None = None,
         last_fits: int = 1,  # how many the time limit must leave room for
@@ -57,7 +57,7 @@ class Trainer:
         sample = validation[subsample(len(validation), MAX_VALIDATION_EXAMPLES)]
         max_steps = min(
             MAX_VALIDATION_STEPS,
-            MAX_VALIDATION_LOGITS // self.network.widest,
+            MAX_VALIDATION_LOGITS // self.network.logits_per_step,
             MAX_SERIES_STEPS // self.network.blueprint.rows_per_example,
         )
         self.val_batches = list(by_length(sample.sizes, max_steps))
@@ -114,7 +114,7 @@ class Trainer:
         started, examples = self._update_clock() - phase.epoch_seconds, self.schedule.examples
         size = min(settings.epoch_size or len(examples), len(examples))
         if self.network.head.carries_state:
-            self.batches = in_streams(len(examples), settings.batch_size, size, settings.seed, number)
+            self.batches = stateful_batches(len(examples), settings.batch_size, size, settings.seed, number)
         else:
             self.batches = shuffled(examples.sizes, settings.batch_size, size, settings.seed, number)
         end = phase.epoch_start + len(self.batches)
@@ -156,7 +156,7 @@ class Trainer:
 
     def _update_clock(self) -> float:
         """Updates and returns the phase's seconds by the chief's clock, so that all machines decide alike."""
-        self.state.stretch.seconds = self.strategy.chiefs(time.perf_counter() - self.started)
+        self.state.stretch.seconds = self.strategy.broadcast(time.perf_counter() - self.started)
         return self.state.stretch.seconds
 
     def _save(self) -> None:
@@ -168,7 +168,7 @@ class Trainer:
 
     def _resume(self) -> None:
         path = self.checkpoint_path
-        if content := self.strategy.chiefs_bytes(path.read_bytes() if path and path.exists() else b""):
+        if content := self.strategy.broadcast_bytes(path.read_bytes() if path and path.exists() else b""):
             saved = checkpoints.load(content, self.train_steps.snapshot(), self.replicas.weights(), path)
             self.state, variables, self.kept_weights = saved
             self.train_steps.restore(variables)

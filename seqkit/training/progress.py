@@ -27,7 +27,7 @@ class Progress:
     devices: str = "the CPU"
 
 
-Watcher = Callable[[Progress], None]
+TrainingCallback = Callable[[Progress], None]
 
 
 def describe_devices(kind: str, count: int) -> str:

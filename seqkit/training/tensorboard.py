@@ -9,7 +9,7 @@ from seqkit.network.saved import full_disk_as_os_error
 from seqkit.training.progress import Epoch
 
 
-class Board:
+class TensorBoardLogger:
     """Writes scalars, and marks them as such itself: `tf.summary.scalar` needs the tensorboard package."""
 
     @full_disk_as_os_error()
@@ -18,7 +18,7 @@ class Board:
         self.metadata = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "scalars"})
         self.epoch = 0
 
-    def catch_up(self, history: list[Epoch]) -> None:
+    def log_epochs(self, history: list[Epoch]) -> None:
         for epoch in history[self.epoch :]:
             self.epoch = epoch.number
             self.write("loss", {"train": epoch.loss, "validation": epoch.validation_loss})

@@ -136,7 +136,7 @@ class Steps:
             raise
 
     def _arrays(self, batch: Examples) -> Arrays:
-        batch = self.offsets.subtracted(batch) if self.offsets else batch
+        batch = self.offsets.subtract_from(batch) if self.offsets else batch
         targets = batch.targets.padded(fill=-1)
         targets = targets.astype(np.float32 if targets.dtype.kind == "f" else np.int32, copy=False)
         return batch.padded(self.window) | {"targets": targets}

@@ -8,7 +8,7 @@ import tensorflow as tf
 from seqkit.data.batches import subsample
 from seqkit.data.encoders.offsets import Offsets
 from seqkit.data.spans import INPUTS, Examples
-from seqkit.tasks.inference import Graph, memory_of, next_state
+from seqkit.tasks.inference import Graph, decoder_memory, next_state
 
 MAX_EXAMPLES = 8
 MAX_VALUES = 100_000  # in all their inputs, though two examples are always checked
@@ -20,13 +20,13 @@ ROUNDING = 1e-4  # of the largest output
 def verify(model: Any, graph: Graph, examples: Examples, offsets: Offsets | None = None) -> None:
     size = examples.main[:1].last(MAX_STEPS).padded(graph.steps).size
     examples = examples[subsample(len(examples), min(max(MAX_VALUES // max(size, 1), 2), MAX_EXAMPLES))]
-    examples = offsets.subtracted(examples) if offsets else examples
+    examples = offsets.subtract_from(examples) if offsets else examples
     feed = examples.with_main(examples.main.last(MAX_STEPS)).padded(graph.steps)
     keras_feed, outputs = feed, graph(feed)
     if "tokens" in (tensor.name for tensor in model.inputs):
         tokens = examples.targets.last(MAX_STEPS).padded()
         keras_feed = feed | {"tokens": tokens}  # the Keras model holds its decoder
-        graph, feed = graph.decoder, {INPUTS: tokens} | memory_of(outputs)
+        graph, feed = graph.decoder, {INPUTS: tokens} | decoder_memory(outputs)
         outputs = graph(feed)
     if state := next_state(outputs):  # any state but zero shows that it is carried
         keras_feed, outputs = keras_feed | state, graph(feed | state)

@@ -64,7 +64,7 @@ class Search:
                     counted = self._fail_interrupted()
                     trial = self._next_trial(counted) if len(counted) < total else None
                     if trial:
-                        lease.enter_context(self.storage.holding(self._lock_name(trial.number)))
+                        lease.enter_context(self.storage.hold_notes(self._lock_name(trial.number)))
                 if trial:
                     try:
                         on_trial(self._run_trial(trial, train, deadline))
@@ -136,7 +136,7 @@ class Search:
         random_sampler = optuna.samplers.RandomSampler(seed)
         for _ in range(MAX_DRAWS):
             drawn = draws.ask(self._distributions).params
-            settings = {name: span.tidied(drawn[name]) for name, span in self.space.ranges.items()}
+            settings = {name: span.round_value(drawn[name]) for name, span in self.space.ranges.items()}
             if settings not in tried and begun.count(settings) < MAX_INTERRUPTIONS:
                 return settings
             draws.sampler = random_sampler

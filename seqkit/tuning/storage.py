@@ -47,12 +47,12 @@ class Storage:
     name: str  # safe to show
     dialect: str
     connect: Callable[[], Any]
-    holding: Callable[[str], AbstractContextManager[object]]  # waits for a lock, and holds it
+    hold_notes: Callable[[str], AbstractContextManager[object]]  # waits for a lock, and holds it
     is_held: Callable[[str], bool]  # by another process
 
     def exclusive(self) -> AbstractContextManager[object]:
         """Holds the lock by which workers change a study one at a time."""
-        return self.holding("turn")
+        return self.hold_notes("turn")
 
     @cached_property
     def database(self) -> RDBStorage:
@@ -110,7 +110,7 @@ def _postgresql_storage(url: str) -> Iterator[Storage]:
     import psycopg
 
     @contextmanager
-    def holding(name: str) -> Iterator[None]:
+    def hold_notes(name: str) -> Iterator[None]:
         session.execute("SELECT pg_advisory_lock(%s)", [_lock_number(name)])
         try:
             yield
@@ -123,7 +123,7 @@ def _postgresql_storage(url: str) -> Iterator[Storage]:
 
     options, began = _parse_url(url), False
     storage = Storage(
-        "PostgreSQL", "postgresql+psycopg", lambda: psycopg.connect(**options), holding, is_held
+        "PostgreSQL", "postgresql+psycopg", lambda: psycopg.connect(**options), hold_notes, is_held
     )
     try:
         with closing(storage.connect()) as session, ExitStack() as stack:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from seqkit.data.rows import PART_NAMES
 from seqkit.data.schema import Schema
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.layers import Recurrent
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.tensorflow_setup import using_tensorflow
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 
 def check(source: RecipeSource, overrides: Sequence[str], verbose: bool) -> dict[str, Any]:
-    with collecting() as notes:
+    with collect_notes() as notes:
         recipe_file = load_recipe(source, overrides)
-        with recipe_file.locating():
+        with recipe_file.locating_errors():
             prepared = prepare(recipe_file.recipe)
     with using_tensorflow(verbose):
         from seqkit.network.model import Network
@@ -73,7 +73,7 @@ def _layer_rows(network: "Network", max_steps: int) -> list[dict[str, Any]]:
     if decoder:
         parts = [
             ("", member.chain, [decoder.dense], network.head.width),
-            ("decoder: ", decoder.chain, decoder.output.layers, network.widest),
+            ("decoder: ", decoder.chain, decoder.output.layers, network.logits_per_step),
         ]
     described: list[dict[str, Any]] = []
     for prefix, chain, output, width in parts:
@@ -86,7 +86,7 @@ def _layer_rows(network: "Network", max_steps: int) -> list[dict[str, Any]]:
 def _chain_rows(chain: "Chain", prefix: str, steps: list[str], max_steps: int) -> Iterator[dict[str, Any]]:
     """Yields a row for each layer. Nested layers follow their parent, and count their own parameters."""
     from seqkit.network.model import count_parameters
-    from seqkit.training.devices import path_of, why_too_long_for_cudnn
+    from seqkit.training.devices import execution_path, why_too_long_for_cudnn
 
     for layer, block in zip(chain.declared, chain.blocks, strict=True):
         steps = [] if layer.pools and not prefix else steps
@@ -94,7 +94,11 @@ def _chain_rows(chain: "Chain", prefix: str, steps: list[str], max_steps: int) -
         row = {"layer": f"{prefix}{layer}", **size}
         if isinstance(layer, Recurrent):
             why_not = layer.why_not_cudnn() or why_too_long_for_cudnn(max_steps)
-            row |= {"cudnn": why_not is None, "why_not_cudnn": why_not, "path": path_of(layer, not why_not)}
+            row |= {
+                "cudnn": why_not is None,
+                "why_not_cudnn": why_not,
+                "path": execution_path(layer, not why_not),
+            }
         yield row
         for inner in block.chains:
             yield from _chain_rows(inner, f"{prefix}{layer.name}: ", steps, max_steps)

@@ -16,7 +16,7 @@ from seqkit.data.rows import POSITION, TEST
 from seqkit.errors import UserError
 from seqkit.formats.table import SEQUENCE
 from seqkit.formats.writers import check_writable
-from seqkit.notes import collecting, note
+from seqkit.notes import collect_notes, note
 from seqkit.recipe.keys import Data, Recipe
 from seqkit.recipe.loading import RecipeFile, load_recipe
 from seqkit.recipe.sources import paths_in, would_match
@@ -64,17 +64,17 @@ def cross_validate(
     for option, value, minimum in (("--folds", count, 2), ("--stride", 1 if stride is None else stride, 1)):
         if not isinstance(value, int | np.integer) or value < minimum:
             raise UserError(f"expected a whole number of at least {minimum}, found {value!r}.", option)
-    with collecting() as notes:
+    with collect_notes() as notes:
         recipe_file = load_recipe(source, overrides)
         if output:
             _check_output(output, recipe_file)
-        with recipe_file.locating():
+        with recipe_file.locating_errors():
             plan = Plan.of(recipe_file.recipe, int(count), stride and int(stride))
             plan.check()
             outcomes, fold_notes = [], []
             with using_tensorflow(verbose):
                 for fold in range(count):
-                    with collecting() as fold_log:
+                    with collect_notes() as fold_log:
                         outcomes.append(_run_fold(plan, fold, partial(watch, fold + 1), with_predictions))
                     fold_notes.append(fold_log)
                     gc.collect()  # the next fold needs this network's memory
@@ -116,7 +116,7 @@ class Plan:
         """Refuses a fold that cannot be trained before any is. Decoding media twice would take too long."""
         for fold in range(self.count):
             try:
-                with collecting():
+                with collect_notes():
                     self.split(fold) if self.dataset.schema.reads_media else self.prepare(fold)
             except UserError as error:
                 if error.key and not error.key.startswith("data."):  # every fold has this fault

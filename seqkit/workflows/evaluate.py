@@ -8,7 +8,7 @@ from seqkit.data.dataset import read_rows
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
-from seqkit.notes import collecting, note
+from seqkit.notes import collect_notes, note
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.evaluation import Result, score
 from seqkit.tasks.predictors import CachedPredictor
@@ -23,7 +23,7 @@ class Evaluation:
 
 def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation:
     task, stored = run.task, run.metrics
-    with collecting() as notes:
+    with collect_notes() as notes:
         if data is None:
             return Evaluation(run.held_out_scores(), run.held_out_predictions() if with_predictions else None)
         rows, examples = _load_examples(run, data)

@@ -9,8 +9,8 @@ import polars as pl
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.errors import UserError, counted
-from seqkit.explain.occlusion import Effects, effects_on
-from seqkit.notes import collecting, note
+from seqkit.explain.occlusion import Effects, occlusion_effects
+from seqkit.notes import collect_notes, note
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.sources import held_out_examples
 from seqkit.tasks.evaluation import Result
@@ -31,7 +31,7 @@ def explain(run: RunFolder, data: object, text: str | None, example: int | None,
         from seqkit.workflows.plot import check_plot
 
         check_plot(run, data, plot)
-    with collecting() as notes:
+    with collect_notes() as notes:
         result = _importances(run, data, text, example)
         if plot:
             save(_plots(result), plot)
@@ -43,7 +43,7 @@ def _importances(run: RunFolder, data: object, text: str | None, example: int | 
     rows, examples = _load_examples(run, data, text, single=text is not None or example is not None)
     examples = examples if example is None else _select_example(examples, example, rows)
     examples = _truncate(examples, rows, MAX_PROMPT_TOKENS if task.task_layout.plain_text else MAX_STEPS)
-    effects = effects_on(task, task.head(run.recipe), run.graph, examples)
+    effects = occlusion_effects(task, task.head(run.recipe), run.graph, examples)
     spans = effects.examples.main
     if len(spans) < len(examples):
         note(f"explained a sample of {counted(len(spans), 'example')}.", rows.source)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from seqkit.data.encoders.registry import files_of
+from seqkit.data.encoders.registry import encoder_files
 from seqkit.errors import UserError
 from seqkit.extras import require_extra
 from seqkit.notes import note
@@ -28,7 +28,7 @@ TYPES = {"tensor(float)": "float32", "tensor(int32)": "int32"}
 MAX_QUANTIZED_GAP = 0.1  # with a larger typical gap, 8-bit weights have made a different model
 
 
-class Disagreement(RuntimeError):
+class ExportMismatch(RuntimeError):
     """An export does not give the run's predictions."""
 
 
@@ -48,7 +48,7 @@ def export(run: RunFolder, to: Format, path: Path, quantize: bool = False, verbo
     sidecars = {target.sidecar(".json"): _description(run, target)}
     if to == "onnx":
         sidecars |= {file: run.graph.graphs[name] for name, file in graphs.items()}
-    for name, content in files_of(run.task.encoders).items():
+    for name, content in encoder_files(run.task.encoders).items():
         sidecars[backbone := target.sidecar(f".{name}")] = content
         if to != "onnx":
             note(f"The backbone that turns images into the model's inputs stays in ONNX, as {backbone}.")
@@ -101,7 +101,7 @@ def _check_gap(gap: Gap, quantize: bool, run: RunFolder) -> None:
             str(run.path),
         )
     if not quantize and not gap.largest <= TOLERANCE:
-        raise Disagreement(
+        raise ExportMismatch(
             f"The export differs from `predict` by {gap.largest:.2%} of the outputs' range, so nothing was "
             f"written. If {run.path / RECIPE} was edited, restore it; if not, this is seqkit's fault."
         )
@@ -122,7 +122,7 @@ def _description(run: RunFolder, target: ExportPath) -> bytes:
         "seqkit": __version__,
         "task": run.task.name,
         "graphs": graphs,
-        "why_no_step": run.blueprint.why_no_steps,
+        "why_no_step": run.blueprint.why_not_stateful,
         "inputs": {"kind": run.task.encoder.kind, **run.task.encoder.export_fields()},
         "offsets": run.blueprint.offsets and run.blueprint.offsets.model_dump(),
         "window": run.task.schema.window,

@@ -11,12 +11,12 @@ from seqkit.data import column_patterns
 from seqkit.data.leakage.subjects import find_subject
 from seqkit.data.leakage.target_leaks import leaking_inputs
 from seqkit.errors import UserError
-from seqkit.files import check_replaceable, replacing
+from seqkit.files import atomic_write, check_replaceable
 from seqkit.formats.conll.detection import is_conll
 from seqkit.formats.media import is_media
-from seqkit.formats.registry import opened, read, reader_of
+from seqkit.formats.registry import opened, read, reader_name
 from seqkit.formats.table import ReadOptions, Table
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.commented import Entry, as_yaml, commented_recipe
 from seqkit.recipe.document import Document
 from seqkit.recipe.loading import load_recipe
@@ -57,7 +57,7 @@ def init(file: Path, task: str | None, target: str | None, horizon: int | None, 
     if task and task not in TASKS:
         raise UserError(f"--task must be one of {', '.join(TASKS)}, but is {task}.")
     hints = Hints(task_named(task) if task else None, target, horizon)
-    with collecting():  # whatever matters is noted again when the recipe is tried
+    with collect_notes():  # whatever matters is noted again when the recipe is tried
         table, read_keys = _read_file(file, hints)
         found = guess(table, hints)
     found.data |= read_keys
@@ -73,7 +73,7 @@ def init(file: Path, task: str | None, target: str | None, horizon: int | None, 
 
     text = _format_recipe(found, files, output.parent if output else Path())
     if output:
-        with replacing(output) as recipe:
+        with atomic_write(output) as recipe:
             recipe.write(text.encode())
             recipe.flush()
             output.touch(exist_ok=False)  # in case one has appeared meanwhile
@@ -116,7 +116,7 @@ def _is_conll_file(path: Path) -> bool:
     if not path.is_file() or is_media(path):
         return False
     file = opened(path)
-    reader = reader_of(file, ReadOptions(tokens="words"))
+    reader = reader_name(file, ReadOptions(tokens="words"))
     return reader == "conll.conllu" or (reader == "conll.reader" and is_conll(file))
 
 
@@ -141,7 +141,7 @@ def _find_test_file(file: Path) -> Path | None:
 
 def _try_recipe(found: Guess, files: dict[str, Path]) -> tuple[Prepared, list[str]]:
     """Prepares the very text that will be written, so that its quoting is tested too."""
-    with collecting() as notes:
+    with collect_notes() as notes:
         written = Document(_format_recipe(found, files, Path()), "the guessed recipe").value
         return prepare(load_recipe(written).recipe), notes
 

@@ -8,7 +8,7 @@ import polars as pl
 from seqkit.data.rows import Rows
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
-from seqkit.report.render import check_plot_path, is_ours, save
+from seqkit.report.render import check_plot_path, is_seqkit_plot, save
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.options import PredictOptions
@@ -39,6 +39,8 @@ def predict_and_plot(
 def check_plot(run: RunFolder, data: object, plot: Path) -> None:
     check_plot_path(plot)
     refuse_overwriting(plot, run, data)
-    if run.task.schema.reads_media and plot.exists() and not is_ours(plot):  # a run does not list its images
+    if (
+        run.task.schema.reads_media and plot.exists() and not is_seqkit_plot(plot)
+    ):  # a run does not list its images
         problem = "this plot was not drawn by seqkit, so it may be an input, which is never overwritten."
         raise UserError(f"{problem} Choose another name.", str(plot))

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import load_rows, read_rows
-from seqkit.data.layouts.tagged import in_steps
+from seqkit.data.layouts.tagged import to_step_rows
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError
 from seqkit.formats.table import FILE, Table
 from seqkit.formats.writers import check_writable
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.options import PredictOptions
@@ -32,7 +32,7 @@ def predict(
 ) -> pl.DataFrame:
     """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
     task, schema = run.task, run.task.schema
-    options.refuse_others(task.predict_options, task.name)
+    options.refuse_inapplicable(task.predict_options, task.name)
     rows = input_rows(run, data, text, max_rows)
     check(None if data is None and text is None else rows)
     if rows is None and isinstance(task, Generative):
@@ -56,7 +56,7 @@ def _empty_row_prediction(run: RunFolder, predictions: pl.DataFrame, options: Pr
     schema = run.task.schema
     if schema.layout != "examples" or "text" not in schema.inputs.values():
         return predictions.clear(1)
-    with collecting():  # the empty rows have been noted
+    with collect_notes():  # the empty rows have been noted
         empty = run.task.predict(run.predictor, _text_rows("", schema), options)
     return empty.drop(empty.columns[: len(schema.id)])
 
@@ -78,7 +78,7 @@ def input_rows(run: RunFolder, data: object, text: str | None, max_rows: int | N
 
 def _text_rows(text: str, schema: Schema) -> Rows:
     if schema.tokens:
-        table = in_steps(Table(pl.DataFrame({"text": text.split("\n")}), "The text", prose=True), schema)
+        table = to_step_rows(Table(pl.DataFrame({"text": text.split("\n")}), "The text", prose=True), schema)
     else:
         cells = dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text)
         table = Table(pl.DataFrame(cells), "The text")

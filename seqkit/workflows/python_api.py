@@ -79,8 +79,10 @@ class Run:
         if type(data).__module__.partition(".")[0] != "pandas":
             return predictions
         index = cast("pandas.DataFrame", data).index  # kept, so that assigned predictions line up
-        row_for_row = self._folder.task.schema.row_for_row and len(predictions) == len(index)
-        return _to_pandas(predictions, index if row_for_row else None)
+        one_prediction_per_row = self._folder.task.schema.one_prediction_per_row and len(predictions) == len(
+            index
+        )
+        return _to_pandas(predictions, index if one_prediction_per_row else None)
 
     def evaluate(self, data: "Data | None" = None) -> dict[str, Any]:
         """The scores that `seqkit evaluate --json` prints: on `data`, or else on the held-out rows."""

@@ -18,7 +18,7 @@ def stream(
 ) -> Iterator[Batch]:
     """`read` returns the bytes that have arrived, blocks only if there are none, and is empty at the end."""
     task, predictor, schema, histories = run.task, run.predictor, run.task.schema, None
-    options.refuse_others(task.predict_options, task.name)
+    options.refuse_inapplicable(task.predict_options, task.name)
     if schema.running_text:  # each row is a prompt, where a file's lines would be one text
         schema = schema.model_copy(update={"layout": "examples"})
     if schema.layout == "steps" and not schema.wide:

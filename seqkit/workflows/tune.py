@@ -19,7 +19,7 @@ import polars as pl
 
 from seqkit.data.rows import VALIDATION
 from seqkit.errors import UserError
-from seqkit.notes import collecting, note
+from seqkit.notes import collect_notes, note
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import TRIALS, RunFolder
 from seqkit.runs.paths import Destination
@@ -67,7 +67,7 @@ def tune(
     verbose: bool,
 ) -> tuple[RunFolder, dict[str, Any]]:
     """Returns the run, and a summary of the search."""
-    with collecting() as notes, ExitStack() as stack:
+    with collect_notes() as notes, ExitStack() as stack:
         recipe_file = load_recipe(source, overrides, with_ranges=True)
         destination = Destination.choose(recipe_file.path, out)
         destination.refuse_if_taken()
@@ -77,7 +77,7 @@ def tune(
         if not url:
             with suppress(OSError):  # opening the storage says what is wrong
                 default.make_parent()
-        with recipe_file.locating():
+        with recipe_file.locating_errors():
             with open_storage(url, local.with_name(f"{local.name}.search.db")) as storage:
                 prepared = prepare(recipe_file.recipe)
                 if not len(prepared.parts[VALIDATION]):
@@ -122,7 +122,7 @@ def _trial(
 
     recipe = space.recipe_with(settings)
     try:
-        with collecting(), explaining_out_of_memory(recipe):  # a trial's notes are not about the run
+        with collect_notes(), explaining_out_of_memory(recipe):  # a trial's notes are not about the run
             stopped, history, kept_epoch = train()
     finally:
         gc.collect()  # the next trial needs this network's memory

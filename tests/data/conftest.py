@@ -1,14 +1,14 @@
 import polars as pl
 import pytest
 
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.train.prepare import prepare
 
 
 @pytest.fixture
 def notes():
-    with collecting() as said:
+    with collect_notes() as said:
         yield said
 
 

@@ -7,7 +7,7 @@ import pytest
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.rows import TEST, TRAIN, VALIDATION
 from seqkit.errors import UserError
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.train.prepare import prepare
 
@@ -22,7 +22,7 @@ def file(tmp_path):
 
 
 def prepared(task, **data):
-    with collecting() as notes:
+    with collect_notes() as notes:
         return prepare(load_recipe({"task": task, "data": data}).recipe), " ".join(notes)
 
 

@@ -15,7 +15,7 @@ from seqkit.data.rows import TEST, TRAIN, VALIDATION
 from seqkit.data.schema import Schema
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import dump_recipe, load_recipe
 from seqkit.workflows.train.prepare import prepare
 
@@ -25,7 +25,7 @@ WHOLE = {"validation": 0, "test": 0}
 @pytest.fixture(autouse=True)
 def notes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with collecting() as made:
+    with collect_notes() as made:
         yield made
 
 

@@ -8,10 +8,10 @@ import pytest
 import seqkit
 from seqkit.data import memmap, spans
 from seqkit.data.encoders.scaling import Scaling
-from seqkit.data.fingerprints import of_column, of_spans
+from seqkit.data.fingerprints import hash_spans, of_column
 from seqkit.data.rows import TRAIN
 from seqkit.errors import UserError
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.train.prepare import prepare
 
@@ -45,7 +45,7 @@ def recipe(train, **data):
 
 
 def prepared(train, **data):
-    with collecting() as notes:
+    with collect_notes() as notes:
         return prepare(load_recipe(recipe(train, **data), []).recipe), notes
 
 
@@ -56,7 +56,7 @@ def assert_same_examples(ours, theirs):
         order = np.random.default_rng(0).permutation(len(mine))
         for pick in (lambda one: one, lambda one, order=order: one[order].last(2)):
             np.testing.assert_array_equal(pick(mine.main).padded(), pick(other.main).padded())
-            assert of_spans(pick(mine.main)).tolist() == of_spans(pick(other.main)).tolist()
+            assert hash_spans(pick(mine.main)).tolist() == hash_spans(pick(other.main)).tolist()
     assert of_column(ours.rows.frame["x"], "sequence") == of_column(theirs.rows.frame["x"], "sequence")
 
 
@@ -102,7 +102,7 @@ def test_scaling_in_pieces_is_that_of_the_whole(log):
     values = np.random.default_rng(0).lognormal(size=(5000, 2))
     values[::7, 0], values[::9, 1] = np.nan, 0
     scaling = Scaling()
-    scaling.add_in_pieces(lambda: np.array_split(values, 37), 2, len(values), log)
+    scaling.add_in_chunks(lambda: np.array_split(values, 37), 2, len(values), log)
     if log:
         knees = [np.quantile(own[own > 0], 0.001) for own in values.T] / np.array([10, 1])
         assert scaling.knee == pytest.approx(knees)

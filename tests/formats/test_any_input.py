@@ -14,7 +14,7 @@ from seqkit.formats.csv import number_formats
 from seqkit.formats.file import from_bytes
 from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -23,8 +23,8 @@ def seeded(examples):
     return settings(derandomize=True, deadline=None, database=None, max_examples=examples)
 
 
-def table_of(text, extension, options=None):
-    with collecting():
+def array_to_table(text, extension, options=None):
+    with collect_notes():
         return read(from_bytes("data", text.encode(), extension), options or ReadOptions())
 
 
@@ -164,7 +164,7 @@ def extension_of(name):
 @given(data=st.data(), newline=st.sampled_from(["\n", "\r\n"]))
 def test_a_sound_file_comes_back(name, data, newline):
     text, rows = data.draw(FORMATS[name])
-    assert table_of(text.replace("\n", newline), extension_of(name)).frame.rows() == rows
+    assert array_to_table(text.replace("\n", newline), extension_of(name)).frame.rows() == rows
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -177,7 +177,7 @@ def test_a_spoiled_file_gives_a_table_or_names_its_fault(name, data, options, na
         at = max(len(text) - back, 0)
         text = text[:at] + stray + text[at + length :]
     try:
-        table = table_of(text, extension_of(name) if named else ".txt", options)
+        table = array_to_table(text, extension_of(name) if named else ".txt", options)
     except UserError as error:
         assert error.file == "data"
         assert (error.line or 1) <= len(text.splitlines()) + 1
@@ -195,7 +195,7 @@ def test_a_spoiled_file_gives_a_table_or_names_its_fault(name, data, options, na
 def test_a_number_is_read_in_any_spelling(cents, marks, unit):
     written = [f"{abs(one) / 100:,.2f}".translate(dict(zip(b",.", marks, strict=True))) for one in cents]
     cells = ["-" * (one < 0) + unit.format(text) for one, text in zip(cents, written, strict=True)]
-    with collecting():
+    with collect_notes():
         found, _ = number_formats.parse_columns([pl.Series("a", cells)], None, "data", points_seen=False)
     assert found["a"].to_list() == [one / 100 for one in cents]
 
@@ -205,7 +205,7 @@ def test_a_number_is_read_in_any_spelling(cents, marks, unit):
     some(some(st.sampled_from([*"0123,. '−-+e$€%()٣", "000", "9" * 20, "NA", "inf"]), most=6).map("".join))
 )
 def test_any_cells_are_numbers_or_stay_as_they_are(cells):
-    with collecting(), suppress(UserError):
+    with collect_notes(), suppress(UserError):
         found, _ = number_formats.parse_columns([pl.Series("a", cells)], None, "data", points_seen=False)
         for values in found.values():
             lost = [cell for cell, value in zip(cells, values, strict=True) if value is None]
@@ -221,21 +221,21 @@ def test_any_cells_are_numbers_or_stay_as_they_are(cells):
     ],
 )
 def test_a_number_too_large_for_the_network_is_refused_without_a_warning(extension, text):
-    table = table_of(text, extension)
+    table = array_to_table(text, extension)
     with pytest.raises(UserError, match="too large"):
         columns.read(table, "x", "sequence")
 
 
 def test_thousands_of_digits_in_a_first_row_are_a_cell_like_any_other():
-    assert table_of(f"a,1,2,{'1' * 5000}\nb,1,2,3\n", ".csv").frame.height == 2
+    assert array_to_table(f"a,1,2,{'1' * 5000}\nb,1,2,3\n", ".csv").frame.height == 2
 
 
 def test_an_attribute_needs_a_type():
     with pytest.raises(UserError, match=r"line 1.*Expected @attribute NAME TYPE"):
-        table_of("@attribute size\n@data\n1\n", ".arff")
+        array_to_table("@attribute size\n@data\n1\n", ".arff")
 
 
 def test_each_token_of_json_lines_knows_its_sentences_line():
-    table = table_of('{"": ["a", "b"]}\n\n{"": ["c"]}', ".jsonl", ReadOptions(tokens="words"))
+    table = array_to_table('{"": ["a", "b"]}\n\n{"": ["c"]}', ".jsonl", ReadOptions(tokens="words"))
     assert table.frame["token"].to_list() == ["a", "b", "c"]
     assert list(map(table.line_of, range(3))) == [1, 1, 3]

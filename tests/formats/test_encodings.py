@@ -3,7 +3,7 @@ import pytest
 from seqkit.errors import UserError
 from seqkit.formats.file import File
 from seqkit.formats.found import FoundDialect
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 WESTERN = ["Köln, groß", "crème brûlée", "t °C", "¿Señor? £5", "São Paulo, ação", "it’s “so”", "rød, blå"]
 OTHERS = [
@@ -20,7 +20,7 @@ OTHERS = [
 @pytest.mark.parametrize(("encoding", "cell"), [*(("cp1252", cell) for cell in WESTERN), *OTHERS])
 def test_a_table_with_little_text_is_not_garbled(encoding, cell):
     text = f"a;b\n1;{cell}\n" * 20
-    with collecting() as notes:
+    with collect_notes() as notes:
         assert File("a.csv", text.encode(encoding)).text() == text
     assert "data.encoding" in notes[0]
 

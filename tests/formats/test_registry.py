@@ -9,7 +9,7 @@ from seqkit.errors import UserError
 from seqkit.formats import file
 from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 
 @pytest.mark.parametrize("name", ["a.csv", "A.CSV", "a.b.Csv.GZ", "a.v#1.csv"])
@@ -85,7 +85,7 @@ assert not {"pandas", "pyarrow", "seqkit.formats.arrays.npz"} & set(sys.modules)
 
 def test_another_encoding_is_read_and_reported(tmp_path):
     (tmp_path / "a.csv").write_bytes("city,n\nZürich,1\n".encode("utf-16"))
-    with collecting() as notes:
+    with collect_notes() as notes:
         assert read(tmp_path / "a.csv", ReadOptions()).frame.to_dicts() == [{"city": "Zürich", "n": 1}]
     assert "utf-16" in notes[0]
 

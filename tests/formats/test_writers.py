@@ -8,7 +8,7 @@ import pytest
 from seqkit.errors import UserError
 from seqkit.formats import writers
 from seqkit.formats.writers import as_text, check_writable, to_csv, write
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 TIMES = pl.Series([datetime(2024, 1, 31, 8), datetime(2024, 7, 1, 8, 0, 0, 250_000)])
 ANSWERS = pl.DataFrame(
@@ -44,7 +44,7 @@ def test_the_extension_picks_the_format(tmp_path):
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
 def test_text_in_a_csv_file_cannot_run_as_a_formula(tmp_path, dtype):
-    with collecting() as notes:
+    with collect_notes() as notes:
         write(FORMULAS.cast(dtype), tmp_path / "a.csv")
     cells = ["".join(row) for row in csv.reader((tmp_path / "a.csv").read_text().splitlines())]
     assert cells == ["'=name", "'=1+1", "'@a", "'-x", "'+1+1", "'\ta", "-1", "+.5e3", "a=b", ""]

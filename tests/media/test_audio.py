@@ -6,7 +6,7 @@ import pytest
 
 from seqkit.errors import UserError
 from seqkit.media import audio
-from seqkit.media.audio import log_mel, rate_of
+from seqkit.media.audio import log_mel, read_sample_rate
 
 CODECS = {"wav": "pcm_s16le", "flac": "flac", "mp3": "libmp3lame", "opus": "libopus", "m4a": "aac"}
 
@@ -52,7 +52,7 @@ def test_the_same_sound_gives_the_same_frames(tmp_path, name, rate, layout, code
     plain = log_mel(write(tmp_path / "a.wav", voice(8000), 8000), 8000)
     other = write(tmp_path / name, gain * voice(rate), rate, layout, codec)
     frames = log_mel(other, 8000)
-    assert rate_of(other) == rate
+    assert read_sample_rate(other) == rate
     assert plain.shape == (98, 40) and frames.dtype == np.float32
     assert 98 <= len(frames) <= 101
     assert np.abs(frames[:98] - plain).mean() < (0.002 if name[2:] in ("wav", "flac") else 0.03)

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from seqkit.errors import UserError
-from seqkit.media.images import columns, photograph, size_of
+from seqkit.media.images import columns, image_size, photograph
 
 
 def line(text="Quietly jumping."):
@@ -81,7 +81,7 @@ def test_exif_turns_a_picture_upright(tmp_path, extension):
     exif[274] = 6
     path = saved(line().rotate(90, expand=True), tmp_path / f"a.{extension}", exif=exif)
     expected = np.asarray(line().resize((56, 56)), float)[..., None]
-    assert size_of(path) == (340, 64)
+    assert image_size(path) == (340, 64)
     assert np.abs(photograph(path, 56) - expected).mean() < 3
 
 
@@ -120,9 +120,9 @@ def test_a_cut_file_is_named(tmp_path, extension, share):
 
 def test_other_formats_and_missing_files_are_refused(tmp_path):
     with pytest.raises(UserError, match="is not a PNG"):
-        size_of(saved(line(), tmp_path / "a.png", format="GIF"))
+        image_size(saved(line(), tmp_path / "a.png", format="GIF"))
     with pytest.raises(UserError, match="no such file"):
-        size_of(tmp_path / "b.png")
+        image_size(tmp_path / "b.png")
 
 
 def test_a_lone_dash_does_not_fill_the_height(tmp_path):

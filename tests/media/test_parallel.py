@@ -8,7 +8,7 @@ from seqkit.errors import UserError
 from seqkit.extras import require_extra
 from seqkit.media import parallel
 from seqkit.media.parallel import parallel_map, reporting
-from seqkit.notes import collecting, note
+from seqkit.notes import collect_notes, note
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +26,7 @@ def test_results_keep_their_order_and_notes_and_progress_are_heard():
         assert n or overtaken.wait(10)
         return -n
 
-    with collecting() as notes, reporting(lambda *given: heard.append(given)):
+    with collect_notes() as notes, reporting(lambda *given: heard.append(given)):
         assert parallel_map(work, range(20), "Reading") == [-n for n in range(20)]
     assert notes == ["two"]
     assert heard == [("Reading", done, 20) for done in range(21)]

@@ -22,7 +22,7 @@ from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.network.onnx_ops import ACTIVATIONS, OPS
 from seqkit.recipe.chain import Form
-from seqkit.recipe.layers import LAYERS, Classic, Pool, Pooling, Recurrent, flattened
+from seqkit.recipe.layers import LAYERS, ClassicRecurrent, Pool, Pooling, Recurrent, flattened
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Aligned, Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
@@ -236,7 +236,7 @@ def test_the_onnx_model_is_valid_and_each_recurrence_is_one_op(built, name):
     model = onnx.load_from_string(one.exported["model"])
     onnx.checker.check_model(model, full_check=True)
     cells = [
-        layer.cell.upper() if isinstance(layer, Classic) else "Scan"
+        layer.cell.upper() if isinstance(layer, ClassicRecurrent) else "Scan"
         for layer in one.network.blueprint.layers
         if isinstance(layer, Recurrent)
     ]
@@ -259,7 +259,7 @@ def test_stepping_with_the_state_equals_the_whole_sequence(built, name):
 @every_case
 def test_the_step_graph_answers_as_the_whole_one_does_for_the_steps_so_far(built, name):
     one = built(name)
-    assert (one.graph.step is None) == bool(one.network.blueprint.why_no_steps)
+    assert (one.graph.step is None) == bool(one.network.blueprint.why_not_stateful)
     steps, returned, parts = one.examples.main[3:4].padded(), {}, []
     for part in np.split(steps, [1, 2, 5], axis=1) if one.graph.step else ():
         returned = one.graph.step({"inputs": part} | next_state(returned))

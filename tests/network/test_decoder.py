@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import log_softmax, logsumexp, softmax
 
-from seqkit.data.batches import in_streams
+from seqkit.data.batches import stateful_batches
 from seqkit.data.spans import Examples, Spans
 from seqkit.network.blocks import Flow
 from seqkit.network.onnx_graph import to_onnx
@@ -17,7 +17,7 @@ from seqkit.recipe.keys import Train
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.heads import Decoded, NextToken
-from seqkit.tasks.inference import memory_of, next_state
+from seqkit.tasks.inference import decoder_memory, next_state
 from seqkit.training.distribute.replicas import Replicas
 from seqkit.training.train_step import Steps
 
@@ -34,7 +34,7 @@ def decoded(chain, **tokens):
 
 
 def read_whole(graph, inputs, lengths, tokens):
-    memory = memory_of(graph({"inputs": inputs, "lengths": lengths}))
+    memory = decoder_memory(graph({"inputs": inputs, "lengths": lengths}))
     return graph.decoder({"inputs": tokens} | memory)["outputs"]
 
 
@@ -62,7 +62,7 @@ def test_training_keras_onnx_and_stepping_agree(build, tmp_path, encoder, head):
     zeros = [np.zeros((3, *tensor.shape[1:])) for tensor in model.inputs[3:]]
     assert_allclose(model([INPUTS, LENGTHS, so_far, *zeros])[0], whole, atol=1e-5)
 
-    memory, returned = memory_of(graph(FEED)), {}
+    memory, returned = decoder_memory(graph(FEED)), {}
     for step in range(5):
         returned = graph.decoder({"inputs": so_far[:, step, None]} | memory | next_state(returned))
         assert_allclose(returned["outputs"][:, 0], whole[:, step], atol=1e-5)
@@ -118,7 +118,7 @@ def test_blocks_read_with_a_carried_state_score_as_one_long_text(build, chain):
 
 
 def test_each_row_of_a_batch_goes_on_where_it_was():
-    batches = np.array(in_streams(103, 4, 103, seed=0, epoch=1))
+    batches = np.array(stateful_batches(103, 4, 103, seed=0, epoch=1))
     assert (np.diff(batches, axis=0) % 103 == 1).all()
     assert set(batches.ravel()) == set(range(103))
-    assert (batches != in_streams(103, 4, 103, seed=0, epoch=2)).any()
+    assert (batches != stateful_batches(103, 4, 103, seed=0, epoch=2)).any()

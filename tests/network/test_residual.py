@@ -74,7 +74,8 @@ def test_the_kernels_skip_only_the_gradient_of_the_data(build, monkeypatch):
 
 
 def test_an_inner_layer_that_reads_ahead_keeps_a_network_from_streaming(build):
-    assert build("residual(gru(3))").blueprint.why_no_steps is None
+    assert build("residual(gru(3))").blueprint.why_not_stateful is None
     assert (
-        build("residual(gru(3) → conv(3, 2))").blueprint.why_no_steps == "conv(3, 2) also reads later steps"
+        build("residual(gru(3) → conv(3, 2))").blueprint.why_not_stateful
+        == "conv(3, 2) also reads later steps"
     )

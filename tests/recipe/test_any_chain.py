@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seqkit.errors import UserError
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.notation import format_chain, parse_chain
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -73,7 +73,7 @@ def test_a_spoiled_chain_is_read_or_refused_at_one_of_its_lines(sound, data):
     for at, length, stray in data.draw(st.lists(edits, min_size=1, max_size=3)):
         text = text[:at] + stray + text[at + length :]
     try:
-        with collecting():
+        with collect_notes():
             chain = parse_chain(text, [])
     except UserError as error:
         assert error.key == "layers" and (error.line or 1) <= text.count("\n") + 1

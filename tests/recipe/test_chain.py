@@ -1,7 +1,7 @@
 import pytest
 
 from seqkit.errors import UserError
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.chain import Form, complete
 from seqkit.recipe.notation import format_chain, parse_chain
 
@@ -54,7 +54,7 @@ def test_an_impossible_order_is_refused_with_the_reason(text, task, message):
 
 
 def test_a_sized_dense_at_the_end_is_kept_and_noted():
-    with collecting() as notes:
+    with collect_notes() as notes:
         assert completed("lstm(8) → dense(3)") == "lstm(8) → pool(last) → dense(3)"
         completed("lstm(8) → dense(5) → dense")
     assert len(notes) == 1

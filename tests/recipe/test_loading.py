@@ -175,7 +175,7 @@ def test_a_bad_override_is_blamed_on_set(override):
     ],
 )
 def test_a_later_error_is_placed_where_its_key_was_written(error, place):
-    with pytest.raises(UserError) as caught, load(START, "data.window=3").locating():
+    with pytest.raises(UserError) as caught, load(START, "data.window=3").locating_errors():
         raise error
     assert str(caught.value) == f"{place}: wrong"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from seqkit.errors import UserError
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.notation import parse_chain
 
 SCRIPT = """
@@ -42,7 +42,7 @@ def test_hidden_layers_keep_their_sizes_and_activations():
 
 
 def test_pasted_training_options_are_not_ignored_silently():
-    with collecting() as notes:
+    with collect_notes() as notes:
         parse_chain(SCRIPT + "options = trainingOptions('adam', ...\n 'MaxEpochs', 70);")
     assert len(notes) == 1
     assert '"options" is not used' in notes[0]

@@ -16,7 +16,7 @@ any_layer = st.one_of(
     *(
         st.builds(layer, sizes, st.sampled_from(["tanh", "relu", "sigmoid"]), rates, rates)
         for layer in LAYERS.values()
-        if issubclass(layer, declared.Classic)
+        if issubclass(layer, declared.ClassicRecurrent)
     ),
     st.builds(Lstm, sizes, peephole=st.booleans()),
     st.builds(declared.SLstm, sizes, rates),

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from seqkit.notes import collecting
-from seqkit.report.render import is_ours, save
+from seqkit.notes import collect_notes
+from seqkit.report.render import is_seqkit_plot, save
 from seqkit.tasks.plots.kinds import Bars, Line, Lines, Marks, Matrix, Scatter
 
 X = np.arange(3)
@@ -44,13 +44,13 @@ def test_the_callers_settings_are_neither_used_nor_changed(tmp_path):
 
 
 def test_a_png_notes_letters_that_it_has_no_font_for(tmp_path):
-    with collecting() as notes:
+    with collect_notes() as notes:
         save([Bars("лиса", "value", ["name"], [1.0])], tmp_path / "bars.png")
         assert notes == []
         save([Bars("𓃥", "value", ["name"], [1.0])], tmp_path / "bars.png")
     assert "SVG" in notes[0]
     assert Image.open(tmp_path / "bars.png").format == "PNG"
-    assert is_ours(tmp_path / "bars.png")
+    assert is_seqkit_plot(tmp_path / "bars.png")
 
 
 def test_a_task_draws_its_predictions_and_still_prints_them_or_refuses(trained, task, cli, tmp_path):

@@ -8,14 +8,14 @@ from sklearn.metrics import confusion_matrix
 
 from seqkit.data.rows import TEST
 from seqkit.data.spans import Examples, Spans
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.report.render import as_svg
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.classification.plots import confusion
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.plots.held_out import HeldOut, thinned
+from seqkit.tasks.plots.held_out import HeldOut, downsampled
 from seqkit.tasks.plots.kinds import Lines, Token
 from seqkit.tasks.seq2seq.plots import plot_worst_and_typical
 from seqkit.tasks.tagging.plots import tagged_tokens
@@ -25,7 +25,7 @@ from seqkit.workflows.train.prepare import prepare
 
 def held_out_plots(run, keys):
     folder = RunFolder.open(run.path)
-    with collecting():
+    with collect_notes():
         prepared = prepare(load_recipe(keys).recipe)
         held = HeldOut(
             prepared.parts[TEST],
@@ -41,7 +41,7 @@ def held_out_plots(run, keys):
 
 def answers_and_plots(run, data):
     folder, read = RunFolder.open(run.path), []
-    with collecting():
+    with collect_notes():
         answers = predict(folder, data, None, PredictOptions(), read.append)
     return answers, folder.task.prediction_plots(answers, *read)
 
@@ -111,7 +111,7 @@ def test_a_thousand_labels_show_as_those_most_confused():
 def test_a_million_steps_make_a_small_plot_that_keeps_its_spikes():
     y = np.random.default_rng(0).normal(size=1_000_000)
     y[[123_457, 876_543]], y[:5000] = (50, -60), np.nan
-    line = thinned("y", np.arange(len(y)), y)
+    line = downsampled("y", np.arange(len(y)), y)
     assert (line.x[np.nanargmax(line.y)], line.x[np.nanargmin(line.y)]) == (123_457, 876_543)
     assert len(as_svg(Lines("title", "x", "y", [line]))) < 50_000
 
@@ -133,7 +133,7 @@ def test_the_attention_graph_gives_the_decoders_own_weights(toy):
     from seqkit.network.onnx_graph import attention_to_onnx
 
     keys = toy("translation").keys() | {"layers": "gru(4) → dense", "head": {"tied": False}}
-    with collecting():
+    with collect_notes():
         recipe = load_recipe(keys | {"decoder": "embedding(8) → attention → dense"}).recipe
         network = Network(prepare(recipe).blueprint)
     [embedding], gist, query = (layer.get_weights() for layer in network.decoder.chain.layers)

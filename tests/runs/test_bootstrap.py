@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from seqkit.runs.bootstrap import is_significantly_better, load_draws, save_draws
-from seqkit.tasks.scores import Scores, less_of
+from seqkit.tasks.scores import Scores, loss_gain
 
 LOSSES = np.random.default_rng(0).uniform(1, 100, 600)
 NOISE = np.random.default_rng(1).normal(size=600)
@@ -13,7 +13,7 @@ NOISE = np.random.default_rng(1).normal(size=600)
 @pytest.fixture
 def stored(tmp_path):
     def draws(losses, window):
-        save_draws(Scores({}, "mae", less_of(losses), np.arange(600) // window), tmp_path / "draws.npz")
+        save_draws(Scores({}, "mae", loss_gain(losses), np.arange(600) // window), tmp_path / "draws.npz")
         return load_draws((tmp_path / "draws.npz").read_bytes())
 
     return draws

@@ -25,13 +25,13 @@ def test_they_are_what_the_network_predicts(trained, task):
 
 
 def test_they_take_one_pass_of_the_network_and_outlast_the_data(toy, train, cli, tmp_path, monkeypatch):
-    problem, predicted, in_batches = toy("forecasting"), [], base.in_batches
+    problem, predicted, predict_in_batches = toy("forecasting"), [], base.predict_in_batches
 
     def counting(graph, examples):
         predicted.extend(examples.targets.starts)
-        return in_batches(graph, examples)
+        return predict_in_batches(graph, examples)
 
-    monkeypatch.setattr(base, "in_batches", counting)
+    monkeypatch.setattr(base, "predict_in_batches", counting)
     run = train(problem.keys() | TINY, tmp_path / "run")
     assert len(predicted) == len(set(predicted)) > run.evaluate()["examples"]
     shutil.rmtree(problem.recipe.parent)

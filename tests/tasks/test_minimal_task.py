@@ -15,9 +15,9 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.linear import Constant
 from seqkit.tasks.defaults import Schedule, default_layers, default_schedule, fill_section
 from seqkit.tasks.heads import Numbers
-from seqkit.tasks.prediction_table import ends_in_order
+from seqkit.tasks.prediction_table import prediction_rows
 from seqkit.tasks.registry import TASKS
-from seqkit.tasks.scores import Scores, less_of
+from seqkit.tasks.scores import Scores, loss_gain
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ class Minimal(Task):
 
     def score(self, model, examples, rows):
         errors = np.abs(model(examples) - examples.targets.padded()[:, 0]).ravel()
-        return Scores({"mae": float(errors.mean())}, "mae", less_of(errors), np.arange(len(errors)))
+        return Scores({"mae": float(errors.mean())}, "mae", loss_gain(errors), np.arange(len(errors)))
 
     def predictions_with_targets(self, model, examples, rows):
         return pl.DataFrame({"y": examples.targets.padded().ravel(), "prediction": model(examples).ravel()})
 
     def predict(self, model, rows, options):
-        inputs = self.encoder.encode(rows)[ends_in_order(rows, every_row=False)]
+        inputs = self.encoder.encode(rows)[prediction_rows(rows, every_row=False)]
         return pl.DataFrame({"prediction": model(Examples.of(inputs)).ravel()})
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from seqkit.recipe.loading import load_recipe
-from seqkit.tasks.scores import Scores, beats, less_of, runs_of
+from seqkit.tasks.scores import Scores, beats, contiguous_blocks, loss_gain
 from seqkit.workflows.train.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
@@ -113,7 +113,7 @@ def test_text_loss_is_per_token_and_counts_the_end_of_each_line(score):
 
 def losing(losses, blocks=None):
     blocks = np.arange(len(losses)) if blocks is None else blocks
-    return Scores({}, "mae", less_of(np.array(losses, float)), blocks)
+    return Scores({}, "mae", loss_gain(np.array(losses, float)), blocks)
 
 
 def test_a_small_but_steady_lead_is_a_win_for_one_and_a_loss_for_the_other():
@@ -140,18 +140,18 @@ def test_what_chance_could_give_is_too_close_to_tell(ours, theirs):
 
 def test_overlapping_windows_are_not_counted_as_independent():
     ours, theirs = np.repeat([0, 3, 0, 3, 0, 3], 50), np.full(300, 2)
-    blocks = runs_of(np.zeros(300, int), overlap=50)
+    blocks = contiguous_blocks(np.zeros(300, int), overlap=50)
     assert beats(losing(ours), losing(theirs)) is True
     assert beats(losing(ours, blocks), losing(theirs, blocks)) is None
 
 
 def test_no_block_spans_two_sequences():
-    assert runs_of(np.array([0, 0, 0, 1, 1]), overlap=2).tolist() == [0, 0, 1, 2, 2]
+    assert contiguous_blocks(np.array([0, 0, 0, 1, 1]), overlap=2).tolist() == [0, 0, 1, 2, 2]
 
 
 def test_one_wild_error_does_not_hide_a_loss_on_every_example():
     ours, theirs = (
-        Scores({}, "rmse", less_of(errors), np.arange(40))
+        Scores({}, "rmse", loss_gain(errors), np.arange(40))
         for errors in (np.r_[500, np.ones(39)], np.zeros(40))
     )
     assert beats(ours, theirs) is False

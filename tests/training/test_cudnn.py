@@ -49,7 +49,11 @@ def test_training_uses_cudnn_unless_check_gives_a_reason(
     ops = [node.op for function in graph.library.function for node in function.node_def]
     assert ops.count("CudnnRNNV3") == ops.count("CudnnRNNBackpropV3") == directions_on_cudnn
     layer = network.blueprint.chain[0]
-    assert (layer.why_not_cudnn() is None) == (devices.path_of(layer) == "cuDNN") == bool(directions_on_cudnn)
+    assert (
+        (layer.why_not_cudnn() is None)
+        == (devices.execution_path(layer) == "cuDNN")
+        == bool(directions_on_cudnn)
+    )
 
 
 def test_models_written_beside_a_gpu_run_without_one(build, examples, monkeypatch, tmp_path):

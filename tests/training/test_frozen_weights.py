@@ -23,7 +23,7 @@ from seqkit.recipe.keys import Adapter, Train
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.heads import Blueprint, Numbers
 from seqkit.training.distribute.replicas import Replicas, values_of
-from seqkit.training.distribute.strategy import whole_team
+from seqkit.training.distribute.strategy import default_strategy
 from seqkit.training.fused import recur_fastest
 from seqkit.training.loop import Trainer
 from seqkit.training.train_step import Steps
@@ -167,5 +167,5 @@ if __name__ == "__main__":  # TensorFlow fixes its devices as it starts
     [cpu] = tf.config.list_physical_devices("CPU")
     tf.config.set_visible_devices([], "GPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-    assert whole_team().size == 2
-    assert_resumes(whole_team())
+    assert default_strategy().size == 2
+    assert_resumes(default_strategy())

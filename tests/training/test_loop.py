@@ -7,7 +7,7 @@ import pytest
 
 from seqkit.data.spans import Spans
 from seqkit.errors import UserError
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.keys import Train
 from seqkit.training import checkpoints, loop
 from seqkit.training.distribute.replicas import Replicas
@@ -175,7 +175,7 @@ def test_diverging_later_keeps_the_last_good_weights_and_says_so(train, examples
         if epoch == 2:
             examples.targets.values[:] = np.inf
 
-    with collecting() as notes:
+    with collect_notes() as notes:
         run = train(after_epoch=spoil, patience=patience)
     assert (run.stopped, len(run.state.history)) == ("diverged", 3)
     assert run.weights.tolist() == run.by_epoch[2].tolist()
@@ -238,9 +238,9 @@ def test_a_training_that_diverged_says_so_again_when_resumed(train, examples, tm
     def spoil(_):
         examples.targets.values[:] = np.inf
 
-    with collecting() as notes:
+    with collect_notes() as notes:
         first = train(after_epoch=spoil, folder=tmp_path)
-    with collecting() as again:
+    with collect_notes() as again:
         resumed = train(folder=tmp_path)
     assert (resumed.stopped, resumed.reports, again) == ("diverged", [], notes)
     assert resumed.weights.tolist() == first.weights.tolist()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from seqkit.data.rows import TRAIN
 from seqkit.errors import UserError
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.train.prepare import prepare
 
@@ -31,7 +31,7 @@ def write(path, columns):
 
 
 def prepared(task, **data):
-    with collecting():
+    with collect_notes():
         return prepare(load_recipe({"task": task, "data": data}).recipe)
 
 

@@ -120,7 +120,7 @@ def test_sequences_reach_the_network_with_their_movements(tmp_path, form, level,
     prepared = prepare(load_recipe({"task": "classification", "data": keys}).recipe)
     offsets, examples = prepared.blueprint.offsets, prepared.parts[0]
     assert (offsets is None) == (level == 1000)
-    given = (offsets.subtracted(examples) if offsets else examples).main.padded()[..., 0]
+    given = (offsets.subtract_from(examples) if offsets else examples).main.padded()[..., 0]
     assert given.dtype == np.float32
     np.testing.assert_allclose(np.diff(given), np.diff(x), atol=size / 1000)
 

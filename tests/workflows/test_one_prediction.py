@@ -51,7 +51,7 @@ def as_read(text):
 def through(monkeypatch, run, runner, names):
     """The run, with each of its graphs answered by an export in that export's own runtime."""
     opened, lock, by_content = (
-        graph.session_of,
+        graph.open_session,
         Lock(),
         {content: name for name, content in run._folder.graph.graphs.items()},
     )
@@ -65,7 +65,7 @@ def through(monkeypatch, run, runner, names):
         own = opened(content, threads)
         return SimpleNamespace(get_inputs=own.get_inputs, get_outputs=own.get_outputs, run=call)
 
-    monkeypatch.setattr(graph, "session_of", session)
+    monkeypatch.setattr(graph, "open_session", session)
     return seqkit.load(run.path)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 import yaml
 
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.tuning.space import Space
 from seqkit.workflows.train import prepare
@@ -121,7 +121,7 @@ def test_a_search_is_known_by_what_its_media_hold_and_not_by_where_they_lie(tmp_
         (folder / "t.csv").write_text("file,label\n" + "".join(f"{n}.png,{'ab'[n % 2]}\n" for n in range(20)))
         data = {"train": folder / "t.csv", "target": "label"}
         keys = {"task": "classification", "data": data, "adapter": {"image": "line"}}
-        with collecting():
+        with collect_notes():
             prepared = prepare.prepare(load_recipe(keys).recipe)
         return _name(prepared, Space(prepared.recipe, {}))
 

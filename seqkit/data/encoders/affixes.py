@@ -2,9 +2,9 @@
 
 import polars as pl
 
-BEGINNINGS = (1, 3, 5)  # in letters
-ENDINGS = (1, 2, 3, 4, 6)
-PIECES = 2 + len(BEGINNINGS) + len(ENDINGS)
+PREFIX_LENGTHS = (1, 3, 5)  # in letters
+SUFFIX_LENGTHS = (1, 2, 3, 4, 6)
+PIECES = 2 + len(PREFIX_LENGTHS) + len(SUFFIX_LENGTHS)
 SHAPES = ((r"\p{Lu}", "X"), (r"[\p{L}\p{M}--X]+", "x"), ("XX+", "XX"), (r"\d+", "0"))
 
 
@@ -17,8 +17,8 @@ def affix_features(words: pl.Series) -> pl.Series:
     features = [
         "word " + lower,
         "shape " + shape.str.head(8),
-        *(f"first{size} " + lower.str.head(size) for size in BEGINNINGS),
-        *(f"last{size} " + lower.str.tail(size) for size in ENDINGS),
+        *(f"first{size} " + lower.str.head(size) for size in PREFIX_LENGTHS),
+        *(f"last{size} " + lower.str.tail(size) for size in SUFFIX_LENGTHS),
     ]
     frame = words.alias("word").to_frame()
     distinct = frame.unique().with_columns(feature.alias(str(at)) for at, feature in enumerate(features))

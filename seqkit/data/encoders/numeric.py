@@ -69,7 +69,7 @@ class StepEncoder(ScaledEncoder):
         for index, column in enumerate(encoder._continuous_features(training)):
             encoder.scaling.add(column, log=index < len(numbers) and numbers[index] in adapter.log)
         for name in by_window:
-            if step_size := fine_movement_in(training, name):
+            if step_size := fine_step_size_in(training, name):
                 encoder.scaling.subtract_last_value(numbers.index(name), step_size)
         encoder.scaling.add_flags(sum(len(one.entries) for one in encoder.categories.values()))
         return encoder
@@ -154,11 +154,11 @@ def skewed(training: Rows, schema: Schema) -> list[str]:
         if (column.head(100_000).skew() or 0) > MAX_SKEW
         and (column >= 0).all()
         and column.head(10_000).n_unique() > 20
-        and not fine_movement_in(training, column.name)
+        and not fine_step_size_in(training, column.name)
     ]
 
 
-def fine_movement_in(training: Rows, name: str) -> float | None:
+def fine_step_size_in(training: Rows, name: str) -> float | None:
     """Returns a column's median step size if float32 would lose it, as a logarithm then would too."""
     return fine_step_size(training.frame[name].to_numpy(), training.sequence)
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from seqkit.data.spans import FUTURE, INPUTS, Array, Arrays, Examples, Spans
-from seqkit.formats.precision import MAX_EXACT, too_fine
+from seqkit.formats.precision import MAX_EXACT, loses_precision
 
 SAMPLED_STEPS = 100_000
 MAX_SPREAD = 10_000  # in typical steps
@@ -32,12 +32,12 @@ class Offsets(BaseModel):
             shifted[FUTURE] = (feed[FUTURE] - np.array(self.future)).astype(np.float32)
         return shifted
 
-    def restored(self, outputs: Array, feed: Arrays) -> Array:
+    def add_to_outputs(self, outputs: Array, feed: Arrays) -> Array:
         """Adds the offsets back to the network's outputs for `feed`, giving the user's units."""
         offsets = self._target_offsets(feed)
         return outputs if offsets is None else outputs + (offsets[..., None] if self.channels else offsets)
 
-    def subtracted(self, batch: Examples) -> Examples:
+    def subtract_from(self, batch: Examples) -> Examples:
         """Subtracts the offsets from a training batch's inputs and targets."""
         feed = batch.padded()
         shifted = self.for_network(feed)
@@ -70,7 +70,7 @@ def fine_step_size(values: Array, sequence: Array) -> float | None:
     if not (moving := moves > 0).any():
         return 1.0 if (np.abs(values[steps]) > MAX_EXACT).any() else None
     steps, moves = steps[moving], moves[moving]
-    fine = too_fine(values[steps], moves)
+    fine = loses_precision(values[steps], moves)
     counts, totals = np.bincount(sequence[steps], fine), np.bincount(sequence[steps])
     return (
         float(np.median(moves[fine])) if ((counts >= MIN_FINE_STEPS) & (2 * counts > totals)).any() else None

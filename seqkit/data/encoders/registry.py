@@ -30,7 +30,7 @@ def fit_encoders(rows: Rows, schema: Schema, recipe: Recipe) -> dict[str, Encode
     return encoders
 
 
-def files_of(encoders: dict[str, Encoder]) -> dict[str, bytes]:
+def encoder_files(encoders: dict[str, Encoder]) -> dict[str, bytes]:
     return {name: content for encoder in encoders.values() for name, content in encoder.files.items()}
 
 

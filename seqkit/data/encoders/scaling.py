@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from seqkit.data.spans import Array
-from seqkit.formats.precision import too_fine
+from seqkit.formats.precision import loses_precision
 
 KNEE_QUANTILE = 0.001
 
@@ -65,9 +65,9 @@ class Scaling(BaseModel):
         return np.arcsinh(values / self.knee[feature]) if self.knee[feature] else values
 
     def add(self, training_values: Array, log: bool = False) -> None:
-        self.add_in_pieces(lambda: [training_values[:, None]], 1, len(training_values), log)
+        self.add_in_chunks(lambda: [training_values[:, None]], 1, len(training_values), log)
 
-    def add_in_pieces(self, chunks: Chunks, features: int, steps: int, log: bool) -> None:
+    def add_in_chunks(self, chunks: Chunks, features: int, steps: int, log: bool) -> None:
         knee = _knees(chunks, features, steps) if log else np.zeros(features)
         count, mean, squares = np.zeros((3, features))
         precise = np.zeros(features, bool)
@@ -91,7 +91,7 @@ class Scaling(BaseModel):
         self.knee += knee.tolist()
         self.mean += mean.tolist()
         self.spread += np.where(constant, np.maximum(abs(mean), 1), spread).tolist()
-        for feature in np.flatnonzero(precise & ~constant & too_fine(mean, spread)).tolist():
+        for feature in np.flatnonzero(precise & ~constant & loses_precision(mean, spread)).tolist():
             self._set_offset(self.features - features + feature)
 
     def add_flags(self, count: int) -> None:

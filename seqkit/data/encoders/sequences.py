@@ -15,7 +15,7 @@ from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.memmap import StoredSpans
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
-from seqkit.data.sequences import spans_of, width_of, wrong_shape
+from seqkit.data.sequences import describe_shape_mismatch, spans_of, width_of
 from seqkit.data.spans import PIECE, Array, Spans
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe
@@ -41,7 +41,7 @@ class SequenceEncoder(ScaledEncoder):
         encoder = cls(column=column, scaling=scaling, longest=longest, missing_numbers=schema.missing_numbers)
         if not schema.exact_numbers:
             encoder.sentinel_limits = [sentinels.valid_range(column, one, False) for one in sample.values.T]
-        scaling.add_in_pieces(
+        scaling.add_in_chunks(
             lambda: (encoder._mask_sentinels(piece.values) for piece in training.pieces()),
             features=training.values.shape[1],
             steps=int(training.lengths.sum()),
@@ -66,7 +66,7 @@ class SequenceEncoder(ScaledEncoder):
     def encode(self, rows: Rows) -> Spans:
         column = rows.frame[self.column]
         if width_of(column) != self.width:
-            raise UserError(wrong_shape(column, self.longest, self.width), rows.source)
+            raise UserError(describe_shape_mismatch(column, self.longest, self.width), rows.source)
         spans, dtype = spans_of(column), self.scaling.dtype
         if not self.changes:
             return self._impute(replace(spans, values=spans.values.astype(dtype, copy=False)), rows.source)

@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from seqkit.data.spans import Array
-from seqkit.data.spelling_variants import Spellings, commonest_spellings
+from seqkit.data.spelling_variants import Spellings, most_common_spellings
 from seqkit.errors import counted, quoted
 from seqkit.notes import note
 
@@ -37,7 +37,7 @@ class Vocabulary(BaseModel):
     @classmethod
     def fit_categories(cls, values: pl.Series, max_size: int, examples: Array | None) -> Self:
         """Enters each category once, in its most common spelling."""
-        variants = commonest_spellings(values).replacements(values)
+        variants = most_common_spellings(values).replacements(values)
         for variant, usual in list(variants.items())[:1]:
             note(
                 f"Read {counted(len(variants), 'other spelling')} in {quoted(values.name)} as the commonest, "

@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # these import the schema, which holds a layout
     from seqkit.data.rows import Rows
     from seqkit.data.schema import Schema
     from seqkit.data.splits import SplitSizes
-    from seqkit.data.time.infer_time import Clocks
+    from seqkit.data.time.infer_time import TimeColumns
 
 
 class TaskLayout(BaseModel, frozen=True):
@@ -81,7 +81,9 @@ class TaskLayout(BaseModel, frozen=True):
         """Whether the whole file is one text, which is kept in a single row."""
         return False
 
-    def time_format(self, table: Table, keys: Data, clocks: Clocks, inputs: list[str]) -> TimeFormat | None:
+    def time_format(
+        self, table: Table, keys: Data, clocks: TimeColumns, inputs: list[str]
+    ) -> TimeFormat | None:
         return TimeFormat.infer(table, clocks.time, keys.date_format) if clocks.time else None
 
     def default_targets(self, table: Table, keys: Data, taken: list[str], calendar: list[str]) -> list[str]:

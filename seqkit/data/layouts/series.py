@@ -8,11 +8,11 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.derived_targets import Derived
 from seqkit.data.layouts.base import TaskLayout, other_columns, require_steps
-from seqkit.data.leakage.anomaly_labels import columns_of_flags, known_anomalies_in
+from seqkit.data.leakage.anomaly_labels import find_anomaly_labels, read_anomaly_labels
 from seqkit.data.rows import PART_NAMES, STRAND, TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.data.time.infer_time import Clocks
+from seqkit.data.time.infer_time import TimeColumns
 from seqkit.data.time.parse import TimeFormat, is_dated
 from seqkit.data.time.resample import on_grid
 from seqkit.errors import UserError, listed
@@ -46,7 +46,9 @@ class TimeSeries(TaskLayout, frozen=True):
         if derived := Derived.from_keys(keys, table.frame.columns):
             raise derived.wrong_task_error()
 
-    def time_format(self, table: Table, keys: Data, clocks: Clocks, inputs: list[str]) -> TimeFormat | None:
+    def time_format(
+        self, table: Table, keys: Data, clocks: TimeColumns, inputs: list[str]
+    ) -> TimeFormat | None:
         if clocks.finer:
             raise UserError(
                 f"the times in {listed(clocks.time)} repeat, and {listed(clocks.finer)} is not read as part "
@@ -88,10 +90,10 @@ class MonitoredSeries(TaskLayout, frozen=True):
     spikes_are_real = True
 
     def default_targets(self, table: Table, keys: Data, taken: list[str], calendar: list[str]) -> list[str]:
-        return [] if "target" in keys.model_fields_set else columns_of_flags(table, taken)
+        return [] if "target" in keys.model_fields_set else find_anomaly_labels(table, taken)
 
     def scoring_columns(self, table: Table, schema: Schema) -> list[pl.Series]:
-        return known_anomalies_in(table, schema)
+        return read_anomaly_labels(table, schema)
 
     def rows_ahead(self, examples: Examples) -> int:
         return 1

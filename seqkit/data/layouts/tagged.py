@@ -14,7 +14,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.sequences import flatten
 from seqkit.errors import UserError, counted
 from seqkit.formats.file import load
-from seqkit.formats.registry import read, reader_of
+from seqkit.formats.registry import read, reader_name
 from seqkit.formats.table import SEQUENCE, TOKEN, ReadOptions, Table
 from seqkit.recipe.keys import Data, Layout
 from seqkit.recipe.sources import InMemory, Pair, paths_in
@@ -34,7 +34,7 @@ class TaggedSteps(Labelled, frozen=True):
         tokens = keys.tokens or "words"
         options = ReadOptions(names, tokens=tokens, missing=keys.missing_words, **keys.dialect)
         file = replace(load(paths[0]), encoding=keys.encoding)
-        reader = reader_of(file, options if keys.id else replace(options, columns=(), separator=None))
+        reader = reader_name(file, options if keys.id else replace(options, columns=(), separator=None))
         if reader in ("conll.reader", "conll.conllu") and (keys.columns or keys.separator):
             problem = f"{file.name} is CoNLL, whose columns are found by themselves. Remove this key."
             raise UserError(problem, key="data.columns" if keys.columns else "data.separator")
@@ -55,7 +55,7 @@ class TaggedSteps(Labelled, frozen=True):
         return dict.fromkeys(kinds, "text") if words and len(kinds) == 1 and not keys.categories else kinds
 
     def reshape_new_data(self, table: Table, schema: Schema) -> Table:
-        return in_steps(table, schema)
+        return to_step_rows(table, schema)
 
     def finish_cleaning(self, frame: pl.DataFrame, table: Table, schema: Schema) -> pl.DataFrame:
         if table.numbering and not schema.id:
@@ -66,7 +66,7 @@ class TaggedSteps(Labelled, frozen=True):
         return False
 
 
-def in_steps(table: Table, schema: Schema) -> Table:
+def to_step_rows(table: Table, schema: Schema) -> Table:
     """Reshapes new data to a row for each step, and gives its format's columns their training names."""
     sentences = table.frame.columns == ["text"] and (table.prose or schema.id or "text" not in schema.inputs)
     table = _tokenize(table, schema) if sentences and schema.tokens else _unnest_arrays(table)

@@ -7,11 +7,11 @@ import polars as pl
 from seqkit.data import columns
 from seqkit.data.schema import Schema
 from seqkit.errors import listed
-from seqkit.formats.csv.column_types import folded
+from seqkit.formats.csv.column_types import normalize_name
 from seqkit.formats.table import Table
 from seqkit.notes import note
 
-KNOWN = " known anomalies"  # the column for labels that a file to score has, and training had not
+ANOMALY_LABELS = " known anomalies"  # the column for labels that a file to score has, and training had not
 
 _NAMES = re.compile(
     r"(is|known|true)?(anomal(y|ies|ous)|outlier|(ab)?normal|fault|failure|attack|label|class|target)s?"
@@ -19,14 +19,14 @@ _NAMES = re.compile(
 )
 
 
-def columns_of_flags(table: Table, taken: list[str]) -> list[str]:
+def find_anomaly_labels(table: Table, taken: list[str]) -> list[str]:
     free = [column for column in table.frame if column.name not in taken]
     if all(map(_is_label, free)):  # there would be nothing left to monitor
         return []
     return _label_columns(table, free, " Set `target: []` to read it as an input.")
 
 
-def known_anomalies_in(table: Table, schema: Schema) -> list[pl.Series]:
+def read_anomaly_labels(table: Table, schema: Schema) -> list[pl.Series]:
     """Return the anomaly labels of a file to score, where training had none or another name for them."""
     if any(columns.find(table, name) for name in schema.targets):
         return []
@@ -42,17 +42,17 @@ def known_anomalies_in(table: Table, schema: Schema) -> list[pl.Series]:
     elif not labels and free:
         names = listed(column.name for column in free)
         note(f'left out {names}. Call a column "anomaly" to score against it.', table.source)
-    return [columns.labels(table, name).alias(KNOWN) for name in labels]
+    return [columns.labels(table, name).alias(ANOMALY_LABELS) for name in labels]
 
 
 def _is_label(column: pl.Series) -> bool:
-    return bool(_NAMES.fullmatch(folded(column.name))) and column.drop_nulls().n_unique() <= 2
+    return bool(_NAMES.fullmatch(normalize_name(column.name))) and column.drop_nulls().n_unique() <= 2
 
 
 def _label_columns(table: Table, free: list[pl.Series], remedy: str) -> list[str]:
     labels = [column.name for column in free if _is_label(column)]
     for name in labels:
-        if re.fullmatch("(is)?normals?", folded(name)):
+        if re.fullmatch("(is)?normals?", normalize_name(name)):
             problem = "this seems to mark the normal rows. Give a column that marks the anomalies"
             other = ", or set `target: []` and leave it out of data.inputs" if remedy else ""
             raise table.error(f"{problem} in its place{other}.", column=name)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from seqkit.data.fingerprints import of_rows, of_spans, of_texts
+from seqkit.data.fingerprints import hash_spans, hash_texts, of_rows
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.sequences import spans_of
@@ -33,7 +33,7 @@ def normalized_text(texts: pl.Series) -> pl.Series:
     return bare.zip_with(bare != "", texts)
 
 
-def exact_copies(rows: Rows, schema: Schema) -> Array:
+def exact_duplicates(rows: Rows, schema: Schema) -> Array:
     """Return a key for each sequence, shared by those with the same inputs."""
     inputs = rows.frame.select(*schema.inputs)
     if schema.layout != "steps":
@@ -42,34 +42,34 @@ def exact_copies(rows: Rows, schema: Schema) -> Array:
     return np.asarray(np.add.reduceat(steps, np.flatnonzero(rows.first)))
 
 
-def near_copies(rows: Rows, schema: Schema, tolerance: float = MIN_TOLERANCE) -> Array:
+def near_duplicates(rows: Rows, schema: Schema, tolerance: float = MIN_TOLERANCE) -> Array:
     """Return a key for each sequence, shared by those with nearly the same inputs."""
     kinds, inputs = set(schema.inputs.values()), rows.frame.select(*schema.inputs)
     if kinds == {"text"}:
         texts = normalized_text(inputs.to_series())
-        return of_texts(texts, np.flatnonzero(rows.first))
+        return hash_texts(texts, np.flatnonzero(rows.first))
     if len(rows.lengths) <= MAX_SEARCHED:
         if kinds == {"number"}:
             values = inputs.cast(pl.Float64).to_numpy(order="c")
             return _numeric_duplicates(Spans.packed(values, rows.lengths), tolerance)
         if kinds == {"sequence"} and inputs.dtypes != [ON_DISK]:
             return _numeric_duplicates(spans_of(inputs.to_series()), tolerance)
-    return exact_copies(rows, schema)
+    return exact_duplicates(rows, schema)
 
 
-def edited_copies(rows: Rows, schema: Schema) -> Array:
-    """Like `near_copies`, but allow a changed word or added noise. Reliable enough only for a split."""
-    _, first, near = np.unique(near_copies(rows, schema), return_index=True, return_inverse=True)
+def edited_duplicates(rows: Rows, schema: Schema) -> Array:
+    """Like `near_duplicates`, but allow a changed word or added noise. Reliable enough only for a split."""
+    _, first, near = np.unique(near_duplicates(rows, schema), return_index=True, return_inverse=True)
     if set(schema.inputs.values()) == {"text"} and schema.layout != "steps":
         texts = normalized_text(rows.frame[next(iter(schema.inputs))].gather(first))
-        edited = linked(len(first), *_similar_texts(texts))
+        edited = component_labels(len(first), *_similar_texts(texts))
     else:
-        edited = np.unique(near_copies(rows, schema, JITTER)[first], return_inverse=True)[1]
+        edited = np.unique(near_duplicates(rows, schema, JITTER)[first], return_inverse=True)[1]
     few = np.bincount(edited)[edited] <= MAX_EDITED
     return np.asarray(np.where(few, edited, -1 - np.arange(len(first)))[near])
 
 
-def linked(count: int, left: Array, right: Array) -> Array:
+def component_labels(count: int, left: Array, right: Array) -> Array:
     """Return the connected component of each of `count` nodes, given the edges between them."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -111,7 +111,7 @@ def _numeric_duplicates(spans: Spans, tolerance: float) -> Array:
     """Compare nearest neighbours, since rounding to a grid would separate duplicates near its lines."""
     from scipy.spatial import KDTree
 
-    _, first, exact = np.unique(of_spans(spans), return_index=True, return_inverse=True)
+    _, first, exact = np.unique(hash_spans(spans), return_index=True, return_inverse=True)
     if not len(spans.values):
         return exact
     spans, width = spans[first], spans.values.shape[1]
@@ -133,7 +133,7 @@ def _numeric_duplicates(spans: Spans, tolerance: float) -> Array:
         return exact
     pieces = zip(spans[left].pieces(), spans[right].pieces(), strict=True)
     same = np.concatenate([_all_close(ours, theirs, limits) for ours, theirs in pieces])
-    return np.asarray(linked(len(spans), left[same], right[same])[exact])
+    return np.asarray(component_labels(len(spans), left[same], right[same])[exact])
 
 
 def _all_close(ours: Spans, theirs: Spans, limits: tuple[Array, Array]) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seqkit.data.fingerprints import BASE, of_spans, of_texts
+from seqkit.data.fingerprints import BASE, hash_spans, hash_texts
 from seqkit.data.leakage.duplicates import normalized_text
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
@@ -37,7 +37,7 @@ class Fingerprinter:
             shares = np.bincount(owner, seen - MIN_SHINGLES, len(examples))
             return np.asarray((shares > 0) | (seen.any() & seen.all()))
         if not seen.any():  # a run may hold plain fingerprints, with no time and no normalized text
-            plain = of_spans(examples.main)
+            plain = hash_spans(examples.main)
             seen = seen if np.array_equal(plain, prints) else copied(plain, known, self._overlap)
         if not (self._overlap and seen.any()):
             return seen
@@ -58,10 +58,10 @@ class Fingerprinter:
     def _fingerprints(self, examples: Examples) -> Array:
         frame, schema = self.rows.frame, self.schema
         if self.schema.running_text:
-            return of_spans(_shingles(examples))
+            return hash_spans(_shingles(examples))
         if list(schema.inputs.values()) == ["text"] and examples.origins is not None:
-            return of_texts(normalized_text(frame[next(iter(schema.inputs))].gather(examples.origins)))
-        prints = of_spans(examples.main) if len(examples) else np.zeros(0, np.uint64)
+            return hash_texts(normalized_text(frame[next(iter(schema.inputs))].gather(examples.origins)))
+        prints = hash_spans(examples.main) if len(examples) else np.zeros(0, np.uint64)
         if self._overlap and schema.time:  # the same week of zeros at another time is another example
             times = frame[schema.time.name].to_physical().to_numpy()[self._scored_rows(examples)]
             prints = prints * np.uint64(BASE) + times.astype(np.float64).view(np.uint64)

@@ -16,7 +16,7 @@ MAX_MISS_RATE = 0.02
 MAX_P_VALUE = 1e-6
 
 
-def inputs_without_leaks(rows: Rows, schema: Schema) -> list[str]:
+def drop_leaking_inputs(rows: Rows, schema: Schema) -> list[str]:
     """Drop the inputs that leak. If all do, the task is to learn that very relation, and all stay."""
     leaks = {} if schema.task_layout.self_supervised else leaking_inputs(rows, schema)
     if len(leaks) == len(schema.inputs):

@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 
 from seqkit.data.rows import PART_NAMES
-from seqkit.formats.media import files_in
+from seqkit.formats.media import list_files
 from seqkit.recipe.keys import Data
-from seqkit.recipe.sources import InMemory, Pair, Source, paths_in, without_part
+from seqkit.recipe.sources import InMemory, Pair, Source, paths_in, without_fragment
 
 Digests = dict[str, str | None]  # by path; None for data that cannot be read a second time
 
@@ -21,13 +21,13 @@ def _digests(source: Source | float) -> Digests:
         return _digests(source.inputs) | _digests(source.target)
     if isinstance(source, InMemory):
         return {"data given in Python": None}
-    return {str(path): digest_of(path) for path in paths_in(source)}
+    return {str(path): checksum_of(path) for path in paths_in(source)}
 
 
-def digest_of(source: Path) -> str | None:
-    path = without_part(source)
+def checksum_of(source: Path) -> str | None:
+    path = without_fragment(source)
     if path.is_dir():  # names and sizes, which spares reading all the media again
-        listing = [(file.as_posix(), (path / file).stat().st_size) for file in files_in(path)]
+        listing = [(file.as_posix(), (path / file).stat().st_size) for file in list_files(path)]
         return hashlib.sha256(ascii(listing).encode()).hexdigest()
     if not path.is_file():
         return None

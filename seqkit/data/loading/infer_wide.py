@@ -10,7 +10,7 @@ from seqkit.data.column_patterns import named_as_id
 from seqkit.data.loading.step_names import INDEX_NAME, first_gap, non_step_columns, order_steps, step_stems
 from seqkit.data.loading.wide import SERIES, VALUE, Wide, gap_error, value_names
 from seqkit.errors import listed, quoted
-from seqkit.formats.csv.header_footer import names_a_total
+from seqkit.formats.csv.header_footer import is_total_name
 from seqkit.formats.table import Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
@@ -65,7 +65,7 @@ def _ids_and_unread(table: Table, free: list[str], has_id: bool, series: bool) -
     counters = counters if 2 * len(counters) < len(free) else []  # or else the steps themselves rise so
     non_steps |= set(counters)
     # A series' total has a refusal of its own.
-    extra = [name for name in free if name in non_steps and not (series and names_a_total(name))]
+    extra = [name for name in free if name in non_steps and not (series and is_total_name(name))]
     # A column after the steps is more likely a label or a result, unless its name says otherwise.
     before = list(takewhile(non_steps.__contains__, free))
     index = [n for n in extra if _is_index(table, n, series) or (n in counters and n not in before)]
@@ -125,7 +125,7 @@ def _choose_ids(extra: pl.DataFrame, series: bool) -> list[str]:
     names = [
         column.name
         for column in extra
-        if not (column.dtype.is_float() or column.has_nulls() or names_a_total(column.name))
+        if not (column.dtype.is_float() or column.has_nulls() or is_total_name(column.name))
     ]
     for count in range(1, len(names) + 1 if series else 0):
         if extra.select(names[:count]).n_unique() == extra.height:

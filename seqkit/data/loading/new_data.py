@@ -17,7 +17,7 @@ from seqkit.formats.csv.records import SPACES
 from seqkit.formats.file import File
 from seqkit.formats.registry import opened, read
 from seqkit.formats.table import ReadOptions, Table
-from seqkit.notes import holding, note
+from seqkit.notes import hold_notes, note
 
 
 def read_new_data(source: object, schema: Schema, with_targets: bool) -> Table:
@@ -55,14 +55,14 @@ def _named_csv(table: Table) -> bool:
 
 def _read_matching_dialect(source: str | Path | File, schema: Schema, with_targets: bool) -> Table:
     """Reads with the first options that give the schema's columns, or else with the training file's."""
-    plain, stored = schema.read_options(), schema.stated_options()
+    plain, stored = schema.read_options(), schema.recipe_read_options()
     if stored == plain:
         return _reshape(_table_or_lines(source, plain, schema), schema, with_targets)
     if stored.columns or stored.separator:
         stored = replace(stored, prose=False)
     for options in dict.fromkeys(_candidate_options(stored, plain, schema, with_targets)):
         fits = False
-        with holding() as notes, suppress(UserError):
+        with hold_notes() as notes, suppress(UserError):
             raw = _table_or_lines(source, options, schema)
             if raw.named or options.columns or options.prose or not stored.columns:  # else it needs a header
                 table = _reshape(raw, schema, with_targets)
@@ -87,7 +87,7 @@ def _table_or_lines(source: object, options: ReadOptions, schema: Schema) -> Tab
     if not lines.prose or not _has_line_inputs(schema):
         return lines
     table = lines
-    with holding() as notes, suppress(UserError):
+    with hold_notes() as notes, suppress(UserError):
         table = read(source, replace(options, prose=False, skip_rows=options.skip_rows or 0))
     has_input = table.frame.width > 1 and all(columns.find(table, name) for name in schema.inputs)
     if not has_input or not (table.named or _is_split_at_separator(table, schema)):
@@ -112,7 +112,7 @@ def headerless_columns(schema: Schema, with_targets: bool) -> list[tuple[str, ..
     return [names] if with_targets or schema.past_targets else [names, untargeted]
 
 
-def columns_read(schema: Schema, names: Sequence[str], named: bool = True) -> dict[str, str]:
+def input_column_kinds(schema: Schema, names: Sequence[str], named: bool = True) -> dict[str, str]:
     """Returns the kind of each of these columns that a prediction reads. Refuses a header that lacks one."""
     header = Table(pl.DataFrame(schema=dict.fromkeys(names, pl.String)), "", named=named)
     if wide := schema.wide:

@@ -15,15 +15,15 @@ from seqkit.data.loading.target_file import has_ids, paired
 from seqkit.data.loading.wide import VALUE, Wide
 from seqkit.data.rows import PART_NAMES
 from seqkit.data.splits import SPELLINGS
-from seqkit.data.time.infer_time import find_clocks
+from seqkit.data.time.infer_time import find_time_columns
 from seqkit.data.time.parse import holds_dates
 from seqkit.errors import counted, quoted
-from seqkit.formats.arrays.conversion import table_of
+from seqkit.formats.arrays.conversion import array_to_table
 from seqkit.formats.registry import read
 from seqkit.formats.table import FILE, ON_DISK, ReadOptions, Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
-from seqkit.recipe.sources import Pair, Source, each_in
+from seqkit.recipe.sources import Pair, Source, items_to_read
 
 
 def training_table(keys: Data, task_layout: TaskLayout) -> tuple[Table, Data, Wide | None]:
@@ -48,7 +48,7 @@ def training_table(keys: Data, task_layout: TaskLayout) -> tuple[Table, Data, Wi
 
 
 def read_tables(source: Source, reader: Callable[[object], Table]) -> list[Table]:
-    return [reader(path) for path in each_in(source.inputs if isinstance(source, Pair) else source)]
+    return [reader(path) for path in items_to_read(source.inputs if isinstance(source, Pair) else source)]
 
 
 def joined(source: Source, tables: list[Table], keys: Data, target: str | None) -> Table:
@@ -65,7 +65,9 @@ def joined(source: Source, tables: list[Table], keys: Data, target: str | None) 
         missing=keys.missing_words,
         transcribed=text,
     )
-    targets = [_read_targets(path, options, text or target == "category") for path in each_in(source.target)]
+    targets = [
+        _read_targets(path, options, text or target == "category") for path in items_to_read(source.target)
+    ]
     if len(tables) != len(targets) or tables[0].numbering or has_ids(targets[0], keys):
         return paired(stacked(tables), stacked(targets), keys)
     # File by file, since a row too many in one and too few in another would leave the total right.
@@ -92,7 +94,7 @@ def _read_targets(path: object, options: ReadOptions, labels: bool) -> Table:
     if labels and table.frame.dtypes == [ON_DISK]:
         values = np.load(table.source, mmap_mode="r")
         if values.size == len(values):  # labels saved as [examples, 1]
-            return table_of(values.ravel(), None, table.source)
+            return array_to_table(values.ravel(), None, table.source)
     first = table.frame.to_series()
     header_is_label = first.dtype == pl.String and first.name in first
     if table.frame.width == 1 and (header_is_label or not table.named):
@@ -149,7 +151,7 @@ def _each_is_a_sequence(tables: list[Table], keys: Data, task_layout: TaskLayout
     table = tables[0]
     if keys.layout not in (None, "steps") or columns.find(table, FILE):
         return False
-    time = keys.time if "time" in keys.model_fields_set else find_clocks(table.frame, []).time
+    time = keys.time if "time" in keys.model_fields_set else find_time_columns(table.frame, []).time
     if len(time) > 1 or keys.date_format or any(holds_dates(column) for column in table.frame):
         return False
     return task_layout.files_are_sequences(tables, keys, time)

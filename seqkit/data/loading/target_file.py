@@ -13,12 +13,12 @@ from seqkit.data.leakage.subjects import find_subject, named_as_subject
 from seqkit.data.loading.concat import Reshaped, reshaped, without_final_newline
 from seqkit.data.spans import Array
 from seqkit.data.spelling_variants import normalized
-from seqkit.data.time.infer_time import find_clocks
+from seqkit.data.time.infer_time import find_time_columns
 from seqkit.data.time.parse import TimeFormat
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.table import FILE, Table
 from seqkit.media.kinds import EXTENSIONS
-from seqkit.notes import collecting, note
+from seqkit.notes import collect_notes, note
 from seqkit.recipe.keys import Data
 
 NAME_THEN_TEXT = r"^(?<name>[^\s|,]*)[\s|,]*(?<text>.*)$"
@@ -146,7 +146,7 @@ def _match(wanted: pl.DataFrame, given: pl.DataFrame, inputs: Table, targets: Ta
 def _inferred_time(table: Table, keys: Data) -> list[str]:
     ids = [columns.require(table, name, "the id") for name in keys.id]
     named = (columns.find(table, name) for name in (*keys.target, *keys.inputs, *keys.known))
-    return find_clocks(table.frame, ids, list(filter(None, named))).time
+    return find_time_columns(table.frame, ids, list(filter(None, named))).time
 
 
 def _times(table: Table, keys: Data) -> pl.Series:
@@ -154,7 +154,7 @@ def _times(table: Table, keys: Data) -> pl.Series:
     names = [columns.require(table, name, "data.time") for name in keys.time]
     if not names:
         return pl.zeros(table.frame.height, eager=True)
-    with collecting():  # the times are read again later, and noted then
+    with collect_notes():  # the times are read again later, and noted then
         return TimeFormat.infer(table, names, keys.date_format).parse(table)
 
 

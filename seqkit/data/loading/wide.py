@@ -12,8 +12,8 @@ from seqkit.data.loading.step_names import align_step_order, first_gap, non_step
 from seqkit.data.sequences import flatten
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, counted, listed, quoted
-from seqkit.formats.csv.column_types import folded
-from seqkit.formats.csv.header_footer import names_a_total
+from seqkit.formats.csv.column_types import normalize_name
+from seqkit.formats.csv.header_footer import is_total_name
 from seqkit.formats.table import Table
 from seqkit.notes import note
 
@@ -103,9 +103,11 @@ class Wide(BaseModel):
 
     def _find_by_name(self, table: Table, free: list[str]) -> list[str]:
         """Series may cover other periods than in training, and ragged sequences may end sooner or later."""
-        by_folded_name = {folded(name): name for name in self.steps}
+        by_folded_name = {normalize_name(name): name for name in self.steps}
         trained = set(self.steps)
-        in_file = {name if name in trained else by_folded_name.get(folded(name), name): name for name in free}
+        in_file = {
+            name if name in trained else by_folded_name.get(normalize_name(name), name): name for name in free
+        }
         found = [name for name in in_file if name in trained or self._is_further_step(name)]
         present = [at for at, name in enumerate(self.steps) if name in in_file]
         if self.series and found:
@@ -137,14 +139,18 @@ class Wide(BaseModel):
             return None
         # A stream adds the id that its rows lack.
         places = [name for name in table.frame.columns if not (self.named and name in self.id)]
-        roles = {folded(name): name for name in (*self.id, *self.others, *self.targets)}
-        targets = [name for name in self.header if roles.get(folded(name)) in self.targets]
+        roles = {normalize_name(name): name for name in (*self.id, *self.others, *self.targets)}
+        targets = [name for name in self.header if roles.get(normalize_name(name)) in self.targets]
         bare = [name for name in self.header if name in {*self.steps, *targets}]
         layouts = [[name for name in one if name not in targets] for one in (self.header, bare)]
         for names in (*([] if with_targets else layouts), self.header, bare):
             if len(names) == len(places):
                 in_file = dict(zip(names, places, strict=True))
-                others = {in_file[name]: roles[folded(name)] for name in names if folded(name) in roles}
+                others = {
+                    in_file[name]: roles[normalize_name(name)]
+                    for name in names
+                    if normalize_name(name) in roles
+                }
                 added = set(table.frame.columns) - {*places, *others.values()}
                 others |= {name: name for name in added}
                 return others, [in_file[name] for name in self.steps]
@@ -169,7 +175,7 @@ class Wide(BaseModel):
         """Returns the values as (all steps, features), and each row's number of steps."""
         if not names:
             raise table.error("`layout: wide` needs columns of numbers besides the id and the target.")
-        if self.series and (total := next(filter(names_a_total, names), None)):
+        if self.series and (total := next(filter(is_total_name, names), None)):
             raise table.error(f"{quoted(total)} would be read as a step of each series. Remove this column.")
         if len(names) == 1 and table.frame[names[0]].dtype.is_nested():
             values, lengths = flatten(columns.read(table, names[0], "sequence"))

@@ -14,7 +14,7 @@ DAY = 86_400  # seconds
 SAMPLE = 100_000  # times
 
 
-def cycles_in(times: pl.Series, window: int = 1) -> list[Cycle]:
+def calendar_cycles(times: pl.Series, window: int = 1) -> list[Cycle]:
     """Return the cycles that the times span often enough to learn, unless a window holds them twice."""
     gaps = np.diff(times.head(SAMPLE).dt.epoch("s").to_numpy())
     if not (gaps > 0).any():

@@ -89,7 +89,7 @@ class Spacing(BaseModel, frozen=True):
         return self.size * MONTH if self.unit == "month" else self.size
 
     @property
-    def usual_gaps(self) -> tuple[float, float] | None:
+    def steady_gap_range(self) -> tuple[float, float] | None:
         """The range of steady gaps that training saw, if it had a sampling rate."""
         if not self.even:
             return self.steady_gaps

@@ -86,7 +86,7 @@ def windows_at(rows: Rows, ends: Array, length: int) -> Rows:
     return Rows(filled[spans.steps()], first, rows.source)
 
 
-def with_forecasts(rows: Rows, schema: Schema, steps: Rows, values: Array) -> Rows:
+def append_forecasts(rows: Rows, schema: Schema, steps: Rows, values: Array) -> Rows:
     """Append to each sequence its `steps`, with (sequences, steps, targets) `values` as the targets."""
     targets = values.reshape(-1, len(schema.targets)).T.astype(np.float64)
     added = steps.frame.with_columns(map(pl.Series, schema.targets, targets))

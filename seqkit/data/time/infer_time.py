@@ -37,7 +37,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 
 
 @dataclass(frozen=True)
-class Clocks:
+class TimeColumns:
     time: list[str] = field(default_factory=list)  # the columns that order the rows
     others: list[str] = field(default_factory=list)  # further dates and clocks, which measure nothing
     calendar: list[str] = field(default_factory=list)  # such as the month: a fair input, but no target
@@ -45,9 +45,9 @@ class Clocks:
     doubt: str | None = None  # the problem to report, if `time` is ambiguous
 
 
-def find_clocks(
+def find_time_columns(
     frame: pl.DataFrame, ids: Sequence[str], taken: Sequence[str] = (), time: list[str] | None = None
-) -> Clocks:
+) -> TimeColumns:
     """Classify the clocks. `taken` columns have another role; `time` is the recipe's key, if it is set."""
     sample, groups = _sample(frame, ids)
     free = sample.drop(*ids, *taken, *(time or []))
@@ -73,12 +73,12 @@ def find_clocks(
     calendar = [name for name, unit in fields.items() if unit and name not in others]
     coarse = inferred and time and not _seldom_repeats(sample[time], groups)
     finer = [name for name in others if coarse and _seldom_repeats(sample[[*time, name]], groups)]
-    return Clocks(time, others, calendar, finer, doubt)
+    return TimeColumns(time, others, calendar, finer, doubt)
 
 
 def likely_time(frame: pl.DataFrame, taken: Sequence[str]) -> list[str]:
-    """Make a first guess at the time, by which to find the ids that `find_clocks` needs."""
-    clocks = find_clocks(frame, [], taken)
+    """Make a first guess at the time, by which to find the ids that `find_time_columns` needs."""
+    clocks = find_time_columns(frame, [], taken)
     named = [c.name for c in frame.drop(taken) if c.dtype.is_numeric() and _is_clock_name(c.name)]
     return clocks.time or clocks.others[:1] or named[:1]
 

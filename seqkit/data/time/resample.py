@@ -42,7 +42,7 @@ def on_grid(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
     return rows
 
 
-def on_recent_grid(rows: Rows, schema: Schema, lookback: int) -> tuple[Rows, Array]:
+def resample_recent(rows: Rows, schema: Schema, lookback: int) -> tuple[Rows, Array]:
     """Resample a stream, filling the last `lookback` rows of a gap. Also return each row's new index."""
     assert schema.time and schema.spacing
     repeated = _is_repeated(rows, schema.time.name)
@@ -53,7 +53,7 @@ def on_recent_grid(rows: Rows, schema: Schema, lookback: int) -> tuple[Rows, Arr
     return rows, present[np.cumsum(~repeated) - 1]
 
 
-def same_step(earlier: object, later: object, schema: Schema) -> str:
+def describe_same_step(earlier: object, later: object, schema: Schema) -> str:
     assert schema.time and schema.spacing
     summer_time = schema.time.kind == "datetime" and schema.spacing.step >= DAY
     return (
@@ -118,7 +118,7 @@ def _insert_absent(
         strides = np.maximum(strides, np.roll(own_step, -1))
     if (strides < 1).any():
         at = int(np.argmin(strides))
-        raise UserError(same_step(times[at], times[at + 1], schema), rows.source)
+        raise UserError(describe_same_step(times[at], times[at + 1], schema), rows.source)
     absent = int(strides.sum()) - len(rows)
     if not absent:
         return rows

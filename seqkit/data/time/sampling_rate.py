@@ -21,18 +21,18 @@ def check_sampling_rate(rows: Rows, schema: Schema) -> None:
         at = int(wrong.argmax())
         row = int(np.flatnonzero(rows.first)[series[at]])
         subject = f"the rows of {listed(rows.frame.select(schema.id).row(row))}" if schema.id else "the rows"
-        raise UserError(f"{subject} {other_rate(float(gaps[at, 2]), schema)}", rows.source)
+        raise UserError(f"{subject} {describe_rate_mismatch(float(gaps[at, 2]), schema)}", rows.source)
 
 
 def accepted_gaps(schema: Schema) -> tuple[float, float]:
     """Return the minimum and maximum steady gap between rows, in microseconds where times are dates."""
-    trained = schema.spacing.usual_gaps if schema.spacing else None
+    trained = schema.spacing.steady_gap_range if schema.spacing else None
     if trained is None:
         return 0, np.inf
     return trained[0] / TOLERANCE, np.inf if schema.gaps == "zero" else trained[1] * TOLERANCE
 
 
-def other_rate(gap: float, schema: Schema) -> str:
+def describe_rate_mismatch(gap: float, schema: Schema) -> str:
     assert schema.spacing
     found, trained = schema.spacing.describe_gap(gap), schema.spacing.describe()
     return (

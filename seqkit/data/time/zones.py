@@ -40,14 +40,14 @@ def in_zone(times: pl.Series, zone: str) -> pl.Series:
     return times.cast(pl.Datetime("us", zone))
 
 
-def second_pass(times: pl.Series) -> pl.Series:
+def second_occurrence(times: pl.Series) -> pl.Series:
     """Move ambiguous times, in the hour that the clocks repeat, to their second occurrence."""
     return wall_clock(times).dt.replace_time_zone(zone_of(times), ambiguous="latest").cast(times.dtype)
 
 
-def with_repeated_hour(frame: pl.DataFrame, ids: list[str], time: str) -> pl.DataFrame:
+def resolve_repeated_hour(frame: pl.DataFrame, ids: list[str], time: str) -> pl.DataFrame:
     """Move each id's second row at an ambiguous local time an hour on, as the clocks have gone back."""
-    later = second_pass(frame[time])
+    later = second_occurrence(frame[time])
     rows = (later != frame[time]).arg_true()
     rows = rows.filter(~frame[rows].select(pl.struct(*ids, time).is_first_distinct()).to_series())
     return frame.with_columns(frame[time].clone().scatter(rows, later.gather(rows))) if len(rows) else frame

@@ -15,7 +15,7 @@ SAMPLED_EXAMPLES = 1000
 _NUMERIC = "biuf"  # NumPy's kinds: booleans, integers, unsigned integers and floats
 
 
-def table_of(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
+def array_to_table(x: NDArray[Any], y: NDArray[Any] | None, source: str) -> Table:
     """Makes a table of inputs of [examples, steps, features], [examples, steps] or [steps], and targets."""
     if y is None and x.dtype.kind in "US" and x.ndim == 1 and x.size:
         return Table(target_column(x, source).alias("text").to_frame(), source)
@@ -77,10 +77,10 @@ def _describe(shape: tuple[int, ...]) -> str:
 
 def sequence_column(sequences: Sequence[NDArray[Any]]) -> pl.Series:
     """Converts (steps, features) arrays of any lengths to `List(Array(Float32 or Float64, features))`."""
-    return cut_into_sequences(downcast(np.concatenate(sequences)), np.array([len(one) for one in sequences]))
+    return split_sequences(downcast(np.concatenate(sequences)), np.array([len(one) for one in sequences]))
 
 
-def cut_into_sequences(values: NDArray[Any], lengths: NDArray[Any]) -> pl.Series:
+def split_sequences(values: NDArray[Any], lengths: NDArray[Any]) -> pl.Series:
     """Builds a `sequence_column` from concatenated (steps, features) and each sequence's length."""
     steps = pl.Series("x", np.ascontiguousarray(values))
     if lengths.min() == lengths.max() > 0:  # which takes no copy
@@ -93,7 +93,7 @@ def cut_into_sequences(values: NDArray[Any], lengths: NDArray[Any]) -> pl.Series
     return pl.concat([empty, filled]).gather(np.cumsum(lengths > 0) * (lengths > 0))
 
 
-def narrowed_column(column: pl.Series, dtype_for: Callable[[type[pl.DataType]], pl.DataType]) -> pl.Series:
+def downcast_column(column: pl.Series, dtype_for: Callable[[type[pl.DataType]], pl.DataType]) -> pl.Series:
     """Casts sequences to `dtype_for(Float32)`, or to `dtype_for(Float64)` if their numbers need it."""
     sample = column.gather_every(len(column) // SAMPLED_EXAMPLES + 1).cast(dtype_for(pl.Float64))
     steps = sample.explode(empty_as_null=False, keep_nulls=False).to_numpy()

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.io.matlab import matfile_version
 
 from seqkit.errors import counted, quoted
-from seqkit.formats.arrays.conversion import sequence_column, table_of, target_column
+from seqkit.formats.arrays.conversion import array_to_table, sequence_column, target_column
 from seqkit.formats.arrays.variables import find_name, input_name, label_name
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, refuse_corrupt
@@ -41,7 +41,7 @@ def read(file: File, options: ReadOptions) -> Table:
         if y is not None and x.ndim > 1 and len(x) != len(y) == x.shape[-1]:
             note(f"{quoted(name)} has its examples on its last axis, as its labels show.", file.name)
             x = np.moveaxis(x, -1, 0)
-        inputs = table_of(x, None, file.name).frame.to_series()
+        inputs = array_to_table(x, None, file.name).frame.to_series()
     if y is None:
         return Table(inputs.to_frame(), file.name)
     if y.ndim == 2 and len(y) != len(inputs) == y.shape[1]:

@@ -13,7 +13,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from seqkit.errors import UserError
-from seqkit.formats.arrays.conversion import check_inputs, table_of
+from seqkit.formats.arrays.conversion import array_to_table, check_inputs
 from seqkit.formats.file import File
 from seqkit.formats.guards import check_size, refuse_corrupt
 from seqkit.formats.precision import float_type
@@ -30,7 +30,7 @@ def read(file: File, options: ReadOptions) -> Table:
             return _on_disk_table(file.path, file.name)
         with file.path.open("rb") if file.path else io.BytesIO(file.data) as stream:
             array = read_array(stream, file, "the array")
-    return table_of(array, None, file.name)
+    return array_to_table(array, None, file.name)
 
 
 def read_array(stream: IO[bytes], file: File, name: str) -> NDArray[Any]:

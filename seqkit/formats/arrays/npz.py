@@ -7,7 +7,7 @@ from zipfile import ZipFile
 from numpy.typing import NDArray
 
 from seqkit.errors import quoted
-from seqkit.formats.arrays.conversion import table_of
+from seqkit.formats.arrays.conversion import array_to_table
 from seqkit.formats.arrays.npy import read_array
 from seqkit.formats.arrays.variables import input_name, label_name
 from seqkit.formats.file import File
@@ -22,7 +22,7 @@ def read(file: File, options: ReadOptions) -> Table:
         x = input_name(file, names)
         y = label_name(x, names)
         inputs, targets = _read_member(file, archive, x), _read_member(file, archive, y) if y else None
-    return table_of(inputs, targets, file.name)
+    return array_to_table(inputs, targets, file.name)
 
 
 def _read_member(file: File, archive: ZipFile, name: str) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from seqkit.formats.conll import conllu
 from seqkit.formats.conll.reader import modal_width, split_cells
-from seqkit.formats.csv.column_types import folded
+from seqkit.formats.csv.column_types import normalize_name
 from seqkit.formats.csv.number_formats import is_number
 from seqkit.formats.file import File
 from seqkit.formats.table import ReadOptions
@@ -45,7 +45,9 @@ def detect_reader(file: File, options: ReadOptions) -> str:
     consistent = len(regular) >= 0.75 * len(filled) > 0  # a stray line is for the reader to name
     numbered = sum(is_number(cells[0]) for cells in regular) > len(regular) / 2
     header = re.split(r"[,;|\t ]" if consistent and len(lines) > 1 else r"[,;|\t]", lines[0])
-    known_names = len({folded(cell.strip('"')) for cell in header} & set(map(folded, options.as_text)))
+    known_names = len(
+        {normalize_name(cell.strip('"')) for cell in header} & set(map(normalize_name, options.as_text))
+    )
     if known_names > has_breaks:
         return "csv.reader"
     if consistent and numbered and width == conllu.WIDTH and "\t" in lines[-1]:

@@ -27,7 +27,7 @@ def column_names(header: Iterable[object], source: str, line: int | None = None)
     return names
 
 
-def folded(name: str) -> str:
+def normalize_name(name: str) -> str:
     """Normalises a name for matching, by ignoring case, spaces and underscores."""
     return re.sub(r"[\s_]", "", name).casefold()
 
@@ -39,8 +39,10 @@ def convert_numbers(
 
     NaN becomes null. `fallback` is the decimal mark for ambiguous cells.
     """
-    text_names = set(map(folded, as_text))
-    texts = [text for text in cells if text.dtype == pl.String and folded(text.name) not in text_names]
+    text_names = set(map(normalize_name, as_text))
+    texts = [
+        text for text in cells if text.dtype == pl.String and normalize_name(text.name) not in text_names
+    ]
     floats = [values for values in cells if values.dtype.is_float()]
     found, mark = number_formats.parse_columns(texts, decimal, source, bool(floats), fallback)
     found |= {values.name: values.fill_nan(None) for values in floats if values.is_nan().any()}

@@ -8,7 +8,7 @@ from itertools import islice
 
 from seqkit.errors import counted, listed
 from seqkit.formats.csv import header_footer
-from seqkit.formats.csv.column_types import column_names, folded
+from seqkit.formats.csv.column_types import column_names, normalize_name
 from seqkit.formats.csv.number_formats import is_number, is_word
 from seqkit.formats.csv.records import SPACES, UNIT, Record, column, numeric_columns, records
 from seqkit.formats.file import File
@@ -62,7 +62,9 @@ def sniff(file: File, options: ReadOptions) -> Dialect | None:
     known = stated or options.columns or file.extension in _TABLE_EXTENSIONS
     if not known and not _is_table(table, separator, options):
         return None
-    if options.columns and not set(map(folded, first.filled)) <= set(map(folded, options.columns)):
+    if options.columns and not set(map(normalize_name, first.filled)) <= set(
+        map(normalize_name, options.columns)
+    ):
         greedy = _is_last_greedy(file, table, separator, options)
         names = column_names(options.columns, file.name)
         names += _trailing_names(names, [] if greedy else table)
@@ -101,16 +103,20 @@ def _detect_separator(sample: bytes, file: File, options: ReadOptions) -> str:
     candidates = {mark: rows for mark in SEPARATORS if (rows := _nonblank_rows(sample, mark, mark != "\t"))}
     if not candidates or not any(len(row.cells) > 1 for rows in candidates.values() for row in rows):
         return ","
-    names = set(map(folded, options.columns))
+    names = set(map(normalize_name, options.columns))
     for mark, rows in candidates.items():
-        if set(map(folded, rows[0].cells)) <= names:
+        if set(map(normalize_name, rows[0].cells)) <= names:
             return mark if len(rows[0].cells) > 1 else _fallback_separator(candidates)
     if len(names) > 1:
         fits = {mark: _column_fit(rows, len(names)) for mark, rows in candidates.items()}
         if any(fit[0] for fit in fits.values()):
             return max(fits, key=fits.__getitem__)
     lines = [row.cells[0] for row in _nonblank_rows(sample, UNIT, quotes=True)]
-    if len(lines) > 1 and lines[0] in options.as_text and folded(lines[0]) not in folded("".join(lines[1:3])):
+    if (
+        len(lines) > 1
+        and lines[0] in options.as_text
+        and normalize_name(lines[0]) not in normalize_name("".join(lines[1:3]))
+    ):
         return UNIT  # the name of a single column of text, and no title above a header
     if len(lines) > 1 and is_word(lines[0]) and not re.search("[,;|\t]", lines[0]):
         marked = [line for line in lines[1:] if is_number(line) and not re.search(r"\s", line)]
@@ -196,7 +202,10 @@ def _is_last_greedy(file: File, rows: list[Record], separator: str, options: Rea
 
 def _is_table(rows: list[Record], separator: str, options: ReadOptions) -> bool:
     """Whether a file with an unknown extension is a table. Plain text has commas too, but irregularly."""
-    if set(map(folded, rows[0].cells)) & set(map(folded, options.as_text)) or options.layout == "wide":
+    if (
+        set(map(normalize_name, rows[0].cells)) & set(map(normalize_name, options.as_text))
+        or options.layout == "wide"
+    ):
         return True
     width = _modal_width(rows)
     alike = [row for row in rows if len(row.cells) == width]

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from seqkit.formats.csv.column_types import folded
+from seqkit.formats.csv.column_types import normalize_name
 from seqkit.formats.csv.number_formats import is_number, is_word
 from seqkit.formats.csv.records import Record, column, numeric_columns
 
@@ -13,7 +13,7 @@ _MAX_TITLES = 50
 _MIN_RISING = 6  # so many numbers rise by chance in one row of 720
 
 
-def names_a_total(name: str) -> bool:
+def is_total_name(name: str) -> bool:
     return bool(re.fullmatch(_TOTAL, name.strip(), re.IGNORECASE))
 
 
@@ -36,9 +36,9 @@ def title_count(rows: list[Record], width: int) -> int:
 
 def rows_above_header(rows: list[Record], expected: frozenset[str]) -> int:
     """Counts the sparse rows above one that names an expected column, which works without numbers too."""
-    names = set(map(folded, expected))
+    names = set(map(normalize_name, expected))
     for count, row in enumerate(rows[:_MAX_TITLES]):
-        if names & set(map(folded, row.filled)):
+        if names & set(map(normalize_name, row.filled)):
             return count if all(len(title.filled) < len(row.filled) for title in rows[:count]) else 0
     return 0
 
@@ -51,7 +51,7 @@ def heads_numbers(row: Record, numeric: list[int]) -> bool:
 
 def is_header(first: Record, body: list[Record], expected: frozenset[str]) -> bool:
     """Whether the first row is a header, which it is unless it looks like the rows below it."""
-    if set(map(folded, first.filled)) & set(map(folded, expected)):
+    if set(map(normalize_name, first.filled)) & set(map(normalize_name, expected)):
         return True
     body = [row for row in body if row.cells != first.cells]
     if not body:

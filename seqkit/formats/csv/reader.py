@@ -13,7 +13,7 @@ from seqkit.formats import plain_text
 from seqkit.formats.arrays.conversion import sequence_column
 from seqkit.formats.csv import number_formats
 from seqkit.formats.csv.body import Body
-from seqkit.formats.csv.column_types import convert_numbers, folded, strip_cells
+from seqkit.formats.csv.column_types import convert_numbers, normalize_name, strip_cells
 from seqkit.formats.csv.dialect import sniff
 from seqkit.formats.file import File
 from seqkit.formats.found import decimal_marks
@@ -134,7 +134,7 @@ def _infer_types(
 ) -> tuple[dict[str, pl.DataType], dict[str, str]]:
     """Returns the types of the sample's plain numeric columns, and each one's word for a missing value."""
     dialect = body.dialect
-    text_names = {"id", *map(folded, options.as_text)}  # "id" identifies the examples by default
+    text_names = {"id", *map(normalize_name, options.as_text)}  # "id" identifies the examples by default
     rows = [row.cells for row in dialect.body if len(row.cells) == len(dialect.names)]
     types: dict[str, pl.DataType] = {}
     missing = {}
@@ -142,7 +142,7 @@ def _infer_types(
         words = {cell for cell in cells if cell.lower() in number_formats.MISSING}
         present = pl.Series([cell for cell in cells if cell not in words], dtype=pl.String)
         values = number_formats.parse_plain(present)
-        if values is None or folded(name) in text_names or len(words - {""}) > 1:
+        if values is None or normalize_name(name) in text_names or len(words - {""}) > 1:
             continue
         # If the decimal mark is ambiguous, only the whole column can tell whether 1.234 is a fraction.
         has_decimal_point = any("." in cell and len(cell.rpartition(".")[2]) != 3 for cell in cells)

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from seqkit.data.leakage.anomaly_labels import KNOWN
+from seqkit.data.leakage.anomaly_labels import ANOMALY_LABELS
 from seqkit.data.rows import POSITION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, quoted
-from seqkit.tasks.scores import Scores, defined, f1_gain, less_of, poolable
+from seqkit.tasks.scores import Scores, defined, f1_gain, loss_gain, poolable
 
 LABEL_VALUES = {
     **dict.fromkeys(["0", "0.0", "false", "no", "normal"], False),
@@ -18,7 +18,7 @@ LABEL_VALUES = {
 
 def known_anomalies(rows: Rows, schema: Schema) -> pl.Series:
     """Returns whether each row is a known anomaly, or null where it has no label."""
-    names = [name for name in (*schema.targets, KNOWN) if name in rows.frame.columns]
+    names = [name for name in (*schema.targets, ANOMALY_LABELS) if name in rows.frame.columns]
     if not names:
         return pl.repeat(None, len(rows), dtype=pl.Boolean, eager=True)
     words = rows.frame.select(pl.coalesce(names)).to_series()
@@ -51,4 +51,4 @@ def score_alarms(flagged: Array, errors: Array, known: pl.Series, *, blocks: Arr
         return Scores(metrics, "f1", f1_gain(hits, alarms.astype(int) + actual), blocks)
     remark = "No scored step is a known anomaly, so the verdict is on the error of the expected values."
     remarks = [remark] if labelled.any() else []
-    return Scores(metrics, "mae", less_of(np.nansum(errors, axis=1)), blocks, remarks=remarks)
+    return Scores(metrics, "mae", loss_gain(np.nansum(errors, axis=1)), blocks, remarks=remarks)

@@ -35,14 +35,14 @@ from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.plots import plot_anomalies
-from seqkit.tasks.inference import Graph, in_batches
+from seqkit.tasks.inference import Graph, predict_in_batches
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut, part_of
 from seqkit.tasks.plots.kinds import Chart, Plot
-from seqkit.tasks.prediction_table import ends_in_order, in_file_order, in_row_order, joined
+from seqkit.tasks.prediction_table import in_file_order, in_row_order, joined, prediction_rows
 from seqkit.tasks.predictors import NetworkPredictor, Predictor
 from seqkit.tasks.protocols import Lookback, OptionalLabels, PlotsPredictions
-from seqkit.tasks.scores import Scores, runs_of
+from seqkit.tasks.scores import Scores, contiguous_blocks
 
 MAX_HORIZON = 48
 MAX_PLOTTED = 10_000  # steps
@@ -138,7 +138,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         return defaults.default_training(recipe, windows, self.seasons, len(self.least_spread), grows=False)
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
-        return NetworkPredictor(graph, partial(in_batches, reduce=lambda outputs, _: outputs[..., 0]))
+        return NetworkPredictor(graph, partial(predict_in_batches, reduce=lambda outputs, _: outputs[..., 0]))
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return [RidgeAlarm.fit(self.epoch_sample(train))]
@@ -155,7 +155,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         assert isinstance(examples, Steps)
         scores, errors = self._scores(model, examples)
         known = known_anomalies(rows, self.schema)[examples.rows]
-        blocks = runs_of(rows.sequence[examples.rows], 2 * self.horizon)
+        blocks = contiguous_blocks(rows.sequence[examples.rows], 2 * self.horizon)
         return score_alarms(scores > THRESHOLD, errors, known, blocks=blocks)
 
     def same_metric(self, some: Examples, examples: Examples, rows: Rows) -> bool:
@@ -187,7 +187,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         return self._predictions(model, steps, rows, threshold, [])
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        return self.examples(rows)[0][ends_in_order(rows, every_row=True)]
+        return self.examples(rows)[0][prediction_rows(rows, every_row=True)]
 
     def lookback(self) -> Lookback:
         """Sizes the forecast cache. A stream's state is float32, so each float64 forecast takes two slots."""

@@ -8,7 +8,7 @@ import polars as pl
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.spans import Array
 from seqkit.errors import quoted
-from seqkit.tasks.scores import Gain, Scores, defined, less_of, poolable
+from seqkit.tasks.scores import Gain, Scores, defined, loss_gain, poolable
 
 MAX_CONFUSION_LABELS = 100
 MAX_THRESHOLDS = 1000
@@ -32,7 +32,7 @@ def score_labels(
     predicted, truth = (Vocabulary(entries=labels).encode(one) - 1 for one in (predicted_labels, true_labels))
     metrics = {"accuracy": defined(np.mean(predicted == truth)), "macro_f1": macro_f1(predicted, truth)}
     metric, gain = (
-        ("macro_f1", _f1_gain(predicted, truth)) if rare else ("accuracy", less_of(predicted != truth))
+        ("macro_f1", _f1_gain(predicted, truth)) if rare else ("accuracy", loss_gain(predicted != truth))
     )
     if len(labels) == 2:
         from sklearn.metrics import average_precision_score, roc_auc_score  # most of a second

@@ -25,7 +25,7 @@ from seqkit.tasks.classification.metrics import macro_f1, score_labels, threshol
 from seqkit.tasks.classification.plots import confident_mistakes, confusion, label_counts
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.heads import Labels
-from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, refuse_case_variants, respelled
+from seqkit.tasks.label_spellings import ignore_case_mode, refuse_case_variants, respelled, unify_spellings
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.per_sequence.base import PerSequence, independent_blocks
@@ -82,8 +82,8 @@ class Classification(PerSequence, PlotsPredictions):
         schema, rows = dataset.schema, dataset.rows
         target = only_target(cls.name, schema)
         column = rows.target(target, schema).filter((rows.part == TRAIN) & (schema.every_row | rows.last))
-        ignore_case = case_rule(recipe.data)
-        column = in_usual_spellings(column, ignore_case)
+        ignore_case = ignore_case_mode(recipe.data)
+        column = unify_spellings(column, ignore_case)
         seen = column.drop_nulls().alias("label").value_counts()
         seen = seen.sort(pl.col("label").cast(pl.Float64, strict=False), "label", nulls_last=True)
         if ignore_case == "words":

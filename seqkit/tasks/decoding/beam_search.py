@@ -5,7 +5,7 @@ import numpy as np
 from seqkit.data.batches import by_length
 from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.spans import INPUTS, Array, Arrays, Examples
-from seqkit.tasks.inference import Graph, memory_of, next_state, side_by_side
+from seqkit.tasks.inference import Graph, decoder_memory, next_state, run_in_parallel
 
 ROWS_CHUNK = 192  # inputs × beams
 FRAMES_CHUNK = 16_384
@@ -16,13 +16,15 @@ def translate(graph: Graph, examples: Examples, limits: Array, boundary: int, be
     texts, decoder = np.empty(len(examples), object), graph.decoder
 
     def fill(rows: Array) -> None:
-        memory = memory_of(graph(examples[rows].padded()))
+        memory = decoder_memory(graph(examples[rows].padded()))
         for row, tokens in zip(rows, _search(decoder, memory, limits[rows], boundary, beam), strict=True):
             texts[row] = tokens
 
     size = max(ROWS_CHUNK // beam, 1)
     batches = by_length(examples.main.lengths, FRAMES_CHUNK)
-    side_by_side(fill, (part for batch in batches for part in np.array_split(batch, -(-len(batch) // size))))
+    run_in_parallel(
+        fill, (part for batch in batches for part in np.array_split(batch, -(-len(batch) // size)))
+    )
     return texts
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.numeric import StepEncoder, fine_movement_in, skewed
+from seqkit.data.encoders.numeric import StepEncoder, fine_step_size_in, skewed
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
-from seqkit.data.time.calendar import cycles_in
+from seqkit.data.time.calendar import calendar_cycles
 from seqkit.data.time.seasonality import find_seasons
 from seqkit.errors import UserError
 from seqkit.recipe.keys import Recipe
@@ -49,7 +49,7 @@ def default_adapter(recipe: Recipe, dataset: Dataset, channels: int, log: list[s
         "adapter",
         scaling="window",
         log=log,
-        calendar=[] if times is None else cycles_in(times, recipe.data.window),
+        calendar=[] if times is None else calendar_cycles(times, recipe.data.window),
         shared_channels=channels > 1,
     )
     if recipe.adapter.calendar and times is None:
@@ -74,7 +74,7 @@ def log_columns(series: list[Array], training: Rows, schema: Schema) -> list[str
     targets = [
         name
         for at, name in enumerate(schema.targets)
-        if is_multiplicative([one[:, at] for one in series]) and not fine_movement_in(training, name)
+        if is_multiplicative([one[:, at] for one in series]) and not fine_step_size_in(training, name)
     ]
     return targets + skewed(training, schema)
 

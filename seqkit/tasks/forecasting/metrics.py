@@ -7,7 +7,7 @@ import numpy as np
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.predictors import Predictor
-from seqkit.tasks.scores import Scores, defined, less_of, poolable, runs_of
+from seqkit.tasks.scores import Scores, contiguous_blocks, defined, loss_gain, poolable
 
 VALUES_CHUNK = 250_000
 COPYING_RATIO = 0.4  # forecasts this near the last value, as a share of its error, add nothing to it
@@ -34,7 +34,7 @@ def score_forecasts(
             sums[index] += np.nansum(values, axis=0)
             counts[index] += np.count_nonzero(values == values, axis=0)
         losses[batch] = np.nansum(measured[0], axis=(1, 2))
-    blocks = runs_of(rows.sequence[origins], horizon)
+    blocks = contiguous_blocks(rows.sequence[origins], horizon)
     return _score_totals([(sums, counts, naive_error, distance)], losses, names=names, blocks=blocks)
 
 
@@ -52,7 +52,7 @@ def _score_totals(folds: list[tuple[Any, ...]], losses: Array, *, names: list[st
         "The forecasts merely repeat the last value, so on a plot they look good and are one step late. "
         f"Repeating it has an MAE of {details['naive_mae']:.4g}."
     )
-    return Scores(_means(sums, counts), "mae", less_of(losses), blocks, details, [remark] if copies else [])
+    return Scores(_means(sums, counts), "mae", loss_gain(losses), blocks, details, [remark] if copies else [])
 
 
 def _pointwise(outputs: Array, truth: Array, mase_scales: Array) -> list[Array]:

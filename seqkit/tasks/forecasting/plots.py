@@ -8,9 +8,17 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.tasks.heads import INTERVAL
-from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, as_axis, axis_of, part_of, series_name, thinned
+from seqkit.tasks.plots.held_out import (
+    MAX_POINTS,
+    HeldOut,
+    as_axis,
+    axis_of,
+    downsampled,
+    part_of,
+    series_name,
+)
 from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines, Marks, Plot, Stretch
-from seqkit.tasks.prediction_table import ends_in_order
+from seqkit.tasks.prediction_table import prediction_rows
 
 MAX_CHARTS = 4
 MAX_FORECASTS = 3  # on one chart, end to end
@@ -36,7 +44,7 @@ def plot_held_out_forecasts(held: HeldOut, schema: Schema, horizon: int) -> list
         if horizon == 1:
             ahead, outputs = ahead.T, outputs.transpose(1, 0, 2)
         lines = [
-            thinned("true", x, rows.frame[name][steps].to_numpy(), muted=True),
+            downsampled("true", x, rows.frame[name][steps].to_numpy(), muted=True),
             *map(_forecast_line, ahead, outputs),
         ]
         reach = "one step" if horizon == 1 else f"up to {horizon:,} steps"
@@ -58,13 +66,14 @@ def plot_error_by_step(held: HeldOut, horizon: int, channels: int) -> Plot:
         values = [float(error[0]) for error in errors.values()]
         return Bars("Error one step ahead", "mean absolute error", list(errors), values, caption)
     lines = [
-        thinned(name, np.arange(1, horizon + 1), error, name == "baseline") for name, error in errors.items()
+        downsampled(name, np.arange(1, horizon + 1), error, name == "baseline")
+        for name, error in errors.items()
     ]
     return Lines("Error by step ahead", "steps ahead", "mean absolute error", lines, caption=caption)
 
 
 def plot_forecasts(schema: Schema, predictions: pl.DataFrame, rows: Rows, horizon: int) -> list[Chart]:
-    ends = ends_in_order(rows, every_row=False)
+    ends = prediction_rows(rows, every_row=False)
     plots: list[Chart] = []
     for one, channel, left_out in _charts(schema, np.arange(len(ends))[:MAX_CHARTS], len(ends), MAX_CHARTS):
         end, name = ends[one], list(schema.targets)[channel]
@@ -72,7 +81,7 @@ def plot_forecasts(schema: Schema, predictions: pl.DataFrame, rows: Rows, horizo
         x_label, x = axis_of(schema, rows, steps) if schema.spacing else ("step", steps - end)
         ahead, *columns = predictions.slice(one * horizon, horizon).get_columns()[len(schema.id) :]
         outputs = np.column_stack(columns[3 * channel :][:3])
-        history = thinned("history", x, rows.frame[name][steps].to_numpy(), muted=True)
+        history = downsampled("history", x, rows.frame[name][steps].to_numpy(), muted=True)
         title = f"Forecast of {name}{series_name(schema, rows, int(end))}"
         lines = [history, _forecast_line(as_axis(ahead), outputs)]
         plots.append(Lines(title, x_label, name, lines, caption=f"{SHADED} {left_out}".strip()))
@@ -115,11 +124,11 @@ def plot_anomalies(
             y = frame[name].cast(pl.Float64).to_numpy()
             marks = _flag_marks(x, y, alarm)
             caption = f"{alarm.sum():,} of these {len(alarm):,} steps are flagged."
-            line = thinned(name, x, y, muted=True)
+            line = downsampled(name, x, y, muted=True)
             plots.append(Lines(f"Anomalies in {name}{where}", x_label, name, [line], marks, caption, shaded))
         marks = _flag_marks(x, scores[own], alarm)
         left_out = part_of(len(chosen), len(series), "series", "Shown are") if one == chosen[-1] else ""
-        line = thinned("score", x, scores[own])
+        line = downsampled("score", x, scores[own])
         plots.append(Lines(f"Anomaly score{where}", x_label, "score", [line], marks, left_out, shaded))
     return plots
 

@@ -15,9 +15,9 @@ from seqkit.data.layouts.series import TimeSeries
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import INPUTS, Array, Examples, Spans
-from seqkit.data.time.horizon import Horizon, windows_at, with_forecasts
+from seqkit.data.time.horizon import Horizon, append_forecasts, windows_at
 from seqkit.errors import UserError, counted, listed
-from seqkit.notes import collecting, note
+from seqkit.notes import collect_notes, note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.bounds import Bounds, without_offsets
@@ -31,7 +31,7 @@ from seqkit.tasks.heads import INTERVAL, Quantiles
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Chart, Plot
-from seqkit.tasks.prediction_table import ends_in_order, joined
+from seqkit.tasks.prediction_table import joined, prediction_rows
 from seqkit.tasks.predictors import FunctionPredictor, Predictor
 from seqkit.tasks.protocols import Lookback, PlotsPredictions, PredictsFromHistory
 from seqkit.tasks.scores import Scores
@@ -144,7 +144,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         return rows.sharing(list(self.schema.targets), examples.targets.values)
 
     def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
-        ends = rows.past.asked if rows.past else ends_in_order(rows, every_row=False)
+        ends = rows.past.asked if rows.past else prediction_rows(rows, every_row=False)
         horizon = Horizon.after(rows, self.schema, ends, self.horizon)
         examples = self._windows(rows, ends, horizon.grid(0))
         if short := len(np.unique(rows.sequence[ends[examples.main.lengths < self.window]])):
@@ -167,7 +167,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         return joined(keys, self._columns(outputs))
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        ends = ends_in_order(rows, every_row=False)
+        ends = prediction_rows(rows, every_row=False)
         return self._windows(rows, ends, Horizon.after(rows, self.schema, ends, self.horizon).grid(0))
 
     def lookback(self) -> Lookback:
@@ -221,8 +221,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         for output in range(outputs.shape[-1]):
             history, path = rows, [outputs[..., output]]  # (origins, horizon, targets)
             for done in range(self.horizon, int(horizon.steps.max()), self.horizon):
-                history = with_forecasts(history, self.schema, horizon.grid(done - self.horizon), path[-1])
-                with collecting():  # what is filled in these rows is not the user's
+                history = append_forecasts(history, self.schema, horizon.grid(done - self.horizon), path[-1])
+                with collect_notes():  # what is filled in these rows is not the user's
                     windows = self._windows(history, np.flatnonzero(history.last), horizon.grid(done))
                 path.append(model(windows)[..., output])
             paths.append(np.concatenate(path, axis=1)[np.arange(len(examples))[:, None], horizon.steps - 1])

@@ -21,15 +21,15 @@ from seqkit.tasks.decoding.sampling import Sampler, sample_tokens
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.generation.baselines import fit_ngram_models
 from seqkit.tasks.generation.defaults import default_adapter, default_training
-from seqkit.tasks.heads import WIDE_VOCABULARY, NextToken
-from seqkit.tasks.inference import STEPS_CHUNK, Graph, in_batches
+from seqkit.tasks.heads import LARGE_VOCABULARY, NextToken
+from seqkit.tasks.inference import STEPS_CHUNK, Graph, predict_in_batches
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot, Texts, shortened
-from seqkit.tasks.prediction_table import ends_in_order
+from seqkit.tasks.prediction_table import prediction_rows
 from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
 from seqkit.tasks.protocols import Explainable, Generative, Plottable
-from seqkit.tasks.scores import Scores, defined, less_of, poolable
+from seqkit.tasks.scores import Scores, defined, loss_gain, poolable
 
 STRIDES_PER_WINDOW = 8
 MAX_PLOTTED_CHARACTERS = 600  # of one text
@@ -63,7 +63,7 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
         assert isinstance(encoder, TextEncoder)
         window, running = recipe.data.window, {} if encoder.framed else {"carry_state": words}
         recipe = fill_section(
-            recipe, "head", tied=words, sampled=encoder.vocabulary.size > WIDE_VOCABULARY, **running
+            recipe, "head", tied=words, sampled=encoder.vocabulary.size > LARGE_VOCABULARY, **running
         )
         return cls(dataset.schema, encoders, window, recipe.head.carry_state), recipe
 
@@ -94,7 +94,7 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         max_steps = min(OUTPUTS_CHUNK // self.encoder.vocabulary.size, STEPS_CHUNK)
-        return NetworkPredictor(graph, partial(in_batches, reduce=_summed_nll, max_steps=max_steps))
+        return NetworkPredictor(graph, partial(predict_in_batches, reduce=_summed_nll, max_steps=max_steps))
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         return _score_texts(model(examples), examples.targets.lengths)
@@ -127,14 +127,14 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
             texts += [encoder.extend(prompt, tokens) for tokens in continuations]
         return pl.DataFrame({"text": texts})
 
-    def tokens_to_write(self, options: PredictOptions) -> int:
+    def tokens_to_generate(self, options: PredictOptions) -> int:
         return max(self._length(options), 1) * (options.samples or 1)
 
     def _length(self, options: PredictOptions) -> int:
         return DEFAULT_LENGTH[self.encoder.tokens] if options.length is None else options.length
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        texts = self.encoder.encode(rows)[ends_in_order(rows, self.schema.every_row)]
+        texts = self.encoder.encode(rows)[prediction_rows(rows, self.schema.every_row)]
         prompts = replace(texts, lengths=texts.lengths - self.encoder.framed)  # their lines have not ended
         return Examples.of(prompts)
 
@@ -165,7 +165,7 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
 def _score_texts(losses: Array, tokens: Array) -> Scores:
     loss = losses.sum() / tokens.sum()
     metrics = {"loss": defined(loss), "perplexity": defined(np.exp(loss))}
-    return Scores(metrics, "loss", less_of(losses), np.arange(len(tokens)))
+    return Scores(metrics, "loss", loss_gain(losses), np.arange(len(tokens)))
 
 
 def _summed_nll(log_probabilities: Array, batch: Examples) -> Array:

@@ -14,7 +14,7 @@ from seqkit.data.encoders.writing_systems import has_spaces
 from seqkit.data.rows import TRAIN
 from seqkit.extras import require_extra
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import fill_defaults, fill_section, no_meaning
+from seqkit.tasks.defaults import fill_defaults, fill_section, inapplicable_key
 from seqkit.tasks.per_sequence.defaults import MANY_EXAMPLES
 
 SAMPLED_FILES = 32
@@ -43,7 +43,7 @@ def default_adapter(
         keys = text_keys(words, len(texts))
         return fill_section(recipe, "adapter", split_punctuation=words, max_vocabulary=30_000, **keys)
     if recipe.data.tokens:
-        raise no_meaning("data.tokens", "inputs that are numbers")
+        raise inapplicable_key("data.tokens", "inputs that are numbers")
     if schema.reads_media:
         return _media_adapter(recipe, dataset, always_lines)
     return fill_section(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
@@ -55,16 +55,16 @@ def _media_adapter(recipe: Recipe, dataset: Dataset, always_lines: bool) -> Reci
     paths = dataset.rows.training.frame[column]
     sample = [Path(path) for path in paths[subsample(len(paths), SAMPLED_FILES)]]
     if medium == "audio":
-        from seqkit.media.audio import rate_of
+        from seqkit.media.audio import read_sample_rate
 
         # Frequency bands that the training files lack would be new to the network.
-        rate = min(SPEECH_RATE, *map(rate_of, sample))
+        rate = min(SPEECH_RATE, *map(read_sample_rate, sample))
         return fill_section(recipe, "adapter", scaling="standard", sample_rate=rate, augment=True)
     keys: dict[str, Any] = {"frames": 16}
     if medium == "image":
-        from seqkit.media.images import size_of
+        from seqkit.media.images import image_size
 
-        wide = np.median([width / height for width, height in map(size_of, sample)]) > LINE_ASPECT
+        wide = np.median([width / height for width, height in map(image_size, sample)]) > LINE_ASPECT
         recipe = fill_defaults(recipe, "adapter", image="line" if always_lines or wide else "photograph")
         keys = {"image": None}
     read_as = recipe.adapter.image if medium == "image" else medium

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from seqkit.data.leakage.duplicates import near_copies
+from seqkit.data.leakage.duplicates import near_duplicates
 from seqkit.data.memmap import StoredSpans
 from seqkit.data.rows import GROUP, POSITION, Rows
 from seqkit.data.schema import Schema
@@ -18,10 +18,10 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.defaults import default_training
-from seqkit.tasks.prediction_table import ends_in_order, joined
+from seqkit.tasks.prediction_table import joined, prediction_rows
 from seqkit.tasks.predictors import Predictor, graph_of
 from seqkit.tasks.protocols import Explainable, Lookback, Plottable, Streamable
-from seqkit.tasks.scores import runs_of
+from seqkit.tasks.scores import contiguous_blocks
 from seqkit.tasks.stateful import carried
 
 
@@ -81,7 +81,7 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
         return self._table(rows, ends, self.predicted_columns(model, Examples.of(inputs)))
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        return Examples.of(self._inputs(rows)[ends_in_order(rows, self.schema.every_row)])
+        return Examples.of(self._inputs(rows)[prediction_rows(rows, self.schema.every_row)])
 
     def lookback(self) -> Lookback | None:
         return Lookback(self.schema.window) if self.schema.window else None
@@ -119,11 +119,11 @@ def independent_blocks(examples: Examples, rows: Rows, schema: Schema) -> Array:
         if complete and frame.n_unique() == subjects.n_unique() < len(origins):
             return _group_ids(subjects)
     if schema.window:
-        return runs_of(rows.sequence[origins], schema.window)
+        return contiguous_blocks(rows.sequence[origins], schema.window)
     if schema.layout == "steps" or isinstance(examples.main, StoredSpans):  # spares a pass over the disk
         return np.arange(len(examples))
     scored = Rows(rows.frame[origins], np.ones(len(origins), bool), rows.source)
-    return _group_ids(pl.DataFrame({"copy": near_copies(scored, schema)}))
+    return _group_ids(pl.DataFrame({"copy": near_duplicates(scored, schema)}))
 
 
 def _group_ids(keys: pl.DataFrame) -> Array:

@@ -83,7 +83,7 @@ def axis_of(schema: Schema, rows: Rows, steps: Array) -> tuple[str, Array]:
     return "step", steps - rows.start[steps] + 1
 
 
-def thinned(name: str, x: Array, y: Array, muted: bool = False) -> Line:
+def downsampled(name: str, x: Array, y: Array, muted: bool = False) -> Line:
     """Downsamples a long line to the minimum and maximum of each bucket, so that no spike is lost."""
     if len(y) <= MAX_POINTS:
         return Line(name, x, y, muted=muted)

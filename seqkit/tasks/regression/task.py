@@ -23,11 +23,11 @@ from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.heads import Limits, Numbers
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.per_sequence.base import PerSequence, independent_blocks
-from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, part_of, thinned
+from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, downsampled, part_of
 from seqkit.tasks.plots.kinds import Chart, Lines, Plot, Scatter
 from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.protocols import PlotsPredictions
-from seqkit.tasks.scores import Scores, defined, less_of, poolable
+from seqkit.tasks.scores import Scores, defined, loss_gain, poolable
 
 MAX_PLOTTED = 4  # targets
 
@@ -121,7 +121,7 @@ class Regression(PerSequence, PlotsPredictions):
     def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
         numbers, columns = np.arange(1, len(predictions) + 1), predictions.get_columns()[-len(self.names) :]
         lines = [
-            thinned(name, numbers, column.to_numpy())
+            downsampled(name, numbers, column.to_numpy())
             for name, column in zip(self.names[:MAX_PLOTTED], columns, strict=False)
         ]
         return [
@@ -156,7 +156,7 @@ def _target_columns(schema: Schema, rows: Rows) -> dict[str, Array]:
 def _score_errors(errors: Array, truth: Array, *, names: list[str], blocks: Array) -> Scores:
     by_target = {name: _metrics(errors[:, [at]], truth[:, [at]]) for at, name in enumerate(names)}
     details = {"by_target": by_target} if len(names) > 1 else {}
-    return Scores(_metrics(errors, truth), "rmse", less_of(np.nansum(errors**2, axis=1)), blocks, details)
+    return Scores(_metrics(errors, truth), "rmse", loss_gain(np.nansum(errors**2, axis=1)), blocks, details)
 
 
 def _metrics(errors: Array, truth: Array) -> dict[str, float | None]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from seqkit.data.encoders.writing_systems import in_unspaced_script, is_chinese
 from seqkit.data.spans import Array
-from seqkit.tasks.scores import Gain, Scores, less_of, poolable
+from seqkit.tasks.scores import Gain, Scores, loss_gain, poolable
 
 BLEU_ORDER = 4  # the longest n-gram
 
@@ -33,7 +33,7 @@ def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]]
         "exact_match": float(exact.mean()),
     }
     if np.median([len(true.split() if words else true) for true in firsts]) < BLEU_ORDER:
-        return Scores(metrics, "exact_match", less_of(~exact), np.arange(len(texts)))
+        return Scores(metrics, "exact_match", loss_gain(~exact), np.arange(len(texts)))
     return Scores(metrics, "bleu", _bleu_gain(statistics), np.arange(len(texts)))
 
 
@@ -50,7 +50,7 @@ def score_transcripts(texts: Sequence[str], references: Sequence[str]) -> Scores
         ]
         edits[metric] = np.array([one.substitutions + one.deletions + one.insertions for one in alignments])
         metrics[metric] = float(edits[metric].sum() / sum(len(one.references[0]) for one in alignments))
-    return Scores(metrics, "cer", less_of(edits["cer"]), np.arange(len(texts)))
+    return Scores(metrics, "cer", loss_gain(edits["cer"]), np.arange(len(texts)))
 
 
 def _bleu(statistics: Array) -> Array:

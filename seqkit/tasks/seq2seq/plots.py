@@ -5,7 +5,7 @@ import numpy as np
 from seqkit.data.encoders.base import Encoder
 from seqkit.data.encoders.text import TextEncoder
 from seqkit.data.spans import INPUTS, Array, Examples
-from seqkit.tasks.inference import memory_of
+from seqkit.tasks.inference import decoder_memory
 from seqkit.tasks.plots.held_out import HeldOut, cell, part_of
 from seqkit.tasks.plots.kinds import Matrix, Plot, Texts
 from seqkit.tasks.seq2seq.metrics import score_transcripts
@@ -51,7 +51,7 @@ def plot_attention(
     plots: list[Plot] = []
     for at in order[:MAX_MAPS]:
         feed, tokens = sample[at : at + 1].padded(), predicted[at][:MAX_OUTPUT_TOKENS]
-        memory = memory_of(held.graph(feed))
+        memory = decoder_memory(held.graph(feed))
         prefix, [frames] = np.array([[target.boundary, *tokens[:-1]]], np.int32), memory["lengths"]
         weights = held.attention({INPUTS: prefix} | memory)["outputs"][0, :, :frames]  # (tokens, frames)
         columns, x_label = [], "frame of the input"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqkit.data.batches import subsample
-from seqkit.data.encoders.affixes import BEGINNINGS, ENDINGS
+from seqkit.data.encoders.affixes import PREFIX_LENGTHS, SUFFIX_LENGTHS
 from seqkit.data.encoders.vocabulary import UNKNOWN
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.baselines.base import Baseline, find
@@ -15,7 +15,7 @@ from seqkit.tasks.baselines.linear import MAX_EXAMPLES
 from seqkit.tasks.baselines.solvers import fit_classes
 
 WORD, SHAPE = 0, 1  # indices among a word's pieces
-LAST_2, LAST_3 = (2 + len(BEGINNINGS) + ENDINGS.index(size) for size in (2, 3))
+LAST_2, LAST_3 = (2 + len(PREFIX_LENGTHS) + SUFFIX_LENGTHS.index(size) for size in (2, 3))
 FEATURES = ((SHAPE, SHAPE), (SHAPE, LAST_2), (SHAPE, LAST_3), (WORD, WORD), (SHAPE, WORD))  # general first
 BACKOFF_WEIGHT = 0.5  # the more general features together weigh less than one occurrence
 MAX_WORDS, MAX_WEIGHTS = 300_000, 10_000_000  # of a linear model on spellings

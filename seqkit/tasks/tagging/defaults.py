@@ -7,7 +7,7 @@ from seqkit.data.encoders.numeric import MAX_CATEGORIES, skewed
 from seqkit.data.encoders.writing_systems import are_characters
 from seqkit.data.rows import TRAIN
 from seqkit.errors import UserError, quoted
-from seqkit.formats.csv.column_types import folded
+from seqkit.formats.csv.column_types import normalize_name
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.defaults import (
     Schedule,
@@ -15,7 +15,7 @@ from seqkit.tasks.defaults import (
     default_schedule,
     fill_defaults,
     fill_section,
-    no_meaning,
+    inapplicable_key,
 )
 
 LAYERS = {
@@ -44,16 +44,16 @@ def default_adapter(recipe: Recipe, dataset: Dataset) -> Recipe:
         recipe = fill_defaults(recipe, "data", tokens="characters" if are_characters(tokens) else "words")
         return fill_section(recipe, "adapter", spelling=recipe.data.tokens == "words", **TEXT_KEYS)
     if recipe.data.tokens:
-        raise no_meaning("data.tokens", "inputs that are not one column of words")
+        raise inapplicable_key("data.tokens", "inputs that are not one column of words")
     _check_categories(dataset)
     return fill_section(recipe, "adapter", scaling="standard", log=skewed(rows.training, schema))
 
 
 def _check_categories(dataset: Dataset) -> None:
     """Refuses a column of words beside other inputs, which as a category would lose most of its values."""
-    declared = set(map(folded, dataset.keys.categories))
+    declared = set(map(normalize_name, dataset.keys.categories))
     for name, kind in dataset.schema.inputs.items():
-        if kind != "category" or folded(name) in declared:
+        if kind != "category" or normalize_name(name) in declared:
             continue
         if (count := dataset.rows.training.frame[name].n_unique()) > MAX_CATEGORIES:
             raise UserError(

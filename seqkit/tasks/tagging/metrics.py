@@ -7,7 +7,7 @@ import polars as pl
 
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.spans import Array
-from seqkit.tasks.scores import Scores, defined, f1_gain, less_of, poolable
+from seqkit.tasks.scores import Scores, defined, f1_gain, loss_gain, poolable
 from seqkit.tasks.tagging.entities import Scheme
 
 
@@ -22,7 +22,7 @@ def score_steps(
     if not entities:
         hits = truth[predicted == truth]
         details["by_label"] = _rates_by_name(labels, hits, predicted[known], truth[known])
-        return Scores(metrics, "accuracy", less_of(known & (predicted != truth)), blocks, details)
+        return Scores(metrics, "accuracy", loss_gain(known & (predicted != truth)), blocks, details)
     scheme = Scheme.of(labels)
     hits, found, true = _match_entities(scheme, predicted, truth, first)
     kinds = [codes[codes > 0] % len(scheme.kinds) for codes in (true[hits], found, true)]

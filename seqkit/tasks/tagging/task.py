@@ -23,12 +23,12 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.classification.plots import label_counts
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.heads import StepLabels
-from seqkit.tasks.inference import ENOUGH_STEPS, STEPS_CHUNK, Graph, at_each_step, side_by_side
-from seqkit.tasks.label_spellings import case_rule, in_usual_spellings, respelled
+from seqkit.tasks.inference import IDEAL_STEPS, STEPS_CHUNK, Graph, predict_steps, run_in_parallel
+from seqkit.tasks.label_spellings import ignore_case_mode, respelled, unify_spellings
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Chart, Plot
-from seqkit.tasks.prediction_table import ends_in_order, in_file_order, joined, label_column
+from seqkit.tasks.prediction_table import in_file_order, joined, label_column, prediction_rows
 from seqkit.tasks.predictors import NetworkPredictor, Predictor, graph_of
 from seqkit.tasks.protocols import Explainable, PlotsPredictions, Plottable, Streamable
 from seqkit.tasks.scores import Scores
@@ -61,8 +61,8 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, training = dataset.schema, dataset.rows.training
-        ignore_case = case_rule(recipe.data)
-        tags = in_usual_spellings(training.frame[only_target(cls.name, schema)], ignore_case)
+        ignore_case = ignore_case_mode(recipe.data)
+        tags = unify_spellings(training.frame[only_target(cls.name, schema)], ignore_case)
         _check_labels(tags, training.source)
         labels = _sorted_labels(tags)
         entities = follows_scheme(labels, Vocabulary(entries=labels).encode(tags) - 1, training.first)
@@ -128,7 +128,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
 
         def run(graph: Graph, examples: Examples) -> Array:
             scores = np.empty((examples.main.lengths.sum(), len(self.labels)), np.float32)
-            return self._penalise(at_each_step(graph, examples, scores))
+            return self._penalise(predict_steps(graph, examples, scores))
 
         return NetworkPredictor(graph, run)
 
@@ -170,11 +170,11 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
             batch = examples[indices]
             tags[batch.targets.steps()] = self._decode(model(batch), batch)
 
-        side_by_side(fill, by_length(inputs.lengths, STEPS_CHUNK, ENOUGH_STEPS))
+        run_in_parallel(fill, by_length(inputs.lengths, STEPS_CHUNK, IDEAL_STEPS))
         return self._predictions(rows, np.arange(len(rows)), tags, [])
 
     def prediction_inputs(self, rows: Rows) -> Examples:
-        return Examples.of(self.encoder.encode(rows)[ends_in_order(rows, every_row=False)])
+        return Examples.of(self.encoder.encode(rows)[prediction_rows(rows, every_row=False)])
 
     def lookback(self) -> None:
         if self.entities:
@@ -198,7 +198,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
             return np.asarray(scores.argmax(axis=1))
         scheme = Scheme.of(self.labels)
         spans, tags = Spans.packed(scores, examples.main.lengths), np.empty(len(scores), np.int64)
-        for rows in by_length(spans.lengths, STEPS_CHUNK, 4 * ENOUGH_STEPS):
+        for rows in by_length(spans.lengths, STEPS_CHUNK, 4 * IDEAL_STEPS):
             batch = spans[rows]
             tags[batch.steps()] = batch.unpadded(scheme.viterbi(batch.padded(), batch.lengths))
         return tags

@@ -18,7 +18,7 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.decoding.ctc import frames_needed, greedy_decode
 from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.heads import Aligned, Blueprint
-from seqkit.tasks.inference import Graph, in_batches
+from seqkit.tasks.inference import Graph, predict_in_batches
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot
@@ -68,7 +68,7 @@ class Transcription(Seq2Seq):
     def before_training(self, blueprint: Blueprint, train: Examples, rows: Rows) -> Self:
         frames = train.main.lengths
         for layer in blueprint.chain:
-            frames = -(-frames // layer.shortens)
+            frames = -(-frames // layer.downsampling_factor)
         needed = frames_needed(train.targets)
         if not len(long := np.flatnonzero(needed > frames)):
             return self
@@ -88,7 +88,7 @@ class Transcription(Seq2Seq):
         return [*fit_text_baselines(train, train.targets, None), TypicalText(np.zeros(0, np.int32))]
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
-        return NetworkPredictor(graph, partial(in_batches, reduce=greedy_decode))
+        return NetworkPredictor(graph, partial(predict_in_batches, reduce=greedy_decode))
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         assert examples.origins is not None

@@ -18,7 +18,7 @@ from seqkit.recipe.notation import parse_chain
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.decoding.beam_search import translate
 from seqkit.tasks.defaults import fill_section
-from seqkit.tasks.heads import WIDE_VOCABULARY, Blueprint, Decoded, NextToken
+from seqkit.tasks.heads import LARGE_VOCABULARY, Blueprint, Decoded, NextToken
 from seqkit.tasks.inference import Graph
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
@@ -50,7 +50,7 @@ class Translation(Seq2Seq):
         recipe = default_adapter(recipe, dataset, text_adapter_defaults)
         encoders = dataset.fit_encoders(recipe)
         target, recipe = cls.fit_target(recipe, dataset, framed=True)
-        wide = target.vocabulary.size > WIDE_VOCABULARY
+        wide = target.vocabulary.size > LARGE_VOCABULARY
         recipe = fill_section(recipe, "head", tied=True, sampled=wide, smoothing=0.1, beam=5)
         return cls(dataset.schema, encoders, target, recipe.head.beam, stretch=0.0, longest=0), recipe
 

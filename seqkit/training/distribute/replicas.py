@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from seqkit.data.spans import Array
 from seqkit.network.model import Network
-from seqkit.training.distribute.strategy import Team
+from seqkit.training.distribute.strategy import Strategy
 
 SEED_OFFSET = 100_003  # so that each device draws its own dropout masks
 
@@ -15,8 +15,8 @@ SEED_OFFSET = 100_003  # so that each device draws its own dropout masks
 class Replicas:
     """The given network, and a copy with the same weights on each further device."""
 
-    def __init__(self, network: Network, strategy: Team | None = None) -> None:
-        self.strategy = strategy or Team()
+    def __init__(self, network: Network, strategy: Strategy | None = None) -> None:
+        self.strategy = strategy or Strategy()
         first, *others = self.strategy.devices
         self.first, self.by_rank = network, {first: network}
         for rank in others:

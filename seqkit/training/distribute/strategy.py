@@ -16,7 +16,7 @@ from seqkit.training.distribute.cluster import read_cluster
 CONNECTION_ERRORS = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
 
 
-class Team:
+class Strategy:
     """The strategy for a single device, and the base of the others."""
 
     size = 1
@@ -32,11 +32,11 @@ class Team:
         """Returns each tensor's sum over all devices (an all-reduce). Call it inside `run`."""
         return tensors
 
-    def chiefs(self, value: float) -> float:
+    def broadcast(self, value: float) -> float:
         """Returns the chief's value on every machine. All must call this together."""
         return value
 
-    def chiefs_bytes(self, content: bytes) -> bytes:
+    def broadcast_bytes(self, content: bytes) -> bytes:
         return content
 
     def count(self, condition: bool) -> int:
@@ -44,12 +44,12 @@ class Team:
         return int(condition)
 
     @contextmanager
-    def together(self) -> Iterator[None]:
+    def detecting_lost_workers(self) -> Iterator[None]:
         """Turns the loss of another machine into a plain error."""
         yield
 
 
-class MultiDevice(Team):
+class MultiDevice(Strategy):
     """Data parallelism on one machine, with a copy of the network in plain variables on each device.
 
     Mirrored variables would do too, but would tie Keras's saving and the ONNX export to the strategy.
@@ -82,11 +82,11 @@ class MultiWorker(MultiDevice):
             super().__init__(tf.distribute.MultiWorkerMirroredStrategy())
         self.is_chief = is_chief
 
-    def chiefs(self, value: float) -> float:
+    def broadcast(self, value: float) -> float:
         return float(self._sum_over_machines(np.array([value * self.is_chief], np.float64))[0])
 
-    def chiefs_bytes(self, content: bytes) -> bytes:
-        size = int(self.chiefs(len(content)))
+    def broadcast_bytes(self, content: bytes) -> bytes:
+        size = int(self.broadcast(len(content)))
         padded = (content if self.is_chief else b"").ljust(size // 8 * 8 + 8, b"\0")
         return bytes(self._sum_over_machines(np.frombuffer(padded, np.int64)))[:size]
 
@@ -94,7 +94,7 @@ class MultiWorker(MultiDevice):
         return int(self._sum_over_machines(np.array([condition], np.int64))[0])
 
     @contextmanager
-    def together(self) -> Iterator[None]:
+    def detecting_lost_workers(self) -> Iterator[None]:
         try:
             yield
         except CONNECTION_ERRORS as error:
@@ -122,9 +122,9 @@ def _default_sigint() -> Iterator[None]:
 
 
 @cache
-def whole_team() -> Team:
+def default_strategy() -> Strategy:
     """Spans every GPU and every machine in `TF_CONFIG`. With those, call it before TensorFlow computes."""
     if (cluster := read_cluster()).size > 1:
         return MultiWorker(cluster.is_chief)
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-    return MultiDevice(tf.distribute.MirroredStrategy(devices)) if len(devices) > 1 else Team()
+    return MultiDevice(tf.distribute.MirroredStrategy(devices)) if len(devices) > 1 else Strategy()

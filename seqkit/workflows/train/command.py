@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seqkit.errors import UserError
-from seqkit.files import naming
-from seqkit.notes import collecting
+from seqkit.files import errors_with_path
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import RecipeFile, load_recipe
 from seqkit.runs import folder
 from seqkit.runs.bootstrap import save_draws
@@ -17,7 +17,7 @@ from seqkit.runs.folder import RunFolder
 from seqkit.runs.paths import Destination
 from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.training.distribute.cluster import read_cluster
-from seqkit.training.progress import Progress, Watcher
+from seqkit.training.progress import Progress, TrainingCallback
 from seqkit.workflows.tensorflow_setup import using_tensorflow
 from seqkit.workflows.train.fit import fit, refit, trainer_for
 from seqkit.workflows.train.identity import Identity, identity_of
@@ -33,28 +33,28 @@ from seqkit.workflows.train.save import save_learned, save_model, seal, write_re
 from seqkit.workflows.train.score import predict_held_out, score_held_out
 
 if TYPE_CHECKING:
-    from seqkit.training.distribute.strategy import Team
+    from seqkit.training.distribute.strategy import Strategy
 
 
 def train(
     source: RecipeSource,
     out: Path | None,
     overrides: Sequence[str],
-    watch: Watcher,
+    watch: TrainingCallback,
     verbose: bool,
     start: Path | RunFolder | None,
     resume: bool,
     log: MessageCallback,
 ) -> RunFolder | None:
     """In distributed training, only the chief writes and returns a run."""
-    with collecting() as notes, ExitStack() as stack:
+    with collect_notes() as notes, ExitStack() as stack:
         recipe_file, cluster = load_recipe(source, overrides), read_cluster()
         destination = Destination.choose(recipe_file.path, out)
         strategy = None
         if cluster.size > 1:  # they connect first, so that an error on one machine reaches the others
             log(f"Waiting for all {cluster.size} machines of TF_CONFIG.")
             strategy = _start_strategy(stack, verbose)
-        with recipe_file.locating(), strategy.together() if strategy else nullcontext():
+        with recipe_file.locating_errors(), strategy.detecting_lost_workers() if strategy else nullcontext():
             if cluster.is_chief and not resume:
                 destination.refuse_if_taken()
             start = RunFolder.open(start) if isinstance(start, Path) else start
@@ -65,7 +65,7 @@ def train(
             finished = already_finished(destination, identity) if resume and cluster.is_chief else None
             if strategy:
                 _check_same_identity(strategy, identity)
-            if strategy.chiefs(bool(finished)) if strategy else finished:
+            if strategy.broadcast(bool(finished)) if strategy else finished:
                 log("This training has already finished.")
                 return finished
             if not cluster.is_chief:
@@ -85,16 +85,16 @@ def train(
                 return RunFolder.open(destination.publish(work.draft))
 
 
-def _start_strategy(stack: ExitStack, verbose: bool) -> "Team":
+def _start_strategy(stack: ExitStack, verbose: bool) -> "Strategy":
     """TensorFlow stays in use until `stack` closes."""
     stack.enter_context(using_tensorflow(verbose))
-    from seqkit.training.distribute.strategy import whole_team
+    from seqkit.training.distribute.strategy import default_strategy
 
-    return whole_team()
+    return default_strategy()
 
 
-def _check_same_identity(strategy: "Team", identity: Identity) -> None:
-    chiefs = Identity(**json.loads(strategy.chiefs_bytes(json.dumps(asdict(identity)).encode())))
+def _check_same_identity(strategy: "Strategy", identity: Identity) -> None:
+    chiefs = Identity(**json.loads(strategy.broadcast_bytes(json.dumps(asdict(identity)).encode())))
     changes = identity.changes_since(chiefs)
     if strategy.count(bool(changes)):
         problem = f"Against the chief's, {changes}" if changes else "See the other machines' messages"
@@ -104,21 +104,21 @@ def _check_same_identity(strategy: "Team", identity: Identity) -> None:
 def train_into(
     work: UnfinishedRun,
     prepared: Prepared,
-    watch: Watcher,
+    watch: TrainingCallback,
     recipe_file: RecipeFile,
     notes: list[str],
-    strategy: "Team | None" = None,
+    strategy: "Strategy | None" = None,
 ) -> None:
     """Fits, refits, scores and saves into the draft of `work`. Use it inside `using_tensorflow`."""
     from seqkit.training.diagnostics import explaining_out_of_memory
-    from seqkit.training.tensorboard import Board
+    from seqkit.training.tensorboard import TensorBoardLogger
 
     def watch_both(progress: Progress) -> None:
         if board:
-            board.catch_up(progress.history)
+            board.log_epochs(progress.history)
         watch(progress)
 
-    board = Board(work.draft / "tensorboard") if prepared.recipe.train.tensorboard else None
+    board = TensorBoardLogger(work.draft / "tensorboard") if prepared.recipe.train.tensorboard else None
     with explaining_out_of_memory(prepared.recipe), closing(board) if board else nullcontext():
         trainer = trainer_for(prepared, watch_both, strategy, work.path)
         fitted = fit(prepared, trainer)
@@ -129,10 +129,10 @@ def train_into(
         result = scored.result
         result["before_last_fit"] = shipped is not fitted
         if board:
-            board.catch_up(shipped.history)
+            board.log_epochs(shipped.history)
             board.write(result["split"], result["metrics"])
             board.write("baseline", result["baseline"]["metrics"])
-        with naming(work.draft):
+        with errors_with_path(work.draft):
             save_model(work.draft, prepared, shipped, network)
             predict_held_out(prepared, fitted).write_parquet(work.draft / folder.HELD_OUT)
             if not result["learned"]:

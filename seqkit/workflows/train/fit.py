@@ -14,14 +14,14 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.evaluation import BestBaseline
 from seqkit.tasks.predictors import CachedPredictor, FunctionPredictor, Predictor
-from seqkit.training.progress import Epoch, Watcher
+from seqkit.training.progress import Epoch, TrainingCallback
 from seqkit.workflows.tensorflow_setup import release_memory
 from seqkit.workflows.train.fine_tune import copy_weights
 from seqkit.workflows.train.prepare import Prepared
 
 if TYPE_CHECKING:
     from seqkit.network.model import Network
-    from seqkit.training.distribute.strategy import Team
+    from seqkit.training.distribute.strategy import Strategy
     from seqkit.training.loop import Trainer
 
 
@@ -57,7 +57,10 @@ class Fitted:
 
 
 def trainer_for(
-    prepared: Prepared, watch: Watcher, strategy: "Team | None" = None, checkpoints: Path | None = None
+    prepared: Prepared,
+    watch: TrainingCallback,
+    strategy: "Strategy | None" = None,
+    checkpoints: Path | None = None,
 ) -> "Trainer":
     from seqkit.network.model import Network
     from seqkit.training import devices
@@ -111,7 +114,7 @@ def fit(prepared: Prepared, trainer: "Trainer") -> Fitted:
         "from": str(prepared.start.path) if prepared.start else None,
         "device": devices.kind(),
         "devices": trainer.strategy.size,
-        "paths": [{"layer": str(layer), "path": devices.path_of(layer, cudnn)} for layer in recurrent],
+        "paths": [{"layer": str(layer), "path": devices.execution_path(layer, cudnn)} for layer in recurrent],
         "epochs": epochs,
         "kept_epoch": kept_epoch,
         "stopped": stopped,

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from seqkit.data.columns import MEDIA, Kind
-from seqkit.data.encoders.registry import files_of
-from seqkit.data.fingerprints import of_column, of_precise_columns
+from seqkit.data.encoders.registry import encoder_files
+from seqkit.data.fingerprints import hash_float64_columns, of_column
 from seqkit.data.rows import PART, PART_NAMES
 from seqkit.errors import quoted
 from seqkit.formats.table import ON_DISK
@@ -58,7 +58,7 @@ def identity_of(prepared: Prepared) -> Identity:
     if media := [name for name, kind in prepared.task.schema.inputs.items() if kind in MEDIA]:
         paths = [path for name in media for path in prepared.rows.frame[name].unique(maintain_order=True)]
         sources["data.train#media"] = "a media file", _files_digest(paths)  # a table only names them
-    if files := files_of(prepared.task.encoders):
+    if files := encoder_files(prepared.task.encoders):
         sources["adapter.backbone"] = "the backbone", hashlib.sha256(b"".join(files.values())).hexdigest()
     if prepared.start:
         sources["--from"] = prepared.start.path.name, prepared.start.manifest["sha256"][KERAS_MODEL]
@@ -85,7 +85,7 @@ def _rows_digest(prepared: Prepared) -> str:
         for name, kind in (kinds | schema.targets | schema.inputs).items()
         if frame[name].dtype != ON_DISK
     ]
-    digests += of_precise_columns(frame.select(list(schema.targets | schema.inputs))).items()
+    digests += hash_float64_columns(frame.select(list(schema.targets | schema.inputs))).items()
     return hashlib.sha256(json.dumps(digests).encode()).hexdigest()
 
 

@@ -15,12 +15,12 @@ from seqkit.data.loading.checksums import Digests, source_digests
 from seqkit.data.rows import PART, PART_NAMES, TEST, TRAIN, VALIDATION, Rows
 from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.layers import Recurrent, flattened
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import Task
-from seqkit.tasks.defaults import refuse_others
+from seqkit.tasks.defaults import refuse_inapplicable
 from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.tasks.protocols import Forecasts
 from seqkit.tasks.registry import task_named
@@ -67,7 +67,7 @@ class Prepared:
         for layer in flattened(self.blueprint.chain):
             if isinstance(layer, Recurrent):
                 break
-            steps = math.ceil(steps / layer.shortens)
+            steps = math.ceil(steps / layer.downsampling_factor)
         decoded = isinstance(self.blueprint.head, Decoded)
         return max(steps, *(int(part.targets.lengths.max()) * decoded for part in parts))
 
@@ -84,7 +84,7 @@ class Prepared:
 
     def _examples_up_to(self, part: int) -> Examples:
         frame = self.rows.frame.with_columns(pl.col(PART).replace(range(part + 1), TRAIN))
-        with collecting():  # all that can be noted about these rows has been
+        with collect_notes():  # all that can be noted about these rows has been
             examples, part_of = self.task.examples(replace(self.rows, frame=frame))
         return examples[part_of == TRAIN].compact().sharing(self.parts[TRAIN])
 
@@ -92,7 +92,7 @@ class Prepared:
 def load(recipe: Recipe) -> Dataset:
     """Loads the recipe's data, without splitting it."""
     kind = task_named(recipe.task)
-    refuse_others(recipe.data, "data", COMMON_KEYS | kind.data_keys, kind.name)
+    refuse_inapplicable(recipe.data, "data", COMMON_KEYS | kind.data_keys, kind.name)
     return load_unsplit(recipe.data, kind.task_layout)
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from seqkit.data.encoders.registry import files_of
+from seqkit.data.encoders.registry import encoder_files
 from seqkit.data.leakage.learned import Fingerprinter
 from seqkit.data.rows import TEST
 from seqkit.formats.writers import write
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import RecipeFile, dump_recipe
 from seqkit.runs import folder
 from seqkit.runs.graph import OnnxGraph
@@ -42,7 +42,7 @@ def save_model(draft: Path, prepared: Prepared, fitted: Fitted, network: "Networ
     verify(model, raw_graph, prepared.tuning_examples, graph.offsets)
     model.save(draft / folder.KERAS_MODEL)
     graphs = {f"{name}.onnx": content for name, content in graph.graphs.items()}
-    for name, content in (graphs | files_of(task.encoders)).items():
+    for name, content in (graphs | encoder_files(task.encoders)).items():
         (draft / name).write_bytes(content)
     (draft / folder.RECIPE).write_text(dump_recipe(prepared.recipe), encoding="utf-8")
     save_baseline(fitted.baseline, draft / folder.BASELINE)
@@ -114,5 +114,5 @@ def _plots(prepared: Prepared, fitted: Fitted, scores: Result) -> list[Plot]:
     attention = OnnxGraph({"model": fitted.attention}) if fitted.attention else None
     examples = prepared.parts[prepared.scored_part]
     held = HeldOut(examples, prepared.rows, fitted.graph, fitted.network, fitted.baseline, scores, attention)
-    with collecting():  # all that can be noted about these rows has been
+    with collect_notes():  # all that can be noted about these rows has been
         return fitted.task.held_out_plots(held)

@@ -4,7 +4,7 @@ import polars as pl
 
 from seqkit.data.batches import subsample
 from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
-from seqkit.notes import collecting, note
+from seqkit.notes import collect_notes, note
 from seqkit.tasks.evaluation import Scored, score
 from seqkit.workflows.tensorflow_setup import release_memory
 from seqkit.workflows.train.diagnostics import copies_of_target, overfitted, still_improving
@@ -34,7 +34,7 @@ def score_held_out(prepared: Prepared, fitted: Fitted) -> Scored:
 def predict_held_out(prepared: Prepared, fitted: Fitted) -> pl.DataFrame:
     """Returns each prediction beside its target, for a sample of the examples if all would be too large."""
     task, rows, examples = fitted.task, prepared.rows, prepared.parts[prepared.scored_part]
-    with collecting():  # all that can be noted about these rows has been
+    with collect_notes():  # all that can be noted about these rows has been
         longest = examples[examples.targets.lengths.argmax(axis=0, keepdims=True)]
         size = task.predictions_with_targets(fitted.network, longest, rows).estimated_size()
         size *= (examples.targets.lengths.mean() + 1) / (longest.targets.lengths[0] + 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seqkit.data.dataset import Dataset
-from seqkit.data.leakage.duplicates import near_copies
+from seqkit.data.leakage.duplicates import near_duplicates
 from seqkit.data.leakage.learned import Fingerprinter, copied
 from seqkit.data.rows import GROUP, PART_NAMES, TEST, TRAIN, VALIDATION
 from seqkit.data.spans import Array, Examples
@@ -66,7 +66,7 @@ def _find_duplicates(parts: list[Examples], part: int, dataset: Dataset) -> Arra
     if is_cut and (schema.windowed or schema.task_layout.plain_text or by_group):
         return np.zeros(len(examples), bool)  # the split has kept copies together
     if examples.origins is not None and not schema.windowed:  # with all rows at hand, rounding shows too
-        copies = near_copies(rows, schema)[rows.sequence]
+        copies = near_duplicates(rows, schema)[rows.sequence]
         return copied(copies[examples.origins], np.concatenate([copies[one.origins] for one in parts[:part]]))
     fingerprinter = Fingerprinter(rows, schema)
     return fingerprinter.learned(examples, fingerprinter.of(parts[:part]))

@@ -75,7 +75,7 @@ def test_the_dialect_of_format_1_becomes_one_record(schema_of):
     old = schema.model_dump() | old
     _join_dialect(old)
     assert Schema.model_validate(old).dialect == schema.dialect
-    assert schema.stated_options().skip_rows == 1
+    assert schema.recipe_read_options().skip_rows == 1
 
 
 def test_another_decimal_mark_is_read_in_a_file_and_refused_in_a_stream(schema_of, later):

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from seqkit.data.time.calendar import WIDTHS, calendar_features, cycles_in
+from seqkit.data.time.calendar import WIDTHS, calendar_cycles, calendar_features
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ from seqkit.data.time.calendar import WIDTHS, calendar_features, cycles_in
 def test_a_cycle_counts_if_the_times_step_through_it_and_go_round_often(end, every, cycles):
     between = pl.datetime_range if isinstance(end, datetime) else pl.date_range
     times = between(type(end)(2020, 1, 1), end, every, eager=True)
-    assert cycles_in(times) == cycles
+    assert calendar_cycles(times) == cycles
     assert calendar_features(times, cycles).shape == (len(times), sum(WIDTHS[cycle] for cycle in cycles))
 
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from seqkit.data.time.parse import TimeFormat, holds_dates
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 
 @pytest.fixture(autouse=True)
 def notes():
-    with collecting() as notes:
+    with collect_notes() as notes:
         yield notes
 
 

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import polars as pl
 import pytest
 
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.train.prepare import prepare
 
@@ -14,7 +14,7 @@ def notes_on(days, least=1, **keys):
     """`days` has each shop's days with a sale."""
     rows = [(shop, date(2024, 1, 1) + timedelta(day), least + day % 4) for shop in days for day in days[shop]]
     data = {"train": pl.DataFrame(rows, ["shop", "day", "units"], orient="row"), "id": "shop", **keys}
-    with collecting() as notes:
+    with collect_notes() as notes:
         prepare(load_recipe({"task": "forecasting", "data": data}).recipe)
     return " ".join(notes)
 

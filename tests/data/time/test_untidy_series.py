@@ -11,12 +11,12 @@ import pytest
 from seqkit.autodetect.guess import Hints
 from seqkit.autodetect.task import guess
 from seqkit.data.dataset import load_dataset, read_rows
-from seqkit.data.fingerprints import of_precise_columns
+from seqkit.data.fingerprints import hash_float64_columns
 from seqkit.data.time.horizon import Horizon
 from seqkit.errors import UserError
 from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.keys import Data
 from seqkit.tasks.bounds import Bounds
 from seqkit.tasks.forecasting.task import Forecasting
@@ -56,7 +56,7 @@ def test_opening_hours_are_found_under_stamps_that_are_seconds_off(earliest, lat
 
 def test_a_zone_that_is_guessed_from_utc_times_is_named():
     times = [datetime(2024, d.month, d.day, tzinfo=ZoneInfo("Europe/Berlin")).astimezone(UTC) for d in DAYS]
-    with collecting() as notes:
+    with collect_notes() as notes:
         loaded(written({"time": times, "y": NOISE[:366]}))
     assert any("Europe/Berlin" in one and "data.timezone" in one for one in notes)
 
@@ -138,7 +138,9 @@ def test_a_gap_among_further_periods_of_a_wide_table_is_refused(spell):
 def test_a_small_edit_on_a_level_of_billions_changes_the_fingerprint():
     meter = 2e9 + NOISE.cumsum()
     edited = meter + (np.arange(len(meter)) == 5)
-    before, after = (of_precise_columns(pl.DataFrame({"meter": one, "y": NOISE})) for one in (meter, edited))
+    before, after = (
+        hash_float64_columns(pl.DataFrame({"meter": one, "y": NOISE})) for one in (meter, edited)
+    )
     assert list(before) == ["meter"]
     assert before != after
 
@@ -182,7 +184,7 @@ def test_holidays_and_carries_are_no_gaps_in_a_wide_table(names):
 
 
 def test_a_second_date_column_gets_one_note():
-    with collecting() as notes:
+    with collect_notes() as notes:
         loaded(written({"date": DAYS[:300], "loaded": DAYS[2:302], "y": NOISE[:300]}))
     assert sum('"loaded"' in one for one in notes) == 1
 

@@ -5,7 +5,7 @@ import pytest
 from seqkit.errors import UserError
 from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 matio = pytest.importorskip("matio")  # Linux on Arm has none
 
@@ -37,7 +37,7 @@ def test_the_axis_that_varies_is_the_steps(saved, x):
 
 
 def test_matrices_of_one_shape_say_how_they_were_read(saved):
-    with collecting() as notes:
+    with collect_notes() as notes:
         assert saved(X=cells(LONG.T, LONG.T))["x"] == [LONG.tolist()] * 2
     assert "3 steps of 2 features" in notes[0]
 

@@ -7,7 +7,7 @@ from seqkit.errors import UserError
 from seqkit.formats.csv import reader as csv_reader
 from seqkit.formats.file import File
 from seqkit.formats.table import ReadOptions
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.notes.SeqkitWarning")
 
@@ -50,7 +50,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text, extension):
     ],
 )
 def test_what_surrounds_a_table_is_left_out_and_reported(text, said):
-    with collecting() as notes:
+    with collect_notes() as notes:
         table = read(text)
     assert table.frame.to_dict(as_series=False) == ROWS
     assert said in notes[0]

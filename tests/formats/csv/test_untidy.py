@@ -7,7 +7,7 @@ from seqkit.data import columns
 from seqkit.errors import UserError
 from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.notes.SeqkitWarning")
 
@@ -78,7 +78,7 @@ def test_a_title_above_text_is_told_by_the_expected_names(saved, title):
     ],
 )
 def test_money_and_percentages_are_numbers(saved, cells, values):
-    with collecting() as notes:
+    with collect_notes() as notes:
         assert saved(prices(cells)).frame["price"].to_list() == values
     assert "as plain numbers" in notes[0]
 

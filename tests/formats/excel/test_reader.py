@@ -8,7 +8,7 @@ from seqkit.errors import UserError
 from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
 from seqkit.formats.writers import write
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 ROWS = [["day", "id", "units"], [date(2024, 1, 2), "007", 1.25e-12], [date(2024, 1, 3), "010", "2.5"]]
 CLEAN = {"day": ["2024-01-02", "2024-01-03"], "id": ["007", "010"], "units": [1.25e-12, 2.5]}
@@ -22,7 +22,7 @@ def saved(tmp_path):
                 sheet = book.add_worksheet(name)
                 for place, row in enumerate(rows):
                     sheet.write_row(place, 1, row)
-        with collecting() as notes:
+        with collect_notes() as notes:
             return read(tmp_path / f"a.xlsx{part}", ReadOptions()), notes
 
     return save_and_read

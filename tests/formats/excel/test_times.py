@@ -5,7 +5,7 @@ from xlsxwriter import Workbook
 
 from seqkit.formats.registry import read
 from seqkit.formats.table import ReadOptions
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 
 NEW_YEAR = 45_292  # 2024-01-01, as Excel counts days
 
@@ -18,7 +18,7 @@ def cells(tmp_path):
             sheet.write_column(1, 1, ["n", *range(len(days))])
             sheet.write(1, 3, "cell")
             sheet.write_column(2, 3, days, book.add_format({"num_format": number_format}))
-        with collecting():
+        with collect_notes():
             return read(tmp_path / "a.xlsx", ReadOptions()).frame["cell"].to_list()
 
     return save_and_read

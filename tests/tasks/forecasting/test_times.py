@@ -12,7 +12,7 @@ from seqkit.data.dataset import load_dataset, read_rows
 from seqkit.data.layouts.labelled import LabelledExamples
 from seqkit.data.layouts.series import TimeSeries
 from seqkit.errors import UserError
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.options import PredictOptions
@@ -24,7 +24,7 @@ SMALL = {"layers": "gru(4)", "train": {"epochs": 15, "learning_rate": 0.02, "bat
 
 @pytest.fixture(autouse=True)
 def notes():
-    with collecting() as said:
+    with collect_notes() as said:
         yield said
 
 

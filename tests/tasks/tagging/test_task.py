@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import seqkit
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.workflows.train.prepare import prepare
 
@@ -82,7 +82,7 @@ def test_conllu_reads_the_word_alone(tmp_path):
 
 def test_iob1_is_read_as_bio(tmp_path):
     (tmp_path / "a.iob").write_text("Ada I-PER\nKing I-PER\nBo B-PER\nin O\nRome I-LOC\n\n" * 9)
-    with collecting() as notes:
+    with collect_notes() as notes:
         found = prepared(train=tmp_path / "a.iob")
     tags = [found.task.labels[code] for code in found.parts[0].targets.padded()[0]]
     assert tags == ["B-PER", "I-PER", "B-PER", "O", "B-LOC"]

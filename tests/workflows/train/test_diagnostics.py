@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from seqkit.data.fingerprints import of_spans
+from seqkit.data.fingerprints import hash_spans
 from seqkit.data.spans import Spans
 from seqkit.recipe.loading import load_recipe
 from seqkit.training.progress import Epoch
@@ -126,7 +126,7 @@ def test_spans_have_the_same_number_exactly_if_they_hold_the_same():
     values = random.integers(2, size=(300, 2)).astype(np.float32)
     spans = Spans(values, random.integers(290, size=400), random.integers(5, size=400))
     held = [values[at : at + size].tobytes() for at, size in zip(spans.starts, spans.lengths, strict=True)]
-    numbers = of_spans(spans[:100], spans[100:]).tolist()
+    numbers = hash_spans(spans[:100], spans[100:]).tolist()
     assert len(set(zip(numbers, held, strict=True))) == len(set(held)) == len(set(numbers))
 
 

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 import tensorflow as tf
 
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.training import devices, gpu_warnings
 from seqkit.training.train_step import Steps
@@ -118,7 +118,7 @@ def test_cudnn_gets_no_more_steps_than_it_takes(cli, monkeypatch, tmp_path, step
         np.savez(tmp_path / name, x=random.normal(size=shape), y=random.normal(size=shape[0]))
     data = {"train": "train.npz", "validation": "validation.npz", "test": 0}
     recipe.write_text(json.dumps({"task": "regression", "data": data, "layers": f"{layers} → dense"}))
-    with collecting():
+    with collect_notes():
         trainer = trainer_for(prepare(load_recipe(recipe).recipe), print)
     assert (
         "CudnnRNN" in str(trainer.validate.compiled.get_concrete_function().graph.as_graph_def())

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import seqkit
-from seqkit.notes import collecting
+from seqkit.notes import collect_notes
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.paths import Destination
 from seqkit.runs.unfinished import UnfinishedRun
@@ -26,7 +26,7 @@ def stop_after(number):
     return on_epoch
 
 
-def files_of(folder):
+def encoder_files(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir() if file.suffix == ".onnx"}
 
 
@@ -50,7 +50,7 @@ def test_every_task_resumes_to_the_run_of_an_unbroken_training(task, trained, to
         train(problem.recipe, on_epoch=stop_after(2))
     resumed, unbroken = train(problem.recipe, resume=True, on_epoch=epochs.append), trained(task)[0]
     assert epochs[0].number == 3
-    assert files_of(resumed.path) == files_of(unbroken.path)
+    assert encoder_files(resumed.path) == encoder_files(unbroken.path)
     assert resumed.history.drop("seconds").equals(unbroken.history.drop("seconds"))
     assert resumed.evaluate() | {"run": ""} == unbroken.evaluate() | {"run": ""}
     assert list(resumed.path.parent.glob("*/")) == [resumed.path]
@@ -69,7 +69,7 @@ def test_a_carried_state_and_a_sampled_output_resume_too(train, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(keys, tmp_path / "resumed", on_epoch=stop_after(1))
     resumed = train(keys, tmp_path / "resumed", resume=True)
-    assert files_of(resumed.path) == files_of(train(keys, tmp_path / "unbroken").path)
+    assert encoder_files(resumed.path) == encoder_files(train(keys, tmp_path / "unbroken").path)
 
 
 def test_resuming_again_shows_the_finished_run(recipe, cli):
@@ -157,13 +157,13 @@ def test_a_full_disk_costs_no_earlier_work(recipe, cli, trained, monkeypatch, fa
     assert outcome.status == 1 and "--resume" in outcome.err
     assert ".unfinished" in outcome.err.splitlines()[-1] and "No space left" in outcome.err
     assert cli("train", recipe, "--resume").err.splitlines()[1].startswith(next_line)
-    assert files_of(seqkit.load(recipe).path) == files_of(trained("regression")[0].path)
+    assert encoder_files(seqkit.load(recipe).path) == encoder_files(trained("regression")[0].path)
 
 
 def test_other_labels_times_and_transcripts_are_other_data(tmp_path):
     def identity(**data):
         keys = {"task": data.pop("task"), "data": data}
-        with collecting():
+        with collect_notes():
             return identity_of(prepare(load_recipe(keys).recipe)).digest
 
     def labelled(labels):

@@ -13,7 +13,7 @@ UTF_16 = "utf-16"
 MIN_UTF_8_SHARE = 0.25  # of the runs of non-ASCII bytes; in other encodings, few are UTF-8 by chance
 
 
-def encoding_of(data: bytes, otherwise: str | None = None) -> str:
+def detect_encoding(data: bytes, otherwise: str | None = None) -> str:
     """Returns UTF-8 or UTF-16 if the bytes show it, else `otherwise`, else chardetng's guess."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return UTF_16
