@@ -26,9 +26,9 @@ def evaluate(run: RunPath, file: DataPath = None, output: Output = None, as_json
     folder = RunFolder.open(run)
     check_output(folder, file, output)
     evaluation = evaluate(folder, file, with_predictions=output is not None)
-    if evaluation.answers is not None:
+    if evaluation.predictions is not None:
         with console.printing_notes():
-            console.write_predictions(evaluation.answers, output)
+            console.write_predictions(evaluation.predictions, output)
     console.print_scores(evaluation.result, as_json)
 
 

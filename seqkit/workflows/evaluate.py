@@ -18,7 +18,7 @@ from seqkit.tasks.protocols import OptionalLabels, PredictsFromHistory
 @dataclass(frozen=True)
 class Evaluation:
     result: Result
-    answers: pl.DataFrame | None  # each prediction beside its target
+    predictions: pl.DataFrame | None  # each prediction beside its target
 
 
 def evaluate(run: RunFolder, data: object, with_predictions: bool) -> Evaluation:

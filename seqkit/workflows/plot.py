@@ -39,8 +39,7 @@ def predict_and_plot(
 def check_plot(run: RunFolder, data: object, plot: Path) -> None:
     check_plot_path(plot)
     refuse_overwriting(plot, run, data)
-    if (
-        run.task.schema.reads_media and plot.exists() and not is_seqkit_plot(plot)
-    ):  # a run does not list its images
-        problem = "this plot was not drawn by seqkit, so it may be an input, which is never overwritten."
+    # A run does not list its images.
+    if run.task.schema.reads_media and plot.exists() and not is_seqkit_plot(plot):
+        problem = "this image was not drawn by seqkit, so it may be an input, which is never overwritten."
         raise UserError(f"{problem} Choose another name.", str(plot))
