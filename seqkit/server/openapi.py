@@ -69,7 +69,10 @@ def _content(run: RunFolder) -> tuple[Json, Json]:
     with collect_notes():
         predictions = predict(run, pl.DataFrame(rows, infer_schema_length=None), None, PredictOptions())
     predictions = iso_times(predictions.head(PREDICTIONS_SHOWN))
-    inputs = {name: CELL_SCHEMAS[kind] for name, kind in _input_columns(run.task.schema).items()}
+    inputs = {
+        name: CELL_SCHEMAS.get(kind, CELL_SCHEMAS["text"])
+        for name, kind in _input_columns(run.task.schema).items()
+    }
     outputs = {
         name: {"type": [JSON_TYPES[kind], "null"]} for name, kind in predictions.schema.to_python().items()
     }

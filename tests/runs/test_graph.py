@@ -13,7 +13,7 @@ def test_forecasts_of_many_series_are_made_in_bounded_batches(train, tmp_path, m
     keys = {"task": "forecasting", "data": {"train": rows, "window": 8}, "layers": "rnn(2) → dense"}
     run = RunFolder.open(train(keys | {"train": {"epochs": 1}}, tmp_path / "run").path)
     whole, sizes, run_session = (
-        evaluate(run, rows, with_predictions=True).answers,
+        evaluate(run, rows, with_predictions=True).predictions,
         [],
         run.graph.session.run,
     )
@@ -24,5 +24,5 @@ def test_forecasts_of_many_series_are_made_in_bounded_batches(train, tmp_path, m
 
     monkeypatch.setattr(graph, "MAX_SERIES_STEPS", 250)
     monkeypatch.setattr(run.graph.session, "run", counting)
-    assert_frame_equal(evaluate(run, rows, with_predictions=True).answers, whole, abs_tol=1e-5)
+    assert_frame_equal(evaluate(run, rows, with_predictions=True).predictions, whole, abs_tol=1e-5)
     assert max(sizes) == 3 * 8 * 10

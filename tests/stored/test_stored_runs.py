@@ -15,11 +15,16 @@ from polars.testing import assert_frame_equal
 import seqkit
 from seqkit.data.dataset import read_rows
 from seqkit.runs.folder import FORMAT, RunFolder
-from seqkit.tasks.registry import TASKS
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 
 HERE = Path(__file__).parent
+TASKS_BY_FORMAT = {
+    1: {
+        *("anomaly-detection", "classification", "forecasting", "regression"),
+        *("tagging", "text-generation", "transcription", "translation"),
+    }
+}
 
 
 @pytest.fixture(params=sorted(HERE.glob("format-*/*/")), ids=lambda path: f"{path.parent.name}-{path.name}")
@@ -34,7 +39,7 @@ def expected(place):
 
 @pytest.mark.parametrize("number", range(1, FORMAT))  # the current format is stored when it is released
 def test_each_earlier_format_has_a_run_of_every_task(number):
-    assert {path.name for path in HERE.glob(f"format-{number}/*/")} == set(TASKS)
+    assert {path.name for path in HERE.glob(f"format-{number}/*/")} == TASKS_BY_FORMAT[number]
 
 
 def test_it_predicts_and_scores_as_it_did(place, expected):

@@ -18,6 +18,8 @@ from seqkit.tasks.base import Task
 from seqkit.tasks.heads import Labels
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.defaults import default_training
+from seqkit.tasks.plots.held_out import HeldOut
+from seqkit.tasks.plots.kinds import Plot
 from seqkit.tasks.prediction_table import joined, prediction_rows
 from seqkit.tasks.predictors import Predictor, graph_of
 from seqkit.tasks.protocols import Explainable, Lookback, Plottable, Streamable
@@ -38,6 +40,9 @@ class PerSequence(Task, Plottable, Explainable, Streamable):
     @abstractmethod
     def columns(self, outputs: Array) -> list[pl.Series]:
         """Converts a model's outputs to the prediction columns."""
+
+    def held_out_plots(self, held: HeldOut) -> list[Plot]:
+        return []
 
     def truth(self, rows: Rows) -> list[pl.Series]:
         return [rows.target(name, self.schema) for name in self.schema.targets]
