@@ -47,15 +47,30 @@ def unseen_parts(
     return kept, unseen
 
 
+def validation_has_test_subjects(dataset: Dataset) -> bool:
+    """Whether a validation file has rows of a subject that was cut from the training file for the test."""
+    if isinstance(dataset.keys.validation, int | float) or not isinstance(dataset.keys.test, int | float):
+        return False
+    if found := _subjects_shared_with_test(dataset, VALIDATION):
+        note(f"The validation file shares {found} with the test rows, so it is not learned before scoring.")
+    return bool(found)
+
+
 def _note_shared_subjects(dataset: Dataset) -> None:
     """Only a note, since a test file that the recipe names may be meant to have known subjects."""
-    rows, subject = dataset.rows, dataset.schema.subject
-    if not subject or isinstance(dataset.keys.test, int | float):
-        return
-    trained, tested = (set(rows.frame[GROUP].filter(rows.part == part).unique()) for part in (TRAIN, TEST))
-    if shared := (trained & tested) - {None}:
-        found = f"{counted(len(shared), 'value')} of {quoted(subject)}"
+    is_file = not isinstance(dataset.keys.test, int | float)
+    if is_file and (found := _subjects_shared_with_test(dataset, TRAIN)):
         note(f"The test file shares {found} with training, so its scores are not for new ones.")
+
+
+def _subjects_shared_with_test(dataset: Dataset, part: int) -> str | None:
+    """Returns how many there are, in words."""
+    rows, subject = dataset.rows, dataset.schema.subject
+    if not subject:
+        return None
+    ours, tested = (set(rows.frame[GROUP].filter(rows.part == one).unique()) for one in (part, TEST))
+    shared = (ours & tested) - {None}
+    return f"{counted(len(shared), 'value')} of {quoted(subject)}" if shared else None
 
 
 def _find_duplicates(parts: list[Examples], part: int, dataset: Dataset) -> Array:

@@ -48,6 +48,14 @@ def test_only_test_rows_that_were_cut_are_learned(task, data, last_fits, tmp_pat
     assert bool(prepared.recipe.train.last_fit) == bool(last_fits)
 
 
+@pytest.mark.parametrize(("subjects", "last_fits"), [("abcdefgh", [TEST]), ("wxyz", [VALIDATION, TEST])])
+def test_a_validation_file_teaches_no_test_subject_before_scoring(subjects, last_fits, tmp_path):
+    OTHER.with_columns(part=stated(*subjects)["part"]).write_csv(tmp_path / "other.csv")
+    data = {"train": stated(*"abcdefgh"), "validation": tmp_path / "other.csv", "split": "part"}
+    data |= {"target": "y", "inputs": "x", "window": 4}
+    assert prepare(load_recipe({"task": "regression", "data": data}).recipe).last_fits == last_fits
+
+
 @pytest.fixture(scope="module")
 def series(tmp_path_factory):
     """It alternates, and begins to climb as well in the test rows."""
