@@ -9,6 +9,7 @@ from seqkit.formats.registry import READERS
 from seqkit.formats.writers import WRITERS
 from seqkit.recipe.loading import load_recipe
 from seqkit.recipe.schema import FIELDS
+from seqkit.runs.folder import FORMAT
 from seqkit.workflows.train.prepare import prepare
 
 ROOT = Path(__file__).parents[1]
@@ -59,6 +60,10 @@ def test_every_format_is_described():
     inputs, outputs = page("formats.md").split("## Output")
     assert [extension for extension in READERS if f"`{extension}`" not in inputs] == []
     assert [extension for extension in WRITERS if f"`{extension}`" not in outputs] == []
+
+
+def test_the_run_format_is_the_current_one():
+    assert f"`format` in `run.json` is {FORMAT}." in page("runs.md")
 
 
 def test_the_readme_links_every_page():
