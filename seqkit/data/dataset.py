@@ -52,6 +52,7 @@ def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
     """Loads the data with all of `data.train` as training rows. Validation and test files get their parts."""
     check_keys(written)
     validates_on_test = written.test == written.validation and not isinstance(written.test, int | float)
+    shares_a_file = validates_on_test or bool(set(paths_in(written.test)) & set(paths_in(written.validation)))
     if validates_on_test:  # a file that steers training is no test set
         written = written.model_copy(update={"test": 0})
     written = task_layout.validate_keys(written)
@@ -70,7 +71,7 @@ def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
         if rows.part.max() > TRAIN:
             check_sampling_rate(rows.where(rows.part != TRAIN), schema)
     rows = task_layout.resampled(rows, schema)
-    return Dataset(schema, rows, keys, written, learnable=TRAIN if validates_on_test else TEST)
+    return Dataset(schema, rows, keys, written, learnable=TRAIN if shares_a_file else TEST)
 
 
 def split_dataset(unsplit: Dataset) -> Dataset:

@@ -25,7 +25,7 @@ from seqkit.tasks.heads import Blueprint, Decoded
 from seqkit.tasks.protocols import Forecasts
 from seqkit.tasks.registry import task_named
 from seqkit.workflows.train.fine_tune import inherit_encoders, inherit_recipe
-from seqkit.workflows.train.unseen import Unseen, unseen_parts, validation_has_test_subjects
+from seqkit.workflows.train.unseen import Unseen, unseen_parts, validation_leaks_into_test
 
 RecipeSource = str | Path | Mapping[str, Any]
 
@@ -113,7 +113,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None, dataset: Dataset | N
     parts, unseen = unseen_parts(parts, dataset, start)
     recipe = task.with_defaults(recipe, parts[TRAIN])
     learnable = min(dataset.learnable, TEST if task.learns_test_rows else VALIDATION)
-    earliest = TEST if validation_has_test_subjects(dataset) else VALIDATION
+    earliest = TEST if validation_leaks_into_test(dataset) else VALIDATION
     if not (last_fits := [part for part in range(earliest, learnable + 1) if len(parts[part])]):
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"last_fit": 0.0})})
     blueprint = task.blueprint(recipe)

@@ -47,10 +47,16 @@ def unseen_parts(
     return kept, unseen
 
 
-def validation_has_test_subjects(dataset: Dataset) -> bool:
-    """Whether a validation file has rows of a subject that was cut from the training file for the test."""
+def validation_leaks_into_test(dataset: Dataset) -> bool:
+    """Whether a validation file has the subjects, or the future, of test rows cut from the training file."""
     if isinstance(dataset.keys.validation, int | float) or not isinstance(dataset.keys.test, int | float):
         return False
+    rows, time = dataset.rows, dataset.schema.dated
+    if time and dataset.keys.split == "time" and TEST in rows.part:
+        times = rows.frame[time.name]
+        if (times.filter(rows.part == VALIDATION) >= times.filter(rows.part == TEST).min()).any():
+            note("The validation file is not all before the test rows, so it is not learned before scoring.")
+            return True
     if found := _subjects_shared_with_test(dataset, VALIDATION):
         note(f"The validation file shares {found} with the test rows, so it is not learned before scoring.")
     return bool(found)

@@ -1,5 +1,7 @@
 """The shipped weights learn from the scored rows, after those have been scored."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -54,6 +56,27 @@ def test_a_validation_file_teaches_no_test_subject_before_scoring(subjects, last
     data = {"train": stated(*"abcdefgh"), "validation": tmp_path / "other.csv", "split": "part"}
     data |= {"target": "y", "inputs": "x", "window": 4}
     assert prepare(load_recipe({"task": "regression", "data": data}).recipe).last_fits == last_fits
+
+
+@pytest.mark.parametrize(("year", "last_fits"), [(2025, [TEST]), (2020, [VALIDATION, TEST])])
+def test_a_validation_file_teaches_nothing_of_the_future_before_scoring(year, last_fits, tmp_path):
+    for name, start in (("train", 2023), ("validation", year)):
+        days = pl.date_range(date(start, 1, 1), date(start, 6, 30), eager=True)
+        x, y = np.random.default_rng(start).normal(size=(2, len(days)))
+        pl.DataFrame({"day": days, "x": x, "y": y}).write_csv(tmp_path / f"{name}.csv")
+    data = {name: tmp_path / f"{name}.csv" for name in ("train", "validation")} | {"target": "y", "window": 4}
+    assert prepare(load_recipe({"task": "regression", "data": data}).recipe).last_fits == last_fits
+
+
+def test_a_validation_file_that_is_among_the_test_files_is_never_learned(tmp_path):
+    for seed, name in enumerate(("train", "a", "b")):
+        x, y = np.random.default_rng(seed).normal(size=(2, 80))
+        pl.DataFrame({"id": np.arange(80) // 4 + 100 * seed, "x": x, "y": y}).write_csv(
+            tmp_path / f"{name}.csv"
+        )
+    a, b = tmp_path / "a.csv", tmp_path / "b.csv"
+    data = {"train": tmp_path / "train.csv", "validation": a, "test": [a, b], "id": "id", "target": "y"}
+    assert prepare(load_recipe({"task": "regression", "data": data}).recipe).last_fits == []
 
 
 @pytest.fixture(scope="module")
