@@ -97,17 +97,15 @@ def booleans_as_numbers(column: pl.Series) -> pl.Series:
 
 
 def _key(value: str) -> str:
-    normalize_name = normalize(value).casefold()
-    return BOOLEANS.get(normalize_name, normalize_name)
+    folded = normalize(value).casefold()
+    return BOOLEANS.get(folded, folded)
 
 
 def _is_word(spellings: Sequence[str]) -> bool:
     """`Spam` and `SPAM` are a word. `Cm7` and `CM7`, `Ebm` and `EbM`, or `iii` and `III` may be two codes."""
-    normalize_name = spellings[0].casefold()
-    if not any(len(set(run)) > 1 for run in re.findall(r"[^\W\d_]{3,}", normalize_name)):
-        return normalize_name in SHORT_WORDS
+    folded = spellings[0].casefold()
+    if not any(len(set(run)) > 1 for run in re.findall(r"[^\W\d_]{3,}", folded)):
+        return folded in SHORT_WORDS
     if all(one in (one.lower(), one.upper(), one.title(), one.capitalize()) for one in spellings):
         return True
-    return sum(map(str.isalpha, normalize_name)) > MAX_CODE_LETTERS and not any(
-        map(str.isdigit, normalize_name)
-    )
+    return sum(map(str.isalpha, folded)) > MAX_CODE_LETTERS and not any(map(str.isdigit, folded))

@@ -64,7 +64,7 @@ class Search:
                     counted = self._fail_interrupted()
                     trial = self._next_trial(counted) if len(counted) < total else None
                     if trial:
-                        lease.enter_context(self.storage.hold_notes(self._lock_name(trial.number)))
+                        lease.enter_context(self.storage.hold_lock(self._lock_name(trial.number)))
                 if trial:
                     try:
                         on_trial(self._run_trial(trial, train, deadline))

@@ -47,12 +47,12 @@ class Storage:
     name: str  # safe to show
     dialect: str
     connect: Callable[[], Any]
-    hold_notes: Callable[[str], AbstractContextManager[object]]  # waits for a lock, and holds it
+    hold_lock: Callable[[str], AbstractContextManager[object]]  # waits for a lock, and holds it
     is_held: Callable[[str], bool]  # by another process
 
     def exclusive(self) -> AbstractContextManager[object]:
         """Holds the lock by which workers change a study one at a time."""
-        return self.hold_notes("turn")
+        return self.hold_lock("turn")
 
     @cached_property
     def database(self) -> RDBStorage:
@@ -110,7 +110,7 @@ def _postgresql_storage(url: str) -> Iterator[Storage]:
     import psycopg
 
     @contextmanager
-    def hold_notes(name: str) -> Iterator[None]:
+    def hold_lock(name: str) -> Iterator[None]:
         session.execute("SELECT pg_advisory_lock(%s)", [_lock_number(name)])
         try:
             yield
@@ -121,12 +121,15 @@ def _postgresql_storage(url: str) -> Iterator[Storage]:
         query = "SELECT pg_try_advisory_xact_lock(%s)"  # which is released at once
         return not session.execute(query, [_lock_number(name)]).fetchall()[0][0]
 
+    def connect() -> psycopg.Connection[Any]:
+        """Closed here, since Optuna leaves its pool open if it cannot make its tables."""
+        return stack.enter_context(closing(psycopg.connect(**options)))
+
     options, began = _parse_url(url), False
-    storage = Storage(
-        "PostgreSQL", "postgresql+psycopg", lambda: psycopg.connect(**options), hold_notes, is_held
-    )
+    storage = Storage("PostgreSQL", "postgresql+psycopg", connect, hold_lock, is_held)
     try:
-        with closing(storage.connect()) as session, ExitStack() as stack:
+        with ExitStack() as stack:
+            session = connect()
             session.autocommit = True
             session.execute(KEEPALIVES)
             stack.callback(storage.database.engine.dispose)
