@@ -16,7 +16,8 @@ from seqkit.tasks.baselines import linear
 from seqkit.tasks.baselines.features import count_terms, summaries
 from seqkit.tasks.baselines.linear import classifiers, regressors
 from seqkit.tasks.baselines.storage import KINDS, load_baseline, save_baseline
-from seqkit.tasks.forecasting.baselines import PENALTIES, fit_forecasters
+from seqkit.tasks.forecasting.baselines import fit_forecasters
+from seqkit.tasks.forecasting.baselines.window_ridge import PENALTIES
 from seqkit.tasks.generation.baselines import fit_ngram_models
 from seqkit.tasks.seq2seq.baselines import fit_text_baselines
 from seqkit.tasks.tagging.baselines import fit_taggers

@@ -8,7 +8,7 @@ import numpy as np
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.anomalies.alarms import MIN_LIMITS, fit_limits
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.forecasting.baselines import WindowRidge, fit_ridges
+from seqkit.tasks.forecasting.baselines.window_ridge import WindowRidge, fit_ridges
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import numpy as np
 from seqkit.tasks.anomalies.baselines import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import BagOfWords, Constant, SummaryModel
-from seqkit.tasks.forecasting.baselines import SeasonalNaive, WindowRidge
+from seqkit.tasks.forecasting.baselines.naive import SeasonalNaive
+from seqkit.tasks.forecasting.baselines.window_ridge import WindowRidge
 from seqkit.tasks.generation.baselines import NGrams
 from seqkit.tasks.seq2seq.baselines import TokenForToken, TypicalText
 from seqkit.tasks.tagging.baselines import CommonTag, SpellingModel, StepModel

@@ -1,12 +1,13 @@
-"""Baselines for forecasting: naive, seasonal naive, and ridge regression on the window."""
+"""Ridge regression from a target's own window to its horizon."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from seqkit.data.batches import subsample
-from seqkit.data.spans import Array, Examples, Spans
-from seqkit.tasks.baselines.base import BATCH_NUMBERS, Baseline
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.baselines.base import BATCH_NUMBERS
+from seqkit.tasks.forecasting.baselines.base import ForecastBaseline, last_steps
 
 MAX_LAGS = 1024
 MAX_WINDOWS, MAX_NUMBERS = 50_000, 5_000_000  # in one fit
@@ -16,24 +17,7 @@ IMPUTATION_ROUNDS = 8
 
 
 @dataclass(frozen=True)
-class SeasonalNaive(Baseline):
-    season: int
-    horizon: int
-    channels: int
-
-    @property
-    def name(self) -> str:
-        return "naive (last value)" if self.season == 1 else f"seasonal naive ({self.season} steps)"
-
-    def __call__(self, examples: Examples) -> Array:
-        past = examples.main
-        seasons = np.where(past.lengths >= self.season, self.season, 1)[:, None]
-        steps = (past.starts + past.lengths)[:, None] - seasons + np.arange(self.horizon) % seasons
-        return _without_interval(past.values[steps, : self.channels])
-
-
-@dataclass(frozen=True)
-class WindowRidge(Baseline):
+class WindowRidge(ForecastBaseline):
     weights: Array  # (lags + 1, horizon), shared by the channels
     channels: int
 
@@ -41,27 +25,17 @@ class WindowRidge(Baseline):
     def name(self) -> str:
         return "ridge regression on the window"
 
-    def __call__(self, examples: Examples) -> Array:
-        return _without_interval(self.forecast(examples))
-
     def forecast(self, examples: Examples) -> Array:
         past, lags, horizon = examples.main, len(self.weights) - 1, self.weights.shape[1]
         forecasts = np.empty((len(past), horizon, self.channels), past.values.dtype)
         size = max(BATCH_NUMBERS // ((lags + horizon) * self.channels), 1)
         for first in range(0, len(past), size):
             rows = slice(first, first + size)
-            windows = past.values[_last_steps(past[rows], lags), : self.channels].swapaxes(1, 2)
+            windows = past.values[last_steps(past[rows], lags), : self.channels].swapaxes(1, 2)
             features, level = _centre_windows(windows.reshape(-1, lags))
             future = features @ self.weights + level
             forecasts[rows] = future.reshape(-1, self.channels, horizon).swapaxes(1, 2)
         return forecasts
-
-
-def fit_forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
-    horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
-    longest = train.main.lengths.max()
-    usable = [int(season) for season in dict.fromkeys([1, *seasons]) if 1 <= season <= longest]
-    return [*(SeasonalNaive(season, horizon, channels) for season in usable), *fit_ridges(train)]
 
 
 def fit_ridges(train: Examples) -> list[WindowRidge]:
@@ -72,9 +46,9 @@ def fit_ridges(train: Examples) -> list[WindowRidge]:
     train, channel = train[sample // channels], sample[:, None] % channels
     features, level = np.empty((len(train), lags + 1)), np.empty((len(train), 1))
     for chunk in np.array_split(np.arange(len(train)), features.size // BATCH_NUMBERS + 1):
-        windows = train.main.values[_last_steps(train.main[chunk], lags), channel[chunk]]
+        windows = train.main.values[last_steps(train.main[chunk], lags), channel[chunk]]
         features[chunk], level[chunk] = _centre_windows(windows)
-    future = train.targets.values[_last_steps(train.targets, horizon), channel] - level
+    future = train.targets.values[last_steps(train.targets, horizon), channel] - level
     spread, missing = features[:, -1], np.isnan(future)
     rows = (spread > 0) & ~missing.all(axis=1)
     if not rows.any():
@@ -95,19 +69,6 @@ def fit_ridges(train: Examples) -> list[WindowRidge]:
             weights = inverse @ (features.T @ future)
         ridges.append(WindowRidge(weights, channels))
     return ridges
-
-
-def _without_interval(forecasts: Array) -> Array:
-    """Returns forecasts in the head's form, with NaN for the interval's bounds."""
-    outputs = np.full((*forecasts.shape, 3), np.nan, forecasts.dtype)
-    outputs[..., 0] = forecasts
-    return outputs
-
-
-def _last_steps(spans: Spans, count: int) -> Array:
-    """Returns the (spans, count) indices of each span's last steps. A short span repeats its first."""
-    steps: Array = (spans.starts + spans.lengths)[:, None] + np.arange(-count, 0)
-    return steps.clip(min=spans.starts[:, None])
 
 
 def _centre_windows(windows: Array) -> tuple[Array, Array]:
