@@ -1,14 +1,13 @@
 """Guessing the task and keys of a table whose steps run down its rows, or across each row."""
 
-import numpy as np
 import polars as pl
 
+from seqkit.autodetect.columns import extra_ids, grid_with_absent_zeros, guess_frequency, static_columns
 from seqkit.autodetect.guess import Guess, Hints, guess_labelled, require_one_target, unclear_target_error
 from seqkit.data import column_patterns
-from seqkit.data.time.frequency import DAY, Spacing
-from seqkit.data.time.infer_frequency import infer_frequency
+from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_time import TimeColumns
-from seqkit.data.time.parse import TimeFormat, holds_dates, is_dated
+from seqkit.data.time.parse import holds_dates, is_dated
 from seqkit.errors import listed, quoted
 from seqkit.formats.table import Table
 from seqkit.tasks.forecasting.task import Forecasting
@@ -50,12 +49,12 @@ def guess_steps(
     """Guess for a table in which each row is one step."""
     time = clocks.time
     others = [name for name in frame.columns if name not in (*ids, *time)]
-    keys = extra_ids(frame, ids, time, hints)
+    keys = extra_ids(frame, ids, time, [hints.target] if hints.target else [])
     usable = [name for name in others if name not in (*keys, *clocks.others)]
     measured = [name for name in usable if name not in clocks.calendar]
     numbers = [name for name in measured if column_patterns.is_number(frame[name])]
     dated = is_dated(table, time)
-    static = _static_columns(frame, ids, usable)
+    static = static_columns(frame, ids, usable)
     target = hints.target
     if not target and not hints.forecast:
         target = _step_target(table, frame, measured, static, dated or bool(time and not ids), hints)
@@ -68,8 +67,10 @@ def guess_steps(
             raise table.error(f"there is no column of numbers to forecast among {listed(frame.columns)}.")
         found = Guess(hints.task or Forecasting, "the rows are numbers in order of time")
         found.add("target", targets, "what to forecast")
-        counts = any(column_patterns.counts_without_zeros(frame[name]) for name in targets)
-        spacing = _guess_frequency(found, table, ids, time, counts) if time else None
+        if spacing := grid_with_absent_zeros(table, ids, time, targets):
+            found.add("gaps", "zero", "a time with no row counts as 0; `missing` if it is unknown")
+        elif time:
+            spacing = guess_frequency(table, ids, time)
         _add_horizon(found, hints, spacing, _typical_length(frame, ids))
     else:
         targets = [target]
@@ -84,13 +85,6 @@ def guess_steps(
     if usable != others:
         found.add("inputs", inputs or targets, "what the network reads; further clocks and ids are left out")
     return found
-
-
-def extra_ids(frame: pl.DataFrame, ids: list[str], time: list[str], hints: Hints) -> list[str]:
-    """Return an event log's columns such as `event_id` and `session_id`, from which nothing is learned."""
-    others = [name for name in frame.columns if ids and time and name not in (*ids, *time, hints.target)]
-    named = [n for n in others if column_patterns.named_as_id(n) and not frame[n].dtype.is_nested()]
-    return [name for name in named if frame[name].n_unique() > column_patterns.MAX_CLASSES]
 
 
 def _step_target(
@@ -115,31 +109,8 @@ def _step_target(
     raise unclear_target_error(table, names)
 
 
-def _static_columns(frame: pl.DataFrame, ids: list[str], names: list[str]) -> list[str]:
-    """Return the columns that differ between sequences, and never within one."""
-    if not ids:
-        return []
-    count = frame.select(ids).n_unique()
-    return [n for n in names if frame[n].n_unique() > 1 and frame.select(*ids, n).n_unique() == count]
-
-
 def _typical_length(frame: pl.DataFrame, ids: list[str]) -> int:
     return frame.height // frame.select(ids).n_unique() if ids else frame.height
-
-
-def _guess_frequency(found: Guess, table: Table, ids: list[str], time: list[str], counts: bool) -> Spacing:
-    """Infer the frequency. If `counts` skip some days, weeks or months, add `gaps: zero` to the guess."""
-    series = table.frame.select(ids).hash_rows() if ids else pl.zeros(table.frame.height, eager=True)
-    times = TimeFormat.infer(table, time).with_calendar(table).parse(table)
-    series, times = pl.DataFrame({"series": series, "time": times}).unique().sort("series", "time")
-    first = series.is_first_distinct().to_numpy()
-    if counts and times.dtype.is_temporal():
-        grid = infer_frequency(times, first, sparse=True)
-        in_days = grid.even and (grid.unit == "month" or grid.size >= DAY)
-        if in_days and (np.diff(grid.ticks(times))[~first[1:]] > 1).any():
-            found.add("gaps", "zero", "a time with no row counts as 0; `missing` if it is unknown")
-            return grid
-    return infer_frequency(times, first)
 
 
 def _add_horizon(found: Guess, hints: Hints, spacing: Spacing | None, length: int) -> None:

@@ -2,8 +2,9 @@
 
 import polars as pl
 
+from seqkit.autodetect.columns import extra_ids
 from seqkit.autodetect.guess import Guess, Hints, guess_labelled, require_one_target
-from seqkit.autodetect.steps import extra_ids, guess_steps, guess_wide
+from seqkit.autodetect.steps import guess_steps, guess_wide
 from seqkit.data import column_patterns, columns
 from seqkit.data.time.parse import holds_dates
 from seqkit.formats.table import Table
@@ -61,7 +62,7 @@ def _guess_table(table: Table, hints: Hints) -> Guess:
     ids, clocks = column_patterns.infer_id_and_time(frame, target)
     time = clocks.time
     frame = frame.drop([name for name in counters if name not in time and frame.width > 1])
-    keys = extra_ids(frame, ids, time, hints)
+    keys = extra_ids(frame, ids, time, target)
     sequence = column_patterns.sequence_column(frame.drop(target).drop(*keys, *time, *clocks.others))
     whole = sequence and (
         frame[sequence].dtype.is_nested() or column_patterns.is_mostly_unique(frame[sequence])

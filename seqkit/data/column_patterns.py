@@ -98,16 +98,22 @@ def sequence_column(frame: pl.DataFrame) -> str | None:
     return None if longest is None else longest.name
 
 
-def infer_id_and_time(frame: pl.DataFrame, target: list[str]) -> tuple[list[str], TimeColumns]:
-    """Infers the id and time columns together: times repeat across ids, and advance within each id."""
+def infer_id_and_time(
+    frame: pl.DataFrame, target: list[str], named_ids: list[str] | None = None, time: list[str] | None = None
+) -> tuple[list[str], TimeColumns]:
+    """Infers the id and time columns together: times repeat across ids, and advance within each id.
+
+    `named_ids` and `time` are the user's, and None where they are to be inferred.
+    """
     free = frame.drop(target)
-    likely = likely_time(frame, target)
-    ids = _id_columns(free, likely)
-    clocks = find_time_columns(frame, ids, target)
-    if clocks.time != likely:
+    likely = likely_time(frame, target) if time is None else time
+    ids = _id_columns(free, likely) if named_ids is None else named_ids
+    clocks = find_time_columns(frame, ids, target, time)
+    if clocks.time != likely and named_ids is None:
         ids = _id_columns(free, clocks.time)
         clocks = find_time_columns(frame, ids, target, clocks.time)
-    if not clocks.time and not ids and has_step_counter(free):
+    first_may_be_id = not ids if named_ids is None else ids == free.columns[:1]
+    if not clocks.time and time is None and first_may_be_id and has_step_counter(free):
         ids = free.columns[:1]
         clocks = find_time_columns(frame, ids, target, free.columns[1:2])
     return ids, clocks

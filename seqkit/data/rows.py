@@ -89,9 +89,9 @@ class Rows:
         """For each row, how many come after it in its sequence."""
         return np.asarray(np.repeat(np.flatnonzero(self.last), self.lengths) - np.arange(len(self)))
 
-    def names(self, ids: list[str]) -> pl.Series:
+    def names(self, ids: list[str], separator: str = "\t") -> pl.Series:
         """Returns each sequence's id as one string."""
-        return self.frame.filter(self.first).select(pl.concat_str(ids, separator="\t")).to_series()
+        return self.frame.filter(self.first).select(pl.concat_str(ids, separator=separator)).to_series()
 
     def histories(self, values: Array) -> Spans:
         """Returns for each row a span of `values`, from the start of its sequence up to and including it."""

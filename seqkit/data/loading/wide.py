@@ -73,7 +73,10 @@ class Wide(BaseModel):
             raise table.error("this id is on an earlier row too. Give each series one row.", row)
         if empty := int((lengths == 0).sum()):
             count = counted(empty, "series", "series")
-            note(f"left out {count} with no values.", table.source, "empty series")
+            lost = frame.filter(lengths == 0).select(pl.concat_str(ids or self.id, separator=", "))
+            note(
+                f"left out {count} with no values: {listed(lost.to_series())}.", table.source, "empty series"
+            )
         origins = np.repeat(np.arange(len(lengths)), lengths)
         channels = [pl.Series(name, values[:, at], nan_to_null=True) for at, name in enumerate(names)]
         if set(table.found.percentages) & set(step_columns) and self.features == 1:

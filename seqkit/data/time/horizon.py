@@ -29,10 +29,14 @@ class Horizon:
     steps: Array | None = None  # (origins, length) how far ahead each row is, unless that is 1, 2, 3...
 
     @classmethod
-    def after(cls, rows: Rows, schema: Schema, ends: Array, length: int) -> Self:
-        """Return the horizon of the forecasts whose last observed rows are `ends`."""
+    def after(cls, rows: Rows, schema: Schema, ends: Array, length: int, complete: bool = True) -> Self:
+        """Return the horizon of the forecasts whose last observed rows are `ends`.
+
+        Unless it must be `complete`, the known inputs that the file lacks are null.
+        """
         origins, nth = np.repeat(ends, length), np.tile(np.arange(1, length + 1), len(ends))
-        given = _future_rows(rows, schema, origins, nth) if schema.known or rows.ahead is not None else None
+        has_future = schema.known or rows.ahead is not None
+        given = _future_rows(rows, schema, origins, nth, complete) if has_future else None
         if not (schema.time and schema.spacing):
             return cls(pl.DataFrame() if given is None else given, length, rows.source)
         time, spacing = schema.time.name, schema.spacing
@@ -121,7 +125,7 @@ def _next_times(
     return moved
 
 
-def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array) -> pl.DataFrame:
+def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array, complete: bool) -> pl.DataFrame:
     """Return the nth future row after each origin. A missing one is empty, if the run can do without."""
     keys, length = [*schema.id, STEP], int(nth.max())
     wanted = pl.DataFrame([*(rows.frame[name][origins] for name in schema.id), pl.Series(STEP, nth)])
@@ -134,7 +138,7 @@ def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array) -> pl.D
     numbers = [name for name in schema.known if schema.inputs[name] == "number"]
     missing = wanted.join(given.drop_nulls(numbers), on=keys, how="anti", maintain_order="left")
     future = wanted.join(given, on=keys, how="left", maintain_order="left")
-    if schema.known and missing.height:
+    if complete and schema.known and missing.height:
         whose = f", the first of them for {listed(missing.select(schema.id).row(0))}" if schema.id else ""
         time = missing.head(1).join(future, on=keys)[schema.time.name][0] if schema.time else None
         raise UserError(

@@ -13,7 +13,7 @@ from seqkit.data.spans import Array
 from seqkit.data.time.frequency import DAY
 from seqkit.data.time.infer_frequency import add_inferred_zone
 from seqkit.data.time.zones import zone_of
-from seqkit.errors import UserError, counted, quoted
+from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.formats.guards import TooLarge
 from seqkit.notes import note
 
@@ -176,11 +176,12 @@ def _trim_empty_ends(rows: Rows, schema: Schema) -> Rows:
         times = as_numbers(rows.frame[schema.time.name])
         ahead &= times > times[np.maximum.accumulate(np.where(has_target, np.arange(len(rows)), 0))]
     if left_out := int((~kept & ~ahead).sum()):
-        lost = int(rows.first.sum()) - len(np.unique(rows.sequence[kept]))
+        empty = ~np.logical_or.reduceat(kept, np.flatnonzero(rows.first))
+        lost = rows.names(schema.id, ", ").filter(empty) if schema.id and empty.any() else []
         note(
             f"left out {counted(left_out, 'row')} with no target before a series' "
             "first value or after its last."
-            + (f" {counted(lost, 'series', 'series')} had none." if lost else ""),
+            + (f" {counted(len(lost), 'series', 'series')} had none: {listed(lost)}." if len(lost) else ""),
             rows.source,
         )
     return replace(rows.where(kept), ahead=rows.frame.filter(ahead))

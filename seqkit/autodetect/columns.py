@@ -1,0 +1,62 @@
+"""What the columns of a table of steps are for, whatever the task."""
+
+import numpy as np
+import polars as pl
+
+from seqkit.data import column_patterns
+from seqkit.data.spans import Array
+from seqkit.data.time.frequency import DAY, Spacing
+from seqkit.data.time.infer_frequency import infer_frequency
+from seqkit.data.time.parse import TimeFormat
+from seqkit.formats.table import Table
+
+
+def extra_ids(frame: pl.DataFrame, ids: list[str], time: list[str], taken: list[str]) -> list[str]:
+    """Return an event log's columns such as `event_id` and `session_id`, from which nothing is learned."""
+    others = [name for name in frame.columns if ids and time and name not in (*ids, *time, *taken)]
+    named = [n for n in others if column_patterns.named_as_id(n) and not frame[n].dtype.is_nested()]
+    return [name for name in named if frame[name].n_unique() > column_patterns.MAX_CLASSES]
+
+
+def static_columns(frame: pl.DataFrame, ids: list[str], names: list[str]) -> list[str]:
+    """Return the columns that differ between sequences, and never within one."""
+    if not ids:
+        return []
+    count = frame.select(ids).n_unique()
+    return [
+        n for n in names if 1 < frame[n].n_unique() <= count and frame.select(*ids, n).n_unique() == count
+    ]
+
+
+def series_and_times(table: Table, ids: list[str], time: list[str]) -> pl.DataFrame:
+    """Return each row's `series`, as a hash, and its `time`. With no time, every series ends at 0."""
+    series = table.frame.select(ids).hash_rows() if ids else pl.zeros(table.frame.height, eager=True)
+    if time:
+        times = pl.lit(TimeFormat.infer(table, time).with_calendar(table).parse(table))
+    else:
+        times = pl.int_range(1 - pl.len().cast(pl.Int64), 1).over("series")
+    return series.to_frame("series").with_columns(time=times)
+
+
+def guess_frequency(table: Table, ids: list[str], time: list[str]) -> Spacing:
+    return infer_frequency(*_sorted_times(table, ids, time))
+
+
+def grid_with_absent_zeros(
+    table: Table, ids: list[str], time: list[str], targets: list[str]
+) -> Spacing | None:
+    """Return the frequency of counts that are never 0 and skip some days, weeks or months, if they do."""
+    if not (time and any(column_patterns.counts_without_zeros(table.frame[name]) for name in targets)):
+        return None
+    times, first = _sorted_times(table, ids, time)
+    if not times.dtype.is_temporal():
+        return None
+    grid = infer_frequency(times, first, sparse=True)
+    in_days = grid.even and (grid.unit == "month" or grid.size >= DAY)
+    return grid if in_days and (np.diff(grid.ticks(times))[~first[1:]] > 1).any() else None
+
+
+def _sorted_times(table: Table, ids: list[str], time: list[str]) -> tuple[pl.Series, Array]:
+    """Return the distinct times, series after series, and whether each is its series' first."""
+    series, times = series_and_times(table, ids, time).unique().sort("series", "time")
+    return times, series.is_first_distinct().to_numpy()
