@@ -3,11 +3,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 TORCH := .venv-torch
+LEAGUE := .venv-league
 ONNX_WEB := 1.31.1
 NODE := .node/onnxruntime-web-$(ONNX_WEB)
 DEMO := recipes/stress.yaml
 
-.PHONY: help install demo test lint smoke accuracy bench bench-commands scale kills check-install
+.PHONY: help install demo test lint smoke accuracy league bench bench-commands scale kills check-install
 
 help:
 	@echo "make demo           train a network to find the stress in a word, and try it on new ones"
@@ -16,6 +17,7 @@ help:
 	@echo "make lint           check style, types and the direction of imports"
 	@echo "make smoke          train every recipe for one epoch, then evaluate and predict"
 	@echo "make accuracy       measure accuracy on public data sets (ARGS='--data DIR sst2')"
+	@echo "make league         measure forecasts beside Chronos-2, AutoETS and Theta (ARGS='--data DIR hospital')"
 	@echo "make bench          measure speed beside PyTorch and stock Keras (ARGS='--rounds 5 lstm')"
 	@echo "make bench-commands time every command on every task (ARGS='tagging predict stream')"
 	@echo "make scale          measure memory, and growth at ten times the data (ARGS='disk rows')"
@@ -63,6 +65,14 @@ $(TORCH)/installed:
 	$(PYTHON) -m venv $(TORCH)
 	$(TORCH)/bin/pip install --quiet --disable-pip-version-check torch==2.13.0 numpy
 	@touch $@
+
+$(LEAGUE)/installed:
+	$(PYTHON) -m venv $(LEAGUE)
+	$(LEAGUE)/bin/pip install --quiet --disable-pip-version-check torch==2.13.0 chronos-forecasting==3.0.0 statsforecast==2.1.1
+	@touch $@
+
+league: $(INSTALLED) $(if $(findstring --peer-python,$(ARGS)),,$(LEAGUE)/installed)
+	$(BIN)/python benchmarks/league $(ARGS)
 
 # FastAPI is only a peer too, but it runs beside Keras.
 bench: $(INSTALLED) $(TORCH)/installed

@@ -1,0 +1,1 @@
+"""Forecasting, beside Chronos-2, AutoETS and Theta."""
