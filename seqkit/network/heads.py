@@ -8,15 +8,15 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from keras import ops
 
-from seqkit.data.spans import INPUTS
+from seqkit.data.spans import Array
 from seqkit.network import padding
 from seqkit.network.adapter import Adapted, fitted_scaler, float32
 from seqkit.network.chain import Chain
 from seqkit.network.outputs import DecoderLayer, ForecastLayer, OutputLayer, TokenLayer
 from seqkit.network.padding import Tensor
+from seqkit.network.quantiles import bounding, forecast_outputs, limits
 from seqkit.tasks import heads
-
-NO_FLOOR = float(np.finfo("float32").min)
+from seqkit.tasks.forecasting.grid import HIGH, MEDIAN, SCORES
 
 Ctc = Callable[[Tensor, Tensor, Tensor], Tensor]  # (logits, frames, targets) → each example's loss
 Spec = TypeVar("Spec", bound=heads.Head)
@@ -51,6 +51,10 @@ class Head(ABC, Generic[Spec]):
     @abstractmethod
     def predict(self, output: Output) -> Tensor: ...
 
+    def outputs(self, output: Output) -> dict[str, Tensor]:
+        """Returns the graph's outputs, by name."""
+        return {"outputs": self.predict(output)}
+
     @abstractmethod
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Returns each target's loss, and a mask of the targets that count. A missing label is -1."""
@@ -73,7 +77,7 @@ class Numbers(Head[heads.Numbers]):
         prediction = fitted_scaler(self.spec.scaling).unscale(output.raw)
         if not self.spec.bounds:
             return prediction
-        floors, ceilings = _limits(self.spec.bounds, self.width)
+        floors, ceilings = limits(self.spec.bounds, self.width)
         return ops.minimum(ops.maximum(prediction, floors), ceilings)
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -88,27 +92,24 @@ class Quantiles(Head[heads.Quantiles]):
         return ForecastLayer(self.spec, self.blueprint, name, seeds)
 
     def predict(self, output: Output) -> Tensor:
-        forecast, below, above = self._split(output)
-        widening, scaler, channels = self.spec.widening, output.adapted.scaler, heads.series_count(self.spec)
+        interval = self._unscaled(output, np.array([0, -1, 1]) * self.spec.widening)
+        return bounding(self.spec, output.feed)(interval)
+
+    def outputs(self, output: Output) -> dict[str, Tensor]:
+        if not self.spec.grid:
+            return super().outputs(output)
+        scaler, grid = output.adapted.scaler, self.grid(output)
         assert scaler
-        scaled = forecast, forecast - below * widening, forecast + above * widening
-        quantiles = [scaler.unscale(value) for value in scaled]
-        if any(self.spec.never_negative):
-            lowest = ops.min(output.feed[INPUTS][:, :, :channels], axis=1, keepdims=True)
-            floors = float32([0.0 if bound else NO_FLOOR for bound in self.spec.never_negative])
-            floor = ops.where(ops.less(lowest, 0.0), NO_FLOOR, floors)
-            quantiles = [ops.maximum(value, floor) for value in quantiles]
-        if self.spec.bounds:
-            series = output.feed[INPUTS][:, :, :channels]
-            floors, ceilings = _limits(self.spec.bounds, channels)
-            overshoot = [
-                ops.max(padding.zero_padding(excess, output.feed["lengths"]), axis=1, keepdims=True)
-                for excess in (ops.subtract(floors, series), series - ceilings)
-            ]
-            floor = ops.where(ops.less(-overshoot[0], 0.0), NO_FLOOR, floors)
-            ceiling = ops.where(ops.less(-overshoot[1], 0.0), -NO_FLOOR, ceilings)
-            quantiles = [ops.minimum(ops.maximum(value, floor), ceiling) for value in quantiles]
-        return ops.concatenate([ops.expand_dims(value, 3) for value in quantiles], axis=3)
+        if self.spec.loss != "squared":
+            return forecast_outputs(self.spec, output.feed, grid)
+        forecast = grid[:, :, :, MEDIAN]  # calibration moves the median away from it
+        return forecast_outputs(
+            self.spec, output.feed, grid, None if any(scaler.knee) else forecast, forecast
+        )
+
+    def grid(self, output: Output) -> Tensor:
+        """Returns the uncalibrated grid: on each side of the forecast, half a normal through that end."""
+        return self._unscaled(output, SCORES / SCORES[HIGH])
 
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
         forecast, below, above = self._split(output)
@@ -124,6 +125,16 @@ class Quantiles(Head[heads.Quantiles]):
             weights = ops.sqrt(scaler.spread) / ops.mean(ops.sqrt(scaler.spread), axis=0, keepdims=True)
             losses *= ops.where(float32(scaler.knee) > 0, weights, 1.0)
         return losses, present
+
+    def _unscaled(self, output: Output, reaches: Array) -> Tensor:
+        """Returns (batch, horizon, channels, reaches), where -1 and 1 reach the interval's ends."""
+        forecast, below, above = (ops.expand_dims(part, 2) for part in self._split(output))
+        down, up = (np.maximum(side, 0).astype("float32")[:, None] for side in (-reaches, reaches))
+        horizon, channels = self.spec.horizon, heads.series_count(self.spec)
+        scaled = ops.reshape(forecast - below * down + above * up, (-1, horizon * len(reaches), channels))
+        assert output.adapted.scaler
+        values = ops.reshape(output.adapted.scaler.unscale(scaled), (-1, horizon, len(reaches), channels))
+        return ops.transpose(values, (0, 1, 3, 2))
 
     def _split(self, output: Output) -> tuple[Tensor, Tensor, Tensor]:
         """Returns the forecast and the interval's offsets, each (batch, horizon, channels) and scaled."""
@@ -189,12 +200,6 @@ HEADS: dict[type, type[Head[Any]]] = {
 
 def build_head(blueprint: heads.Blueprint) -> Head[Any]:
     return HEADS[type(blueprint.head)](blueprint.head, blueprint)
-
-
-def _limits(bounds: dict[int, heads.Limits], count: int) -> tuple[Tensor, Tensor]:
-    """Returns each target's lower and upper bound."""
-    floors, ceilings = np.array([bounds.get(index, (None, None)) for index in range(count)], "float32").T
-    return np.nan_to_num(floors, nan=NO_FLOOR / 2), np.nan_to_num(ceilings, nan=-NO_FLOOR / 2)
 
 
 def _cross_entropy(labels: Tensor, logits: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:

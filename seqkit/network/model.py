@@ -167,9 +167,9 @@ class Network:
             )
             raws.append(member.output(flow.values, adapted))
             next_state += flow.state
-        outputs = self.head.predict(Output(_mean(raws), feed, adapted, flow.lengths, training=False))
+        outputs = self.head.outputs(Output(_mean(raws), feed, adapted, flow.lengths, training=False))
         frames = {"frames": flow.lengths} if self.blueprint.head.form is Form.FRAMES and not stepping else {}
-        return {"outputs": outputs, **frames, **_next_state_outputs(next_state)}
+        return {**outputs, **frames, **_next_state_outputs(next_state)}
 
     def _inputs(self) -> dict[str, Tensor]:
         return {

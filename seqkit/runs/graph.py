@@ -51,7 +51,11 @@ class OnnxGraph:
         if not self.offsets:
             return self._in_chunks(feed)
         returned = self._in_chunks(self.offsets.for_network(feed))
-        return returned | {"outputs": self.offsets.add_to_outputs(returned["outputs"], feed)}
+        for name in returned.keys() & {"outputs", "quantiles"}:
+            returned[name] = self.offsets.add_to_outputs(returned[name], feed)
+        if "mean" in returned:
+            returned["mean"] = self.offsets.add_to_outputs(returned["mean"][..., None], feed)[..., 0]
+        return returned
 
     def zero_state(self, rows: int) -> Arrays:
         return {name: np.zeros((rows, *shape), np.float32) for name, shape in self.state_shapes.items()}

@@ -32,6 +32,8 @@ def migrate(manifest: dict[str, Any], files: dict[str, bytes]) -> type[RunFolder
     _migrate_schema(manifest["fitted"]["schema"], manifest["task"])
     _name_encoders(manifest["fitted"])
     _rename_task_fields(manifest["fitted"])
+    if manifest["task"] == "forecasting":  # its graph gives an interval, and no grid of quantiles
+        manifest["fitted"]["grid"] = False
     return Format1Run
 
 

@@ -11,6 +11,7 @@ from seqkit.recipe.keys import Adapter
 from seqkit.recipe.layers import Layer, flattened
 
 Limits = tuple[float | None, float | None]  # the lower and the upper bound
+Calibration = list[list[float]]  # (knots along the horizon, levels): see forecasting/calibration.py
 
 INTERVAL = 0.9
 BLANK = 0
@@ -48,7 +49,7 @@ class Numbers:
 class Quantiles:
     """(examples, horizon, channels, 3): the forecast, and its interval's lower and upper end.
 
-    The channels are the first features of the input.
+    The channels are the first features of the input. With `grid`, it also gives `quantiles` and `mean`.
     """
 
     form: ClassVar = Form.POOLED
@@ -58,9 +59,11 @@ class Quantiles:
     loss: str
     least_spread: list[float]  # per channel: what a flat window is scaled by
     never_negative: list[bool]
-    widening: float
+    widening: float  # of the interval, where there is no grid to calibrate
     shortcut: bool = False
     bounds: dict[int, Limits] = field(default_factory=dict)  # by channel, unless its window has passed one
+    grid: bool = False
+    calibration: Calibration = field(default_factory=list)
 
     @property
     def size(self) -> int:

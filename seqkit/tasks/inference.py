@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
 from typing import Protocol
 
 import numpy as np
@@ -55,6 +56,7 @@ def predict_in_batches(
     examples: Examples,
     reduce: Callable[[Array, Examples], Array] = lambda outputs, _: outputs,
     max_steps: int = STEPS_CHUNK,
+    read: Callable[[Arrays], Array] = itemgetter("outputs"),
 ) -> Array:
     """Returns the graph's outputs in the examples' order. `reduce` shrinks each batch's outputs first."""
     lengths = np.maximum(examples.main.lengths, graph.steps or 0)
@@ -62,7 +64,7 @@ def predict_in_batches(
 
     def predict(rows: Array) -> Array:
         batch = examples[rows]
-        return reduce(graph(batch.padded(graph.steps))["outputs"], batch)
+        return reduce(read(graph(batch.padded(graph.steps))), batch)
 
     def fill(rows: Array) -> None:
         outputs[rows] = predict(rows)

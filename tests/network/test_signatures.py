@@ -1,5 +1,6 @@
 """What the toy runs lack: other cells, pools and scalings, in TensorFlow's formats against ONNX."""
 
+import numpy as np
 import pytest
 
 from seqkit.data.encoders.scaling import Scaling
@@ -7,10 +8,14 @@ from seqkit.network import signatures
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.runs.export_check import gap_between
 from seqkit.runs.graph import OnnxGraph
+from seqkit.tasks.forecasting.grid import SCORES
 from seqkit.tasks.heads import Aligned, NextToken, Quantiles, StepLabels
 
 LOGGED = Scaling(knee=[0.5, 2, 0], mean=[3, 0, -4], spread=[1, 2, 3])
-FORECAST = Quantiles(10, 3, "absolute", [0.1, 0.1], [True, False], 1.2, shortcut=True)
+CALIBRATION = np.outer([0.5, 2], SCORES).tolist()
+FORECAST = Quantiles(
+    10, 3, "absolute", [0.1, 0.1], [True, False], 1.0, shortcut=True, grid=True, calibration=CALIBRATION
+)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.recipe.loading import load_recipe
+from seqkit.tasks.forecasting.grid import from_distribution
 from seqkit.tasks.scores import Scores, beats, contiguous_blocks, loss_gain
 from seqkit.workflows.train.prepare import prepare
 
@@ -76,9 +78,33 @@ def test_forecast_metrics(score):
     history = [0, 2, 4, 6, 8, 10]  # the naive forecast has been off by 2
     outputs = [[[[9, 8, 13]], [[20, 17, 21]]]]  # each step's forecast, lower end and upper end
     scores = score("forecasting", {"y": [*history, 12, 16]}, 2, outputs, horizon=2, window=2)
-    assert scores.metrics == pytest.approx(
-        {"mae": 3.5, "rmse": math.sqrt(12.5), "smape": 100 * (3 / 21 + 4 / 36), "mase": 1.75, "coverage": 0.5}
-    )
+    errors = {"mae": 3.5, "rmse": math.sqrt(12.5), "smape": 100 * (3 / 21 + 4 / 36), "mase": 1.75}
+    assert scores.metrics == pytest.approx(errors | {"coverage": 0.5, "quantile_loss": None})
+
+
+def test_the_quantile_loss_is_twice_the_mean_pinball_loss_of_the_deciles(score):
+    outputs = from_distribution(np.array([[[[*(10 * level for level in LEVELS), 5]]]]))  # deciles of 1 to 9
+    scores = score("forecasting", {"y": [0, 2, 4, 6, 8, 10, 3]}, 1, outputs, window=2)
+    pinball = 0.1 * 2 + 0.2 * 1 + 0.6 * 1 + 0.5 * 2 + 0.4 * 3 + 0.3 * 4 + 0.2 * 5 + 0.1 * 6
+    assert scores.metrics["quantile_loss"] == pytest.approx(2 * pinball / 9)
+
+
+@pytest.mark.parametrize(
+    ("count", "inside", "lower", "said"),
+    [
+        (400, 360, -1, ""),
+        (400, 280, -1, "held 70% of the scored values, so they and the quantiles are too narrow"),
+        (400, 400, -1, "held 100% of the scored values, so they and the quantiles are wider"),
+        (400, 400, 0, ""),  # no interval could leave out a tenth of values that are all alike
+        (4, 2, -1, ""),
+        (4, 4, -1, ""),
+    ],
+)
+def test_coverage_far_from_the_promise_is_called_out(score, count, inside, lower, said):
+    outputs = [[[[0, lower, 1]]]] * inside + [[[[3, 2, 4]]]] * (count - inside)
+    scores = score("forecasting", {"y": [1.0, 2, 3, 4, 5, 6] + [0] * count}, count, outputs, window=2)
+    remarks = [remark for remark in scores.remarks if "intervals" in remark]
+    assert [said in remark for remark in remarks] == [True] * bool(said)
 
 
 def without_interval(*steps):
@@ -103,7 +129,7 @@ def test_only_a_forecast_that_repeats_the_last_value_is_called_out(score, foreca
 
 def test_a_flat_history_has_no_mase_and_zero_for_zero_is_no_error(score):
     metrics = score("forecasting", {"y": [0.0] * 8}, 1, without_interval(0), window=2).metrics
-    assert metrics == {"mae": 0, "rmse": 0, "smape": 0, "mase": None, "coverage": None}
+    assert metrics == {"mae": 0, "rmse": 0, "smape": 0, "mase": None, "coverage": None, "quantile_loss": None}
 
 
 def test_text_loss_is_per_token_and_counts_the_end_of_each_line(score):

@@ -1,4 +1,4 @@
-"""Forecast metrics: MAE, RMSE, sMAPE, MASE and interval coverage."""
+"""Forecast metrics: MAE, RMSE, sMAPE, MASE, interval coverage and quantile loss."""
 
 from typing import Any
 
@@ -6,12 +6,16 @@ import numpy as np
 
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
+from seqkit.tasks.forecasting.grid import FORECAST, GRID, LOWER, UPPER, has_grid, quantile
+from seqkit.tasks.heads import INTERVAL
 from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.scores import Scores, contiguous_blocks, defined, loss_gain, poolable
 
 VALUES_CHUNK = 250_000
 COPYING_RATIO = 0.4  # forecasts this near the last value, as a share of its error, add nothing to it
-METRICS = ("mae", "rmse", "smape", "mase", "coverage")
+METRICS = ("mae", "rmse", "smape", "mase", "coverage", "quantile_loss")
+DECILES = np.arange(1, 10) / 10  # evenly spaced, so that their mean loss approximates the CRPS
+FAR_COVERAGE = 0.8, 0.98
 
 
 def score_forecasts(
@@ -22,6 +26,7 @@ def score_forecasts(
     sums, counts = np.zeros((2, len(METRICS), horizon, len(names)))
     losses = np.zeros(len(examples))
     naive_error = distance = 0.0  # the naive forecast's error, and the distance from it
+    on_an_end = 0  # true values that equal an end of their interval, as zeros do
     size = max(VALUES_CHUNK // (horizon * len(names)), 1)
     for begin in range(0, len(examples), size):
         batch = slice(begin, begin + size)
@@ -30,18 +35,22 @@ def score_forecasts(
         latest = examples.main[batch].last(1).padded()[..., : len(names)]
         naive_error += np.nansum(np.abs(truth - latest))
         distance += np.abs(outputs[..., 0] - latest).sum()
+        on_an_end += (truth.astype(outputs.dtype)[..., None] == outputs[..., [LOWER, UPPER]]).any(-1).sum()
         for index, values in enumerate(measured):
             sums[index] += np.nansum(values, axis=0)
             counts[index] += np.count_nonzero(values == values, axis=0)
         losses[batch] = np.nansum(measured[0], axis=(1, 2))
     blocks = contiguous_blocks(rows.sequence[origins], horizon)
-    return _score_totals([(sums, counts, naive_error, distance)], losses, names=names, blocks=blocks)
+    totals = sums, counts, naive_error, distance, on_an_end
+    return _score_totals([totals], losses, names=names, blocks=blocks)
 
 
 @poolable
 def _score_totals(folds: list[tuple[Any, ...]], losses: Array, *, names: list[str], blocks: Array) -> Scores:
     """Scores each fold's totals, since the metrics of every forecast step may not fit in memory."""
-    sums, counts, naive_error, distance = (np.sum(part, axis=0) for part in zip(*folds, strict=True))
+    sums, counts, naive_error, distance, on_an_end = (
+        np.sum(part, axis=0) for part in zip(*folds, strict=True)
+    )
     horizon = sums.shape[1]  # of (METRICS, horizon, targets)
     by_target = {name: _means(sums[..., at], counts[..., at]) for at, name in enumerate(names)}
     details: dict[str, Any] = {"by_target": by_target} if len(names) > 1 else {}
@@ -52,12 +61,26 @@ def _score_totals(folds: list[tuple[Any, ...]], losses: Array, *, names: list[st
         "The forecasts merely repeat the last value, so on a plot they look good and are one step late. "
         f"Repeating it has an MAE of {details['naive_mae']:.4g}."
     )
-    return Scores(_means(sums, counts), "mae", loss_gain(losses), blocks, details, [remark] if copies else [])
+    metrics, remarks = _means(sums, counts), [remark] if copies else []
+    if (coverage := metrics["coverage"]) is not None:
+        remarks += _coverage_remarks(coverage, on_an_end / counts[0].sum(), int(blocks.max()) + 1)
+    return Scores(metrics, "mae", loss_gain(losses), blocks, details, remarks)
+
+
+def _coverage_remarks(coverage: float, on_an_end: float, blocks: int) -> list[str]:
+    """Remarks on coverage that is far from the promise, by more than chance in so many blocks."""
+    chance = 2 * np.sqrt(INTERVAL * (1 - INTERVAL) / blocks)
+    held = f"The {INTERVAL:.0%} intervals held {coverage:.0%} of the scored values, so they"
+    if coverage < min(FAR_COVERAGE[0], INTERVAL - chance):
+        return [f"{held} and the quantiles are too narrow. Expect larger errors than they show."]
+    if coverage - on_an_end > max(FAR_COVERAGE[1], INTERVAL + chance):
+        return [f"{held} and the quantiles are wider than they need to be."]
+    return []
 
 
 def _pointwise(outputs: Array, truth: Array, mase_scales: Array) -> list[Array]:
     """Returns each of METRICS as (examples, horizon, channels), with NaN where it is undefined."""
-    forecast, lower, upper = np.moveaxis(outputs, -1, 0)
+    forecast, lower, upper = (outputs[..., at] for at in (FORECAST, LOWER, UPPER))
     error, rounded = np.abs(forecast - truth), truth.astype(outputs.dtype)
     return [
         error,
@@ -65,7 +88,14 @@ def _pointwise(outputs: Array, truth: Array, mase_scales: Array) -> list[Array]:
         200 * error / np.maximum(np.abs(forecast) + np.abs(truth), 1e-30),
         error / mase_scales[:, None],
         np.where(np.isnan(truth + lower), np.nan, (lower <= rounded) & (rounded <= upper)),
+        _quantile_loss(outputs[..., GRID], truth) if has_grid(outputs) else np.full_like(error, np.nan),
     ]
+
+
+def _quantile_loss(grid: Array, truth: Array) -> Array:
+    """Returns twice the mean pinball loss, which for a grid of one value is the absolute error."""
+    errors = ((level, truth - quantile(grid, level)) for level in DECILES)
+    return np.asarray(2 * sum(error * (level - (error < 0)) for level, error in errors) / len(DECILES))
 
 
 def _means(sums: Array, counts: Array) -> dict[str, float | None]:

@@ -7,6 +7,7 @@ from seqkit.data.batches import subsample
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
+from seqkit.tasks.forecasting.grid import FORECAST, LOWER, UPPER
 from seqkit.tasks.heads import INTERVAL
 from seqkit.tasks.plots.held_out import (
     MAX_POINTS,
@@ -40,7 +41,7 @@ def plot_held_out_forecasts(held: HeldOut, schema: Schema, horizon: int) -> list
         steps = np.arange(max(rows.start[first], first - max((last - first) // 2, 24)), last + 1)
         x_label, x = axis_of(schema, rows, steps)
         ahead = x[origins[own, None] + 1 + np.arange(horizon) - steps[0]]  # (forecasts, horizon)
-        outputs = held.network(held.examples[own])[:, :, channel]
+        outputs = held.network(held.examples[own])[:, :, channel, [FORECAST, LOWER, UPPER]]
         if horizon == 1:
             ahead, outputs = ahead.T, outputs.transpose(1, 0, 2)
         lines = [
@@ -80,7 +81,7 @@ def plot_forecasts(schema: Schema, predictions: pl.DataFrame, rows: Rows, horizo
         steps = np.arange(max(rows.start[end], end - max(4 * horizon, 48)), end + 1)
         x_label, x = axis_of(schema, rows, steps) if schema.spacing else ("step", steps - end)
         ahead, *columns = predictions.slice(one * horizon, horizon).get_columns()[len(schema.id) :]
-        outputs = np.column_stack(columns[3 * channel :][:3])
+        outputs = np.column_stack(columns[len(columns) // len(schema.targets) * channel :][:3])
         history = downsampled("history", x, rows.frame[name][steps].to_numpy(), muted=True)
         title = f"Forecast of {name}{series_name(schema, rows, int(end))}"
         lines = [history, _forecast_line(as_axis(ahead), outputs)]

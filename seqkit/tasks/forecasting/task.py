@@ -1,13 +1,12 @@
 """Forecasting: predicts the next steps of a series, each with a 90% prediction interval."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.numeric import StepEncoder
@@ -15,9 +14,10 @@ from seqkit.data.layouts.series import TimeSeries
 from seqkit.data.rows import TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import INPUTS, Array, Examples, Spans
-from seqkit.data.time.horizon import Horizon, append_forecasts, windows_at
+from seqkit.data.time.horizon import Horizon, windows_at
 from seqkit.errors import UserError, counted, listed
-from seqkit.notes import collect_notes, note
+from seqkit.notes import note
+from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.bounds import Bounds, without_offsets
@@ -25,18 +25,26 @@ from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.baselines import fit_forecasters
+from seqkit.tasks.forecasting.calibration import fit_calibration
+from seqkit.tasks.forecasting.grid import forecast_columns, from_graph
 from seqkit.tasks.forecasting.metrics import score_forecasts
 from seqkit.tasks.forecasting.plots import plot_error_by_step, plot_forecasts, plot_held_out_forecasts
-from seqkit.tasks.heads import INTERVAL, Quantiles
+from seqkit.tasks.forecasting.recursive import forecast_recursively
+from seqkit.tasks.heads import Calibration, Quantiles
+from seqkit.tasks.inference import Graph, predict_in_batches
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Chart, Plot
 from seqkit.tasks.prediction_table import joined, prediction_rows
-from seqkit.tasks.predictors import FunctionPredictor, Predictor
+from seqkit.tasks.predictors import FunctionPredictor, NetworkPredictor, Predictor
 from seqkit.tasks.protocols import Lookback, PlotsPredictions, PredictsFromHistory
 from seqkit.tasks.scores import Scores
 
-CALIBRATION_VALUES = 2_000_000
+GRID_FIELDS = {
+    "quantiles": "For each step ahead and each of `targets`: the quantile at each of `levels`.",
+    "mean": "For each step ahead and each of `targets`: the mean.",
+    "levels": list(LEVELS),
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,9 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
     )
 
     bounds: Bounds
+    calibration: Calibration = field(default_factory=list)
+    move_median: bool = False  # in calibration, since a squared loss forecasts the mean
+    grid: bool = True  # without one, the graph gives only an interval, which `widening` stretches
     widening: float = 1.0
 
     @classmethod
@@ -68,11 +79,14 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         least_spread = defaults.least_spread(series, encoder)
         bounds = Bounds.fit(values, training, schema, encoder.scaling.offsets)
         task = cls(schema, encoders, window, horizon, seasons, least_spread, bounds)
+        task = replace(task, move_median=recipe.head.loss == "squared")
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def head(self, recipe: Recipe) -> Quantiles:
         bounds = without_offsets(self.bounds.shared, self.encoder.scaling)
-        head = replace(super().head(recipe), widening=self.widening)
+        head = replace(
+            super().head(recipe), grid=self.grid, calibration=self.calibration, widening=self.widening
+        )
         return replace(head, never_negative=self.bounds.never_negative, bounds=bounds)
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
@@ -105,20 +119,12 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
     def baselines(self, train: Examples) -> list[Baseline]:
         return fit_forecasters(train, self.seasons)
 
-    def calibrated(self, model: Predictor, validation: Examples) -> Self:
-        """Scales the intervals until they reach their nominal coverage on the validation values."""
-        from scipy.special import ndtri, stdtrit
+    def predictor(self, graph: Graph) -> NetworkPredictor:
+        return NetworkPredictor(graph, partial(predict_in_batches, read=from_graph))
 
-        max_examples = max(CALIBRATION_VALUES // (self.horizon * len(self.schema.targets)), 1)
-        sample = validation[subsample(len(validation), max_examples)]
-        forecast, lower, upper = np.moveaxis(model(sample), -1, 0)
-        errors = sample.targets.padded().astype(forecast.dtype) - forecast  # exactly 0 at a bound
-        half_width = np.where(errors > 0, upper - forecast, forecast - lower)
-        needed = (np.abs(errors) / np.maximum(half_width, 1e-30))[~np.isnan(errors)]
-        # A few independent forecasts give an uncertain estimate. Allow for that as Student's t does.
-        independent = validation.targets.covered().sum() / self.horizon
-        correction = stdtrit(max(independent, 2), (1 + INTERVAL) / 2) / ndtri((1 + INTERVAL) / 2)
-        return replace(self, widening=float(np.clip(np.quantile(needed, INTERVAL) * correction, 0.25, 20)))
+    def calibrated(self, model: Predictor, validation: Examples) -> Self:
+        calibration = fit_calibration(model, validation, pretrained=False, move_median=self.move_median)
+        return replace(self, calibration=calibration)
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         season = self.seasons[0] if self.seasons else 1
@@ -138,7 +144,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         origin = rows.frame[time.name][origins] if time else pl.Series(origins + 1 - rows.start[origins])
         truth = [rows.frame[name][origins + ahead].alias(f"{name}_true") for name in self.schema.targets]
         steps = [origin.alias("origin"), pl.Series("step", ahead)]
-        return joined(keys, steps + truth + self._columns(self._bounded(model, rows)(examples)))
+        outputs = self._bounded(model, rows)(examples)
+        return joined(keys, steps + truth + forecast_columns(outputs, self.schema.targets))
 
     def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         return rows.sharing(list(self.schema.targets), examples.targets.values)
@@ -155,7 +162,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
                 "short history",
             )
         if horizon.steps is not None:
-            extended = partial(self._extend_horizon, model, windows_at(rows, ends, self.window), horizon)
+            history = windows_at(rows, ends, self.window)
+            extended = partial(forecast_recursively, model, self._windows, self.schema, history, horizon)
             model = FunctionPredictor(model.name, extended)
         outputs = self._bounded(model, rows)(examples)
         origins, time = np.repeat(ends, self.horizon), self.schema.time
@@ -164,7 +172,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         if rows.past:
             count = origins + 1 - rows.start[origins] + rows.past.forgotten[rows.sequence[origins]]
             keys.append((rows.frame[time.name][origins] if time else pl.Series(count)).alias("origin"))
-        return joined(keys, self._columns(outputs))
+        return joined(keys, forecast_columns(outputs, self.schema.targets))
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         ends = prediction_rows(rows, every_row=False)
@@ -211,33 +219,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         windows = self.encoder.encode(rows)[ends].last(self.window)
         return Examples({INPUTS: windows} | self.known_future(future, np.flatnonzero(future.first)), windows)
 
-    def _extend_horizon(self, model: Predictor, rows: Rows, horizon: Horizon, examples: Examples) -> Array:
-        """Forecasts recursively where future rows skip a holiday, and so reach past the horizon.
-
-        Each bound of the interval is fed back too, since it would otherwise shrink to that of a first step.
-        """
-        assert horizon.steps is not None
-        outputs, paths = model(examples), []
-        for output in range(outputs.shape[-1]):
-            history, path = rows, [outputs[..., output]]  # (origins, horizon, targets)
-            for done in range(self.horizon, int(horizon.steps.max()), self.horizon):
-                history = append_forecasts(history, self.schema, horizon.grid(done - self.horizon), path[-1])
-                with collect_notes():  # what is filled in these rows is not the user's
-                    windows = self._windows(history, np.flatnonzero(history.last), horizon.grid(done))
-                path.append(model(windows)[..., output])
-            paths.append(np.concatenate(path, axis=1)[np.arange(len(examples))[:, None], horizon.steps - 1])
-        forecast, lower, upper = paths
-        return np.stack([forecast, np.minimum(lower, forecast), np.maximum(upper, forecast)], axis=-1)
-
     def _bounded(self, model: Predictor, rows: Rows) -> Predictor:
         return self.bounds.apply(model, rows, self.schema)
-
-    def _columns(self, outputs: Array) -> list[pl.Series]:
-        return [
-            pl.Series(name + suffix, outputs[:, :, channel, output].ravel(), nan_to_null=True)
-            for channel, name in enumerate(self.schema.targets)
-            for output, suffix in enumerate(("", "_lower", "_upper"))
-        ]
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         network, baseline = (self._bounded(model, held.rows) for model in (held.network, held.baseline))
@@ -252,6 +235,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         targets = list(self.schema.targets)
         return {
             "outputs": "For each step ahead and each of `targets`: the forecast, the lower and upper end.",
+            **(GRID_FIELDS if self.grid else {}),
             **self.window_fields(targets),
             "floor_at_zero_except": {targets[at]: series for at, series in self.bounds.negative_in.items()},
             "bounds": {targets[at]: limits for at, limits in self.bounds.shared.items()},

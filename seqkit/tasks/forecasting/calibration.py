@@ -1,0 +1,114 @@
+"""Calibrating a forecast's quantiles, by step ahead, on held-out origins.
+
+A calibrated quantile is read from another place in the same grid: if 95% of the true values lay below
+the network's 98% quantile, that becomes the 95% one. A place is a normal score. So quantiles keep their
+order, a wide grid stays wider than a narrow one, and quantiles that tie stay tied.
+"""
+
+import numpy as np
+
+from seqkit.data.batches import subsample
+from seqkit.data.spans import Array, Examples
+from seqkit.pretrained.forecaster.levels import LEVELS
+from seqkit.tasks.forecasting.grid import GRID, HIGH, SCORES, locate
+from seqkit.tasks.heads import INTERVAL, Calibration
+from seqkit.tasks.predictors import Predictor
+
+MAX_VALUES = 300_000
+MAX_KNOTS = 4
+MIN_WIDENING, MAX_WIDENING = 0.25, 20.0
+UNREACHABLE = 100 * SCORES[HIGH]  # a surprise after a flat history, which no widening would cover
+PRIOR_SPREAD = 0.4  # how far a place is expected to be off, in normal scores
+
+
+def knot_weights(knots: int, horizon: int) -> Array:
+    """Returns (knots, horizon): each knot's share in each step. Knots are even in the step's logarithm."""
+    steps, places = np.log(np.arange(1, horizon + 1)), np.linspace(0, np.log(horizon), knots)
+    return np.array([np.interp(steps, places, knot) for knot in np.eye(knots)])
+
+
+def reading_matrix(places: list[float]) -> Array:
+    """Returns the (levels, places) matrix that reads a grid at these normal scores."""
+    below, share = locate(np.array(places))
+    levels = np.eye(len(LEVELS))
+    return np.asarray(levels[:, below] * (1 - share) + levels[:, below + 1] * share)
+
+
+def fit_calibration(
+    model: Predictor, held_out: Examples, *, pretrained: bool, move_median: bool = False
+) -> Calibration:
+    """Fits the places, and shrinks them towards a prior as far as the independent origins are few.
+
+    The prior of a `pretrained` model is its own grid. That of any other is its grid widened by one factor,
+    since a network's errors in training say little about new ones.
+    """
+    if not len(held_out):
+        return []
+    horizon, channels = int(held_out.targets.lengths[0]), held_out.targets.values.shape[1]
+    sample = held_out[subsample(len(held_out), max(MAX_VALUES // (horizon * channels), 1))]
+    outputs = model(sample)
+    truth = sample.targets.padded().astype(outputs.dtype)  # so that it ties with a bound
+    lowest, highest = _places_of(truth, outputs[..., GRID])
+    usable = ~np.isnan(truth) & (lowest < UNREACHABLE) & (highest > -UNREACHABLE)
+    if not usable.any():
+        return []
+    lowest, highest, steps = lowest[usable], highest[usable], np.nonzero(usable)[1]
+    covered = held_out.targets.covered().sum()
+    widening, caution = (1.0, 1.0) if pretrained else _widening(lowest, highest, covered / horizon)
+    prior, knots = SCORES * widening * caution, min(horizon, MAX_KNOTS)
+    calibration = []
+    for step, shares in zip(np.geomspace(1, horizon, knots), knot_weights(knots, horizon), strict=True):
+        places = prior
+        if (weights := shares[steps]).any():
+            # Where the truth ties with quantiles, a range of places is right. Take the nearest.
+            limits = (_quantiles(side, weights) for side in (lowest, highest))
+            seen = np.clip(SCORES * widening, *limits) * caution
+            places = prior + _trust(min(len(sample), covered / step)) * (seen - prior)
+        calibration.append(_in_order(places, move_median).round(6).tolist())
+    return calibration
+
+
+def _places_of(truth: Array, grid: Array) -> tuple[Array, Array]:
+    """Returns the lowest and the highest normal score at which each grid gives its true value."""
+
+    def place(levels_below: Array) -> Array:
+        below = np.clip(levels_below - 1, 0, len(LEVELS) - 2)
+        low, high = (np.take_along_axis(grid, at[..., None], -1)[..., 0] for at in (below, below + 1))
+        with np.errstate(all="ignore"):
+            share = np.where(
+                high > low, (truth - low) / (high - low), np.where(levels_below, np.inf, -np.inf)
+            )
+        return np.asarray(SCORES[below] + share * np.diff(SCORES)[below])
+
+    return place((grid < truth[..., None]).sum(-1)), place((grid <= truth[..., None]).sum(-1))
+
+
+def _widening(lowest: Array, highest: Array, independent: float) -> tuple[float, float]:
+    """Returns the factor that gives the interval its coverage, and Student's allowance for few origins."""
+    from scipy.special import stdtrit
+
+    nearest, furthest = np.maximum(np.maximum(lowest, -highest), 0), np.maximum(-lowest, highest)
+    limits = (np.quantile(one, INTERVAL, method="higher") / SCORES[HIGH] for one in (nearest, furthest))
+    widening = np.clip(np.clip(1.0, *limits), MIN_WIDENING, MAX_WIDENING)
+    return float(widening), float(stdtrit(max(independent, 2), LEVELS[HIGH]) / SCORES[HIGH])
+
+
+def _quantiles(places: Array, weights: Array) -> Array:
+    finite = places.clip(-UNREACHABLE, UNREACHABLE)
+    return np.asarray(np.quantile(finite, LEVELS, weights=weights, method="inverted_cdf"))
+
+
+def _trust(independent: float) -> Array:
+    """Returns the weight of each level's estimate against the prior. The tails need more origins."""
+    levels, density = np.array(LEVELS), np.exp(-(SCORES**2) / 2) / np.sqrt(2 * np.pi)
+    variance = levels * (1 - levels) / density**2 / independent
+    return np.asarray(PRIOR_SPREAD**2 / (PRIOR_SPREAD**2 + variance))
+
+
+def _in_order(places: Array, move_median: bool) -> Array:
+    """Keeps the places in order, within the limits of widening, and the forecast inside its interval."""
+    least = np.where(np.abs(SCORES) > SCORES[HIGH - 1] + 1e-6, MIN_WIDENING, 0) * SCORES
+    low, high = np.sort([least, MAX_WIDENING * SCORES], axis=0)
+    if move_median:
+        low[least == 0], high[least == 0] = -np.inf, np.inf
+    return np.sort(places.clip(low, high))
