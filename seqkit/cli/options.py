@@ -28,6 +28,9 @@ Threshold = Annotated[
     float | None, Option(help="Decision threshold on the rare label's probability or the anomaly score.")
 ]
 Beam = Annotated[int | None, Option(help="Beam width of a translation's beam search.")]
+Quantiles = Annotated[
+    str | None, Option(metavar="LEVELS", help="Add a forecast's quantiles, as in 0.1,0.5,0.9.")
+]
 
 _generation = partial(Option, rich_help_panel="Text generation")
 Length = Annotated[int | None, _generation(help="Number of tokens to generate.")]

@@ -15,17 +15,25 @@ from seqkit.extras import require_extra
 READ_BYTES = 1 << 18
 
 
-def evaluate(run: RunPath, file: DataPath = None, output: Output = None, as_json: AsJson = False) -> None:
+def evaluate(
+    run: RunPath,
+    file: DataPath = None,
+    output: Output = None,
+    as_json: AsJson = False,
+    quantiles: options.Quantiles = None,
+) -> None:
     """Score a run on a labelled file, or show its held-out scores."""
     from seqkit.cli import console
     from seqkit.runs.folder import RunFolder
     from seqkit.workflows.evaluate import evaluate
     from seqkit.workflows.predict import check_output
 
+    if quantiles is not None and output is None:
+        raise UserError("--quantiles adds columns to the predictions. Write those with -o FILE.")
     console.enable_ctrl_c()
     folder = RunFolder.open(run)
     check_output(folder, file, output)
-    evaluation = evaluate(folder, file, with_predictions=output is not None)
+    evaluation = evaluate(folder, file, with_predictions=output is not None, quantiles=quantiles)
     if evaluation.predictions is not None:
         with console.printing_notes():
             console.write_predictions(evaluation.predictions, output)
@@ -39,6 +47,7 @@ def predict(
     text: options.Text = None,
     as_json: AsJson = False,
     plot: options.Plot = None,
+    quantiles: options.Quantiles = None,
     threshold: options.Threshold = None,
     beam: options.Beam = None,
     length: options.Length = None,
@@ -58,7 +67,9 @@ def predict(
     folder = RunFolder.open(run)
     check_output(folder, file, output)
     with console.printing_notes() as notes:
-        settings = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
+        settings = PredictOptions(
+            length, temperature, top_k, top_p, samples, seed, threshold, beam, quantiles
+        )
         if plot:
             from seqkit.workflows.plot import predict_and_plot
 
@@ -170,6 +181,7 @@ def stream(
         int, Option(metavar="N", min=1, help="Maximum ids to keep; the least recently seen is evicted.")
     ] = 100_000,
     decimal: Annotated[str | None, Option(metavar="MARK", help='The decimal mark: "." or ",".')] = None,
+    quantiles: options.Quantiles = None,
     threshold: options.Threshold = None,
     beam: options.Beam = None,
     length: options.Length = None,
@@ -186,7 +198,7 @@ def stream(
 
     if decimal not in (None, ".", ","):
         raise UserError(f'--decimal is {quoted(decimal)}, but must be "." or ",".')
-    settings = PredictOptions(length, temperature, top_k, top_p, None, seed, threshold, beam)
+    settings = PredictOptions(length, temperature, top_k, top_p, None, seed, threshold, beam, quantiles)
     console.enable_ctrl_c()
     read = sys.stdin.buffer.read1  # type: ignore[union-attr]
     sanitize, predicted, bad_rows = console.sanitize if sys.stdout.isatty() else str, False, 0

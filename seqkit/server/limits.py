@@ -16,6 +16,7 @@ MAX_STEPS_IN_CELL = 100_000
 MAX_STEPS = 1_000_000
 MAX_GENERATED = 100_000  # tokens
 MAX_BEAM = 16
+MAX_QUANTILE_VALUES = 3_000_000
 
 
 def check_request(task: Task, options: PredictOptions, rows: Rows | None) -> None:
@@ -28,7 +29,9 @@ def check_request(task: Task, options: PredictOptions, rows: Rows | None) -> Non
         return
     _enforce(len(rows), MAX_ROWS, "rows")
     if isinstance(task, Forecasts):
-        _enforce(len(rows.lengths) * task.horizon, MAX_STEPS, "steps to forecast (series × horizon)")
+        steps = len(rows.lengths) * task.horizon
+        _enforce(steps, MAX_STEPS, "steps to forecast (series × horizon)")
+        _enforce(steps * len(options.levels), MAX_QUANTILE_VALUES, "quantiles (series × horizon × levels)")
     for name, kind in task.schema.inputs.items():
         if kind in ("text", "sequence"):
             cells, unit = rows.frame[name], "characters" if kind == "text" else "steps"

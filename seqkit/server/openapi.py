@@ -91,6 +91,8 @@ def _object_schema(columns: Json) -> Json:
 def _parameters(task: Task) -> list[Json]:
     maximum = {"length": limits.MAX_GENERATED, "samples": limits.MAX_GENERATED, "beam": limits.MAX_BEAM}
     schemas: Json = {"text": {"type": "string"}} if "text" in task.schema.inputs.values() else {}
+    if "quantiles" in task.predict_options:
+        schemas["quantiles"] = {"type": "string", "examples": ["0.1,0.5,0.9"]}
     for name, (low, high) in OPTION_RANGES.items():
         if name in task.predict_options:
             kind = JSON_TYPES[OPTION_TYPES[name]]

@@ -1,9 +1,11 @@
 """The options of `predict`, such as `--beam`. Each task names those that it takes."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from numbers import Integral, Real
 
-from seqkit.errors import UserError
+from seqkit.errors import UserError, quoted
+from seqkit.pretrained.forecaster.levels import LEVELS
 
 OPTION_RANGES = {
     "length": (0, 10_000_000),
@@ -15,6 +17,26 @@ OPTION_RANGES = {
     "beam": (1, 64),
     "seed": (0, 2**64),
 }
+MAX_QUANTILES = 99
+
+
+def quantile_levels(given: str | float | Sequence[float] | None) -> tuple[float, ...]:
+    """Reads `--quantiles`: levels joined by commas or, from Python, a number or a list."""
+    if given is None:
+        return ()
+    parts = given.split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else [given]
+    try:  # rounded, since a level names a column
+        levels = tuple(dict.fromkeys(round(float(part), 6) for part in parts))
+    except (TypeError, ValueError):
+        raise UserError(f"--quantiles is {quoted(given)}, but must be numbers, as in 0.1,0.5,0.9.") from None
+    for level in levels:
+        if not LEVELS[0] <= level <= LEVELS[-1]:
+            problem = f"--quantiles has {level:g}, but each must be from {LEVELS[0]} to {LEVELS[-1]}"
+            why = "A forecast says nothing of rarer values." if 0 < level < 1 else "Write P90 as 0.9."
+            raise UserError(f"{problem}. {why}")
+    if len(levels) > MAX_QUANTILES:
+        raise UserError(f"--quantiles has {len(levels):,} levels, and the limit is {MAX_QUANTILES}.")
+    return levels
 
 
 @dataclass(frozen=True)
@@ -27,8 +49,14 @@ class PredictOptions:
     seed: int | None = None
     threshold: float | None = None
     beam: int | None = None
+    quantiles: str | float | Sequence[float] | None = None
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        return quantile_levels(self.quantiles)
 
     def __post_init__(self) -> None:
+        quantile_levels(self.quantiles)  # so that a mistake is refused before any work
         for name, (low, high) in OPTION_RANGES.items():
             if (value := getattr(self, name)) is None:
                 continue

@@ -17,6 +17,7 @@ from seqkit.formats.writers import check_writable
 from seqkit.notes import collect_notes
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
+from seqkit.tasks.forecasting.task import Forecasting
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.protocols import Generative
 from seqkit.workflows.latest_rows import latest_rows
@@ -32,7 +33,7 @@ def predict(
 ) -> pl.DataFrame:
     """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
     task, schema = run.task, run.task.schema
-    options.refuse_inapplicable(task.predict_options, task.name)
+    check_options(run, options)
     rows = input_rows(run, data, text, max_rows)
     check(None if data is None and text is None else rows)
     if rows is None and isinstance(task, Generative):
@@ -83,6 +84,16 @@ def _text_rows(text: str, schema: Schema) -> Rows:
         cells = dict.fromkeys(schema.id, "1") | dict.fromkeys(schema.inputs, text)
         table = Table(pl.DataFrame(cells), "The text")
     return load_rows(table, schema, with_targets=False)
+
+
+def check_options(run: RunFolder, options: PredictOptions) -> None:
+    options.refuse_inapplicable(run.task.predict_options, run.task.name)
+    if options.levels and isinstance(run.task, Forecasting) and not run.task.grid:
+        raise UserError(
+            "this run is from an earlier seqkit, and gives only its 90% interval: the columns that end "
+            "in _lower and _upper are its 0.05 and 0.95 quantiles. For others, train it again.",
+            str(run.path),
+        )
 
 
 def check_output(run: RunFolder, file: str | None, output: Path | None) -> None:

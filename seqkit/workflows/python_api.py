@@ -60,6 +60,7 @@ class Run:
         *,
         text: str | None = None,
         prompt: str | None = None,
+        quantiles: float | Sequence[float] | None = None,
         threshold: float | None = None,
         beam: int | None = None,
         length: int | None = None,
@@ -74,7 +75,7 @@ class Run:
         `data` is a path, a frame, an array [examples, steps, features], or a list of texts or arrays.
         `text`, or `prompt`, is one text. The other options are those of the command.
         """
-        options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam)
+        options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam, quantiles)
         predictions = predict(self._folder, data, prompt if text is None else text, options)
         if type(data).__module__.partition(".")[0] != "pandas":
             return predictions

@@ -11,6 +11,7 @@ from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.protocols import Lookback, Streamable
 from seqkit.tasks.stateful import check_stateful
+from seqkit.workflows.predict import check_options
 
 
 def stream(
@@ -18,7 +19,7 @@ def stream(
 ) -> Iterator[Batch]:
     """`read` returns the bytes that have arrived, blocks only if there are none, and is empty at the end."""
     task, predictor, schema, histories = run.task, run.predictor, run.task.schema, None
-    options.refuse_inapplicable(task.predict_options, task.name)
+    check_options(run, options)
     if schema.running_text:  # each row is a prompt, where a file's lines would be one text
         schema = schema.model_copy(update={"layout": "examples"})
     if schema.layout == "steps" and not schema.wide:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.spans import Array, Arrays
+from seqkit.errors import UserError
 from seqkit.pretrained.forecaster.levels import LEVELS
 
 FORECAST, LOWER, UPPER, GRID, MEAN = 0, 1, 2, slice(3, -1), -1  # along a predictor's last axis
@@ -77,3 +78,20 @@ def forecast_columns(outputs: Array, targets: Iterable[str], levels: Sequence[fl
         values |= {quantile_column(name, level): quantile(own[..., GRID], level) for level in levels}
         columns += [pl.Series(column, array.ravel(), nan_to_null=True) for column, array in values.items()]
     return columns
+
+
+def select_quantiles(table: pl.DataFrame, targets: Iterable[str], levels: Sequence[float]) -> pl.DataFrame:
+    """Replaces the columns of each target's whole grid, if a table has them, by those of `levels`."""
+    for name in targets:
+        stored = [quantile_column(name, level) for level in LEVELS]
+        if set(stored) <= set(table.columns):
+            grid, at = table.select(stored).to_numpy(), table.get_column_index(stored[0])
+            added = [pl.Series(quantile_column(name, level), quantile(grid, level)) for level in levels]
+            columns = table.drop(stored).get_columns()
+            table = pl.DataFrame([*columns[:at], *added, *columns[at:]])
+        elif levels:
+            raise UserError(
+                "to stay small, this run keeps no quantiles of its held-out forecasts. "
+                "Name a file to score, or leave out --quantiles."
+            )
+    return table

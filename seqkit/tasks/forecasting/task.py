@@ -1,5 +1,6 @@
 """Forecasting: predicts the next steps of a series, each with a 90% prediction interval."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
@@ -54,6 +55,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
     data_keys = frozenset(
         {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features", "gaps"}
     )
+    predict_options = frozenset({"quantiles"})
 
     bounds: Bounds
     calibration: Calibration = field(default_factory=list)
@@ -134,7 +136,9 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
     def first_prediction_column(self) -> str:
         return next(iter(self.schema.targets))
 
-    def predictions_with_targets(self, model: Predictor, examples: Examples, rows: Rows) -> pl.DataFrame:
+    def predictions_with_targets(
+        self, model: Predictor, examples: Examples, rows: Rows, levels: Sequence[float] = ()
+    ) -> pl.DataFrame:
         origins = examples.targets.starts - 1
         order = np.argsort(rows.first_position()[origins], kind="stable")
         examples, origins = examples[order], np.repeat(origins[order], self.horizon)
@@ -145,7 +149,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         truth = [rows.frame[name][origins + ahead].alias(f"{name}_true") for name in self.schema.targets]
         steps = [origin.alias("origin"), pl.Series("step", ahead)]
         outputs = self._bounded(model, rows)(examples)
-        return joined(keys, steps + truth + forecast_columns(outputs, self.schema.targets))
+        return joined(keys, steps + truth + forecast_columns(outputs, self.schema.targets, levels))
 
     def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         return rows.sharing(list(self.schema.targets), examples.targets.values)
@@ -172,7 +176,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         if rows.past:
             count = origins + 1 - rows.start[origins] + rows.past.forgotten[rows.sequence[origins]]
             keys.append((rows.frame[time.name][origins] if time else pl.Series(count)).alias("origin"))
-        return joined(keys, forecast_columns(outputs, self.schema.targets))
+        return joined(keys, forecast_columns(outputs, self.schema.targets, options.levels))
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         ends = prediction_rows(rows, every_row=False)
