@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from seqkit.media.parallel import FileProgressCallback, reporting
+from seqkit.tasks.members import CHAIN
 from seqkit.training.progress import Epoch, Progress, TrainingCallback
 
 if TYPE_CHECKING:
@@ -94,7 +95,8 @@ def _print_line(state: Progress) -> None:
 
 
 def _format_epoch(state: Progress) -> str:
-    return f"epoch {state.epoch}/{state.epochs}" + (" (last fit)" if state.last_fit else "")
+    epoch = f"{'' if state.member == CHAIN else 'fine-tuning '}epoch {state.epoch}/{state.epochs}"
+    return epoch + (" (last fit)" if state.last_fit else "")
 
 
 def _format_losses(epoch: Epoch) -> str:

@@ -11,7 +11,7 @@ from seqkit.cli.options import AsJson, Output, Overrides, RecipePath, RunDir, Ve
 from seqkit.cli.progress import training_progress
 from seqkit.errors import UserError
 from seqkit.extras import require_extra
-from seqkit.training.progress import Progress, describe_devices
+from seqkit.training.progress import Progress, describe_devices, describe_stop
 
 
 def init(
@@ -72,10 +72,10 @@ def train(
         console.say("This worker has finished. The chief saves the run.")
         return
     training = run.manifest["training"]
-    kept = f"kept epoch {training['kept_epoch']} of {training['epochs']}"
-    last_fit = f" The last fit ran for {n} more." if (n := training["last_fit_epochs"]) else ""
     devices = describe_devices(training["device"], training["devices"])
-    console.say(f"Training {training['stopped']}, and {kept}.{last_fit} It ran on {devices}.")
+    for member, summary in training["members"].items():
+        last_fit = f" The last fit ran for {n} more." if (n := summary["last_fit_epochs"]) else ""
+        console.say(f"{describe_stop(member, summary)}{last_fit} It ran on {devices}.")
     console.print_run(run.path, run.metrics, as_json)
 
 

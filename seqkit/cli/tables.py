@@ -24,10 +24,9 @@ def print_check(summary: dict[str, Any]) -> None:
     splits = [_split_row(name, split) for name, split in summary["splits"].items()]
     print_table(["split", "examples", "steps"], splits, "lrr", f"Split: {recipe['data']['split']}")
 
-    title = f"{summary['parameters']:,} parameters"
-    if (networks := recipe.get("head", {}).get("ensemble", 1)) > 1:
-        title += f" in an ensemble of {networks} such networks, whose outputs are averaged"
-    title += f", training on the {summary['device']}"
+    title = (
+        f"{summary['parameters']:,} parameters{summary['composition']}, training on the {summary['device']}"
+    )
     header = ["layer", "output", "parameters", "cuDNN on a GPU", "runs here on"]
     print_table(header, map(_layer_row, summary["layers"]), "lrrll", title)
 

@@ -14,7 +14,7 @@ from seqkit.network.adapter import Adapted, fitted_scaler, float32
 from seqkit.network.chain import Chain
 from seqkit.network.outputs import DecoderLayer, ForecastLayer, OutputLayer, TokenLayer
 from seqkit.network.padding import Tensor
-from seqkit.network.quantiles import bounding, forecast_outputs, limits
+from seqkit.network.quantiles import bounding, forecast_outputs, limits, mean_of
 from seqkit.tasks import heads
 from seqkit.tasks.forecasting.grid import HIGH, MEDIAN, SCORES
 
@@ -54,6 +54,14 @@ class Head(ABC, Generic[Spec]):
     def outputs(self, output: Output) -> dict[str, Tensor]:
         """Returns the graph's outputs, by name."""
         return {"outputs": self.predict(output)}
+
+    def estimate(self, output: Output) -> Tensor:
+        """Returns the chain's prediction in the form that a blend averages."""
+        return self.predict(output)
+
+    def blended(self, estimate: Tensor, feed: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Returns the graph's outputs, given the weighted mean of the members' estimates."""
+        return {"outputs": estimate}
 
     @abstractmethod
     def losses(self, output: Output, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -106,6 +114,17 @@ class Quantiles(Head[heads.Quantiles]):
         return forecast_outputs(
             self.spec, output.feed, grid, None if any(scaler.knee) else forecast, forecast
         )
+
+    def estimate(self, output: Output) -> Tensor:
+        """Returns (batch, horizon, channels, levels + 1): the uncalibrated grid, and then the mean."""
+        assert output.adapted.scaler
+        grid, is_mean = self.grid(output), self.spec.loss == "squared" and not any(output.adapted.scaler.knee)
+        mean = grid[:, :, :, MEDIAN] if is_mean else mean_of(grid)
+        return ops.concatenate([grid, ops.expand_dims(mean, 3)], axis=3)
+
+    def blended(self, estimate: Tensor, feed: dict[str, Tensor]) -> dict[str, Tensor]:
+        grid, mean = estimate[:, :, :, :-1], estimate[:, :, :, -1]
+        return forecast_outputs(self.spec, feed, grid, mean, mean if self.spec.loss == "squared" else None)
 
     def grid(self, output: Output) -> Tensor:
         """Returns the uncalibrated grid: on each side of the forecast, half a normal through that end."""

@@ -1,30 +1,29 @@
-"""The adapter, the chain and the head as one network.
+"""The members and the head as one network.
 
 It is one function of `keras.ops`. Called on a backend's tensors it trains; called on symbolic ones
 it gives the stock Keras model that is saved, and the graph that is exported.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import keras
 import numpy as np
 from keras import ops
 
 from seqkit.data.spans import INPUTS
-from seqkit.network.adapter import adapt
-from seqkit.network.blocks import Context, Flow, Memory
-from seqkit.network.chain import Chain
-from seqkit.network.heads import Ctc, Head, Output, build_head, ctc_in_keras
+from seqkit.network.blocks import Flow, Memory
+from seqkit.network.heads import Ctc, build_head, ctc_in_keras
+from seqkit.network.members import Ensemble, Member, average, state_from
 from seqkit.network.outputs import DecoderLayer, TokenLayer
-from seqkit.network.padding import Tensor
+from seqkit.network.padding import Tensor, last_steps
 from seqkit.network.recurrence import Recur, recur_in_keras
 from seqkit.recipe.chain import Form
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
 from seqkit.tasks.inference import decoder_memory
+from seqkit.tasks.members import CHAIN
 
 
 class Traced(NamedTuple):
@@ -34,27 +33,23 @@ class Traced(NamedTuple):
     outputs: dict[str, Tensor]
 
 
-class Member:
-    """One copy of the chain, with its output layer. An ensemble has several."""
-
-    def __init__(self, blueprint: Blueprint, head: Head[Any], prefix: str, seeds: Iterator[int]) -> None:
-        features = blueprint.inputs[INPUTS].size - (blueprint.rows_per_example - 1)  # a row has one series
-        causal = blueprint.head.form is Form.CAUSAL
-        self.chain = Chain(blueprint.chain, Context(prefix, features, seeds, causal, head.tied))
-        self.output = head.output_layer(self.chain, f"{prefix}output", seeds)
-        self.layers = self.chain.layers + self.output.layers
+MEMBERS: dict[str, Callable[[Blueprint], Member]] = {CHAIN: Ensemble}
 
 
 class Network:
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, blueprint: Blueprint, built: Mapping[str, Member] | None = None) -> None:
+        """`built` are members to use, whose weights it then shares, in place of new ones."""
         self.blueprint, self.head = blueprint, build_head(blueprint)
-        seeds = count(int(np.random.default_rng(blueprint.seed).integers(1, 2**30)))
-        prefixes = ["", *(f"member_{number}_" for number in range(2, blueprint.members + 1))]
-        self.members = [Member(blueprint, self.head, prefix, seeds) for prefix in prefixes]
-        self.layers = [layer for member in self.members for layer in member.layers]
-        output = self.members[0].output
+        self.members = {
+            name: built[name] if built else MEMBERS[name](blueprint.only(name)) for name in blueprint.members
+        }
+        self.layers = [layer for member in self.members.values() for layer in member.layers]
+        self.ensemble = cast(Ensemble | None, self.members.get(CHAIN))
+        self.copies = self.ensemble.copies if self.ensemble else []
+        output = self.copies[0].output if self.copies else None
         self.decoder = output if isinstance(output, DecoderLayer) else None
-        self.trace_with_decoder()  # builds the weights
+        if self.ensemble and not built:  # tracing builds a chain's weights
+            Network(self.ensemble.blueprint, self.members).trace_with_decoder()
 
     @property
     def weights(self) -> list[Any]:
@@ -73,7 +68,7 @@ class Network:
     @property
     def seed_states(self) -> list[Any]:
         """Returns the state of each random generator that dropout and the sampled softmax draw from."""
-        outputs = [self.decoder.output] if self.decoder else [member.output for member in self.members]
+        outputs = [self.decoder.output] if self.decoder else [copy.output for copy in self.copies]
         sampling = [output.generator.state for output in outputs if isinstance(output, TokenLayer)]
         weights = set(map(id, self.weights))
         return sampling + [var for layer in self.layers for var in layer.variables if id(var) not in weights]
@@ -98,24 +93,17 @@ class Network:
     ) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
         """Returns the summed loss, the number of targets in it, and the next state.
 
-        `feed` is named as a graph's inputs are. An ensemble's members train separately, and validate jointly.
+        `feed` is named as a graph's inputs are. Only a network of one member trains.
         """
-        adapted, raws, totals = adapt(self.blueprint, feed), [], []
-        for member in self.members:
-            flow = member.chain(Flow(adapted.values, adapted.lengths, training, recur, _state_from(feed)))
-            raw, loss_targets = member.output.for_loss(flow, adapted, targets)
-            raws.append(raw)
-        for raw in raws if training else [_mean(raws)]:
-            output = Output(raw, feed, adapted, flow.lengths, training, ctc)
-            losses, mask = self.head.losses(output, loss_targets)
-            totals.append(ops.sum(ops.where(mask, losses, 0.0)))
-        return _mean(totals), ops.sum(ops.cast(mask, "float32")), _next_state_outputs(flow.state)
+        [member] = self.members.values()
+        total, count, state = member.loss(self.head, feed, targets, training, recur, ctc)
+        return total, count, _next_state_outputs(state)
 
     def trace(self, recur: Recur = recur_in_keras) -> Traced:
         """Traces the network without its decoder. A causal network takes a state, and needs no lengths."""
         form, inputs = self.blueprint.head.form, self._inputs()
         lengths = {"lengths": keras.Input((), dtype="int32", name="lengths")}
-        state = _state_inputs(self.members[0].chain.state_shapes) if form is Form.CAUSAL else {}
+        state = _state_inputs(self.copies[0].chain.state_shapes) if form is Form.CAUSAL else {}
         # Callers of the Keras model rely on this order: auxiliary inputs come last.
         ordered = {INPUTS: inputs[INPUTS]} | (state if form is Form.CAUSAL else lengths) | inputs
         return Traced(ordered, self._outputs(inputs | lengths | state, recur))
@@ -123,7 +111,7 @@ class Network:
     def trace_steps(self, recur: Recur = recur_in_keras) -> Traced:
         """Traces the streaming graph: state and new steps → a prediction per step. See `why_not_stateful`."""
         inputs = self._inputs()
-        state = _state_inputs(self.members[0].chain.state_shapes * len(self.members))
+        state = _state_inputs(self.copies[0].chain.state_shapes * len(self.copies))
         main = inputs[INPUTS]
         lengths = ops.sum(ops.ones_like(main if len(main.shape) == 2 else main[:, :, 0], "int32"), axis=1)
         return Traced(
@@ -141,7 +129,7 @@ class Network:
             return None
         feed = self._decoder_inputs()
         _, weights = self._decode(feed, recur)
-        return Traced(feed, {"outputs": _mean(weights)}) if weights else None
+        return Traced(feed, {"outputs": average(weights)}) if weights else None
 
     def trace_with_decoder(self) -> Traced:
         traced = self.trace()
@@ -158,18 +146,26 @@ class Network:
         return keras.Model(inputs, outputs, name="seqkit")
 
     def _outputs(self, feed: dict[str, Tensor], recur: Recur, stepping: bool = False) -> dict[str, Tensor]:
-        """Runs the network. A state in `feed` lists that of each member in turn."""
-        adapted, state, raws, next_state = adapt(self.blueprint, feed), _state_from(feed), [], list[Tensor]()
-        for member in self.members:
-            initial = state[len(next_state) :][: len(member.chain.state_shapes)]
-            flow = member.chain(
-                Flow(adapted.values, adapted.lengths, None, recur, initial, stepping=stepping)
-            )
-            raws.append(member.output(flow.values, adapted))
-            next_state += flow.state
-        outputs = self.head.outputs(Output(_mean(raws), feed, adapted, flow.lengths, training=False))
-        frames = {"frames": flow.lengths} if self.blueprint.head.form is Form.FRAMES and not stepping else {}
-        return {**outputs, **frames, **_next_state_outputs(next_state)}
+        if self.ensemble is None or len(self.members) > 1:
+            estimates = [
+                member.estimate(self.head, self._feed_of(name, feed), recur)
+                * self.blueprint.members[name].weight
+                for name, member in self.members.items()
+            ]
+            return self.head.blended(sum(estimates[1:], estimates[0]), feed)
+        output, next_state = self.ensemble.run(self._feed_of(CHAIN, feed), recur, stepping)
+        frames = (
+            {"frames": output.lengths} if self.blueprint.head.form is Form.FRAMES and not stepping else {}
+        )
+        return {**self.head.outputs(replace(output, feed=feed)), **frames, **_next_state_outputs(next_state)}
+
+    def _feed_of(self, member: str, feed: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Cuts the main input to the steps that a member reads."""
+        window = self.blueprint.members[member].window
+        if window in (None, feed[INPUTS].shape[1]):
+            return feed
+        inputs, lengths = last_steps(feed[INPUTS], feed["lengths"], cast(int, window))
+        return feed | {INPUTS: inputs, "lengths": lengths}
 
     def _inputs(self) -> dict[str, Tensor]:
         return {
@@ -189,17 +185,13 @@ class Network:
         """Returns the decoder's outputs, and the weights of each of its attention layers."""
         assert self.decoder
         memory = Memory(feed["memory"], feed["lengths"])
-        flow = self.decoder.chain(Flow(feed[INPUTS], None, None, recur, _state_from(feed), memory))
+        flow = self.decoder.chain(Flow(feed[INPUTS], None, None, recur, state_from(feed), memory))
         outputs = ops.log_softmax(self.decoder.output(flow.values))
         return {"outputs": outputs, **_next_state_outputs(flow.state)}, list(flow.attention_weights)
 
 
 def _state_inputs(shapes: list[tuple[int, ...]]) -> dict[str, Tensor]:
     return {f"state_{index}": keras.Input(shape, name=f"state_{index}") for index, shape in enumerate(shapes)}
-
-
-def _state_from(feed: dict[str, Tensor]) -> list[Tensor]:
-    return [feed[f"state_{index}"] for index in range(sum(name.startswith("state_") for name in feed))]
 
 
 def _next_state_outputs(state: list[Tensor]) -> dict[str, Tensor]:
@@ -212,8 +204,3 @@ def count_parameters(layers: list[Any]) -> int:
 
 def _unwrap(tensors: list[Tensor]) -> Tensor:
     return tensors if tensors[1:] else tensors[0]
-
-
-def _mean(tensors: list[Tensor]) -> Tensor:
-    first, *others = tensors
-    return sum(others, first) / len(tensors) if others else first

@@ -46,6 +46,12 @@ def last_step(values: Tensor, lengths: Tensor) -> Tensor:
     return gather_steps(values, lengths - 1)
 
 
+def last_steps(values: Tensor, lengths: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Returns each row's last `count` steps, still padded on the right, and their lengths."""
+    kept = ops.minimum(lengths, count)
+    return gather_steps(values, ops.expand_dims(lengths - kept, 1) + np.arange(count, dtype="int32")), kept
+
+
 def reverse(values: Tensor, lengths: Tensor) -> Tensor:
     """Reverses each row within its own length, so that the padding stays on the right."""
     return gather_steps(values, ops.maximum(ops.expand_dims(lengths - 1, 1) - positions(values), 0))

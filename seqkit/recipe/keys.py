@@ -106,6 +106,8 @@ class Head(Section):
     balance: bool = False
     smoothing: Share = 0.0
     ensemble: Annotated[int, Field(ge=1, le=32)] = 1
+    members: list[Literal["pretrained", "chain"]] = []
+    fine_tune: Annotated[int, Field(ge=0)] = 0
     tied: bool = False
     sampled: bool = False
     carry_state: bool = False

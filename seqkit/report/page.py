@@ -10,9 +10,10 @@ from markupsafe import Markup
 
 from seqkit.report.display_text import label, printable
 from seqkit.report.render import as_svg
+from seqkit.tasks.members import CHAIN
 from seqkit.tasks.plots.held_out import downsampled
 from seqkit.tasks.plots.kinds import Lines, Marks, Plot, Texts, Tokens
-from seqkit.training.progress import Epoch
+from seqkit.training.progress import Epoch, describe_stop
 
 MAX_UNBROKEN_WORD = 16  # a table cell may wrap inside a longer word
 MAX_COLUMNS = 40
@@ -26,7 +27,7 @@ class Page:
     scores: Mapping[str, Any]  # as in `metrics.json`
     figures: Sequence[tuple[str, str, str]]  # each metric, with the formatted network and baseline scores
     training: Mapping[str, Any]  # as in `run.json`
-    history: Sequence[Epoch]
+    histories: Mapping[str, Sequence[Epoch]]  # of each member that trained
     plots: Sequence[Plot]
     summary: Mapping[str, Any]  # as in `check --json`
     recipe: str
@@ -49,22 +50,26 @@ def render(page: Page) -> str:
     environment.tests["breakable"] = lambda text: any(len(word) > MAX_UNBROKEN_WORD for word in text.split())
     return environment.get_template("report.html").render(
         vars(page),
-        curves=learning_curves(page.history, page.training),
+        curves=[
+            learning_curves(member, history, page.training["members"][member])
+            for member, history in page.histories.items()
+        ],
         max_columns=MAX_COLUMNS,
         max_recipe_lines=MAX_RECIPE_LINES,
     )
 
 
-def learning_curves(history: Sequence[Epoch], training: Mapping[str, Any]) -> Lines:
+def learning_curves(member: str, history: Sequence[Epoch], training: dict[str, Any]) -> Lines:
     numbers = np.array([epoch.number for epoch in history])
     losses, validation_losses = np.array([(epoch.loss, epoch.validation_loss) for epoch in history], float).T
     count, kept = training["epochs"], numbers == training["kept_epoch"]
     lines = [downsampled("training", numbers[:count], losses[:count])]
     if validated := np.isfinite(validation_losses).any():
         lines.append(downsampled("validation", numbers[:count], validation_losses[:count]))
-    caption = f"Training {training['stopped']}, and kept epoch {training['kept_epoch']:,} of {count:,}."
+    caption = describe_stop(member, training)
     if extra_epochs := training["last_fit_epochs"]:
         lines.append(downsampled("last fit", numbers[count:], losses[count:], muted=True))
         caption += f" The last fit continued from there for {extra_epochs:,} more, with held-out rows added."
     mark = Marks("kept", numbers[kept], (validation_losses if validated else losses)[kept], hollow=True)
-    return Lines("Learning curves", "epoch", "loss", lines, [mark], caption)
+    title = "Learning curves" if member == CHAIN else f"Learning curves of the {member} member"
+    return Lines(title, "epoch", "loss", lines, [mark] if kept.any() else [], caption)

@@ -139,7 +139,8 @@ class RunFolder:
     @cached_property
     def blueprint(self) -> Blueprint:
         with collect_notes():  # all was noted in training
-            return self.task.blueprint(self.recipe)
+            blueprint = self.task.blueprint(self.recipe)
+        return blueprint.weighted(self.manifest["weights"]) if "weights" in self.manifest else blueprint
 
     @property
     def metrics(self) -> dict[str, Any]:

@@ -107,13 +107,14 @@ class Task(ABC):
         return {}
 
     def blueprint(self, recipe: Recipe) -> Blueprint:
-        assert recipe.layers
         head, inputs = self.head(recipe), {name: encoder.spec for name, encoder in self.encoders.items()}
         if recipe.decoder and not isinstance(head, Decoded):
             raise inapplicable_key("decoder", self.name)
         tokens, embedding = inputs[INPUTS].is_tokens, recipe.adapter.embedding
-        chain = complete(parse_chain(recipe.layers), head.form, tokens=tokens, embedding=embedding)
-        check_size(chain, inputs[INPUTS].size, head.size)
+        chain = []  # if other members make the whole model
+        if recipe.layers:
+            chain = complete(parse_chain(recipe.layers), head.form, tokens=tokens, embedding=embedding)
+            check_size(chain, inputs[INPUTS].size, head.size)
         return Blueprint(inputs, recipe.adapter, chain, head, recipe.train.seed, recipe.head.ensemble)
 
 

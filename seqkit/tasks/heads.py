@@ -1,7 +1,7 @@
 """The output heads and the blueprint of a network, as plain data."""
 
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
 
 from seqkit.data.encoders.offsets import Offsets
 from seqkit.data.encoders.scaling import InputSpec, Scaling
@@ -9,6 +9,7 @@ from seqkit.data.spans import FUTURE, INPUTS
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
 from seqkit.recipe.layers import Layer, flattened
+from seqkit.tasks.members import CHAIN, Member, Weights
 
 Limits = tuple[float | None, float | None]  # the lower and the upper bound
 Calibration = list[list[float]]  # (knots along the horizon, levels): see forecasting/calibration.py
@@ -134,7 +135,23 @@ class Blueprint:
     chain: list[Layer]
     head: Head
     seed: int
-    members: int = 1
+    ensemble: int = 1  # copies of the chain
+    members: dict[str, Member] = field(default_factory=lambda: {CHAIN: Member()})
+
+    def weighted(self, weights: Weights) -> Self:
+        """Returns the blend of the members that have a weight."""
+        kept = {
+            name: replace(one, weight=weights[name])
+            for name, one in self.members.items()
+            if weights.get(name)
+        }
+        return replace(self, members=kept, chain=self.chain if CHAIN in kept else [])
+
+    def only(self, name: str) -> Self:
+        """Returns one member as it trains: alone, and given no more steps than it reads."""
+        head, window = self.head, self.members[name].window
+        head = replace(head, window=window) if window and isinstance(head, Quantiles) else head
+        return replace(self.weighted({name: 1.0}), head=head)
 
     @property
     def shapes(self) -> dict[str, tuple[int | None, ...]]:

@@ -1,11 +1,14 @@
 """A task's optional capabilities. It lists those that it implements among its bases, for mypy to check."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import polars as pl
 
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
+from seqkit.recipe.keys import Recipe
+from seqkit.tasks.members import Regimen, Weights
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Chart, Plot
@@ -84,6 +87,19 @@ class PredictsFromHistory(Protocol):
 
     def history_needed(self) -> str:
         """Returns the advice for a user whose series are too short."""
+
+
+@runtime_checkable
+class Blends(Protocol):
+    """Its blueprint may have other members than the chain."""
+
+    def regimen(self, member: str, recipe: Recipe, train: Examples, validation: Examples) -> Regimen | None:
+        """Returns how the member trains, or None if it does not."""
+
+    def member_weights(
+        self, members: Mapping[str, Predictor], validation: Examples, prior: Weights
+    ) -> Weights:
+        """Weighs the trained members, each of which is given as a model of its own."""
 
 
 @runtime_checkable

@@ -31,7 +31,7 @@ class Phase:
 class State:
     step: int = 0
     history: list[Epoch] = field(default_factory=list)
-    kept_epoch: int = 0
+    kept_epoch: int = 0  # 0 is the weights from before training
     best_loss: float = inf
     stretch: Phase = field(default_factory=Phase)  # the current phase; checkpoints store this name
 
@@ -54,7 +54,7 @@ def load(
     try:
         with np.load(BytesIO(content)) as saved:
             [state], flat = _STATE.validate_json(saved["state"].tobytes()), saved["arrays"]
-        templates = variables + (weights if state.kept_epoch else [])
+        templates = variables + (weights if state.kept_epoch or state.best_loss < inf else [])
         pieces = np.split(flat, np.cumsum([like.nbytes for like in templates[:-1]]))
         arrays = [
             piece.view(like.dtype).reshape(like.shape) for piece, like in zip(pieces, templates, strict=True)

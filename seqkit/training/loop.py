@@ -13,11 +13,19 @@ from seqkit.network.internals import dropping_custom_gradients
 from seqkit.notes import note
 from seqkit.recipe.keys import Train
 from seqkit.tasks.inference import MAX_SERIES_STEPS
+from seqkit.tasks.members import CHAIN
 from seqkit.training import checkpoints, devices
 from seqkit.training.checkpoints import Phase, State
 from seqkit.training.diagnostics import divergence_error
 from seqkit.training.distribute.replicas import Replicas
-from seqkit.training.progress import DIVERGED, Epoch, Progress, TrainingCallback, describe_devices
+from seqkit.training.progress import (
+    DIVERGED,
+    Epoch,
+    Progress,
+    TrainingCallback,
+    TrainingLog,
+    describe_devices,
+)
 from seqkit.training.schedule import Schedule
 from seqkit.training.train_step import Steps
 
@@ -44,10 +52,12 @@ class Trainer:
         augment: Augment | None = None,
         folder: Path | None = None,
         last_fits: int = 1,  # how many the time limit must leave room for
+        min_gain: float | None = None,  # if given, the first weights stay unless the loss falls by this share
     ) -> None:
         self.replicas, self.network, self.strategy = replicas, replicas.first, replicas.strategy
         self.train, self.settings, self.folder = train, settings, folder
-        self.callback, self.augment = callback, augment
+        self.callback, self.augment, self.min_gain = callback, augment, min_gain
+        [self.member] = self.network.members
         self.seconds = (settings.time_limit or math.inf) / (1 + last_fits * settings.last_fit)
         self.state, self.phases = State(), 0
         self.kept_weights: list[Array] = []
@@ -70,10 +80,22 @@ class Trainer:
             self.train_steps(0, 0)  # compiles before the time limit starts
             if self.val_batches:
                 self.validate(0, 0)
+        if self.min_gain is not None and (loss := self._validation_loss()) is not None:
+            self.state.best_loss, self.kept_weights = loss * (1 - self.min_gain), self.replicas.weights()
         epochs = range(1, settings.epochs + 1)
         stopped = self._run_phase(Schedule(self.train, epochs, settings.learning_rate, self.seconds, False))
         self.last_fit_epochs = math.ceil(settings.last_fit * self.state.kept_epoch)
+        self.outcome = len(self.state.history), self.state.kept_epoch, stopped
         return stopped
+
+    @property
+    def log(self) -> TrainingLog:
+        return TrainingLog(list(self.state.history), *self.outcome)
+
+    @property
+    def can_last_fit(self) -> bool:
+        """A last fit is a share of the epochs that were kept, so weights that gained nothing have none."""
+        return self.last_fit_epochs > 0 and not self.has_diverged
 
     def last_fit(self, examples: Examples) -> None:
         """Continues from the kept weights on more examples, without validation."""
@@ -89,7 +111,8 @@ class Trainer:
         self.schedule, self.state.stretch = schedule, Phase(epoch_start=self.state.step)
         # Each phase has its own checkpoint, because calibration and scoring need its final weights.
         name = f"last_fit_{self.phases}" if schedule.is_last_fit else "training"
-        self.checkpoint_path = self.folder and self.folder / f"{name}.npz"
+        prefix = "" if self.member == CHAIN else f"{self.member}_"
+        self.checkpoint_path = self.folder and self.folder / f"{prefix}{name}.npz"
         self.phases += 1
         self._resume()
         state, phase = self.state, self.state.stretch
@@ -132,11 +155,13 @@ class Trainer:
             if now - self.saved_at >= CHECKPOINT_SECONDS:
                 phase.epoch_seconds = now - started
                 self._save()
-        validating = self.val_batches and not self.schedule.is_last_fit
-        loss, targets = self.validate(0, len(self.val_batches)).tolist() if validating else (0, 0)
         train_loss = phase.epoch_loss / max(phase.epoch_targets, 1)
-        validation_loss = loss / targets if targets else None
+        validation_loss = None if self.schedule.is_last_fit else self._validation_loss()
         return Epoch(number, train_loss, validation_loss, self.rate, self._update_clock() - started)
+
+    def _validation_loss(self) -> float | None:
+        loss, targets = self.validate(0, len(self.val_batches)).tolist() if self.val_batches else (0, 0)
+        return loss / targets if targets else None
 
     def _early_stopping(self, epoch: Epoch) -> str | None:
         """Applies early stopping: keeps the weights if they are the best, and returns any reason to stop."""
@@ -190,4 +215,6 @@ class Trainer:
         history, schedule = self.state.history, self.schedule
         epoch = finished.number if finished else len(history) + 1
         last, hardware = schedule.epochs[-1], describe_devices(devices.kind(), self.strategy.size)
-        self.callback(Progress(epoch, last, done, left, schedule.is_last_fit, history, finished, hardware))
+        self.callback(
+            Progress(epoch, last, done, left, schedule.is_last_fit, history, finished, hardware, self.member)
+        )

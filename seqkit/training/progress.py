@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+from seqkit.tasks.members import CHAIN
 
 DIVERGED = "diverged"  # a reason for stopping
 
@@ -25,9 +28,35 @@ class Progress:
     history: list[Epoch]  # including the epochs before a resume
     finished: Epoch | None = None  # set once for each epoch, when it ends
     devices: str = "the CPU"
+    member: str = CHAIN
+
+
+@dataclass(frozen=True)
+class TrainingLog:
+    """How one member's training went."""
+
+    history: list[Epoch]  # with the last fits
+    epochs: int  # before those
+    kept_epoch: int
+    stopped: str
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {
+            "epochs": self.epochs,
+            "kept_epoch": self.kept_epoch,
+            "stopped": self.stopped,
+            "last_fit_epochs": len(self.history) - self.epochs,
+        }
 
 
 TrainingCallback = Callable[[Progress], None]
+
+
+def describe_stop(member: str, summary: dict[str, Any]) -> str:
+    kept, count = summary["kept_epoch"], summary["epochs"]
+    outcome = f"kept epoch {kept:,} of {count:,}" if kept else "gained too little to be kept"
+    return f"{'Training' if member == CHAIN else 'Fine-tuning'} {summary['stopped']}, and {outcome}."
 
 
 def describe_devices(kind: str, count: int) -> str:

@@ -32,7 +32,7 @@ class Steps:
         self.user_error: UserError | None = None  # from reading a batch; TensorFlow would wrap it
         self.optimizers: dict[int, Optimizer] = {}
         self.carried: dict[int, list[Any]] = {}  # every device has the state of all rows
-        shapes = replicas.first.members[0].chain.state_shapes if replicas.first.head.carries_state else []
+        shapes = replicas.first.copies[0].chain.state_shapes if replicas.first.head.carries_state else []
         for rank, network in replicas.by_rank.items():
             if settings:
                 with tf.device(self.strategy.devices[rank]):

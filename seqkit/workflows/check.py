@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from seqkit.data.rows import PART_NAMES
 from seqkit.data.schema import Schema
+from seqkit.errors import counted
 from seqkit.notes import collect_notes
 from seqkit.recipe.layers import Recurrent
 from seqkit.recipe.loading import load_recipe
+from seqkit.tasks.members import CHAIN
 from seqkit.workflows.tensorflow_setup import using_tensorflow
 from seqkit.workflows.train.prepare import Prepared, RecipeSource, prepare
 
@@ -47,7 +49,8 @@ def describe_training(prepared: Prepared, network: "Network") -> dict[str, Any]:
             for name, part in zip(PART_NAMES, prepared.parts, strict=True)
         },
         "layers": layers,
-        "parameters": sum(layer["parameters"] for layer in layers) * prepared.blueprint.members,
+        "parameters": network.parameters,
+        "composition": _composition(network),
         "device": devices.kind(),
         "recipe": prepared.recipe.model_dump(mode="json", exclude_unset=True),
     }
@@ -68,7 +71,27 @@ def _column_rows(schema: Schema) -> list[dict[str, str]]:
 def _layer_rows(network: "Network", max_steps: int) -> list[dict[str, Any]]:
     from seqkit.network.model import count_parameters
 
-    member, decoder = network.members[0], network.decoder
+    width = network.head.width
+    described: list[dict[str, Any]] = [
+        {"layer": name, "shape": [width], "parameters": count_parameters(member.layers)}
+        for name, member in network.members.items()
+        if name != CHAIN
+    ]
+    return described + (_ensemble_rows(network, max_steps) if network.copies else [])
+
+
+def _composition(network: "Network") -> str:
+    """Says how the layers of the table make up the model, as the end of a sentence."""
+    copies, others = len(network.copies), [name for name in network.members if name != CHAIN]
+    if copies and others:
+        return f" in a blend of the {' and '.join(others)} member with {counted(copies, 'such chain')}"
+    return f" in an ensemble of {copies} such networks, whose outputs are averaged" if copies > 1 else ""
+
+
+def _ensemble_rows(network: "Network", max_steps: int) -> list[dict[str, Any]]:
+    from seqkit.network.model import count_parameters
+
+    member, decoder = network.copies[0], network.decoder
     parts = [("", member.chain, member.output.layers, network.head.width)]
     if decoder:
         parts = [

@@ -27,11 +27,12 @@ from seqkit.tasks.prediction_table import joined
 from seqkit.tasks.scores import Scores, beats
 from seqkit.training.progress import Progress
 from seqkit.workflows.tensorflow_setup import using_tensorflow
-from seqkit.workflows.train.fit import Fitted, fit, trainer_for
+from seqkit.workflows.train.fit import Fitted, fit
+from seqkit.workflows.train.members import Training
 from seqkit.workflows.train.prepare import Prepared, RecipeSource, load, prepare
 from seqkit.workflows.train.score import score_held_out
 
-FOLD_FIELDS = ("examples", "metrics", "baseline", "metric", "beats_baseline", "learned")
+FOLD_FIELDS = ("examples", "metrics", "baseline", "metric", "beats_baseline", "learned", "members")
 
 FoldWatcher = Callable[[int, Progress], None]  # folds count from 1
 
@@ -152,10 +153,10 @@ def _run_fold(
 
     prepared = plan.prepare(fold)
     with explaining_out_of_memory(prepared.recipe):
-        fitted = fit(prepared, trainer_for(prepared, watch))
+        fitted = fit(prepared, Training(prepared, watch))
     scored = score_held_out(prepared, fitted)
     result = {"fold": fold + 1, "train_examples": len(fitted.examples)}
-    result |= {name: scored.result[name] for name in FOLD_FIELDS}
+    result |= {name: scored.result[name] for name in FOLD_FIELDS if name in scored.result}
     predictions = _predictions(prepared, fitted, fold) if with_predictions else None
     return FoldOutcome(scored.scores, scored.baseline_scores, result, predictions)
 

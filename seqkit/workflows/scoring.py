@@ -1,11 +1,39 @@
 """Formatting scores, and the verdict against the baseline."""
 
 from seqkit.tasks.evaluation import Result
+from seqkit.tasks.members import CHAIN
 
 MAX_CLOSE_RATIO = 1.25  # of two scores that are called close
 
 
 def verdict(result: Result) -> str:
+    return " ".join(filter(None, [_against_baseline(result), _describe_members(result)]))
+
+
+def _describe_members(result: Result) -> str | None:
+    """Says what the model is made of, and so what training on this data has added."""
+    if not (members := result.get("members")):
+        return None
+    if len(members) == 1:
+        return f"The model is {_describe_member(members[0])}."
+    metric, count = result["metric"], members[0]["examples"]
+    parts = [
+        f"{_describe_member(one)}, has {metric} {figure(one['metrics'][metric])} and "
+        + (f"a weight of {one['weight']:.0%}" if one["weight"] else "was left out")
+        for one in members
+    ]
+    sample = "" if count == result["examples"] else f" and on a sample of {count:,} examples"
+    return f"Alone{sample}, {'; '.join(parts)}."
+
+
+def _describe_member(member: Result) -> str:
+    if member["name"] == CHAIN:
+        return "the chain, trained from scratch"
+    training = "fine-tuned on" if member["kept_epoch"] else "with no training on"
+    return f"the {member['name']} network, {training} this data"
+
+
+def _against_baseline(result: Result) -> str:
     metric, baseline = result["metric"], result["baseline"]
     figures = f"{metric} {figure(result['metrics'][metric])} against {figure(baseline['metrics'][metric])}"
     if result["split"] == "train":

@@ -20,18 +20,21 @@ import polars as pl
 from seqkit.data.rows import VALIDATION
 from seqkit.errors import UserError
 from seqkit.notes import collect_notes, note
+from seqkit.recipe.keys import Recipe
 from seqkit.recipe.loading import load_recipe
 from seqkit.runs.folder import TRIALS, RunFolder
 from seqkit.runs.paths import Destination
 from seqkit.runs.unfinished import UnfinishedRun
-from seqkit.training.progress import DIVERGED, Epoch, Progress
+from seqkit.tasks.defaults import fill_defaults
+from seqkit.tasks.members import CHAIN
+from seqkit.training.progress import DIVERGED, Progress, TrainingLog
 from seqkit.tuning.search import OUTCOMES, Search, Trial, TrialCallback
 from seqkit.tuning.space import Settings, Space, ranges_around
 from seqkit.tuning.storage import open_storage
 from seqkit.workflows.tensorflow_setup import using_tensorflow
 from seqkit.workflows.train.command import train_into
-from seqkit.workflows.train.fit import trainer_for
 from seqkit.workflows.train.identity import identity_of
+from seqkit.workflows.train.members import Training
 from seqkit.workflows.train.prepare import Prepared, prepare
 from seqkit.workflows.train.resume import claim_interrupted, working_in
 
@@ -79,7 +82,7 @@ def tune(
                 default.make_parent()
         with recipe_file.locating_errors():
             with open_storage(url, local.with_name(f"{local.name}.search.db")) as storage:
-                prepared = prepare(recipe_file.recipe)
+                prepared = _with_something_to_tune(recipe_file.recipe)
                 if not len(prepared.parts[VALIDATION]):
                     problem = "a search compares its trials on validation rows, and there are none."
                     raise UserError(f"{problem} Hold some out, such as 0.15.", key="data.validation")
@@ -116,20 +119,34 @@ def _trial(
         callbacks.training(number, now)
         on_progress(now.finished)
 
-    def train() -> tuple[str, list[Epoch], int]:  # a function, so that the trainer is freed when it returns
-        trainer = trainer_for(prepared.with_recipe(recipe), watch)
-        return trainer.run(), trainer.state.history, trainer.state.kept_epoch
+    def train() -> tuple[TrainingLog, float]:  # a function, so that the trainer is freed when it returns
+        *_, trainer = Training(prepared.with_recipe(recipe), watch).trainers.values()
+        trainer.run()
+        return trainer.log, trainer.state.best_loss
 
     recipe = space.recipe_with(settings)
     try:
         with collect_notes(), explaining_out_of_memory(recipe):  # a trial's notes are not about the run
-            stopped, history, kept_epoch = train()
+            log, loss_to_beat = train()
     finally:
         gc.collect()  # the next trial needs this network's memory
-    loss = history[kept_epoch - 1].validation_loss
-    if stopped == DIVERGED or loss is None:
-        raise UserError(f"the loss was not a number in epoch {len(history)}.")
+    loss = log.history[log.kept_epoch - 1].validation_loss if log.kept_epoch else loss_to_beat
+    if log.stopped == DIVERGED or loss is None:
+        raise UserError(f"the loss was not a number in epoch {log.epochs}.")
     return loss
+
+
+def _with_something_to_tune(recipe: Recipe) -> Prepared:
+    """Trials train the last member that trains. Where none would, a chain joins the blend."""
+    prepared = prepare(recipe)
+    if prepared.regimens:
+        return prepared
+    if recipe.head.members:
+        problem = "no member trains, so a search has nothing to choose."
+        raise UserError(f"{problem} Add {CHAIN}, or set head.fine_tune.", key="head.members")
+    note("The pretrained network is not trained on so little data, so the search is for a chain to join it.")
+    with collect_notes():  # all that can be noted about the data has been
+        return prepare(fill_defaults(recipe, "head", members=[*prepared.blueprint.members, CHAIN]))
 
 
 def _name(prepared: Prepared, space: Space) -> str:

@@ -243,7 +243,7 @@ def test_the_onnx_model_is_valid_and_each_recurrence_is_one_op(built, name):
     ops = [node.op_type for node in model.graph.node]
     assert [
         op for op in ops if op in ("LSTM", "GRU", "RNN", "Loop", "Scan")
-    ] == cells * one.network.blueprint.members
+    ] == cells * one.network.blueprint.ensemble
 
 
 @pytest.mark.parametrize("name", CAUSAL)
@@ -297,7 +297,7 @@ def test_a_conv2d_has_the_layer_names_that_earlier_runs_store(build):
 def test_an_ensemble_answers_with_the_mean_of_members_that_start_apart(build):
     ensemble = build("gru(2)", PLAIN, NUMBERS, fresh=True, members=2)
     single, answers = build("gru(2)", PLAIN, NUMBERS), []
-    for member in ensemble.members:
+    for member in ensemble.copies:
         for layer, source in zip(single.layers, member.layers, strict=True):
             layer.set_weights(source.get_weights())
         one = Built.of(single)
@@ -312,7 +312,7 @@ def test_the_shortcut_reads_a_short_history_with_its_newest_step_last(build, sha
     network = build("pool(mean)", head=head, scaling="none", shared_channels=shared)
     for weight in network.weights:
         weight.assign(np.zeros(weight.shape))
-    network.members[0].output.shortcut.kernel.assign(np.eye(7)[:, [6, 4]])  # the newest step, and two before
+    network.copies[0].output.shortcut.kernel.assign(np.eye(7)[:, [6, 4]])  # the newest step, and two before
     one = Built.of(network)
     inputs, lengths, found = one.batch["inputs"], LENGTHS, one.outputs[..., 0]
     for row in np.flatnonzero(lengths):

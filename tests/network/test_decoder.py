@@ -89,7 +89,7 @@ def test_a_tied_output_has_no_weights_of_its_own(build):
 
 @pytest.mark.parametrize("tied", [True, False])
 def test_a_sampled_softmax_is_right_on_average(build, tied):
-    output = build("embedding(4)", 5000, NextToken(5000, tied, sampled=True)).members[0].output
+    output = build("embedding(4)", 5000, NextToken(5000, tied, sampled=True)).copies[0].output
     hidden, targets = RANDOM.normal(size=(1, 3, 4)).astype("float32"), np.array([[2, 4321, -1]], "int32")
     exact = output(hidden).numpy()[0, :2]
     sums = []

@@ -89,7 +89,7 @@ def states(cell, steps, layer):
 @pytest.fixture
 def assert_chain_gives(in_keras):
     def check(network, vectors, atol=1e-5):
-        kernel, bias = network.members[0].output.dense.get_weights()
+        kernel, bias = network.copies[0].output.dense.get_weights()
         answers, _ = in_keras(network.keras_model(), INPUTS, LENGTHS)
         assert_allclose(answers, np.array(vectors) @ kernel + bias, atol=atol)
 
@@ -148,7 +148,7 @@ def test_attention_is_a_mean_of_the_real_steps_by_learned_weights(build, assert_
 
 def after_first_layer(network, values, training):
     flow = Flow(tf.constant(values), None, training, recur_in_keras)
-    network.members[0].chain.blocks[0].apply(flow)
+    network.copies[0].chain.blocks[0].apply(flow)
     return flow.values.numpy()
 
 
@@ -177,7 +177,7 @@ def test_an_embeddings_dropout_drops_whole_tokens(build):
 
 def test_lstm_100_on_12_features_has_45200_parameters(build):
     network = build("lstm(100)", range(12), Labels(9), fresh=True)
-    assert count_parameters(network.members[0].chain.blocks[0].layers) == 45_200
+    assert count_parameters(network.copies[0].chain.blocks[0].layers) == 45_200
     assert network.parameters == network.keras_model().count_params() == 45_200 + 909
 
 
@@ -197,8 +197,8 @@ def test_the_last_state_of_a_bilstm_is_each_directions_own(build, assert_chain_g
 
 def test_the_two_directions_meet_at_the_same_step(build, assert_chain_gives):
     network = build("bigru(2) → conv(4, 1) → pool(max)", head=UNSCALED)
-    forward, backward = network.members[0].chain.blocks[0].layers[:2]
-    kernel, bias = network.members[0].chain.blocks[1].layers[0].get_weights()
+    forward, backward = network.copies[0].chain.blocks[0].layers[:2]
+    kernel, bias = network.copies[0].chain.blocks[1].layers[0].get_weights()
     both = [np.hstack([states(gru, row, forward), states(gru, row[::-1], backward)[::-1]]) for row in ROWS]
     assert_chain_gives(network, [np.maximum(steps @ kernel[0] + bias, 0).max(axis=0) for steps in both])
 
@@ -241,7 +241,7 @@ def test_inputs_are_scaled_and_answers_are_in_the_users_units(build, in_keras):
     network = build("", reads, Numbers(Scaling(knee=[0, 2], mean=[50, 1], spread=[10, 0.5]), "squared"))
     last = np.array([row[-1] for row in ROWS])
     last[:, 1] = np.arcsinh(last[:, 1] / 0.5)
-    kernel, bias = network.members[0].output.dense.get_weights()
+    kernel, bias = network.copies[0].output.dense.get_weights()
     plain, logged = ((last - reads.mean) / reads.spread @ kernel + bias).T
     answers, _ = in_keras(network.keras_model(), INPUTS, LENGTHS)
     assert_allclose(answers.T, [plain * 10 + 50, 2 * np.sinh(logged * 0.5 + 1)], rtol=1e-5)

@@ -32,7 +32,7 @@ def with_gradients(outputs_of, weights, taped):
 
 @pytest.mark.parametrize("taped", [True, False])
 def test_outputs_and_gradients_equal_stock_keras(build, taped):
-    chain = build("dense(4) → residual(lstm(4) → residual(gru(2))) → pool(mean)").members[0].chain
+    chain = build("dense(4) → residual(lstm(4) → residual(gru(2))) → pool(mean)").copies[0].chain
     first, outer, inner = (keras.layers.Dense(units) for units in (4, 2, 2))
     lstm, gru = keras.layers.LSTM(4, return_sequences=True), keras.layers.GRU(2, return_sequences=True)
 
@@ -52,7 +52,7 @@ def test_outputs_and_gradients_equal_stock_keras(build, taped):
 
 
 def test_equal_widths_need_no_projection(build):
-    chain = build("residual(dense(3, tanh)) → pool(mean)").members[0].chain
+    chain = build("residual(dense(3, tanh)) → pool(mean)").copies[0].chain
     [(kernel, bias)] = (layer.get_weights() for layer in chain.layers)
     assert_allclose(read(chain), (VALUES + np.tanh(VALUES @ kernel + bias)).mean(axis=1), atol=1e-5)
 
@@ -66,9 +66,9 @@ def test_the_kernels_skip_only_the_gradient_of_the_data(build, monkeypatch):
 
     kernels.load_kernels()
     monkeypatch.setattr(kernels.Recurrence, "backward", spy)
-    weights = [weight.value for layer in network.members[0].chain.layers for weight in layer.weights]
+    weights = [weight.value for layer in network.copies[0].chain.layers for weight in layer.weights]
     tf.function(
-        lambda: with_gradients(lambda: read(network.members[0].chain), weights, True), autograph=False
+        lambda: with_gradients(lambda: read(network.copies[0].chain), weights, True), autograph=False
     )()
     assert asked == {"lstm": False, "gru": True}
 

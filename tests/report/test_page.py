@@ -94,7 +94,7 @@ def test_the_ring_is_on_the_kept_epoch_and_the_last_fit_stands_apart():
     losses = [(0.9, 0.8), (0.5, 0.6), (0.3, 0.7), (0.4, None)]
     history = [Epoch(number, *pair, 0.01, 1.0) for number, pair in enumerate(losses, 1)]
     training = {"epochs": 3, "kept_epoch": 2, "last_fit_epochs": 1, "stopped": "finished its epochs"}
-    curves = learning_curves(history, training)
+    curves = learning_curves("chain", history, training)
     assert [(mark.x.tolist(), mark.y.tolist()) for mark in curves.marks] == [([2], [0.6])]
     drawn = {line.name: line.y.tolist() for line in curves.lines}
     assert drawn == {"training": [0.9, 0.5, 0.3], "validation": [0.8, 0.6, 0.7], "last fit": [0.4]}
@@ -105,7 +105,9 @@ def test_advice_stands_between_the_scores_and_the_curves(trained, cli):
     folder, understood = RunFolder.open(run.path), json.loads(cli("check", toy.recipe, "--json").out)
     scores, history = folder.metrics | {"advice": ["Use <b>more</b> data."]}, [Epoch(1, 0.5, None, 0.01, 1.0)]
     page = render(
-        Page("name", "verdict", scores, [], folder.manifest["training"], history, [], understood, "")
+        Page(
+            "name", "verdict", scores, [], folder.manifest["training"], {"chain": history}, [], understood, ""
+        )
     )
     assert page.index("Scores on") < page.index("Use &lt;b&gt;more") < page.index("Learning curves")
 

@@ -100,7 +100,7 @@ def test_a_frozen_layer_passes_back_the_gradients_of_stock_keras():
     ours = network()
 
     def gradients(recur):
-        member = ours.members[0]
+        member = ours.copies[0]
         with tf.GradientTape() as tape:
             flow = member.chain(Flow(tf.constant(VALUES), tf.fill([8], 5), True, recur))
             loss = tf.reduce_sum(flow.values**2)

@@ -75,9 +75,9 @@ def test_missing_targets_are_left_out_of_the_loss_and_its_gradients(
 def test_a_batch_with_no_target_at_all_teaches_nothing(build, examples):
     examples.targets.values[:] = np.nan
     network = build()
-    before = network.members[0].output.dense.get_weights()
+    before = network.copies[0].output.dense.get_weights()
     assert Steps(Replicas(network), examples, lambda _: (examples, 0.1), Train())(0, 2).tolist() == [0, 0]
-    np.testing.assert_equal(network.members[0].output.dense.get_weights(), before)
+    np.testing.assert_equal(network.copies[0].output.dense.get_weights(), before)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ FAR_FROM_ZERO = Numbers(Scaling(knee=[0], mean=[1000], spread=[1]), "squared")
 def assert_passes_until_a_weight_differs(network, examples):
     model, graph = network.keras_model(), OnnxGraph(to_onnx(network))
     verify(model, graph, examples)
-    kernel = network.members[0].output.dense.kernel
+    kernel = network.copies[0].output.dense.kernel
     kernel.assign(kernel * 1.5)
     with pytest.raises(RuntimeError, match="differs from Keras"):
         verify(model, graph, examples)

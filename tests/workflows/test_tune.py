@@ -73,9 +73,9 @@ def test_the_data_is_read_once_and_no_trial_outlives_its_turn(toy, tune, monkeyp
         gc.collect()
         return sum(type(thing) in (Network, Recurrence) for thing in gc.get_objects())
 
-    reads, counts, load, trainer_for = [], [], prepare.load_unsplit, workflow.trainer_for
+    reads, counts, load, training = [], [], prepare.load_unsplit, workflow.Training
     monkeypatch.setattr(prepare, "load_unsplit", lambda *given: reads.append(1) or load(*given))
-    monkeypatch.setattr(workflow, "trainer_for", lambda *given: counts.append(alive()) or trainer_for(*given))
+    monkeypatch.setattr(workflow, "Training", lambda *given: counts.append(alive()) or training(*given))
     tune(toy("translation").recipe, "--set", "train.epochs=1", "--trials", 3)
     assert len(reads) == 1
     assert counts == [counts[0]] * 3

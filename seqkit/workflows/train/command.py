@@ -19,8 +19,9 @@ from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.training.distribute.cluster import read_cluster
 from seqkit.training.progress import Progress, TrainingCallback
 from seqkit.workflows.tensorflow_setup import using_tensorflow
-from seqkit.workflows.train.fit import fit, refit, trainer_for
+from seqkit.workflows.train.fit import fit, refit
 from seqkit.workflows.train.identity import Identity, identity_of
+from seqkit.workflows.train.members import Training
 from seqkit.workflows.train.prepare import Prepared, RecipeSource, prepare
 from seqkit.workflows.train.resume import (
     MessageCallback,
@@ -72,8 +73,8 @@ def train(
                 from seqkit.training.diagnostics import explaining_out_of_memory
 
                 with explaining_out_of_memory(prepared.recipe):
-                    trainer = trainer_for(prepared, watch, strategy)
-                    refit(prepared, trainer, fit(prepared, trainer))
+                    training = Training(prepared, watch, strategy)
+                    refit(prepared, training, fit(prepared, training))
                 return None
             destination.refuse_if_taken()
             found = find_resumable(destination, identity, log) if resume else None
@@ -115,21 +116,22 @@ def train_into(
 
     def watch_both(progress: Progress) -> None:
         if board:
-            board.log_epochs(progress.history)
+            board.log_epochs(progress.member, progress.history)
         watch(progress)
 
     board = TensorBoardLogger(work.draft / "tensorboard") if prepared.recipe.train.tensorboard else None
     with explaining_out_of_memory(prepared.recipe), closing(board) if board else nullcontext():
-        trainer = trainer_for(prepared, watch_both, strategy, work.path)
-        fitted = fit(prepared, trainer)
+        training = Training(prepared, watch_both, strategy, work.path)
+        fitted = fit(prepared, training)
         # Scoring reads a snapshot, so it can come after this and keep no other machine waiting.
-        shipped, network = refit(prepared, trainer, fitted), trainer.network
-        del trainer  # frees the optimizer's state
+        shipped, network = refit(prepared, training, fitted), training.network
+        del training  # frees the optimizer's state
         scored = score_held_out(prepared, fitted)
         result = scored.result
         result["before_last_fit"] = shipped is not fitted
         if board:
-            board.log_epochs(shipped.history)
+            for member, log in shipped.logs.items():
+                board.log_epochs(member, log.history)
             board.write(result["split"], result["metrics"])
             board.write("baseline", result["baseline"]["metrics"])
         with errors_with_path(work.draft):

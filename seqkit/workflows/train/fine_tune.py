@@ -8,6 +8,7 @@ from seqkit.errors import UserError, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe, Section
 from seqkit.runs.folder import RunFolder
+from seqkit.tasks.members import CHAIN
 from seqkit.workflows.rebuild import load_network
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 FIXED_KEYS = {
     "": {"task", "layers", "decoder"},
     "data": {"window", "horizon", "tokens", "target_tokens"},
-    "head": {"ensemble", "tied", "shortcut"},
+    "head": {"members", "ensemble", "tied", "shortcut"},
 }
 LEARNING_RATE_FACTOR = 0.5  # of the earlier run's, so that the first steps do not undo what it has learned
 
@@ -60,8 +61,17 @@ def inherit_encoders(dataset: Dataset, start: RunFolder) -> Dataset:
 
 
 def copy_weights(network: "Network", start: RunFolder, with_output: bool) -> None:
-    for ours, theirs in zip(network.members, load_network(start).members, strict=True):
-        pairs = zip(ours.layers if with_output else ours.chain.layers, theirs.layers, strict=False)
+    """A member that `start` lacks keeps its own weights."""
+    earlier = load_network(start)
+    for name in network.members.keys() & earlier.members.keys():
+        pairs = list(zip(network.members[name].layers, earlier.members[name].layers, strict=False))
+        if name == CHAIN and not with_output:
+            copies = zip(network.copies, earlier.copies, strict=True)
+            pairs = [
+                pair
+                for ours, theirs in copies
+                for pair in zip(ours.chain.layers, theirs.chain.layers, strict=True)
+            ]
         for layer, source in pairs:
             layer.set_weights(source.get_weights())
     if not with_output:

@@ -1,8 +1,8 @@
 """Fitting a network and its baseline on prepared examples. Use it inside `using_tensorflow`."""
 
+import json
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seqkit.data.rows import TEST, TRAIN, VALIDATION
@@ -13,16 +13,16 @@ from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.evaluation import BestBaseline
+from seqkit.tasks.members import Weights
 from seqkit.tasks.predictors import CachedPredictor, FunctionPredictor, Predictor
-from seqkit.training.progress import Epoch, TrainingCallback
+from seqkit.tasks.protocols import Blends
+from seqkit.training.progress import TrainingLog
 from seqkit.workflows.tensorflow_setup import release_memory
-from seqkit.workflows.train.fine_tune import copy_weights
+from seqkit.workflows.train.members import Training
 from seqkit.workflows.train.prepare import Prepared
 
 if TYPE_CHECKING:
     from seqkit.network.model import Network
-    from seqkit.training.distribute.strategy import Strategy
-    from seqkit.training.loop import Trainer
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,18 @@ class Fitted:
     parameters: int
     examples: Examples  # all that it learned from
     best_baseline: BestBaseline
-    history: list[Epoch]
-    facts: dict[str, Any]  # of the main training
+    logs: dict[str, TrainingLog]  # of each member that trained
+    hardware: dict[str, Any]
+    weights: Weights  # of every member, with 0 for one that was dropped
+    member_graphs: dict[str, OnnxGraph]  # each as a model of its own, if there were several
 
     @property
     def training(self) -> dict[str, Any]:
-        """The summary of training that the manifest stores."""
-        seconds = round(sum(epoch.seconds for epoch in self.history), 2)
-        return self.facts | {"last_fit_epochs": len(self.history) - self.facts["epochs"], "seconds": seconds}
+        """The summary of training that the manifest stores. Its epochs are of the last member to train."""
+        members = {name: log.summary for name, log in self.logs.items()}
+        *_, last = TrainingLog([], 0, 0, "was not needed").summary, *members.values()
+        seconds = round(sum(epoch.seconds for log in self.logs.values() for epoch in log.history), 2)
+        return self.hardware | last | {"seconds": seconds, "members": members}
 
     @cached_property
     def network(self) -> Predictor:
@@ -56,86 +60,75 @@ class Fitted:
         return self.best_baseline.fitted_on(self.examples)
 
 
-def trainer_for(
-    prepared: Prepared,
-    watch: TrainingCallback,
-    strategy: "Strategy | None" = None,
-    checkpoints: Path | None = None,
-) -> "Trainer":
-    from seqkit.network.model import Network
-    from seqkit.training import devices
-    from seqkit.training.distribute.replicas import Replicas
-    from seqkit.training.loop import Trainer
-
-    recipe, task, parts = prepared.recipe, prepared.task, prepared.parts
-    network = Network(prepared.blueprint)
-    if prepared.start:
-        copy_weights(network, prepared.start, prepared.same_outputs)
-    sample, augment = task.epoch_sample(parts[TRAIN]), task.augment if recipe.adapter.augment else None
-    replicas = Replicas(network, strategy)
-    if devices.why_too_long_for_cudnn(prepared.recurrent_steps):
-        for copy in replicas.by_rank.values():
-            devices.avoid_cudnn(copy.layers)
-    return Trainer(
-        replicas,
-        sample,
-        parts[VALIDATION],
-        recipe.train,
-        watch,
-        augment,
-        checkpoints,
-        len(prepared.last_fits),
-    )
-
-
-def fit(prepared: Prepared, trainer: "Trainer") -> Fitted:
+def fit(prepared: Prepared, training: Training) -> Fitted:
     """Learns from no row that is scored. Every machine of a cluster takes part."""
     from seqkit.network.onnx_graph import attention_to_onnx
     from seqkit.training import devices
 
     recipe, examples, tuning = prepared.recipe, prepared.parts[TRAIN], prepared.tuning_examples
-    network, stopped = trainer.network, trainer.run()
-    epochs, kept_epoch = len(trainer.state.history), trainer.state.kept_epoch
-
-    if not len(prepared.parts[VALIDATION]):
+    training.run()
+    if training.trainers and not len(prepared.parts[VALIDATION]):
         note("With no validation rows, the last weights are kept, and the training rows stand in for them.")
+    weights = _member_weights(prepared, training)
+    network = training.network = training.blend(weights)
+
     # Exported only if it is called, since not every task calibrates.
     uncalibrated = FunctionPredictor("network", lambda some: prepared.task.predictor(_graph(network))(some))
     task = prepared.task.calibrated(uncalibrated, tuning)
     network.set_head(task.head(recipe))
-    if prepared.scored_part == TEST and _has_last_fit(prepared, trainer, VALIDATION):
+    if prepared.scored_part == TEST and _has_last_fit(prepared, training, VALIDATION):
         examples = prepared.last_examples[VALIDATION]
-        trainer.last_fit(task.epoch_sample(examples))
+        training.last_fit(task.epoch_sample(examples))
 
-    history = list(trainer.state.history)
-    recurrent = [layer for layer in prepared.blueprint.layers if isinstance(layer, Recurrent)]
+    recurrent = [layer for layer in network.blueprint.layers if isinstance(layer, Recurrent)]
     cudnn = not devices.why_too_long_for_cudnn(prepared.recurrent_steps)
-    facts = {
+    hardware = {
         "from": str(prepared.start.path) if prepared.start else None,
         "device": devices.kind(),
-        "devices": trainer.strategy.size,
+        "devices": training.strategy.size,
         "paths": [{"layer": str(layer), "path": devices.execution_path(layer, cudnn)} for layer in recurrent],
-        "epochs": epochs,
-        "kept_epoch": kept_epoch,
-        "stopped": stopped,
     }
-    baseline = BestBaseline(task, prepared.parts[TRAIN], tuning, prepared.rows)
-    attention = attention_to_onnx(network)
-    return Fitted(task, _graph(network), attention, network.parameters, examples, baseline, history, facts)
+    alone = {name: training.blend({name: 1}, task.head(recipe)) for name in weights if len(weights) > 1}
+    return Fitted(
+        task,
+        _graph(network),
+        attention_to_onnx(network),
+        network.parameters,
+        examples,
+        BestBaseline(task, prepared.parts[TRAIN], tuning, prepared.rows),
+        training.logs,
+        hardware,
+        weights,
+        {name: _graph(one) for name, one in alone.items()},
+    )
 
 
-def refit(prepared: Prepared, trainer: "Trainer", fitted: Fitted) -> Fitted:
+def refit(prepared: Prepared, training: Training, fitted: Fitted) -> Fitted:
     """Returns the final model: after a last fit on the scored rows too, or `fitted` if there is none."""
-    if not _has_last_fit(prepared, trainer, prepared.scored_part):
+    if not (_has_last_fit(prepared, training, prepared.scored_part) and training.refitting):
         return fitted
     examples = prepared.last_examples[prepared.scored_part]
-    trainer.last_fit(fitted.task.epoch_sample(examples))
-    history = list(trainer.state.history)
-    return replace(fitted, graph=_graph(trainer.network), attention=None, examples=examples, history=history)
+    training.last_fit(fitted.task.epoch_sample(examples))
+    graph = _graph(training.network)
+    return replace(fitted, graph=graph, attention=None, examples=examples, logs=training.logs)
 
 
-def _has_last_fit(prepared: Prepared, trainer: "Trainer", part: int) -> bool:
-    return part in prepared.last_fits and prepared.recipe.train.last_fit > 0 and not trainer.has_diverged
+def _member_weights(prepared: Prepared, training: Training) -> Weights:
+    """The prior is all on the first member, or else as in the run that is fine-tuned."""
+    task, names, validation = prepared.task, list(training.members), prepared.parts[VALIDATION]
+    if len(names) == 1 or not len(validation):
+        return dict.fromkeys(names, 1 / len(names))
+    assert isinstance(task, Blends)
+    earlier = prepared.start.blueprint.members if prepared.start else {}
+    prior = {name: member.weight for name, member in earlier.items()} or {names[0]: 1.0}
+    members = {name: task.predictor(_graph(training.blend({name: 1}))) for name in names}
+    weights = task.member_weights(members, validation, prior)
+    # Machines may round differently, and must go on with the same members.
+    return dict(json.loads(training.strategy.broadcast_bytes(json.dumps(weights).encode())))
+
+
+def _has_last_fit(prepared: Prepared, training: Training, part: int) -> bool:
+    return part in prepared.last_fits and prepared.recipe.train.last_fit > 0 and not training.has_diverged
 
 
 def _graph(network: "Network") -> OnnxGraph:

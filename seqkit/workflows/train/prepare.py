@@ -22,7 +22,8 @@ from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_inapplicable
 from seqkit.tasks.heads import Blueprint, Decoded
-from seqkit.tasks.protocols import Forecasts
+from seqkit.tasks.members import CHAIN, Regimen
+from seqkit.tasks.protocols import Blends, Forecasts
 from seqkit.tasks.registry import task_named
 from seqkit.workflows.train.fine_tune import inherit_encoders, inherit_recipe
 from seqkit.workflows.train.unseen import Unseen, unseen_parts, validation_leaks_into_test
@@ -55,6 +56,17 @@ class Prepared:
     def tuning_examples(self) -> Examples:
         """The examples on which the network is calibrated and the baseline is chosen."""
         return self.parts[VALIDATION if len(self.parts[VALIDATION]) else TRAIN]
+
+    @property
+    def regimens(self) -> dict[str, Regimen]:
+        """How each member trains, for those that do, in their order."""
+        task, (train, validation, _) = self.task, self.parts
+        if not isinstance(task, Blends):
+            return {CHAIN: Regimen(self.recipe.train)}
+        regimens = {
+            name: task.regimen(name, self.recipe, train, validation) for name in self.blueprint.members
+        }
+        return {name: regimen for name, regimen in regimens.items() if regimen}
 
     @property
     def recurrent_steps(self) -> int:

@@ -1,7 +1,7 @@
 """Writing a fitted model and its report into the draft of a run folder. Use it inside `using_tensorflow`."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import astuple, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.tasks.baselines.storage import save_baseline
 from seqkit.tasks.evaluation import Result, fingerprint
+from seqkit.tasks.members import CHAIN
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.tasks.protocols import Plottable, PredictsFromHistory
@@ -46,10 +47,17 @@ def save_model(draft: Path, prepared: Prepared, fitted: Fitted, network: "Networ
         (draft / name).write_bytes(content)
     (draft / folder.RECIPE).write_text(dump_recipe(prepared.recipe), encoding="utf-8")
     save_baseline(fitted.baseline, draft / folder.BASELINE)
-    history = pl.DataFrame([asdict(epoch) for epoch in fitted.history], infer_schema_length=None)
-    history.rename({"number": "epoch"}).write_csv(draft / folder.HISTORY)
+    _history(fitted).write_csv(draft / folder.HISTORY)
     if isinstance(task, PredictsFromHistory):
         write(task.kept_rows(prepared.rows), draft / folder.LAST_ROWS)
+
+
+def _history(fitted: Fitted) -> pl.DataFrame:
+    """Returns a row for each epoch. A model with other members than the chain also says whose it was."""
+    rows = [(*astuple(epoch), member) for member, log in fitted.logs.items() for epoch in log.history]
+    losses = dict.fromkeys(["loss", "validation_loss", "learning_rate", "seconds"], pl.Float64)
+    history = pl.DataFrame(rows, {"epoch": pl.Int64, **losses, "member": pl.String}, orient="row")
+    return history.drop("member") if list(fitted.weights) == [CHAIN] else history
 
 
 def save_learned(draft: Path, prepared: Prepared, refitted: bool) -> None:
@@ -73,6 +81,7 @@ def seal(work: UnfinishedRun, prepared: Prepared, fitted: Fitted, recipe_file: R
         trained_in=str(work.path.parent.resolve()),
         identity=Identity(**work.identity).digest,
         **({"offsets": offsets.model_dump()} if offsets else {}),
+        weights=fitted.weights,
         source_digests=prepared.digests,
         scored=fingerprint(fitted.task, prepared.recipe, prepared.rows, prepared.scored_part),
         left_out=prepared.unseen.left_out,
@@ -94,7 +103,7 @@ def write_report(
         scores,
         metric_rows(scores),
         shipped.training,
-        shipped.history,
+        {member: log.history for member, log in shipped.logs.items()},
         [],
         describe_training(prepared, network),
         (draft / folder.RECIPE).read_text(encoding="utf-8"),

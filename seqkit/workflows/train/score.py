@@ -5,13 +5,15 @@ import polars as pl
 from seqkit.data.batches import subsample
 from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
 from seqkit.notes import collect_notes, note
-from seqkit.tasks.evaluation import Scored, score
+from seqkit.tasks.evaluation import Result, Scored, score
+from seqkit.tasks.members import CHAIN
 from seqkit.workflows.tensorflow_setup import release_memory
 from seqkit.workflows.train.diagnostics import copies_of_target, overfitted, still_improving
 from seqkit.workflows.train.fit import Fitted
 from seqkit.workflows.train.prepare import Prepared
 
 MAX_KEPT_BYTES = 64 * 2**20  # of the table of predictions, in memory
+MAX_MEMBER_EXAMPLES = 10_000
 
 
 def score_held_out(prepared: Prepared, fitted: Fitted) -> Scored:
@@ -22,13 +24,31 @@ def score_held_out(prepared: Prepared, fitted: Fitted) -> Scored:
     examples, split = prepared.parts[part], PART_NAMES[part]
     learned = part == TRAIN or prepared.unseen.all_learned
     scored = score(task, fitted.network, baseline, examples, prepared.rows, split, fitted.parameters, learned)
-    scored.result["advice"] = [
-        *copies_of_target(prepared.rows, task.schema),
-        *overfitted(fitted.history, fitted.facts["kept_epoch"], prepared.recipe.train.tolerance),
-        *still_improving(fitted.history, fitted.facts["stopped"]),
-        *scored.result.get("advice", []),
-    ]
+    if list(fitted.weights) != [CHAIN]:
+        scored.result["members"] = _score_members(prepared, fitted, scored.result)
+    advice = copies_of_target(prepared.rows, task.schema)
+    if fitted.weights.get(CHAIN):  # the advice is about keys that shape its training
+        log = fitted.logs[CHAIN]
+        advice += overfitted(log.history, log.kept_epoch, prepared.recipe.train.tolerance)
+        advice += still_improving(log.history, log.stopped)
+    scored.result["advice"] = advice + scored.result.get("advice", [])
     return scored
+
+
+def _score_members(prepared: Prepared, fitted: Fitted, whole: Result) -> list[Result]:
+    """Scores each member alone. Where that would take long, all are scored on one sample of the examples."""
+    task, examples, members = fitted.task, prepared.parts[prepared.scored_part], []
+    sample = examples[subsample(len(examples), MAX_MEMBER_EXAMPLES)]
+    for name, weight in fitted.weights.items():
+        scored = {"examples": whole["examples"], "metrics": whole["metrics"]}
+        if graph := fitted.member_graphs.get(name):
+            scored = {
+                "examples": len(sample),
+                "metrics": task.score(task.predictor(graph), sample, prepared.rows).metrics,
+            }
+        kept_epoch = fitted.logs[name].kept_epoch if name in fitted.logs else 0
+        members.append({"name": name, "weight": weight, "kept_epoch": kept_epoch, **scored})
+    return members
 
 
 def predict_held_out(prepared: Prepared, fitted: Fitted) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from seqkit.recipe.loading import load_recipe
 from seqkit.training import devices, gpu_warnings
 from seqkit.training.train_step import Steps
 from seqkit.workflows.tensorflow_setup import using_tensorflow
-from seqkit.workflows.train.fit import trainer_for
+from seqkit.workflows.train.members import Training
 from seqkit.workflows.train.prepare import prepare
 
 NO_LIBRARIES = "W0000 gpu_device.cc:2342] Cannot dlopen some GPU libraries. Please make sure the missing\n"
@@ -119,7 +119,7 @@ def test_cudnn_gets_no_more_steps_than_it_takes(cli, monkeypatch, tmp_path, step
     data = {"train": "train.npz", "validation": "validation.npz", "test": 0}
     recipe.write_text(json.dumps({"task": "regression", "data": data, "layers": f"{layers} → dense"}))
     with collect_notes():
-        trainer = trainer_for(prepare(load_recipe(recipe).recipe), print)
+        trainer = Training(prepare(load_recipe(recipe).recipe), print).trainers["chain"]
     assert (
         "CudnnRNN" in str(trainer.validate.compiled.get_concrete_function().graph.as_graph_def())
     ) == cudnn

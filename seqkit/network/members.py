@@ -1,0 +1,91 @@
+"""What a network needs of a member, and the usual one: the adapter, the chain and its output layer."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any, Protocol
+
+import numpy as np
+from keras import ops
+
+from seqkit.data.spans import INPUTS
+from seqkit.network.adapter import adapt
+from seqkit.network.blocks import Context, Flow
+from seqkit.network.chain import Chain
+from seqkit.network.heads import Ctc, Head, Output, build_head
+from seqkit.network.padding import Tensor
+from seqkit.network.recurrence import Recur
+from seqkit.recipe.chain import Form
+from seqkit.tasks.heads import Blueprint
+
+Feed = dict[str, Tensor]  # named as a graph's inputs are
+
+
+class Member(Protocol):
+    """It is built from `Blueprint.only`, and fed only the steps that it reads."""
+
+    layers: list[Any]  # stock Keras layers, with names that no other member's have
+
+    def estimate(self, head: Head[Any], feed: Feed, recur: Recur) -> Tensor:
+        """Returns its prediction in the form of `Head.estimate`, which a blend averages."""
+
+    def loss(
+        self, head: Head[Any], feed: Feed, targets: Tensor, training: bool, recur: Recur, ctc: Ctc
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """Returns the summed loss, the number of targets in it, and the next state."""
+
+
+class Copy:
+    """One copy of the chain, with its output layer."""
+
+    def __init__(self, blueprint: Blueprint, head: Head[Any], prefix: str, seeds: Iterator[int]) -> None:
+        features = blueprint.inputs[INPUTS].size - (blueprint.rows_per_example - 1)  # a row has one series
+        causal = blueprint.head.form is Form.CAUSAL
+        self.chain = Chain(blueprint.chain, Context(prefix, features, seeds, causal, head.tied))
+        self.output = head.output_layer(self.chain, f"{prefix}output", seeds)
+        self.layers = self.chain.layers + self.output.layers
+
+
+class Ensemble:
+    """The recipe's chain, in one copy or several. They train separately, and validate and predict jointly."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint, head = blueprint, build_head(blueprint)
+        seeds = count(int(np.random.default_rng(blueprint.seed).integers(1, 2**30)))
+        prefixes = ["", *(f"member_{number}_" for number in range(2, blueprint.ensemble + 1))]
+        self.copies = [Copy(blueprint, head, prefix, seeds) for prefix in prefixes]
+        self.layers = [layer for copy in self.copies for layer in copy.layers]
+
+    def run(self, feed: Feed, recur: Recur, stepping: bool = False) -> tuple[Output, list[Tensor]]:
+        """Returns the mean output, and the next state. A state lists that of each copy in turn."""
+        adapted, state, raws, next_state = adapt(self.blueprint, feed), state_from(feed), [], list[Tensor]()
+        for copy in self.copies:
+            initial = state[len(next_state) :][: len(copy.chain.state_shapes)]
+            flow = copy.chain(Flow(adapted.values, adapted.lengths, None, recur, initial, stepping=stepping))
+            raws.append(copy.output(flow.values, adapted))
+            next_state += flow.state
+        return Output(average(raws), feed, adapted, flow.lengths, training=False), next_state
+
+    def estimate(self, head: Head[Any], feed: Feed, recur: Recur) -> Tensor:
+        return head.estimate(self.run(feed, recur)[0])
+
+    def loss(
+        self, head: Head[Any], feed: Feed, targets: Tensor, training: bool, recur: Recur, ctc: Ctc
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        adapted, raws, totals = adapt(self.blueprint, feed), [], []
+        for copy in self.copies:
+            flow = copy.chain(Flow(adapted.values, adapted.lengths, training, recur, state_from(feed)))
+            raw, loss_targets = copy.output.for_loss(flow, adapted, targets)
+            raws.append(raw)
+        for raw in raws if training else [average(raws)]:
+            losses, mask = head.losses(Output(raw, feed, adapted, flow.lengths, training, ctc), loss_targets)
+            totals.append(ops.sum(ops.where(mask, losses, 0.0)))
+        return average(totals), ops.sum(ops.cast(mask, "float32")), flow.state
+
+
+def state_from(feed: Feed) -> list[Tensor]:
+    return [feed[f"state_{index}"] for index in range(sum(name.startswith("state_") for name in feed))]
+
+
+def average(tensors: list[Tensor]) -> Tensor:
+    first, *others = tensors
+    return sum(others, first) / len(tensors) if others else first

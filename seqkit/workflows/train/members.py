@@ -1,0 +1,100 @@
+"""Training a model's members one after the other, and blending them. Use it inside `using_tensorflow`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seqkit.data.batches import subsample
+from seqkit.data.rows import TRAIN, VALIDATION
+from seqkit.data.spans import Examples
+from seqkit.tasks.heads import Head
+from seqkit.tasks.members import Weights
+from seqkit.training.progress import TrainingCallback, TrainingLog
+from seqkit.workflows.train.fine_tune import copy_weights
+from seqkit.workflows.train.prepare import Prepared
+
+if TYPE_CHECKING:
+    from seqkit.network.model import Network
+    from seqkit.training.distribute.strategy import Strategy
+    from seqkit.training.loop import Trainer
+
+
+class Training:
+    """The model's members, and a trainer for each that trains."""
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        watch: TrainingCallback,
+        strategy: "Strategy | None" = None,
+        checkpoints: Path | None = None,
+    ) -> None:
+        from seqkit.network.model import Network
+        from seqkit.training.distribute.strategy import Strategy
+
+        self.blueprint, self.strategy = prepared.blueprint, strategy or Strategy()
+        self.network = Network(self.blueprint)  # `fit` replaces it by the blend that it chooses
+        self.members = self.network.members
+        if prepared.start:
+            copy_weights(self.network, prepared.start, prepared.same_outputs)
+        self.trainers = {
+            name: self._trainer(name, prepared, watch, checkpoints) for name in prepared.regimens
+        }
+
+    def run(self) -> None:
+        for trainer in self.trainers.values():
+            trainer.run()
+
+    def blend(self, weights: Weights, head: Head | None = None) -> "Network":
+        """Returns a network that shares these members' layers, and so follows their further training."""
+        from seqkit.network.model import Network
+
+        blueprint = replace(self.blueprint.weighted(weights), head=head or self.blueprint.head)
+        return Network(blueprint, self.members)
+
+    @property
+    def refitting(self) -> list["Trainer"]:
+        """The trainers that have a last fit: those of the blend's members that gained by training."""
+        return [
+            one for name, one in self.trainers.items() if name in self.network.members and one.can_last_fit
+        ]
+
+    @property
+    def has_diverged(self) -> bool:
+        return any(self.trainers[name].has_diverged for name in self.trainers.keys() & self.network.members)
+
+    def last_fit(self, examples: Examples) -> None:
+        for trainer in self.refitting:
+            trainer.last_fit(self.blueprint.members[trainer.member].view(examples))
+
+    @property
+    def logs(self) -> dict[str, TrainingLog]:
+        return {name: trainer.log for name, trainer in self.trainers.items()}
+
+    def _trainer(
+        self, name: str, prepared: Prepared, watch: TrainingCallback, checkpoints: Path | None
+    ) -> "Trainer":
+        from seqkit.network.model import Network
+        from seqkit.training import devices
+        from seqkit.training.distribute.replicas import Replicas
+        from seqkit.training.loop import Trainer
+
+        task, member, regimen = prepared.task, self.blueprint.members[name], prepared.regimens[name]
+        replicas = Replicas(Network(self.blueprint.only(name), self.members), self.strategy)
+        if devices.why_too_long_for_cudnn(prepared.recurrent_steps):
+            for copy in replicas.by_rank.values():
+                devices.avoid_cudnn(copy.layers)
+        validation = prepared.parts[VALIDATION]
+        if regimen.max_validation:
+            validation = validation[subsample(len(validation), regimen.max_validation)]
+        return Trainer(
+            replicas,
+            member.view(task.epoch_sample(prepared.parts[TRAIN])),
+            member.view(validation),
+            regimen.settings,
+            watch,
+            task.augment if prepared.recipe.adapter.augment else None,
+            checkpoints,
+            len(prepared.last_fits),
+            regimen.min_gain,
+        )
