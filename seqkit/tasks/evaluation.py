@@ -1,5 +1,6 @@
 """Selects the strongest baseline, and scores a predictor against it."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,13 +15,14 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.baselines.rivals import MustBeatAll, WithRivals, judge
 from seqkit.tasks.heads import NextToken
 from seqkit.tasks.predictors import Predictor
-from seqkit.tasks.scores import Scores, beats
+from seqkit.tasks.scores import Scores
 
 Result = dict[str, Any]  # what `--json` prints
 
-MAX_VALIDATION_EXAMPLES = 20_000
+MAX_VALIDATION_EXAMPLES, MAX_VALIDATION_VALUES = 20_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Scored:
     result: Result
     scores: Scores
     baseline_scores: Scores
+    rival_scores: dict[str, Scores]  # by name, of every baseline that a win must hold against
 
 
 def score(
@@ -44,6 +47,10 @@ def score(
     scores, baseline_scores = (task.score(one, examples, rows) for one in (predictor, baseline))
     for remark in scores.remarks:
         note(remark)
+    rivals = {}
+    if isinstance(baseline, WithRivals) and isinstance(task, MustBeatAll) and not learned:
+        rivals = {baseline.name: baseline_scores}
+        rivals |= {one.name: task.deciding_score(one, examples, rows) for one in baseline.members[1:]}
     result = {
         "task": task.name,
         "split": split,
@@ -53,10 +60,10 @@ def score(
         **scores.details,
         "baseline": {"name": baseline.name, "metrics": baseline_scores.metrics},
         "metric": scores.metric,
-        "beats_baseline": None if learned else beats(scores, baseline_scores),
+        **({"beats_baseline": None} if learned else judge(scores, baseline_scores, rivals)),
         "learned": learned,
     }
-    return Scored(result, scores, baseline_scores)
+    return Scored(result, scores, baseline_scores, rivals)
 
 
 def fingerprint(task: Task, recipe: Recipe, rows: Rows, part: int) -> dict[str, Any]:
@@ -83,15 +90,31 @@ class BestBaseline:
     rows: Rows
 
     @cached_property
-    def _choice(self) -> tuple[list[Baseline], int]:
-        sample = self.validation[subsample(len(self.validation), MAX_VALIDATION_EXAMPLES)]
-        candidates = self.task.baselines(self.train)
-        scores = [self.task.score(candidate, sample, self.rows).overall() for candidate in candidates]
-        return candidates, scores.index(max(scores))
+    def _ranked(self) -> dict[tuple[str, int], Baseline]:
+        """The candidates, the best first."""
+        task, validation = self.task, self.validation
+        fitting = MAX_VALIDATION_VALUES * len(validation) // max(validation.targets.numbers, 1)
+        sample = validation[subsample(len(validation), min(fitting + 1, MAX_VALIDATION_EXAMPLES))]
+        scorer = task.deciding_score if isinstance(task, MustBeatAll) else task.score
+        candidates = _by_setting(task.baselines(self.train)).items()
+        return dict(sorted(candidates, key=lambda item: -scorer(item[1], sample, self.rows).overall()))
 
     def fitted_on(self, examples: Examples) -> Baseline:
         """Refits the best baseline. To be fair to it, pass all that the network was trained on."""
-        candidates, best = self._choice
-        refitted = candidates if examples is self.train else self.task.baselines(examples)
-        chosen = (refitted if len(refitted) == len(candidates) else candidates)[best]
-        return chosen.calibrated(candidates[best], self.validation)
+        refitted = {} if examples is self.train else _by_setting(self.task.baselines(examples))
+        candidates, best = self._ranked | refitted, next(iter(self._ranked))
+        if not isinstance(self.task, MustBeatAll):
+            return candidates[best].calibrated(self._ranked[best], self.validation)
+        methods: dict[str, Baseline] = {}
+        for candidate in candidates.values():
+            methods.setdefault(candidate.name, candidate)  # at its best setting
+        return WithRivals(list(methods.values()))
+
+
+def _by_setting(candidates: list[Baseline]) -> dict[tuple[str, int], Baseline]:
+    """Keys each by its name and its place among that method's settings, which hold from fit to fit."""
+    keyed, seen = {}, Counter[str]()
+    for candidate in candidates:
+        keyed[candidate.name, seen[candidate.name]] = candidate
+        seen[candidate.name] += 1
+    return keyed

@@ -76,9 +76,13 @@ def contiguous_blocks(sequence: Array, overlap: int) -> Array:
     return blocks
 
 
-def beats(network: Scores, baseline: Scores) -> bool | None:
-    """Runs a paired block bootstrap at 95%. None means that the difference may be chance."""
-    lead = bootstrap(network.gain, network.blocks) - bootstrap(baseline.gain, network.blocks)
+def beats(network: Scores, baseline: Scores, handicap: float = 0) -> bool | None:
+    """Runs a paired block bootstrap at 95%. None means that the difference may be chance.
+
+    The baseline's score is first improved by the share `handicap`.
+    """
+    theirs = bootstrap(baseline.gain, network.blocks)
+    lead = bootstrap(network.gain, network.blocks) - theirs - handicap * np.abs(theirs)
     return significant_lead(lead, int(network.blocks.max()) + 1)
 
 

@@ -17,7 +17,7 @@ from seqkit.tasks.baselines.features import count_terms, summaries
 from seqkit.tasks.baselines.linear import classifiers, regressors
 from seqkit.tasks.baselines.storage import KINDS, load_baseline, save_baseline
 from seqkit.tasks.forecasting.baselines import fit_forecasters
-from seqkit.tasks.forecasting.baselines.window_ridge import PENALTIES
+from seqkit.tasks.forecasting.baselines.window_ridge import PENALTIES, fit_ridges
 from seqkit.tasks.generation.baselines import fit_ngram_models
 from seqkit.tasks.seq2seq.baselines import fit_text_baselines
 from seqkit.tasks.tagging.baselines import fit_taggers
@@ -60,8 +60,8 @@ def one_of_each_family():
         yield from ((model, examples) for model in classifiers(examples, 4))
         examples = labelled(sequences, rng.normal(size=(40, 2)), dtype)
         yield from ((model, examples) for model in regressors(examples))
-    examples = windows(rng.normal(size=(50, 2)), 8, 3, shortest=1)
-    yield from ((model, examples) for model in fit_forecasters(examples, [4]))
+    examples = windows(rng.normal(size=(50, 2)).round(1), 8, 3, shortest=1)
+    yield from ((model, examples) for model in fit_forecasters(examples, [4], 3))
     yield RidgeAlarm.fit(examples), examples
     examples = texts([[1, *each] for each in tokens])
     yield from ((model, examples) for model in fit_ngram_models(examples, 6))
@@ -210,16 +210,6 @@ def test_memory_is_bounded_for_many_windows_and_one_long_span():
     assert peak < 60e6  # a copy of the windows is 200 MB
 
 
-def test_naive_forecasts_repeat_the_last_value_or_season():
-    examples = windows(np.arange(12), 4, 5, shortest=2)
-    naive, seasonal, *ridges = fit_forecasters(examples, [3, 3, 5])
-    assert (naive.name, seasonal.name) == ("naive (last value)", "seasonal naive (3 steps)")
-    assert {ridge.name for ridge in ridges} == {"ridge regression on the window"}
-    assert naive(examples)[-1, :, 0, 0].tolist() == [6] * 5
-    assert seasonal(examples)[-1, :, 0, 0].tolist() == [4, 5, 6, 4, 5]
-    assert seasonal(examples)[0, :, 0, 0].tolist() == [1] * 5  # two steps are less than a season
-
-
 def test_the_window_ridge_equals_scikit_learns_on_standardised_windows():
     examples = windows(np.random.default_rng(0).normal(size=200), 12, 3)
     past, future = (spans.padded()[..., 0].astype(float) for spans in (examples.main, examples.targets))
@@ -227,7 +217,7 @@ def test_the_window_ridge_equals_scikit_learns_on_standardised_windows():
     features = np.hstack([(past - level) / spread, np.ones_like(level)])
     ridge = Ridge(PENALTIES[0] * len(past), fit_intercept=False).fit(features, (future - level) / spread)
     expected = ridge.predict(features) * spread + level
-    np.testing.assert_allclose(fit_forecasters(examples, [])[1](examples)[..., 0, 0], expected, atol=1e-5)
+    np.testing.assert_allclose(fit_ridges(examples)[0](examples)[..., 0, 0], expected, atol=1e-5)
 
 
 def test_one_ridge_serves_channels_of_any_scale_with_gaps_and_other_inputs():
@@ -236,14 +226,12 @@ def test_one_ridge_serves_channels_of_any_scale_with_gaps_and_other_inputs():
     targets = whole.targets.values[:, :3].copy()
     targets[rng.random(targets.shape) < 0.2] = np.nan
     examples = Examples.of(whole.main, Spans(targets, whole.targets.starts, whole.targets.lengths))
-    errors = np.abs(fit_forecasters(examples, [])[1](examples)[..., 0] - whole.targets.padded()[..., :3])
+    errors = np.abs(fit_ridges(examples)[0](examples)[..., 0] - whole.targets.padded()[..., :3])
     assert (errors.max(axis=(0, 1)) <= [0.01, 100, 0]).all()
 
 
-def test_a_constant_series_gets_the_naive_forecast_alone():
-    assert [model.name for model in fit_forecasters(windows(np.full(30, 0.1), 5, 2), [])] == [
-        "naive (last value)"
-    ]
+def test_a_constant_series_gets_no_ridge():
+    assert fit_ridges(windows(np.full(30, 0.1), 5, 2)) == []
 
 
 def kneser_ney(lines, order, size, history, token):

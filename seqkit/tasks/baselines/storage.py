@@ -1,14 +1,21 @@
-"""A baseline as one .npz file of plain arrays."""
+"""A baseline, with any rivals, as one .npz file of plain arrays."""
 
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from seqkit.tasks.anomalies.baselines import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import BagOfWords, Constant, SummaryModel
-from seqkit.tasks.forecasting.baselines.naive import SeasonalNaive
+from seqkit.tasks.baselines.rivals import WithRivals
+from seqkit.tasks.forecasting.baselines.constant import HistoryMean, HistoryMedian, TrainingConstant
+from seqkit.tasks.forecasting.baselines.harmonic import HarmonicRegression
+from seqkit.tasks.forecasting.baselines.intermittent import Croston
+from seqkit.tasks.forecasting.baselines.naive import Drift, SeasonalNaive
+from seqkit.tasks.forecasting.baselines.regression import LagRegression
+from seqkit.tasks.forecasting.baselines.smoothing import ExponentialSmoothing, Theta
 from seqkit.tasks.forecasting.baselines.window_ridge import WindowRidge
 from seqkit.tasks.generation.baselines import NGrams
 from seqkit.tasks.seq2seq.baselines import TokenForToken, TypicalText
@@ -20,6 +27,15 @@ KINDS: dict[str, type[Baseline]] = {
     "summary": SummaryModel,
     "bag-of-words": BagOfWords,
     "seasonal-naive": SeasonalNaive,
+    "drift": Drift,
+    "training-constant": TrainingConstant,
+    "history-median": HistoryMedian,
+    "history-mean": HistoryMean,
+    "theta": Theta,
+    "exponential-smoothing": ExponentialSmoothing,
+    "harmonic-regression": HarmonicRegression,
+    "croston": Croston,
+    "lag-regression": LagRegression,
     "window-ridge": WindowRidge,
     "ridge-alarm": RidgeAlarm,
     "ngrams": NGrams,
@@ -32,15 +48,29 @@ KINDS: dict[str, type[Baseline]] = {
 
 
 def save_baseline(baseline: Baseline, path: Path) -> None:
-    kind = {cls: kind for kind, cls in KINDS.items()}[type(baseline)]
+    """With rivals, each member's fields come after its place and a slash."""
+    kinds, arrays = {cls: kind for kind, cls in KINDS.items()}, dict[str, Any]()
+    members = baseline.members if isinstance(baseline, WithRivals) else [baseline]
+    for place, member in enumerate(members):
+        prefix = "" if member is baseline else f"{place}/"
+        arrays |= {prefix + name: one for name, one in ({"kind": kinds[type(member)]} | vars(member)).items()}
     with path.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, kind=kind, **vars(baseline))
+        np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
 def load_baseline(path: Path | BytesIO) -> Baseline:
     """Raises ValueError for a file that holds no baseline known to this version."""
+    members: dict[str, dict[str, Any]] = {}
     with np.load(path, allow_pickle=False) as file:
-        fields = {name: array if array.ndim else array.item() for name, array in file.items()}
+        for key, array in file.items():
+            place, _, name = key.rpartition("/")
+            members.setdefault(place, {})[name] = array if array.ndim else array.item()
+    if "0" not in members:
+        return _from_fields(members.get("", {}), path)
+    return WithRivals([_from_fields(fields, path) for fields in members.values()])
+
+
+def _from_fields(fields: dict[str, Any], path: Path | BytesIO) -> Baseline:
     kind = fields.pop("kind", None)
     try:
         return KINDS[kind](**fields)

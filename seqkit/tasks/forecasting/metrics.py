@@ -7,9 +7,10 @@ import numpy as np
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.forecasting.grid import FORECAST, GRID, LOWER, UPPER, has_grid, quantile
+from seqkit.tasks.forecasting.verdict import origin_blocks
 from seqkit.tasks.heads import INTERVAL
 from seqkit.tasks.predictors import Predictor
-from seqkit.tasks.scores import Scores, contiguous_blocks, defined, loss_gain, poolable
+from seqkit.tasks.scores import Scores, defined, loss_gain, poolable
 
 VALUES_CHUNK = 250_000
 COPYING_RATIO = 0.4  # forecasts this near the last value, as a share of its error, add nothing to it
@@ -40,7 +41,7 @@ def score_forecasts(
             sums[index] += np.nansum(values, axis=0)
             counts[index] += np.count_nonzero(values == values, axis=0)
         losses[batch] = np.nansum(measured[0], axis=(1, 2))
-    blocks = contiguous_blocks(rows.sequence[origins], horizon)
+    blocks = origin_blocks(rows.sequence[origins], horizon)
     totals = sums, counts, naive_error, distance, on_an_end
     return _score_totals([totals], losses, names=names, blocks=blocks)
 

@@ -21,16 +21,19 @@ from seqkit.notes import note
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
+from seqkit.tasks.baselines.rivals import MustBeatAll
 from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.forecasting import defaults
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.baselines import fit_forecasters
+from seqkit.tasks.forecasting.baselines.history import reading_whole_history
 from seqkit.tasks.forecasting.calibration import fit_calibration
 from seqkit.tasks.forecasting.grid import forecast_columns, from_graph
 from seqkit.tasks.forecasting.metrics import score_forecasts
 from seqkit.tasks.forecasting.plots import plot_error_by_step, plot_forecasts, plot_held_out_forecasts
 from seqkit.tasks.forecasting.recursive import forecast_recursively
+from seqkit.tasks.forecasting.verdict import score_mae
 from seqkit.tasks.heads import Calibration, Quantiles
 from seqkit.tasks.inference import Graph, predict_in_batches
 from seqkit.tasks.options import PredictOptions
@@ -49,7 +52,7 @@ GRID_FIELDS = {
 
 
 @dataclass(frozen=True)
-class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
+class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll):
     name = "forecasting"
     task_layout = TimeSeries(target="number")
     data_keys = frozenset(
@@ -119,7 +122,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         return defaults.default_training(recipe, len(train), self.seasons, len(self.schema.targets))
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return fit_forecasters(train, self.seasons)
+        return fit_forecasters(train, self.seasons, self.horizon)
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         return NetworkPredictor(graph, partial(predict_in_batches, read=from_graph))
@@ -131,6 +134,9 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         season = self.seasons[0] if self.seasons else 1
         return score_forecasts(self._bounded(model, rows), examples, rows, list(self.schema.targets), season)
+
+    def deciding_score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
+        return score_mae(self._bounded(model, rows), examples, rows)
 
     @property
     def first_prediction_column(self) -> str:
@@ -224,6 +230,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions):
         return Examples({INPUTS: windows} | self.known_future(future, np.flatnonzero(future.first)), windows)
 
     def _bounded(self, model: Predictor, rows: Rows) -> Predictor:
+        model = reading_whole_history(model, rows) if isinstance(model, Baseline) else model
         return self.bounds.apply(model, rows, self.schema)
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:

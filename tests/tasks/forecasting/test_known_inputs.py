@@ -37,10 +37,11 @@ def run(rows, train, tmp_path_factory):
     return train({"task": "forecasting", "data": data | {"window": 24}, **SMALL}, folder / "run")
 
 
-def test_known_inputs_that_drive_the_target_beat_the_baseline(run, rows):
+def test_the_network_and_the_baseline_both_read_known_inputs(run, rows):
     for result in (run.evaluate(), run.evaluate(rows.drop("truth"))):
-        assert result["beats_baseline"] is True
-        assert result["metrics"]["mae"] < result["baseline"]["metrics"]["mae"] / 3
+        assert result["baseline"]["name"] == "regression on lags and inputs"
+        assert result["baseline"]["metrics"]["mae"] < 1  # the target is linear in them
+        assert result["metrics"]["mae"] < result["naive_mae"] / 3
 
 
 def test_a_forecast_reads_the_future_rows_of_the_training_file(run, rows):

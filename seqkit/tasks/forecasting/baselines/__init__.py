@@ -1,13 +1,36 @@
 """The baselines of forecasting, with a file for each family of methods."""
 
+import numpy as np
+
 from seqkit.data.spans import Examples
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.forecasting.baselines.naive import SeasonalNaive
+from seqkit.tasks.forecasting.baselines.base import aligned
+from seqkit.tasks.forecasting.baselines.constant import HistoryMean, HistoryMedian, fit_constants
+from seqkit.tasks.forecasting.baselines.harmonic import HarmonicRegression
+from seqkit.tasks.forecasting.baselines.intermittent import Croston
+from seqkit.tasks.forecasting.baselines.naive import naive_methods
+from seqkit.tasks.forecasting.baselines.regression import fit_regressions
+from seqkit.tasks.forecasting.baselines.smoothing import ExponentialSmoothing, Theta
 from seqkit.tasks.forecasting.baselines.window_ridge import fit_ridges
 
+MAX_RIDGE_LAGS, MAX_RIDGE_WEIGHTS = 512, 250_000
+MIN_WINDOWS = 20  # to train a regression. With so few there may be no validation rows to expose its overfit.
 
-def fit_forecasters(train: Examples, seasons: list[int]) -> list[Baseline]:
-    horizon, channels = int(train.targets.lengths[0]), train.targets.values.shape[1]
-    longest = train.main.lengths.max()
-    usable = [int(season) for season in dict.fromkeys([1, *seasons]) if 1 <= season <= longest]
-    return [*(SeasonalNaive(season, horizon, channels) for season in usable), *fit_ridges(train)]
+
+def fit_forecasters(train: Examples, seasons: list[int], horizon: int) -> list[Baseline]:
+    """Returns the candidates, the simplest first. Those that must be trained need training examples."""
+    channels, periods = train.targets.values.shape[1], np.array(seasons, np.int64)
+    candidates: list[Baseline] = [
+        *naive_methods(seasons, horizon, channels),
+        *fit_constants(train, horizon),
+        *(method(horizon, channels) for method in (HistoryMedian, HistoryMean)),
+        *(method(horizon, channels, periods) for method in (Theta, ExponentialSmoothing, HarmonicRegression)),
+    ]
+    if not len(train) or not train.targets.values[train.targets.covered()].all():
+        candidates.append(Croston(horizon, channels))
+    if len(train) < MIN_WINDOWS:
+        return candidates
+    # Histories may be far shorter than the window, and lags that most of them lack are only noise.
+    lags = min(int(np.median(train.main.lengths)), MAX_RIDGE_LAGS, max(MAX_RIDGE_WEIGHTS // horizon, 1))
+    candidates += fit_ridges(train.with_main(train.main.last(lags)))
+    return [*candidates, *fit_regressions(train, np.array(aligned(seasons), np.int64), horizon)]

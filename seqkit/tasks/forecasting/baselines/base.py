@@ -25,3 +25,8 @@ def last_steps(spans: Spans, count: int) -> Array:
     """Returns the (spans, count) indices of each span's last steps. A short span repeats its first."""
     steps: Array = (spans.starts + spans.lengths)[:, None] + np.arange(-count, 0)
     return steps.clip(min=spans.starts[:, None])
+
+
+def aligned(seasons: list[int]) -> list[int]:
+    """Cuts a longer season to whole short ones: 364 days ago is last year, on the same weekday."""
+    return [season - season % seasons[0] for season in seasons]

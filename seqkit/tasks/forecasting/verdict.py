@@ -1,0 +1,42 @@
+"""What the verdict on a forecast rests on: absolute errors, in blocks that are nearly independent."""
+
+import numpy as np
+
+from seqkit.data.rows import Rows
+from seqkit.data.spans import Array, Examples
+from seqkit.tasks.baselines.base import BATCH_NUMBERS
+from seqkit.tasks.predictors import Predictor
+from seqkit.tasks.scores import Scores, defined, loss_gain, poolable
+
+MANY_SERIES = 20  # enough blocks for each series to be one
+BLOCK_HORIZONS = 2  # neighbouring blocks share up to a horizon of true values
+
+
+def origin_blocks(sequence: Array, horizon: int) -> Array:
+    """Groups the origins, given in order with their series, into whole series or long and equal runs."""
+    first = np.diff(sequence, prepend=-1) != 0
+    starts, series = np.flatnonzero(first), np.cumsum(first) - 1
+    if len(starts) >= MANY_SERIES:
+        return np.asarray(series)
+    origins = np.diff(starts, append=len(sequence))
+    runs = np.maximum(origins // max(BLOCK_HORIZONS * horizon, round(len(sequence) ** (1 / 3))), 1)
+    place = np.arange(len(sequence)) - starts[series]
+    return np.asarray((np.cumsum(runs) - runs)[series] + place * runs[series] // origins[series])
+
+
+def score_mae(model: Predictor, examples: Examples, rows: Rows) -> Scores:
+    horizon, (losses, counts) = int(examples.targets.lengths[0]), np.zeros((2, len(examples)))
+    size = max(4 * BATCH_NUMBERS // examples.targets[:1].numbers, 1)
+    for first in range(0, len(examples), size):
+        batch = slice(first, first + size)
+        truth = examples.targets[batch].padded()
+        known = ~np.isnan(truth)
+        losses[batch] = np.abs(model(examples[batch])[..., 0] - truth).sum(axis=(1, 2), where=known)
+        counts[batch] = known.sum(axis=(1, 2))
+    blocks = origin_blocks(rows.sequence[examples.targets.starts - 1], horizon)
+    return _mae(losses, [counts.sum()], blocks=blocks)
+
+
+@poolable
+def _mae(losses: Array, counts: list[float], *, blocks: Array) -> Scores:
+    return Scores({"mae": defined(losses.sum() / sum(counts))}, "mae", loss_gain(losses), blocks)
