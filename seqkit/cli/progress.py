@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from seqkit.media.parallel import FileProgressCallback, reporting
-from seqkit.tasks.members import CHAIN
+from seqkit.recipe.member_names import CHAIN
 from seqkit.training.progress import Epoch, Progress, TrainingCallback
 
 if TYPE_CHECKING:

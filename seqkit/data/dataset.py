@@ -78,7 +78,8 @@ def split_dataset(unsplit: Dataset) -> Dataset:
     schema, keys, written = unsplit.schema.model_copy(), unsplit.keys, unsplit.written
     rule = split_rule(unsplit.rows, schema, keys)
     learnable = min(unsplit.learnable, VALIDATION if has_test_rows(unsplit.rows, schema) else TEST)
-    rows = _add_rises(split(unsplit.rows, schema, keys), schema)
+    rows, keys = _affordable_split(unsplit.rows, schema, keys, written)
+    rows = _add_rises(rows, schema)
     if "inputs" not in written.model_fields_set and not schema.derived:
         schema.inputs = {name: schema.inputs[name] for name in drop_leaking_inputs(rows, schema)}
     fit_limits(rows.training.frame, schema)  # again, so that the run stores nothing of held-out rows
@@ -97,6 +98,19 @@ def split_dataset(unsplit: Dataset) -> Dataset:
         "test": 0 if stated_without_test else keys.test,
     }
     return Dataset(schema, rows, keys.model_copy(update=resolved), written, learnable)
+
+
+def _affordable_split(rows: Rows, schema: Schema, keys: Data, written: Data) -> tuple[Rows, Data]:
+    """Gives up the default validation rows, and then the test rows, where too few would be left to train."""
+    parts, needed = split(rows, schema, keys), schema.task_layout.min_training_steps(keys)
+    for name in ("validation", "test"):
+        if not needed or parts.training.lengths.max(initial=0) >= needed:
+            break
+        if name not in written.model_fields_set and getattr(keys, name):
+            keys = keys.model_copy(update={name: 0})
+            parts = split(rows, schema, keys)
+            note(f"There are too few rows to hold out a horizon of {keys.horizon} as {name} rows.")
+    return parts, keys
 
 
 def read_rows(source: object, schema: Schema, with_targets: bool, max_rows: int | None = None) -> Rows:

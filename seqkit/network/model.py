@@ -20,10 +20,10 @@ from seqkit.network.outputs import DecoderLayer, TokenLayer
 from seqkit.network.padding import Tensor, last_steps
 from seqkit.network.recurrence import Recur, recur_in_keras
 from seqkit.recipe.chain import Form
+from seqkit.recipe.member_names import CHAIN
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
 from seqkit.tasks.inference import decoder_memory
-from seqkit.tasks.members import CHAIN
 
 
 class Traced(NamedTuple):

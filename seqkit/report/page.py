@@ -8,9 +8,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from seqkit.recipe.member_names import CHAIN
 from seqkit.report.display_text import label, printable
 from seqkit.report.render import as_svg
-from seqkit.tasks.members import CHAIN
 from seqkit.tasks.plots.held_out import downsampled
 from seqkit.tasks.plots.kinds import Lines, Marks, Plot, Texts, Tokens
 from seqkit.training.progress import Epoch, describe_stop

@@ -9,7 +9,8 @@ from seqkit.data.spans import FUTURE, INPUTS
 from seqkit.recipe.chain import Form
 from seqkit.recipe.keys import Adapter
 from seqkit.recipe.layers import Layer, flattened
-from seqkit.tasks.members import CHAIN, Member, Weights
+from seqkit.recipe.member_names import CHAIN
+from seqkit.tasks.members import Member, Weights
 
 Limits = tuple[float | None, float | None]  # the lower and the upper bound
 Calibration = list[list[float]]  # (knots along the horizon, levels): see forecasting/calibration.py

@@ -11,8 +11,6 @@ import numpy as np
 from seqkit.data.spans import Array, Examples
 from seqkit.recipe.keys import Train
 
-CHAIN, PRETRAINED = "chain", "pretrained"
-
 SELECTION_ROUNDS = 10
 PRIOR_EVIDENCE = 20  # independent held-out examples, at which the evidence counts as much as the prior
 MIN_WEIGHT = 0.1  # a lighter member is not worth its time in every prediction

@@ -12,8 +12,8 @@ from seqkit.data.spans import Array, Examples
 from seqkit.network.internals import dropping_custom_gradients
 from seqkit.notes import note
 from seqkit.recipe.keys import Train
+from seqkit.recipe.member_names import CHAIN
 from seqkit.tasks.inference import MAX_SERIES_STEPS
-from seqkit.tasks.members import CHAIN
 from seqkit.training import checkpoints, devices
 from seqkit.training.checkpoints import Phase, State
 from seqkit.training.diagnostics import divergence_error

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from seqkit.tasks.members import CHAIN
+from seqkit.recipe.member_names import CHAIN
 
 DIVERGED = "diverged"  # a reason for stopping
 

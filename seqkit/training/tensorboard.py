@@ -7,7 +7,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from seqkit.network.saved import full_disk_as_os_error
-from seqkit.tasks.members import CHAIN
+from seqkit.recipe.member_names import CHAIN
 from seqkit.training.progress import Epoch
 
 

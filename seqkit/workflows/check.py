@@ -9,7 +9,7 @@ from seqkit.errors import counted
 from seqkit.notes import collect_notes
 from seqkit.recipe.layers import Recurrent
 from seqkit.recipe.loading import load_recipe
-from seqkit.tasks.members import CHAIN
+from seqkit.recipe.member_names import CHAIN
 from seqkit.workflows.tensorflow_setup import using_tensorflow
 from seqkit.workflows.train.prepare import Prepared, RecipeSource, prepare
 

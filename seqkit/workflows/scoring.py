@@ -1,7 +1,7 @@
 """Formatting scores, and the verdict against the baseline."""
 
+from seqkit.recipe.member_names import CHAIN
 from seqkit.tasks.evaluation import Result
-from seqkit.tasks.members import CHAIN
 
 MAX_CLOSE_RATIO = 1.25  # of two scores that are called close
 

@@ -22,11 +22,11 @@ from seqkit.errors import UserError
 from seqkit.notes import collect_notes, note
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.loading import load_recipe
+from seqkit.recipe.member_names import CHAIN
 from seqkit.runs.folder import TRIALS, RunFolder
 from seqkit.runs.paths import Destination
 from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.tasks.defaults import fill_defaults
-from seqkit.tasks.members import CHAIN
 from seqkit.training.progress import DIVERGED, Progress, TrainingLog
 from seqkit.tuning.search import OUTCOMES, Search, Trial, TrialCallback
 from seqkit.tuning.space import Settings, Space, ranges_around

@@ -17,13 +17,17 @@ from seqkit.data.time.frequency import Spacing
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
+from seqkit.recipe.member_names import PRETRAINED
 
 MAX_CATEGORIES = 64  # each is a one-hot feature
 MAX_SKEW = 2
 
 
 class StepEncoder(ScaledEncoder):
-    """A row is a step. Its features: the numbers, their differences, the time gap, one-hot categories."""
+    """A row is a step. Its features: the numbers, their differences, the time gap, one-hot categories.
+
+    Last comes a flag for each of `gaps`, which tells a missing value from the one that fills it.
+    """
 
     needs_same_names = True
 
@@ -32,6 +36,7 @@ class StepEncoder(ScaledEncoder):
     categories: dict[str, Vocabulary]
     uneven: tuple[str, Spacing] | None  # the time column
     changes: list[str] = Field(default_factory=list)  # the numbers whose differences are features too
+    gaps: list[str] = Field(default_factory=list)  # targets
 
     @classmethod
     def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
@@ -66,12 +71,15 @@ class StepEncoder(ScaledEncoder):
                 if name not in by_window and needs_changes(training.frame[name].to_numpy(), training.sequence)
             ],
         )
+        if PRETRAINED in recipe.head.members:  # the one network that reads gaps
+            encoder.gaps = [name for name in schema.past_targets if training.frame[name].has_nulls()]
         for index, column in enumerate(encoder._continuous_features(training)):
             encoder.scaling.add(column, log=index < len(numbers) and numbers[index] in adapter.log)
         for name in by_window:
             if step_size := fine_step_size_in(training, name):
                 encoder.scaling.subtract_last_value(numbers.index(name), step_size)
         encoder.scaling.add_flags(sum(len(one.entries) for one in encoder.categories.values()))
+        encoder.scaling.add_flags(len(encoder.gaps))
         return encoder
 
     def encode(self, rows: Rows) -> Spans:
@@ -97,6 +105,8 @@ class StepEncoder(ScaledEncoder):
                     "unknown category",
                     column=name,
                 )
+        for index, name in enumerate(self.gaps, offset):
+            values[:, index] = rows.frame[name].is_null().to_numpy()
         return rows.histories(values)
 
     def export_fields(self) -> Fields:
@@ -109,7 +119,7 @@ class StepEncoder(ScaledEncoder):
             feature["typical"] = typical
         for name, vocabulary in self.categories.items():
             features += [{"column": name, "equals": entry} for entry in vocabulary.entries]
-        return {"features": features}
+        return {"features": features + [{"missing": name} for name in self.gaps]}
 
     def feature_groups(self, values: Array) -> list[FeatureGroup]:
         names = self.numbers + self.changes + ([f"gaps in {self.uneven[0]}"] if self.uneven else [])

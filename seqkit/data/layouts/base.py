@@ -143,6 +143,10 @@ class TaskLayout(BaseModel, frozen=True):
         """Whether neighbouring examples read the same steps."""
         return schema.windowed
 
+    def min_training_steps(self, keys: Data) -> int:
+        """The training rows that some sequence must keep, even if the default held-out parts have to go."""
+        return 0
+
     def rows_ahead(self, examples: Examples) -> Array | int:
         """How many rows after its window each example is scored on."""
         return 0

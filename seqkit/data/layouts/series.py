@@ -79,6 +79,9 @@ class TimeSeries(TaskLayout, frozen=True):
     def default_split(self, rows: Rows, schema: Schema) -> str:
         return "time"
 
+    def min_training_steps(self, keys: Data) -> int:
+        return keys.horizon + 2
+
     def rows_ahead(self, examples: Examples) -> Array:
         return examples.targets.lengths
 

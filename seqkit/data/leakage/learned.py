@@ -15,6 +15,7 @@ MAX_RARE_RATIO = 3  # to the median count; a more frequent example recurs natura
 MAX_DUPLICATES = 0.03  # published test sets repeat a few training examples, and are scored whole
 SHINGLE, SHINGLE_SAMPLING = 48, 16  # running text is fingerprinted by one in 16 of its 48-token shingles
 MIN_SHINGLES = 0.25  # the share of a block's shingles at which it counts as trained on
+SERIES_STEPS = 24  # of a forecast's window, so that it is recognised in a file with less history too
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Fingerprinter:
             return hash_spans(_shingles(examples))
         if list(schema.inputs.values()) == ["text"] and examples.origins is not None:
             return hash_texts(normalized_text(frame[next(iter(schema.inputs))].gather(examples.origins)))
-        prints = hash_spans(examples.main) if len(examples) else np.zeros(0, np.uint64)
+        spans = examples.main.last(SERIES_STEPS) if schema.task_layout.on_grid else examples.main
+        prints = hash_spans(spans) if len(examples) else np.zeros(0, np.uint64)
         if self._overlap and schema.time:  # the same week of zeros at another time is another example
             times = frame[schema.time.name].to_physical().to_numpy()[self._scored_rows(examples)]
             prints = prints * np.uint64(BASE) + times.astype(np.float64).view(np.uint64)

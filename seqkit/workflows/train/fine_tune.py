@@ -7,8 +7,8 @@ from seqkit.data.dataset import Dataset
 from seqkit.errors import UserError, listed, quoted
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe, Section
+from seqkit.recipe.member_names import CHAIN
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.members import CHAIN
 from seqkit.workflows.rebuild import load_network
 
 if TYPE_CHECKING:

@@ -18,11 +18,12 @@ from seqkit.errors import UserError, counted
 from seqkit.notes import collect_notes
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.layers import Recurrent, flattened
+from seqkit.recipe.member_names import CHAIN
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.base import Task
 from seqkit.tasks.defaults import refuse_inapplicable
 from seqkit.tasks.heads import Blueprint, Decoded
-from seqkit.tasks.members import CHAIN, Regimen
+from seqkit.tasks.members import Regimen
 from seqkit.tasks.protocols import Blends, Forecasts
 from seqkit.tasks.registry import task_named
 from seqkit.workflows.train.fine_tune import inherit_encoders, inherit_recipe
@@ -57,7 +58,7 @@ class Prepared:
         """The examples on which the network is calibrated and the baseline is chosen."""
         return self.parts[VALIDATION if len(self.parts[VALIDATION]) else TRAIN]
 
-    @property
+    @cached_property
     def regimens(self) -> dict[str, Regimen]:
         """How each member trains, for those that do, in their order."""
         task, (train, validation, _) = self.task, self.parts

@@ -15,12 +15,12 @@ from seqkit.data.rows import TEST
 from seqkit.formats.writers import write
 from seqkit.notes import collect_notes
 from seqkit.recipe.loading import RecipeFile, dump_recipe
+from seqkit.recipe.member_names import CHAIN
 from seqkit.runs import folder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.tasks.baselines.storage import save_baseline
 from seqkit.tasks.evaluation import Result, fingerprint
-from seqkit.tasks.members import CHAIN
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.tasks.protocols import Plottable, PredictsFromHistory

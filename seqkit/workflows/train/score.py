@@ -5,8 +5,8 @@ import polars as pl
 from seqkit.data.batches import subsample
 from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
 from seqkit.notes import collect_notes, note
+from seqkit.recipe.member_names import CHAIN
 from seqkit.tasks.evaluation import Result, Scored, score
-from seqkit.tasks.members import CHAIN
 from seqkit.workflows.tensorflow_setup import release_memory
 from seqkit.workflows.train.diagnostics import copies_of_target, overfitted, still_improving
 from seqkit.workflows.train.fit import Fitted
