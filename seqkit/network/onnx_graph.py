@@ -30,21 +30,21 @@ PEEPHOLE_ORDER = [0, 2, 1]
 
 def to_onnx(network: Network) -> dict[str, bytes]:
     """Returns each of the network's graphs, serialised, by name."""
-    graphs = {"model": _serialize(*network.trace(recur_fused))}
+    graphs = {"model": serialize(*network.trace(recur_fused))}
     if network.decoder:
-        graphs["decoder"] = _serialize(*network.trace_decoder(recur_fused))
+        graphs["decoder"] = serialize(*network.trace_decoder(recur_fused))
     if not network.blueprint.why_not_stateful and network.blueprint.head.form is not Form.CAUSAL:
-        graphs["step"] = _serialize(*network.trace_steps(recur_fused))  # a causal model needs none
+        graphs["step"] = serialize(*network.trace_steps(recur_fused))  # a causal model needs none
     return graphs
 
 
 def attention_to_onnx(network: Network) -> bytes | None:
     """Returns a graph of the decoder's attention weights, if it has any. No run stores it."""
     traced = network.trace_attention(recur_fused)
-    return _serialize(*traced) if traced else None
+    return serialize(*traced) if traced else None
 
 
-def _serialize(inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> bytes:
+def serialize(inputs: dict[str, Tensor], outputs: dict[str, Tensor]) -> bytes:
     graph = Writer(inputs).graph(outputs)
     opsets = [helper.make_opsetid("", OPSET)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="seqkit")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from seqkit.network.onnx_graph import Writer
 
 ACTIVATIONS = {"relu": "Relu", "tanh": "Tanh", "sigmoid": "Sigmoid", "gelu": "Gelu"}
+SAME_NAME = ("Add", "Exp", "Less", "Log", "Relu", "Sigmoid", "Sinh", "Softplus", "Sqrt", "Tanh")
 
 Op = Callable[..., str | list[str]]  # (writer, the operation, *its arguments) → the names of its outputs
 
@@ -100,7 +101,7 @@ def _zeros(w: Writer, x: Tensor, size: int) -> str:
 
 
 OPS: dict[str, Op] = {
-    **{name: _direct(name) for name in ("Add", "Exp", "Less", "Relu", "Sigmoid", "Sinh", "Softplus", "Tanh")},
+    **{name: _direct(name) for name in SAME_NAME},
     "Absolute": _direct("Abs"),
     "Arcsinh": _direct("Asinh"),
     "Cast": lambda w, op, x: w.node("Cast", x, to=_onnx_type(op.dtype)),
@@ -135,7 +136,7 @@ OPS: dict[str, Op] = {
     "Split": _split,
     "Subtract": _direct("Sub"),
     "Sum": _reduce("ReduceSum"),
-    "Take": lambda w, op, x, indices: w.node("Gather", x, indices, axis=op.axis),
+    "Take": lambda w, op, x, indices: w.node("Gather", x, w.name_of(indices, "int32"), axis=op.axis),
     "Tile": lambda w, op, x: w.node("Tile", x, w.ints(op.repeats)),
     "Transpose": lambda w, op, x: w.node("Transpose", x, perm=list(op.axes)),
     "TrueDivide": _direct("Div"),

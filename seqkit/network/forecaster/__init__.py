@@ -1,0 +1,1 @@
+"""The pretrained forecaster's network."""
