@@ -61,8 +61,10 @@ class Blend:
         return " + ".join(member.name for member in self.members)
 
     def __call__(self, examples: Examples) -> Array:
-        weighted = zip(self.members, self.weights, strict=True)
-        return np.asarray(sum(weight * member(examples) for member, weight in weighted) / sum(self.weights))
+        outputs = [member(examples) for member in self.members]
+        shared = min(one.shape[-1] for one in outputs)  # a baseline's forecast has no grid of quantiles
+        weighted = zip(outputs, self.weights, strict=True)
+        return np.asarray(sum(weight * one[..., :shared] for one, weight in weighted) / sum(self.weights))
 
 
 class CachedPredictor:

@@ -25,6 +25,7 @@ from seqkit.recipe.chain import Form
 from seqkit.recipe.layers import LAYERS, ClassicRecurrent, Pool, Pooling, Recurrent, flattened
 from seqkit.recipe.notation import parse_chain
 from seqkit.runs.graph import OnnxGraph
+from seqkit.tasks.forecasting.grid import SCORES
 from seqkit.tasks.heads import Aligned, Decoded, Head, Labels, NextToken, Numbers, Quantiles, StepLabels
 from seqkit.tasks.inference import next_state
 
@@ -37,6 +38,7 @@ NUMBERS = Numbers(Scaling(knee=[0, 0], mean=[3, -2], spread=[2, 0.5]), "squared"
 LOGGED_NUMBERS = Numbers(Scaling(knee=[0, 0.5], mean=[3, 1], spread=[2, 0.5]), "absolute")
 TOKENS = 6
 NEXT = NextToken(TOKENS)
+CALIBRATION = np.outer([0.5, 1.2], SCORES).tolist()
 
 
 def forecasts(*never_negative, **more):
@@ -106,6 +108,9 @@ CASES = {
     "ensemble of tempered labels": case("gru(2)", head=Labels(3, [1, 4, 2], 1.7), members=3),
     "forecast, shortcut": case("pool(mean)", LOGGED, forecasts(False, True, shortcut=True), scaling="window"),
     "forecast, bounded": case("pool(last)", head=forecasts(False, False, bounds={0: (-0.5, 0.5)})),
+    "forecast, grid": case(
+        "pool(last)", LOGGED, forecasts(True, False, grid=True, calibration=CALIBRATION), scaling="window"
+    ),
     "forecast, future": case("pool(last)", head=forecasts(False, False), future=LOGGED),
     "forecast, shared ensemble, shortcut, future": case(
         "rnn(2)", head=forecasts(False, False, shortcut=True), future=PLAIN, shared_channels=True, members=2

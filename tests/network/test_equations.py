@@ -1,5 +1,6 @@
 """Layers, adapters and heads against their definitions, worked in NumPy."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from seqkit.network.model import count_parameters
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.network.recurrence import recur_in_keras
 from seqkit.runs.graph import OnnxGraph
+from seqkit.tasks.forecasting.grid import SCORES
 from seqkit.tasks.heads import Labels, NextToken, Numbers, Quantiles
 
 UNSCALED = Numbers(Scaling(knee=[0] * 4, mean=[0] * 4, spread=[1] * 4), "squared")
@@ -272,6 +274,20 @@ def test_an_interval_holds_its_forecast_and_widens_about_it(build, in_keras):
     wide, _ = in_keras(network.keras_model(), INPUTS, LENGTHS)
     assert (narrow[..., 1] < narrow[..., 0]).all() and (narrow[..., 0] < narrow[..., 2]).all()
     assert_allclose(wide - narrow[..., :1], 3 * (narrow - narrow[..., :1]), atol=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["absolute", "squared"])
+def test_a_chains_grid_is_half_normals_read_at_the_calibrated_places(build, in_keras, loss):
+    network = build("", head=forecasts())
+    forecast, lower, upper = np.split(in_keras(network.keras_model(), INPUTS, LENGTHS)[0], 3, axis=-1)
+    places = np.array([0.5 * SCORES - 0.1 * (loss == "squared"), 2 * SCORES])  # of each step ahead
+    network.set_head(replace(forecasts(), loss=loss, grid=True, calibration=places.tolist()))
+    outputs, (grid, mean) = in_keras(network.keras_model(), INPUTS, LENGTHS)
+    spread = np.where(places[:, None] < 0, forecast - lower, upper - forecast) / 1.644854
+    assert_allclose(grid, forecast + places[:, None] * spread, atol=1e-4)
+    assert_allclose(outputs, np.concatenate([forecast, grid[..., [2, 12]]], axis=-1), atol=1e-5)
+    if loss == "squared":
+        assert_allclose(mean, forecast[..., 0], atol=1e-5)
 
 
 def test_a_forecast_is_not_negative_unless_its_history_is(build, in_keras):

@@ -37,7 +37,7 @@ def test_a_baseline_gives_the_same_table_as_the_network(trained, task):
 )
 def test_a_blend_predicts_the_weighted_mean_of_its_members(trained, name, column):
     run, rows = opened(trained, name)
-    members = run.predictor, run.baseline
+    members = run.predictor, FunctionPredictor("baseline", run.baseline)  # on the window, as in a blend
     network, baseline, blend = (
         run.task.predict(model, rows, PredictOptions()) for model in (*members, Blend(members, [3, 1]))
     )

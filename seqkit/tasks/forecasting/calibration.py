@@ -6,19 +6,21 @@ order, a wide grid stays wider than a narrow one, and quantiles that tie stay ti
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from seqkit.data.batches import subsample
 from seqkit.data.spans import Array, Examples
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.tasks.forecasting.grid import GRID, HIGH, SCORES, locate
-from seqkit.tasks.heads import INTERVAL, Calibration
+from seqkit.tasks.heads import Calibration
 from seqkit.tasks.predictors import Predictor
 
 MAX_VALUES = 300_000
-MAX_KNOTS = 4
+MAX_KNOTS = 6
 MIN_WIDENING, MAX_WIDENING = 0.25, 20.0
 UNREACHABLE = 100 * SCORES[HIGH]  # a surprise after a flat history, which no widening would cover
 PRIOR_SPREAD = 0.4  # how far a place is expected to be off, in normal scores
+MAX_SHIFT = 3.0  # of an estimate from its prior, so that one wild horizon counts for little
 
 
 def knot_weights(knots: int, horizon: int) -> Array:
@@ -55,21 +57,26 @@ def fit_calibration(
     lowest, highest, steps = lowest[usable], highest[usable], np.nonzero(usable)[1]
     covered = held_out.targets.covered().sum()
     widening, caution = (1.0, 1.0) if pretrained else _widening(lowest, highest, covered / horizon)
-    prior, knots = SCORES * widening * caution, min(horizon, MAX_KNOTS)
-    calibration = []
+    # Series share a period's surprises, so errors that lean one way rarely do so again, and both sides move
+    # alike. That fails where values pile up at a bound, or where the forecast is not the median.
+    apart = 1.0 if move_median else np.mean(lowest < highest)
+    prior, knots, calibration = SCORES * widening, min(horizon, MAX_KNOTS), []
     for step, shares in zip(np.geomspace(1, horizon, knots), knot_weights(knots, horizon), strict=True):
-        places = prior
+        shift = np.zeros_like(prior)
         if (weights := shares[steps]).any():
-            # Where the truth ties with quantiles, a range of places is right. Take the nearest.
-            limits = (_quantiles(side, weights) for side in (lowest, highest))
-            seen = np.clip(SCORES * widening, *limits) * caution
-            places = prior + _trust(min(len(sample), covered / step)) * (seen - prior)
+            each_side = np.clip(prior, *(_quantiles(side, LEVELS, weights) for side in (lowest, highest)))
+            seen = apart * each_side + (1 - apart) * _both_sides(prior, lowest, highest, weights)
+            shift = np.clip(seen - prior, -MAX_SHIFT * widening, MAX_SHIFT * widening)
+        places = (prior + _trust(min(len(sample), covered / step)) * shift) * caution
         calibration.append(_in_order(places, move_median).round(6).tolist())
     return calibration
 
 
 def _places_of(truth: Array, grid: Array) -> tuple[Array, Array]:
-    """Returns the lowest and the highest normal score at which each grid gives its true value."""
+    """Returns the lowest and the highest normal score at which each grid gives its true value.
+
+    They differ where it ties with quantiles. A range of places is then right, and the nearest is taken.
+    """
 
     def place(levels_below: Array) -> Array:
         below = np.clip(levels_below - 1, 0, len(LEVELS) - 2)
@@ -87,15 +94,22 @@ def _widening(lowest: Array, highest: Array, independent: float) -> tuple[float,
     """Returns the factor that gives the interval its coverage, and Student's allowance for few origins."""
     from scipy.special import stdtrit
 
+    needed = _both_sides(SCORES, lowest, highest, np.ones(len(lowest)))[HIGH] / SCORES[HIGH]
+    caution = stdtrit(max(independent, 2), LEVELS[HIGH]) / SCORES[HIGH]
+    return float(np.clip(needed, MIN_WIDENING, MAX_WIDENING)), float(caution)
+
+
+def _both_sides(prior: Array, lowest: Array, highest: Array, weights: Array) -> Array:
+    """Returns the symmetric places at which each central interval holds its share of the true values."""
     nearest, furthest = np.maximum(np.maximum(lowest, -highest), 0), np.maximum(-lowest, highest)
-    limits = (np.quantile(one, INTERVAL, method="higher") / SCORES[HIGH] for one in (nearest, furthest))
-    widening = np.clip(np.clip(1.0, *limits), MIN_WIDENING, MAX_WIDENING)
-    return float(widening), float(stdtrit(max(independent, 2), LEVELS[HIGH]) / SCORES[HIGH])
+    shares = np.abs(2 * np.array(LEVELS) - 1).round(6)  # the same on both sides
+    limits = (_quantiles(distances, shares, weights) for distances in (nearest, furthest))
+    return np.asarray(np.sign(prior) * np.clip(np.abs(prior), *limits))
 
 
-def _quantiles(places: Array, weights: Array) -> Array:
+def _quantiles(places: Array, levels: ArrayLike, weights: Array) -> Array:
     finite = places.clip(-UNREACHABLE, UNREACHABLE)
-    return np.asarray(np.quantile(finite, LEVELS, weights=weights, method="inverted_cdf"))
+    return np.asarray(np.quantile(finite, np.array(levels), weights=weights, method="inverted_cdf"))
 
 
 def _trust(independent: float) -> Array:

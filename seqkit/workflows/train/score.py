@@ -1,12 +1,16 @@
 """Predicting for a training's held-out examples, and scoring them."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from seqkit.data.batches import subsample
 from seqkit.data.rows import PART_NAMES, TRAIN, VALIDATION
 from seqkit.notes import collect_notes, note
+from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.recipe.member_names import CHAIN
 from seqkit.tasks.evaluation import Result, Scored, score
+from seqkit.workflows.evaluate import predictions_table
 from seqkit.workflows.tensorflow_setup import release_memory
 from seqkit.workflows.train.diagnostics import copies_of_target, overfitted, still_improving
 from seqkit.workflows.train.fit import Fitted
@@ -54,12 +58,18 @@ def _score_members(prepared: Prepared, fitted: Fitted, whole: Result) -> list[Re
 def predict_held_out(prepared: Prepared, fitted: Fitted) -> pl.DataFrame:
     """Returns each prediction beside its target, for a sample of the examples if all would be too large."""
     task, rows, examples = fitted.task, prepared.rows, prepared.parts[prepared.scored_part]
-    with collect_notes():  # all that can be noted about these rows has been
-        longest = examples[examples.targets.lengths.argmax(axis=0, keepdims=True)]
-        size = task.predictions_with_targets(fitted.network, longest, rows).estimated_size()
+    longest = examples[examples.targets.lengths.argmax(axis=0, keepdims=True)]
+
+    def room(levels: Sequence[float]) -> int:
+        size = predictions_table(task, fitted.network, longest, rows, levels).estimated_size()
         size *= (examples.targets.lengths.mean() + 1) / (longest.targets.lengths[0] + 1)
-        kept = examples[subsample(len(examples), max(int(MAX_KEPT_BYTES / size), 1))]
-        table = task.schema.as_written(task.predictions_with_targets(fitted.network, kept, rows))
+        return max(int(MAX_KEPT_BYTES / size), 1)
+
+    with collect_notes():  # all that can be noted about these rows has been
+        # A forecast's grid, for `evaluate --quantiles`, is not worth the place of any example.
+        levels = LEVELS if room(LEVELS) >= len(examples) else ()
+        kept = examples if levels else examples[subsample(len(examples), room(levels))]
+        table = task.schema.as_written(predictions_table(task, fitted.network, kept, rows, levels))
     if len(kept) < len(examples):
         note(
             f"To stay small, the run keeps the predictions for a sample of {len(kept):,} of the "

@@ -68,6 +68,12 @@ def test_future_rows_are_forecast_each_as_its_own_weekday(run):
     assert (forecast["sales_lower"] <= forecast["sales"]).all()
 
 
+def test_quantiles_past_the_horizon_keep_their_order_and_the_interval(run):
+    forecast = run.predict(quantiles=[0.01, 0.05, 0.3, 0.5, 0.95, 0.99])
+    assert (np.diff(forecast.select("^sales_q.*$").to_numpy()) >= 0).all()
+    assert forecast["sales_q0.05", "sales_q0.95"].rows() == forecast["sales_lower", "sales_upper"].rows()
+
+
 def test_too_few_future_rows_are_continued(run):
     forecast = run.predict(with_future(HISTORY, [date(2024, 12, 27)]))
     assert forecast["day"].dt.day().to_list() == [27, 30, 31, 1, 2]
