@@ -26,6 +26,7 @@ def train(build, examples):
     """Trains at six steps to an epoch, and gives the state, the weights and all that was reported."""
 
     def train(chain="dense", validation=examples, after_epoch=lambda _: None, more=None, folder=None, **keys):
+        options = {"folder": folder, "min_gain": keys.pop("min_gain", None)}
         settings = Train(**{"batch_size": 4, "learning_rate": 0.1, **keys})
         network, run = build(chain, seed=settings.seed), SimpleNamespace(reports=[], by_epoch={})
 
@@ -35,9 +36,9 @@ def train(build, examples):
                 run.by_epoch[progress.epoch] = weights_of(network)
                 after_epoch(progress.epoch)
 
-        trainer = Trainer(Replicas(network), examples, validation, settings, watch, folder=folder)
-        run.stopped = trainer.run()
-        if more:
+        trainer = Trainer(Replicas(network), examples, validation, settings, watch, **options)
+        run.first_weights, run.stopped = weights_of(network), trainer.run()
+        if more and trainer.can_last_fit:
             trainer.last_fit(more)
         run.state, run.weights = trainer.state, weights_of(network)
         return run
@@ -49,6 +50,17 @@ def train(build, examples):
 def contrary(examples):
     """Validation examples on which a network gets worse once it has learned a third of its task."""
     return replace(examples, targets=Spans.of_rows(examples.targets.values / 3))
+
+
+def test_the_first_weights_are_kept_and_get_no_last_fit_unless_an_epoch_gains_enough(
+    train, examples, tmp_path
+):
+    keys = {"epochs": 3, "learning_rate": 0.001, "last_fit": 1, "more": examples}
+    for _ in ("trained", "resumed"):
+        run = train(min_gain=0.5, folder=tmp_path, **keys)
+        assert (run.state.kept_epoch, len(run.state.history)) == (0, 3)
+        assert np.array_equal(run.weights, run.first_weights)
+    assert train(min_gain=0.0, **keys).state.kept_epoch == 6
 
 
 def test_a_last_fit_goes_on_for_its_share_of_the_kept_epochs_and_keeps_its_last_weights(train, contrary):
