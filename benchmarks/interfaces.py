@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from problems import PROBLEMS, Problem
+from problems import HORIZON, PROBLEMS, Problem
 from serve_workloads import running
 from speed import print_table, processor
 from workloads import SEQKIT, compile_seqkit, whole_process
@@ -69,6 +69,17 @@ class Case:
     def train(self) -> float:
         return self.on_recipe("train", "--out", self.run)
 
+    def forecast(self) -> float:
+        return self.command("forecast", self.new, *self.problem.init)
+
+    def python_forecast(self) -> float:
+        with warnings.catch_warnings(action="ignore", category=seqkit.SeqkitWarning):
+            return typical(lambda: seqkit.forecast(self.new, HORIZON, target="load"), self.timer)
+
+    @property
+    def timer(self) -> Callable[[], float]:
+        return time.perf_counter if self.clock == "s" else time.process_time
+
     def predict(self) -> float:
         return self.on_run("predict", f"--length={self.size}" if self.writes else self.new)
 
@@ -84,7 +95,7 @@ class Case:
     def in_python(self, call: Callable[[seqkit.Run], Any]) -> float:
         _, run = self.train, seqkit.load(self.run)
         with warnings.catch_warnings(action="ignore", category=seqkit.SeqkitWarning):
-            return typical(lambda: call(run), time.perf_counter if self.clock == "s" else time.process_time)
+            return typical(lambda: call(run), self.timer)
 
     def python_predict(self) -> float:
         return self.in_python(
@@ -130,9 +141,11 @@ TABLES: dict[str, dict[str, Timing]] = {
         "python-predict": Case.python_predict,
         "http-predict": Case.http,
     },
+    "With no run": {"forecast": Case.forecast, "python-forecast": Case.python_forecast},
 }
 COMMANDS = {name: timing for table in TABLES.values() for name, timing in table.items()}
 SMALL_ONLY = ("tune", "compare", "export")  # a search is so many trainings, and the others read no data
+FORECASTING_ONLY = TABLES["With no run"].keys()
 
 
 def typical(work: Callable[[], Any], clock: Callable[[], float]) -> float:
@@ -145,6 +158,7 @@ def typical(work: Callable[[], Any], clock: Callable[[], float]) -> float:
 
 
 def measure(task: str, commands: list[str], clock: str) -> dict[str, str]:
+    commands = [name for name in commands if task == "forecasting" or name not in FORECASTING_ONLY]
     problem, seconds = PROBLEMS[task], {name: [] for name in commands}
     for size in problem.sizes:
         with tempfile.TemporaryDirectory() as folder:
@@ -182,9 +196,10 @@ def main() -> None:
     sizes = {task: "{:,} / {:,} {}".format(*one.sizes, one.unit) for task, one in PROBLEMS.items()}
     print_table([{"Task": task, "Input": sizes[task]} for task in tasks])
     for title, table in TABLES.items():
-        if names := [name for name in table if name in commands]:
+        rows = {task: {name: cells[task][name] for name in table if name in cells[task]} for task in tasks}
+        if any(rows.values()):
             print()
-            print_table([{title: task} | {name: cells[task][name] for name in names} for task in tasks])
+            print_table([{title: task} | row for task, row in rows.items() if row])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs seqkit as a user would, from a wheel of the working tree and then from the last commit,
-# and trains and predicts with each, away from the checkout. Usage: check_install.sh [PYTHON]
+# and forecasts, trains and predicts with each, away from the checkout. Usage: check_install.sh [PYTHON]
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -17,6 +17,7 @@ venv/bin/pip wheel --no-deps --wheel-dir dist "$checkout"
 for source in dist/*.whl "git+file://$checkout"; do
     echo "== $source"
     venv/bin/pip install -c "$checkout/constraints.txt" "$source"
+    venv/bin/seqkit forecast data/co2.csv # reads the packaged graphs, and training the packaged weights
     venv/bin/seqkit train recipes/co2.yaml --set train.epochs=1
     venv/bin/seqkit predict recipes/co2.yaml
     venv/bin/pip uninstall --yes seqkit # the dependencies stay, since TensorFlow is slow to install

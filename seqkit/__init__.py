@@ -7,9 +7,9 @@ from seqkit.notes import SeqkitWarning
 from seqkit.version import __version__
 
 if TYPE_CHECKING:
-    from seqkit.workflows.python_api import Run, cross_validate, load, train
+    from seqkit.workflows.python_api import Run, cross_validate, forecast, load, train
 
-__all__ = ["Run", "SeqkitWarning", "UserError", "__version__", "cross_validate", "load", "train"]
+__all__ = ["Run", "SeqkitWarning", "UserError", "__version__", "cross_validate", "forecast", "load", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,8 @@ from seqkit.data.time.infer_frequency import infer_frequency
 from seqkit.data.time.parse import TimeFormat
 from seqkit.formats.table import Table
 
+SAMPLE = 2000  # rows
+
 
 def extra_ids(frame: pl.DataFrame, ids: list[str], time: list[str], taken: list[str]) -> list[str]:
     """Return an event log's columns such as `event_id` and `session_id`, from which nothing is learned."""
@@ -22,10 +24,12 @@ def static_columns(frame: pl.DataFrame, ids: list[str], names: list[str]) -> lis
     """Return the columns that differ between sequences, and never within one."""
     if not ids:
         return []
-    count = frame.select(ids).n_unique()
-    return [
-        n for n in names if 1 < frame[n].n_unique() <= count and frame.select(*ids, n).n_unique() == count
-    ]
+    names = [name for name in names if _is_static(frame.head(SAMPLE), ids, name)]  # which rules most out
+    return [name for name in names if frame[name].n_unique() > 1 and _is_static(frame, ids, name)]
+
+
+def _is_static(frame: pl.DataFrame, ids: list[str], name: str) -> bool:
+    return column_patterns.distinct_rows(frame, [*ids, name]) == column_patterns.distinct_rows(frame, ids)
 
 
 def series_and_times(table: Table, ids: list[str], time: list[str]) -> pl.DataFrame:

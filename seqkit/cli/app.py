@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from seqkit.cli.forecast_command import forecast
 from seqkit.cli.progress import file_progress
 from seqkit.cli.recipe_commands import check, cross_validate, init, train, tune
 from seqkit.cli.run_commands import compare, evaluate, explain, export, predict, serve, stream
@@ -21,7 +22,7 @@ app = typer.Typer(
 )
 RECIPE_COMMANDS = (init, check, train, tune, cross_validate)
 RUN_COMMANDS = (evaluate, predict, explain, compare, stream, serve, export)
-for command in (*RECIPE_COMMANDS, *RUN_COMMANDS):
+for command in (forecast, *RECIPE_COMMANDS, *RUN_COMMANDS):
     # `tune` rejects extra arguments itself: Typer's error would echo one, and a URL may hold a password.
     app.command(context_settings={"allow_extra_args": command is tune})(command)
 

@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -17,8 +17,9 @@ from seqkit.errors import counted
 from seqkit.formats.display import as_text, iso_times
 from seqkit.formats.writers import to_csv, to_plain_text, write
 from seqkit.notes import collect_notes
-from seqkit.tasks.evaluation import Result
-from seqkit.workflows.scoring import figure, verdict
+
+if TYPE_CHECKING:  # scores bring in all that a task needs, which `forecast` starts faster without
+    from seqkit.tasks.evaluation import Result
 
 MAX_ROWS_SHOWN = 100  # on a terminal
 MAX_LABELS_SHOWN = 12
@@ -82,7 +83,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str
     console.print(table)
 
 
-def print_scores(result: Result, as_json: bool) -> None:
+def print_scores(result: "Result", as_json: bool) -> None:
+    from seqkit.workflows.scoring import figure, verdict
+
     print_notes(result["warnings"])
     baseline = result["baseline"]
     rows = [(name, value, baseline["metrics"][name]) for name, value in result["metrics"].items()]
@@ -102,7 +105,7 @@ def print_scores(result: Result, as_json: bool) -> None:
         say("These scores are of the model before its last fit, which then learned from these rows too.")
 
 
-def print_run(path: Path, result: Result, as_json: bool) -> None:
+def print_run(path: Path, result: "Result", as_json: bool) -> None:
     """Prints the scores of a run that has just been trained, the advice, and where the run is."""
     print_scores(result, as_json)
     for sentence in result["advice"]:
@@ -110,7 +113,9 @@ def print_run(path: Path, result: Result, as_json: bool) -> None:
     say(f"Saved in {path}")
 
 
-def _print_details(result: Result) -> None:
+def _print_details(result: "Result") -> None:
+    from seqkit.workflows.scoring import figure
+
     if result.get("naive_mae") is not None:
         print(f"Repeating the last value has an MAE of {figure(result['naive_mae'])}.")
     by_label = result.get("by_label", {})

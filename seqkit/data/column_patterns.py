@@ -131,11 +131,21 @@ def _id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
     # A code has about as many rows as every other code, which an amount has not.
     codes = [c.name for c in repeating if c.dtype.is_integer() and _is_balanced(c)]
     candidates = list(dict.fromkeys([*named, *words, *codes]))[:MAX_ID_CANDIDATES]
-    for size in (1, 2, 3):
-        for ids in combinations(candidates, size):
-            if frame.select(*ids, *time).n_unique() >= NEARLY_ALL * frame.height:
-                return list(ids)
-    return named[:1]
+    found: list[list[str]] = []
+    for ids in (list(ids) for size in (1, 2, 3) for ids in combinations(candidates, size)):
+        if any(set(fewer) <= set(ids) for fewer in found):
+            continue
+        if distinct_rows(frame, [*ids, *time]) >= NEARLY_ALL * frame.height:
+            if not found and set(ids) <= {*named, *words}:
+                return ids
+            found.append(ids)
+    # Amounts can tell the rows of a time apart by chance, but make more series of them than the true ids.
+    return min(found, key=lambda ids: distinct_rows(frame, ids), default=named[:1])
+
+
+def distinct_rows(frame: pl.DataFrame, names: list[str]) -> int:
+    """Counts hashes, in a fraction of the time and memory that comparing the rows takes."""
+    return frame.select(names).hash_rows().n_unique()
 
 
 def _is_balanced(column: pl.Series) -> bool:

@@ -7,7 +7,6 @@ import polars as pl
 
 from seqkit.data import columns
 from seqkit.data.encoders.base import Encoder
-from seqkit.data.encoders.registry import fit_encoders
 from seqkit.data.infer_schema import infer_schema
 from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.leakage.target_leaks import drop_leaking_inputs
@@ -30,6 +29,8 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Data, Recipe
 from seqkit.recipe.sources import Pair, Source, paths_in
 
+UNUSED_COLUMNS = "unused columns"  # a kind of note
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -41,6 +42,8 @@ class Dataset:
     encoders: dict[str, Encoder] | None = None  # those of the run that is fine-tuned
 
     def fit_encoders(self, recipe: Recipe) -> dict[str, Encoder]:
+        from seqkit.data.encoders.registry import fit_encoders  # `forecast` loads rows, and fits none
+
         return self.encoders or fit_encoders(self.rows, self.schema, recipe)
 
 
@@ -212,7 +215,7 @@ def _note_unused(table: Table, keys: Data, schema: Schema) -> None:
     if table.numbering and TOKEN in schema.inputs:  # a reader keeps the words under the file's name too
         unused = unused.drop(column.name for column in unused if column.equals(table.frame[TOKEN]))
     if names := [column.name for column in unused if not columns.is_row_number(column)]:
-        note(f"left out {listed(names)}, which data.inputs does not name.", table.source)
+        note(f"left out {listed(names)}, which data.inputs does not name.", table.source, UNUSED_COLUMNS)
 
 
 def _read_held_out(source: Source, schema: Schema, keys: Data) -> Table:

@@ -37,6 +37,8 @@ _JSON = re.compile(rb'\s*(\{\s*"|\[\s*+([\[{"]|[-0-9.e\s]+(,|\]\s*$)))')  # unli
 
 def read(source: object, options: ReadOptions) -> Table:
     """Reads a path (`-` is standard input), a `File`, a frame, an array, or a list of examples."""
+    if isinstance(source, Table):  # the caller has read it already
+        return source
     if isinstance(source, File):  # it lies in no folder, so paths in its cells are not followed
         file = replace(source, encoding=options.encoding, trained=options.trained)
         table = import_module(f"seqkit.formats.{reader_name(file, options)}").read(file, options)

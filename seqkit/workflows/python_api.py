@@ -14,7 +14,7 @@ import polars as pl
 from seqkit.notes import note
 from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.options import PredictOptions
+from seqkit.tasks.options import PredictOptions, quantile_levels
 from seqkit.training.progress import Epoch, Progress
 from seqkit.workflows.evaluate import evaluate
 from seqkit.workflows.predict import predict
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Location: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = "Location | pl.DataFrame | pandas.DataFrame | np.ndarray | Sequence[Any]"
+Columns: TypeAlias = str | list[str] | None
 
 
 class Run:
@@ -77,7 +78,7 @@ class Run:
         """
         options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam, quantiles)
         predictions = predict(self._folder, data, prompt if text is None else text, options)
-        if type(data).__module__.partition(".")[0] != "pandas":
+        if not _is_pandas(data):
             return predictions
         index = cast("pandas.DataFrame", data).index  # kept, so that assigned predictions line up
         one_prediction_per_row = self._folder.task.schema.one_prediction_per_row and len(predictions) == len(
@@ -111,6 +112,10 @@ class Run:
             return load_keras_model(self._folder)
 
 
+def _is_pandas(data: object) -> bool:
+    return type(data).__module__.partition(".")[0] == "pandas"
+
+
 def _to_pandas(frame: pl.DataFrame, index: Any) -> Any:
     """Polars's own conversion needs pyarrow, which pandas users may not have."""
     import pandas
@@ -121,6 +126,33 @@ def _to_pandas(frame: pl.DataFrame, index: Any) -> Any:
 
 def _expand_user(path: Location | None) -> Path | None:
     return Path(path).expanduser() if path else None
+
+
+def forecast(
+    data: Data,
+    horizon: int | None = None,
+    *,
+    target: Columns = None,
+    id: Columns = None,
+    time: Columns = None,
+    known: Columns = None,
+    quantiles: float | Sequence[float] | None = None,
+    plot: Location | None = None,
+    **settings: Any,
+) -> Any:
+    """The table that `seqkit forecast` writes: a pandas frame for a pandas frame, else a Polars one.
+
+    The pretrained network forecasts with no training. Columns that are not named are found from the data,
+    and `[]` names none. `settings` are the keys that `--set` takes, as in `gaps="zero"`.
+    """
+    from seqkit.workflows.forecast.command import forecast
+
+    keys = {"horizon": horizon, "target": target, "id": id, "time": time, "known": known} | settings
+    source = Path(data).expanduser() if isinstance(data, str | os.PathLike) else data
+    done = forecast(source, keys, (), quantile_levels(quantiles), _expand_user(plot))
+    for name, words in done.found.items():
+        logging.getLogger("seqkit").info("%s: %s", name, words)
+    return _to_pandas(done.predictions, None) if _is_pandas(data) else done.predictions
 
 
 def load(run: Location) -> Run:

@@ -102,7 +102,7 @@ def _add_time_columns(frame: pl.DataFrame, date: list[str], groups: pl.Series) -
     clocks.sort(key=lambda clock: _bare_name(clock[0]) != "time")
     hours = [[c.name] for c in frame if _bare_name(c.name) == "time" and _in_range(c, 0, 24, whole=False)]
     hours += [[column.name] for column in frame if time_of_day_digits(column)]
-    for clock in [*clocks, *hours, counted[:1], counted[:2], counted]:
+    for clock in filter(None, [*clocks, *hours, counted[:1], counted[:2], counted]):
         # A fifth more, so that another such column does not win by telling a few repeats apart.
         margin = 1 if found == date else 1.2
         if count_distinct(frame[[*date, *clock]], groups) > margin * count_distinct(frame[found], groups):
