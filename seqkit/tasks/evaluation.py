@@ -15,9 +15,10 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.base import Task
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.baselines.rivals import MustBeatAll, WithRivals, judge
+from seqkit.tasks.baselines.rivals import WithRivals, judge
 from seqkit.tasks.heads import NextToken
 from seqkit.tasks.predictors import Predictor
+from seqkit.tasks.protocols import MustBeatAll
 from seqkit.tasks.scores import Scores
 
 Result = dict[str, Any]  # what `--json` prints
@@ -30,7 +31,7 @@ class Scored:
     result: Result
     scores: Scores
     baseline_scores: Scores
-    rival_scores: dict[str, Scores]  # by name, of every baseline that a win must hold against
+    rival_scores: dict[str, Scores]  # of every baseline that a win must hold against, the chosen first
 
 
 def score(
@@ -49,8 +50,7 @@ def score(
         note(remark)
     rivals = {}
     if isinstance(baseline, WithRivals) and isinstance(task, MustBeatAll) and not learned:
-        rivals = {baseline.name: baseline_scores}
-        rivals |= {one.name: task.deciding_score(one, examples, rows) for one in baseline.members[1:]}
+        rivals = {one.name: task.deciding_score(one, examples, rows) for one in baseline.members}
     result = {
         "task": task.name,
         "split": split,

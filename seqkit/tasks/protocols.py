@@ -13,6 +13,7 @@ from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Chart, Plot
 from seqkit.tasks.predictors import Predictor
+from seqkit.tasks.scores import Scores
 
 
 @runtime_checkable
@@ -108,3 +109,11 @@ class OptionalLabels(Protocol):
 
     def same_metric(self, some: Examples, examples: Examples, rows: Rows) -> bool:
         """Whether some of the examples are scored by the metric that decides for them all."""
+
+
+@runtime_checkable
+class MustBeatAll(Protocol):
+    """Its network must beat every baseline. Without it, only the best on validation counts."""
+
+    def deciding_score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
+        """Returns what `score` does, for the deciding metric alone, which is quick enough for many."""

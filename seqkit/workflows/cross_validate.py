@@ -21,10 +21,11 @@ from seqkit.recipe.keys import Data, Recipe
 from seqkit.recipe.loading import RecipeFile, load_recipe
 from seqkit.recipe.sources import paths_in, would_match
 from seqkit.runs.overwriting import refuse_replacing
+from seqkit.tasks.baselines.rivals import judge
 from seqkit.tasks.evaluation import Result
 from seqkit.tasks.pooling import pooled
 from seqkit.tasks.prediction_table import joined
-from seqkit.tasks.scores import Scores, beats
+from seqkit.tasks.scores import Scores
 from seqkit.training.progress import Progress
 from seqkit.workflows.tensorflow_setup import using_tensorflow
 from seqkit.workflows.train.fit import Fitted, fit
@@ -32,7 +33,16 @@ from seqkit.workflows.train.members import Training
 from seqkit.workflows.train.prepare import Prepared, RecipeSource, load, prepare
 from seqkit.workflows.train.score import score_held_out
 
-FOLD_FIELDS = ("examples", "metrics", "baseline", "metric", "beats_baseline", "learned", "members")
+FOLD_FIELDS = (
+    "examples",
+    "metrics",
+    "baseline",
+    "metric",
+    "beats_baseline",
+    "unbeaten",
+    "learned",
+    "members",
+)
 
 FoldWatcher = Callable[[int, Progress], None]  # folds count from 1
 
@@ -47,6 +57,7 @@ class CrossValidation:
 class FoldOutcome:
     network: Scores
     baseline: Scores
+    rivals: dict[str, Scores]
     result: Result
     predictions: pl.DataFrame | None
 
@@ -158,7 +169,7 @@ def _run_fold(
     result = {"fold": fold + 1, "train_examples": len(fitted.examples)}
     result |= {name: scored.result[name] for name in FOLD_FIELDS if name in scored.result}
     predictions = _predictions(prepared, fitted, fold) if with_predictions else None
-    return FoldOutcome(scored.scores, scored.baseline_scores, result, predictions)
+    return FoldOutcome(scored.scores, scored.baseline_scores, scored.rival_scores, result, predictions)
 
 
 def _predictions(prepared: Prepared, fitted: Fitted, fold: int) -> pl.DataFrame:
@@ -190,6 +201,15 @@ def _note_by_fold(fold_notes: list[list[str]]) -> None:
             note(text if all(text in others for others in fold_notes) else f"Fold {fold}: {text}")
 
 
+def _pooled_rivals(plan: Plan, outcomes: list[FoldOutcome]) -> dict[str, Scores]:
+    """Where a fold has too little data for a method, the baseline that it chose stands in."""
+    folds = [outcome.rivals for outcome in outcomes]
+    return {
+        name: pooled([fold.get(name) or next(iter(fold.values())) for fold in folds], plan.folds.overlap)
+        for name in dict.fromkeys(name for fold in folds for name in fold)
+    }
+
+
 def _pooled_result(plan: Plan, outcomes: list[FoldOutcome]) -> Result:
     ours = pooled([outcome.network for outcome in outcomes], plan.folds.overlap)
     theirs = pooled([outcome.baseline for outcome in outcomes], plan.folds.overlap)
@@ -205,7 +225,7 @@ def _pooled_result(plan: Plan, outcomes: list[FoldOutcome]) -> Result:
         **ours.details,
         "baseline": {"name": " or ".join(names), "metrics": theirs.metrics},
         "metric": ours.metric,
-        "beats_baseline": None if learned else beats(ours, theirs),
+        **({"beats_baseline": None} if learned else judge(ours, theirs, _pooled_rivals(plan, outcomes))),
         "learned": learned,
         "folds": folds,
     }

@@ -43,6 +43,9 @@ def _against_baseline(result: Result) -> str:
             f"The network has learned from rows that are scored here, so there is no verdict against "
             f"the baseline, {baseline['name']}. Score other rows."
         )
+    if rival := result.get("unbeaten"):
+        figures = f"{metric} {figure(result['metrics'][metric])} against {figure(rival['metrics'][metric])}"
+        return f"No win is claimed, with no clear lead over one baseline, {rival['name']}: {figures}."
     if result["beats_baseline"] is None:
         low, high = sorted(scores["metrics"][metric] or 0 for scores in (result, baseline))
         if high - low > (MAX_CLOSE_RATIO - 1) * min(abs(low), abs(high)):

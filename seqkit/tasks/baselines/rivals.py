@@ -2,24 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
-from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.predictors import Predictor
 from seqkit.tasks.scores import Scores, beats
 
 # On noise, a better estimate of the same constant gains a little, and many series make that significant.
 MIN_LEAD = 0.01
-
-
-@runtime_checkable
-class MustBeatAll(Protocol):
-    """A task whose network must beat every baseline. Otherwise only the best on validation counts."""
-
-    def deciding_score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
-        """Returns what `score` does, for the deciding metric alone, which is quick enough for many."""
 
 
 @dataclass(frozen=True)

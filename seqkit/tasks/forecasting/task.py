@@ -21,7 +21,6 @@ from seqkit.notes import note
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.baselines.base import Baseline
-from seqkit.tasks.baselines.rivals import MustBeatAll
 from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.forecasting import defaults
@@ -41,7 +40,7 @@ from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Chart, Plot
 from seqkit.tasks.prediction_table import joined, prediction_rows
 from seqkit.tasks.predictors import FunctionPredictor, NetworkPredictor, Predictor
-from seqkit.tasks.protocols import Lookback, PlotsPredictions, PredictsFromHistory
+from seqkit.tasks.protocols import Lookback, MustBeatAll, PlotsPredictions, PredictsFromHistory
 from seqkit.tasks.scores import Scores
 
 GRID_FIELDS = {

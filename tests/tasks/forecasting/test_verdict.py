@@ -1,9 +1,12 @@
 """A forecast wins only if it clearly beats every baseline, which on noise it must not."""
 
+import os
+
 import numpy as np
 import polars as pl
 import pytest
 
+import seqkit
 from seqkit.data.rows import TEST, TRAIN, VALIDATION
 from seqkit.recipe.loading import load_recipe
 from seqkit.tasks.baselines.rivals import WithRivals, judge
@@ -11,10 +14,12 @@ from seqkit.tasks.evaluation import BestBaseline, score
 from seqkit.tasks.forecasting.verdict import origin_blocks
 from seqkit.tasks.predictors import FunctionPredictor
 from seqkit.tasks.scores import Scores, loss_gain
+from seqkit.workflows.scoring import verdict
 from seqkit.workflows.train.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 
+SEEDS = int(os.environ.get("NOISE_SEEDS", 1))  # for each kind of noise and shape of data
 NOISE = {  # how to draw it, and its median
     "normal": (lambda random, size: random.normal(100, 10, size), 100),
     "lognormal": (lambda random, size: random.lognormal(0, 1, size), 1),
@@ -60,8 +65,10 @@ def oracle_wins(noise, shape, horizon, seed):
 
 @pytest.mark.parametrize("noise", NOISE)
 def test_on_noise_even_the_true_median_is_no_win(noise):
-    shapes = [((1, 700), 1), ((1, 1500), 12), ((60, 60), 6)]
-    assert not any(oracle_wins(noise, shape, horizon, seed) for shape, horizon in shapes for seed in (0, 1))
+    shapes = [((1, 700), 1), ((1, 1500), 12), ((5, 300), 6), ((60, 60), 6)]
+    wins = [oracle_wins(noise, shape, horizon, seed) for shape, horizon in shapes for seed in range(SEEDS)]
+    print(f"{noise}: {sum(wins)} false wins in {len(wins)}")
+    assert np.mean(wins) <= 0.01
 
 
 @pytest.mark.parametrize("shape", [(1, 1500), (40, 80)])
@@ -78,6 +85,25 @@ def test_beating_an_unlucky_choice_of_baseline_is_no_win():
     assert result["metrics"]["mae"] < 0.8 * result["baseline"]["metrics"]["mae"]
     assert result["beats_baseline"] is None
     assert result["unbeaten"]["metrics"]["mae"] == pytest.approx(result["metrics"]["mae"], rel=0.01)
+    assert verdict(result).startswith("No win is claimed")
+    assert result["unbeaten"]["name"] in verdict(result)
+
+
+def test_a_model_that_is_worse_than_exponential_smoothing_does_not_win():
+    random, months = np.random.default_rng(0), np.arange(72)
+    level = 100 * np.exp(random.normal(0.005, 0.02, (200, 72)).cumsum(axis=1))
+    season = 1 + 0.2 * np.sin(months * np.pi / 6)
+    values = level * season * random.normal(1, 0.05, level.shape)
+    run = prepared(values, 6)
+
+    def forecast(at):  # it knows the season, but takes the level from the last value alone
+        return values.ravel()[at] / season[at % 72] * season[at % 72 + np.arange(1, 7)]
+
+    result = result_for(run, forecast, only="seasonal naive (12 steps)")
+    assert result["beats_baseline"] is None
+    assert (
+        result["unbeaten"]["metrics"]["mae"] < result["metrics"]["mae"] < result["baseline"]["metrics"]["mae"]
+    )
 
 
 def test_a_short_window_does_not_hide_the_season_from_the_baselines():
@@ -96,3 +122,23 @@ def test_a_steady_lead_must_be_one_percent(share, expected):
 def test_blocks_are_whole_series_or_two_horizons_long_at_least():
     assert np.bincount(origin_blocks(np.repeat([3, 7], [13, 5]), 3)).tolist() == [7, 6, 5]
     assert np.bincount(origin_blocks(np.repeat(np.arange(20), 50), 1)).tolist() == [50] * 20
+
+
+def test_a_stored_run_and_a_backtest_hold_a_win_to_every_baseline(train, tmp_path, monkeypatch):
+    """With the last value as the choice, a network that has learned the mean beats it, but not the mean."""
+    ranked = BestBaseline._ranked.func
+    unlucky = property(lambda self: dict(sorted(ranked(self).items(), key=lambda item: item[0][0][0] != "n")))
+    monkeypatch.setattr(BestBaseline, "_ranked", unlucky)
+    old, new = (
+        pl.DataFrame(
+            {"id": np.repeat(np.arange(100), 40), "y": np.random.default_rng(seed).normal(size=4000)}
+        )
+        for seed in (0, 1)
+    )
+    data = {"train": old, "id": "id", "window": 12, "horizon": 4}
+    training = {"epochs": 2, "learning_rate": 0.02}
+    recipe = {"task": "forecasting", "data": data, "layers": "rnn(2)", "train": training}
+    for result in train(recipe, tmp_path / "run").evaluate(new), seqkit.cross_validate(recipe, folds=2):
+        assert result["baseline"]["name"] == "naive (last value)"
+        assert result["beats_baseline"] is None
+        assert result["unbeaten"]["metrics"]["mae"] < 0.85

@@ -14,7 +14,7 @@ PENALTIES = (1e-4, 1e-2, 0.3)  # per training value
 MAX_CHANNELS = 32  # each has its own fit
 MAX_PRODUCTS = 1e9  # of two features, over all fits' rows: it bounds the time of a pass
 MIN_ROWS, MAX_ROWS = 1000, 10_000  # in one fit
-SINGLE_STEPS = 16  # later steps share their weights, in groups that grow by half
+SINGLE_STEPS = 24  # later steps share their weights, in groups that grow by half
 REWEIGHTINGS = 3
 
 

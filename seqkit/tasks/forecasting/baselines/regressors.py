@@ -8,7 +8,7 @@ from seqkit.tasks.forecasting.baselines.history import left_padded
 
 RECENT = 48  # steps, over which a series' level and spread and its inputs' means are taken
 SPANS = (6, 16)  # of shorter means
-MAX_LAGS, MAX_INPUT_LAGS = 16, 64  # for one column, and for the other columns together
+MAX_LAGS, MAX_INPUT_LAGS = 24, 72  # for one column, and for the other columns together
 CYCLES = (8, 3)  # that are averaged, of the shorter season and of the longer
 MAX_LOOKBACK = 2048
 MAX_Z_SCORE = 8  # of an input, so that one wild value or its square cannot rule a forecast
