@@ -67,7 +67,7 @@ def test_an_export_says_what_to_subtract(forecaster, cli, tmp_path):
     rows = meters({"b": 7e11}, 8)
     last = rows["reading"][-1]
     feed = {"inputs": np.float32(rows["reading"].to_numpy() - last)[None, :, None], "lengths": np.int32([8])}
-    [outputs] = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, feed)
+    [outputs] = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(["outputs"], feed)
     wanted = forecaster.predict(rows)["reading"].to_numpy() - last
     np.testing.assert_allclose(outputs[0, :, 0, 0], wanted, atol=1e-3)
 

@@ -20,6 +20,7 @@ MAX_KNOTS = 6
 MIN_WIDENING, MAX_WIDENING = 0.25, 20.0
 UNREACHABLE = 100 * SCORES[HIGH]  # a surprise after a flat history, which no widening would cover
 PRIOR_SPREAD = 0.4  # how far a place is expected to be off, in normal scores
+PRIOR_PERIODS = 1.5  # what a pretrained grid is worth: a period is calm or wild for many series at once
 MAX_SHIFT = 3.0  # of an estimate from its prior, so that one wild horizon counts for little
 
 
@@ -55,7 +56,8 @@ def fit_calibration(
     if not usable.any():
         return []
     lowest, highest, steps = lowest[usable], highest[usable], np.nonzero(usable)[1]
-    covered = held_out.targets.covered().sum()
+    in_targets = held_out.targets.covered()
+    covered, series = in_targets.sum(), np.count_nonzero(np.diff(in_targets.astype(np.int8), prepend=0) > 0)
     widening, caution = (1.0, 1.0) if pretrained else _widening(lowest, highest, covered / horizon)
     # Series share a period's surprises, so errors that lean one way rarely do so again, and both sides move
     # alike. That fails where values pile up at a bound, or where the forecast is not the median.
@@ -67,7 +69,8 @@ def fit_calibration(
             each_side = np.clip(prior, *(_quantiles(side, LEVELS, weights) for side in (lowest, highest)))
             seen = apart * each_side + (1 - apart) * _both_sides(prior, lowest, highest, weights)
             shift = np.clip(seen - prior, -MAX_SHIFT * widening, MAX_SHIFT * widening)
-        places = (prior + _trust(min(len(sample), covered / step)) * shift) * caution
+        periods = min(len(held_out), covered / step) / series if pretrained else np.inf
+        places = (prior + _trust(min(len(sample), covered / step), periods) * shift) * caution
         calibration.append(_in_order(places, move_median).round(6).tolist())
     return calibration
 
@@ -112,11 +115,11 @@ def _quantiles(places: Array, levels: ArrayLike, weights: Array) -> Array:
     return np.asarray(np.quantile(finite, np.array(levels), weights=weights, method="inverted_cdf"))
 
 
-def _trust(independent: float) -> Array:
+def _trust(independent: float, periods: float) -> Array:
     """Returns the weight of each level's estimate against the prior. The tails need more origins."""
     levels, density = np.array(LEVELS), np.exp(-(SCORES**2) / 2) / np.sqrt(2 * np.pi)
     variance = levels * (1 - levels) / density**2 / independent
-    return np.asarray(PRIOR_SPREAD**2 / (PRIOR_SPREAD**2 + variance))
+    return np.asarray(1 / (1 + variance / PRIOR_SPREAD**2 + PRIOR_PERIODS / periods))
 
 
 def _in_order(places: Array, move_median: bool) -> Array:

@@ -19,13 +19,17 @@ def noise(origins, horizon=12):
     return np.random.default_rng(0).normal(size=(origins, horizon))
 
 
-def calibrated(grids, truth, **options):
-    """Returns the first origin's (horizon, levels) grid after calibration on (origins, horizon) values."""
+def calibrated(grids, truth, gap=0, **options):
+    """Returns the first origin's (horizon, levels) grid after calibration on (origins, horizon) values.
+
+    The horizons follow each other in one series, unless a `gap` makes each a series of its own.
+    """
     origins, horizon = truth.shape
     first, grids = np.atleast_2d(grids)[0], np.broadcast_to(grids, (origins, len(LEVELS)))
     outputs = from_distribution(np.column_stack([grids, np.zeros(origins)]))[:, None, None].repeat(horizon, 1)
-    spans = Spans.packed(truth.reshape(-1, 1).astype(float), np.full(origins, horizon))
-    model = FunctionPredictor("", lambda examples: outputs[examples.targets.starts // horizon])
+    values, stride = np.pad(truth.astype(float), ((0, 0), (0, gap))).reshape(-1, 1), horizon + gap
+    spans = Spans(values, np.arange(origins) * stride, np.full(origins, horizon))
+    model = FunctionPredictor("", lambda examples: outputs[examples.targets.starts // stride])
     places = fit_calibration(model, Examples({"inputs": spans}, spans), **options) or [NORMAL]
     return knot_weights(len(places), horizon).T @ [first @ reading_matrix(knot) for knot in places]
 
@@ -40,6 +44,12 @@ def test_each_step_ahead_gets_its_own_width(pretrained):
 
 def test_one_wild_horizon_hardly_moves_a_pretrained_grid():
     np.testing.assert_allclose(calibrated(NORMAL, noise(1) + 30, pretrained=True) - NORMAL, 0, atol=0.3)
+
+
+def test_one_wild_period_of_many_series_counts_for_less_than_many_periods():
+    many, one = (calibrated(NORMAL, 2 * noise(1000), gap, pretrained=True)[:, HIGH] for gap in (0, 1))
+    np.testing.assert_allclose(many / NORMAL[HIGH], 2, atol=0.1)
+    np.testing.assert_allclose(one / NORMAL[HIGH], 1.4, atol=0.1)
 
 
 def test_without_true_values_nothing_changes():
