@@ -18,9 +18,10 @@ from seqkit.network.heads import Ctc, build_head, ctc_in_keras
 from seqkit.network.members import Ensemble, Member, average, state_from
 from seqkit.network.outputs import DecoderLayer, TokenLayer
 from seqkit.network.padding import Tensor, last_steps
+from seqkit.network.pretrained import Pretrained
 from seqkit.network.recurrence import Recur, recur_in_keras
 from seqkit.recipe.chain import Form
-from seqkit.recipe.member_names import CHAIN
+from seqkit.recipe.member_names import CHAIN, PRETRAINED
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
 from seqkit.tasks.inference import decoder_memory
@@ -33,7 +34,7 @@ class Traced(NamedTuple):
     outputs: dict[str, Tensor]
 
 
-MEMBERS: dict[str, Callable[[Blueprint], Member]] = {CHAIN: Ensemble}
+MEMBERS: dict[str, Callable[[Blueprint], Member]] = {CHAIN: Ensemble, PRETRAINED: Pretrained}
 
 
 class Network:

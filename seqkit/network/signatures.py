@@ -1,5 +1,6 @@
 """Exporting a network's graphs as the signatures of a SavedModel or LiteRT file, and running those."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -121,7 +122,7 @@ def _arcsinh(x: Tensor) -> Tensor:
 # LiteRT's converter fails on the BiasAdd that Keras makes of some sums. It has no hyperbolic sine nor its
 # inverse, and its softplus overflows.
 PORTABLE: dict[str, Callable[..., Tensor]] = {
-    "Add": tf.add,
+    "Add": operator.add,
     "Arcsinh": _arcsinh,
     "Sinh": lambda x: (tf.exp(x) - tf.exp(-x)) / 2,
     "Softplus": lambda x: tf.maximum(x, 0.0) + tf.math.log(1 + tf.exp(-tf.abs(x))),

@@ -2,7 +2,7 @@ import numpy as np
 
 from seqkit.data.spans import Spans
 from seqkit.recipe.keys import Recipe
-from seqkit.tasks.forecasting.defaults import is_multiplicative
+from seqkit.tasks.forecasting.chain_defaults import is_multiplicative
 from seqkit.tasks.per_sequence.defaults import default_training
 
 

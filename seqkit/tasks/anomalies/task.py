@@ -32,7 +32,7 @@ from seqkit.tasks.anomalies.metrics import known_anomalies, score_alarms
 from seqkit.tasks.anomalies.normal_behaviour import STATISTICS, NormalProfile, missing_run, rows_since
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import fill_defaults, fill_section
-from seqkit.tasks.forecasting import defaults
+from seqkit.tasks.forecasting import chain_defaults, defaults
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.plots import plot_anomalies
 from seqkit.tasks.inference import Graph, predict_in_batches
@@ -73,7 +73,7 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         values = _values(training, schema)
         series = defaults.sample_series(values, training)
         seasons = [one for one in defaults.seasons_of(series, schema) if MIN_CYCLES * one <= len(training)]
-        window = recipe.data.window or defaults.default_window(1, seasons, training.lengths)
+        window = recipe.data.window or chain_defaults.default_window(1, seasons, training.lengths)
         recipe = fill_defaults(recipe, "data", window=window)
         if (longest := training.lengths.max()) < window + 2:
             raise UserError(
@@ -81,14 +81,15 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
                 f"needs {window + 2}. Add rows, or shorten data.window.",
                 rows.source,
             )
-        recipe = defaults.default_adapter(recipe, dataset, values.shape[1], log=[])
+        recipe = chain_defaults.default_adapter(recipe, dataset, window, values.shape[1], log=[])
         encoders = dataset.fit_encoders(recipe)
         encoder = encoders[INPUTS]
         assert isinstance(encoder, StepEncoder)
         lag = seasons[0] if seasons and seasons[0] <= window else 1
         horizon = min(max(lag, window // 4, 2), MAX_HORIZON)
         usual = NormalProfile.fit(values, training, schema.id, window, lag, encoder.scaling.offsets)
-        task = cls(schema, encoders, window, horizon, seasons, defaults.least_spread(series, encoder), usual)
+        least_spread = chain_defaults.least_spread(series, encoder)
+        task = cls(schema, encoders, window, horizon, seasons, least_spread, usual)
         return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
 
     def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
@@ -134,8 +135,10 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
         """Defaults to one small network: an anomaly dwarfs what an ensemble or more units would gain."""
         recipe = fill_defaults(recipe, "head", ensemble=1)
-        windows = len(self.epoch_sample(train))
-        return defaults.default_training(recipe, windows, self.seasons, len(self.least_spread), grows=False)
+        windows, channels = len(self.epoch_sample(train)), len(self.least_spread)
+        return chain_defaults.default_training(
+            recipe, self.window, windows, self.seasons, channels, grows=False
+        )
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         return NetworkPredictor(graph, partial(predict_in_batches, reduce=lambda outputs, _: outputs[..., 0]))

@@ -1,31 +1,33 @@
-"""The default window, adapter, layers and schedule of forecasting and anomaly detection."""
+"""The seasons, members and fine-tuning of a forecast. `chain_defaults.py` has the rules for its chain."""
 
-from dataclasses import replace
+import math
 
 import numpy as np
 
 from seqkit.data.batches import subsample
 from seqkit.data.dataset import Dataset
-from seqkit.data.encoders.numeric import StepEncoder, fine_step_size_in, skewed
-from seqkit.data.rows import Rows
+from seqkit.data.rows import VALIDATION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
-from seqkit.data.time.calendar import calendar_cycles
 from seqkit.data.time.seasonality import find_seasons
 from seqkit.errors import UserError
-from seqkit.recipe.keys import Recipe
-from seqkit.tasks.defaults import Schedule, default_layers, default_schedule, fill_section
+from seqkit.recipe.keys import Recipe, Train
+from seqkit.recipe.member_names import CHAIN, PRETRAINED
+from seqkit.tasks.defaults import MIN_PATIENCE, Schedule, fill_defaults
+from seqkit.tasks.members import Regimen
 
-LAYERS = "{patch}lstm({units}) → dropout(0.1) → dense"
-SIZES = {  # the units, the members of the ensemble, and the schedule
-    "small": (128, 3, Schedule(steps=2000, max_epochs=100, batch_size=32, weight_decay=0.05)),
-    "large": (256, 1, Schedule(steps=8000, max_epochs=100, batch_size=128, weight_decay=0.05)),
-}
-MANY_ROWS = 50_000
-MANY_WINDOWS = 50_000
-ROWS_CHUNK = 256
 SAMPLED_SERIES = 200
-SEGMENTS = 8  # of each series
+
+# Sizes count the training values of all series and targets together.
+MIN_VALUES = 2_000  # to learn anything that the pretrained network does not know
+MANY_VALUES, LONG_SERIES = 10_000, 500  # to learn a pattern from scratch
+MIN_HELD_OUT = 20  # horizons, to show a gain
+
+FINE_TUNING = Schedule(steps=375, max_epochs=6, batch_size=32)  # of single series' windows
+FINE_TUNING_RATE = 0.1  # as a fraction of `train.learning_rate`
+FINE_TUNING_TIME = 0.25  # as a fraction of `train.time_limit`, if a chain trains too
+VALIDATION_WINDOWS = 2_000
+GAIN_BY_CHANCE = 0.1  # the share of the loss by which two good forecasts of one horizon differ
 
 
 def sample_series(values: Array, rows: Rows) -> list[Array]:
@@ -40,88 +42,65 @@ def seasons_of(series: list[Array], schema: Schema) -> list[int]:
     )
 
 
-def default_adapter(recipe: Recipe, dataset: Dataset, channels: int, log: list[str]) -> Recipe:
-    assert recipe.data.window
-    time = dataset.schema.time
-    times = dataset.rows.training.frame[time.name] if time and time.dated else None
-    recipe = fill_section(
+def default_members(recipe: Recipe, dataset: Dataset) -> list[str]:
+    """Returns the members in the order of training. A chain joins where it has something to add."""
+    if stated := recipe.head.members:
+        if recipe.layers and CHAIN not in stated:
+            raise UserError(
+                f"`layers` are of the member {CHAIN}. Add it, or remove them.", key="head.members"
+            )
+        return [name for name in (PRETRAINED, CHAIN) if name in stated]
+    if recipe.layers:
+        return [CHAIN]
+    values, lengths = _training_values(dataset), dataset.rows.training.lengths
+    long = values >= MANY_VALUES and np.median(lengths) >= LONG_SERIES
+    inputs = values >= MIN_VALUES and dataset.schema.inputs
+    shaped = recipe.adapter.model_fields_set or recipe.head.model_fields_set & {"shortcut", "ensemble"}
+    return [PRETRAINED, CHAIN] if long or inputs or shaped else [PRETRAINED]
+
+
+def default_fine_tune(dataset: Dataset, horizon: int) -> int:
+    held_out = np.count_nonzero(dataset.rows.part == VALIDATION) * len(dataset.schema.targets) / horizon
+    enough = _training_values(dataset) >= MIN_VALUES and held_out >= MIN_HELD_OUT
+    return FINE_TUNING.steps * FINE_TUNING.batch_size if enough else 0
+
+
+def default_training_without_chain(recipe: Recipe) -> Recipe:
+    customised = recipe.train.model_fields_set & {"epochs", "patience"}
+    return fill_defaults(
         recipe,
-        "adapter",
-        scaling="window",
-        log=log,
-        calendar=[] if times is None else calendar_cycles(times, recipe.data.window),
-        shared_channels=channels > 1,
+        "train",
+        epochs=FINE_TUNING.max_epochs,
+        batch_size=FINE_TUNING.batch_size,
+        learning_rate=FINE_TUNING.learning_rate,
+        last_fit=0.0 if customised else FINE_TUNING.last_fit,
+        seed=0,
     )
-    if recipe.adapter.calendar and times is None:
-        raise UserError("a calendar needs a column of dates.", key="adapter.calendar")
-    return recipe
 
 
-def default_training(
-    recipe: Recipe, windows: int, seasons: list[int], channels: int, grows: bool = True
-) -> Recipe:
-    """Fills in the layers and schedule. With `grows`, many windows get a larger network and more steps."""
-    assert recipe.data.window
-    units, members, schedule = SIZES["large" if grows and windows >= MANY_WINDOWS else "small"]
-    if recipe.adapter.shared_channels:  # each channel is then a row of the batch
-        schedule = replace(schedule, batch_size=max(min(schedule.batch_size, ROWS_CHUNK // channels), 2))
-    patch = _patch_size(recipe.data.window, seasons)
-    layers = LAYERS.format(patch=f"patch({patch}) → " if patch > 1 else "", units=units)
-    return default_schedule(default_layers(recipe, layers, members), schedule, windows)
+def fine_tuning(recipe: Recipe, targets: int, held_out: float) -> Regimen:
+    """Derives it from the `train` keys, which can shorten it. `held_out` counts independent horizons."""
+    train, epochs = recipe.train, FINE_TUNING.max_epochs
+    epoch_size = math.ceil(recipe.head.fine_tune / epochs / targets)
+    settings = {
+        "epochs": min(train.epochs, epochs),
+        "epoch_size": min(train.epoch_size or epoch_size, epoch_size),
+        "batch_size": min(train.batch_size, math.ceil(FINE_TUNING.batch_size / targets)),
+        "learning_rate": train.learning_rate * FINE_TUNING_RATE,
+        "patience": min(train.patience or MIN_PATIENCE, MIN_PATIENCE),
+    }
+    timed = _with_time_share(train, FINE_TUNING_TIME if recipe.layers else 1)
+    min_gain = GAIN_BY_CHANCE / math.sqrt(max(held_out, 1))
+    return Regimen(timed.model_copy(update=settings), min_gain, math.ceil(VALIDATION_WINDOWS / targets))
 
 
-def log_columns(series: list[Array], training: Rows, schema: Schema) -> list[str]:
-    targets = [
-        name
-        for at, name in enumerate(schema.targets)
-        if is_multiplicative([one[:, at] for one in series]) and not fine_step_size_in(training, name)
-    ]
-    return targets + skewed(training, schema)
+def chain_training(recipe: Recipe) -> Regimen:
+    return Regimen(_with_time_share(recipe.train, 1 - FINE_TUNING_TIME if recipe.head.fine_tune else 1))
 
 
-def is_multiplicative(series: list[Array]) -> bool:
-    """Tests whether values are positive and vary more at higher levels, which a log transform evens out."""
-    levels, moves = [], []
-    for values in (one[~np.isnan(one)] for one in series):
-        if (values <= 0).any():
-            return False
-        for segment in np.array_split(values, SEGMENTS):
-            if len(segment) > 2 and (move := np.abs(np.diff(segment)).mean()):
-                levels.append(np.log(segment.mean()))
-                moves.append(np.log(move))
-    if len(levels) < SEGMENTS or np.std(levels) < 0.1:
-        return False
-    return bool(np.polyfit(levels, moves, 1)[0] > 0.5)
+def _with_time_share(train: Train, share: float) -> Train:
+    return train.model_copy(update={"time_limit": train.time_limit and train.time_limit * share})
 
 
-def default_window(horizon: int, seasons: list[int], lengths: Array) -> int:
-    """Returns the largest of two seasons, twice the horizon and up to 96 steps, within half of a series.
-
-    A long season counts only if the data holds many cycles. Otherwise calendar features learn it better.
-    """
-    length = int(np.median(lengths))
-    max_window = max((length - horizon) // 2, 1)
-    usable = [season for season in seasons if season == seasons[0] or 20 * season <= lengths.sum()]
-    season = max((season for season in usable if season <= max_window), default=1)
-    wanted = max(2 * season, 2 * horizon, min(length // 20, 96), 24)
-    if seasons and lengths.sum() >= MANY_ROWS:  # enough to learn what varies from one season to the next
-        wanted = max(wanted, 14 * seasons[0])
-    return max(min(-(-wanted // season), max_window // season), 1) * season
-
-
-def _patch_size(window: int, seasons: list[int]) -> int:
-    """Returns a patch size that cuts a long window to a few dozen steps, each a whole season if possible."""
-    if window <= 32:
-        return 1
-    return next((season for season in seasons if 6 <= window / season <= 32), -(-window // 16))
-
-
-def least_spread(series: list[Array], encoder: StepEncoder) -> list[float]:
-    """Returns each channel's minimum scale: a small share of the spread of its calmer series."""
-    spreads_by_channel = []
-    for channel in range(series[0].shape[1]):
-        compressed = [encoder.scaling.compress(one[:, channel], channel) for one in series]
-        spreads = [np.nanstd(one) for one in compressed if not np.isnan(one).all()]
-        moving = [spread for spread in spreads if spread > 0]
-        spreads_by_channel.append(0.02 * float(np.quantile(moving, 0.1)) if moving else 1e-6)
-    return spreads_by_channel
+def _training_values(dataset: Dataset) -> int:
+    return len(dataset.rows.training) * len(dataset.schema.targets)

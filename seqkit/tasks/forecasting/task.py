@@ -1,9 +1,9 @@
 """Forecasting: predicts the next steps of a series, each with a 90% prediction interval."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -19,11 +19,13 @@ from seqkit.data.time.horizon import Horizon, windows_at
 from seqkit.errors import UserError, counted, listed
 from seqkit.notes import note
 from seqkit.pretrained.forecaster.levels import LEVELS
+from seqkit.pretrained.forecaster.plan import context_length
 from seqkit.recipe.keys import Recipe
+from seqkit.recipe.member_names import CHAIN, PRETRAINED
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import fill_defaults, fill_section
-from seqkit.tasks.forecasting import defaults
+from seqkit.tasks.forecasting import blending, chain_defaults, defaults
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.baselines import fit_forecasters
 from seqkit.tasks.forecasting.baselines.history import reading_whole_history
@@ -33,14 +35,15 @@ from seqkit.tasks.forecasting.metrics import score_forecasts
 from seqkit.tasks.forecasting.plots import plot_error_by_step, plot_forecasts, plot_held_out_forecasts
 from seqkit.tasks.forecasting.recursive import forecast_recursively
 from seqkit.tasks.forecasting.verdict import score_mae
-from seqkit.tasks.heads import Calibration, Quantiles
+from seqkit.tasks.heads import Blueprint, Calibration, Quantiles
 from seqkit.tasks.inference import Graph, predict_in_batches
+from seqkit.tasks.members import Member, Regimen, Weights
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Chart, Plot
 from seqkit.tasks.prediction_table import joined, prediction_rows
 from seqkit.tasks.predictors import FunctionPredictor, NetworkPredictor, Predictor
-from seqkit.tasks.protocols import Lookback, MustBeatAll, PlotsPredictions, PredictsFromHistory
+from seqkit.tasks.protocols import Blends, Lookback, MustBeatAll, PlotsPredictions, PredictsFromHistory
 from seqkit.tasks.scores import Scores
 
 GRID_FIELDS = {
@@ -51,7 +54,7 @@ GRID_FIELDS = {
 
 
 @dataclass(frozen=True)
-class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll):
+class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll, Blends):
     name = "forecasting"
     task_layout = TimeSeries(target="number")
     data_keys = frozenset(
@@ -64,27 +67,76 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
     move_median: bool = False  # in calibration, since a squared loss forecasts the mean
     grid: bool = True  # without one, the graph gives only an interval, which `widening` stretches
     widening: float = 1.0
+    chain_window: int | None = None  # set if the pretrained network is a member; it reads further back
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:
         schema, rows, horizon = dataset.schema, dataset.rows, recipe.data.horizon
         training = rows.training
         values = _values(training, schema)
-        _check_enough_rows(values, dataset, horizon)
+        _check_enough_rows(values, dataset)
         series = defaults.sample_series(values, training)
         seasons = defaults.seasons_of(series, schema)
-        window = recipe.data.window or defaults.default_window(horizon, seasons, training.lengths)
-        recipe = fill_defaults(recipe, "data", window=window, horizon=horizon)
-        log = defaults.log_columns(series, training, schema)
-        recipe = defaults.default_adapter(recipe, dataset, len(schema.targets), log)
+        members = defaults.default_members(recipe, dataset)
+        window = chain_window = recipe.data.window or chain_defaults.default_window(
+            horizon, seasons, training.lengths
+        )
+        head: dict[str, Any] = {"loss": "absolute", "members": None}
+        if PRETRAINED in members:
+            chain_window = min(window, chain_defaults.default_window(horizon, seasons, training.lengths))
+            window = recipe.data.window or max(context_length(seasons), chain_window)
+            head |= {"members": members, "fine_tune": defaults.default_fine_tune(dataset, horizon)}
+        if CHAIN in members:
+            log = chain_defaults.log_columns(series, training, schema)
+            recipe = chain_defaults.default_adapter(recipe, dataset, chain_window, len(schema.targets), log)
+            head |= {"shortcut": True, "ensemble": None}
+        else:
+            recipe = fill_section(recipe, "adapter", scaling="window")  # which decides a high level's offset
+        recipe = fill_section(fill_defaults(recipe, "data", window=window, horizon=horizon), "head", **head)
         encoders = dataset.fit_encoders(recipe)
         encoder = encoders[INPUTS]
         assert isinstance(encoder, StepEncoder)
-        least_spread = defaults.least_spread(series, encoder)
+        least_spread = chain_defaults.least_spread(series, encoder)
         bounds = Bounds.fit(values, training, schema, encoder.scaling.offsets)
         task = cls(schema, encoders, window, horizon, seasons, least_spread, bounds)
-        task = replace(task, move_median=recipe.head.loss == "squared")
-        return task, fill_section(recipe, "head", loss="absolute", shortcut=True, ensemble=None)
+        task = replace(task, chain_window=chain_window if PRETRAINED in members else None)
+        return replace(task, move_median=recipe.head.loss == "squared"), recipe
+
+    @property
+    def pretrained(self) -> bool:
+        return self.chain_window is not None
+
+    @property
+    def usual_history(self) -> int:
+        """The rows before an origin from which on it is learned from and scored, however long its series."""
+        return self.chain_window or self.window
+
+    def for_fine_tuning(self, earlier: Self) -> tuple[Self, bool]:
+        return replace(self, chain_window=earlier.usual_history if self.pretrained else None), True
+
+    def blueprint(self, recipe: Recipe) -> Blueprint:
+        if not self.pretrained:
+            return super().blueprint(recipe)
+        targets, known = list(self.schema.targets), list(self.schema.known)
+        members: dict[str, Member] = {
+            PRETRAINED: blending.pretrained_member(self.encoders, targets, known, self.seasons, self.window)
+        }
+        members |= {CHAIN: Member(window=self.chain_window)} if recipe.layers else {}
+        return replace(super().blueprint(recipe), members=members)
+
+    def regimen(self, member: str, recipe: Recipe, train: Examples, validation: Examples) -> Regimen | None:
+        if member == CHAIN:
+            return defaults.chain_training(recipe)
+        if not recipe.head.fine_tune:
+            return None
+        return defaults.fine_tuning(
+            recipe, len(self.schema.targets), blending.independent_horizons(validation)
+        )
+
+    def member_weights(
+        self, members: Mapping[str, Predictor], validation: Examples, prior: Weights
+    ) -> Weights:
+        return blending.weigh_members(members, validation, prior)
 
     def head(self, recipe: Recipe) -> Quantiles:
         bounds = without_offsets(self.bounds.shared, self.encoder.scaling)
@@ -106,7 +158,11 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
             usable[:count] &= known[horizon:] > known[:count]
         # A short series is learned from as soon as half of it is seen, and scored from wherever it stands.
         trained = np.add.reduceat(rows.part == TRAIN, starts, dtype=np.int64)
-        min_history = np.where(trained > 0, np.minimum(self.window, (trained - horizon) // 2), self.window)
+        min_history = np.minimum(
+            self.usual_history, (np.where(trained, trained, rows.lengths) - horizon) // 2
+        )
+        if not self.pretrained:  # a chain alone is not judged on a new series that cannot fill its window
+            min_history[trained == 0] = self.window
         history = self.encoder.encode(rows)
         usable &= history.lengths >= np.repeat(min_history, rows.lengths)
         origins = np.flatnonzero(usable)
@@ -118,7 +174,10 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         return Examples(inputs, targets), rows.part[origins + 1]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:
-        return defaults.default_training(recipe, len(train), self.seasons, len(self.schema.targets))
+        if self.pretrained and CHAIN not in recipe.head.members:
+            return defaults.default_training_without_chain(recipe)
+        targets = len(self.schema.targets)
+        return chain_defaults.default_training(recipe, self.usual_history, len(train), self.seasons, targets)
 
     def baselines(self, train: Examples) -> list[Baseline]:
         return fit_forecasters(train, self.seasons, self.horizon)
@@ -127,7 +186,9 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         return NetworkPredictor(graph, partial(predict_in_batches, read=from_graph))
 
     def calibrated(self, model: Predictor, validation: Examples) -> Self:
-        calibration = fit_calibration(model, validation, pretrained=False, move_median=self.move_median)
+        calibration = fit_calibration(
+            model, validation, pretrained=self.pretrained, move_median=self.move_median
+        )
         return replace(self, calibration=calibration)
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
@@ -163,7 +224,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         ends = rows.past.asked if rows.past else prediction_rows(rows, every_row=False)
         horizon = Horizon.after(rows, self.schema, ends, self.horizon)
         examples = self._windows(rows, ends, horizon.grid(0))
-        if short := len(np.unique(rows.sequence[ends[examples.main.lengths < self.window]])):
+        short = len(np.unique(rows.sequence[ends[examples.main.lengths < self.window]]))
+        if short and not self.pretrained:  # whose interval widens as the history shrinks
             note(
                 f"{counted(short, 'series', 'series')} with less history than the window of "
                 f"{self.window} steps, which makes the forecast and its interval less sure.",
@@ -197,7 +259,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         return Lookback(self.window)
 
     def history_needed(self) -> str:
-        return f"A series needs {self.window} rows for the window, and {self.horizon} more for the horizon."
+        history = "a row of history" if self.pretrained else f"{self.window} rows for the window"
+        return f"A series needs {history}, and {self.horizon} more for the horizon."
 
     def kept_rows(self, rows: Rows) -> pl.DataFrame:
         """Returns each series' last window, one row more for the time elapsed, and its known future."""
@@ -214,9 +277,10 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         wanted = pl.Series(near_end & np.isin(rows.sequence, newest[" sequence"].to_numpy()))
         kept = frame.filter(wanted)
         for name in (name for name in numbers if kept[name].has_nulls()):  # one whole column at a time
-            kept = kept.with_columns(
-                frame.select(pl.col(name).forward_fill().over(" sequence").filter(wanted))
-            )
+            filled = pl.col(name).forward_fill().over(" sequence")
+            if name in self.encoder.gaps:  # these stay, but for the oldest row, which no window holds
+                filled = pl.when(pl.Series(rows.steps_left == self.window)).then(filled).otherwise(name)
+            kept = kept.with_columns(frame.select(filled.filter(wanted)))
         columns = dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
         pieces = [kept.sort(" appears", maintain_order=True), *([] if rows.ahead is None else [rows.ahead])]
         return pl.concat([piece.select(*columns) for piece in pieces])
@@ -257,12 +321,13 @@ def _values(rows: Rows, schema: Schema) -> Array:
     return rows.frame.select(*schema.targets).to_numpy(order="fortran")  # so the frame can share it
 
 
-def _check_enough_rows(values: Array, dataset: Dataset, horizon: int) -> None:
-    if (longest := dataset.rows.training.lengths.max(initial=0)) < horizon + 2:
+def _check_enough_rows(values: Array, dataset: Dataset) -> None:
+    needed = dataset.schema.task_layout.min_training_steps(dataset.keys)
+    if (longest := dataset.rows.training.lengths.max(initial=0)) < needed:
         raise UserError(
-            f"too few rows: the longest series has {longest:,} to train on once validation "
-            f"and test rows are set aside, and a horizon of {horizon} needs at least {horizon + 2}. "
-            "Add rows, shorten data.horizon, or set data.test to 0.",
+            f"too few rows: the longest series has {longest:,} to train on, besides any validation and "
+            f"test rows, and a horizon of {dataset.keys.horizon} needs at least {needed}. Add rows, shorten "
+            "data.horizon, hold out fewer rows, or use seqkit forecast, which needs no training.",
             dataset.rows.source,
         )
     for name, channel in zip(dataset.schema.targets, values.T, strict=True):

@@ -1,0 +1,63 @@
+"""What the pretrained member of a forecast reads, and how held-out origins weigh the members."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from seqkit.data.batches import subsample
+from seqkit.data.encoders.base import Encoder
+from seqkit.data.spans import FUTURE, INPUTS, Array, Examples
+from seqkit.pretrained.forecaster.levels import LEVELS
+from seqkit.pretrained.forecaster.plan import context_length
+from seqkit.tasks.forecasting.grid import GRID, HIGH, LOW
+from seqkit.tasks.members import PretrainedMember, Weights, choose_weights
+from seqkit.tasks.predictors import Predictor
+
+MAX_WINDOWS, MAX_VALUES = 4_000, 300_000  # that weigh the members
+
+
+def pretrained_member(
+    encoders: Mapping[str, Encoder], targets: list[str], known: list[str], seasons: list[int], window: int
+) -> PretrainedMember:
+    """Gives it the user's own inputs, and none of the features that are derived for a chain."""
+    features = encoders[INPUTS].export_fields()["features"]
+    main, future = (
+        {
+            (feature["column"], feature.get("equals")): at
+            for at, feature in enumerate(
+                encoders[name].export_fields()["features"] if name in encoders else []
+            )
+            if "column" in feature and not feature.keys() & {"change", "usual_gap"}
+        }
+        for name in (INPUTS, FUTURE)
+    )
+    return PretrainedMember(
+        window=min(window, context_length(seasons)),
+        seasons=seasons,
+        known=[(main[key], at) for key, at in future.items() if key in main],
+        past=[at for (column, _), at in main.items() if column not in (*targets, *known)],
+        gaps={targets.index(one["missing"]): at for at, one in enumerate(features) if "missing" in one},
+    )
+
+
+def independent_horizons(examples: Examples) -> float:
+    """Counts the horizons of each target that fit side by side in those of the examples."""
+    targets = examples.targets
+    return (
+        float(targets.covered().sum() * targets.values.shape[1] / targets.lengths[0]) if len(targets) else 0
+    )
+
+
+def weigh_members(members: Mapping[str, Predictor], held_out: Examples, prior: Weights) -> Weights:
+    """Minimises the quantile loss, in units of each forecast's interval, so that all series count alike."""
+    horizon, channels = int(held_out.targets.lengths[0]), held_out.targets.values.shape[1]
+    sample = held_out[subsample(len(held_out), max(min(MAX_WINDOWS, MAX_VALUES // horizon) // channels, 1))]
+    grids, truth = {name: one(sample)[..., GRID] for name, one in members.items()}, sample.targets.padded()
+    widths = sum((grid[..., HIGH] - grid[..., LOW]).mean(axis=1) for grid in grids.values()) / len(grids)
+
+    def loss(grid: Array) -> float:
+        errors = np.nan_to_num(truth[..., None] - grid)
+        pinball = (errors * np.array(LEVELS) - np.minimum(errors, 0)).mean(axis=(1, 3))
+        return float(np.log1p(pinball / np.maximum(widths, 1e-30)).mean())  # or one surprise would decide
+
+    return choose_weights(grids, loss, independent_horizons(held_out), prior)
