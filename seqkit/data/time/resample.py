@@ -177,11 +177,11 @@ def _trim_empty_ends(rows: Rows, schema: Schema) -> Rows:
         ahead &= times > times[np.maximum.accumulate(np.where(has_target, np.arange(len(rows)), 0))]
     if left_out := int((~kept & ~ahead).sum()):
         empty = ~np.logical_or.reduceat(kept, np.flatnonzero(rows.first))
-        lost = rows.names(schema.id, ", ").filter(empty) if schema.id and empty.any() else []
+        lost = rows.names(schema.id, ", ").filter(empty).to_list() if schema.id and empty.any() else []
         note(
             f"left out {counted(left_out, 'row')} with no target before a series' "
             "first value or after its last."
-            + (f" {counted(len(lost), 'series', 'series')} had none: {listed(lost)}." if len(lost) else ""),
+            + (f" {counted(len(lost), 'series', 'series')} had none: {listed(lost)}." if lost else ""),
             rows.source,
         )
     return replace(rows.where(kept), ahead=rows.frame.filter(ahead))
