@@ -7,5 +7,4 @@ data:
   id: sector                        # tells the series apart
   time: month
   target: jobs
-  window: 12                        # the months that the network looks back on
-  horizon: 6                        # the months that it forecasts
+  horizon: 6                        # the months to forecast
