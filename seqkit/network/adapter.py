@@ -66,15 +66,15 @@ def adapt(blueprint: Blueprint, feed: dict[str, Tensor]) -> Adapted:
     }
     inputs, lengths = feed[INPUTS], feed["lengths"]
     at_least_one = ops.maximum(lengths, 1)  # cuDNN takes no empty row, so that becomes one step of zeros
-    scaling = blueprint.inputs[INPUTS].scaling
+    scaling, size = blueprint.inputs[INPUTS].scaling, blueprint.inputs[INPUTS].size
     if scaling is None:
         return Adapted(inputs, at_least_one, auxiliary)
-    channels = series_count(blueprint.head) or scaling.features  # `adapter.scaling` applies to these
+    channels = series_count(blueprint.head) or size  # `adapter.scaling` applies to these
     series = inputs if channels == scaling.features else inputs[:, :, :channels]
     scaler = _main_scaler(blueprint, scaling, series, at_least_one)
     parts = [scaler.scale(series)]
-    if channels < scaling.features:
-        parts.append(fitted_scaler(scaling, slice(channels, None)).scale(inputs[:, :, channels:]))
+    if channels < size:
+        parts.append(fitted_scaler(scaling, slice(channels, size)).scale(inputs[:, :, channels:size]))
     if blueprint.adapter.scaling != "none":
         parts = [ops.clip(part, -MAX_Z_SCORE, MAX_Z_SCORE) for part in parts]
     not_empty = ops.reshape(ops.cast(ops.clip(lengths, 0, 1), "float32"), (-1, 1, 1))

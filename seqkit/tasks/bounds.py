@@ -10,7 +10,7 @@ import numpy as np
 from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
-from seqkit.data.spans import Array, Examples
+from seqkit.data.spans import Array, Examples, Spans
 from seqkit.tasks.heads import Limits
 from seqkit.tasks.predictors import FunctionPredictor, Predictor
 from seqkit.tasks.scores import defined
@@ -68,14 +68,12 @@ class Bounds:
             ends = inputs.starts + inputs.lengths - 1
             for at, floor in floors.items():
                 outputs[:, :, at] = np.maximum(outputs[:, :, at].T, floor[ends]).T
-            if not tables:  # which spares a copy of the windows
+            if not tables:  # which spares reading the windows
                 return outputs
-            series, windows = rows.sequence[inputs.starts], inputs.padded()
-            real = np.arange(windows.shape[1]) < inputs.lengths[:, None]
+            series, (lowest, highest) = rows.sequence[inputs.starts], _ranges(inputs)
             for at, table in tables:
-                low, high = table[series % len(table)].astype(windows.dtype).T  # NaN where there is none
-                low[((windows[..., at] < low[:, None]) & real).any(axis=1)] = np.nan
-                high[((windows[..., at] > high[:, None]) & real).any(axis=1)] = np.nan
+                low, high = table[series % len(table)].astype(lowest.dtype).T  # NaN where there is none
+                low[lowest[:, at] < low], high[highest[:, at] > high] = np.nan, np.nan
                 outputs[:, :, at] = outputs[:, :, at].T.clip(np.fmax(low, -np.inf), np.fmin(high, np.inf)).T
             return outputs
 
@@ -96,6 +94,15 @@ def without_offsets(bounds: dict[int, Limits], scaling: Scaling) -> dict[int, Li
     """Keeps the bounds that the network can apply: it does not see the level of a target with an offset."""
     offsets = scaling.offsets
     return {at: limits for at, limits in bounds.items() if not offsets[at]}
+
+
+def _ranges(windows: Spans) -> Array:
+    """Returns each feature's minimum and maximum in each window, copying only a few windows at a time."""
+    ranges = [
+        [extreme.reduceat(piece.values, piece.starts) for extreme in (np.minimum, np.maximum)]
+        for piece in windows.pieces()
+    ]
+    return np.concatenate(ranges, axis=1)
 
 
 def _zero_floor(rows: Rows, schema: Schema, target: int, negative_in: list[str]) -> Array:

@@ -68,7 +68,8 @@ def init(file: Path, task: str | None, target: str | None, horizon: int | None, 
     settled = prepared.recipe.data
     found.add("split", prepared.task.schema.subject, "each stays on one side of the split")
     found.add("tokens", settled.tokens, "a step of the text: `characters` or `words`")
-    if settled.layout != "lines" and "window" not in found.data:
+    # A pretrained network's window would not suit the layers that a user may add.
+    if settled.layout != "lines" and "window" not in found.data and not prepared.recipe.head.members:
         found.add("window", settled.window, "past steps that the network sees")
 
     text = _format_recipe(found, files, output.parent if output else Path())

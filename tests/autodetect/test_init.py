@@ -46,7 +46,6 @@ def weather():
 @pytest.mark.parametrize(("times", "horizon"), [(HOURS, 24), (DAYS, 7), (MONTHS, 12), (MONTHS[:36], 4)])
 def test_the_horizon_is_the_calendars_cycle_shortened_to_fit(guessed, times, horizon):
     keys = guessed({"when": times, "sales": NOISE[: len(times)]})
-    assert 1 < keys.pop("window") < len(times)
     assert keys == {"task": "forecasting", "time": "when", "target": "sales", "horizon": horizon}
 
 

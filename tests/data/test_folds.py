@@ -120,7 +120,7 @@ def test_running_text_is_backtested_and_cut_between_words(tmp_path):
         ("classification", labelled(10), {"count": 11}, "11 folds need 11 groups, but the data has 10"),
         ("classification", labelled(), {"stride": 2}, "--stride: this is for a backtest"),
         ("forecasting", days(40), {"horizon": 10}, "4 folds span the last 40 steps of 40"),
-        ("forecasting", days(55), {"horizon": 10}, "in fold 1 of 4, too few rows"),
+        ("forecasting", days(51), {"horizon": 10}, "in fold 1 of 4, too few rows"),
         ("anomaly-detection", days(40).rename({"y": "x"}), {"stride": 10}, "too few steps for 4 folds"),
     ],
 )

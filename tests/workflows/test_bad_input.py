@@ -112,7 +112,7 @@ def test_a_cut_that_leaves_nothing_to_train_on_names_its_key(spoiled, task):
 
 
 def test_a_horizon_longer_than_the_series_is_too_long(spoiled):
-    assert "too few rows" in spoiled("forecasting", horizon=30)
+    assert "too few rows" in spoiled("forecasting", horizon=39)
 
 
 def test_one_class_is_named(spoiled):

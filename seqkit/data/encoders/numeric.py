@@ -1,5 +1,6 @@
 """Columns of numbers and categories as a flat array of steps, in the user's units."""
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from pydantic import Field
 
 from seqkit.data.encoders.base import FeatureGroup, Fields, ScaledEncoder
 from seqkit.data.encoders.offsets import changes_of, fine_step_size, needs_changes
-from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.scaling import InputSpec, Scaling
 from seqkit.data.encoders.vocabulary import UNKNOWN, Vocabulary
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
@@ -81,6 +82,10 @@ class StepEncoder(ScaledEncoder):
         encoder.scaling.add_flags(sum(len(one.entries) for one in encoder.categories.values()))
         encoder.scaling.add_flags(len(encoder.gaps))
         return encoder
+
+    @property
+    def spec(self) -> InputSpec:
+        return replace(super().spec, size=self.scaling.features - len(self.gaps))
 
     def encode(self, rows: Rows) -> Spans:
         """Returns, for each row, its sequence up to and including it."""

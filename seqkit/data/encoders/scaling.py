@@ -121,7 +121,7 @@ def _knees(chunks: Chunks, features: int, steps: int) -> Array:
 class InputSpec:
     """The shape, type and scaling of a network's input."""
 
-    size: int  # the features of a step, or the tokens in a vocabulary
+    size: int  # the first features of a step, which a chain reads, or the tokens in a vocabulary
     step_shape: tuple[int, ...] = ()  # a token may be several ids
     scaling: Scaling | None = None  # tokens have none
 

@@ -327,7 +327,7 @@ def _check_enough_rows(values: Array, dataset: Dataset) -> None:
         raise UserError(
             f"too few rows: the longest series has {longest:,} to train on, besides any validation and "
             f"test rows, and a horizon of {dataset.keys.horizon} needs at least {needed}. Add rows, shorten "
-            "data.horizon, hold out fewer rows, or use seqkit forecast, which needs no training.",
+            "data.horizon, set data.test to 0, or use seqkit forecast, which needs no training.",
             dataset.rows.source,
         )
     for name, channel in zip(dataset.schema.targets, values.T, strict=True):

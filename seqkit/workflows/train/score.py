@@ -17,7 +17,7 @@ from seqkit.workflows.train.fit import Fitted
 from seqkit.workflows.train.prepare import Prepared
 
 MAX_KEPT_BYTES = 64 * 2**20  # of the table of predictions, in memory
-MAX_MEMBER_EXAMPLES = 10_000
+MAX_MEMBER_TARGETS = 10_000  # examples times targets
 
 
 def score_held_out(prepared: Prepared, fitted: Fitted) -> Scored:
@@ -42,7 +42,7 @@ def score_held_out(prepared: Prepared, fitted: Fitted) -> Scored:
 def _score_members(prepared: Prepared, fitted: Fitted, whole: Result) -> list[Result]:
     """Scores each member alone. Where that would take long, all are scored on one sample of the examples."""
     task, examples, members = fitted.task, prepared.parts[prepared.scored_part], []
-    sample = examples[subsample(len(examples), MAX_MEMBER_EXAMPLES)]
+    sample = examples[subsample(len(examples), max(MAX_MEMBER_TARGETS // len(task.schema.targets), 1))]
     for name, weight in fitted.weights.items():
         scored = {"examples": whole["examples"], "metrics": whole["metrics"]}
         if graph := fitted.member_graphs.get(name):
