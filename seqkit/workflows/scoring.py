@@ -1,6 +1,7 @@
 """Formatting scores, and the verdict against the baseline."""
 
 from seqkit.recipe.member_names import CHAIN
+from seqkit.tasks.baselines.rivals import MIN_LEAD
 from seqkit.tasks.evaluation import Result
 
 MAX_CLOSE_RATIO = 1.25  # of two scores that are called close
@@ -44,8 +45,11 @@ def _against_baseline(result: Result) -> str:
             f"the baseline, {baseline['name']}. Score other rows."
         )
     if rival := result.get("unbeaten"):
-        figures = f"{metric} {figure(result['metrics'][metric])} against {figure(rival['metrics'][metric])}"
-        return f"No win is claimed, with no clear lead over one baseline, {rival['name']}: {figures}."
+        return (
+            f"No win is claimed. The network is ahead of the baseline, {baseline['name']}: {figures}. "
+            f"But a win needs a sure lead of {MIN_LEAD:.0%} over every simple method, and it has none over "
+            f"{rival['name']}, whose {metric} is {figure(rival['metrics'][metric])}."
+        )
     if result["beats_baseline"] is None:
         low, high = sorted(scores["metrics"][metric] or 0 for scores in (result, baseline))
         if high - low > (MAX_CLOSE_RATIO - 1) * min(abs(low), abs(high)):

@@ -106,11 +106,9 @@ def test_the_scores_are_of_the_model_before_it_and_the_forecasts_of_the_one_afte
 
     prepared = prepare(load_recipe(series).recipe)
     assert prepared.last_examples[TEST].targets.steps().max() == 399
-    for name in ("predictor", "baseline"):
-        errors = [
-            one.task.score(getattr(one, name), prepared.parts[TEST], prepared.rows).metrics["mae"]
-            for one in (before, after)
-        ]
+    means = [{one.name: one for one in fit.baseline.members}["training mean"] for fit in (before, after)]
+    for models in ([before.predictor, after.predictor], means):
+        errors = [after.task.score(one, prepared.parts[TEST], prepared.rows).metrics["mae"] for one in models]
         assert errors[1] < 0.9 * errors[0]
     for one, said in ((before, False), (after, True)):
         assert ("before its last fit" in cli("evaluate", one.path).err) == said
