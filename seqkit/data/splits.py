@@ -130,7 +130,7 @@ def stated_parts(rows: Rows, schema: Schema) -> Array | None:
 def split_by_time(rows: Rows, schema: Schema, cuts: SplitSizes) -> Array:
     sentences = schema.tokens and not schema.time and rows.sequence[-1] > 0  # the last are held out whole
     stepwise = schema.windowed and not sentences
-    if stepwise and not (schema.dated and rows.sequence[-1] > 0):
+    if stepwise and (schema.task_layout.cuts_each_series or not (schema.dated and rows.sequence[-1] > 0)):
         return cuts.parts(rows.steps_left, rows.lengths[rows.sequence])
     # One moment cuts them all, so that no sequence trains on what happened during another's test.
     times = rows.frame[schema.time.name if schema.time else POSITION].to_physical().to_numpy()

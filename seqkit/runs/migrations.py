@@ -39,7 +39,7 @@ def migrate(manifest: dict[str, Any], files: dict[str, bytes]) -> type[RunFolder
 
 def _migrate_schema(schema: dict[str, Any], task: str) -> None:
     name, target = TASK_LAYOUTS.get(task, ("labelled examples", "text"))
-    schema["task_layout"] = {"name": name, "target": target}
+    schema["task_layout"] = {"name": name, "target": target, "cuts_each_series": False}
     _join_dialect(schema)
     if schema["time"] and schema["time"]["spelling"] == "year number and month":
         schema["time"]["spelling"] = "%-Y-%m"

@@ -34,6 +34,7 @@ class TaskLayout(BaseModel, frozen=True):
 
     name: str
     target: Literal["category", "number", "text"] | None
+    cuts_each_series: bool = False  # a split by time cuts each at its own end, and not all at one moment
 
     predicts_each_row: ClassVar[bool] = True  # even with no `data.window`
     self_supervised: ClassVar[bool] = False  # the network learns the steps that come next, and no label

@@ -7,8 +7,8 @@ from seqkit.data.layouts.tagged import TaggedSteps
 from seqkit.data.layouts.text import PlainText
 
 
-def restore_layout(name: str, target: str | None) -> TaskLayout:
+def restore_layout(name: str, **fields: object) -> TaskLayout:
     for layout in (LabelledExamples, TimeSeries, MonitoredSeries, TaggedSteps, PlainText):
         if layout.model_fields["name"].default == name:
-            return layout.model_validate({"target": target})
+            return layout.model_validate(fields)
     raise ValueError(f"unknown layout {name!r}")

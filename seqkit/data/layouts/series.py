@@ -20,6 +20,8 @@ from seqkit.formats.table import Table
 from seqkit.notes import note
 from seqkit.recipe.keys import Data
 
+MIN_MONITORED_ROWS = 100  # of a series, for its own start to show what is normal for it
+
 
 class TimeSeries(TaskLayout, frozen=True):
     name: str = "time series"
@@ -88,6 +90,7 @@ class TimeSeries(TaskLayout, frozen=True):
 
 class MonitoredSeries(TaskLayout, frozen=True):
     name: str = "monitored series"
+    cuts_each_series: bool = True  # or a machine that was recorded last would have no normal stretch
     self_supervised = True
     optional_targets = True
     spikes_are_real = True
@@ -97,6 +100,12 @@ class MonitoredSeries(TaskLayout, frozen=True):
 
     def scoring_columns(self, table: Table, schema: Schema) -> list[pl.Series]:
         return read_anomaly_labels(table, schema)
+
+    def default_split(self, rows: Rows, schema: Schema) -> str:
+        """Every machine keeps training rows. Only short runs of a process are held out whole."""
+        return (
+            "time" if np.median(rows.lengths) >= MIN_MONITORED_ROWS else super().default_split(rows, schema)
+        )
 
     def rows_ahead(self, examples: Examples) -> int:
         return 1
