@@ -16,7 +16,7 @@ from seqkit.data.spans import Array, Spans
 from seqkit.data.spelling_variants import normalized, unify_spellings
 from seqkit.data.time.parse import TimeFormat
 from seqkit.data.time.zones import resolve_repeated_hour
-from seqkit.errors import counted
+from seqkit.errors import counted, listed
 from seqkit.formats.table import FILE, Table
 
 # Internal columns. The user's have no leading space, so the two cannot collide.
@@ -24,6 +24,7 @@ POSITION = " position"  # in the file, so that predictions come back in its orde
 PART = " part"
 STRAND = " strand"  # rows of different strands are never one sequence, whatever their id
 GROUP = " group"  # the column that `data.split` names
+BEGAN = " began"  # a series' first time, where the run keeps only its last rows
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 PART_NAMES = ("train", "validation", "test")
@@ -50,6 +51,7 @@ class Rows:
     past: Past | None = None
     recorded: Array | None = None  # the rows that had a target before sentinels were emptied, if any were
     empty_rows: Sequence[int] = ()  # as in `Table`, where each of the input's rows has a prediction
+    from_run: int = 0  # how many of the rows the run supplied, and the input did not
 
     def __len__(self) -> int:
         return len(self.first)
@@ -92,6 +94,12 @@ class Rows:
     def names(self, ids: list[str], separator: str = "\t") -> pl.Series:
         """Returns each sequence's id as one string."""
         return self.frame.filter(self.first).select(pl.concat_str(ids, separator=separator)).to_series()
+
+    def describe_series(self, ids: list[str], chosen: Array) -> str:
+        """Counts and names the chosen sequences, given as a mask or as indices: `2 series ("a", "b")`."""
+        indices = np.unique(np.arange(len(self.lengths))[chosen])
+        names = f" ({listed(self.names(ids, ', ')[indices])})" if ids else ""
+        return counted(len(indices), "series", "series") + names
 
     def histories(self, values: Array) -> Spans:
         """Returns for each row a span of `values`, from the start of its sequence up to and including it."""
