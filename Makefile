@@ -8,7 +8,7 @@ ONNX_WEB := 1.31.1
 NODE := .node/onnxruntime-web-$(ONNX_WEB)
 DEMO := recipes/stress.yaml
 
-.PHONY: help install demo test lint smoke accuracy league bench bench-commands scale kills check-install
+.PHONY: help install demo test lint smoke pretrain accuracy league bench bench-commands scale kills check-install
 
 help:
 	@echo "make demo           train a network to find the stress in a word, and try it on new ones"
@@ -16,6 +16,7 @@ help:
 	@echo "make test           run the tests (under scripts/with_postgres.sh, those that need a server too)"
 	@echo "make lint           check style, types and the direction of imports"
 	@echo "make smoke          train every recipe for one epoch, then evaluate and predict"
+	@echo "make pretrain       remake the pretrained forecaster from synthetic series, or resume that"
 	@echo "make accuracy       measure accuracy on public data sets (ARGS='--data DIR sst2')"
 	@echo "make league         measure forecasts beside Chronos-2, AutoETS and Theta (ARGS='--data DIR hospital')"
 	@echo "make bench          measure speed beside PyTorch and stock Keras (ARGS='--rounds 5 lstm')"
@@ -56,6 +57,9 @@ lint: $(INSTALLED)
 
 smoke: $(INSTALLED)
 	$(BIN)/python scripts/smoke.py
+
+pretrain: $(INSTALLED)
+	$(BIN)/python scripts/pretrain.py $(ARGS)
 
 accuracy: $(INSTALLED)
 	$(BIN)/python benchmarks/accuracy.py $(ARGS)

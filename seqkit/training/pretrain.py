@@ -1,6 +1,7 @@
 """Pretraining the forecaster on synthetic series."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import keras
@@ -13,7 +14,7 @@ from seqkit.network.padding import Tensor
 from seqkit.pretrained.forecaster.batches import Batch, pretraining_batch
 from seqkit.training.fused import recur_fastest
 
-PEAK_RATE, WEIGHT_DECAY = 4e-3, 0.02
+PEAK_RATE, WEIGHT_DECAY = 1.5e-3, 0.02
 WARM_UP_STEPS = 100
 DECAY_SHARE = 0.6  # of the steps, over which the learning rate falls to 0
 CHECKPOINT_STEPS = 500
@@ -48,16 +49,19 @@ class Pretraining:
         tables = {name: tf.TensorSpec((None, *a.shape[1:]), a.dtype) for name, a in example.plan.items()}
         signature = Batch(*[tf.TensorSpec((None, None))] * 4, tables)  # type: ignore[call-arg]
         step = tf.function(self._step, [signature], autograph=False)
-        losses = []
-        for done in range(int(self.optimizer.iterations) + 1, self.steps + 1):
-            left = (1 - (done - 1) / self.steps) / DECAY_SHARE
-            self.optimizer.learning_rate = PEAK_RATE * min(done / WARM_UP_STEPS, left, 1)
-            losses.append(float(step(pretraining_batch(self.seed, done))))
-            if done % CHECKPOINT_STEPS == 0 or done == self.steps:
-                with atomic_write(self.checkpoint) as file:
-                    np.savez(file, *(variable.numpy() for variable in self.variables))
-                yield done, float(np.mean(losses))
-                losses = []
+        losses, first = [], int(self.optimizer.iterations) + 1
+        with ThreadPoolExecutor(1) as pool:  # draws the next batch meanwhile
+            upcoming = pool.submit(pretraining_batch, self.seed, first)
+            for done in range(first, self.steps + 1):
+                batch, upcoming = upcoming.result(), pool.submit(pretraining_batch, self.seed, done + 1)
+                left = (1 - (done - 1) / self.steps) / DECAY_SHARE
+                self.optimizer.learning_rate = PEAK_RATE * min(done / WARM_UP_STEPS, left, 1)
+                losses.append(float(step(batch)))
+                if done % CHECKPOINT_STEPS == 0 or done == self.steps:
+                    with atomic_write(self.checkpoint) as file:
+                        np.savez(file, *(variable.numpy() for variable in self.variables))
+                    yield done, float(np.mean(losses))
+                    losses = []
 
     def _step(self, batch: Batch) -> Tensor:
         with tf.GradientTape() as tape:

@@ -1,4 +1,4 @@
-"""What the forecaster's LSTM reads, and the simple forecasts that its decoder mixes.
+"""What the forecaster's LSTM reads, and the simple forecasts that its decoder averages and corrects.
 
 All are in units of the series' scale and relative to its level, so they mean the same for any series and
 season. None reads a step after its origin, so pretraining can forecast from many origins in one pass.
@@ -8,14 +8,26 @@ from typing import NamedTuple
 
 from keras import ops
 
-from seqkit.network.forecaster.history import History, Levels, any_of, at, column, levels_of, normalise
-from seqkit.network.forecaster.profiles import FAST, LAST, SLOW, Profiles, decayed_means, profiles_of
+from seqkit.network.forecaster.history import History, Levels, any_of, at, column, join, levels_of, normalise
+from seqkit.network.forecaster.profiles import (
+    BY_LONG_CHANGE,
+    BY_LONG_LEVEL,
+    FAST,
+    LAST,
+    SLOW,
+    STEADY,
+    USUAL,
+    Profiles,
+    decayed_means,
+    profiles_of,
+)
 from seqkit.network.padding import Tensor
 from seqkit.pretrained.forecaster.plan import Plan
 
-# The means of `Levels`, by their windows. The last three end a step earlier.
-SHORT, LONG, OTHERS, MULTIPLES = slice(0, 1), slice(1, 2), slice(1, 9), slice(2, 6)
-SHORT_BEFORE, LONG_BEFORE, STEP_BEFORE = slice(9, 10), slice(10, 11), slice(11, 12)
+# The means of `Levels`, by their windows
+SHORT, LONG, OTHERS, MULTIPLES = slice(0, 1), slice(1, 2), slice(1, None), slice(2, 6)
+# Among the other levels: the latest ones without the short season and without the long one; the median
+WITHOUT_SHORT, WITHOUT_LONG, MEDIAN = slice(0, 2), slice(2, 3), slice(5, 6)
 
 
 class Features(NamedTuple):
@@ -24,9 +36,11 @@ class Features(NamedTuple):
     read: Tensor
     padding: Tensor  # (series, 1): how many of the steps read come before the first value
     forecast: Tensor
-    components: Tensor  # the simple forecasts: a forecast is the level plus a weighted sum of them
+    candidates: Tensor  # a forecast is a weighted average of these
+    corrections: Tensor  # plus any amount of each of these
     level: Tensor
     scale: Tensor
+    unit: Tensor  # the scale, grown with the steps ahead as errors usually do
     never_negative: Tensor
 
 
@@ -36,18 +50,30 @@ def features_of(values: Tensor, observed: Tensor, plan: Plan) -> Features:
     past = Profiles(*(at(tensor, plan["read_pairs"]) for tensor in profiles))
     future = Profiles(*(at(tensor, plan["forecast_pairs"]) for tensor in profiles))
     origin = Levels(*(at(tensor, plan["origins"]) for tensor in levels))
-    reverting = _bounded(_level_components(history, levels, past, plan) / levels.scale, 12)
-    seasonal = _seasonal_components(future, origin.means[:, LONG] - origin.means[:, SHORT])
-    components = _join(_join(seasonal, _trends(origin, plan)) / origin.scale, at(reverting, plan["origins"]))
+    others = _other_levels(history, levels, past, plan) / levels.scale
+    other, level = at(others, plan["origins"]), origin.means[:, SHORT]
+    candidates = (future.candidates - level) / origin.scale
+    from_recent = other[:, WITHOUT_SHORT] + future.short / origin.scale
+    from_recent_long = other[:, WITHOUT_LONG] + candidates[:, BY_LONG_LEVEL]
+    candidates = join(candidates, from_recent, from_recent_long, other[:, MEDIAN])
     ones = ops.ones_like(levels.scale[:1, :])
-    read = _join(
-        _surprises(history, levels, past, plan),
-        _bounded(reverting),
+    corrections, growth = (
+        join(future.corrections, _trends(origin, plan)) / origin.scale,
+        ones * plan["growth"],
+    )
+    corrections = join(corrections, _bounded(other, 8), growth) * origin.moves
+    errors, records = _errors(history, levels, past, plan)
+    read = join(
+        errors,
+        _bounded(join(join(past.short, past.long) / levels.scale, others)),
+        _reliability(past, levels.scale),
         levels.features,
         ones * plan["read_features"],
     )
-    forecast = _join(
-        _bounded(components),
+    forecast = join(
+        _bounded(join(candidates[:, USUAL], candidates[:, 3:] - candidates[:, USUAL], corrections)),
+        ops.log(0.05 + ops.abs(candidates[:, BY_LONG_CHANGE] + (level - history.zero) / origin.scale)) / 2,
+        at(records, plan["origins"]),
         _reliability(future, origin.scale),
         origin.features,
         ones * plan["forecast_features"],
@@ -58,62 +84,49 @@ def features_of(values: Tensor, observed: Tensor, plan: Plan) -> Features:
         _series_first(read),
         ops.expand_dims(ops.cast(padding, "int32"), 1),
         _series_first(forecast),
-        _series_first(components),
-        _series_first(origin.means[:, SHORT] - history.zero) * size,
+        _series_first(candidates),
+        _series_first(corrections),
+        _series_first(level - history.zero) * size,
         _series_first(origin.scale) * size,
+        _series_first(origin.scale * growth) * size,
         _series_first(origin.never_negative),
     )
 
 
-def _surprises(history: History, levels: Levels, past: Profiles, plan: Plan) -> Tensor:
-    """Describes each step read by how far it lay from each profile's forecast of it."""
+def _errors(history: History, levels: Levels, past: Profiles, plan: Plan) -> tuple[Tensor, Tensor]:
+    """Describes each step read by its distance from each candidate's forecast, and by their record so far."""
     value, seen = (column(at(tensor, plan["read"])) for tensor in (history.values, history.observed))
-    before = any_of(column(at(history.counts - history.observed, plan["read"])))
-    from_level, has_long = value - levels.means[:, SHORT_BEFORE], any_of(past.cycles[:, 1:])
-    from_shape = has_long * (from_level - past.shape[:, :1])
-    from_long = has_long * (value - levels.means[:, LONG_BEFORE] - past.shape[:, :1]) - past.swing[:, :1]
-    main = _join(value - levels.means[:, STEP_BEFORE], from_level - past.short[:, :1], from_long)
-    errors = _join(from_level, from_level - past.short[:, 1:], from_shape, from_shape - past.change[:, :1])
-    profiles = _join(*(tensor[:, :1] for tensor in (past.short, past.shape, past.swing, past.change)))
-    weight = seen * before / levels.scale
-    return _join(
-        _bounded(_join(main, errors) * weight),
-        ops.log(0.03 + ops.abs(main * weight)) / 2,  # tells small errors from very small ones
-        _bounded(_join(profiles, past.spike) / levels.scale),
-        _reliability(past, levels.scale),
-    )
+    seen *= any_of(column(at(history.counts - history.observed, plan["read"])))
+    errors = (value - past.candidates) * (seen / levels.scale)
+    sizes = ops.log(0.1 + ops.abs(errors)) * seen
+    record = ops.cumsum(sizes, axis=0) / (ops.cumsum(seen, axis=0) + 1)
+    usual = record[:, USUAL]
+    return join(_bounded(errors), sizes / 2), join(usual, _bounded(4 * (record - usual)))
 
 
-def _level_components(history: History, levels: Levels, past: Profiles, plan: Plan) -> Tensor:
+def _other_levels(history: History, levels: Levels, past: Profiles, plan: Plan) -> Tensor:
     """Returns other levels that the series may go on from or return to, relative to the short cycle's."""
     value, seen = (column(at(tensor, plan["read"])) for tensor in (history.values, history.observed))
 
-    def recent(values: Tensor, level: Tensor, weights: Tensor) -> Tensor:
-        values, weights = (at(ops.pad(x[:, 0], ((1, 0), (0, 0))), plan["recent"]) for x in (values, weights))
-        return decayed_means(values - level, weights, LAST, FAST, SLOW)
+    def recent(values: Tensor) -> Tensor:
+        return at(ops.pad(values[:, 0], ((1, 0), (0, 0))), plan["recent"])
 
-    level, has_long = levels.means[:, SHORT], any_of(past.cycles[:, 1:])
-    return _join(
-        levels.means[:, OTHERS] - level,
-        history.zero - level,
-        levels.typical_size * levels.never_negative,
-        recent(value - past.short[:, :1], level, seen),
-        recent(value - past.shape[:, :1] - past.swing[:, :1], levels.means[:, LONG], seen * has_long),
-    )
+    level, weights = levels.means[:, SHORT], recent(seen)
+    short = decayed_means(recent(value - past.short) - level, weights, LAST, FAST, SLOW)
+    long_weights = recent(seen * any_of(past.cycles[:, 1:]))
+    long = decayed_means(recent(value - past.long) - levels.means[:, LONG], long_weights, LAST, FAST, SLOW)
+    plain = levels.means[:, OTHERS] - level, history.zero - level, levels.typical_size * levels.never_negative
+    robust = _robust_levels((recent(value) - level) / levels.scale, weights) * levels.scale
+    return join(short[:, :2], long, robust, short[:, 2:], *plain)
 
 
-def _seasonal_components(profiles: Profiles, long_level: Tensor) -> Tensor:
-    """Returns the main profile, then corrections to it: alike components would be slow to learn."""
-    short, shape, swing, change = profiles[:4]
-    has_long = any_of(profiles.cycles[:, 1:])
-    return _join(
-        short[:, :1],
-        has_long * (shape[:, :1] - short[:, :1]),
-        has_long * (swing[:, :1] + long_level),
-        change[:, :1],
-        profiles.spike,
-        *(variants[:, 1:] - variants[:, :1] for variants in (short, shape, swing, change)),
-    )
+def _robust_levels(values: Tensor, seen: Tensor) -> Tensor:
+    """Returns about the median, and the means of the values below and above it. Spikes move a mean."""
+    median = decayed_means(values, seen, STEADY)
+    for _ in range(3):
+        median = decayed_means(values, seen / (0.1 + ops.abs(values - median)), STEADY)
+    above = 0.5 + _bounded(8 * (values - median), 1) / 2
+    return join(median, *(decayed_means(values, seen * side, STEADY) for side in (1 - above, above)))
 
 
 def _trends(origin: Levels, plan: Plan) -> Tensor:
@@ -124,15 +137,11 @@ def _trends(origin: Levels, plan: Plan) -> Tensor:
 
 
 def _reliability(profiles: Profiles, scale: Tensor) -> Tensor:
-    return _join(ops.log(0.05 + profiles.spreads / scale) / 2, ops.log(0.5 + profiles.cycles) / 2)
+    return join(ops.log(0.05 + profiles.spreads / scale) / 2, ops.log(0.5 + profiles.cycles) / 2)
 
 
 def _bounded(values: Tensor, limit: float = 3) -> Tensor:
     return values / (1 + ops.abs(values) * (1 / limit))
-
-
-def _join(*features: Tensor) -> Tensor:
-    return ops.concatenate(list(features), axis=1)
 
 
 def _series_first(values: Tensor) -> Tensor:

@@ -32,6 +32,7 @@ class Levels(NamedTuple):
     scale: Tensor  # the typical change over a season
     typical_size: Tensor  # of the values that are not zero
     never_negative: Tensor
+    moves: Tensor  # whether any two values differ
     features: Tensor
 
 
@@ -42,6 +43,10 @@ def at(values: Tensor, steps: Tensor) -> Tensor:
 def column(values: Tensor) -> Tensor:
     """Makes (steps, series) one feature: (steps, 1, series)."""
     return ops.expand_dims(values, 1)
+
+
+def join(*features: Tensor) -> Tensor:
+    return ops.concatenate(list(features), axis=1)
 
 
 def any_of(count: Tensor) -> Tensor:
@@ -66,14 +71,14 @@ def normalise(values: Tensor, observed: Tensor) -> tuple[History, Tensor]:
 
 
 def levels_of(history: History, plan: Plan) -> Levels:
-    read, ends, starts = plan["read"], plan["level_ends"], plan["level_starts"]
+    read, starts = plan["read"], plan["level_starts"]
     count = ops.maximum(at(history.counts, read), 1.0)
-    counts = at(history.counts, ends) - at(history.counts, starts)
+    counts = column(at(history.counts, read)) - at(history.counts, starts)
 
     def means(sums: Tensor) -> Tensor:
         """A window inside a gap takes the mean of the whole history."""
         fallback = column(at(sums, read) / count) * (1 - any_of(counts))
-        return (at(sums, ends) - at(sums, starts) + fallback) / ops.maximum(counts, 1.0)
+        return (column(at(sums, read)) - at(sums, starts) + fallback) / ops.maximum(counts, 1.0)
 
     def running_mean(values: Tensor) -> Tensor:
         return at(ops.cumsum(values * history.observed, axis=0), read) / count
@@ -102,25 +107,31 @@ def levels_of(history: History, plan: Plan) -> Levels:
         column(scale),
         column(size / ops.maximum(1 - zeros, 1e-3)),
         column(never_negative),
-        ops.concatenate(features, axis=1),
+        column(moves),
+        join(*features),
     )
 
 
 def _typical_changes(history: History, plan: Plan) -> Tensor:
     """Returns (steps read, 3, series): the mean change over a season, lately, for longer, and ever.
 
-    The distance from the last season's mean counts a little, and decides where no season has passed.
+    It is that of the season that repeats better. The distance from the last short cycle's mean counts a
+    little, and decides where no season has passed.
     """
-    values, observed = history.values, history.observed
-    previous, last_season = plan["lags"][:, 0], plan["lags"][:, 1]
+    values, observed, previous = history.values, history.observed, plan["lags"][:, 0]
     before = plan["moving_starts"][:, 0]
     count = at(history.counts - at(history.counts, before), previous)
     mean = at(history.sums - at(history.sums, before), previous) / ops.maximum(count, 1.0)
-    seasonal, near = observed * at(observed, last_season), 0.1 * observed * any_of(count)
-    changes = seasonal * ops.abs(values - at(values, last_season)) + near * ops.abs(values - mean)
+    near = 0.03 * observed * any_of(count)
+    distances = near * ops.abs(values - mean)
 
     def totals(values: Tensor) -> Tensor:
         sums = ops.cumsum(values, axis=0)
         return column(at(sums, plan["read"])) - at(sums, plan["scale_starts"])
 
-    return ops.relu(totals(changes)) / ops.maximum(totals(seasonal + near), 0.05)
+    def over(season: Tensor) -> Tensor:
+        paired = observed * at(observed, season)
+        changes = totals(paired * ops.abs(values - at(values, season)) + distances)
+        return ops.relu(changes) / ops.maximum(totals(paired + near), 0.02)
+
+    return ops.minimum(over(plan["lags"][:, 1]), over(plan["lags"][:, 2]))

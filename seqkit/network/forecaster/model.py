@@ -17,8 +17,8 @@ from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.pretrained.forecaster.plan import Plan
 from seqkit.recipe.layers import Lstm
 
-EMBEDDING, UNITS, HIDDEN = 48, 96, 128
-READ_FEATURES, FORECAST_FEATURES, COMPONENTS = 58, 69, 43
+EMBEDDING, UNITS, HIDDEN = 48, 96, 160
+READ_FEATURES, FORECAST_FEATURES, CANDIDATES, CORRECTIONS = 77, 105, 21, 41
 MEDIAN = LEVELS.index(0.5)
 
 
@@ -28,7 +28,6 @@ class Forecast(NamedTuple):
     quantiles: Tensor
     mean: Tensor
     unfloored: Tensor  # the quantiles, before a series that was never negative is held to that
-    reference: Tensor  # a plain seasonal forecast, which no weight changes
     unit: Tensor  # of the loss
 
 
@@ -40,8 +39,8 @@ class PretrainedForecaster:
             declared, classic_directions(declared, f"{prefix}lstm", EMBEDDING, seeds), False
         )
         self.hidden = [dense(HIDDEN, f"{prefix}hidden_{number}", seeds, "relu") for number in (1, 2)]
-        self.mixture = dense(COMPONENTS, f"{prefix}mixture", seeds)
-        self.spread = dense(len(LEVELS) + 1, f"{prefix}spread", seeds)
+        self.mixture = dense(CANDIDATES + CORRECTIONS, f"{prefix}mixture", seeds)
+        self.spread = dense(len(LEVELS), f"{prefix}spread", seeds)
         projections = [self.embedding, *self.hidden, self.mixture, self.spread]
         widths = [READ_FEATURES, UNITS + FORECAST_FEATURES, HIDDEN, HIDDEN, HIDDEN]
         for layer, width in zip(projections, widths, strict=True):
@@ -91,24 +90,24 @@ class PretrainedForecaster:
         hidden = self.hidden[0](hidden)
         hidden = hidden + self.hidden[1](hidden)
 
-        unit, spread = features.scale * plan["growth"], self.spread(hidden)
-        mixed = ops.sum(self.mixture(hidden) * features.components, axis=2, keepdims=True)
-        reference = features.level + features.scale * features.components[:, :, :1] / 2
-        median = reference + features.scale * mixed / 4 + unit * spread[:, :, :1] / 2
-        gaps = ops.exp(ops.clip(spread[:, :, 1:2] + spread[:, :, 2:] / 2, -12.0, 12.0))
+        mixture, spread, unit = self.mixture(hidden), self.spread(hidden), features.unit
+        chosen = ops.softmax(2 * mixture[:, :, :CANDIDATES]) * features.candidates
+        corrected = mixture[:, :, CANDIDATES:] * features.corrections / 4
+        mixed = ops.sum(chosen, axis=2, keepdims=True) + ops.sum(corrected, axis=2, keepdims=True)
+        median = features.level + features.scale * mixed
+        gaps = ops.exp(ops.clip(spread[:, :, :1] + spread[:, :, 1:] / 2, -12.0, 12.0))
         unfloored = median + unit * ops.matmul(gaps, _GAPS_TO_OFFSETS)
-        return _floored(unfloored, features.never_negative, reference, unit)
+        return _floored(unfloored, features.never_negative, unit)
 
 
 def restore(adjusted: Forecast, effect: Effect) -> Forecast:
     """Returns the forecast of a series, given that of the series without its inputs' effect."""
-    reference = adjusted.reference + (adjusted.reference + effect.shift) * (ops.exp(effect.ahead) - 1)
-    return _floored(with_effect(adjusted.unfloored, effect), effect.never_negative, reference, adjusted.unit)
+    return _floored(with_effect(adjusted.unfloored, effect), effect.never_negative, adjusted.unit)
 
 
-def _floored(unfloored: Tensor, never_negative: Tensor, reference: Tensor, unit: Tensor) -> Forecast:
+def _floored(unfloored: Tensor, never_negative: Tensor, unit: Tensor) -> Forecast:
     quantiles = unfloored + never_negative * ops.relu(-unfloored)
-    return Forecast(quantiles, mean_of(quantiles), unfloored, reference, unit)
+    return Forecast(quantiles, mean_of(quantiles), unfloored, unit)
 
 
 def mean_of(quantiles: Tensor) -> Tensor:
@@ -131,7 +130,7 @@ def forecast_loss(forecast: Forecast, targets: Tensor) -> Tensor:
     unit = ops.where(forecast.unit > 0, forecast.unit, np.inf)  # zeros alone give no unit, and no loss
 
     def compressed(values: Tensor) -> Tensor:
-        distance = (values - forecast.reference) / unit
+        distance = (values - ops.stop_gradient(quantiles[:, :, MEDIAN : MEDIAN + 1])) / unit
         return 4 * ops.log(1 + ops.abs(distance) / 4) * ops.sign(distance)
 
     errors = compressed(ops.expand_dims(targets, 2)) - compressed(quantiles)

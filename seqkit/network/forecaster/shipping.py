@@ -33,7 +33,7 @@ def graphs_of(forecaster: PretrainedForecaster) -> dict[str, bytes]:
     effect = fit_effect(series["values"], series["observed"], inputs["known"], inputs["past"], tables)
     given = {name: keras.Input((None, 1)) for name in (*Forecast._fields, *Effect._fields)}
     given["unfloored"] = keras.Input((None, len(LEVELS)))
-    restored = restore(*(kind(*map(given.get, kind._fields)) for kind in (Forecast, Effect)))
+    restored = restore(Forecast(*map(given.get, Forecast._fields)), Effect(*map(given.get, Effect._fields)))
     return {
         "adjust": _graph(series | inputs | tables, effect._asdict()),
         "forecast": _graph(series | tables, forecast._asdict()),

@@ -21,15 +21,15 @@ class Calendar(NamedTuple):
 
 
 CALENDARS = [
-    Calendar([], 0.13, 16, 10),
+    Calendar([], 0.12, 16, 10),
     Calendar([4], 0.11, 20, 10),
-    Calendar([12], 0.27, 36, 20),
+    Calendar([12], 0.24, 36, 20),
     Calendar([52], 0.08, 70, 26),
     Calendar([7, 365], 0.15, 100, 56),
     Calendar([5, 260], 0.01, 100, 30),
     Calendar([7], 0.01, 60, 28),
-    Calendar([24, 168], 0.12, 300, 72),
-    Calendar([48, 336], 0.04, 600, 96),
+    Calendar([24, 168], 0.15, 350, 60),
+    Calendar([48, 336], 0.05, 600, 96),
     Calendar([96, 672], 0.015, 900, 192),
     Calendar([288, 2016], 0.005, 1500, 288),
 ]  # the other batches have a season of any length
@@ -63,10 +63,10 @@ def pretraining_batch(seed: int, number: int) -> Batch:
     history, targets = series[:, :window], series[:, origins + ahead - 1]
     # Zeros alone give no unit to measure a forecast in.
     has_unit = np.cumsum(np.abs(history) > 1e-6, axis=1)[:, origins - 1] > 0
-    arrays = np.nan_to_num(history), ~np.isnan(history), np.nan_to_num(targets), ~np.isnan(targets) & has_unit
-    values, observed, targets, scored = (array.astype(np.float32) for array in arrays)
+    scored = ~np.isnan(targets) & has_unit
+    arrays = np.nan_to_num(history), ~np.isnan(history), np.nan_to_num(targets), scored
     plan = plan_forecasts(calendar.seasons, window, origins, ahead, DENSE + ORIGIN_SPAN // 3)
-    return Batch(values, observed, targets, scored, plan)
+    return Batch._make([*(array.astype(np.float32) for array in arrays), plan])
 
 
 def _calendar(rng: np.random.Generator) -> Calendar:

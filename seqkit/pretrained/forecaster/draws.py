@@ -1,12 +1,13 @@
 """Random draws for a batch of synthetic series."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Draws:
     def log_uniform(self, low: float, high: float) -> Array:
         return np.exp(self.uniform(np.log(low), np.log(high)))
 
-    def chance(self, probability: float | Array) -> NDArray[np.bool_]:
+    def chance(self, probability: float | Array) -> Array:
         return self.uniform(0, 1) < probability
 
     def sign(self, positive: float) -> Array:

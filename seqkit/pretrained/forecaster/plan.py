@@ -15,7 +15,7 @@ Plan = dict[str, Any]  # arrays, or the tensors that stand for them
 MIN_CONTEXT, MAX_CONTEXT = 256, 4096
 SHORT_CYCLES, LONG_CYCLES = 16, 8  # that a seasonal profile averages
 DENSE, SPARSE = 64, 32  # the LSTM reads each of the latest steps, and a sample of the older ones
-RECENT = 12  # the steps that the seasonally adjusted level averages
+RECENT = 28  # the steps behind the robust and the seasonally adjusted levels
 PAST_LAGS = 8  # the steps by which a past input may lead the target
 YEARS = {52: 365.25 / 7, 365: 365.25}  # a year is no whole number of weeks or days
 
@@ -47,14 +47,12 @@ def plan_forecasts(seasons: list[int], window: int, origins: Steps, ahead: Steps
     starts, targets = np.concatenate([read - 1, origins]), np.concatenate([read, origins + ahead])
     smooth, broad = short // 16 * 2 + 3, max(slow // 12, short)
     widths = np.array([short, slow, 2 * short, 4 * short, 12 * short, window, 1, max(short // 4, 2), 8])
-    ends = read[:, None] - np.array([0] * len(widths) + [1, 1, 1])
     every_step = np.arange(window + 1)[:, None]
     indices = {
-        "lags": every_step - [1, short],
+        "lags": every_step - [1, short, long // short * short or short],
         "moving_starts": every_step - [short, slow, smooth, broad],
         "read": read,
-        "level_ends": ends,
-        "level_starts": ends - np.array([*widths, short, slow, 1]),
+        "level_starts": read[:, None] - widths,
         "scale_starts": read[:, None] - [max(short, 8), max(4 * short, 32, long), window],
         "recent": np.arange(1, len(read) + 1)[:, None] - np.arange(RECENT),
         "short": _short_cycles(starts[:, None], targets[:, None], short, smooth),
@@ -73,8 +71,9 @@ def plan_forecasts(seasons: list[int], window: int, origins: Steps, ahead: Steps
         "periods": np.array([[short, slow]]),
         "read_features": np.column_stack([np.log(strides) / 2, np.tile(kind, (len(read), 1))])[:, :, None],
         "forecast_features": np.column_stack([*timing, np.tile(kind, (len(ahead), 1))])[:, :, None],
+        "ahead": (targets - starts)[:, None],
         "targets": (origins + ahead)[:, None, None],
-        "growth": np.sqrt(1 + (ahead[:, None] - 1) / (short + 3)),
+        "growth": np.sqrt(1 + (ahead[:, None, None] - 1) / (short + 3)),
     }
     return _as_indices(indices) | {name: table.astype(np.float32) for name, table in numbers.items()}
 
@@ -130,4 +129,5 @@ def _long_cycles(origins: Steps, targets: Steps, short: int, long: int, broad: i
     steps, same_date = targets - lags, targets - _lags(targets - origins, long, LONG_CYCLES)
     centred = [_centred(steps, width, origins) for width in (short, long, broad)]
     neighbours = [same_date - short, np.where(same_date + short <= origins, same_date + short, 0)]
-    return np.stack([steps, *centred, origins - lags, same_date, *neighbours], axis=1)
+    cycle_before = steps - _lags(targets - origins, short, 1)
+    return np.stack([steps, *centred, origins - lags, cycle_before, same_date, *neighbours], axis=1)

@@ -65,13 +65,14 @@ def _forecast_batch(history: Array, inputs: dict[str, Array], tables: Plan) -> A
         quantiles, mean = _run("restore", adjusted | effect).values()
     else:
         quantiles, mean, *_ = _run("forecast", feed).values()
-    return np.dstack([quantiles, mean]) * size[:, :, None] + offset[:, :, None]
+    return np.asarray(np.dstack([quantiles, mean]) * size[:, :, None] + offset[:, :, None])
 
 
 def _centred(inputs: Array) -> Array:
     """Takes off each input's mean, which float32 may not hold, and fills its gaps with that mean."""
     count = np.maximum((~np.isnan(inputs)).sum(axis=1, keepdims=True), 1)
-    return np.nan_to_num(inputs - np.nansum(inputs, axis=1, keepdims=True) / count)
+    centred: Array = inputs - np.nansum(inputs, axis=1, keepdims=True) / count
+    return np.nan_to_num(centred)
 
 
 def _run(graph: str, feed: dict[str, Array]) -> dict[str, Array]:

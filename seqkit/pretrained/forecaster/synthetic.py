@@ -5,12 +5,10 @@ or signed values. Each part is present or not, and large or small, by chance. A 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from seqkit.pretrained.forecaster.draws import Draws, autoregress
-from seqkit.pretrained.forecaster.synthetic_seasons import seasonal
+from seqkit.pretrained.forecaster.draws import Array, Draws, autoregress
+from seqkit.pretrained.forecaster.synthetic_seasons import fixed_seasons, seasonal
 
-Array = NDArray[np.float64]
 STEPS_IN_A_YEAR = {4: 4, 12: 12, 52: 52, 7: 365, 5: 260}
 
 
@@ -21,13 +19,17 @@ def synthetic_series(rng: np.random.Generator, count: int, steps: int, short: in
         year = np.where(draw.chance(0.65 if steps < 100 else 0.1), 1, draw.log_uniform(2, 500))
     else:
         year = np.full((count, 1), STEPS_IN_A_YEAR.get(short, 365 * short if long else 12 * short))
-    noisiness = draw.log_uniform(0.4, 2.2)  # a small shop is less regular than a nation, in every way
+    # A nation is more regular than a small shop in every way, and more so where its day is what varies.
+    noisiness = draw.log_uniform(0.1 if year.min() > 365 else 0.3, 2.2)
+    noisiness *= np.where(draw.chance(0.04), draw.log_uniform(0.03, 0.5), 1)  # as a simulation's output
     plain = draw.chance(0.04)  # nothing but noise: there must be no finding patterns in it
-    trend = _trend(draw, year, short) * ~plain
-    season = seasonal(draw, short, long) * ~plain
+    trend = _trend(draw, year, np.minimum(2 * noisiness, 1)) * ~plain
+    season = seasonal(draw, short, long, np.minimum(noisiness, 1)) * ~plain
     noise = noisiness * (_noise(draw, year, short) + _events(draw, short) + _cycles(draw, year))
+    noise += _promotions(draw) * (year <= 365)
     noise = np.where(plain, _shocks(draw) * draw.log_uniform(0.03, 1.2), noise)
-    return _with_gaps(draw, _observe(draw, trend, season, noise))
+    values = np.where(draw.chance(0.04), _prices(draw), _observe(draw, trend, season, noise))
+    return _with_faults(draw, np.where(draw.chance(0.06), _steady(draw, short, long), values))
 
 
 def _shocks(draw: Draws) -> Array:
@@ -37,15 +39,32 @@ def _shocks(draw: Draws) -> Array:
     return bent + draw.chance(0.3) * draw.uniform(-0.2, 0.2) * (shocks**2 - 1)
 
 
-def _trend(draw: Draws, year: Array, short: int) -> Array:
+def _spells(draw: Draws, most: float) -> Array:
+    """Returns factors that give noise calm and wild spells."""
+    volatility = autoregress(draw.normal(), 1 - 1 / draw.log_uniform(3, 100))
+    return np.exp(draw.chance(0.4) * draw.uniform(0.1, most) * volatility)
+
+
+def _trend(draw: Draws, year: Array, roughness: Array) -> Array:
     time = np.arange(draw.steps)
-    drift = draw.chance(0.75) * (0.03 + 0.045 * draw.normal(1) * draw.log_uniform(0.3, 2.5)) / year
-    memory = 1 - draw.log_uniform(0.03, 0.8) / year**0.75
-    bending = draw.chance(0.55) * draw.log_uniform(0.008, 0.12) / year**0.9
+
+    def growth() -> Array:
+        return draw.chance(0.7) * (0.022 + 0.04 * draw.normal(1) * draw.log_uniform(0.3, 2.5)) / year
+
+    drift = np.where(draw.chance(0.5) & (time > draw.uniform(0.2, 1) * draw.steps), growth() / 2, growth())
+    memory = 1 - draw.log_uniform(0.06, 0.9) / year**0.7
+    bending = draw.chance(0.45) * draw.log_uniform(0.008, 0.1) / year**0.9
     slope = drift + bending * autoregress(_shocks(draw), memory)
-    walk = draw.chance(0.75) * draw.log_uniform(0.01, 0.18) / year**0.45 * _shocks(draw)
+    walk = draw.chance(0.8) * draw.log_uniform(0.012, 0.2) / year**0.35 * _shocks(draw) * _spells(draw, 0.9)
     shifts = draw.chance(0.3) * draw.rare(draw.log_uniform(0.3, 4) / draw.steps) * draw.log_uniform(0.04, 0.5)
-    level = np.cumsum(slope + walk + shifts, axis=1)
+    pull = 1 - np.where(draw.chance(0.5), np.minimum(draw.log_uniform(0.1, 1) / year**0.75, 0.5), 0.01 / year)
+    walk = autoregress(walk * (time > 0), pull) / np.sqrt(1 - pull**2)  # which may be drawn back to the trend
+    level = np.cumsum(slope + roughness * shifts, axis=1) + roughness * walk
+    # A crisis comes within a few steps, and the recovery takes many.
+    crises = np.abs(draw.rare(draw.log_uniform(0.5, 3) / draw.steps)) * draw.log_uniform(0.1, 1.5)
+    recovery, onset = 1 - 1 / draw.log_uniform(4, 200), draw.uniform(0, 0.6)
+    crises = autoregress(autoregress(crises, recovery), onset) / np.sqrt(1 - recovery**2)
+    level += draw.chance(0.08) * draw.sign(0.25) * crises * np.sqrt((1 - onset) / (1 + onset))
     # Products are launched and phased out along an S-curve.
     turn = (time - draw.uniform(-0.1, 1) * draw.steps) / (draw.log_uniform(0.02, 0.3) * draw.steps)
     level -= draw.chance(0.1) * draw.log_uniform(0.3, 3) * (1 + np.tanh(turn * draw.sign(0.4))) / 2
@@ -61,12 +80,15 @@ def _noise(draw: Draws, year: Array, short: int) -> Array:
     lasting = 1 - 1 / draw.log_uniform(1.2, 4 + short)
     quick = autoregress(_shocks(draw), lasting)
     quick = autoregress(quick, draw.chance(0.35 * fast_sampling) * lasting * draw.uniform(0.3, 1))
-    slow = autoregress(draw.normal(), 1 - 1 / (draw.log_uniform(1.5, 20) * (short + 2)))
+    slow_memory = 1 - 1 / (draw.log_uniform(1.5, 20) * (short + 2))
+    slow = autoregress(
+        autoregress(draw.normal(), slow_memory), draw.chance(0.3 * fast_sampling) * slow_memory
+    )
+    slow /= slow.std(axis=1, keepdims=True)
     size = draw.log_uniform(0.01, 0.2)
-    noise = white * np.where(draw.chance(0.4 * (fast_sampling - 0.7)), 0.1, 1)
+    noise = white * np.where(draw.chance(0.6 * (fast_sampling - 0.7)), 0.1, 1)
     noise += draw.chance(0.35 + 0.4 * fast_sampling) * size * quick
-    volatility = autoregress(draw.normal(), 1 - 1 / draw.log_uniform(3, 100))
-    noise *= np.exp(draw.chance(0.35) * draw.uniform(0.1, 0.6) * volatility)
+    noise *= _spells(draw, 0.6)
     return noise + draw.chance(0.2 + 0.4 * fast_sampling) * size * draw.log_uniform(0.3, 2) * slow
 
 
@@ -76,6 +98,26 @@ def _events(draw: Draws, short: int) -> Array:
     bursts = np.abs(draw.rare(draw.log_uniform(0.003, 0.25))) * draw.log_uniform(0.08, 0.9) * draw.sign(0.8)
     lasting = draw.chance(0.6) * (1 - 1 / draw.log_uniform(1.1, 3 + short / 2))
     return outliers + draw.chance(0.2) * autoregress(bursts, lasting) / np.sqrt(1 - lasting**2)
+
+
+def _promotions(draw: Draws) -> Array:
+    """Returns frequent, large lifts, each with a dip after it."""
+    lifts = np.abs(draw.rare(draw.log_uniform(0.04, 0.4))) * draw.log_uniform(0.3, 1.5)
+    return draw.chance(0.05) * (lifts - draw.uniform(-0.3, 0.2) * np.roll(lifts, 1, axis=1))
+
+
+def _steady(draw: Draws, short: int, long: int) -> Array:
+    """Returns a straight or exponential trend, fixed seasons and white noise, as in a textbook."""
+    rise = draw.chance(0.9) * draw.log_uniform(0.1, 4) * draw.sign(0.7)
+    trend = rise * (np.arange(draw.steps) / draw.steps - (rise < 0))
+    rest = fixed_seasons(draw, short, long) + draw.chance(0.9) * draw.log_uniform(0.002, 0.15) * draw.normal()
+    return np.where(draw.chance(0.4), np.exp(trend + rest), draw.uniform(0, 1.5) + trend + rest)
+
+
+def _prices(draw: Draws) -> Array:
+    """Returns a random walk with calm and wild spells, which may move at every step or seldom."""
+    moves = np.where(draw.chance(0.75), _shocks(draw), draw.rare(draw.log_uniform(0.02, 0.3)))
+    return np.exp(np.cumsum(moves * _spells(draw, 0.6), axis=1) * draw.log_uniform(0.002, 0.03))
 
 
 def _cycles(draw: Draws, year: Array) -> Array:
@@ -104,24 +146,30 @@ def _observe(draw: Draws, trend: Array, season: Array, noise: Array) -> Array:
     values = np.where(draw.chance(0.02), np.minimum(values, ceiling), values)
     tick = spread * draw.log_uniform(0.1, 1.5)
     values = np.where(draw.chance(0.04), np.round(values / tick) * tick, values)
-    counted = draw.chance(0.2)[:, 0]
+    counted = draw.chance(0.2).ravel()
     values[counted] = _counts(Draws(draw.rng, int(counted.sum()), draw.steps), np.exp(total[counted]))
     return values
 
 
 def _counts(draw: Draws, rate: Array) -> Array:
     """Returns counts, which may be overdispersed, or come as a few orders of several units."""
-    orders = draw.chance(0.4)
+    orders = draw.chance(0.4 if draw.steps < 400 else 0.2)
     # Demand for a slow mover comes and goes.
     interest = autoregress(draw.normal(), 1 - 1 / draw.log_uniform(4, 80)) * draw.uniform(0, 1)
-    rate = rate * np.where(orders, draw.log_uniform(0.04, 1.5) * np.exp(interest), draw.log_uniform(0.3, 300))
+    rate = rate * np.where(
+        orders, draw.log_uniform(0.04, 1.5) * np.exp(interest), draw.log_uniform(0.4, 1000)
+    )
     counts = draw.rng.poisson(rate)
     extra = draw.rng.poisson(counts * draw.log_uniform(0.1, 10) * draw.rng.exponential(size=counts.shape))
     return (counts + orders * draw.chance(0.75) * extra).astype(np.float64)
 
 
-def _with_gaps(draw: Draws, values: Array) -> Array:
+def _with_faults(draw: Draws, values: Array) -> Array:
+    """Adds scattered gaps, and an outage that is recorded as a gap, as zeros, or as the last value."""
     scattered = draw.chance(0.08) & (draw.rng.random(values.shape) < draw.log_uniform(0.005, 0.5))
-    since = np.arange(draw.steps) - draw.uniform(0, 1) * draw.steps
-    outage = draw.chance(0.06) & (since > 0) & (since < draw.log_uniform(0.01, 0.3) * draw.steps)
-    return np.where(scattered | outage, np.nan, values)
+    start = (draw.uniform(0, 1) * draw.steps).astype(int)
+    since = np.arange(draw.steps) - start
+    outage = draw.chance(0.1) & (since >= 0) & (since < draw.log_uniform(0.005, 0.3) * draw.steps)
+    stuck = np.take_along_axis(values, start, axis=1) * draw.chance(0.5)
+    recorded = np.where(draw.chance(0.6), np.nan, stuck)
+    return np.where(scattered, np.nan, np.where(outage, recorded, values))

@@ -6,16 +6,32 @@ from seqkit.pretrained.forecaster.draws import Array, Draws, autoregress
 from seqkit.pretrained.forecaster.plan import YEARS
 
 
-def seasonal(draw: Draws, short: int, long: int) -> Array:
+def seasonal(draw: Draws, short: int, long: int, irregularity: Array) -> Array:
     """Returns (count, steps). A calendar only suggests a season, so some series have none."""
     if short == 1:
         return np.zeros((draw.count, draw.steps))
     if long and long <= 7 * short:
-        return _days_and_weeks(draw, short, long // short)
-    season = draw.chance(0.8) * draw.log_uniform(0.015, 0.6) * _evolving(draw, short)
-    if long:
-        season += draw.chance(0.7) * draw.log_uniform(0.02, 0.5) * _evolving(draw, long)
-        season += draw.chance(0.4) * _holidays(draw, long)
+        season = _days_and_weeks(draw, short, long // short, irregularity)
+    else:
+        season = draw.chance(0.8) * draw.log_uniform(0.02, 0.6) * _evolving(draw, short)
+        if long:
+            slow = _evolving(draw, long)
+            season *= np.exp(draw.chance(0.3) * draw.uniform(-0.3, 0.6) * np.tanh(slow))  # as in high season
+            season += draw.chance(0.7) * draw.log_uniform(0.02, 0.5) * slow
+            season += draw.chance(0.4) * _holidays(draw, long)
+    # Habits break, and clocks are changed.
+    since_break = np.arange(draw.steps) > draw.uniform(0, 1) * draw.steps
+    shifted = np.roll(season, draw.rng.integers(1, short // 4 + 2), axis=1)
+    changed = np.where(draw.chance(0.5), shifted, season * draw.log_uniform(0.3, 2))
+    return np.where(draw.chance(0.07) & since_break, changed, season)
+
+
+def fixed_seasons(draw: Draws, short: int, long: int) -> Array:
+    season = np.zeros((draw.count, draw.steps))
+    for period in (period for period in (short, long) if period > 1):
+        phase = (np.arange(draw.steps) * period / YEARS.get(period, period)).astype(int) % period
+        shape = _shape(draw, period, _smoothness(draw, period) + 2 * draw.chance(0.5))
+        season += draw.chance(0.75) * draw.log_uniform(0.02, 0.4) * shape[:, phase]
     return season
 
 
@@ -33,7 +49,7 @@ def _shape(draw: Draws, period: int, smoothness: Array) -> Array:
 
 
 def _standard(shape: Array) -> Array:
-    return np.asarray((shape - shape.mean(axis=1, keepdims=True)) / (shape.std(axis=1, keepdims=True) + 1e-9))
+    return (shape - shape.mean(axis=1, keepdims=True)) / (shape.std(axis=1, keepdims=True) + 1e-9)
 
 
 def _smoothness(draw: Draws, period: int) -> Array:
@@ -52,7 +68,7 @@ def _evolving(draw: Draws, period: int) -> Array:
     fading = (harmonics > 0) / np.maximum(harmonics, 1) ** (smoothness * draw.uniform(0.3, 1))
     moves = np.fft.irfft(spectra * fading[:, None], period)
     moves /= moves.std(axis=(1, 2), keepdims=True) + 1e-9
-    pace = draw.chance(0.75) * draw.log_uniform(0.02, 0.35) * (0.4 if period == 7 else 1)
+    pace = draw.chance(0.85) * draw.log_uniform(0.035, 0.4) * (0.6 if period == 7 else 1)
     memory = np.repeat(1 - draw.log_uniform(0.005, 0.2), period, axis=0)
     walks = autoregress(moves.transpose(0, 2, 1).reshape(-1, cycles), memory) / np.sqrt(1 - memory**2)
     shapes = _shape(draw, period, smoothness)[:, :, None] + pace[:, None] * walks.reshape(-1, period, cycles)
@@ -65,27 +81,39 @@ def _holidays(draw: Draws, year: int) -> Array:
     """Returns the effects of a few dates in each year."""
     effects = (draw.rng.random((draw.count, year)) < draw.log_uniform(0.004, 0.03)) * draw.normal(year)
     effects = np.abs(effects) * draw.sign(0.4) + 0.3 * effects
-    day = (np.arange(draw.steps) % YEARS.get(year, year)).astype(int) % year
-    return np.asarray(effects[:, day] * draw.log_uniform(0.1, 1))
-
-
-def _days_and_weeks(draw: Draws, day: int, days_in_week: int) -> Array:
-    """Returns a daily shape that differs at weekends and on holidays, and from one weekday to the next."""
-    days, phase = np.divmod(np.arange(draw.steps) + draw.rng.integers(day * days_in_week), day)
-    weekday, smoothness = days % days_in_week, _smoothness(draw, day)
-    holiday = draw.chance(0.6) & (draw.rng.random((draw.count, days[-1] + 1)) < 0.025)
-    days_off = np.where(draw.chance(0.8), 2, 1)
-    resting = ((weekday >= days_in_week - days_off) | holiday[:, days]).astype(float)
-    daily = _evolving(draw, day) * draw.uniform(0, 1)
-    usual = _shape(draw, day, smoothness)[:, phase]
-    daily = _standard(usual + daily * draw.chance(0.7))
-    weekend = (
-        draw.log_uniform(0.1, 1) * _shape(draw, day, smoothness)[:, phase] - draw.uniform(0, 0.7) * daily
+    # The weeks around one of them have a rush before it and a lull after.
+    days = (np.arange(year) - draw.uniform(0, year) + year / 2) % year - year / 2
+    width = draw.log_uniform(0.01, 0.06) * year
+    effects += (
+        draw.chance(0.5) * np.exp(-np.abs(days) / width) * np.where(days < 0, draw.uniform(-0.5, 1.5), -1)
     )
-    weekend += draw.normal(1) * 0.6 - 0.4
-    by_day = draw.normal(days_in_week)[:, weekday] * (1 + _shape(draw, day, smoothness)[:, phase])
-    weekly = resting * weekend + draw.log_uniform(0.02, 0.3) * by_day
-    # A day's swing depends on its weather.
-    weather = autoregress(draw.normal(days[-1] + 1), draw.uniform(0, 0.9))[:, days]
-    daily *= np.exp(draw.chance(0.6) * draw.log_uniform(0.03, 0.5) * weather)
-    return draw.chance(0.92) * draw.log_uniform(0.04, 1.2) * (daily + draw.chance(0.65) * weekly)
+    day = (np.arange(draw.steps) % YEARS.get(year, year)).astype(int) % year
+    return effects[:, day] * draw.log_uniform(0.1, 1)
+
+
+def _days_and_weeks(draw: Draws, day: int, days_in_week: int, irregularity: Array) -> Array:
+    """Returns a daily shape that differs at weekends and on holidays, and from one weekday to the next."""
+    time = np.arange(draw.steps) + draw.rng.integers(day * days_in_week)
+    smoothness, phase = _smoothness(draw, day), time % day
+    usual = _shape(draw, day, smoothness)
+    # One day gives way to the next at night, when little happens.
+    night = usual.argmin(axis=1)[:, None]
+    days = (time + day - night) // day
+    weekday, count = days % days_in_week, int(days.max()) + 1
+    activity = (usual - usual.min(axis=1, keepdims=True))[:, phase] / 1.5
+    activity = np.where(draw.chance(0.7), activity, 1)
+
+    def by_day(values: Array) -> Array:
+        return np.take_along_axis(values, days, axis=1)
+
+    holiday = draw.chance(0.5) & (draw.rng.random((draw.count, count)) < 0.02)
+    last_day = (weekday == days_in_week - 1) | by_day(holiday)
+    resting = np.where(last_day, 1, (weekday == days_in_week - 2) * np.minimum(draw.uniform(0.2, 1.6), 1))
+    weekend = draw.log_uniform(0.1, 1) * _shape(draw, day, smoothness)[:, phase] + draw.normal(1) * 0.6 - 0.5
+    each_day = draw.normal(days_in_week)[:, np.arange(count) % days_in_week]
+    each_day = by_day(each_day) * (1 + _shape(draw, day, smoothness)[:, phase]) * draw.log_uniform(0.02, 0.3)
+    weather = by_day(autoregress(draw.normal(count), draw.uniform(0.2, 0.95))) * draw.log_uniform(0.03, 0.5)
+    daily = usual[:, phase] + draw.chance(0.7) * irregularity * draw.uniform(0, 1) * _evolving(draw, day)
+    weekly = draw.chance(0.7) * (resting * weekend + each_day)
+    season = daily + activity * (weekly + draw.chance(0.7) * irregularity * weather)
+    return draw.chance(0.93) * draw.log_uniform(0.05, 1.3) * season
