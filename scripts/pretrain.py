@@ -12,7 +12,7 @@ CHECKPOINTS = Path(__file__).resolve().parents[1] / ".pretrain"
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=27_000)
+    parser.add_argument("--steps", type=int, default=26_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--output", type=Path, default=FOLDER, help="the folder for the weights and graphs")
     parser.add_argument("--checkpoints", type=Path, default=CHECKPOINTS, help="the folder to resume from")

@@ -60,7 +60,7 @@ def test_pretraining_reads_nothing_after_an_origin(forecaster, seasons):
     history = series(seasons, 60)
     tables = plan_forecasts(seasons, 60, np.full(40, 42), np.arange(1, 41))
     changed = history.copy()
-    changed[:, 42:] = changed[:, 42:] * 1.5 - 0.3
+    changed[:, 42:] = -changed[:, :41:-1]
     assert_alike(quantiles(forecaster, changed, tables), quantiles(forecaster, history, tables), history)
 
 

@@ -153,14 +153,18 @@ def _observe(draw: Draws, trend: Array, season: Array, noise: Array) -> Array:
 
 def _counts(draw: Draws, rate: Array) -> Array:
     """Returns counts, which may be overdispersed, or come as a few orders of several units."""
-    orders = draw.chance(0.4 if draw.steps < 400 else 0.2)
-    # Demand for a slow mover comes and goes.
-    interest = autoregress(draw.normal(), 1 - 1 / draw.log_uniform(4, 80)) * draw.uniform(0, 1)
-    rate = rate * np.where(
-        orders, draw.log_uniform(0.04, 1.5) * np.exp(interest), draw.log_uniform(0.4, 1000)
+    orders = draw.chance(0.45 if draw.steps < 400 else 0.25)
+    # Demand for a slow mover comes and goes, and more often fades or ends than grows.
+    interest = autoregress(draw.normal(), 1 - 1 / draw.log_uniform(4, 80)) * draw.uniform(0, 0.7)
+    age = np.arange(draw.steps) / draw.steps
+    life = np.exp(interest - draw.chance(0.5) * draw.uniform(0, 2) * (age - 0.5))
+    life *= ~draw.chance(0.15) | (age < draw.uniform(0.4, 1))
+    rate = np.where(
+        orders, np.sqrt(rate) * life * draw.log_uniform(0.05, 1.5), rate * draw.log_uniform(0.4, 1000)
     )
     counts = draw.rng.poisson(rate)
-    extra = draw.rng.poisson(counts * draw.log_uniform(0.1, 10) * draw.rng.exponential(size=counts.shape))
+    lumpiness = draw.rng.exponential(size=counts.shape) ** draw.uniform(0, 1)
+    extra = draw.rng.poisson(counts * draw.log_uniform(0.1, 10) * lumpiness)
     return (counts + orders * draw.chance(0.75) * extra).astype(np.float64)
 
 
