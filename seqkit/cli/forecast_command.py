@@ -25,6 +25,7 @@ def forecast(
         list[str] | None,
         Option(metavar="COL", help="An input known in advance, from the closing rows with no target."),
     ] = None,
+    origin: options.Origin = None,
     quantiles: options.Quantiles = None,
     plot: options.Plot = None,
     output: options.Output = None,
@@ -46,7 +47,7 @@ def forecast(
     check_output(file, output)
     keys = {"horizon": horizon, "target": target, "id": id, "time": time, "known": known}
     with console.printing_notes() as notes:
-        done = forecast(file, keys, overrides or [], quantile_levels(quantiles), plot)
+        done = forecast(file, keys, overrides or [], quantile_levels(quantiles), plot, origin)
         console.say("Found:")
         for name, words in done.found.items():
             console.say(f"  {name}: {words}")

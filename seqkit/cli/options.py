@@ -31,6 +31,11 @@ Beam = Annotated[int | None, Option(help="Beam width of a translation's beam sea
 Quantiles = Annotated[
     str | None, Option(metavar="LEVELS", help="Add a forecast's quantiles, as in 0.1,0.5,0.9.")
 ]
+Horizon = Annotated[int | None, Option(metavar="N", help="Steps to forecast. Default: the recipe's.")]
+Origin = Annotated[
+    str | None,
+    Option(metavar="common|own", help="Forecast all series for one period, or each from its own end."),
+]
 
 _generation = partial(Option, rich_help_panel="Text generation")
 Length = Annotated[int | None, _generation(help="Number of tokens to generate.")]

@@ -47,6 +47,8 @@ def predict(
     text: options.Text = None,
     as_json: AsJson = False,
     plot: options.Plot = None,
+    horizon: options.Horizon = None,
+    origin: options.Origin = None,
     quantiles: options.Quantiles = None,
     threshold: options.Threshold = None,
     beam: options.Beam = None,
@@ -68,7 +70,7 @@ def predict(
     check_output(folder, file, output)
     with console.printing_notes() as notes:
         settings = PredictOptions(
-            length, temperature, top_k, top_p, samples, seed, threshold, beam, quantiles
+            length, temperature, top_k, top_p, samples, seed, threshold, beam, quantiles, horizon, origin
         )
         if plot:
             from seqkit.workflows.plot import predict_and_plot
@@ -181,6 +183,7 @@ def stream(
         int, Option(metavar="N", min=1, help="Maximum ids to keep; the least recently seen is evicted.")
     ] = 100_000,
     decimal: Annotated[str | None, Option(metavar="MARK", help='The decimal mark: "." or ",".')] = None,
+    horizon: options.Horizon = None,
     quantiles: options.Quantiles = None,
     threshold: options.Threshold = None,
     beam: options.Beam = None,
@@ -198,7 +201,9 @@ def stream(
 
     if decimal not in (None, ".", ","):
         raise UserError(f'--decimal is {quoted(decimal)}, but must be "." or ",".')
-    settings = PredictOptions(length, temperature, top_k, top_p, None, seed, threshold, beam, quantiles)
+    settings = PredictOptions(
+        length, temperature, top_k, top_p, None, seed, threshold, beam, quantiles, horizon
+    )
     console.enable_ctrl_c()
     read = sys.stdin.buffer.read1  # type: ignore[union-attr]
     sanitize, predicted, bad_rows = console.sanitize if sys.stdout.isatty() else str, False, 0

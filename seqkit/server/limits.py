@@ -14,23 +14,26 @@ MAX_CONCURRENT = 64
 MAX_ROWS = 100_000
 MAX_STEPS_IN_CELL = 100_000
 MAX_STEPS = 1_000_000
+MAX_FURTHER_STEPS = 10_000  # each is forecast along many sample paths
 MAX_GENERATED = 100_000  # tokens
 MAX_BEAM = 16
 MAX_QUANTILE_VALUES = 3_000_000
 
 
 def check_request(task: Task, options: PredictOptions, rows: Rows | None) -> None:
-    """Raises `TooLarge` if the options, or the `rows` of the request's body, exceed a limit."""
+    """Raises `TooLarge` if the options, or the `rows` to predict from, exceed a limit."""
     _enforce(options.beam or 1, MAX_BEAM, "as its beam width", "Lower beam.")
     if isinstance(task, Generative):
         tokens = task.tokens_to_generate(options) * (len(rows) if rows else 1)
         _enforce(tokens, MAX_GENERATED, "tokens to generate (length × samples × prompts)", "Ask for fewer.")
-    if rows is None:
+    if rows is None or (rows.from_run == len(rows) and not options.horizon):
         return
-    _enforce(len(rows), MAX_ROWS, "rows")
+    _enforce(len(rows) - rows.from_run, MAX_ROWS, "rows")
     if isinstance(task, Forecasts):
-        steps = len(rows.lengths) * task.horizon
+        horizon = options.horizon or task.horizon
+        steps, further = len(rows.lengths) * horizon, len(rows.lengths) * max(horizon - task.horizon, 0)
         _enforce(steps, MAX_STEPS, "steps to forecast (series × horizon)")
+        _enforce(further, MAX_FURTHER_STEPS, "steps past the recipe's horizon (series × steps)")
         _enforce(steps * len(options.levels), MAX_QUANTILE_VALUES, "quantiles (series × horizon × levels)")
     for name, kind in task.schema.inputs.items():
         if kind in ("text", "sequence"):

@@ -16,7 +16,7 @@ from seqkit.server import limits
 from seqkit.server.bodies import FILE_TYPES, OPTION_TYPES, media_kind
 from seqkit.server.responses import CSV, JSON, NOTES_HEADER
 from seqkit.tasks.base import Task
-from seqkit.tasks.options import OPTION_RANGES, PredictOptions
+from seqkit.tasks.options import OPTION_RANGES, ORIGINS, PredictOptions
 from seqkit.version import __version__
 from seqkit.workflows.predict import predict
 
@@ -93,6 +93,8 @@ def _parameters(task: Task) -> list[Json]:
     schemas: Json = {"text": {"type": "string"}} if "text" in task.schema.inputs.values() else {}
     if "quantiles" in task.predict_options:
         schemas["quantiles"] = {"type": "string", "examples": ["0.1,0.5,0.9"]}
+    if "origin" in task.predict_options:
+        schemas["origin"] = {"type": "string", "enum": list(ORIGINS)}
     for name, (low, high) in OPTION_RANGES.items():
         if name in task.predict_options:
             kind = JSON_TYPES[OPTION_TYPES[name]]

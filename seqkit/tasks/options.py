@@ -16,7 +16,9 @@ OPTION_RANGES = {
     "threshold": (0, 1),
     "beam": (1, 64),
     "seed": (0, 2**64),
+    "horizon": (1, 100_000),
 }
+ORIGINS = ("common", "own")
 MAX_QUANTILES = 99
 
 
@@ -39,6 +41,11 @@ def quantile_levels(given: str | float | Sequence[float] | None) -> tuple[float,
     return levels
 
 
+def check_origin(origin: str | None) -> None:
+    if origin is not None and origin not in ORIGINS:
+        raise UserError(f"--origin is {quoted(origin)}, but must be {' or '.join(ORIGINS)}.")
+
+
 @dataclass(frozen=True)
 class PredictOptions:
     length: int | None = None
@@ -50,6 +57,8 @@ class PredictOptions:
     threshold: float | None = None
     beam: int | None = None
     quantiles: str | float | Sequence[float] | None = None
+    horizon: int | None = None
+    origin: str | None = None
 
     @property
     def levels(self) -> tuple[float, ...]:
@@ -57,6 +66,7 @@ class PredictOptions:
 
     def __post_init__(self) -> None:
         quantile_levels(self.quantiles)  # so that a mistake is refused before any work
+        check_origin(self.origin)
         for name, (low, high) in OPTION_RANGES.items():
             if (value := getattr(self, name)) is None:
                 continue

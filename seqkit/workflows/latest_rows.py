@@ -1,13 +1,19 @@
-"""The rows that a forecast continues from when it is given no file."""
+"""The rows that a forecast continues from when it is given no file, or only new rows."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
 
-from seqkit.data.dataset import load_dataset
+from seqkit.data.dataset import load_dataset, load_rows, read_rows
+from seqkit.data.loading.continuation import continued
+from seqkit.data.loading.new_data import read_new_data
+from seqkit.data.rows import BEGAN, POSITION, Rows, clean
+from seqkit.data.schema import Schema
 from seqkit.errors import UserError
-from seqkit.notes import note
+from seqkit.formats.table import FILE, Table
+from seqkit.notes import hold_notes, note
 from seqkit.runs import sources
 from seqkit.runs.folder import RunFolder
 from seqkit.tasks.protocols import PredictsFromHistory
@@ -26,6 +32,47 @@ def latest_rows(run: RunFolder) -> pl.DataFrame | None:
     uncut = {part: 0 for part in ("validation", "test") if isinstance(getattr(keys, part), int | float)}
     keys = keys.model_copy(update=uncut | {"split": "time"})
     return run.task.kept_rows(load_dataset(keys, run.task.task_layout).rows)
+
+
+def load_latest_rows(run: RunFolder) -> Rows | None:
+    kept = latest_rows(run)
+    return None if kept is None else _load(Table(kept, "The recipe's data"), run.task.schema, given=0)
+
+
+def read_with_history(run: RunFolder, data: object, max_rows: int | None) -> Rows:
+    """Reads data to predict from, after the run's history of each series that it continues."""
+    schema = run.task.schema
+    if not (isinstance(run.task, PredictsFromHistory) and schema.time) or schema.id == [FILE]:
+        return read_rows(data, schema, with_targets=False, max_rows=max_rows)
+    table = read_new_data(data, schema, with_targets=False)
+    with hold_notes() as notes:
+        new = clean(table, schema, with_targets=False)
+    frame = continued(new, table.source, _histories(run), schema)
+    if frame is new:
+        return load_rows(table, schema, with_targets=False, max_rows=max_rows)
+    for held in notes:
+        held.emit()
+    return _load(replace(table, frame=frame), schema, new.height, max_rows)
+
+
+def _histories(run: RunFolder) -> Iterator[pl.DataFrame]:
+    """Yields the run's own rows, and then the end of the recipe's files if those have changed."""
+    if run.last_rows is not None:
+        yield run.last_rows
+    latest = None
+    with hold_notes(), suppress(UserError):  # a file that brings its own data must not depend on those
+        latest = latest_rows(run)
+    if latest is not None:
+        yield latest
+
+
+def _load(table: Table, schema: Schema, given: int, max_rows: int | None = None) -> Rows:
+    """Loads a table in which all but the first `given` rows are the run's."""
+    kept = table.frame.height - given
+    rows = load_rows(table, schema, with_targets=False, max_rows=max_rows and max_rows + kept)
+    if BEGAN in table.frame.columns:
+        rows = replace(rows, frame=rows.frame.with_columns(table.frame[BEGAN][rows.frame[POSITION]]))
+    return replace(rows, from_run=int((rows.frame[POSITION] >= given).sum()))
 
 
 def with_pinned_rows(run: RunFolder) -> RunFolder:

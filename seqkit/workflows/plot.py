@@ -1,11 +1,9 @@
 """Predicting, with a plot of the predictions. Importing this loads matplotlib."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from seqkit.data.rows import Rows
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
 from seqkit.report.render import check_plot_path, is_seqkit_plot, save
@@ -13,8 +11,7 @@ from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.protocols import PlotsPredictions
-from seqkit.workflows.latest_rows import latest_rows
-from seqkit.workflows.predict import input_rows, predict, without_empty_rows
+from seqkit.workflows.predict import check_options, input_rows, predict_rows, without_empty_rows
 
 
 def predict_and_plot(
@@ -24,11 +21,9 @@ def predict_and_plot(
         advice = "Leave out --plot. Save them with -o FILE, or see held-out examples in report.html."
         raise UserError(f"{task.name} has no plot of its predictions. {advice}", str(run.path))
     check_plot(run, file, plot)
-    if file is None:  # the plot and the forecast are of the same rows
-        run = replace(run, pinned_rows=latest_rows(run))
-    read: list[Rows | None] = []  # standard input can be read only once
-    predictions = predict(run, file, text, options, read.append)
-    rows = read[0] if read[0] is not None else input_rows(run, None, None)
+    check_options(run, options)
+    rows = input_rows(run, file, text, options=options)
+    predictions = predict_rows(run, rows, options, file)
     assert rows is not None
     time, shown = run.task.schema.time, without_empty_rows(predictions, rows.empty_rows)
     dated = shown.with_columns(time.parse(Table(shown, "The predictions"))) if time and time.unix else shown

@@ -7,10 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from seqkit.data.dataset import load_rows, read_rows
+from seqkit.data.dataset import load_rows
 from seqkit.data.layouts.tagged import to_step_rows
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
+from seqkit.data.time.catalogue import for_common_period, with_known_future
+from seqkit.data.time.horizon import MAX_HORIZONS
 from seqkit.errors import UserError
 from seqkit.formats.table import FILE, Table
 from seqkit.formats.writers import check_writable
@@ -20,7 +22,7 @@ from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.forecasting.task import Forecasting
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.protocols import Generative
-from seqkit.workflows.latest_rows import latest_rows
+from seqkit.workflows.latest_rows import load_latest_rows, read_with_history
 
 
 def predict(
@@ -31,11 +33,16 @@ def predict(
     check: Callable[[Rows | None], None] = lambda rows: None,
     max_rows: int | None = None,
 ) -> pl.DataFrame:
-    """`check` sees the rows of `data` or `text`, and may refuse them before the network runs."""
-    task, schema = run.task, run.task.schema
+    """`check` sees the rows to predict from, and may refuse them before the network runs."""
     check_options(run, options)
-    rows = input_rows(run, data, text, max_rows)
-    check(None if data is None and text is None else rows)
+    rows = input_rows(run, data, text, max_rows, options)
+    check(rows)
+    return predict_rows(run, rows, options, data)
+
+
+def predict_rows(run: RunFolder, rows: Rows | None, options: PredictOptions, data: object) -> pl.DataFrame:
+    """`rows` are the `input_rows` of `data`."""
+    task, schema = run.task, run.task.schema
     if rows is None and isinstance(task, Generative):
         return task.generate(run.predictor, [""], options)
     if rows is None:
@@ -62,8 +69,17 @@ def _empty_row_prediction(run: RunFolder, predictions: pl.DataFrame, options: Pr
     return empty.drop(empty.columns[: len(schema.id)])
 
 
-def input_rows(run: RunFolder, data: object, text: str | None, max_rows: int | None = None) -> Rows | None:
-    """Returns the rows of the text or the data or, given neither, the latest rows of the run's series."""
+def input_rows(
+    run: RunFolder,
+    data: object,
+    text: str | None,
+    max_rows: int | None = None,
+    options: PredictOptions | None = None,
+) -> Rows | None:
+    """Returns the rows of the text or the data or, given neither, the latest rows of the run's series.
+
+    Given the `options` of a forecast, it keeps only the series to forecast.
+    """
     schema = run.task.schema
     if text is not None:
         if data is not None:
@@ -71,10 +87,12 @@ def input_rows(run: RunFolder, data: object, text: str | None, max_rows: int | N
         if "text" not in schema.inputs.values():
             raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
         return _text_rows(text, schema)
-    if data is not None:
-        return read_rows(data, schema, with_targets=False, max_rows=max_rows)
-    kept = latest_rows(run)
-    return None if kept is None else load_rows(Table(kept, "The recipe's data"), schema, with_targets=False)
+    rows = load_latest_rows(run) if data is None else read_with_history(run, data, max_rows)
+    if rows is None or options is None or not isinstance(run.task, Forecasting):
+        return rows
+    horizon, own = options.horizon or run.task.horizon, run.task.horizon
+    rows = for_common_period(rows, schema, horizon, options.origin, patience=own, reach=MAX_HORIZONS * own)
+    return with_known_future(rows, schema, horizon)
 
 
 def _text_rows(text: str, schema: Schema) -> Rows:
@@ -88,6 +106,11 @@ def _text_rows(text: str, schema: Schema) -> Rows:
 
 def check_options(run: RunFolder, options: PredictOptions) -> None:
     options.refuse_inapplicable(run.task.predict_options, run.task.name)
+    if isinstance(run.task, Forecasting) and (options.horizon or 0) > MAX_HORIZONS * run.task.horizon:
+        raise UserError(
+            f"--horizon is {options.horizon:,}, and the limit is {MAX_HORIZONS} times the recipe's horizon "
+            f"of {run.task.horizon:,}. Lower it, or train with a longer data.horizon."
+        )
     if options.levels and isinstance(run.task, Forecasting) and not run.task.grid:
         raise UserError(
             "this run is from an earlier seqkit, and gives only its 90% interval: the columns that end "

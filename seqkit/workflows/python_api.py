@@ -61,6 +61,8 @@ class Run:
         *,
         text: str | None = None,
         prompt: str | None = None,
+        horizon: int | None = None,
+        origin: str | None = None,
         quantiles: float | Sequence[float] | None = None,
         threshold: float | None = None,
         beam: int | None = None,
@@ -76,7 +78,9 @@ class Run:
         `data` is a path, a frame, an array [examples, steps, features], or a list of texts or arrays.
         `text`, or `prompt`, is one text. The other options are those of the command.
         """
-        options = PredictOptions(length, temperature, top_k, top_p, samples, seed, threshold, beam, quantiles)
+        options = PredictOptions(
+            length, temperature, top_k, top_p, samples, seed, threshold, beam, quantiles, horizon, origin
+        )
         predictions = predict(self._folder, data, prompt if text is None else text, options)
         if not _is_pandas(data):
             return predictions
@@ -136,6 +140,7 @@ def forecast(
     id: Columns = None,
     time: Columns = None,
     known: Columns = None,
+    origin: str | None = None,
     quantiles: float | Sequence[float] | None = None,
     plot: Location | None = None,
     **settings: Any,
@@ -149,7 +154,7 @@ def forecast(
 
     keys = {"horizon": horizon, "target": target, "id": id, "time": time, "known": known} | settings
     source = Path(data).expanduser() if isinstance(data, str | os.PathLike) else data
-    done = forecast(source, keys, (), quantile_levels(quantiles), _expand_user(plot))
+    done = forecast(source, keys, (), quantile_levels(quantiles), _expand_user(plot), origin)
     for name, words in done.found.items():
         logging.getLogger("seqkit").info("%s: %s", name, words)
     return _to_pandas(done.predictions, None) if _is_pandas(data) else done.predictions

@@ -165,9 +165,9 @@ def test_a_target_that_one_series_lacks_is_left_empty_there():
     assert table["sales"].null_count() == 0 and '"promo" has no value' in notes and '("b")' in notes
 
 
-def test_a_series_that_reports_late_is_forecast_to_the_end_of_its_rows():
+def test_a_series_that_reports_late_is_forecast_for_the_same_days():
     table, _ = forecast(pl.concat([shop(84, 3, store="a"), shop(82, 5, store="b")]))
-    assert table["day"].to_list() == days(3, 84) + days(5, 82)
+    assert table["day"].to_list() == days(3, 84) * 2
 
 
 def test_empty_rows_that_pad_a_shorter_series_are_not_the_horizon():

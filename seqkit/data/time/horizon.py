@@ -1,6 +1,6 @@
 """The forecast horizon: the file's future rows, or else the next times at the series' frequency."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
-from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.frequency import Spacing, positions
 from seqkit.data.time.infer_frequency import add_inferred_zone
 from seqkit.data.time.zones import note_local_zone
 from seqkit.errors import UserError, counted, listed
@@ -38,22 +38,22 @@ class Horizon:
         has_future = schema.known or rows.ahead is not None
         given = _future_rows(rows, schema, origins, nth, complete) if has_future else None
         if not (schema.time and schema.spacing):
-            return cls(pl.DataFrame() if given is None else given, length, rows.source)
+            return cls(pl.DataFrame({STEP: nth}) if given is None else given, length, rows.source)
         time, spacing = schema.time.name, schema.spacing
         last = rows.frame[time][origins]
         spacing = spacing if rows.past else add_inferred_zone(spacing, rows.frame[time], rows.first)
         if spacing.zone and not schema.spacing.zone:
             note_local_zone(spacing.zone, rows.source)
         if given is None:
-            times = _next_times(rows, schema, spacing, origins, last, nth)
+            times = next_times(rows, schema, spacing, origins, last, nth)
             given = times.to_frame()
             if not spacing.own_weeks:
-                return cls(given, length, rows.source)
+                return cls(given, length, rows.source, time, spacing)
         elif (times := given[time]).has_nulls():  # past its future rows, a series continues at its frequency
             dated = times.is_not_null().to_numpy()
             latest = times.zip_with(pl.Series(dated | (nth > 1)), last).forward_fill()
             further = np.cumsum(~dated.reshape(-1, length), axis=1).ravel()
-            times = _next_times(rows, schema, spacing, origins, latest, further)
+            times = next_times(rows, schema, spacing, origins, latest, further)
         steps = _steps_ahead(last, times, spacing, length) if spacing.even else nth.reshape(-1, length)
         if steps.max() > MAX_HORIZONS * length:
             at = int((steps > MAX_HORIZONS * length).argmax())
@@ -65,42 +65,59 @@ class Horizon:
         skips = (steps.ravel() != nth).any()
         return cls(given.with_columns(times), length, rows.source, time, spacing, steps if skips else None)
 
-    def grid(self, offset: int) -> Rows:
-        """Return the `length` steps that start `offset` steps after each origin, as the network reads them.
-
-        A step that the future rows skip has the known inputs of the next row.
-        """
-        frame = self.frame
+    @property
+    def steps_ahead(self) -> Array:
+        """(origins, length): how far ahead each row is."""
         if self.steps is not None:
-            assert self.time and self.spacing
-            origin = np.arange(len(self.steps))[:, None]
-            wanted, spread = offset + np.arange(1, self.length + 1), origin * (self.steps.max() + self.length)
-            rows = np.searchsorted((self.steps + spread).ravel(), wanted + spread)
+            return self.steps
+        return np.broadcast_to(np.arange(1, self.length + 1), (self.frame.height // self.length, self.length))
+
+    def of(self, origins: Array) -> Self:
+        """Return the horizon of some of the origins."""
+        rows = origins[:, None] * self.length + np.arange(self.length)
+        return replace(self, frame=self.frame[rows.ravel()], steps=self.steps_ahead[origins])
+
+    def grid(self, offset: int, size: int = 0) -> Rows:
+        """Return the `size` steps that start `offset` steps after each origin, as the network reads them.
+
+        A step that has no future row has the known inputs of the next row, or else of the last.
+        """
+        frame, size = self.frame, size or self.length
+        if self.steps is not None or offset or size != self.length:
+            steps, wanted = self.steps_ahead, offset + np.arange(1, size + 1)
+            origin = np.arange(len(steps))[:, None]
+            spread = origin * (steps.max() + offset + size)
+            rows = np.searchsorted((steps + spread).ravel(), wanted + spread)
             rows = np.minimum(rows, (origin + 1) * self.length - 1)
-            frame, moves = frame[rows.ravel()], wanted - self.steps.ravel()[rows]
-            frame = frame.with_columns(self.spacing.shift(frame[self.time], moves.ravel()))
-        return Rows(frame, np.arange(frame.height) % self.length == 0, self.source)
+            frame, moves = frame[rows.ravel()], wanted - steps.ravel()[rows]
+            if self.time and self.spacing:
+                frame = frame.with_columns(self.spacing.shift(frame[self.time], moves.ravel()))
+        return Rows(frame, np.arange(frame.height) % size == 0, self.source)
 
 
 def windows_at(rows: Rows, ends: Array, length: int) -> Rows:
-    """Return a sequence for each end: the `length` rows up to it, with numbers forward-filled."""
-    filled = rows.frame.with_columns(pl.col(pl.Float64).forward_fill().over(pl.Series(rows.sequence)))
+    """Return a sequence for each end: the `length` rows up to it."""
     spans = rows.histories(np.empty(0))[ends].last(length)
     first = np.diff(np.repeat(np.arange(len(ends)), spans.lengths), prepend=-1) > 0
-    return Rows(filled[spans.steps()], first, rows.source)
+    return Rows(rows.frame[spans.steps()], first, rows.source)
 
 
 def append_forecasts(rows: Rows, schema: Schema, steps: Rows, values: Array) -> Rows:
-    """Append to each sequence its `steps`, with (sequences, steps, targets) `values` as the targets."""
+    """Append to each sequence its `steps`, with (sequences, steps, targets) `values` as the targets.
+
+    Inputs that are not known in advance keep their last values.
+    """
     targets = values.reshape(-1, len(schema.targets)).T.astype(np.float64)
-    added = steps.frame.with_columns(map(pl.Series, schema.targets, targets))
+    added = rows.frame[np.flatnonzero(rows.last)[steps.sequence]]
+    given = (column for column in steps.frame if column.name in added.columns)
+    added = added.with_columns(given).with_columns(map(pl.Series, schema.targets, targets))
     series = np.concatenate([rows.sequence, steps.sequence])
     order = np.argsort(series, kind="stable")
     frame = pl.concat([rows.frame, added], how="diagonal_relaxed")[order]
     return Rows(frame, np.diff(series[order], prepend=-1) > 0, rows.source)
 
 
-def _next_times(
+def next_times(
     rows: Rows, schema: Schema, spacing: Spacing, origins: Array, times: pl.Series, steps: Array
 ) -> pl.Series:
     """Move each time forward by its steps, in the weekly pattern of its origin's series."""
@@ -123,6 +140,21 @@ def _next_times(
                 np.flatnonzero(follows), weekly.shift(times.filter(follows), steps[follows])
             )
     return moved
+
+
+def steps_between(schema: Schema, names: pl.Series, earlier: pl.Series, later: pl.Series) -> Array:
+    """Count the steps from each earlier time to the later, in the weekly pattern of the named series."""
+    spacing = schema.spacing
+    assert spacing
+    if not spacing.even:
+        gaps = positions(later, spacing.unit) - positions(earlier, spacing.unit)
+        return np.asarray(gaps // (2 * spacing.size) + 1)  # up to two usual gaps pass for one step
+    steps = spacing.ticks(later) - spacing.ticks(earlier)
+    weeks = [spacing.own_weeks.get(name) for name in names] if spacing.own_weeks else []
+    for week in set(weeks) - {None}:
+        weekly = spacing.model_copy(update={"unit": "wall", "week": week})
+        steps = np.where([one == week for one in weeks], weekly.ticks(later) - weekly.ticks(earlier), steps)
+    return np.asarray(steps)
 
 
 def _future_rows(rows: Rows, schema: Schema, origins: Array, nth: Array, complete: bool) -> pl.DataFrame:

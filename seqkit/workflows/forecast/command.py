@@ -16,8 +16,9 @@ from seqkit.formats.writers import check_writable
 from seqkit.recipe.sources import without_fragment
 from seqkit.tasks.forecasting.defaults import sample_series, seasons_of
 from seqkit.tasks.forecasting.zero_shot import ZeroShot, past_inputs
+from seqkit.tasks.options import check_origin
 from seqkit.tasks.prediction_table import joined, prediction_rows
-from seqkit.workflows.forecast.horizon import check_reach, default_lengths, horizon_after
+from seqkit.workflows.forecast.horizon import check_reach, default_lengths, for_one_period, horizon_after
 from seqkit.workflows.forecast.loading import load_series
 from seqkit.workflows.forecast.options import data_keys, naming_options
 
@@ -34,8 +35,10 @@ def forecast(
     overrides: Sequence[str] = (),
     levels: tuple[float, ...] = (),
     plot: Path | None = None,
+    origin: str | None = None,
 ) -> Forecast:
     """`options` are keys of a recipe's `data`, with None where one is not given. `overrides` are `--set`."""
+    check_origin(origin)
     if plot:
         from seqkit.report.render import check_plot_path
 
@@ -47,9 +50,14 @@ def forecast(
         schema, rows = load_series(data, given)
         values = rows.frame.select(*schema.targets).to_numpy(order="fortran")
         seasons = seasons_of(sample_series(values, rows), schema)
+        asked = given.horizon if "horizon" in given.model_fields_set else None
+        rows, count = for_one_period(rows, schema, seasons, asked, origin), len(rows)
+        values = (
+            values if len(rows) == count else rows.frame.select(*schema.targets).to_numpy(order="fortran")
+        )
         ends = prediction_rows(rows, every_row=False)
-        if "horizon" in given.model_fields_set:
-            lengths, reason = np.full(len(ends), given.horizon), "as given"
+        if asked:
+            lengths, reason = np.full(len(ends), asked), "as given"
         else:
             lengths, reason = default_lengths(rows, schema, ends, seasons)
         horizon, wanted = horizon_after(rows, schema, ends, lengths)

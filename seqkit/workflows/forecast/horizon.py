@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from seqkit.data.rows import Rows
+from seqkit.data.rows import POSITION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
+from seqkit.data.time.catalogue import for_common_period
+from seqkit.data.time.frequency import positions
 from seqkit.data.time.horizon import Horizon
 from seqkit.errors import UserError, counted, listed, quoted
 from seqkit.notes import note
@@ -23,12 +25,26 @@ def check_reach(steps: int, problem: str) -> None:
         )
 
 
+def for_one_period(
+    rows: Rows, schema: Schema, seasons: list[int], horizon: int | None, origin: str | None
+) -> Rows:
+    """Aligns a catalogue on the horizon, which by default is that of the series that ends last."""
+    if not (schema.id and schema.time):
+        return rows
+    if horizon is None:
+        ends = np.flatnonzero(rows.last)
+        lengths, _ = default_lengths(rows, schema, ends, seasons)
+        horizon = int(lengths[positions(rows.frame[schema.time.name][ends]).argmax()])
+    return for_common_period(rows, schema, horizon, origin, patience=horizon, reach=MAX_HORIZON)
+
+
 def default_lengths(rows: Rows, schema: Schema, ends: Array, seasons: list[int]) -> tuple[Array, str]:
     """Returns the steps to forecast after each of `ends`, and the reason."""
     closing = _closing_rows(rows, schema, ends)
     future = bool(closing.any())
     if future and schema.time and rows.ahead is not None:  # empty rows may only pad a series that ends early
-        future = (rows.ahead[schema.time.name] > rows.frame[schema.time.name].max()).any()
+        in_file = rows.ahead.drop_nulls(POSITION)
+        future = (in_file[schema.time.name] > rows.frame[schema.time.name].max()).any()
     if future:
         check_reach(closing.max(), f"{rows.source} closes with {closing.max():,} rows to forecast")
         return np.where(closing, closing, int(np.median(closing[closing > 0]))), "the closing rows"

@@ -67,20 +67,28 @@ def test_one_known_value_moves_only_its_own_step_of_its_own_series(run, rows, co
 
 
 @pytest.mark.parametrize(
-    ("spoil", "lacks"),
-    [
-        (lambda rows: rows.head(2 * DAYS), "6 such steps"),
-        (lambda rows: rows.head(-1), '1 such step, the first of them for "east"'),
-        (lambda rows: rows.with_columns(rows["price"].scatter(2 * DAYS, None)), "1 such step"),
-        (lambda rows: rows.filter(pl.int_range(pl.len()) != 2 * DAYS), "1 such step"),
-    ],
-    ids=["no rows", "too few rows", "an empty cell", "a skipped day"],
+    ("kept", "lacks"), [(0, "6 such steps"), (4, '2 such steps, the first of them for "west"')]
 )
-def test_a_missing_future_is_refused_with_what_to_give(run, rows, spoil, lacks, cli, tmp_path):
-    spoil(rows.clone()).write_csv(tmp_path / "short.csv")
+def test_a_missing_future_is_refused_with_what_to_give(run, rows, kept, lacks, cli, tmp_path):
+    rows.head(2 * DAYS + kept).write_csv(tmp_path / "short.csv")
     outcome = cli("predict", run.path, tmp_path / "short.csv")
     assert outcome.status == 2
     assert all(words in outcome.err for words in ("short.csv", "price", lacks, "goes on for 3 rows"))
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda rows: rows.filter(pl.int_range(pl.len()) != pl.len() - 2),
+        lambda rows: rows.with_columns(rows["price"].scatter(2 * DAYS, None)),
+        lambda rows: rows.filter((pl.col("shop") == "east") | (pl.int_range(pl.len()) < DAYS)),
+    ],
+    ids=["too few rows", "an empty cell", "discontinued"],
+)
+def test_a_series_without_its_future_is_left_out_by_name(run, rows, spoil):
+    with pytest.warns(UserWarning, match='left out 1 series \\("west"\\) for lack of "price"'):
+        forecast = run.predict(spoil(rows.clone()))
+    assert_frame_equal(forecast, run.predict(rows).filter(shop="east"))
 
 
 def test_check_shows_which_columns_are_known(run, cli):
