@@ -1,8 +1,9 @@
 """What a network needs of a member, and the usual one: the adapter, the chain and its output layer."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from keras import ops
@@ -20,18 +21,24 @@ from seqkit.tasks.heads import Blueprint
 Feed = dict[str, Tensor]  # named as a graph's inputs are
 
 
-class Member(Protocol):
+class Member(ABC):
     """It is built from `Blueprint.only`, and fed only the steps that it reads."""
 
     layers: list[Any]  # stock Keras layers, with names that no other member's have
 
+    @abstractmethod
     def estimate(self, head: Head[Any], feed: Feed, recur: Recur) -> Tensor:
         """Returns its prediction in the form of `Head.estimate`, which a blend averages."""
+
+    def relevance(self, feed: Feed) -> Tensor:
+        """Returns the share of its weight, above 0, that it keeps for each example. Others get the rest."""
+        return 1.0
 
     def loss(
         self, head: Head[Any], feed: Feed, targets: Tensor, training: bool, recur: Recur, ctc: Ctc
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
         """Returns the summed loss, the number of targets in it, and the next state."""
+        raise NotImplementedError("this member does not train")
 
 
 class Copy:
@@ -45,7 +52,7 @@ class Copy:
         self.layers = self.chain.layers + self.output.layers
 
 
-class Ensemble:
+class Ensemble(Member):
     """The recipe's chain, in one copy or several. They train separately, and validate and predict jointly."""
 
     def __init__(self, blueprint: Blueprint) -> None:

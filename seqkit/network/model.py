@@ -14,6 +14,7 @@ from keras import ops
 
 from seqkit.data.spans import INPUTS
 from seqkit.network.blocks import Flow, Memory
+from seqkit.network.harmonic import HarmonicRegression
 from seqkit.network.heads import Ctc, build_head, ctc_in_keras
 from seqkit.network.members import Ensemble, Member, average, state_from
 from seqkit.network.outputs import DecoderLayer, TokenLayer
@@ -21,7 +22,7 @@ from seqkit.network.padding import Tensor, last_steps
 from seqkit.network.pretrained import Pretrained
 from seqkit.network.recurrence import Recur, recur_in_keras
 from seqkit.recipe.chain import Form
-from seqkit.recipe.member_names import CHAIN, PRETRAINED
+from seqkit.recipe.member_names import CHAIN, PRETRAINED, REGRESSION
 from seqkit.tasks import heads
 from seqkit.tasks.heads import Blueprint
 from seqkit.tasks.inference import decoder_memory
@@ -34,7 +35,11 @@ class Traced(NamedTuple):
     outputs: dict[str, Tensor]
 
 
-MEMBERS: dict[str, Callable[[Blueprint], Member]] = {CHAIN: Ensemble, PRETRAINED: Pretrained}
+MEMBERS: dict[str, Callable[[Blueprint], Member]] = {
+    CHAIN: Ensemble,
+    PRETRAINED: Pretrained,
+    REGRESSION: HarmonicRegression,
+}
 
 
 class Network:
@@ -148,17 +153,20 @@ class Network:
 
     def _outputs(self, feed: dict[str, Tensor], recur: Recur, stepping: bool = False) -> dict[str, Tensor]:
         if self.ensemble is None or len(self.members) > 1:
-            estimates = [
-                member.estimate(self.head, self._feed_of(name, feed), recur)
-                * self.blueprint.members[name].weight
-                for name, member in self.members.items()
-            ]
-            return self.head.blended(sum(estimates[1:], estimates[0]), feed)
+            return self.head.blended(self._blend(feed, recur), feed)
         output, next_state = self.ensemble.run(self._feed_of(CHAIN, feed), recur, stepping)
         frames = (
             {"frames": output.lengths} if self.blueprint.head.form is Form.FRAMES and not stepping else {}
         )
         return {**self.head.outputs(replace(output, feed=feed)), **frames, **_next_state_outputs(next_state)}
+
+    def _blend(self, feed: dict[str, Tensor], recur: Recur) -> Tensor:
+        estimates, weights = [], []
+        for name, member in self.members.items():
+            own = self._feed_of(name, feed)
+            weights.append(member.relevance(own) * self.blueprint.members[name].weight)
+            estimates.append(member.estimate(self.head, own, recur) * weights[-1])
+        return average(estimates) / average(weights)
 
     def _feed_of(self, member: str, feed: dict[str, Tensor]) -> dict[str, Tensor]:
         """Cuts the main input to the steps that a member reads."""

@@ -1,3 +1,3 @@
 """The names of a model's members, as `head.members` takes them."""
 
-CHAIN, PRETRAINED = "chain", "pretrained"
+CHAIN, PRETRAINED, REGRESSION = "chain", "pretrained", "regression"

@@ -12,7 +12,7 @@ from seqkit.data.spans import Array, Examples
 from seqkit.recipe.keys import Train
 
 SELECTION_ROUNDS = 10
-PRIOR_EVIDENCE = 20  # independent held-out examples, at which the evidence counts as much as the prior
+PRIOR_EVIDENCE = 40  # independent held-out examples, at which the evidence counts as much as the prior
 MIN_WEIGHT = 0.1  # a lighter member is not worth its time in every prediction
 
 Weights = dict[str, float]  # by member; they add up to 1
@@ -29,8 +29,8 @@ class Member:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PretrainedMember(Member):
-    """The pretrained forecaster, and where the model's inputs hold what it reads, by feature."""
+class SeriesMember(Member):
+    """It forecasts one series at a time. The indices are of the features that hold what it may read."""
 
     seasons: list[int]
     known: list[tuple[int, int]]  # each in the main input, and in `future`
@@ -61,7 +61,7 @@ def choose_weights(
         best = int(np.argmin(np.nan_to_num(losses, nan=np.inf)))
         counts[best] += 1
         total += estimates[names[best]]
-    trust = evidence / (evidence + PRIOR_EVIDENCE)
+    trust = evidence**2 / (evidence**2 + PRIOR_EVIDENCE**2)  # a little moves nothing, and a lot decides
     weights = trust * counts / SELECTION_ROUNDS + (1 - trust) * np.array([prior.get(one, 0) for one in names])
     weights[weights < min(MIN_WEIGHT, weights.max())] = 0
     return dict(zip(names, (weights / weights.sum()).round(3).tolist(), strict=True))

@@ -82,9 +82,10 @@ def _layer_rows(network: "Network", max_steps: int) -> list[dict[str, Any]]:
 
 def _composition(network: "Network") -> str:
     """Says how the layers of the table make up the model, as the end of a sentence."""
-    copies, others = len(network.copies), [name for name in network.members if name != CHAIN]
-    if copies and others:
-        return f" in a blend of the {' and '.join(others)} member with {counted(copies, 'such chain')}"
+    copies, names = len(network.copies), list(network.members)
+    if len(names) > 1:
+        parts = [counted(copies, "such chain") if name == CHAIN else name for name in names]
+        return f" in a blend of {', '.join(parts[:-1])} and {parts[-1]}"
     return f" in an ensemble of {copies} such networks, whose outputs are averaged" if copies > 1 else ""
 
 

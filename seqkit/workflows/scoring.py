@@ -1,6 +1,6 @@
 """Formatting scores, and the verdict against the baseline."""
 
-from seqkit.recipe.member_names import CHAIN
+from seqkit.recipe.member_names import CHAIN, REGRESSION
 from seqkit.tasks.baselines.rivals import MIN_LEAD
 from seqkit.tasks.evaluation import Result
 
@@ -30,6 +30,8 @@ def _describe_members(result: Result) -> str | None:
 def _describe_member(member: Result) -> str:
     if member["name"] == CHAIN:
         return "the chain, trained from scratch"
+    if member["name"] == REGRESSION:
+        return "the regression on trend and seasons, fitted to each history"
     training = "fine-tuned on" if member["kept_epoch"] else "with no training on"
     return f"the {member['name']} network, {training} this data"
 

@@ -43,7 +43,8 @@ def test_default_layers_and_a_last_fit_leak_nothing_and_repeat_from_the_runs_rec
     name, ensemble, toy, train, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(command, "refit", lambda prepared, trainer, fitted: fitted)  # ships the scored model
-    keys = {"task": name, "head": {"ensemble": ensemble}, "train": {"epochs": 2, "last_fit": 0.5}}
+    head = {"ensemble": ensemble} | ({"members": ["chain"]} if name == "forecasting" else {})
+    keys = {"task": name, "head": head, "train": {"epochs": 2, "last_fit": 0.5}}
     run, other = (
         train({**keys, "data": toy(name, other_test).keys()["data"]}, tmp_path / str(other_test))
         for other_test in (False, True)

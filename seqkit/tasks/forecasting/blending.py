@@ -1,4 +1,4 @@
-"""What the pretrained member of a forecast reads, and how held-out origins weigh the members."""
+"""What a forecast's members read, and how held-out origins weigh the members."""
 
 from collections.abc import Mapping
 
@@ -9,16 +9,17 @@ from seqkit.data.encoders.base import Encoder
 from seqkit.data.spans import FUTURE, INPUTS, Array, Examples
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.pretrained.forecaster.plan import context_length
-from seqkit.tasks.forecasting.grid import GRID, HIGH, LOW
-from seqkit.tasks.members import PretrainedMember, Weights, choose_weights
+from seqkit.recipe.member_names import PRETRAINED, REGRESSION
+from seqkit.tasks.forecasting.grid import GRID, HIGH, LOW, MEDIAN
+from seqkit.tasks.members import MIN_WEIGHT, SeriesMember, Weights, choose_weights
 from seqkit.tasks.predictors import Predictor
 
 MAX_WINDOWS, MAX_VALUES = 4_000, 300_000  # that weigh the members
 
 
-def pretrained_member(
+def series_member(
     encoders: Mapping[str, Encoder], targets: list[str], known: list[str], seasons: list[int], window: int
-) -> PretrainedMember:
+) -> SeriesMember:
     """Gives it the user's own inputs, and none of the features that are derived for a chain."""
     features = encoders[INPUTS].export_fields()["features"]
     main, future = (
@@ -31,7 +32,7 @@ def pretrained_member(
         }
         for name in (INPUTS, FUTURE)
     )
-    return PretrainedMember(
+    return SeriesMember(
         window=min(window, context_length(seasons)),
         seasons=seasons,
         known=[(main[key], at) for key, at in future.items() if key in main],
@@ -60,4 +61,16 @@ def weigh_members(members: Mapping[str, Predictor], held_out: Examples, prior: W
         pinball = (errors * np.array(LEVELS) - np.minimum(errors, 0)).mean(axis=(1, 3))
         return float(np.log1p(pinball / np.maximum(widths, 1e-30)).mean())  # or one surprise would decide
 
-    return choose_weights(grids, loss, independent_horizons(held_out), prior)
+    errors = (truth - min(grids.values(), key=loss)[..., MEDIAN]) / np.maximum(widths[:, None], 1e-30)
+    weights = choose_weights(grids, loss, independent_horizons(held_out) * _independent_steps(errors), prior)
+    if weights.get(REGRESSION) == 1:  # it needs a member to leave short histories to
+        weights |= {PRETRAINED: MIN_WEIGHT, REGRESSION: 1 - MIN_WEIGHT}
+    return weights
+
+
+def _independent_steps(errors: Array) -> float:
+    """Returns how many independent errors a horizon holds: one if they persist, and all if they are noise."""
+    errors = np.tanh(np.nan_to_num(errors))
+    later, earlier = errors[:, 1:], errors[:, :-1]
+    persistence = max(float((later * earlier).sum() / max(np.square(later).sum(), 1e-30)), 0)
+    return float(max(errors.shape[1] * (1 - persistence) / (1 + persistence), 1))

@@ -11,8 +11,9 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.data.time.seasonality import find_seasons
 from seqkit.errors import UserError
+from seqkit.pretrained.forecaster.plan import YEARS
 from seqkit.recipe.keys import Recipe, Train
-from seqkit.recipe.member_names import CHAIN, PRETRAINED
+from seqkit.recipe.member_names import CHAIN, PRETRAINED, REGRESSION
 from seqkit.tasks.defaults import MIN_PATIENCE, Schedule, fill_defaults
 from seqkit.tasks.members import Regimen
 
@@ -42,21 +43,31 @@ def seasons_of(series: list[Array], schema: Schema) -> list[int]:
     )
 
 
-def default_members(recipe: Recipe, dataset: Dataset) -> list[str]:
-    """Returns the members in the order of training. A chain joins where it has something to add."""
+def default_members(recipe: Recipe, dataset: Dataset, seasons: list[int]) -> list[str]:
+    """Returns the pretrained network, and the members that may have something to add to it."""
     if stated := recipe.head.members:
         if recipe.layers and CHAIN not in stated:
             raise UserError(
                 f"`layers` are of the member {CHAIN}. Add it, or remove them.", key="head.members"
             )
-        return [name for name in (PRETRAINED, CHAIN) if name in stated]
+        if REGRESSION in stated and PRETRAINED not in stated:
+            raise UserError(
+                f"{REGRESSION} leaves short histories to {PRETRAINED}. Add it.", key="head.members"
+            )
+        return stated
     if recipe.layers:
         return [CHAIN]
-    values, lengths = _training_values(dataset), dataset.rows.training.lengths
-    long = values >= MANY_VALUES and np.median(lengths) >= LONG_SERIES
+    values, length = _training_values(dataset), np.median(dataset.rows.training.lengths)
+    yearly = any(season in YEARS and length >= 2 * season for season in seasons)
+    long = values >= MANY_VALUES and length >= LONG_SERIES
     inputs = values >= MIN_VALUES and dataset.schema.inputs
     shaped = recipe.adapter.model_fields_set or recipe.head.model_fields_set & {"shortcut", "ensemble"}
-    return [PRETRAINED, CHAIN] if long or inputs or shaped else [PRETRAINED]
+    joins = {
+        PRETRAINED: True,
+        REGRESSION: yearly and VALIDATION in dataset.rows.part,
+        CHAIN: long or inputs or shaped,
+    }
+    return [name for name in joins if joins[name]]
 
 
 def default_fine_tune(dataset: Dataset, horizon: int) -> int:

@@ -21,7 +21,7 @@ from seqkit.notes import note
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.pretrained.forecaster.plan import context_length
 from seqkit.recipe.keys import Recipe
-from seqkit.recipe.member_names import CHAIN, PRETRAINED
+from seqkit.recipe.member_names import CHAIN, PRETRAINED, REGRESSION
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import fill_defaults, fill_section
@@ -77,7 +77,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         _check_enough_rows(values, dataset)
         series = defaults.sample_series(values, training)
         seasons = defaults.seasons_of(series, schema)
-        members = defaults.default_members(recipe, dataset)
+        members = defaults.default_members(recipe, dataset, seasons)
         window = chain_window = recipe.data.window or chain_defaults.default_window(
             horizon, seasons, training.lengths
         )
@@ -118,16 +118,15 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         if not self.pretrained:
             return super().blueprint(recipe)
         targets, known = list(self.schema.targets), list(self.schema.known)
-        members: dict[str, Member] = {
-            PRETRAINED: blending.pretrained_member(self.encoders, targets, known, self.seasons, self.window)
-        }
-        members |= {CHAIN: Member(window=self.chain_window)} if recipe.layers else {}
+        series = blending.series_member(self.encoders, targets, known, self.seasons, self.window)
+        members = {PRETRAINED: series, REGRESSION: series, CHAIN: Member(window=self.chain_window)}
+        members = {name: one for name, one in members.items() if name in recipe.head.members}
         return replace(super().blueprint(recipe), members=members)
 
     def regimen(self, member: str, recipe: Recipe, train: Examples, validation: Examples) -> Regimen | None:
         if member == CHAIN:
             return defaults.chain_training(recipe)
-        if not recipe.head.fine_tune:
+        if member == REGRESSION or not recipe.head.fine_tune:
             return None
         return defaults.fine_tuning(
             recipe, len(self.schema.targets), blending.independent_horizons(validation)

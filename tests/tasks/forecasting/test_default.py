@@ -46,6 +46,7 @@ def shops(count, days):
 
 
 SHOPS = {"id": "shop", "target": ["units", "visits"], "known": ["price", "offer"], "horizon": 2}
+WEIGHTS = {"pretrained": 0.6, "regression": 0.15, "chain": 0.25}
 
 
 def recipe_for(frame, folder, data, **sections):
@@ -66,12 +67,15 @@ def three_years(train, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def blend(train, tmp_path_factory):
-    """Both members, with the weights fixed, so that the graph holds both whatever they have learned."""
+    """Every member, with the weights fixed, so that the graph holds all whatever they have learned."""
     folder = tmp_path_factory.mktemp("blend")
-    head, keys = {"members": ["pretrained", "chain"], "fine_tune": 96}, {"epochs": 2, "last_fit": 0.3}
+    head, keys = (
+        {"members": ["pretrained", "regression", "chain"], "fine_tune": 96},
+        {"epochs": 2, "last_fit": 0.3},
+    )
     recipe = recipe_for(shops(3, 60), folder, SHOPS, layers="gru(4) → dense", head=head, train=keys)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blending, "choose_weights", lambda *_: {"pretrained": 0.75, "chain": 0.25})
+        patch.setattr(blending, "choose_weights", lambda *_: WEIGHTS)
         return train(recipe, folder / "run")
 
 
@@ -118,12 +122,8 @@ def test_the_pretrained_member_reads_gaps_and_inputs_as_the_runtime_does(train, 
 
 def test_a_blend_scores_each_member_and_logs_its_epochs(blend):
     result = blend.evaluate()
-    assert [(one["name"], one["weight"]) for one in result["members"]] == [
-        ("pretrained", 0.75),
-        ("chain", 0.25),
-    ]
-    # The absolute error is convex, so this holds for any weighted mean.
-    assert result["metrics"]["mae"] <= sum(one["weight"] * one["metrics"]["mae"] for one in result["members"])
+    assert {one["name"]: one["weight"] for one in result["members"]} == WEIGHTS
+    assert len({one["metrics"]["mae"] for one in [result, *result["members"]]}) == 4
     assert (
         "a weight of 25%" in verdict(result) and "a weight of 25%" in (blend.path / "report.html").read_text()
     )
@@ -166,6 +166,24 @@ def test_a_member_with_no_weight_leaves_the_run_and_can_train_again_from_it(trai
     recipe = recipe_for(months(120), tmp_path, {"horizon": 3}, train={"epochs": 1})
     later = train(recipe, tmp_path / "later", start_from=run.path)
     assert [one["name"] for one in later.evaluate()["members"]] == ["pretrained", "chain"]
+
+
+def visits(days):
+    """Returns noisy rows, and the line and waves that they follow."""
+    time = np.arange(days)
+    true = 100 + time / 50 + np.resize([0, 1, 3, 2, 5, -6, -8], days) + 15 * np.sin(2 * np.pi * time / 365.25)
+    noisy = true + np.random.default_rng(0).normal(0, 3, days)
+    return pl.DataFrame({"day": np.datetime64("2018-01-01") + time, "visits": noisy}), true
+
+
+def test_a_regression_that_clearly_wins_takes_over_but_not_on_a_short_history(train, tmp_path):
+    rows, true = visits(2600)
+    rows = rows.with_columns(rows["visits"].scatter(range(900, 960), None))
+    run = train(recipe_for(rows[:2235], tmp_path, {"horizon": 365}), tmp_path / "run")
+    assert run.evaluate()["members"][1]["name"] == "regression"
+    assert np.abs(run.predict()["visits"].to_numpy() - true[2235:]).mean() < 0.5
+    expected = forecast(rows["visits"][:40].to_numpy()[None], [7, 365], 365)[0, :, LEVELS.index(0.5)]
+    np.testing.assert_allclose(run.predict(rows[:40])["visits"], expected, rtol=5e-3)
 
 
 def series(count, length, **more):
