@@ -1,13 +1,13 @@
 """What the columns of a table of steps are for, whatever the task."""
 
-import numpy as np
 import polars as pl
 
 from seqkit.data import column_patterns
 from seqkit.data.spans import Array
-from seqkit.data.time.frequency import DAY, Spacing
+from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_frequency import infer_frequency
 from seqkit.data.time.parse import TimeFormat
+from seqkit.data.time.sales import absent_days
 from seqkit.formats.table import Table
 
 SAMPLE = 2000  # rows
@@ -52,12 +52,8 @@ def grid_with_absent_zeros(
     """Return the frequency of counts that are never 0 and skip some days, weeks or months, if they do."""
     if not (time and any(column_patterns.counts_without_zeros(table.frame[name]) for name in targets)):
         return None
-    times, first = _sorted_times(table, ids, time)
-    if not times.dtype.is_temporal():
-        return None
-    grid = infer_frequency(times, first, sparse=True)
-    in_days = grid.even and (grid.unit == "month" or grid.size >= DAY)
-    return grid if in_days and (np.diff(grid.ticks(times))[~first[1:]] > 1).any() else None
+    found = absent_days(*_sorted_times(table, ids, time))
+    return found[0] if found else None
 
 
 def _sorted_times(table: Table, ids: list[str], time: list[str]) -> tuple[pl.Series, Array]:

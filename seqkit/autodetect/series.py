@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from seqkit.autodetect.columns import extra_ids, grid_with_absent_zeros, series_and_times, static_columns
+from seqkit.autodetect.columns import extra_ids, series_and_times, static_columns
 from seqkit.data import column_patterns, columns
 from seqkit.data.sequences import width_of
 from seqkit.data.time.parse import holds_dates
@@ -52,8 +52,6 @@ def guess_series(table: Table, given: Data) -> Data:
     guessed: dict[str, Any] = {"id": ids, "target": targets, "known": known, "inputs": inputs}
     if time and not (clocks.finer or clocks.doubt):  # or else loading says what is unclear
         guessed["time"] = time
-    if not known and grid_with_absent_zeros(table, ids, time, targets):
-        guessed["gaps"] = "zero"
     return keys.with_defaults(**guessed)
 
 

@@ -21,6 +21,7 @@ from seqkit.data.spelling_variants import normalized
 from seqkit.data.splits import check_split_column, has_test_rows, is_split_column, split, split_rule
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_frequency import add_series_patterns, infer_frequency
+from seqkit.data.time.sales import settle_gaps_and_repeats
 from seqkit.data.time.sampling_rate import check_sampling_rate
 from seqkit.data.time.zones import note_local_zone
 from seqkit.errors import UserError, listed, quoted
@@ -70,6 +71,9 @@ def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
     rows = _add_remaining(sort_rows(frame, schema, " and ".join(dict.fromkeys(sources))), schema)
     rows = rows_without_sentinels(rows, schema)
     if schema.time and schema.layout == "steps":
+        if task_layout.on_grid:
+            keys = settle_gaps_and_repeats(rows, schema, keys)
+            schema.gaps, schema.repeats = keys.gaps, keys.repeats
         schema.spacing = _infer_spacing(rows, schema, keys)
         if rows.part.max() > TRAIN:
             check_sampling_rate(rows.where(rows.part != TRAIN), schema)

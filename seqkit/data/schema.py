@@ -32,6 +32,7 @@ class Schema(BaseModel):
     window: int | None = None
     tokens: Tokens | None = None  # what each row holds, where text is tagged
     gaps: Literal["missing", "zero"] = "missing"
+    repeats: Literal["sum", "mean"] | None = None  # unset, rows are averaged unless they are several series
     missing_words: tuple[str, ...] = ()
     missing_numbers: list[float] = []
     exact_numbers: bool = False

@@ -45,6 +45,7 @@ class Data(Section):
     window: Annotated[int, Field(ge=1, le=100_000)] | None = None
     horizon: Annotated[int, Field(ge=1, le=100_000)] = 1
     gaps: Literal["missing", "zero"] = "missing"
+    repeats: Literal["sum", "mean"] | None = None
     tokens: Tokens | None = None
     target_tokens: Tokens | None = None
     columns: Names = []
@@ -125,6 +126,7 @@ class Train(Section):
     patience: Count | None = 10
     tolerance: Annotated[float, Field(ge=0)] = 0.0
     last_fit: Annotated[float, Field(ge=0, le=10)] = 0.0
+    metric: str | None = None
     time_limit: Positive | None = None
     seed: Annotated[int, Field(ge=0)] = 0
     tensorboard: bool = False

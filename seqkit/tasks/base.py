@@ -1,7 +1,7 @@
 """The base class of the tasks. `protocols.py` has the optional capabilities."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import INPUTS, Array, Examples
-from seqkit.errors import UserError, listed
+from seqkit.errors import UserError, listed, quoted
 from seqkit.recipe.chain import check_size, complete
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.notation import parse_chain
@@ -34,11 +34,13 @@ class Task(ABC):
     name: ClassVar[str]
     task_layout: ClassVar[TaskLayout]
     data_keys: ClassVar[frozenset[str]]  # those that it takes besides the files and the layout
+    deciding_metrics: ClassVar[tuple[str, ...]] = ()  # those that `train.metric` may name
     predict_options: ClassVar[frozenset[str]] = frozenset()
     learns_test_rows: ClassVar[bool] = True  # in the last fit, once they have been scored
 
     schema: Schema
     encoders: dict[str, StoredEncoder]  # by the name of the input that each makes
+    metric: str | None = field(default=None, kw_only=True)  # the one that decides, if not its scorer's own
 
     @property
     def encoder(self) -> Encoder:
@@ -77,6 +79,20 @@ class Task(ABC):
     def first_prediction_column(self) -> str:
         """In `predictions_with_targets`, the columns before it hold the keys and the true values."""
         return "prediction"
+
+    def decided_by(self, metric: str | None) -> Self:
+        """Returns the task with `train.metric`, if that is set."""
+        if metric and metric not in self.metrics_that_can_decide:
+            problem = f"{quoted(metric)} cannot decide for {self.name} on this data."
+            raise UserError(
+                f"{problem} Choose from {', '.join(self.metrics_that_can_decide)}.", key="train.metric"
+            )
+        return replace(self, metric=metric) if metric else self
+
+    @property
+    def metrics_that_can_decide(self) -> tuple[str, ...]:
+        """Those of `deciding_metrics` that its data has."""
+        return self.deciding_metrics
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         return NetworkPredictor(graph, predict_in_batches)

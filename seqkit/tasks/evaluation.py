@@ -45,7 +45,9 @@ def score(
     learned: bool,
 ) -> Scored:
     """Scores both on the examples. `learned` says that the network was trained on them."""
-    scores, baseline_scores = (task.score(one, examples, rows) for one in (predictor, baseline))
+    scores, baseline_scores = (
+        task.score(one, examples, rows).decided_by(task.metric) for one in (predictor, baseline)
+    )
     for remark in scores.remarks:
         note(remark)
     rivals = {}
@@ -97,7 +99,10 @@ class BestBaseline:
         sample = validation[subsample(len(validation), min(fitting + 1, MAX_VALIDATION_EXAMPLES))]
         scorer = task.deciding_score if isinstance(task, MustBeatAll) else task.score
         candidates = _by_setting(task.baselines(self.train)).items()
-        return dict(sorted(candidates, key=lambda item: -scorer(item[1], sample, self.rows).overall()))
+        gains = {
+            key: scorer(one, sample, self.rows).decided_by(task.metric).overall() for key, one in candidates
+        }
+        return dict(sorted(candidates, key=lambda item: -gains[item[0]]))
 
     def fitted_on(self, examples: Examples) -> Baseline:
         """Refits the best baseline. To be fair to it, pass all that the network was trained on."""

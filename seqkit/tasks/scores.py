@@ -30,6 +30,17 @@ class Scores:
     details: Mapping[str, Any] = field(default_factory=dict)
     remarks: Sequence[str] = ()  # what a user should be told if these are the network's scores
     call: "partial[Scores] | None" = None  # what computed them; see `poolable`
+    other_gains: Mapping[str, Gain] = field(default_factory=dict)  # of metrics that may decide instead
+    asked: str | None = None  # the metric that was asked to decide
+
+    def decided_by(self, metric: str | None) -> "Scores":
+        """Lets another metric decide, unless these examples leave it undefined."""
+        if metric is None or metric == self.metric:
+            return replace(self, asked=metric)
+        if self.metrics.get(metric) is None:
+            remark = f"The scored examples have no {metric} (train.metric), so {self.metric} decides."
+            return replace(self, asked=metric, remarks=[*self.remarks, remark])
+        return replace(self, asked=metric, metric=metric, gain=self.other_gains[metric])
 
     def overall(self) -> float:
         return float(self.gain(np.zeros(len(self.blocks), np.int64), np.ones((1, 1)))[0])
@@ -53,12 +64,16 @@ def loss_gain(losses: Array) -> Gain:
     return lambda blocks, draws: -(draws @ np.bincount(blocks, losses, draws.shape[1]))
 
 
-def f1_gain(hits: Array, positives: Array) -> Gain:
-    """`positives` adds up the predicted and the actual positives at each step."""
+def match_gains(hits: Array, found: Array, true: Array) -> dict[str, Gain]:
+    """Returns the gains of F1, precision and recall, given flags at each step."""
+    f1 = _ratio_gain(2 * hits, found.astype(int) + true)
+    return {"f1": f1, "precision": _ratio_gain(hits, found), "recall": _ratio_gain(hits, true)}
 
+
+def _ratio_gain(hits: Array, positives: Array) -> Gain:
     def gain(blocks: Array, draws: Array) -> Array:
         matched, total = (draws @ np.bincount(blocks, counts, draws.shape[1]) for counts in (hits, positives))
-        return np.asarray(2 * matched / np.maximum(total, 1))
+        return np.asarray(matched / np.maximum(total, 1))
 
     return gain
 

@@ -37,7 +37,13 @@ KEY_ORDER = (
     "window",
     "horizon",
     "gaps",
+    "repeats",
 )
+# What loading would ask about. A draft takes one answer, and its comment offers the other.
+ANSWERS = {
+    "data.gaps": ("zero", "a time with no row counts as 0; `missing` if it is unknown"),
+    "data.repeats": ("mean", "rows with one time are averaged; `sum` if they are order lines"),
+}
 TEST_NAMES = {"train": "test", "Train": "Test", "TRAIN": "TEST", "tra": "tes"}
 
 
@@ -144,7 +150,15 @@ def _try_recipe(found: Guess, files: dict[str, Path]) -> tuple[Prepared, list[st
     """Prepares the very text that will be written, so that its quoting is tested too."""
     with collect_notes() as notes:
         written = Document(_format_recipe(found, files, Path()), "the guessed recipe").value
-        return prepare(load_recipe(written).recipe), notes
+        try:
+            return prepare(load_recipe(written).recipe), notes
+        except UserError as error:
+            if error.key not in ANSWERS or (key := error.key.removeprefix("data.")) in found.data:
+                raise
+            found.add(key, *ANSWERS[error.key])
+            asked = f"Took `{key}: {found.data[key][0]}`, which is only a guess: {error.problem}"
+    prepared, notes = _try_recipe(found, files)
+    return prepared, [asked, *notes]
 
 
 def _format_recipe(found: Guess, files: dict[str, Path], folder: Path) -> str:

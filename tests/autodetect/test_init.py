@@ -184,10 +184,13 @@ def test_visits_are_ordered_by_their_own_date_and_not_by_the_date_of_birth(guess
     assert (keys["id"], keys["time"], keys["inputs"], keys["window"]) == ("record", "seen", "sugar", 6)
 
 
-@pytest.mark.parametrize(("least", "gaps"), [(1, "zero"), (0, None), (120, None)])
-def test_absent_days_are_zeros_only_among_counts_that_skip_zero(guessed, least, gaps):
+@pytest.mark.parametrize(
+    ("name", "least", "gaps"),
+    [("y", 1, "zero"), ("units", 0, None), ("y", 120, None), ("units", 120, "zero")],
+)
+def test_absent_days_are_zeros_only_among_counts_or_sales_that_skip_zero(guessed, name, least, gaps):
     days = [day for day, noise in zip(DAYS, NOISE, strict=False) if noise > 0.2]
-    assert guessed({"day": days, "units": [least + n % 4 for n in range(len(days))]}).get("gaps") == gaps
+    assert guessed({"day": days, name: [least + n % 4 for n in range(len(days))]}).get("gaps") == gaps
 
 
 def test_a_column_for_each_month_is_a_series_across_the_row_of_which_a_total_is_no_step(guessed, cli):

@@ -79,6 +79,7 @@ def test_forecast_metrics(score):
     outputs = [[[[9, 8, 13]], [[20, 17, 21]]]]  # each step's forecast, lower end and upper end
     scores = score("forecasting", {"y": [*history, 12, 16]}, 2, outputs, horizon=2, window=2)
     errors = {"mae": 3.5, "rmse": math.sqrt(12.5), "smape": 100 * (3 / 21 + 4 / 36), "mase": 1.75}
+    errors |= {"rmsse": math.sqrt(12.5 / 4), "wape": 7 / 28, "bias": 1 / 28}
     assert scores.metrics == pytest.approx(errors | {"coverage": 0.5, "quantile_loss": None})
 
 
@@ -129,7 +130,14 @@ def test_only_a_forecast_that_repeats_the_last_value_is_called_out(score, foreca
 
 def test_a_flat_history_has_no_mase_and_zero_for_zero_is_no_error(score):
     metrics = score("forecasting", {"y": [0.0] * 8}, 1, without_interval(0), window=2).metrics
-    assert metrics == {"mae": 0, "rmse": 0, "smape": 0, "mase": None, "coverage": None, "quantile_loss": None}
+    assert metrics == {"mae": 0, "rmse": 0, "smape": 0} | dict.fromkeys(
+        ["mase", "rmsse", "wape", "bias", "coverage", "quantile_loss"]
+    )
+
+
+def test_rmsse_is_scaled_from_the_first_sale_on(score):
+    scores = score("forecasting", {"y": [0, 0, 0, 3, 0, 4, 0]}, 1, without_interval(5), window=2)
+    assert scores.metrics["rmsse"] == pytest.approx(math.sqrt(25 / ((9 + 16) / 2)))
 
 
 def test_text_loss_is_per_token_and_counts_the_end_of_each_line(score):

@@ -19,7 +19,7 @@ METRICS = {
     "classification": {"accuracy", "macro_f1", "auc", "average_precision"},
     "regression": {"rmse", "mae", "r2"},
     "anomaly-detection": {"precision", "recall", "f1", "mae", "flagged"},
-    "forecasting": {"mae", "rmse", "smape", "mase", "coverage", "quantile_loss"},
+    "forecasting": {"mae", "rmse", "smape", "mase", "rmsse", "wape", "bias", "coverage", "quantile_loss"},
     "text-generation": {"loss", "perplexity"},
     "tagging": {"accuracy", "f1", "precision", "recall"},
 }

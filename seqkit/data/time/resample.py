@@ -12,8 +12,9 @@ from seqkit.data.sorting import as_numbers
 from seqkit.data.spans import Array
 from seqkit.data.time.frequency import DAY
 from seqkit.data.time.infer_frequency import add_inferred_zone
+from seqkit.data.time.repeats import is_repeated, merge_repeats, refuse_mixed_series
 from seqkit.data.time.zones import zone_of
-from seqkit.errors import UserError, counted, listed, quoted
+from seqkit.errors import UserError, counted, listed
 from seqkit.formats.guards import TooLarge
 from seqkit.notes import note
 
@@ -23,10 +24,10 @@ MAX_ABSENT = 20  # absent rows for each one present; past this a date is wrong, 
 def on_grid(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
     rows = _trim_empty_ends(rows, schema)
     if schema.time and schema.spacing:
-        repeated = _is_repeated(rows, schema.time.name)
-        if repeated.mean() > 0.2:
-            _refuse_mixed_series(rows, schema, schema.time.name)
-        rows = _average_repeats(rows, schema, schema.time.name, repeated)
+        repeated = is_repeated(rows, schema.time.name)
+        if not schema.repeats:
+            refuse_mixed_series(rows, schema, schema.time.name)
+        rows = merge_repeats(rows, schema, schema.time.name, repeated)
         if schema.spacing.even:
             rows = _insert_absent(rows, schema, schema.time.name, max_rows=max_rows)
         if schema.gaps == "zero":
@@ -45,8 +46,8 @@ def on_grid(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
 def resample_recent(rows: Rows, schema: Schema, lookback: int) -> tuple[Rows, Array]:
     """Resample a stream, filling the last `lookback` rows of a gap. Also return each row's new index."""
     assert schema.time and schema.spacing
-    repeated = _is_repeated(rows, schema.time.name)
-    rows = _average_repeats(rows, schema, schema.time.name, repeated)
+    repeated = is_repeated(rows, schema.time.name)
+    rows = merge_repeats(rows, schema, schema.time.name, repeated)
     if schema.spacing.even:
         rows = _insert_absent(rows, schema, schema.time.name, lookback)
     present = np.flatnonzero(np.diff(rows.frame[POSITION].to_numpy(), prepend=-1))
@@ -72,38 +73,6 @@ def _note_early_ends(rows: Rows, time: str) -> None:
             "forecast goes on from its series' last row. To start all there, give each a row with 0.",
             rows.source,
         )
-
-
-def _is_repeated(rows: Rows, time: str) -> Array:
-    times = as_numbers(rows.frame[time])
-    return np.asarray(np.append(False, times[1:] == times[:-1]) & ~rows.first)
-
-
-def _average_repeats(rows: Rows, schema: Schema, time: str, repeated: Array) -> Rows:
-    if not repeated.any():
-        return rows
-    averaged = counted(int(repeated.sum()), "row")
-    note(f"averaged {averaged} into others with the same time.", rows.source, "averaged rows")
-    kinds = schema.inputs | schema.targets
-    numeric = [name for name, kind in kinds.items() if kind == "number" and name != time]
-    frame = (
-        rows.frame.group_by(pl.Series(" step", np.cumsum(~repeated)), maintain_order=True)
-        .agg(pl.col(numeric).mean(), pl.exclude(*numeric, " step").first())
-        .select(rows.frame.columns)
-    )
-    return replace(rows, frame=frame, first=rows.first[~repeated])
-
-
-def _refuse_mixed_series(rows: Rows, schema: Schema, time: str) -> None:
-    for name in [*schema.inputs, *schema.targets]:
-        values = rows.frame[name].n_unique()
-        few = values * rows.frame.select(*schema.id, time).n_unique() <= 2 * len(rows)
-        if few and rows.frame.select(*schema.id, name, time).n_unique() > 0.95 * len(rows):
-            raise UserError(
-                f"times repeat in {rows.source}, once for each value of {quoted(name)}. "
-                f"If each is a series of its own, set `id: [{', '.join([*schema.id, name])}]`.",
-                key="data.id",
-            )
 
 
 def _insert_absent(

@@ -8,7 +8,7 @@ from seqkit.data.rows import POSITION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
 from seqkit.errors import UserError, quoted
-from seqkit.tasks.scores import Scores, defined, f1_gain, loss_gain, poolable
+from seqkit.tasks.scores import Scores, defined, loss_gain, match_gains, poolable
 
 LABEL_VALUES = {
     **dict.fromkeys(["0", "0.0", "false", "no", "normal"], False),
@@ -47,8 +47,9 @@ def score_alarms(flagged: Array, errors: Array, known: pl.Series, *, blocks: Arr
             "mae": defined(np.nansum(errors) / np.count_nonzero(~np.isnan(errors))),
             "flagged": defined(flagged.mean()),
         }
+    gains = match_gains(hits, alarms, actual) | {"mae": loss_gain(np.nansum(errors, axis=1))}
     if actual.any():
-        return Scores(metrics, "f1", f1_gain(hits, alarms.astype(int) + actual), blocks)
+        return Scores(metrics, "f1", gains["f1"], blocks, other_gains=gains)
     remark = "No scored step is a known anomaly, so the verdict is on the error of the expected values."
     remarks = [remark] if labelled.any() else []
-    return Scores(metrics, "mae", loss_gain(np.nansum(errors, axis=1)), blocks, remarks=remarks)
+    return Scores(metrics, "mae", gains["mae"], blocks, remarks=remarks, other_gains=gains)

@@ -53,6 +53,7 @@ MAX_GAP = 2.5  # steps between two rows, above which the later row begins a new 
 @dataclass(frozen=True)
 class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
     name = "anomaly-detection"
+    deciding_metrics = ("f1", "precision", "recall", "mae")
     task_layout = MonitoredSeries(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
     predict_options = frozenset({"threshold"})

@@ -31,9 +31,8 @@ def score_labels(
     """`positive` is the rarest of `labels`. A true label that is not among them gets the code -1."""
     predicted, truth = (Vocabulary(entries=labels).encode(one) - 1 for one in (predicted_labels, true_labels))
     metrics = {"accuracy": defined(np.mean(predicted == truth)), "macro_f1": macro_f1(predicted, truth)}
-    metric, gain = (
-        ("macro_f1", _f1_gain(predicted, truth)) if rare else ("accuracy", loss_gain(predicted != truth))
-    )
+    gains = {"accuracy": loss_gain(predicted != truth), "macro_f1": _f1_gain(predicted, truth)}
+    metric = "macro_f1" if rare else "accuracy"
     if len(labels) == 2:
         from sklearn.metrics import average_precision_score, roc_auc_score  # most of a second
 
@@ -41,11 +40,15 @@ def score_labels(
         both = is_positive.any() and not is_positive.all()
         metrics["auc"] = float(roc_auc_score(is_positive, scores)) if both else None
         metrics["average_precision"] = float(average_precision_score(is_positive, scores)) if both else None
-        if rare and both:
-            metric, gain = "average_precision", _average_precision_gain(scores, is_positive)
+        if both:
+            gains["auc"] = _auc_gain(scores, is_positive)
+            gains["average_precision"] = _average_precision_gain(scores, is_positive)
+            metric = "average_precision" if rare else metric
         if rare and is_positive.sum() < MIN_POSITIVES:
             blocks = np.zeros_like(blocks)
-    return Scores(metrics, metric, gain, blocks, _by_label(predicted, truth, labels))
+    return Scores(
+        metrics, metric, gains[metric], blocks, _by_label(predicted, truth, labels), other_gains=gains
+    )
 
 
 def macro_f1(predicted: Array, truth: Array) -> float | None:
@@ -107,6 +110,23 @@ def _f1_gain(predicted: Array, truth: Array) -> Gain:
         hits = _counts(blocks[right], draws, truth[right] + 1, width)
         both = _counts(blocks, draws, truth + 1, width) + _counts(blocks, draws, predicted + 1, width)
         return np.asarray((2 * hits / np.maximum(both, 1)).sum(axis=1) / (both > 0).sum(axis=1))
+
+    return gain
+
+
+def _auc_gain(scores: Array, is_positive: Array) -> Gain:
+    """Returns the gain of the ROC AUC. Examples are grouped by the positives they tie with or lie between."""
+    cutoffs = np.unique(scores[is_positive])
+    cutoffs = cutoffs[:: -(-len(cutoffs) // MAX_THRESHOLDS)]
+    rank = np.searchsorted(cutoffs, scores) + np.searchsorted(cutoffs, scores, side="right")
+
+    def gain(blocks: Array, draws: Array) -> Array:
+        positives, negatives = (
+            _counts(blocks[some], draws, rank[some], 2 * len(cutoffs) + 1)
+            for some in (is_positive, ~is_positive)
+        )
+        pairs = (positives * (negatives.cumsum(axis=1) - negatives / 2)).sum(axis=1)
+        return np.asarray(pairs / np.maximum(positives.sum(axis=1) * negatives.sum(axis=1), 1))
 
     return gain
 

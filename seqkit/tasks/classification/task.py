@@ -49,6 +49,7 @@ PROBABILITIES_CHUNK = 2_000_000
 @dataclass(frozen=True)
 class Classification(PerSequence, PlotsPredictions):
     name = "classification"
+    deciding_metrics = ("accuracy", "macro_f1", "auc", "average_precision")
     task_layout = LabelledExamples(target="category")
     data_keys = PerSequence.data_keys | {"exact_labels"}
     predict_options = frozenset({"threshold"})
@@ -144,6 +145,10 @@ class Classification(PerSequence, PlotsPredictions):
         thresholds = [None, *(0.99 * float(at) for at in quantiles[::-1])]
         best = max(thresholds, key=lambda at: macro_f1(task._decide(probabilities, at), truth) or 0)
         return replace(task, threshold=best)
+
+    @property
+    def metrics_that_can_decide(self) -> tuple[str, ...]:
+        return self.deciding_metrics if len(self.labels) == 2 else ("accuracy", "macro_f1")
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         suggested = self.threshold and float(f"{self.threshold:.2g}")

@@ -1,4 +1,4 @@
-"""Forecast metrics: MAE, RMSE, sMAPE, MASE, interval coverage and quantile loss."""
+"""Forecast metrics: those of `point_errors.py`, interval coverage and quantile loss."""
 
 from typing import Any
 
@@ -7,23 +7,24 @@ import numpy as np
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.forecasting.grid import FORECAST, GRID, LOWER, UPPER, has_grid, quantile
+from seqkit.tasks.forecasting.point_errors import TERMS, Errors, Scales, from_totals, gain_of, weighted
 from seqkit.tasks.forecasting.verdict import origin_blocks
 from seqkit.tasks.heads import INTERVAL
 from seqkit.tasks.predictors import Predictor
-from seqkit.tasks.scores import Scores, defined, loss_gain, poolable
+from seqkit.tasks.scores import Scores, defined, poolable
 
 VALUES_CHUNK = 250_000
 COPYING_RATIO = 0.4  # forecasts this near the last value, as a share of its error, add nothing to it
-METRICS = ("mae", "rmse", "smape", "mase", "coverage", "quantile_loss")
+METRICS = (*TERMS, "coverage", "quantile_loss")
 DECILES = np.arange(1, 10) / 10  # evenly spaced, so that their mean loss approximates the CRPS
 FAR_COVERAGE = 0.8, 0.98
 
 
 def score_forecasts(
-    model: Predictor, examples: Examples, rows: Rows, names: list[str], season: int
+    model: Predictor, examples: Examples, rows: Rows, names: list[str], season: int, metric: str
 ) -> Scores:
     horizon, origins = int(examples.targets.lengths[0]), examples.targets.starts - 1
-    mase_scales = _mase_scales(examples.targets.values, rows, origins, season)
+    scales = Scales(examples, rows, season)
     sums, counts = np.zeros((2, len(METRICS), horizon, len(names)))
     losses = np.zeros(len(examples))
     naive_error = distance = 0.0  # the naive forecast's error, and the distance from it
@@ -32,22 +33,24 @@ def score_forecasts(
     for begin in range(0, len(examples), size):
         batch = slice(begin, begin + size)
         outputs, truth = model(examples[batch]), examples.targets[batch].padded()
-        measured = _pointwise(outputs, truth, mase_scales[batch])
+        measured = _pointwise(outputs, Errors(outputs[..., FORECAST], truth, scales, batch))
         latest = examples.main[batch].last(1).padded()[..., : len(names)]
         naive_error += np.nansum(np.abs(truth - latest))
         distance += np.abs(outputs[..., 0] - latest).sum()
         on_an_end += (truth.astype(outputs.dtype)[..., None] == outputs[..., [LOWER, UPPER]]).any(-1).sum()
-        for index, values in enumerate(measured):
-            sums[index] += np.nansum(values, axis=0)
-            counts[index] += np.count_nonzero(values == values, axis=0)
-        losses[batch] = np.nansum(measured[0], axis=(1, 2))
+        for index, (terms, weights) in enumerate(measured):
+            sums[index] += terms.sum(axis=0)
+            counts[index] += weights.sum(axis=0)
+        losses[batch] = measured[METRICS.index(metric)][0].sum(axis=(1, 2))
     blocks = origin_blocks(rows.sequence[origins], horizon)
     totals = sums, counts, naive_error, distance, on_an_end
-    return _score_totals([totals], losses, names=names, blocks=blocks)
+    return _score_totals([totals], losses, names=names, blocks=blocks, metric=metric)
 
 
 @poolable
-def _score_totals(folds: list[tuple[Any, ...]], losses: Array, *, names: list[str], blocks: Array) -> Scores:
+def _score_totals(
+    folds: list[tuple[Any, ...]], losses: Array, *, names: list[str], blocks: Array, metric: str
+) -> Scores:
     """Scores each fold's totals, since the metrics of every forecast step may not fit in memory."""
     sums, counts, naive_error, distance, on_an_end = (
         np.sum(part, axis=0) for part in zip(*folds, strict=True)
@@ -57,7 +60,7 @@ def _score_totals(folds: list[tuple[Any, ...]], losses: Array, *, names: list[st
     details: dict[str, Any] = {"by_target": by_target} if len(names) > 1 else {}
     details["by_step"] = [{"step": at + 1, **_means(sums[:, at], counts[:, at])} for at in range(horizon)]
     details["naive_mae"] = defined(naive_error / counts[0].sum())
-    copies = distance < COPYING_RATIO * naive_error and losses.sum() > 0.95 * naive_error
+    copies = distance < COPYING_RATIO * naive_error and sums[0].sum() > 0.95 * naive_error
     remark = (
         "The forecasts merely repeat the last value, so on a plot they look good and are one step late. "
         f"Repeating it has an MAE of {details['naive_mae']:.4g}."
@@ -65,7 +68,7 @@ def _score_totals(folds: list[tuple[Any, ...]], losses: Array, *, names: list[st
     metrics, remarks = _means(sums, counts), [remark] if copies else []
     if (coverage := metrics["coverage"]) is not None:
         remarks += _coverage_remarks(coverage, on_an_end / counts[0].sum(), int(blocks.max()) + 1)
-    return Scores(metrics, "mae", loss_gain(losses), blocks, details, remarks)
+    return Scores(metrics, metric, gain_of(metric, losses), blocks, details, remarks)
 
 
 def _coverage_remarks(coverage: float, on_an_end: float, blocks: int) -> list[str]:
@@ -79,18 +82,13 @@ def _coverage_remarks(coverage: float, on_an_end: float, blocks: int) -> list[st
     return []
 
 
-def _pointwise(outputs: Array, truth: Array, mase_scales: Array) -> list[Array]:
-    """Returns each of METRICS as (examples, horizon, channels), with NaN where it is undefined."""
-    forecast, lower, upper = (outputs[..., at] for at in (FORECAST, LOWER, UPPER))
-    error, rounded = np.abs(forecast - truth), truth.astype(outputs.dtype)
-    return [
-        error,
-        error**2,
-        200 * error / np.maximum(np.abs(forecast) + np.abs(truth), 1e-30),
-        error / mase_scales[:, None],
-        np.where(np.isnan(truth + lower), np.nan, (lower <= rounded) & (rounded <= upper)),
-        _quantile_loss(outputs[..., GRID], truth) if has_grid(outputs) else np.full_like(error, np.nan),
-    ]
+def _pointwise(outputs: Array, errors: Errors) -> list[tuple[Array, Array]]:
+    """Returns the terms and the weights of each of METRICS, as (examples, horizon, channels)."""
+    truth, lower, upper = errors.truth, outputs[..., LOWER], outputs[..., UPPER]
+    rounded = truth.astype(outputs.dtype)
+    inside = np.where(np.isnan(truth + lower), np.nan, (lower <= rounded) & (rounded <= upper))
+    pinball = _quantile_loss(outputs[..., GRID], truth) if has_grid(outputs) else np.full(truth.shape, np.nan)
+    return [*map(errors.weighted, TERMS), weighted(inside), weighted(pinball)]
 
 
 def _quantile_loss(grid: Array, truth: Array) -> Array:
@@ -100,19 +98,5 @@ def _quantile_loss(grid: Array, truth: Array) -> Array:
 
 
 def _means(sums: Array, counts: Array) -> dict[str, float | None]:
-    with np.errstate(invalid="ignore"):
-        means = {name: sums[at].sum() / counts[at].sum() for at, name in enumerate(METRICS)}
-    means["rmse"] = np.sqrt(means["rmse"])
-    return {name: defined(mean) for name, mean in means.items()}
-
-
-def _mase_scales(values: Array, rows: Rows, origins: Array, season: int) -> Array:
-    """Returns MASE's denominator: the seasonal naive forecast's MAE over each series up to the origin."""
-    comparable = np.arange(len(values)) - season >= rows.start
-    errors = np.empty((len(origins), values.shape[1]))
-    for channel, series in enumerate(values.T):
-        changes = np.where(comparable, np.abs(series - np.roll(series, season)), np.nan)
-        total, count = np.nancumsum(changes), np.cumsum(~np.isnan(changes))
-        total, count = (running[origins] - running[rows.start[origins]] for running in (total, count))
-        errors[:, channel] = np.where(total > 0, total / np.maximum(count, 1), np.nan)
-    return errors
+    totals = zip(METRICS, sums, counts, strict=True)
+    return {name: defined(from_totals(name, terms.sum(), weights.sum())) for name, terms, weights in totals}

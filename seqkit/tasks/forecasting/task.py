@@ -25,7 +25,7 @@ from seqkit.recipe.member_names import CHAIN, PRETRAINED, REGRESSION
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import fill_defaults, fill_section
-from seqkit.tasks.forecasting import blending, chain_defaults, defaults
+from seqkit.tasks.forecasting import blending, chain_defaults, defaults, demand
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.baselines import fit_forecasters
 from seqkit.tasks.forecasting.baselines.history import reading_whole_history
@@ -33,8 +33,9 @@ from seqkit.tasks.forecasting.calibration import fit_calibration
 from seqkit.tasks.forecasting.grid import forecast_columns, from_graph
 from seqkit.tasks.forecasting.metrics import score_forecasts
 from seqkit.tasks.forecasting.plots import plot_error_by_step, plot_forecasts, plot_held_out_forecasts
+from seqkit.tasks.forecasting.point_errors import SQUARED, TERMS
 from seqkit.tasks.forecasting.recursive import forecast_recursively
-from seqkit.tasks.forecasting.verdict import score_mae
+from seqkit.tasks.forecasting.verdict import score_one_metric
 from seqkit.tasks.heads import Blueprint, Calibration, Quantiles
 from seqkit.tasks.inference import Graph, predict_in_batches
 from seqkit.tasks.members import Member, Regimen, Weights
@@ -58,13 +59,15 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
     name = "forecasting"
     task_layout = TimeSeries(target="number")
     data_keys = frozenset(
-        {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features", "gaps"}
+        {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features"}
+        | {"gaps", "repeats"}
     )
+    deciding_metrics = tuple(TERMS)
     predict_options = frozenset({"quantiles"})
 
     bounds: Bounds
     calibration: Calibration = field(default_factory=list)
-    move_median: bool = False  # in calibration, since a squared loss forecasts the mean
+    move_median: bool = False  # in calibration, since a squared loss centres a chain's grid on the mean
     grid: bool = True  # without one, the graph gives only an interval, which `widening` stretches
     widening: float = 1.0
     chain_window: int | None = None  # set if the pretrained network is a member; it reads further back
@@ -81,13 +84,15 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         window = chain_window = recipe.data.window or chain_defaults.default_window(
             horizon, seasons, training.lengths
         )
-        head: dict[str, Any] = {"loss": "absolute", "members": None}
+        of_demand = recipe.head.loss != "absolute" and demand.holds_demand(series)
+        head: dict[str, Any] = {"loss": "squared" if of_demand else "absolute", "members": None}
         if PRETRAINED in members:
             chain_window = min(window, chain_defaults.default_window(horizon, seasons, training.lengths))
             window = recipe.data.window or max(context_length(seasons), chain_window)
             head |= {"members": members, "fine_tune": defaults.default_fine_tune(dataset, horizon)}
         if CHAIN in members:
             log = chain_defaults.log_columns(series, training, schema)
+            log = [name for name in log if not (of_demand and name in schema.targets)]  # it lowers a mean
             recipe = chain_defaults.default_adapter(recipe, dataset, chain_window, len(schema.targets), log)
             head |= {"shortcut": True, "ensemble": None}
         else:
@@ -100,7 +105,10 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         bounds = Bounds.fit(values, training, schema, encoder.scaling.offsets)
         task = cls(schema, encoders, window, horizon, seasons, least_spread, bounds)
         task = replace(task, chain_window=chain_window if PRETRAINED in members else None)
-        return replace(task, move_median=recipe.head.loss == "squared"), recipe
+        if of_demand:
+            demand.note_mean(list(schema.targets), recipe.adapter.log, rows.source)
+            task = replace(task, metric="rmsse")
+        return replace(task, move_median=recipe.head.loss == "squared" and CHAIN in members), recipe
 
     @property
     def pretrained(self) -> bool:
@@ -179,7 +187,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         return chain_defaults.default_training(recipe, self.usual_history, len(train), self.seasons, targets)
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return fit_forecasters(train, self.seasons, self.horizon)
+        return fit_forecasters(train, self.seasons, self.horizon, mean=self.metric in SQUARED)
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         return NetworkPredictor(graph, partial(predict_in_batches, read=from_graph))
@@ -191,11 +199,17 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         return replace(self, calibration=calibration)
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
-        season = self.seasons[0] if self.seasons else 1
-        return score_forecasts(self._bounded(model, rows), examples, rows, list(self.schema.targets), season)
+        model, names = self._bounded(model, rows), list(self.schema.targets)
+        return score_forecasts(model, examples, rows, names, self._season, self.metric or "mae")
 
     def deciding_score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
-        return score_mae(self._bounded(model, rows), examples, rows)
+        return score_one_metric(
+            self._bounded(model, rows), examples, rows, self._season, self.metric or "mae"
+        )
+
+    @property
+    def _season(self) -> int:
+        return self.seasons[0] if self.seasons else 1
 
     @property
     def first_prediction_column(self) -> str:

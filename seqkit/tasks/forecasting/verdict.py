@@ -1,12 +1,13 @@
-"""What the verdict on a forecast rests on: absolute errors, in blocks that are nearly independent."""
+"""What the verdict on a forecast rests on: one metric, in blocks that are nearly independent."""
 
 import numpy as np
 
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.baselines.base import BATCH_NUMBERS
+from seqkit.tasks.forecasting.point_errors import Errors, Scales, from_totals, gain_of
 from seqkit.tasks.predictors import Predictor
-from seqkit.tasks.scores import Scores, defined, loss_gain, poolable
+from seqkit.tasks.scores import Scores, defined, poolable
 
 MANY_SERIES = 20  # enough blocks for each series to be one
 BLOCK_HORIZONS = 2  # neighbouring blocks share up to a horizon of true values
@@ -24,19 +25,18 @@ def origin_blocks(sequence: Array, horizon: int) -> Array:
     return np.asarray((np.cumsum(runs) - runs)[series] + place * runs[series] // origins[series])
 
 
-def score_mae(model: Predictor, examples: Examples, rows: Rows) -> Scores:
-    horizon, (losses, counts) = int(examples.targets.lengths[0]), np.zeros((2, len(examples)))
-    size = max(4 * BATCH_NUMBERS // examples.targets[:1].numbers, 1)
+def score_one_metric(model: Predictor, examples: Examples, rows: Rows, season: int, metric: str) -> Scores:
+    horizon, totals = int(examples.targets.lengths[0]), np.zeros((2, len(examples)))
+    scales, size = Scales(examples, rows, season), max(4 * BATCH_NUMBERS // examples.targets[:1].numbers, 1)
     for first in range(0, len(examples), size):
         batch = slice(first, first + size)
-        truth = examples.targets[batch].padded()
-        known = ~np.isnan(truth)
-        losses[batch] = np.abs(model(examples[batch])[..., 0] - truth).sum(axis=(1, 2), where=known)
-        counts[batch] = known.sum(axis=(1, 2))
+        errors = Errors(model(examples[batch])[..., 0], examples.targets[batch].padded(), scales, batch)
+        totals[:, batch] = [part.sum(axis=(1, 2)) for part in errors.weighted(metric)]
     blocks = origin_blocks(rows.sequence[examples.targets.starts - 1], horizon)
-    return _mae(losses, [counts.sum()], blocks=blocks)
+    return _score(totals[0], totals[1], blocks=blocks, metric=metric)
 
 
 @poolable
-def _mae(losses: Array, counts: list[float], *, blocks: Array) -> Scores:
-    return Scores({"mae": defined(losses.sum() / sum(counts))}, "mae", loss_gain(losses), blocks)
+def _score(terms: Array, weights: Array, *, blocks: Array, metric: str) -> Scores:
+    value = defined(from_totals(metric, terms.sum(), weights.sum()))
+    return Scores({metric: value}, metric, gain_of(metric, terms), blocks)

@@ -1,6 +1,6 @@
 """Zero-shot forecasts: the pretrained network on a table's series, with nothing trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,8 @@ from seqkit.pretrained.forecaster import runtime
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.pretrained.forecaster.plan import context_length
 from seqkit.tasks.bounds import Bounds
-from seqkit.tasks.forecasting.grid import forecast_columns, from_distribution
+from seqkit.tasks.forecasting.demand import describe_mean, is_demand
+from seqkit.tasks.forecasting.grid import FORECAST, MEAN, forecast_columns, from_distribution
 from seqkit.tasks.predictors import FunctionPredictor
 
 CHUNK_NUMBERS = 4_000_000  # of inputs and outputs that are held at once
@@ -38,6 +39,7 @@ class ZeroShot:
     seasons: list[int]
     ends: Array
     horizon: Horizon
+    _means: list[Array] = field(default_factory=list)  # for each chunk, the (series, targets) that are demand
 
     def columns(self, levels: tuple[float, ...]) -> list[pl.Series]:
         """Returns the columns of `predict`, with a row for each row of the horizon."""
@@ -58,6 +60,10 @@ class ZeroShot:
         columns = [pl.concat(pieces) for pieces in zip(*chunks, strict=True)]
         for name, column in zip(targets, columns[:: len(columns) // len(targets)], strict=True):
             self._note_empty(name, column[:: self.horizon.length].is_null())
+        for name, means in zip(targets, np.concatenate(self._means).sum(axis=0).tolist(), strict=True):
+            if means:
+                whose = f" in {counted(means, 'series', 'series')}" if schema.id else ""
+                note(describe_mean(f"values of {quoted(name)}{whose} are"), rows.source)
         return columns
 
     @cached_property
@@ -101,7 +107,10 @@ class ZeroShot:
                 past=None if past is None else past[series],
             )
             distribution[series, :, target] = forecasts[np.arange(len(series))[:, None], steps[series] - 1]
-        return from_distribution(distribution)
+        outputs, means = from_distribution(distribution), is_demand(history)
+        outputs[..., FORECAST] = np.where(means[:, None], outputs[..., MEAN], outputs[..., FORECAST])
+        self._means.append(means)
+        return outputs
 
     def _past_inputs(self, windows: Spans) -> Array | None:
         if not (names := past_inputs(self.schema)):

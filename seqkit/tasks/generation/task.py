@@ -42,6 +42,7 @@ DEFAULT_LENGTH = {"characters": 400, "words": 80}
 @dataclass(frozen=True)
 class TextGeneration(Task, Plottable, Explainable, Generative):
     name = "text-generation"
+    deciding_metrics = ("loss", "perplexity")
     task_layout = PlainText(target=None)
     data_keys = frozenset({"inputs", "window", "tokens"})
     predict_options = frozenset({"length", "temperature", "top_k", "top_p", "samples", "seed"})
@@ -165,7 +166,8 @@ class TextGeneration(Task, Plottable, Explainable, Generative):
 def _score_texts(losses: Array, tokens: Array) -> Scores:
     loss = losses.sum() / tokens.sum()
     metrics = {"loss": defined(loss), "perplexity": defined(np.exp(loss))}
-    return Scores(metrics, "loss", loss_gain(losses), np.arange(len(tokens)))
+    gain = loss_gain(losses)
+    return Scores(metrics, "loss", gain, np.arange(len(tokens)), other_gains={"perplexity": gain})
 
 
 def _summed_nll(log_probabilities: Array, batch: Examples) -> Array:

@@ -35,6 +35,7 @@ MAX_PLOTTED = 4  # targets
 @dataclass(frozen=True)
 class Regression(PerSequence, PlotsPredictions):
     name = "regression"
+    deciding_metrics = ("rmse", "mae", "r2")
     task_layout = LabelledExamples(target="number")
 
     names: list[str]
@@ -156,7 +157,9 @@ def _target_columns(schema: Schema, rows: Rows) -> dict[str, Array]:
 def _score_errors(errors: Array, truth: Array, *, names: list[str], blocks: Array) -> Scores:
     by_target = {name: _metrics(errors[:, [at]], truth[:, [at]]) for at, name in enumerate(names)}
     details = {"by_target": by_target} if len(names) > 1 else {}
-    return Scores(_metrics(errors, truth), "rmse", loss_gain(np.nansum(errors**2, axis=1)), blocks, details)
+    squared, absolute = (loss_gain(np.nansum(losses, axis=1)) for losses in (errors**2, np.abs(errors)))
+    others = {"mae": absolute, "r2": squared}
+    return Scores(_metrics(errors, truth), "rmse", squared, blocks, details, other_gains=others)
 
 
 def _metrics(errors: Array, truth: Array) -> dict[str, float | None]:

@@ -1,6 +1,6 @@
 """Metrics of predicted text: BLEU, chrF, exact match, and character and word error rates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -27,14 +27,25 @@ def score_translations(texts: Sequence[str], references: Sequence[Sequence[str]]
     each: list[Any] = [bleu.sentence_score(*pair) for pair in pairs]
     statistics = np.array([[one.sys_len, one.ref_len, *one.counts, *one.totals] for one in each], float)
     exact = np.array([text.split() in map(str.split, true) for text, true in pairs])
+    chrf = CHRF()  # only its private methods give the statistics, as they do for its own bootstrap
+    matches = np.array(chrf._extract_corpus_statistics(texts, list(zip_longest(*references))), float)
+
+    def chrf_of(totals: Array) -> Array:
+        return np.array([chrf._compute_f_score(one) for one in totals.tolist()])
+
     metrics = {
         "bleu": float(_bleu(statistics.sum(axis=0, keepdims=True))[0]),
-        "chrf": CHRF().corpus_score(texts, list(zip_longest(*references))).score,
+        "chrf": float(chrf_of(matches.sum(axis=0, keepdims=True))[0]),
         "exact_match": float(exact.mean()),
     }
-    if np.median([len(true.split() if words else true) for true in firsts]) < BLEU_ORDER:
-        return Scores(metrics, "exact_match", loss_gain(~exact), np.arange(len(texts)))
-    return Scores(metrics, "bleu", _bleu_gain(statistics), np.arange(len(texts)))
+    gains = {
+        "bleu": _corpus_gain(_bleu, statistics),
+        "chrf": _corpus_gain(chrf_of, matches),
+        "exact_match": loss_gain(~exact),
+    }
+    short = np.median([len(true.split() if words else true) for true in firsts]) < BLEU_ORDER
+    metric = "exact_match" if short else "bleu"
+    return Scores(metrics, metric, gains[metric], np.arange(len(texts)), other_gains=gains)
 
 
 @poolable
@@ -50,7 +61,8 @@ def score_transcripts(texts: Sequence[str], references: Sequence[str]) -> Scores
         ]
         edits[metric] = np.array([one.substitutions + one.deletions + one.insertions for one in alignments])
         metrics[metric] = float(edits[metric].sum() / sum(len(one.references[0]) for one in alignments))
-    return Scores(metrics, "cer", loss_gain(edits["cer"]), np.arange(len(texts)))
+    others = {"wer": loss_gain(edits["wer"])}
+    return Scores(metrics, "cer", loss_gain(edits["cer"]), np.arange(len(texts)), other_gains=others)
 
 
 def _bleu(statistics: Array) -> Array:
@@ -63,9 +75,9 @@ def _bleu(statistics: Array) -> Array:
     return np.array(scores)
 
 
-def _bleu_gain(statistics: Array) -> Gain:
+def _corpus_gain(metric: Callable[[Array], Array], statistics: Array) -> Gain:
     def gain(blocks: Array, draws: Array) -> Array:
         by_block = np.stack([np.bincount(blocks, column, draws.shape[1]) for column in statistics.T], axis=1)
-        return _bleu(draws @ by_block)
+        return metric(draws @ by_block)
 
     return gain

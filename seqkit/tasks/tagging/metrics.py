@@ -7,7 +7,7 @@ import polars as pl
 
 from seqkit.data.encoders.vocabulary import Vocabulary
 from seqkit.data.spans import Array
-from seqkit.tasks.scores import Scores, defined, f1_gain, loss_gain, poolable
+from seqkit.tasks.scores import Scores, defined, loss_gain, match_gains, poolable
 from seqkit.tasks.tagging.entities import Scheme
 
 
@@ -19,16 +19,18 @@ def score_steps(
     known = truth >= 0  # a step with no tag is -1
     metrics = {"accuracy": defined(np.mean(predicted[known] == truth[known]))}
     details: dict[str, Any] = {"steps": int(known.sum())}
+    accuracy = loss_gain(known & (predicted != truth))
     if not entities:
         hits = truth[predicted == truth]
         details["by_label"] = _rates_by_name(labels, hits, predicted[known], truth[known])
-        return Scores(metrics, "accuracy", loss_gain(known & (predicted != truth)), blocks, details)
+        return Scores(metrics, "accuracy", accuracy, blocks, details)
     scheme = Scheme.of(labels)
     hits, found, true = _match_entities(scheme, predicted, truth, first)
     kinds = [codes[codes > 0] % len(scheme.kinds) for codes in (true[hits], found, true)]
     details["by_entity"] = _rates_by_name(scheme.kinds, *kinds)
     metrics |= _rates(*(np.int64(len(codes)) for codes in kinds))
-    return Scores(metrics, "f1", f1_gain(hits, (found > 0).astype(int) + (true > 0)), blocks, details)
+    gains = match_gains(hits, found > 0, true > 0) | {"accuracy": accuracy}
+    return Scores(metrics, "f1", gains["f1"], blocks, details, other_gains=gains)
 
 
 def entity_f1(scheme: Scheme, predicted: Array, truth: Array, first: Array) -> float:

@@ -50,6 +50,7 @@ MAX_CALIBRATION_EXAMPLES = 5000  # sequences
 @dataclass(frozen=True)
 class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
     name = "tagging"
+    deciding_metrics = ("accuracy", "f1", "precision", "recall")
     task_layout = TaggedSteps(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "tokens", "categories", "exact_labels"})
 
@@ -143,6 +144,10 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
             (replace(self, outside_penalty=float(penalty)) for penalty in OUTSIDE_PENALTIES),
             key=lambda task: entity_f1(scheme, task._decode(task._penalise(scores), sample), truth, first),
         )
+
+    @property
+    def metrics_that_can_decide(self) -> tuple[str, ...]:
+        return self.deciding_metrics if self.entities else ("accuracy",)
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         steps, positions = examples.targets.steps(), _positions(examples)

@@ -37,6 +37,7 @@ MAX_PLOTTED = 200  # lines to choose from
 @dataclass(frozen=True)
 class Transcription(Seq2Seq):
     name = "transcription"
+    deciding_metrics = ("cer", "wer")
 
     @classmethod
     def fit(cls, recipe: Recipe, dataset: Dataset) -> tuple[Self, Recipe]:

@@ -39,6 +39,7 @@ MAX_PLOTTED = 10  # examples
 @dataclass(frozen=True)
 class Translation(Seq2Seq):
     name = "translation"
+    deciding_metrics = ("bleu", "chrf", "exact_match")
     predict_options = frozenset({"beam"})
 
     beam: int

@@ -50,9 +50,6 @@ def _note_guesses(given: Data, keys: Data, schema: Schema, header: list[str], so
     if keys.known and not (given.known or given.target):
         guess = f"the closing rows have {listed(keys.known)} and no {listed(keys.target)}"
         note(f"{guess}, so they are the future. To forecast every column, set `known: []`.", source)
-    if keys.gaps != given.gaps:
-        guess = "the counts are never 0, so a time with no row is taken as 0."
-        note(f"{guess} If it is unknown, set `gaps: missing`.", source)
     times = schema.time.columns if schema.time else []
     used = {*schema.id, *times, *schema.targets, *schema.known, *past_inputs(schema)}
     if not schema.wide and (unused := [name for name in header if name not in used]):

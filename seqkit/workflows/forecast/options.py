@@ -15,7 +15,7 @@ from seqkit.recipe.keys import Data
 
 OPTIONS = ("id", "time", "target", "known", "horizon")  # the keys that have an option of their own
 SETTINGS = (
-    *("inputs", "categories", "gaps", "missing", "exact_numbers", "layout", "features"),
+    *("inputs", "categories", "gaps", "repeats", "missing", "exact_numbers", "layout", "features"),
     *("columns", "separator", "decimal", "skip_rows", "encoding", "date_format", "timezone"),
 )
 

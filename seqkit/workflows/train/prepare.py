@@ -117,6 +117,7 @@ def prepare(recipe: Recipe, start: RunFolder | None = None, dataset: Dataset | N
         raise _too_few_rows_error(dataset.rows, recipe, TRAIN)
     dataset = inherit_encoders(dataset, start) if start else dataset
     task, recipe = task_named(recipe.task).fit(recipe.model_copy(update={"data": dataset.keys}), dataset)
+    task = task.decided_by(recipe.train.metric)
     task, same_outputs = task.for_fine_tuning(start.task) if start else (task, False)
     examples, part_of = task.examples(dataset.rows)
     parts = [examples[part_of == part].compact() for part in (TRAIN, VALIDATION, TEST)]

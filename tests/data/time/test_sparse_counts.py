@@ -26,8 +26,8 @@ MOST = [day for day in range(300) if day % 11 != 5]
 @pytest.mark.parametrize(
     ("days", "least", "told"), [(FEW, 1, True), (MOST, 1, True), (FEW, 0, False), (range(300), 1, False)]
 )
-def test_counts_that_skip_zero_and_some_days_are_pointed_to_gaps(days, least, told):
-    assert ("data.gaps: zero" in notes_on({"a": days}, least)) == told
+def test_counts_that_skip_zero_and_some_days_have_zeros_there(days, least, told):
+    assert ("a time with no row is taken as 0" in notes_on({"a": days}, least)) == told
 
 
 def test_a_series_whose_last_sale_is_before_the_files_end_is_counted():

@@ -17,8 +17,11 @@ MAX_RIDGE_LAGS, MAX_RIDGE_WEIGHTS = 512, 250_000
 MIN_WINDOWS = 20  # to train a regression. With so few there may be no validation rows to expose its overfit.
 
 
-def fit_forecasters(train: Examples, seasons: list[int], horizon: int) -> list[Baseline]:
-    """Returns the candidates, the simplest first. Those that must be trained need training examples."""
+def fit_forecasters(train: Examples, seasons: list[int], horizon: int, mean: bool = False) -> list[Baseline]:
+    """Returns the candidates, the simplest first. Those that must be trained need training examples.
+
+    With `mean`, the regression on lags and inputs estimates the mean, and not the median.
+    """
     channels, periods = train.targets.values.shape[1], np.array(seasons, np.int64)
     candidates: list[Baseline] = [
         *naive_methods(seasons, horizon, channels),
@@ -33,4 +36,4 @@ def fit_forecasters(train: Examples, seasons: list[int], horizon: int) -> list[B
     # Histories may be far shorter than the window, and lags that most of them lack are only noise.
     lags = min(int(np.median(train.main.lengths)), MAX_RIDGE_LAGS, max(MAX_RIDGE_WEIGHTS // horizon, 1))
     candidates += fit_ridges(train.with_main(train.main.last(lags)))
-    return [*candidates, *fit_regressions(train, np.array(aligned(seasons), np.int64), horizon)]
+    return [*candidates, *fit_regressions(train, np.array(aligned(seasons), np.int64), horizon, mean)]

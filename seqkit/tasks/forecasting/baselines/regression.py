@@ -1,4 +1,4 @@
-"""Median regression on lags, the calendar and every input, shared by all series."""
+"""Regression on lags, the calendar and every input, for the median or the mean, shared by all series."""
 
 from dataclasses import dataclass, replace
 
@@ -52,7 +52,7 @@ class LagRegression(ForecastBaseline):
         return forecasts
 
 
-def fit_regressions(train: Examples, seasons: Array, horizon: int) -> list[LagRegression]:
+def fit_regressions(train: Examples, seasons: Array, horizon: int, mean: bool) -> list[LagRegression]:
     channels = train.targets.values.shape[1]
     if channels > MAX_CHANNELS:
         return []
@@ -63,12 +63,12 @@ def fit_regressions(train: Examples, seasons: Array, horizon: int) -> list[LagRe
     has_inputs = train.main.values.shape[1] > 1 or FUTURE in train.inputs
     models = []
     for model in [unfitted, replace(unfitted, relative=True)] if has_inputs else [unfitted]:
-        weights = np.stack([_fit_channel(model, train, channel) for channel in range(channels)], axis=1)
+        weights = np.stack([_fit_channel(model, train, channel, mean) for channel in range(channels)], axis=1)
         models += [replace(model, weights=one) for one in weights]
     return models
 
 
-def _fit_channel(model: LagRegression, train: Examples, channel: int) -> Array:
+def _fit_channel(model: LagRegression, train: Examples, channel: int, mean: bool) -> Array:
     """Returns (penalties, groups of steps, features)."""
     group, targets, weights = _step_groups(model.horizon), train.targets, []
     one = model.regressors(train[:1], channel)
@@ -85,16 +85,16 @@ def _fit_channel(model: LagRegression, train: Examples, channel: int) -> Array:
         example, step = example[usable], step[usable]
         features = np.hstack([found.at_origin[example], found.at_steps(example, step)])
         spread = found.spread[example]
-        weights.append(_median_ridges(features / spread[:, None], change[usable] / spread))
+        weights.append(_ridges(features / spread[:, None], change[usable] / spread, mean))
     return np.stack(weights, axis=1)
 
 
-def _median_ridges(features: Array, targets: Array) -> Array:
-    """Returns weights for each penalty, near those of least absolute error, by reweighted least squares."""
+def _ridges(features: Array, targets: Array, mean: bool) -> Array:
+    """Returns weights for each penalty: of least squares, or reweighted to near least absolute error."""
     if not targets.any():
         return np.zeros((len(PENALTIES), features.shape[1]))
-    errors, identity = np.abs(targets), np.eye(features.shape[1])
-    for _ in range(REWEIGHTINGS):
+    errors, identity = np.ones(len(targets)) if mean else np.abs(targets), np.eye(features.shape[1])
+    for _ in range(1 if mean else REWEIGHTINGS):
         floor = 0.2 * (np.median(errors) or errors.mean()) + 1e-12
         weighted = features / np.sqrt(np.maximum(errors, floor))[:, None]
         gram, moments = weighted.T @ weighted, features.T @ (targets / np.maximum(errors, floor))

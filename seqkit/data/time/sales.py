@@ -1,0 +1,82 @@
+"""The defaults of `data.gaps` and `data.repeats`, since an export of sales has a row only for each sale."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from seqkit.data.column_patterns import counts_without_zeros
+from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
+from seqkit.data.spans import Array
+from seqkit.data.time.frequency import DAY, Spacing
+from seqkit.data.time.infer_frequency import infer_frequency
+from seqkit.data.time.repeats import are_order_lines, refuse_mixed_series, refuse_unclear_repeats
+from seqkit.errors import UserError, counted, listed
+from seqkit.notes import note
+from seqkit.recipe.keys import Data
+
+MANY_ABSENT = 0.1  # of the times; fewer are as likely holidays or lost rows
+_SALES = re.compile(
+    r"(?<![a-z])(sales?|sold|revenues?|turnover|demand|orders|units|quantity|qty|amount|bookings"
+    r"|umsatz|absatz|menge|ventas|ventes|vendas)(?![a-z])"
+)
+
+
+def settle_gaps_and_repeats(rows: Rows, schema: Schema, keys: Data) -> Data:
+    """Returns the keys with those two filled in, where the rows show that they are sales."""
+    assert schema.time
+    time, lines = schema.time.name, keys.repeats == "sum"
+    if not keys.repeats:
+        refuse_mixed_series(rows, schema, time)
+        lines = are_order_lines(rows, schema, time)
+    if "gaps" not in keys.model_fields_set and not schema.known and _absent_are_zeros(rows, schema, lines):
+        keys = keys.model_copy(update={"gaps": "zero"})
+    if not keys.repeats and (lines or keys.gaps == "zero"):
+        return keys.model_copy(update={"repeats": "sum"})
+    if not keys.repeats:
+        refuse_unclear_repeats(rows, time)
+    return keys
+
+
+def absent_days(times: pl.Series, first: Array) -> tuple[Spacing, int, float] | None:
+    """Returns the grid of days, weeks or months that the times skip some of, how many, and their share."""
+    if not times.dtype.is_temporal():
+        return None
+    grid = infer_frequency(times, first, sparse=True)
+    if not (grid.even and (grid.unit == "month" or grid.size >= DAY)):
+        return None
+    strides = np.diff(grid.ticks(times))[~first[1:]]
+    absent = int(np.maximum(strides - 1, 0).sum())
+    return (grid, absent, absent / (strides.sum() + first.sum())) if absent else None
+
+
+def _named_as_sales(column: pl.Series) -> bool:
+    """Whether it is never 0, under a name such as `revenue` or `UnitsSold`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
+    return bool(_SALES.search(words)) and column.dtype.is_numeric() and not (column == 0).any()
+
+
+def _absent_are_zeros(rows: Rows, schema: Schema, lines: bool) -> bool:
+    """Asks where the name of a target is all that says so."""
+    assert schema.time
+    targets = rows.frame.select(*schema.targets).get_columns()
+    counts = any(map(counts_without_zeros, targets))
+    named = [column.name for column in targets if _named_as_sales(column)]
+    if not (lines or counts or named) or not (found := absent_days(rows.frame[schema.time.name], rows.first)):
+        return False
+    grid, absent, share = found
+    if lines or counts:
+        reason = "the rows add up" if lines else "the counts are never 0"
+        note(
+            f"{reason}, so a time with no row is taken as 0. If it is unknown, set `gaps: missing`.",
+            rows.source,
+        )
+    elif share >= MANY_ABSENT:
+        raise UserError(
+            f"{rows.source} has {counted(absent, 'absent row')} ({grid.describe()}), and {listed(named)} is "
+            "never 0. If a time with no row had no sales, set `gaps: zero`. If it is unknown, set "
+            "`gaps: missing`.",
+            key="data.gaps",
+        )
+    return lines or counts
