@@ -5,6 +5,7 @@ import json
 from functools import partial
 from pathlib import Path
 
+import carparts
 import nab
 import polars as pl
 import yaml
@@ -165,6 +166,12 @@ ROWS = {
     "multi30k": Row(multi30k, [Measure("bleu", 30, 36)]),
     "ptb": Row(
         ptb, [Measure("perplexity", 110, 90, "116 small, 78 large")], control=Control("rnn", ptb_with_rnn)
+    ),
+    "carparts": Row(
+        None,
+        [Measure("total_ratio", Band(0.9, 1.1)), Measure("rmsse_ratio", 1.0)],
+        folder="forecasts/carparts",
+        instead=carparts.measure,
     ),
     "nab": Row(
         None, [Measure("windows", 8, 11), Measure("flagged", Rival(1, "the limit"))], instead=nab.measure
