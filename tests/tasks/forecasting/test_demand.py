@@ -1,0 +1,83 @@
+"""Forecasts of small counts and mostly-zero series are means, which add up."""
+
+import warnings
+
+import numpy as np
+import polars as pl
+import pytest
+
+import seqkit
+from seqkit.notes import collect_notes
+from seqkit.recipe.loading import load_recipe
+from seqkit.tasks.forecasting.demand import is_demand
+from seqkit.workflows.train.prepare import prepare
+
+RANDOM = np.random.default_rng(0)
+SPARSE = (RANDOM.random((12, 150)) < 0.25) * RANDOM.integers(1, 8, (12, 150))  # a mean of 1, a median of 0
+
+
+def table(series):
+    ids, steps = np.indices(series.shape).reshape(2, -1)
+    return pl.DataFrame({"id": ids, "step": steps, "y": series.ravel()})
+
+
+def recipe(series=SPARSE, **sections):
+    data = {"train": table(series), "id": "id", "time": "step", "horizon": 4}
+    return {"task": "forecasting", "data": data, **sections}
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (SPARSE[0], True),
+        (SPARSE[0] * 99.5, True),
+        (RANDOM.poisson(4, 200), True),
+        ([np.nan] * 50 + [2, 30, 3], True),
+        (RANDOM.poisson(12, 200), False),
+        (RANDOM.uniform(0.1, 2, 200), False),
+        (SPARSE[0] - 1, False),
+        ([np.nan] * 3, False),
+    ],
+)
+def test_demand_is_never_negative_and_often_near_zero(values, expected):
+    assert is_demand(np.array(values, float)[None, :, None]).item() == expected
+
+
+@pytest.mark.parametrize(
+    ("series", "sections", "loss", "metric"),
+    [
+        (SPARSE, {}, "squared", "rmsse"),
+        (np.vstack([SPARSE[:2], SPARSE[2:] + 50]), {}, "squared", "rmsse"),
+        (SPARSE + 50, {}, "absolute", None),
+        (SPARSE, {"head": {"loss": "absolute"}}, "absolute", None),
+        (SPARSE, {"train": {"metric": "wape"}}, "squared", "wape"),
+    ],
+)
+def test_a_run_on_demand_aims_at_the_mean_and_says_so(series, sections, loss, metric):
+    with collect_notes() as notes:
+        prepared = prepare(load_recipe(recipe(series, **sections)).recipe)
+    assert (prepared.recipe.head.loss, prepared.task.metric) == (loss, metric)
+    assert any("the forecast is the mean" in note for note in notes) == (loss == "squared")
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [{"head": {"fine_tune": 0}}, {"layers": "gru(4) → dense", "train": {"epochs": 4}}],
+    ids=["pretrained", "chain"],
+)
+def test_a_trained_forecast_adds_up_and_is_judged_against_a_mean(train, tmp_path, sections):
+    run = train(recipe(**sections), tmp_path / "run")
+    scores, forecasts = run.evaluate(), run.predict(quantiles=[0.5])
+    assert forecasts["y"].mean() == pytest.approx(1, rel=0.25) and forecasts["y_q0.5"].mean() < 0.5
+    assert scores["metric"] == "rmsse" and not scores["beats_baseline"]
+    assert abs(scores["baseline"]["metrics"]["bias"]) < 0.25
+
+
+def test_a_zero_shot_forecast_is_the_mean_or_the_median_by_its_own_series():
+    rows = table(np.vstack([SPARSE[0], SPARSE[1] + 50]))
+    with pytest.warns(seqkit.SeqkitWarning, match="in 1 series .* the forecast is the mean"):
+        both = seqkit.forecast(rows, id="id", time="step", horizon=4, quantiles=[0.5])
+    with warnings.catch_warnings(action="ignore"):
+        alone = seqkit.forecast(rows[:150], id="id", time="step", horizon=4)
+    assert (both["y"][:4] > both["y_q0.5"][:4] + 0.3).all() and (both["y"][4:] == both["y_q0.5"][4:]).all()
+    assert alone["y"].to_list() == pytest.approx(both["y"][:4].to_list(), rel=1e-4)
