@@ -42,7 +42,7 @@ class TaskLayout(BaseModel, frozen=True):
     reads_target_history: ClassVar[bool] = False
     optional_targets: ClassVar[bool] = False
     spikes_are_real: ClassVar[bool] = False  # so a high outlier is never taken for a sentinel
-    on_grid: ClassVar[bool] = False  # there is one row for each time, so gaps are filled and repeats averaged
+    on_grid: ClassVar[bool] = False  # there is one row for each time, so gaps are filled and repeats merged
     plain_text: ClassVar[bool] = False  # the text is its own target, and predictions are printed as text
     default_tokens: ClassVar[Tokens | None] = None  # where a row may be one token of a text
 

@@ -20,12 +20,12 @@ from seqkit.workflows.train.prepare import prepare
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
 
 SEEDS = int(os.environ.get("NOISE_SEEDS", 1))  # for each kind of noise and shape of data
-NOISE = {  # how to draw it, and its median
+NOISE = {  # how to draw it, and its median or, for demand, its mean
     "normal": (lambda random, size: random.normal(100, 10, size), 100),
     "lognormal": (lambda random, size: random.lognormal(0, 1, size), 1),
     "heavy-tailed": (lambda random, size: random.standard_t(2, size), 0),
     "counts": (lambda random, size: random.poisson(3, size), 3),
-    "mostly zero": (lambda random, size: random.poisson(4, size) * (random.random(size) < 0.3), 0),
+    "mostly zero": (lambda random, size: random.poisson(4, size) * (random.random(size) < 0.3), 1.2),
     "random walk": (lambda random, size: random.normal(size=size).cumsum(axis=1), None),
 }
 
@@ -55,16 +55,14 @@ def result_for(run, forecast, only=None):
 
 
 def oracle_wins(noise, shape, horizon, seed):
-    draw, median = NOISE[noise]
+    draw, best = NOISE[noise]
     values = draw(np.random.default_rng(seed), shape)
-    result = result_for(
-        prepared(values, horizon), lambda at: values.ravel()[at] if median is None else median
-    )
+    result = result_for(prepared(values, horizon), lambda at: values.ravel()[at] if best is None else best)
     return result["beats_baseline"] is True
 
 
 @pytest.mark.parametrize("noise", NOISE)
-def test_on_noise_even_the_true_median_is_no_win(noise):
+def test_on_noise_even_the_best_forecast_is_no_win(noise):
     shapes = [((1, 700), 1), ((1, 1500), 12), ((5, 300), 6), ((60, 60), 6)]
     wins = [oracle_wins(noise, shape, horizon, seed) for shape, horizon in shapes for seed in range(SEEDS)]
     print(f"{noise}: {sum(wins)} false wins in {len(wins)}")
