@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from seqkit.autodetect.columns import extra_ids, series_and_times, static_columns
+from seqkit.autodetect.columns import extra_ids, static_columns
+from seqkit.autodetect.roles import guess_roles
 from seqkit.data import column_patterns, columns
 from seqkit.data.sequences import width_of
 from seqkit.data.time.parse import holds_dates
@@ -37,18 +38,14 @@ def guess_series(table: Table, given: Data) -> Data:
     names = [column.name for column in free if not columns.is_row_number(column)]
     static = static_columns(frame, ids, names)
     measured = [name for name in names if name not in static]
-    targets = keys.target or [name for name in measured if name in numbers] or numbers
+    if not (keys.target or set(measured) & set(numbers)):
+        measured += numbers  # which are all constant, or count the rows
+    found = guess_roles(table, ids, time, measured, keys.target, future=named.get("known") != [])
+    targets, known, inputs = found.targets, keys.known or found.known, found.inputs
     if not targets:
         problem = f"there is no column of numbers to forecast among {listed(frame.columns)}."
         raise table.error(f"{problem} If one holds them, name it with data.target.")
-    varying, known = [name for name in measured if _varies(frame[name], name in numbers)], keys.known
-    if named.get("known") != [] and any(frame[name].has_nulls() for name in targets):
-        ends = _last_times(table, ids, time, [*targets, *varying])
-        targets = keys.target or _targets_before_closing_rows(table, targets, ends)
-        if not known and all(ends[name] != ends[None] for name in targets):
-            known = [name for name in varying if _fills_closing_rows(frame[name], targets, ends)]
 
-    inputs = [name for name in varying if name not in targets]
     guessed: dict[str, Any] = {"id": ids, "target": targets, "known": known, "inputs": inputs}
     if time and not (clocks.finer or clocks.doubt):  # or else loading says what is unclear
         guessed["time"] = time
@@ -74,11 +71,6 @@ def _refuse_stacked_series(table: Table, free: list[pl.Series]) -> None:
             )
 
 
-def _varies(column: pl.Series, numeric: bool) -> bool:
-    """An empty cell is a missing number, but a category of its own, as on a day with no event."""
-    return (column.drop_nulls() if numeric else column).n_unique() > 1
-
-
 def _is_wide(frame: pl.DataFrame) -> bool:
     """Whether each row is a series. Numbered columns may also be sensors, with the steps down the rows."""
     if any(columns.kind_of(column, "text") == "sequence" for column in frame):
@@ -99,28 +91,3 @@ def _features(table: Table) -> int:
     """Returns the numbers in each step of a column that holds whole sequences, as an array's does."""
     nested = [column.name for column in table.frame if column.dtype.is_nested()]
     return width_of(columns.read(table, nested[0], "sequence")) if nested else 1
-
-
-def _last_times(table: Table, ids: list[str], time: list[str], names: list[str]) -> dict[str | None, Any]:
-    """Returns the latest time at which each column has a value and, under None, the latest of all."""
-    times = series_and_times(table, ids, time)["time"]
-    return {None: times.max()} | {name: times.filter(table.frame[name].is_not_null()).max() for name in names}
-
-
-def _fills_closing_rows(column: pl.Series, targets: list[str], ends: dict[str | None, Any]) -> bool:
-    if column_patterns.is_number(column):
-        return bool(ends[column.name] == ends[None])
-    later = all(ends[name] is None or ends[column.name] > ends[name] for name in targets)
-    return later and not column_patterns.is_mostly_unique(column)  # or else it is free text
-
-
-def _targets_before_closing_rows(table: Table, numbers: list[str], ends: dict[str | None, Any]) -> list[str]:
-    """Returns the columns that the file's closing rows leave empty or, if it has no such rows, all."""
-    empty = [name for name in numbers if ends[name] != ends[None]]
-    for other in (name for name in empty if ends[name] != ends[empty[0]]):
-        raise table.error(
-            f"{quoted(empty[0])} and {quoted(other)} end at different rows, before the file does. If the "
-            "closing rows are the future, name the columns to forecast with data.target. To forecast every "
-            "column from the last row with a value, set `known: []`."
-        )
-    return empty or numbers

@@ -1,15 +1,19 @@
 """Guessing the task and keys of a table whose steps run down its rows, or across each row."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from seqkit.autodetect.columns import extra_ids, grid_with_absent_zeros, guess_frequency, static_columns
 from seqkit.autodetect.guess import Guess, Hints, guess_labelled, require_one_target, unclear_target_error
+from seqkit.autodetect.roles import Roles, guess_roles, is_flag
 from seqkit.data import column_patterns
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_time import TimeColumns
 from seqkit.data.time.parse import holds_dates, is_dated
-from seqkit.errors import listed, quoted
+from seqkit.errors import UserError, listed, quoted
 from seqkit.formats.table import Table
+from seqkit.recipe.commented import as_yaml
 from seqkit.tasks.forecasting.task import Forecasting
 
 MIN_HORIZONS = 8  # leaves a whole horizon for the validation part and one for the test
@@ -62,18 +66,22 @@ def guess_steps(
     amount = target in numbers and target not in static and frame[str(target)].n_unique() > 2
     amount = amount and not column_patterns.holds_class_numbers(frame[str(target)])
     if hints.forecast or not target or (amount and not hints.task):
-        targets = [target] if target else [name for name in numbers if name not in static]
+        roles = _series_roles(table, ids, time, [name for name in measured if name not in static], target)
+        targets = roles.targets
         if not targets:
             raise table.error(f"there is no column of numbers to forecast among {listed(frame.columns)}.")
         found = Guess(hints.task or Forecasting, "the rows are numbers in order of time")
         found.add("target", targets, "what to forecast")
+        found.add("known", roles.known, "known in advance: the closing rows give them")
+        flags = [name for name in roles.inputs if name not in roles.known and is_flag(frame[name])]
+        hints = replace(hints, horizon=hints.horizon or roles.horizon)
         if spacing := grid_with_absent_zeros(table, ids, time, targets):
             found.add("gaps", "zero", "a time with no row counts as 0; `missing` if it is unknown")
         elif time:
             spacing = guess_frequency(table, ids, time)
         _add_horizon(found, hints, spacing, _typical_length(frame, ids))
     else:
-        targets = [target]
+        targets, flags = [target], []
         found = guess_labelled(table, target, hints, "each sequence" if target in static else "each row")
         if target not in static and not found.task.task_layout.predicts_each_row:
             length = _typical_length(frame, ids)
@@ -82,9 +90,23 @@ def guess_steps(
     found.add("id", ids, "tells the sequences apart")
     found.add("time", [] if clocks.finer else time, "orders the rows")  # else the recipe will ask
     inputs = [name for name in usable if name not in targets]
-    if usable != others:
+    if flags:
+        offer = f"set `known: {as_yaml([*roles.known, *flags])}` and add rows with the target empty"
+        found.add("inputs", inputs, f"only their past is read; if you know their future, {offer}")
+    elif usable != others:
         found.add("inputs", inputs or targets, "what the network reads; further clocks and ids are left out")
     return found
+
+
+def _series_roles(
+    table: Table, ids: list[str], time: list[str], names: list[str], target: str | None
+) -> Roles:
+    """Where the closing rows are unclear, it reads them as past: the user sees the recipe before it runs."""
+    targets = [target] if target else []
+    try:
+        return guess_roles(table, ids, time, [name for name in names if name != target], targets)
+    except UserError:
+        return guess_roles(table, ids, time, names, targets, future=False)
 
 
 def _step_target(
@@ -104,6 +126,7 @@ def _step_target(
         return require_one_target(table, static, names)
     # Words in the last column, after several measurements, are as likely a label as an input.
     ends_in_label = len(numbers) > 1 and names[-1] in classes and names[-1] not in static
+    ends_in_label = ends_in_label and not is_flag(frame[names[-1]])
     if numbers and (len(names) == 1 or (timed and not ends_in_label)):
         return None
     raise unclear_target_error(table, names)

@@ -31,6 +31,7 @@ KEY_ORDER = (
     "id",
     "time",
     "target",
+    "known",
     "inputs",
     "split",
     "tokens",
