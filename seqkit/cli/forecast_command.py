@@ -26,6 +26,9 @@ def forecast(
         Option(metavar="COL", help="An input known in advance, from the closing rows with no target."),
     ] = None,
     origin: options.Origin = None,
+    holidays: Annotated[
+        str | None, Option(metavar="CODE", help="The country or region of public holidays: DE, DE-BY.")
+    ] = None,
     quantiles: options.Quantiles = None,
     plot: options.Plot = None,
     output: options.Output = None,
@@ -45,7 +48,14 @@ def forecast(
 
     console.enable_ctrl_c()
     check_output(file, output)
-    keys = {"horizon": horizon, "target": target, "id": id, "time": time, "known": known}
+    keys = {
+        "horizon": horizon,
+        "target": target,
+        "id": id,
+        "time": time,
+        "known": known,
+        "holidays": holidays,
+    }
     with console.printing_notes() as notes:
         done = forecast(file, keys, overrides or [], quantile_levels(quantiles), plot, origin)
         console.say("Found:")

@@ -19,8 +19,10 @@ from seqkit.data.schema import RULES, Schema
 from seqkit.data.sequences import describe_shape_mismatch, spans_of, width_of
 from seqkit.data.spelling_variants import normalized
 from seqkit.data.splits import check_split_column, has_test_rows, is_split_column, split, split_rule
+from seqkit.data.static import Attributes, constant_columns
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.infer_frequency import add_series_patterns, infer_frequency
+from seqkit.data.time.public_holidays import Holidays
 from seqkit.data.time.sales import settle_gaps_and_repeats
 from seqkit.data.time.sampling_rate import check_sampling_rate
 from seqkit.data.time.zones import note_local_zone
@@ -77,6 +79,7 @@ def load_unsplit(written: Data, task_layout: TaskLayout) -> Dataset:
         schema.spacing = _infer_spacing(rows, schema, keys)
         if rows.part.max() > TRAIN:
             check_sampling_rate(rows.where(rows.part != TRAIN), schema)
+    schema.holidays, schema.static = _holidays(schema, keys), _static_inputs(rows, schema)
     rows = task_layout.resampled(rows, schema)
     return Dataset(schema, rows, keys, written, learnable=TRAIN if shares_a_file else TEST)
 
@@ -94,12 +97,13 @@ def split_dataset(unsplit: Dataset) -> Dataset:
         labels = rows.frame[next(iter(schema.targets))].filter(rows.part == TRAIN)
         schema.dialect = replace(schema.dialect, labels=tuple(labels.drop_nulls().unique().sort()))
     stated_without_test = rule == keys.split and "test" not in keys.model_fields_set and TEST not in rows.part
+    own_inputs = [name for name in schema.inputs if name not in schema.looked_up]
     resolved = {
         "layout": "wide" if schema.wide else schema.layout,
         "id": schema.id,
         "time": schema.time.columns if schema.time else [],
         "target": written.target if schema.derived else list(schema.targets),
-        "inputs": written.inputs if schema.wide and written.inputs else list(schema.inputs),
+        "inputs": written.inputs if schema.wide and written.inputs else own_inputs,
         "split": rule,
         "validation": keys.validation,
         "test": 0 if stated_without_test else keys.test,
@@ -180,6 +184,24 @@ def _infer_spacing(rows: Rows, schema: Schema, keys: Data) -> Spacing:
     return spacing
 
 
+def _holidays(schema: Schema, keys: Data) -> Holidays | None:
+    if keys.holidays is None:
+        return None
+    if not (schema.dated and schema.spacing):
+        raise UserError("holidays need a column of dates under data.time.", key="data.holidays")
+    return Holidays.of(keys.holidays, schema.dated.name, schema.spacing)
+
+
+def _static_inputs(rows: Rows, schema: Schema) -> list[str]:
+    """Must run before resampling, which adds rows with no inputs."""
+    names = [name for name in schema.inputs if name not in schema.known]
+    if not (schema.past_targets and schema.id and names):
+        return []
+    given = pl.Series(rows.has_target(schema) & (rows.part == TRAIN))
+    constant = constant_columns(rows.frame[names].filter(given), pl.Series(rows.sequence).filter(given))
+    return [name for name in names if name in constant or name in schema.looked_up]
+
+
 def _load_training_table(written: Data, task_layout: TaskLayout) -> tuple[Table, Data, Schema]:
     """Returns the training table, the keys as they apply to it, and its schema."""
     table, keys, wide = training_table(written, task_layout)
@@ -187,7 +209,10 @@ def _load_training_table(written: Data, task_layout: TaskLayout) -> tuple[Table,
     if derived := task_layout.derived_target(table, keys):  # filled in once the rows are in order
         table = replace(table, frame=table.frame.with_columns(pl.lit(None, pl.Float64).alias(derived.name)))
         keys = keys.model_copy(update={"target": [derived.name]})
-    schema = infer_schema(table, keys, task_layout)
+    attributes = Attributes.read(keys, table) if keys.static else None
+    schema = infer_schema(table, attributes.without_own(keys) if attributes else keys, task_layout)
+    schema.attributes = attributes
+    schema.inputs |= schema.looked_up
     schema.wide, schema.derived = wide, derived
     if keys.timezone:
         if not schema.dated:

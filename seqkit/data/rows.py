@@ -149,6 +149,8 @@ def find_columns(table: Table, schema: Schema, with_targets: bool) -> dict[str, 
     others = [column for column in table.frame.columns if column != table.label]
     nameless = len(schema.inputs) == len(others) == 1 and others[0] in ("x", "text", FILE)
     for name in schema.inputs:
+        if name in schema.looked_up and not columns.find(table, name):
+            continue
         found[name] = others[0] if nameless else columns.require(table, name, "an input of the network")
     for name in schema.targets if with_targets else schema.past_targets:
         column_name = columns.find(table, name) or table.label
@@ -170,11 +172,13 @@ def clean(table: Table, schema: Schema, with_targets: bool) -> pl.DataFrame:
     if schema.time and (with_targets or schema.layout == "steps"):
         series.append(_parse_times(table, schema.time, found))
     taken = [column.name for column in series]  # a numeric time may be an input too
-    inputs = {name: kind for name, kind in schema.inputs.items() if name not in taken}
+    inputs = {name: kind for name, kind in schema.inputs.items() if name in found and name not in taken}
     series += [columns.read(table, found[name], kind).alias(name) for name, kind in inputs.items()]
     targets = schema.targets if with_targets else schema.past_targets
     series += [_read_target(table, schema, name, found.get(name)).alias(name) for name in targets]
-    return schema.task_layout.finish_cleaning(pl.DataFrame(series), table, schema)
+    frame = pl.DataFrame(series)
+    frame = schema.attributes.added_to(frame, table.source) if schema.attributes else frame
+    return schema.task_layout.finish_cleaning(frame, table, schema)
 
 
 def _parse_times(table: Table, time: TimeFormat, found: dict[str, str]) -> pl.Series:

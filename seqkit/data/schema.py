@@ -11,8 +11,10 @@ from seqkit.data.columns import Kind
 from seqkit.data.derived_targets import Derived
 from seqkit.data.layouts.base import TaskLayout
 from seqkit.data.loading.wide import Wide
+from seqkit.data.static import Attributes
 from seqkit.data.time.frequency import Spacing
 from seqkit.data.time.parse import TimeFormat
+from seqkit.data.time.public_holidays import Holidays
 from seqkit.formats.found import FoundDialect
 from seqkit.formats.table import ReadOptions
 from seqkit.recipe.keys import Layout, Tokens
@@ -29,6 +31,9 @@ class Schema(BaseModel):
     inputs: dict[str, Kind]
     targets: dict[str, Kind] = {}
     known: list[str] = []  # among the inputs
+    static: list[str] = []  # likewise: those that are constant within each series to forecast
+    attributes: Attributes | None = None
+    holidays: Holidays | None = None
     window: int | None = None
     tokens: Tokens | None = None  # what each row holds, where text is tagged
     gaps: Literal["missing", "zero"] = "missing"
@@ -79,6 +84,11 @@ class Schema(BaseModel):
     def past_targets(self) -> dict[str, Kind]:
         """The targets whose history the network reads, so that every later file must hold them."""
         return self.targets if self.task_layout.reads_target_history else {}
+
+    @property
+    def looked_up(self) -> dict[str, Kind]:
+        """The inputs that the run finds by their id, so that no later file needs them."""
+        return self.attributes.kinds if self.attributes else {}
 
     @property
     def reads_media(self) -> bool:

@@ -1,11 +1,11 @@
 """The adapter: it scales the inputs from the user's units, and predictions back to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from keras import ops
 
-from seqkit.data.encoders.scaling import Scaling
+from seqkit.data.encoders.scaling import InputSpec, Scaling
 from seqkit.data.spans import INPUTS
 from seqkit.network import padding
 from seqkit.network.padding import Tensor
@@ -55,15 +55,16 @@ class Adapted:
     lengths: Tensor
     auxiliary: dict[str, Tensor]  # the other inputs, scaled
     scaler: Scaler | None = None  # of the channels that are forecast
+    codes: dict[str, Tensor] = field(default_factory=dict)  # by input: (batch, steps, embedded categories)
 
 
 def adapt(blueprint: Blueprint, feed: dict[str, Tensor]) -> Adapted:
     """Scales each input. The keys of `adapter` apply to the main one; the others are standardised."""
+    specs = blueprint.inputs.items()
     auxiliary = {
-        name: fitted_scaler(spec.scaling).scale(feed[name]) if spec.scaling else feed[name]
-        for name, spec in blueprint.inputs.items()
-        if name != INPUTS
+        name: _standardised(feed[name], spec) for name, spec in specs if name != INPUTS and spec.size
     }
+    codes = {name: feed[name][:, :, one.size : one.coded_features.stop] for name, one in specs if one.codes}
     inputs, lengths = feed[INPUTS], feed["lengths"]
     at_least_one = ops.maximum(lengths, 1)  # cuDNN takes no empty row, so that becomes one step of zeros
     scaling, size = blueprint.inputs[INPUTS].scaling, blueprint.inputs[INPUTS].size
@@ -80,8 +81,16 @@ def adapt(blueprint: Blueprint, feed: dict[str, Tensor]) -> Adapted:
     not_empty = ops.reshape(ops.cast(ops.clip(lengths, 0, 1), "float32"), (-1, 1, 1))
     parts = [part * not_empty for part in parts]
     if blueprint.adapter.shared_channels:
-        return Adapted(_row_per_channel(parts), repeat_rows(at_least_one, channels), auxiliary, scaler)
-    return Adapted(ops.concatenate(parts, axis=2) if parts[1:] else parts[0], at_least_one, auxiliary, scaler)
+        return Adapted(_row_per_channel(parts), repeat_rows(at_least_one, channels), auxiliary, scaler, codes)
+    values = ops.concatenate(parts, axis=2) if parts[1:] else parts[0]
+    return Adapted(values, at_least_one, auxiliary, scaler, codes)
+
+
+def _standardised(values: Tensor, spec: InputSpec) -> Tensor:
+    if spec.scaling is None:
+        return values
+    numbers = values[:, :, : spec.size] if spec.codes else values
+    return fitted_scaler(spec.scaling, slice(spec.size)).scale(numbers)
 
 
 def _main_scaler(blueprint: Blueprint, scaling: Scaling, series: Tensor, lengths: Tensor) -> Scaler:

@@ -11,6 +11,7 @@ from keras import ops
 from seqkit.data.spans import INPUTS
 from seqkit.network.adapter import adapt
 from seqkit.network.blocks import Context, Flow
+from seqkit.network.categories import Embeddings
 from seqkit.network.chain import Chain
 from seqkit.network.heads import Ctc, Head, Output, build_head
 from seqkit.network.padding import Tensor
@@ -46,10 +47,12 @@ class Copy:
 
     def __init__(self, blueprint: Blueprint, head: Head[Any], prefix: str, seeds: Iterator[int]) -> None:
         features = blueprint.inputs[INPUTS].size - (blueprint.rows_per_example - 1)  # a row has one series
+        self.embeddings = Embeddings(blueprint, prefix, seeds)
+        features += self.embeddings.width
         causal = blueprint.head.form is Form.CAUSAL
         self.chain = Chain(blueprint.chain, Context(prefix, features, seeds, causal, head.tied))
         self.output = head.output_layer(self.chain, f"{prefix}output", seeds)
-        self.layers = self.chain.layers + self.output.layers
+        self.layers = self.chain.layers + self.output.layers + self.embeddings.layers
 
 
 class Ensemble(Member):
@@ -67,8 +70,9 @@ class Ensemble(Member):
         adapted, state, raws, next_state = adapt(self.blueprint, feed), state_from(feed), [], list[Tensor]()
         for copy in self.copies:
             initial = state[len(next_state) :][: len(copy.chain.state_shapes)]
-            flow = copy.chain(Flow(adapted.values, adapted.lengths, None, recur, initial, stepping=stepping))
-            raws.append(copy.output(flow.values, adapted))
+            own = copy.embeddings(adapted)
+            flow = copy.chain(Flow(own.values, own.lengths, None, recur, initial, stepping=stepping))
+            raws.append(copy.output(flow.values, own))
             next_state += flow.state
         return Output(average(raws), feed, adapted, flow.lengths, training=False), next_state
 
@@ -80,8 +84,9 @@ class Ensemble(Member):
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
         adapted, raws, totals = adapt(self.blueprint, feed), [], []
         for copy in self.copies:
-            flow = copy.chain(Flow(adapted.values, adapted.lengths, training, recur, state_from(feed)))
-            raw, loss_targets = copy.output.for_loss(flow, adapted, targets)
+            own = copy.embeddings(adapted, training)
+            flow = copy.chain(Flow(own.values, own.lengths, training, recur, state_from(feed)))
+            raw, loss_targets = copy.output.for_loss(flow, own, targets)
             raws.append(raw)
         for raw in raws if training else [average(raws)]:
             losses, mask = head.losses(Output(raw, feed, adapted, flow.lengths, training, ctc), loss_targets)

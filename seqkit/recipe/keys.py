@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from seqkit.recipe.numerals import number_or_text
-from seqkit.recipe.sources import Source, paths_in, without_fragment
+from seqkit.recipe.sources import Files, Source, paths_in, without_fragment
 
 Names = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 Count = Annotated[int, Field(ge=1)]
@@ -37,6 +37,8 @@ class Data(Section):
     target: Names = []
     inputs: Names = []
     known: Names = []
+    holidays: str | None = None
+    static: Files | None = None
     categories: Names = []
     exact_labels: bool = False
     missing: Names = []
@@ -59,7 +61,7 @@ class Data(Section):
     @property
     def files(self) -> list[Path]:
         """Every input file, once."""
-        sources = (self.train, self.validation, self.test)
+        sources = (self.train, self.validation, self.test, self.static or [])
         return list(dict.fromkeys(without_fragment(path) for source in sources for path in paths_in(source)))
 
     @property

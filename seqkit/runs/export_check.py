@@ -100,7 +100,10 @@ def _random_inputs(spec: InputSpec, steps: int, random: np.random.Generator) -> 
     values = mean + spread * (level + random.normal(size=shape)) / np.sqrt(2)
     values = np.where(knee > 0, knee * np.sinh(values * (knee > 0)), values)
     flags = (mean == 0) & (spread == 1)
-    return np.asarray(np.where(flags, random.random(shape) < 1 / (1 + flags.sum()), values), np.float32)
+    values = np.where(flags, random.random(shape) < 1 / (1 + flags.sum()), values)
+    for feature, size in zip(spec.coded_features, spec.codes, strict=True):
+        values[:, :, feature] = random.integers(size, size=shape[:2])
+    return np.asarray(values, np.float32)
 
 
 def _row_gaps(actual: Array, expected: Array, target_axis: int | None) -> Array:

@@ -21,7 +21,8 @@ from seqkit.tasks.evaluation import fingerprint
 def candidate_data_keys(run: RunFolder) -> list[Data]:
     """Returns the data keys with the files that moved along with the run, and then as they were written."""
     written = run.recipe.data
-    moved = written.model_copy(update={part: _relocate(run, getattr(written, part)) for part in PART_NAMES})
+    sources = [key for key in (*PART_NAMES, "static") if getattr(written, key) is not None]
+    moved = written.model_copy(update={key: _relocate(run, getattr(written, key)) for key in sources})
     return [written] if moved == written else [moved, written]
 
 
@@ -86,7 +87,7 @@ def digests(run: RunFolder) -> set[str]:
 def changed_files(run: RunFolder, keys: Data) -> list[Path]:
     """Returns the files that exist, and whose content differs from what training read."""
     known = {*digests(run), None}  # a source with no checksum counts as unchanged
-    paths = [path for part in PART_NAMES for path in paths_in(getattr(keys, part))]
+    paths = [path for key in (*PART_NAMES, "static") for path in paths_in(getattr(keys, key) or [])]
     return [path for path in paths if _is_readable(path) and checksum_of(path) not in known]
 
 

@@ -107,7 +107,8 @@ def _input_columns(schema: Schema) -> dict[str, str]:
     columns: dict[str, str] = dict.fromkeys([] if schema.implied_id else schema.id, "id")
     if schema.time and schema.layout == "steps":
         columns[schema.time.name] = "time" if schema.time.dated and not schema.time.unix else "number"
-    return columns | schema.past_targets | schema.inputs
+    inputs = {name: kind for name, kind in schema.inputs.items() if name not in schema.looked_up}
+    return columns | schema.past_targets | inputs
 
 
 def _example_rows(task: Task) -> list[Json]:

@@ -141,6 +141,17 @@ class Histories:
             yield replace(rows, past=Past(to_predict, forgotten, lowest, self._split_state(state)))
             self._update_tracks(tracks, state, rows, raw, numbers, texts)
 
+    def latest(self, keys: list[Any], samples: pl.DataFrame, ahead: pl.DataFrame, source: str) -> Rows:
+        """Returns these ids' histories, to forecast from their ends. `samples` has any one row of each."""
+        tracks, each = [self.tracks[key] for key in keys], list(range(len(keys)))
+        rows = self._join(samples, Round(each, each, dict(zip(tracks, each, strict=True))), source)[0]
+        rows = resample_recent(rows.where(~rows.last), self.schema, self.lookback)[0]
+        forgotten, lowest = (
+            np.array([one.forgotten for one in tracks]),
+            np.array([one.lowest for one in tracks]),
+        )
+        return replace(rows, ahead=ahead, past=Past(np.flatnonzero(rows.last), forgotten, lowest, None))
+
     def _rounds(self, frame: pl.DataFrame, source: str, refused: dict[int, str]) -> Iterator[Round]:
         """Groups rows one at a time, so that what is refused or evicted does not depend on chunking."""
         schema, tracks, current, count = self.schema, self.tracks, Round(), frame.height

@@ -15,6 +15,7 @@ from seqkit.data.time.parse import OTHER_DATE_FORMAT
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
 from seqkit.notes import Note, hold_notes
+from seqkit.streaming.ahead import RowsAhead, check_rows_ahead
 from seqkit.streaming.delimited import Delimited
 from seqkit.streaming.history import Histories
 from seqkit.streaming.readers import SOURCE, JsonLines, Line, Reader, Row, read_lines
@@ -34,10 +35,15 @@ class Batch:
 
 class StreamPredictor:
     def __init__(
-        self, schema: Schema, predict: Callable[[Rows], pl.DataFrame], histories: Histories | None
+        self,
+        schema: Schema,
+        predict: Callable[[Rows], pl.DataFrame],
+        histories: Histories | None,
+        horizon: int = 0,
     ) -> None:
-        """With no `histories`, each row is a whole example."""
+        """With no `histories`, each row is a whole example. `horizon` is that of a forecast."""
         self.schema, self.predict, self.histories = schema, predict, histories
+        self.ahead = RowsAhead(histories, horizon) if histories and schema.known else None
         self.topics: set[object] = set()  # of the notes so far
 
     def batches(self, read: Callable[[], bytes], decimal: str | None) -> Iterator[Batch]:
@@ -60,8 +66,11 @@ class StreamPredictor:
         if not (self.histories and frames):
             return frames, faults
         bad, refused = {fault.line for fault in faults}, dict[int, str]()
-        rounds = self.histories.prepend(pl.concat(frames), SOURCE, refused)
-        frames = [self.schema.as_written(self.predict(batch)) for batch in rounds]
+        if self.ahead:
+            predictions = self.ahead.forecasts(pl.concat(frames), SOURCE, refused, self.predict)
+        else:
+            predictions = map(self.predict, self.histories.prepend(pl.concat(frames), SOURCE, refused))
+        frames = [self.schema.as_written(one) for one in predictions]
         lines = [line for line, _ in rows if line not in bad] if refused else []
         return frames, faults + [UserError(problem, SOURCE, lines[row]) for row, problem in refused.items()]
 
@@ -70,7 +79,10 @@ class StreamPredictor:
         return self.predict(load_rows(table, self.schema, with_targets=False))
 
     def _clean(self, table: Table) -> pl.DataFrame:
-        return without_sentinels(clean(table, self.schema, with_targets=False), self.schema, SOURCE)
+        frame = without_sentinels(clean(table, self.schema, with_targets=False), self.schema, SOURCE)
+        if self.ahead:
+            check_rows_ahead(frame, self.schema, table)
+        return frame
 
     def _new_notes(self, notes: list[Note]) -> list[str]:
         new = []

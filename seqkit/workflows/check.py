@@ -61,9 +61,8 @@ def _column_rows(schema: Schema) -> list[dict[str, str]]:
     if schema.time:
         spacing = f"; {schema.spacing.describe()}" if schema.spacing else ""
         columns.append((", ".join(schema.time.columns), "time", schema.time.describe() + spacing))
-    columns += [
-        (name, "known" if name in schema.known else "input", kind) for name, kind in schema.inputs.items()
-    ]
+    roles = dict.fromkeys(schema.known, "known") | dict.fromkeys(schema.static, "static")
+    columns += [(name, roles.get(name, "input"), kind) for name, kind in schema.inputs.items()]
     columns += [(name, "target", kind) for name, kind in schema.targets.items()]
     return [{"name": name, "role": role, "type": kind} for name, role, kind in columns]
 

@@ -9,7 +9,7 @@ from seqkit.streaming.history import Histories
 from seqkit.streaming.predictor import Batch, StreamPredictor
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.predictors import Predictor
-from seqkit.tasks.protocols import Lookback, Streamable
+from seqkit.tasks.protocols import Forecasts, Lookback, Streamable
 from seqkit.tasks.stateful import check_stateful
 from seqkit.workflows.predict import check_options
 
@@ -28,7 +28,10 @@ def stream(
         except UserError as error:
             raise replace(error, file=error.file or str(run.path)) from None
         histories = Histories(schema, *lookback, max_ids)
-    streamed = StreamPredictor(schema, lambda rows: task.predict(predictor, rows, options), histories)
+    horizon = task.horizon if isinstance(task, Forecasts) else 0
+    streamed = StreamPredictor(
+        schema, lambda rows: task.predict(predictor, rows, options), histories, horizon
+    )
     return streamed.batches(read, decimal)
 
 

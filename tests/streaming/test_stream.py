@@ -347,8 +347,6 @@ def test_what_cannot_be_streamed_says_what_to_change(run_of, trained):
         streamed(run_of("both ways"), "")
     with pytest.raises(UserError, match=r"whole sequence.*without B- and I-"):
         streamed(trained("tagging")[0], "")
-    with pytest.raises(UserError, match=r'"amount" for the 2 steps ahead'):
-        streamed(run_of("known"), "")
 
 
 @pytest.mark.parametrize(

@@ -15,17 +15,21 @@ from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Spans
 from seqkit.data.time.frequency import Spacing
+from seqkit.data.time.public_holidays import Holidays
 from seqkit.errors import UserError, counted, listed, quoted, suggestion
 from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.recipe.member_names import PRETRAINED
 
 MAX_CATEGORIES = 64  # each is a one-hot feature
+MAX_EMBEDDED = 50_000  # values of a category that has an embedding instead
+MIN_EMBEDDED_ROWS = 3  # a rarer value's embedding would only memorise its rows
 MAX_SKEW = 2
 
 
 class StepEncoder(ScaledEncoder):
-    """A row is a step. Its features: the numbers, their differences, the time gap, one-hot categories.
+    """A row is a step. Its features: the numbers, their differences, holidays, the time gap, one-hot
+    categories, and the codes of embedded ones.
 
     Last comes a flag for each of `gaps`, which tells a missing value from the one that fills it.
     """
@@ -38,9 +42,13 @@ class StepEncoder(ScaledEncoder):
     uneven: tuple[str, Spacing] | None  # the time column
     changes: list[str] = Field(default_factory=list)  # the numbers whose differences are features too
     gaps: list[str] = Field(default_factory=list)  # targets
+    embedded: dict[str, Vocabulary] = Field(default_factory=dict)
+    static: list[str] = Field(default_factory=list)
+    holidays: Holidays | None = None
 
     @classmethod
-    def fit(cls, rows: Rows, schema: Schema, recipe: Recipe) -> Self:
+    def fit(cls, rows: Rows, schema: Schema, recipe: Recipe, forecast: bool = False) -> Self:
+        """Only a forecast embeds categories. It is one if it reads its targets' past, or with `forecast`."""
         training, adapter = rows.training, recipe.adapter
         kinds = schema.past_targets | schema.inputs
         numbers = [name for name, kind in kinds.items() if kind == "number"]
@@ -55,6 +63,7 @@ class StepEncoder(ScaledEncoder):
         plain = [name for name in numbers if name not in (*adapter.log, *schema.known)]
         series = schema.past_targets or numbers
         by_window = [name for name in plain if name in series and adapter.scaling == "window"]
+        embedded = _fit_embedded(training, schema) if forecast or schema.past_targets else {}
         encoder = cls(
             numbers=numbers,
             categories={
@@ -62,8 +71,11 @@ class StepEncoder(ScaledEncoder):
                     training.frame[name], MAX_CATEGORIES, None if schema.past_targets else examples
                 )
                 for name in kinds
-                if name not in numbers
+                if name not in (*numbers, *embedded)
             },
+            embedded=embedded,
+            static=schema.static,
+            holidays=schema.holidays,
             uneven=(time.name, spacing) if time and spacing and not spacing.even else None,
             scaling=Scaling(),
             changes=[
@@ -80,15 +92,17 @@ class StepEncoder(ScaledEncoder):
             if step_size := fine_step_size_in(training, name):
                 encoder.scaling.subtract_last_value(numbers.index(name), step_size)
         encoder.scaling.add_flags(sum(len(one.entries) for one in encoder.categories.values()))
-        encoder.scaling.add_flags(len(encoder.gaps))
+        encoder.scaling.add_flags(len(embedded) + len(encoder.gaps))
         return encoder
 
     @property
     def spec(self) -> InputSpec:
-        return replace(super().spec, size=self.scaling.features - len(self.gaps))
+        codes = tuple(vocabulary.size for vocabulary in self.embedded.values())
+        return replace(super().spec, size=self.scaling.features - len(codes) - len(self.gaps), codes=codes)
 
     def encode(self, rows: Rows) -> Spans:
         """Returns, for each row, its sequence up to and including it."""
+        rows = _with_static_filled(rows, self.static)
         values = np.zeros((len(rows), self.scaling.features), self.scaling.dtype)
         continuous = self._continuous_features(rows)
         for index, column in enumerate(continuous):
@@ -110,13 +124,19 @@ class StepEncoder(ScaledEncoder):
                     "unknown category",
                     column=name,
                 )
-        for index, name in enumerate(self.gaps, offset):
+        for index, (name, vocabulary) in enumerate(self.embedded.items(), offset):
+            values[:, index] = codes = vocabulary.encode_labels(rows.frame[name])
+            if unknown := np.count_nonzero(codes == UNKNOWN):
+                where = f"in {counted(unknown, 'row')}, where it is empty, new, or was rare in training"
+                note(f"read {quoted(name)} as unknown {where}.", rows.source, "unknown category", column=name)
+        for index, name in enumerate(self.gaps, offset + len(self.embedded)):
             values[:, index] = rows.frame[name].is_null().to_numpy()
         return rows.histories(values)
 
     def export_fields(self) -> Fields:
         features: list[Fields] = [{"column": name} for name in self.numbers]
         features += [{"column": name, "change": True} for name in self.changes]
+        features += self.holidays.features if self.holidays else []
         if self.uneven:
             time, spacing = self.uneven
             features.append({"column": time, "usual_gap": spacing.size})
@@ -124,10 +144,14 @@ class StepEncoder(ScaledEncoder):
             feature["typical"] = typical
         for name, vocabulary in self.categories.items():
             features += [{"column": name, "equals": entry} for entry in vocabulary.entries]
+        features += [{"column": name, "codes": one.entries} for name, one in self.embedded.items()]
         return {"features": features + [{"missing": name} for name in self.gaps]}
 
     def feature_groups(self, values: Array) -> list[FeatureGroup]:
-        names = self.numbers + self.changes + ([f"gaps in {self.uneven[0]}"] if self.uneven else [])
+        holidays = ["public holidays" for _ in self.holidays.features] if self.holidays else []
+        names = (
+            self.numbers + self.changes + holidays + ([f"gaps in {self.uneven[0]}"] if self.uneven else [])
+        )
         groups, at = single_groups(names, self.scaling), len(names)
         for name, vocabulary in self.categories.items():
             flags = slice(at, at := at + len(vocabulary.entries))
@@ -135,29 +159,52 @@ class StepEncoder(ScaledEncoder):
             blend = values[:, flags].mean(axis=0)
             flat = np.count_nonzero(blend) < 2
             groups.append(FeatureGroup(name, flags, np.ones_like(blend) / len(blend) if flat else blend))
+        for index, name in enumerate(self.embedded, at):
+            groups.append(FeatureGroup(name, slice(index, index + 1), np.array(UNKNOWN)))
         return groups
 
     def example_cells(self, schema: Schema) -> dict[str, Any]:
-        most_common = {name: next(iter(known.entries), None) for name, known in self.categories.items()}
+        categories = self.categories | self.embedded
+        most_common = {name: next(iter(known.entries), None) for name, known in categories.items()}
         return dict(zip(self.numbers, rounded(self.scaling.typical), strict=False)) | most_common
 
     def requirements(self, schema: Schema) -> list[str]:
         kinds = schema.past_targets | schema.inputs
         time = [f"{schema.time.name} (time)"] if schema.time and self.uneven else []
-        return [f"{name} ({kind})" for name, kind in kinds.items()] + time
+        holidays = [f"the holidays of {schema.holidays.code}"] if schema.holidays else []
+        return [f"{name} ({kind})" for name, kind in kinds.items()] + time + holidays
 
     def for_fine_tuning(self, rows: Rows, schema: Schema) -> Self:
-        return self
+        return self.model_copy(update={"holidays": schema.holidays})  # whose time may have another name
 
     def _continuous_features(self, rows: Rows) -> list[Array]:
         continuous = [rows.frame[name].to_numpy() for name in self.numbers]
         for name in self.changes:
             filled = rows.frame.select(pl.col(name).forward_fill().over(pl.Series(rows.sequence)))
             continuous.append(changes_of(filled.to_series().to_numpy(), rows.first))
+        continuous += self.holidays.counts(rows.frame) if self.holidays else []
         if self.uneven:
             time, spacing = self.uneven
             continuous.append(np.log(spacing.elapsed(rows.frame[time], rows.first) + 1e-3))
         return continuous
+
+
+def _fit_embedded(training: Rows, schema: Schema) -> dict[str, Vocabulary]:
+    """Chooses the static categories, and those with too many values for a feature each."""
+    categories = (training.frame[name] for name, kind in schema.inputs.items() if kind != "number")
+    return {
+        column.name: Vocabulary.fit_categories(column, MAX_EMBEDDED, None, MIN_EMBEDDED_ROWS)
+        for column in categories
+        if column.name in schema.static or column.drop_nulls().n_unique() > MAX_CATEGORIES
+    }
+
+
+def _with_static_filled(rows: Rows, static: list[str]) -> Rows:
+    """A static attribute also holds in the rows that leave it empty, as the absent ones do."""
+    if not (names := [name for name in static if rows.frame[name].has_nulls()]):
+        return rows
+    filled = pl.col(names).forward_fill().backward_fill().over(pl.Series(rows.sequence))
+    return replace(rows, frame=rows.frame.with_columns(filled))
 
 
 def skewed(training: Rows, schema: Schema) -> list[str]:

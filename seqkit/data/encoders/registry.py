@@ -24,9 +24,9 @@ def fit_encoders(rows: Rows, schema: Schema, recipe: Recipe) -> dict[str, Encode
     kinds = set(schema.inputs.values())
     main = next((one for one in ENCODERS if kinds.intersection(one.column_kinds)), StepEncoder)
     encoders = {INPUTS: main.fit(rows, schema, recipe)}
-    if schema.known or recipe.adapter.calendar:
+    if schema.known or schema.holidays or recipe.adapter.calendar:
         future = FutureEncoder.fit(rows, schema, recipe)
-        encoders |= {FUTURE: future} if future.spec.size else {}
+        encoders |= {FUTURE: future} if any(future.spec.step_shape) else {}
     return encoders
 
 

@@ -124,10 +124,15 @@ class InputSpec:
     size: int  # the first features of a step, which a chain reads, or the tokens in a vocabulary
     step_shape: tuple[int, ...] = ()  # a token may be several ids
     scaling: Scaling | None = None  # tokens have none
+    codes: tuple[int, ...] = ()  # the vocabulary size of each embedded category, whose code follows `size`
 
     @classmethod
     def of_features(cls, scaling: Scaling) -> Self:
         return cls(scaling.features, (scaling.features,), scaling)
+
+    @property
+    def coded_features(self) -> range:
+        return range(self.size, self.size + len(self.codes))
 
     @property
     def is_tokens(self) -> bool:

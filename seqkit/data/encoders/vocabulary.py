@@ -35,7 +35,9 @@ class Vocabulary(BaseModel):
         return cls(entries=entries.head(max_size).to_list())
 
     @classmethod
-    def fit_categories(cls, values: pl.Series, max_size: int, examples: Array | None) -> Self:
+    def fit_categories(
+        cls, values: pl.Series, max_size: int, examples: Array | None, min_count: int = 1
+    ) -> Self:
         """Enters each category once, in its most common spelling."""
         variants = most_common_spellings(values).replacements(values)
         for variant, usual in list(variants.items())[:1]:
@@ -43,7 +45,7 @@ class Vocabulary(BaseModel):
                 f"Read {counted(len(variants), 'other spelling')} in {quoted(values.name)} as the commonest, "
                 f"such as {quoted(variant)} as {quoted(usual)}."
             )
-        return cls.fit(values.replace(variants) if variants else values, max_size, examples=examples)
+        return cls.fit(values.replace(variants) if variants else values, max_size, min_count, examples)
 
     @property
     def size(self) -> int:

@@ -13,7 +13,8 @@ Digests = dict[str, str | None]  # by path; None for data that cannot be read a 
 
 def source_digests(keys: Data) -> dict[str, Digests]:
     """Returns the checksums by part. A part that is cut from the training data has no sources."""
-    return {part: _digests(getattr(keys, part)) for part in PART_NAMES}
+    parts = [*PART_NAMES, *(["static"] if keys.static else [])]
+    return {part: _digests(getattr(keys, part)) for part in parts}
 
 
 def _digests(source: Source | float) -> Digests:

@@ -10,6 +10,7 @@ from seqkit.tasks.anomalies.baselines import RidgeAlarm
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.baselines.linear import BagOfWords, Constant, SummaryModel
 from seqkit.tasks.baselines.rivals import WithRivals
+from seqkit.tasks.forecasting.baselines.categories import CategoryRegression
 from seqkit.tasks.forecasting.baselines.constant import HistoryMean, HistoryMedian, TrainingConstant
 from seqkit.tasks.forecasting.baselines.harmonic import HarmonicRegression
 from seqkit.tasks.forecasting.baselines.intermittent import Croston
@@ -36,6 +37,7 @@ KINDS: dict[str, type[Baseline]] = {
     "harmonic-regression": HarmonicRegression,
     "croston": Croston,
     "lag-regression": LagRegression,
+    "category-regression": CategoryRegression,
     "window-ridge": WindowRidge,
     "ridge-alarm": RidgeAlarm,
     "ngrams": NGrams,

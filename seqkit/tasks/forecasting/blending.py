@@ -6,6 +6,7 @@ import numpy as np
 
 from seqkit.data.batches import subsample
 from seqkit.data.encoders.base import Encoder
+from seqkit.data.schema import Schema
 from seqkit.data.spans import FUTURE, INPUTS, Array, Examples
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.pretrained.forecaster.plan import context_length
@@ -15,28 +16,34 @@ from seqkit.tasks.members import MIN_WEIGHT, SeriesMember, Weights, choose_weigh
 from seqkit.tasks.predictors import Predictor
 
 MAX_WINDOWS, MAX_VALUES = 4_000, 300_000  # that weigh the members
+CHAIN_ONLY = {"change", "usual_gap", "codes"}  # kinds of feature, as `model.json` marks them
 
 
 def series_member(
-    encoders: Mapping[str, Encoder], targets: list[str], known: list[str], seasons: list[int], window: int
+    encoders: Mapping[str, Encoder], schema: Schema, seasons: list[int], window: int
 ) -> SeriesMember:
-    """Gives it the user's own inputs, and none of the features that are derived for a chain."""
+    """Gives it the user's own inputs, and none of the features that are derived for a chain.
+
+    Its regression is fitted to one series at a time, from which a static attribute teaches nothing.
+    """
+    targets = list(schema.targets)
     features = encoders[INPUTS].export_fields()["features"]
     main, future = (
         {
-            (feature["column"], feature.get("equals")): at
+            tuple(value for key, value in feature.items() if key != "typical"): at
             for at, feature in enumerate(
                 encoders[name].export_fields()["features"] if name in encoders else []
             )
-            if "column" in feature and not feature.keys() & {"change", "usual_gap"}
+            if feature.keys() & {"column", "holidays"} and not feature.keys() & CHAIN_ONLY
         }
         for name in (INPUTS, FUTURE)
     )
+    past = schema.inputs.keys() - {*schema.known, *schema.static}
     return SeriesMember(
         window=min(window, context_length(seasons)),
         seasons=seasons,
         known=[(main[key], at) for key, at in future.items() if key in main],
-        past=[at for (column, _), at in main.items() if column not in (*targets, *known)],
+        past=[at for at in main.values() if features[at].get("column") in past],
         gaps={targets.index(one["missing"]): at for at, one in enumerate(features) if "missing" in one},
     )
 

@@ -60,7 +60,7 @@ def default_members(recipe: Recipe, dataset: Dataset, seasons: list[int]) -> lis
     values, length = _training_values(dataset), np.median(dataset.rows.training.lengths)
     yearly = any(season in YEARS and length >= 2 * season for season in seasons)
     long = values >= MANY_VALUES and length >= LONG_SERIES
-    inputs = values >= MIN_VALUES and dataset.schema.inputs
+    inputs = values >= MIN_VALUES and (dataset.schema.inputs or dataset.schema.holidays)
     shaped = recipe.adapter.model_fields_set or recipe.head.model_fields_set & {"shortcut", "ensemble"}
     joins = {
         PRETRAINED: True,

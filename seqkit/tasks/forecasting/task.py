@@ -60,7 +60,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
     task_layout = TimeSeries(target="number")
     data_keys = frozenset(
         {"id", "time", "target", "inputs", "known", "window", "horizon", "categories", "features"}
-        | {"gaps", "repeats"}
+        | {"gaps", "repeats", "holidays", "static"}
     )
     deciding_metrics = tuple(TERMS)
     predict_options = frozenset({"quantiles"})
@@ -125,8 +125,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
     def blueprint(self, recipe: Recipe) -> Blueprint:
         if not self.pretrained:
             return super().blueprint(recipe)
-        targets, known = list(self.schema.targets), list(self.schema.known)
-        series = blending.series_member(self.encoders, targets, known, self.seasons, self.window)
+        series = blending.series_member(self.encoders, self.schema, self.seasons, self.window)
         members = {PRETRAINED: series, REGRESSION: series, CHAIN: Member(window=self.chain_window)}
         members = {name: one for name, one in members.items() if name in recipe.head.members}
         return replace(super().blueprint(recipe), members=members)
@@ -187,7 +186,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         return chain_defaults.default_training(recipe, self.usual_history, len(train), self.seasons, targets)
 
     def baselines(self, train: Examples) -> list[Baseline]:
-        return fit_forecasters(train, self.seasons, self.horizon, mean=self.metric in SQUARED)
+        specs = {name: encoder.spec for name, encoder in self.encoders.items()}
+        return fit_forecasters(train, self.seasons, self.horizon, self.metric in SQUARED, specs)
 
     def predictor(self, graph: Graph) -> NetworkPredictor:
         return NetworkPredictor(graph, partial(predict_in_batches, read=from_graph))
@@ -263,11 +263,10 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         return self._windows(rows, ends, Horizon.after(rows, self.schema, ends, self.horizon).grid(0))
 
     def lookback(self) -> Lookback:
-        if self.schema.known:
+        if self.schema.known and not self.schema.time:
             raise UserError(
-                f"each forecast needs {listed(self.schema.known)} for the {counted(self.horizon, 'step')} "
-                "ahead, which a stream has not seen yet. Use seqkit predict or, to stream, train with "
-                "these under data.inputs and not data.known."
+                f"{listed(self.schema.known)} must come in rows ahead, which a stream tells from missing "
+                "values by their times. Use seqkit predict or, to stream, train with data.time."
             )
         return Lookback(self.window)
 

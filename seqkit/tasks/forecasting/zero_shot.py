@@ -26,7 +26,8 @@ CHUNK_NUMBERS = 4_000_000  # of inputs and outputs that are held at once
 
 
 def past_inputs(schema: Schema) -> list[str]:
-    return [name for name, kind in schema.inputs.items() if kind == "number" and name not in schema.known]
+    others = {*schema.known, *schema.static}
+    return [name for name, kind in schema.inputs.items() if kind == "number" and name not in others]
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class ZeroShot:
         # As if each target had an offset, since this graph does not clip at zero either.
         bounds = Bounds.fit(self.values, rows, schema, offsets=[1] * len(targets))
         model = bounds.apply(FunctionPredictor("network", self._forecast), rows, schema)
-        features = 1 + len(self._known) + len(past_inputs(schema))
+        holidays = schema.holidays.features if schema.holidays else []
+        features = 1 + len(self._known) + len(holidays) + len(past_inputs(schema))
         numbers = (windows.lengths.max() + self._steps.max()) * features + self._steps.max() * len(LEVELS)
         size = max(CHUNK_NUMBERS // int(numbers * len(targets)), 1)
         types, chunks = [self._float_type(at, name) for at, name in enumerate(targets)], []
@@ -118,14 +120,18 @@ class ZeroShot:
         return _right_aligned(windows, self.rows.frame[names][windows.steps()].cast(pl.Float64).to_numpy())
 
     def _known_inputs(self, windows: Spans, series: Array) -> Array | None:
-        if not self._known:
+        if not (self._known or self.schema.holidays):
             return None
         steps, length = self._steps[series], self.horizon.length
-        before = self.rows.frame[self.schema.known][windows.steps()].select(self._known).to_numpy()
-        given = self.horizon.frame.slice(series[0] * length, steps.size).select(self._known).to_numpy()
-        ahead = np.full((len(series), steps.max(), len(self._known)), np.nan)
+        before = self._known_in(self.rows.frame[[*self.schema.keys, *self.schema.known]][windows.steps()])
+        given = self._known_in(self.horizon.frame.slice(series[0] * length, steps.size))
+        ahead = np.full((len(series), steps.max(), given.shape[1]), np.nan)
         ahead[np.arange(len(series))[:, None], steps - 1] = given.reshape(*steps.shape, -1)
         return np.concatenate([_right_aligned(windows, before), ahead], axis=1)
+
+    def _known_in(self, frame: pl.DataFrame) -> Array:
+        holidays = self.schema.holidays.counts(frame) if self.schema.holidays else []
+        return np.column_stack([*(column.to_numpy() for column in frame.select(self._known)), *holidays])
 
     def _float_type(self, at: int, name: str) -> type[pl.DataType]:
         """Float32, as a run gives, unless that would lose the target's movements."""

@@ -99,6 +99,7 @@ def _describe(schema: Schema, rows: Rows, seasons: list[int]) -> dict[str, str]:
         "series": f"{len(rows.lengths):,}{by}, of {_span(rows.lengths, 'step')}",
         "targets": listed(schema.targets),
         "known inputs": listed(schema.known),
+        "holidays": schema.holidays.code if schema.holidays else "",
         "past inputs": listed(past_inputs(schema)),
         "seasons": " and ".join(f"{season:,}" for season in seasons) + " steps" if seasons else "none",
     }

@@ -13,7 +13,7 @@ from seqkit.errors import UserError, quoted, suggestion
 from seqkit.notes import hold_notes
 from seqkit.recipe.keys import Data
 
-OPTIONS = ("id", "time", "target", "known", "horizon")  # the keys that have an option of their own
+OPTIONS = ("id", "time", "target", "known", "holidays", "horizon")  # the keys with an option of their own
 SETTINGS = (
     *("inputs", "categories", "gaps", "repeats", "missing", "exact_numbers", "layout", "features"),
     *("columns", "separator", "decimal", "skip_rows", "encoding", "date_format", "timezone"),

@@ -37,7 +37,7 @@ def inherit_recipe(recipe: Recipe, start: RunFolder) -> Recipe:
                 raise UserError(f"{problem} {advice}", key=f"{name}.{key}".lstrip("."))
         sections[name] = ours.model_copy(update=taken)
     if start.task.encoder.needs_same_names and earlier.data.layout != "wide":
-        columns = {key: getattr(earlier.data, key) for key in ("inputs", "categories", "known")}
+        columns = {key: getattr(earlier.data, key) for key in ("inputs", "categories", "known", "holidays")}
         sections["data"] = sections["data"].with_defaults(**columns)
     learning_rate = earlier.train.learning_rate * LEARNING_RATE_FACTOR
     sections["train"] = recipe.train.with_defaults(learning_rate=learning_rate)

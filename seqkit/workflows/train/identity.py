@@ -9,7 +9,7 @@ from typing import Any
 from seqkit.data.columns import MEDIA, Kind
 from seqkit.data.encoders.registry import encoder_files
 from seqkit.data.fingerprints import hash_float64_columns, of_column
-from seqkit.data.rows import PART, PART_NAMES
+from seqkit.data.rows import PART
 from seqkit.errors import quoted
 from seqkit.formats.table import ON_DISK
 from seqkit.recipe.keys import Recipe
@@ -51,7 +51,7 @@ class Identity:
 
 def identity_of(prepared: Prepared) -> Identity:
     keys, sources = dotted_keys(prepared.recipe), {}
-    for part in PART_NAMES:
+    for part in prepared.digests:
         for place, (path, digest) in enumerate(prepared.digests[part].items()):
             keys[f"data.{part}"] = "its own data"
             sources[f"data.{part}#{place}"] = Path(path).name, digest or ""

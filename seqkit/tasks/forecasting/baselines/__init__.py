@@ -1,10 +1,14 @@
 """The baselines of forecasting, with a file for each family of methods."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from seqkit.data.encoders.scaling import InputSpec
 from seqkit.data.spans import Examples
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.forecasting.baselines.base import aligned
+from seqkit.tasks.forecasting.baselines.categories import with_categories
 from seqkit.tasks.forecasting.baselines.constant import HistoryMean, HistoryMedian, fit_constants
 from seqkit.tasks.forecasting.baselines.harmonic import HarmonicRegression
 from seqkit.tasks.forecasting.baselines.intermittent import Croston
@@ -17,7 +21,9 @@ MAX_RIDGE_LAGS, MAX_RIDGE_WEIGHTS = 512, 250_000
 MIN_WINDOWS = 20  # to train a regression. With so few there may be no validation rows to expose its overfit.
 
 
-def fit_forecasters(train: Examples, seasons: list[int], horizon: int, mean: bool = False) -> list[Baseline]:
+def fit_forecasters(
+    train: Examples, seasons: list[int], horizon: int, mean: bool = False, specs: Mapping[str, InputSpec] = {}
+) -> list[Baseline]:
     """Returns the candidates, the simplest first. Those that must be trained need training examples.
 
     With `mean`, the regression on lags and inputs estimates the mean, and not the median.
@@ -36,4 +42,5 @@ def fit_forecasters(train: Examples, seasons: list[int], horizon: int, mean: boo
     # Histories may be far shorter than the window, and lags that most of them lack are only noise.
     lags = min(int(np.median(train.main.lengths)), MAX_RIDGE_LAGS, max(MAX_RIDGE_WEIGHTS // horizon, 1))
     candidates += fit_ridges(train.with_main(train.main.last(lags)))
-    return [*candidates, *fit_regressions(train, np.array(aligned(seasons), np.int64), horizon, mean)]
+    regressions = fit_regressions(train, np.array(aligned(seasons), np.int64), horizon, mean, specs)
+    return [*candidates, *(with_categories(one, train, specs) for one in regressions)]

@@ -1,10 +1,12 @@
 """Regression on lags, the calendar and every input, for the median or the mean, shared by all series."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from seqkit.data.batches import subsample
+from seqkit.data.encoders.scaling import InputSpec
 from seqkit.data.spans import FUTURE, Array, Examples
 from seqkit.tasks.baselines.base import BATCH_NUMBERS
 from seqkit.tasks.forecasting.baselines.base import ForecastBaseline
@@ -52,13 +54,17 @@ class LagRegression(ForecastBaseline):
         return forecasts
 
 
-def fit_regressions(train: Examples, seasons: Array, horizon: int, mean: bool) -> list[LagRegression]:
+def fit_regressions(
+    train: Examples, seasons: Array, horizon: int, mean: bool, specs: Mapping[str, InputSpec] = {}
+) -> list[LagRegression]:
     channels = train.targets.values.shape[1]
     if channels > MAX_CHANNELS:
         return []
     train = train[subsample(len(train), MAX_ROWS)]
     lookback = min(lookback_for(seasons), int(train.main.lengths.max()))
     scalings = standardisation(train.main), standardisation(train.inputs.get(FUTURE))
+    for name, spec in specs.items():  # a category's code is no amount: see `categories.py`
+        scalings[name == FUTURE][1, spec.coded_features] = np.inf
     unfitted = LagRegression(np.zeros(0), horizon, seasons, lookback, *scalings, relative=False)
     has_inputs = train.main.values.shape[1] > 1 or FUTURE in train.inputs
     models = []

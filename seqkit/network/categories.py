@@ -1,0 +1,55 @@
+"""Embeddings of the categories that an input holds as codes: static ones, and those with many values."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import keras
+from keras import ops
+
+from seqkit.data.spans import INPUTS
+from seqkit.network.adapter import Adapted, repeat_rows
+from seqkit.network.padding import Tensor
+from seqkit.tasks.heads import Blueprint
+
+MAX_WIDTH = 16
+HIDDEN_SHARE = 0.2  # of training examples, in which a category reads as unknown, as a new value will
+
+
+class Embeddings:
+    """Appends a vector for each code to its input's features. That of an unknown value is zero."""
+
+    def __init__(self, blueprint: Blueprint, prefix: str, seeds: Iterator[int]) -> None:
+        self.rows = blueprint.rows_per_example
+        self.columns = {
+            name: [
+                _Column(size, f"{prefix}{name}_category_{at}", seeds) for at, size in enumerate(spec.codes)
+            ]
+            for name, spec in blueprint.inputs.items()
+        }
+        self.layers = [layer for some in self.columns.values() for one in some for layer in one.layers]
+        self.width = sum(column.width for column in self.columns[INPUTS])  # added to the main input
+
+    def __call__(self, adapted: Adapted, training: bool | None = None) -> Adapted:
+        joined = {INPUTS: adapted.values, **adapted.auxiliary}
+        for name, codes in adapted.codes.items():
+            rows = self.rows if name == INPUTS else 1
+            vectors = [one(codes[:, :, at], training) for at, one in enumerate(self.columns[name])]
+            parts = [joined[name]] if name in joined else []
+            parts += [repeat_rows(vector, rows) for vector in vectors]
+            joined[name] = ops.concatenate(parts, axis=2) if parts[1:] else parts[0]
+        return replace(adapted, values=joined.pop(INPUTS), auxiliary=joined)
+
+
+class _Column:
+    def __init__(self, size: int, name: str, seeds: Iterator[int]) -> None:
+        self.size, self.width = size, min(1 + round(size**0.5), MAX_WIDTH)
+        initializer = keras.initializers.RandomNormal(0, 0.05, next(seeds))
+        self.embedding = keras.layers.Embedding(size, self.width, initializer, name=name)
+        self.dropout = keras.layers.Dropout(HIDDEN_SHARE, (None, 1, 1), next(seeds), name=f"{name}_dropout")
+        self.layers: list[Any] = [self.embedding, self.dropout]
+
+    def __call__(self, codes: Tensor, training: bool | None) -> Tensor:
+        codes = ops.clip(codes, 0.0, self.size - 1.0)
+        vectors = self.embedding(ops.cast(codes, "int32")) * ops.expand_dims(ops.minimum(codes, 1.0), 2)
+        return self.dropout(vectors, training=training)
