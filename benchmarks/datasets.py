@@ -10,6 +10,7 @@ import nab
 import polars as pl
 import yaml
 from commands import Json, seqkit
+from known_inputs import KNOWN_INPUT_ROWS
 from measures import BASELINE, Band, Control, Measure, Rival, Row
 from media_datasets import MEDIA_ROWS
 from tuning import TUNING_ROWS
@@ -159,6 +160,7 @@ ROWS = {
     "taxi_rides": Row(
         partial(one_series, "realKnownCause/nyc_taxi.csv", 48), FORECAST, seasons=(48, 336), folder="nab"
     ),
+    **KNOWN_INPUT_ROWS,
     "ud_english_atis": Row(partial(treebank, ATIS), [Measure("accuracy", 98, 99)]),
     "ud_english_ewt": Row(partial(treebank, EWT), [Measure("accuracy", 88, 91)]),
     "wnut17": Row(partial(treebank, WNUT), [Measure("f1", BASELINE, 25, "40.8 with pretrained vectors")]),
