@@ -50,6 +50,7 @@ def predict(
     horizon: options.Horizon = None,
     origin: options.Origin = None,
     quantiles: options.Quantiles = None,
+    spans: options.Spans = False,
     threshold: options.Threshold = None,
     beam: options.Beam = None,
     length: options.Length = None,
@@ -70,7 +71,18 @@ def predict(
     check_output(folder, file, output)
     with console.printing_notes() as notes:
         settings = PredictOptions(
-            length, temperature, top_k, top_p, samples, seed, threshold, beam, quantiles, horizon, origin
+            length,
+            temperature,
+            top_k,
+            top_p,
+            samples,
+            seed,
+            threshold,
+            beam,
+            quantiles,
+            horizon,
+            origin,
+            spans,
         )
         if plot:
             from seqkit.workflows.plot import predict_and_plot

@@ -11,7 +11,7 @@ from seqkit.formats.writers import to_csv
 from seqkit.workflows.scoring import figure
 
 DATA_KEYS_SHOWN = ("window", "horizon", "tokens", "target_tokens")
-MAX_IMPORTANCES = {"input": 30, "word": 20, "step": 10, "token": 100}  # on a terminal
+MAX_IMPORTANCES = {"input": 30, "reason": 10, "word": 20, "step": 10, "token": 100}  # on a terminal
 BAR_WIDTH = 30  # characters
 
 
@@ -112,7 +112,8 @@ def _importances(result: dict[str, Any]) -> dict[str, list[tuple[str, float]]]:
     if "tokens" in result:
         return {"input": inputs, "token": list(zip(result["tokens"], steps, strict=True))}
     numbered = [(str(step), share) for step, share in enumerate(steps, 1 - len(steps))]
-    return {"input": inputs, "word": list(result.get("words", {}).items()), "step": numbered}
+    reasons, words = (list(result.get(kind, {}).items()) for kind in ("reasons", "words"))
+    return {"input": inputs, "reason": reasons, "word": words, "step": numbered}
 
 
 def _print_bars(kind: str, shares: list[tuple[str, float]]) -> None:

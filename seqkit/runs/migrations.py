@@ -19,6 +19,16 @@ TASK_LAYOUTS = {
     "tagging": ("tagged steps", "category"),
     "text-generation": ("plain text", None),
 }
+# The rows of its limits.
+ANOMALY_SIGNS = [
+    "spike",
+    "misses",
+    "lasting far misses",
+    "lasting near misses",
+    "value",
+    "median level",
+    "stillness",
+]
 
 
 def migrate(manifest: dict[str, Any], files: dict[str, bytes]) -> type[RunFolder]:
@@ -34,6 +44,8 @@ def migrate(manifest: dict[str, Any], files: dict[str, bytes]) -> type[RunFolder
     _rename_task_fields(manifest["fitted"])
     if manifest["task"] == "forecasting":  # its graph gives an interval, and no grid of quantiles
         manifest["fitted"]["grid"] = False
+    if manifest["task"] == "anomaly-detection":
+        manifest["fitted"]["signs"] = ANOMALY_SIGNS
     return Format1Run
 
 

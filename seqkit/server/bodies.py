@@ -33,6 +33,7 @@ FILE_TYPES = {
     "text/x-conllu": ".conllu",
 }
 MEDIA_SUFFIXES = {"audio": ".wav", "image": ".png", "video": ".mp4"}  # any will do: decoders sniff content
+FLAGS = {"": True, "true": True, "1": True, "false": False, "0": False}
 OPTION_TYPES: dict[str, type] = {
     name: get_args(hint)[0] for name, hint in get_type_hints(PredictOptions).items()
 } | {"text": str}
@@ -105,8 +106,8 @@ def parse_query(query: Iterable[tuple[str, str]]) -> tuple[str | None, PredictOp
         if name in values:
             raise UserError(f"the option {name} is given twice. Keep one.")
         try:
-            values[name] = OPTION_TYPES[name](value)
-        except ValueError:
-            expected = "a whole number" if OPTION_TYPES[name] is int else "a number"
+            values[name] = FLAGS[value.lower()] if OPTION_TYPES[name] is bool else OPTION_TYPES[name](value)
+        except (KeyError, ValueError):
+            expected = {int: "a whole number", bool: "true or false"}.get(OPTION_TYPES[name], "a number")
             raise UserError(f"the option {name} is {quoted(value)}, but must be {expected}.") from None
     return values.pop("text", None), PredictOptions(**values)

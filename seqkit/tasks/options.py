@@ -59,6 +59,7 @@ class PredictOptions:
     quantiles: str | float | Sequence[float] | None = None
     horizon: int | None = None
     origin: str | None = None
+    spans: bool | None = None
 
     @property
     def levels(self) -> tuple[float, ...]:
@@ -78,5 +79,5 @@ class PredictOptions:
 
     def refuse_inapplicable(self, applicable: frozenset[str], task: str) -> None:
         for name, value in asdict(self).items():
-            if value is not None and name not in applicable:
+            if value is not None and value is not False and name not in applicable:
                 raise UserError(f"--{name.replace('_', '-')} has no meaning for {task}. Leave it out.")

@@ -1,7 +1,7 @@
 """A task's optional capabilities. It lists those that it implements among its bases, for mypy to check."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import polars as pl
 
@@ -28,7 +28,9 @@ class Plottable(Protocol):
 class PlotsPredictions(Protocol):
     """Without it, `predict --plot` is refused."""
 
-    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows, /) -> list[Chart]:
+    def prediction_plots(
+        self, predictions: pl.DataFrame, rows: Rows, options: PredictOptions, /
+    ) -> list[Chart]:
         """Plots what `predict` returned for these rows."""
 
 
@@ -38,6 +40,22 @@ class Explainable(Protocol):
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         """Returns the examples that `predict` gives the network, in its order. They need no targets."""
+
+
+@runtime_checkable
+class ExplainsItself(Protocol):
+    """Its prediction is more than the network's output. Without it, `explain` uses occlusion."""
+
+    def importances(self, model: Predictor, examples: Examples) -> dict[str, Any]:
+        """Returns the fields of `explain`'s result, for some of `prediction_inputs`."""
+
+
+@runtime_checkable
+class OffersSpans(Protocol):
+    """It lists `spans` among its `predict_options`."""
+
+    def spans(self, predictions: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+        """Joins what `predict` returned for these rows into a `span_table`."""
 
 
 class Lookback(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from seqkit.data.rows import Rows
-from seqkit.data.spans import Array, Examples
+from seqkit.data.spans import Examples
 from seqkit.errors import UserError, counted
 from seqkit.explain.occlusion import Effects, occlusion_effects
 from seqkit.notes import collect_notes, note
@@ -15,7 +15,8 @@ from seqkit.runs.folder import RunFolder
 from seqkit.runs.sources import held_out_examples
 from seqkit.tasks.evaluation import Result
 from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines
-from seqkit.tasks.protocols import Explainable, Generative
+from seqkit.tasks.protocols import Explainable, ExplainsItself, Generative
+from seqkit.tasks.shares import ranked_shares, shares
 from seqkit.workflows.predict import input_rows
 
 MAX_STEPS = 20_000  # steps of one example
@@ -42,6 +43,8 @@ def _importances(run: RunFolder, data: object, text: str | None, example: int | 
     task = run.task
     rows, examples = _load_examples(run, data, text, single=text is not None or example is not None)
     examples = examples if example is None else _select_example(examples, example, rows)
+    if isinstance(task, ExplainsItself):
+        return task.importances(run.predictor, examples)
     examples = _truncate(examples, rows, MAX_PROMPT_TOKENS if task.task_layout.plain_text else MAX_STEPS)
     effects = occlusion_effects(task, task.head(run.recipe), run.graph, examples)
     spans = effects.examples.main
@@ -49,16 +52,13 @@ def _importances(run: RunFolder, data: object, text: str | None, example: int | 
         note(f"explained a sample of {counted(len(spans), 'example')}.", rows.source)
     if effects.block > 1:
         note(f"Long sequences were changed in blocks of up to {effects.block:,} steps, which share alike.")
-    if task.task_layout.self_supervised and not task.task_layout.continues_input:
-        note("This explains the forecast that each step is judged against, and not the step's score.")
     if not effects.steps.any():
         note("No prediction changed when a step was hidden, so every step has a share of 0.")
     ages = np.repeat(spans.starts + spans.lengths - 1, spans.lengths) - spans.steps()
-    inputs = zip(effects.inputs, _shares(np.array(list(effects.inputs.values()))), strict=True)
     result = {
         "examples": len(spans),
-        "inputs": dict(sorted(inputs, key=lambda pair: -pair[1])),
-        "steps": _shares(np.bincount(ages, effects.steps)[::-1]),
+        "inputs": ranked_shares(effects.inputs),
+        "steps": shares(np.bincount(ages, effects.steps)[::-1]),
         "block": effects.block,
     }
     tokens = task.encoder.tokens_in(rows)
@@ -95,24 +95,20 @@ def _truncate(examples: Examples, rows: Rows, max_steps: int) -> Examples:
     return examples.with_main(examples.main.last(max_steps))[lengths > 0]
 
 
-def _shares(values: Array) -> list[float]:
-    return [float(f"{share:.5g}") for share in values / (values.sum() or 1)]
-
-
 def _word_importances(words: pl.Series, effects: Effects) -> dict[str, Any]:
     """Returns the words that matter most and, for a single example, its tokens."""
     each = pl.DataFrame({"word": words, "effect": effects.steps})
     ranked = each.group_by("word").agg(pl.sum("effect") / (pl.len() + PSEUDOCOUNT))
     ranked = ranked.sort("effect", "word", descending=[True, False])
-    leading = zip(ranked["word"].head(MAX_WORDS), _shares(ranked["effect"].to_numpy()), strict=False)
+    leading = zip(ranked["word"].head(MAX_WORDS), shares(ranked["effect"].to_numpy()), strict=False)
     return {"words": dict(leading)} | ({"tokens": words.to_list()} if len(effects.examples) == 1 else {})
 
 
 def _plots(result: Result) -> list[Chart]:
     steps, plots = np.array(result["steps"]), list[Chart]()
     name, ranked = ("tokens", result["words"]) if "words" in result else ("inputs", result["inputs"])
-    names, shares = zip(*list(ranked.items())[:MAX_BARS], strict=True)
+    names, values = zip(*list(ranked.items())[:MAX_BARS], strict=True)
     line = Line("share", np.arange(1 - len(steps), 1), steps)
     if len(names) > 1:
-        plots.append(Bars(f"The {name} that matter most", "share", names, shares))
+        plots.append(Bars(f"The {name} that matter most", "share", names, values))
     return [*plots, Lines("The steps that matter", "step (0 is the newest)", "share", [line])]

@@ -11,7 +11,7 @@ from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.protocols import PlotsPredictions
-from seqkit.workflows.predict import check_options, input_rows, predict_rows, without_empty_rows
+from seqkit.workflows.predict import as_asked, check_options, input_rows, predict_rows, without_empty_rows
 
 
 def predict_and_plot(
@@ -27,8 +27,8 @@ def predict_and_plot(
     assert rows is not None
     time, shown = run.task.schema.time, without_empty_rows(predictions, rows.empty_rows)
     dated = shown.with_columns(time.parse(Table(shown, "The predictions"))) if time and time.unix else shown
-    save(task.prediction_plots(dated, rows), plot)
-    return predictions
+    save(task.prediction_plots(dated, rows, options), plot)
+    return as_asked(run, predictions, rows, options)
 
 
 def check_plot(run: RunFolder, data: object, plot: Path) -> None:

@@ -21,7 +21,7 @@ from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
 from seqkit.tasks.forecasting.task import Forecasting
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.protocols import Generative
+from seqkit.tasks.protocols import Generative, OffersSpans
 from seqkit.workflows.latest_rows import load_latest_rows, read_with_history
 
 
@@ -37,7 +37,17 @@ def predict(
     check_options(run, options)
     rows = input_rows(run, data, text, max_rows, options)
     check(rows)
-    return predict_rows(run, rows, options, data)
+    return as_asked(run, predict_rows(run, rows, options, data), rows, options)
+
+
+def as_asked(
+    run: RunFolder, predictions: pl.DataFrame, rows: Rows | None, options: PredictOptions
+) -> pl.DataFrame:
+    """Returns the predictions or, with `--spans`, their spans."""
+    if not options.spans:
+        return predictions
+    assert isinstance(run.task, OffersSpans) and rows is not None
+    return run.task.spans(without_empty_rows(predictions, rows.empty_rows), rows)
 
 
 def predict_rows(run: RunFolder, rows: Rows | None, options: PredictOptions, data: object) -> pl.DataFrame:

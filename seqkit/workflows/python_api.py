@@ -64,6 +64,7 @@ class Run:
         horizon: int | None = None,
         origin: str | None = None,
         quantiles: float | Sequence[float] | None = None,
+        spans: bool = False,
         threshold: float | None = None,
         beam: int | None = None,
         length: int | None = None,
@@ -79,7 +80,18 @@ class Run:
         `text`, or `prompt`, is one text. The other options are those of the command.
         """
         options = PredictOptions(
-            length, temperature, top_k, top_p, samples, seed, threshold, beam, quantiles, horizon, origin
+            length,
+            temperature,
+            top_k,
+            top_p,
+            samples,
+            seed,
+            threshold,
+            beam,
+            quantiles,
+            horizon,
+            origin,
+            spans,
         )
         predictions = predict(self._folder, data, prompt if text is None else text, options)
         if not _is_pandas(data):
@@ -88,7 +100,7 @@ class Run:
         one_prediction_per_row = self._folder.task.schema.one_prediction_per_row and len(predictions) == len(
             index
         )
-        return _to_pandas(predictions, index if one_prediction_per_row else None)
+        return _to_pandas(predictions, index if one_prediction_per_row and not spans else None)
 
     def evaluate(self, data: "Data | None" = None) -> dict[str, Any]:
         """The scores that `seqkit evaluate --json` prints: on `data`, or else on the held-out rows."""

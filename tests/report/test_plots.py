@@ -43,7 +43,7 @@ def answers_and_plots(run, data):
     folder, read = RunFolder.open(run.path), []
     with collect_notes():
         answers = predict(folder, data, None, PredictOptions(), read.append)
-    return answers, folder.task.prediction_plots(answers, *read)
+    return answers, folder.task.prediction_plots(answers, *read, PredictOptions())
 
 
 def test_held_out_forecasts_lie_on_the_days_that_they_are_for(trained):

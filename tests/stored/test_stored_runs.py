@@ -45,6 +45,8 @@ def test_each_earlier_format_has_a_run_of_every_task(number):
 def test_it_predicts_and_scores_as_it_did(place, expected):
     run, file = seqkit.load(place / "run"), place / expected["file"]
     answers = run.predict(None if expected["options"] else file, **expected["options"])
+    if place.name == "anomaly-detection":  # they have gained these columns since
+        answers = answers.drop("channel", "reason", "expected")
     assert_frame_equal(answers, pl.read_parquet(place / "answers.parquet"), rel_tol=1e-3, abs_tol=1e-4)
     scores = run.evaluate(file)
     for now, then in ((scores, expected), (scores["baseline"], expected["baseline"])):

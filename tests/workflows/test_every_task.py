@@ -28,7 +28,7 @@ COLUMNS = {
     "translation": ["prediction"],
     "classification": ["case", "prediction", "confidence", "probability_Rising ↑", "probability_falling"],
     "regression": ["prediction"],
-    "anomaly-detection": ["pump", "time", "score", "anomaly"],
+    "anomaly-detection": ["pump", "time", "score", "anomaly", "channel", "reason", "expected"],
     "forecasting": ["shop", "day", "units", "units_lower", "units_upper"],
     "text-generation": ["text"],
     "tagging": ["sequence", "token", "prediction"],

@@ -3,77 +3,38 @@
 Each channel of a step has several signs, each with a limit. The highest ratio of the two sets the score.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from seqkit.data.rows import Rows
-from seqkit.data.spans import FUTURE, Array, Examples, Spans
-from seqkit.tasks.anomalies.normal_behaviour import flat_run, lagged, level, missing_run, rolling, rows_since
+from seqkit.data.spans import FUTURE, Array, Examples
+from seqkit.tasks.anomalies.limits import tail_limit
+from seqkit.tasks.anomalies.normal_behaviour import lagged, missing_run, rolling
+from seqkit.tasks.anomalies.readings import CYCLES, Readings, Steps
+from seqkit.tasks.anomalies.signs import OUT_OF_STEP, RETIRED, SHORT, SIGNS, Sign
 from seqkit.tasks.predictors import Predictor
 
 THRESHOLD = 0.5  # the score of a sign at its limit
-FALSE_ALARM_RATE = 1e-3  # the share of normal steps that may exceed a limit
-SHORT = 5  # steps: the shortest span whose median ignores a spike and its echo
-CYCLES = 5  # past cycles whose median estimates a step's normal value
 VALUES_CHUNK = 2_000_000  # of forecasts
 READINGS_CHUNK = 300_000
-# The signs in order: four of forecast errors, in units of noise, then the value, its level and flatness.
-ERROR_SIGNS = 4
-MIN_LIMITS = (1.0, 1.0, 1.0, 1.0, 2.0, 1.5, 1.0)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Readings:
-    """All the rows of a file, or a chunk of them."""
+class Findings(NamedTuple):
+    """Each field has an entry for each step."""
 
-    forecasts: Examples  # for each row, from the rows before it
-    values: Array  # (rows, channels), NaN where missing
-    start: Array  # for each row, the first row of its segment, which has no break in time
-    profile_at: Callable[[Array], dict[str, Array]]  # the normal profile's statistics for the given rows
-    window: int
-    horizon: int
-    lag: int  # the season, or 1
-    streamed: Rows | None  # in a stream; their state caches the last forecasts of each series
-
-    @cached_property
-    def profile(self) -> dict[str, Array]:
-        return self.profile_at(np.arange(len(self.values)))
-
-    def history(self, rows: Array, lookback: int) -> Array:
-        """Returns these rows and up to `lookback` before each in its segment, sorted."""
-        rows = np.unique(rows)
-        begins = np.maximum(np.maximum(rows - lookback, self.start[rows]), np.append(0, rows[:-1] + 1))
-        return Spans(self.values, begins, rows + 1 - begins).steps()
-
-    def subset(self, rows: Array) -> Self:
-        """Selects sorted rows. A new segment begins wherever rows are skipped."""
-        first = (self.start[rows] == rows) | np.append(True, np.diff(rows) > 1)
-        return replace(
-            self,
-            forecasts=self.forecasts[rows],
-            values=self.values[rows],
-            start=np.arange(len(rows)) - rows_since(first[:, None])[:, 0],
-            profile_at=lambda selected: self.profile_at(rows[selected]),
-        )
+    score: Array  # from 0 to 1
+    channel: Array  # the one that is blamed, or -1 if nothing could be measured
+    reason: Array  # an index into the signs
+    expected: Array  # the blamed channel's value
+    span: Array  # how many of the latest steps that sign measured
+    evidence: Array  # (steps, channels) ratios of sign to limit
+    errors: Array  # (steps, channels) of the forecasts from the step before
 
 
-@dataclass(frozen=True, kw_only=True)
-class Steps(Examples):
-    """The forecast examples of some rows, with the readings of the earlier rows that their scores need."""
-
-    readings: Readings
-    rows: Array
-
-    def sharing(self, other: Self) -> Self:
-        """Shares the readings too: a split only changes where targets end, which they do not depend on."""
-        return replace(super().sharing(other), readings=other.readings)
-
-    def __getitem__(self, rows: Array | slice) -> Self:
-        return replace(super().__getitem__(rows), rows=self.rows[rows])
+def signs_named(names: list[str]) -> list[Sign]:
+    return [(SIGNS | RETIRED)[name] for name in names]
 
 
 def lookback_rows(window: int, horizon: int, lag: int) -> int:
@@ -103,103 +64,77 @@ def _chunks(steps: Steps) -> Iterator[tuple[Array, Readings, Array]]:
 def fit_limits(model: Predictor, validation: Examples) -> Array:
     """Returns (signs, channels) limits. Validation rows miss rare errors, so the tail is extrapolated."""
     assert isinstance(validation, Steps)
-    readings = validation.readings
-    signs = np.empty((len(MIN_LIMITS), len(validation), readings.values.shape[1]))
+    readings, signs = validation.readings, signs_named(validation.readings.signs)
+    measured = np.empty((len(signs), len(validation), readings.values.shape[1]))
     for indices, chunk, rows in _chunks(validation):
-        for at, sign in enumerate(_error_signs(chunk, *_errors(model, chunk, rows)) + _value_signs(chunk)):
-            signs[at, indices] = sign[rows]
-    spans = (1, SHORT + readings.horizon, 2 * readings.horizon, readings.horizon)  # steps that err together
+        errors = np.abs(chunk.values - _forecasts(model, chunk, rows))
+        for at, sign in enumerate(signs):
+            measured[at, indices] = sign.measure(chunk, *errors)[rows]
     limits = np.zeros((len(signs), readings.values.shape[1]))
     for at, channel in np.ndindex(limits.shape):
-        samples = signs[at, :, channel]
+        samples, correlated = measured[at, :, channel], signs[at].correlated
         samples = samples[~np.isnan(samples)]
-        if at < ERROR_SIGNS:
-            limits[at, channel] = tail_limit(samples, spans[at]) if len(samples) else np.finfo(np.float32).max
+        if correlated:
+            span = correlated(readings.horizon)
+            limits[at, channel] = tail_limit(samples, span) if len(samples) else np.finfo(np.float32).max
         elif len(samples):
             limits[at, channel] = 1.25 * np.quantile(samples, 0.9)
-    return np.asarray(np.maximum(limits, np.array(MIN_LIMITS)[:, None]))
+    return np.asarray(np.maximum(limits, [[sign.min_limit] for sign in signs]))
 
 
-def tail_limit(samples: Array, span: int) -> float:
-    """Returns where an exponential tail through the median and 90th percentile falls to FALSE_ALARM_RATE.
-
-    A few anomalies move neither quantile. The fewer independent spans there are, the higher the limit.
-    """
-    middle, high = np.quantile(samples, [0.5, 0.9])
-    doubt = 1 + 2 * np.sqrt(span / len(samples))
-    limit = high + doubt * (high - middle) * np.log(0.1 / FALSE_ALARM_RATE) / np.log(0.5 / 0.1)
-    # Single steps are many enough to show a heavier tail, such as that of a switch or of rain.
-    return float(max(limit, 1.5 * np.quantile(samples, 0.99, method="lower")) if span == 1 else limit)
-
-
-def anomaly_scores(model: Predictor, steps: Steps, limits: Array) -> tuple[Array, Array]:
-    """Returns each step's score from 0 to 1, and the (steps, channels) one-step forecast errors."""
-    scores, errors = np.empty(len(steps), np.float32), np.empty((len(steps), steps.readings.values.shape[1]))
+def find_anomalies(model: Predictor, steps: Steps, limits: Array) -> Findings:
+    count, channels = len(steps), steps.readings.values.shape[1]
+    found = Findings(
+        *(np.empty(count, dtype) for dtype in (np.float32, np.int32, np.int8, np.float64, np.int32)),
+        evidence=np.empty((count, channels), np.float32),
+        errors=np.empty((count, channels)),
+    )
     for indices, chunk, rows in _chunks(steps):
-        scores[indices], errors[indices] = _score_chunk(model, chunk, rows, limits)
-    return scores, errors
+        for whole, part in zip(found, _find_in_chunk(model, chunk, rows, limits), strict=True):
+            whole[indices] = part
+    return found
 
 
-def _score_chunk(model: Predictor, readings: Readings, rows: Array, limits: Array) -> tuple[Array, Array]:
-    near, far = _errors(model, readings, rows)
-    plain = _error_signs(readings, near, far)
-    alarmed = _max_ratio(plain, limits[:ERROR_SIGNS]) > 1
+def _find_in_chunk(model: Predictor, readings: Readings, rows: Array, limits: Array) -> Findings:
+    signs, forecasts = signs_named(readings.signs), _forecasts(model, readings, rows)
+    errors, step = np.abs(readings.values - forecasts), np.arange(len(rows))
+    ratios = _ratios(readings, signs, limits, errors)[:, rows]  # (signs, steps, channels)
+    own = ratios[[sign.reason != OUT_OF_STEP for sign in signs]].max(axis=0)
+    worst = ratios.max(axis=0)
+    # Both sides of a broken relation are out of step. The one that is odd in itself takes the blame.
+    channel = np.where(worst > own, worst * (1 + np.minimum(own, 1)), own).argmax(axis=1)
+    blamed, top = ratios[:, step, channel], worst.max(axis=1)
+    reason = (blamed >= np.minimum(blamed.max(axis=0), 1)).argmax(axis=0)
+    expected, span = forecasts[0, rows, channel], np.empty(len(rows), np.int32)
+    for at in np.unique(reason):
+        sign, chosen = signs[at], reason == at
+        span[chosen] = np.broadcast_to(sign.span(readings), errors.shape[1:])[rows[chosen], channel[chosen]]
+        if (chosen := chosen & (top > 1)).any():  # otherwise the forecast is the best estimate
+            expected[chosen] = sign.expected(readings, *forecasts)[rows[chosen], channel[chosen]]
+    own[step, channel] = top
+    channel[top == 0] = -1
+    expected[top == 0] = np.nan
+    return Findings(top / (1 + top), channel, reason, expected, span, own, errors[0, rows])
+
+
+def _ratios(readings: Readings, signs: list[Sign], limits: Array, errors: Array) -> Array:
+    """Returns (signs, rows, channels) ratios of sign to limit, with 0 for what could not be measured."""
+    ratios = np.array([sign.measure(readings, *errors) for sign in signs]) / limits[:, None]
+    of_errors = [at for at, sign in enumerate(signs) if sign.correlated]
     # Forecasts repeat an anomaly that they have read. After one, a step like earlier cycles is normal.
-    row = np.arange(len(alarmed))[:, None]
+    alarmed, row = (ratios[of_errors] > 1).any(axis=0), np.arange(len(readings.values))[:, None]
     latest = lagged(np.maximum.accumulate(np.where(alarmed, row, -1)), readings.start, 1)
     misled = latest >= np.maximum(row - readings.window - readings.horizon, readings.start[:, None])
-    deviation = np.abs(readings.values - _seasonal_median(readings))
-    capped_errors = (np.where(deviation < error, deviation, error) for error in (near, far))
-    pairs = zip(plain, _error_signs(readings, *capped_errors), strict=True)
-    signs = [np.where(misled, capped, full) for full, capped in pairs] + _value_signs(readings)
-    worst = np.where(np.isnan(readings.values), 0, _max_ratio(signs, limits))[rows].max(axis=1)
-    return worst / (1 + worst), near[rows]
+    if misled.any():
+        deviation = np.abs(readings.values - readings.seasonal_median)
+        capped = np.where(deviation < errors, deviation, errors)
+        for at in of_errors:
+            ratios[at] = np.where(misled, signs[at].measure(readings, *capped) / limits[at], ratios[at])
+    return np.where(np.isnan(ratios) | np.isnan(readings.values), 0, ratios)
 
 
-def _max_ratio(signs: list[Array], limits: Array) -> Array:
-    """Returns (rows, channels) highest ratios of sign to limit. A sign with too little data is NaN."""
-    worst = np.zeros(signs[0].shape)
-    for sign, limit in zip(signs, limits, strict=True):
-        worst = np.fmax(worst, sign / limit)
-    return worst
-
-
-def _error_signs(readings: Readings, near: Array, far: Array) -> list[Array]:
-    near, far, start = near / readings.profile["noise"], far / readings.profile["noise"], readings.start
-    # A spike misleads the next forecast, but not one that was made before it.
-    spike = np.where(np.isnan(near), np.nan, np.fmin(near, far))
-    short = rolling(far, start, SHORT)
-    # A long median would stay high well after the errors have ended.
-    lasting = [np.minimum(rolling(one, start, readings.horizon), 1.5 * short) for one in (far, near)]
-    return [spike, short, *lasting]
-
-
-def _value_signs(readings: Readings) -> list[Array]:
-    values, start, profile, window = readings.values, readings.start, readings.profile, readings.window
-    levels = level(values, start, window, readings.lag)
-    drift = _range_distance(levels, profile["low_level"], profile["high_level"], profile["noise"])
-    return [
-        _range_distance(values, profile["lowest"], profile["highest"], profile["noise"]),
-        np.minimum(drift, lagged(drift, start, max(window // 2, readings.lag))),  # not a passing burst
-        np.minimum(flat_run(values, start), 2 * window) / (2 * profile["stillest"] + SHORT),
-    ]
-
-
-def _seasonal_median(readings: Readings) -> Array:
-    """Returns the median of the values at the same phase of the last few cycles, ignoring missing ones."""
-    cycle = readings.lag if readings.lag > 1 else readings.horizon
-    past = np.sort([lagged(readings.values, readings.start, cycle * (n + 1)) for n in range(CYCLES)], axis=0)
-    middle = np.count_nonzero(~np.isnan(past), axis=0, keepdims=True) // 2  # NaN sorts last
-    return np.asarray(np.take_along_axis(past, middle, axis=0)[0])
-
-
-def _range_distance(values: Array, low: Array, high: Array, noise: Array) -> Array:
-    """Returns the distance from the middle of a range, scaled so that its ends are at about 1."""
-    return np.asarray(np.abs(values - (low + high) / 2) / ((high - low + noise) / 2))
-
-
-def _errors(model: Predictor, readings: Readings, rows: Array) -> tuple[Array, Array]:
-    """Returns the errors of the forecasts from one step and one horizon back, where `rows` need them."""
+def _forecasts(model: Predictor, readings: Readings, rows: Array) -> Array:
+    """Returns the (2, rows, channels) forecasts from one step and one horizon back, as `rows` need them."""
     values, start, window, horizon = readings.values, readings.start, readings.window, readings.horizon
     expected = np.full((len(values), 2, values.shape[1]), np.nan)
     if readings.streamed:
@@ -210,7 +145,7 @@ def _errors(model: Predictor, readings: Readings, rows: Array) -> tuple[Array, A
     stale = np.minimum(missing_run(values, start), window).astype(float)
     reliable = lagged(rolling(stale, start, window, "mean") + 2 * stale, start, 1) <= 1
     near, far = np.where(reliable, expected.swapaxes(0, 1), np.nan)
-    return np.abs(values - near), np.abs(values - lagged(far, start, horizon - 1))
+    return np.array([near, lagged(far, start, horizon - 1)])
 
 
 def _forecast(model: Predictor, readings: Readings, rows: Array, expected: Array) -> None:

@@ -6,14 +6,15 @@ from typing import Self
 import numpy as np
 
 from seqkit.data.spans import Array, Examples
-from seqkit.tasks.anomalies.alarms import MIN_LIMITS, fit_limits
+from seqkit.tasks.anomalies.alarms import fit_limits
+from seqkit.tasks.anomalies.signs import SIGNS
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.forecasting.baselines.window_ridge import WindowRidge, fit_ridges
 
 
 @dataclass(frozen=True)
 class RidgeAlarm(WindowRidge):
-    limits: Array = field(default_factory=lambda: np.array(MIN_LIMITS)[:, None])
+    limits: Array = field(default_factory=lambda: np.array([[sign.min_limit] for sign in SIGNS.values()]))
 
     @classmethod
     def fit(cls, train: Examples) -> Self:

@@ -1,7 +1,7 @@
-"""The normal profile of each series' channels in training: their range, noise and longest flat run."""
+"""The normal profile of each series' channels in training: their range, noise, stillness and relations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -9,13 +9,13 @@ import polars as pl
 
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Array
-from seqkit.errors import counted
 from seqkit.notes import note
+from seqkit.tasks.anomalies.limits import TRIM
+from seqkit.tasks.anomalies.relations import Relation, fit_relations
 
 STATISTICS = ("lowest", "highest", "low_level", "high_level", "noise", "stillest")
-TRIM = 0.005  # of the values at each end are left out of a range, since training rows hold anomalies too
 TREND_CORRELATION = 0.85  # of a level with time, above which it has no normal range
-RANGE_MARGIN = 1.0  # range widths added at each end for a level that has swung only once
+RANGE_MARGIN = 8.0  # range widths added at each end for a channel that only wanders, and has swung once
 UNBOUNDED = 1e31  # beyond any value that is read
 
 
@@ -25,6 +25,7 @@ class NormalProfile:
     lag: int  # the season, or 1
     names: list[str]  # of the series that were long enough to profile
     facts: list[list[list[float]]]  # (series, STATISTICS, channels)
+    relations: list[list[Relation]] = field(default_factory=list)  # of each series
 
     @classmethod
     def fit(
@@ -36,23 +37,27 @@ class NormalProfile:
         start, facts = training.start, np.empty((len(spans), len(STATISTICS), values.shape[1]))
         for channel in range(values.shape[1]):
             column, rounding = values[:, [channel]], 1e-14 if offsets and offsets[channel] else 1e-5
-            levels, diffs = level(column, start, window, lag), abs_diff(column, start, lag)
-            measures = column, levels, diffs, flat_run(column, start)
+            trimmed = column.copy()
+            for span in spans:
+                trimmed[span] = np.clip(column[span], *_ends(column[span]))
+            levels = level(trimmed, start, window, lag, level_kind(lag))
+            measures = trimmed, levels, abs_diff(column, start, lag), flat_run(column, start)
             for series, span in enumerate(spans):
                 facts[series, :, channel] = _summarise(rounding, *(measure[span, 0] for measure in measures))
-        return cls(window, lag, _series_names(training, ids).filter(kept).to_list(), facts.tolist())
+        names = _series_names(training, ids).filter(kept).to_list()
+        return cls(window, lag, names, facts.tolist(), [fit_relations(values[span]) for span in spans])
 
     def row_lookup(self, values: Array, rows: Rows, ids: list[str]) -> Callable[[Array], dict[str, Array]]:
-        """Returns a function from rows to their (rows, channels) STATISTICS. A new series gets the widest."""
+        """Returns a function from rows to their STATISTICS and `series`. A new one gets the widest."""
         facts, indices = np.array(self.facts), {name: at for at, name in enumerate(self.names)}
         which = np.array([indices.get(name, -1) for name in _series_names(rows, ids)])
         minimum, maximum = facts.min(axis=0), facts.max(axis=0)
         widest = np.where([[name.startswith("low")] for name in STATISTICS], minimum, maximum)
         table = np.concatenate([facts, widest[None]])
-        if new := int((which < 0).sum()):
+        if new := bool((which < 0).any()):
             note(
-                f"{counted(new, 'series has', 'series have')} few training rows or none, "
-                "and so the usual range of all the others together.",
+                f"There are few training rows or none for {rows.describe_series(ids, which < 0)}, so the "
+                "usual range of all the others together applies, and no relation between channels.",
                 rows.source,
                 "new series",
             )
@@ -62,7 +67,7 @@ class NormalProfile:
 
         def lookup(selected: Array) -> dict[str, Array]:
             series = which[rows.sequence[selected]]
-            found = {name: table[series, at] for at, name in enumerate(STATISTICS)}
+            found = {name: table[series, at] for at, name in enumerate(STATISTICS)} | {"series": series}
             if new:
                 found["noise"] = np.where(series[:, None] < 0, recent_noise[selected], found["noise"])
             return found
@@ -97,11 +102,20 @@ def missing_run(values: Array, start: Array) -> Array:
     return np.where(missing, np.minimum(rows_since(~missing), position[:, None]).clip(min=1), 0)
 
 
-def level(values: Array, start: Array, window: int, lag: int) -> Array:
-    """Returns the rolling median. Gaps are filled from the season before, since part of one is biased."""
-    values, span = np.where(np.isnan(values), lagged(values, start, lag), values), max(window // 2, lag)
+def level_span(window: int, lag: int) -> int:
+    return max(window // 2, lag)
+
+
+def level_kind(lag: int) -> str:
+    """A mean sees a shift that is smaller than a sensor's resolution, but a burst tilts that of a season."""
+    return "median" if lag > 1 else "mean"
+
+
+def level(values: Array, start: Array, window: int, lag: int, kind: str) -> Array:
+    """Returns the rolling level. Gaps are filled from the season before, since part of one is biased."""
+    values, span = np.where(np.isnan(values), lagged(values, start, lag), values), level_span(window, lag)
     whole = (rolling(np.isnan(values).astype(float), start, span, "max") == 0) | (lag == 1)
-    return np.where(whole, rolling(values, start, span), np.nan)
+    return np.where(whole, rolling(values, start, span, kind), np.nan)
 
 
 def abs_diff(values: Array, start: Array, lag: int) -> Array:
@@ -120,11 +134,18 @@ def _summarise(rounding: float, values: Array, levels: Array, diffs: Array, runs
     # A noiseless pattern still needs a unit of noise, which must exceed rounding error.
     noise = max(noise, float(values.std()) / 20 if len(values) else 0, size * rounding) or 1e-5
     ranges = [-UNBOUNDED, UNBOUNDED] * 2
-    if len(levels) > 2 and not _has_trend(levels):
-        ends = np.array([np.quantile(one, [TRIM, 1 - TRIM]) for one in (values, levels)])
-        margin = np.ptp(ends[1]) * RANGE_MARGIN / _count_swings(levels)
+    if len(levels) > 2 and len(diffs) and not _has_trend(levels):
+        ends = np.array([[values.min(), values.max()], _ends(levels)])
+        # A level that explains most of the variance wanders, and a few swings say little of how far.
+        wander = levels.var() / (min(values.var(), levels.var() + np.mean(diffs**2) / 2) or 1)
+        margin = np.ptp(ends[1]) * RANGE_MARGIN * min(wander, 1) ** 2 / _count_swings(levels)
         ranges = (ends + np.array([-margin, margin])).ravel().tolist()
     return [*ranges, noise, float(runs.max())]
+
+
+def _ends(values: Array) -> Array:
+    present = values[~np.isnan(values)]
+    return np.quantile(present, [TRIM, 1 - TRIM]) if len(present) else np.zeros(2)
 
 
 def _count_swings(levels: Array) -> int:

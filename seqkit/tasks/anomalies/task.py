@@ -1,8 +1,8 @@
 """Anomaly detection: scores each step of a series against a forecast, which is learned without labels."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -20,28 +20,38 @@ from seqkit.notes import note
 from seqkit.recipe.keys import Recipe
 from seqkit.tasks.anomalies.alarms import (
     THRESHOLD,
-    Readings,
-    Steps,
-    anomaly_scores,
+    Findings,
+    find_anomalies,
     fit_limits,
     forecast_lookback,
     lookback_rows,
+    signs_named,
 )
 from seqkit.tasks.anomalies.baselines import RidgeAlarm
+from seqkit.tasks.anomalies.episodes import episodes
+from seqkit.tasks.anomalies.importances import score_importances
 from seqkit.tasks.anomalies.metrics import known_anomalies, score_alarms
-from seqkit.tasks.anomalies.normal_behaviour import STATISTICS, NormalProfile, missing_run, rows_since
+from seqkit.tasks.anomalies.normal_behaviour import (
+    STATISTICS,
+    NormalProfile,
+    level_span,
+    missing_run,
+    rows_since,
+)
+from seqkit.tasks.anomalies.plots import plot_anomalies
+from seqkit.tasks.anomalies.readings import Readings, Steps
+from seqkit.tasks.anomalies.signs import SIGNS
 from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.forecasting import chain_defaults, defaults
 from seqkit.tasks.forecasting.base import Forecaster
-from seqkit.tasks.forecasting.plots import plot_anomalies
 from seqkit.tasks.inference import Graph, predict_in_batches
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut, part_of
 from seqkit.tasks.plots.kinds import Chart, Plot
 from seqkit.tasks.prediction_table import in_file_order, in_row_order, joined, prediction_rows
 from seqkit.tasks.predictors import NetworkPredictor, Predictor
-from seqkit.tasks.protocols import Lookback, OptionalLabels, PlotsPredictions
+from seqkit.tasks.protocols import ExplainsItself, Lookback, OffersSpans, OptionalLabels, PlotsPredictions
 from seqkit.tasks.scores import Scores, contiguous_blocks
 
 MAX_HORIZON = 48
@@ -51,15 +61,16 @@ MAX_GAP = 2.5  # steps between two rows, above which the later row begins a new 
 
 
 @dataclass(frozen=True)
-class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
+class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions, ExplainsItself, OffersSpans):
     name = "anomaly-detection"
     deciding_metrics = ("f1", "precision", "recall", "mae")
     task_layout = MonitoredSeries(target="category")
     data_keys = frozenset({"id", "time", "target", "inputs", "window", "categories"})
-    predict_options = frozenset({"threshold"})
+    predict_options = frozenset({"threshold", "spans"})
     learns_test_rows = False  # their anomalies would become normal
 
     usual: NormalProfile
+    signs: list[str] = field(default_factory=lambda: list(SIGNS))
     limits: list[list[float]] = field(default_factory=list)  # (signs, channels)
 
     @property
@@ -118,6 +129,8 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
             values=values,
             start=start,
             profile_at=self.usual.row_lookup(values, rows, self.schema.id),
+            relations=self.usual.relations,
+            signs=self.signs,
             window=self.window,
             horizon=self.horizon,
             lag=self.usual.lag,
@@ -157,10 +170,10 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         assert isinstance(examples, Steps)
-        scores, errors = self._scores(model, examples)
+        found = self._findings(model, examples)
         known = known_anomalies(rows, self.schema)[examples.rows]
         blocks = contiguous_blocks(rows.sequence[examples.rows], 2 * self.horizon)
-        return score_alarms(scores > THRESHOLD, errors, known, blocks=blocks)
+        return score_alarms(found.score > THRESHOLD, found.errors, known, blocks=blocks)
 
     def same_metric(self, some: Examples, examples: Examples, rows: Rows) -> bool:
         assert isinstance(some, Steps) and isinstance(examples, Steps)
@@ -183,12 +196,19 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         if short := int((steps.main.lengths < self.window).sum()):
             note(
                 f"{counted(short, 'row has', 'rows have')} fewer than {self.window} rows "
-                "leading up to them, and can be flagged only for being out of range or stuck.",
+                "leading up to them, so no forecast checks them for a spike.",
                 rows.source,
                 "short history",
             )
-        threshold = THRESHOLD if options.threshold is None else options.threshold
-        return self._predictions(model, steps, rows, threshold, [])
+        return self._predictions(model, steps, rows, _threshold(options), [])
+
+    def spans(self, predictions: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+        per_row, max_gap = in_row_order(predictions, rows), level_span(self.window, self.usual.lag)
+        return episodes(self.schema, rows, per_row, self._segment_starts(rows), max_gap)
+
+    def importances(self, model: Predictor, examples: Examples) -> dict[str, Any]:
+        assert isinstance(examples, Steps)
+        return score_importances(self._findings(model, examples), _channels(self.schema), self._reasons)
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         return self.examples(rows)[0][prediction_rows(rows, every_row=True)]
@@ -198,17 +218,30 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         forecasts = [forecast_lookback(self.window, self.horizon), 2, 2 * len(self.least_spread)]
         return Lookback(self.history, [forecasts])
 
-    def _scores(self, model: Predictor, steps: Steps) -> tuple[Array, Array]:
+    @property
+    def _reasons(self) -> list[str]:
+        return [sign.reason for sign in signs_named(self.signs)]
+
+    def _findings(self, model: Predictor, steps: Steps) -> Findings:
         limits = model.limits if isinstance(model, RidgeAlarm) else np.array(self.limits)
-        return anomaly_scores(model, steps, limits)
+        return find_anomalies(model, steps, limits)
+
+    def _columns(self, model: Predictor, steps: Steps, threshold: float) -> list[pl.Series]:
+        found = self._findings(model, steps)
+        flagged = found.score > threshold
+        return [
+            pl.Series("score", found.score),
+            pl.Series("anomaly", flagged),
+            pl.Series("channel", [*_channels(self.schema), None])[found.channel],
+            pl.Series("reason", [*self._reasons, None])[np.where(flagged, found.reason, -1)],
+            pl.Series("expected", found.expected, nan_to_null=True),
+        ]
 
     def _predictions(
         self, model: Predictor, steps: Steps, rows: Rows, threshold: float, truth: list[pl.Series]
     ) -> pl.DataFrame:
-        scores, _ = self._scores(model, steps)
-        columns = [pl.Series("score", scores), pl.Series("anomaly", scores > threshold)]
         keys = [rows.frame[name][steps.rows] for name in self.schema.keys]
-        return in_file_order(joined(keys, truth + columns), rows, steps.rows)
+        return in_file_order(joined(keys, truth + self._columns(model, steps, threshold)), rows, steps.rows)
 
     def _segment_starts(self, rows: Rows) -> Array:
         """Returns for each row the first row of its series since the last break in time."""
@@ -225,19 +258,17 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
         middle = int(known[steps.rows].argmax()) if known[steps.rows].any() else len(steps)
         begin = max(min(middle - MAX_PLOTTED // 2, len(steps) - MAX_PLOTTED), 0)
         steps = steps[begin : begin + MAX_PLOTTED]
-        scores, _ = self._scores(held.network, steps)
+        found = pl.DataFrame(self._columns(held.network, steps, THRESHOLD))
         *others, last = plot_anomalies(
-            self.schema, held.rows, steps.rows, scores, scores > THRESHOLD, known[steps.rows]
+            self.schema, held.rows, steps.rows, found, known[steps.rows], THRESHOLD
         )
         stretch = part_of(len(steps), len(held.examples), "held-out steps", "From a stretch of")
         caption = f"A score over {THRESHOLD} is flagged. {last.caption} {stretch}"
         return [*others, replace(last, caption=" ".join(caption.split()))]
 
-    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
-        per_row = in_row_order(predictions, rows)
-        scores, flagged = per_row["score"].to_numpy(), per_row["anomaly"].to_numpy()
-        steps, known = np.arange(len(rows)), np.zeros_like(flagged)
-        return plot_anomalies(self.schema, rows, steps, scores, flagged, known)
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows, options: PredictOptions) -> list[Chart]:
+        found, steps = in_row_order(predictions, rows), np.arange(len(rows))
+        return plot_anomalies(self.schema, rows, steps, found, np.zeros(len(rows), bool), _threshold(options))
 
     def export_fields(self) -> Fields:
         usual = zip(self.usual.names, self.usual.facts, strict=True)
@@ -246,9 +277,18 @@ class AnomalyDetection(Forecaster, OptionalLabels, PlotsPredictions):
             "The anomaly score is not in the graph.",
             **self.window_fields(self.encoder.numbers),
             "season": self.usual.lag,
+            "signs": self.signs,
             "limits": self.limits,
+            "relations": {
+                series: [asdict(relation) for relation in relations]
+                for series, relations in zip(self.usual.names, self.usual.relations, strict=False)
+            },
             "usual": {series: dict(zip(STATISTICS, facts, strict=True)) for series, facts in usual},
         }
+
+
+def _threshold(options: PredictOptions) -> float:
+    return THRESHOLD if options.threshold is None else options.threshold
 
 
 def _channels(schema: Schema) -> list[str]:

@@ -219,7 +219,7 @@ class Classification(PerSequence, PlotsPredictions):
             confident_mistakes(held, self.schema, sample, predicted != truth, columns),
         ]
 
-    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows, _: PredictOptions) -> list[Chart]:
         if len(predictions) > 1 or len(self.labels) > MAX_PROBABILITY_COLUMNS:
             return [label_counts(predictions)]
         probabilities = predictions.row(0)[-len(self.labels) :]

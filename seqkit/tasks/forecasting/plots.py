@@ -1,4 +1,4 @@
-"""Plots of series: forecasts over their history, and anomalies on it."""
+"""Plots of forecasts over their history."""
 
 import numpy as np
 import polars as pl
@@ -18,14 +18,13 @@ from seqkit.tasks.plots.held_out import (
     part_of,
     series_name,
 )
-from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines, Marks, Plot, Stretch
+from seqkit.tasks.plots.kinds import Bars, Chart, Line, Lines, Plot
 from seqkit.tasks.prediction_table import prediction_rows
 
 MAX_CHARTS = 4
 MAX_FORECASTS = 3  # on one chart, end to end
 SHORT_HORIZON_POINTS = 60  # forecasts of one step join into a line
 SAMPLED_VALUES = 500_000
-MAX_MARKS = 150
 SHADED = f"The shading is the {INTERVAL:.0%} interval."
 
 
@@ -101,49 +100,3 @@ def _forecast_line(x: Array, outputs: Array) -> Line:
     stride = -(-len(x) * MAX_FORECASTS // (2 * MAX_POINTS))
     forecast, lower, upper = outputs[::stride].T
     return Line("forecast", x[::stride], forecast, (lower, upper))
-
-
-def plot_anomalies(
-    schema: Schema, rows: Rows, steps: Array, scores: Array, flagged: Array, known: Array
-) -> list[Chart]:
-    """Plots the most anomalous series: their most deviant channels and their scores. `steps` are rows."""
-    series_ids = rows.sequence[steps]
-    series = np.unique(series_ids)
-    interest = np.bincount(series_ids, known + 0.5 * flagged + scores / len(steps))[series]
-    chosen = series[np.argsort(-interest, kind="stable")[:2]]
-    channels = [name for name, kind in schema.inputs.items() if kind == "number"]
-    plots: list[Chart] = []
-    for one in chosen:
-        own = series_ids == one
-        (x_label, x), where = axis_of(schema, rows, steps[own]), series_name(schema, rows, int(steps[own][0]))
-        frame, alarm = rows.frame[channels][steps[own]], flagged[own]
-        shaded = _known_stretches(x, known[own])
-        at = np.flatnonzero(alarm) if alarm.any() else [int(scores[own].argmax())]
-        distance = frame.select(((pl.all() - pl.all().median()).abs() / pl.all().std()).gather(at).mean())
-        ranked = np.argsort(-np.nan_to_num(distance.to_numpy()[0]), kind="stable")
-        for name in (channels[channel] for channel in ranked[: MAX_CHARTS // len(chosen) - 1]):
-            y = frame[name].cast(pl.Float64).to_numpy()
-            marks = _flag_marks(x, y, alarm)
-            caption = f"{alarm.sum():,} of these {len(alarm):,} steps are flagged."
-            line = downsampled(name, x, y, muted=True)
-            plots.append(Lines(f"Anomalies in {name}{where}", x_label, name, [line], marks, caption, shaded))
-        marks = _flag_marks(x, scores[own], alarm)
-        left_out = part_of(len(chosen), len(series), "series", "Shown are") if one == chosen[-1] else ""
-        line = downsampled("score", x, scores[own])
-        plots.append(Lines(f"Anomaly score{where}", x_label, "score", [line], marks, left_out, shaded))
-    return plots
-
-
-def _flag_marks(x: Array, y: Array, flagged: Array) -> list[Marks]:
-    """Marks flagged steps. Many are thinned to one per part of the axis, so that a lone one still shows."""
-    at = np.flatnonzero(flagged)
-    if len(at) > MAX_MARKS:
-        at = at[np.unique(at * MAX_MARKS // len(x), return_index=True)[1]]
-    return [Marks("flagged", x[at], y[at])] if len(at) else []
-
-
-def _known_stretches(x: Array, known: Array) -> list[Stretch]:
-    """Shades the known anomalies, merging those that are too close to tell apart."""
-    at = np.flatnonzero(known)
-    runs = np.split(at, np.flatnonzero(np.diff(at) > max(len(x) // MAX_MARKS, 1)) + 1)
-    return [Stretch("known", x[run[[0, -1]]]) for run in runs if len(run)]

@@ -21,6 +21,7 @@ from seqkit.tasks.baselines.linear import regressors
 from seqkit.tasks.bounds import infer_bounds, without_offsets
 from seqkit.tasks.defaults import fill_section
 from seqkit.tasks.heads import Limits, Numbers
+from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.per_sequence.adapter_defaults import default_adapter
 from seqkit.tasks.per_sequence.base import PerSequence, independent_blocks
 from seqkit.tasks.plots.held_out import MAX_POINTS, HeldOut, downsampled, part_of
@@ -119,7 +120,7 @@ class Regression(PerSequence, PlotsPredictions):
             for name, x, y in zip(self.names[:MAX_PLOTTED], truth.T, predicted.T, strict=False)
         ]
 
-    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows, _: PredictOptions) -> list[Chart]:
         numbers, columns = np.arange(1, len(predictions) + 1), predictions.get_columns()[-len(self.names) :]
         lines = [
             downsampled(name, numbers, column.to_numpy())

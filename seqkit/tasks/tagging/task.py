@@ -221,7 +221,7 @@ class Tagging(Task, Plottable, Explainable, Streamable, PlotsPredictions):
         sentences = plot_tags(self.schema, held.rows, sample.main, tags, self._truth(held.rows))
         return [sentences, *plot_f1_by_tag(held.scores)]
 
-    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows, _: PredictOptions) -> list[Chart]:
         return [label_counts(predictions)]
 
     def export_fields(self) -> Fields:

@@ -12,7 +12,7 @@ from seqkit.data.dataset import load_dataset
 from seqkit.data.rows import Rows
 from seqkit.recipe.keys import Data
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.anomalies.alarms import tail_limit
+from seqkit.tasks.anomalies.limits import tail_limit
 from seqkit.tasks.anomalies.normal_behaviour import STATISTICS, NormalProfile
 from seqkit.tasks.anomalies.task import AnomalyDetection
 
@@ -146,8 +146,12 @@ def test_constant_empty_and_text_columns_do_no_harm(train, tmp_path):
     recipe = {"task": "anomaly-detection", "data": {"train": tmp_path / "rows.csv"}, "layers": "gru(8)"}
     run = train(recipe | {"train": {"epochs": 2}}, tmp_path / "run")
     answers = run.predict(rows.with_columns(set=5.0 + (HOURS == 400)))
-    assert answers.columns == ["score", "anomaly"]
-    assert answers["anomaly"][400]
+    assert answers.columns == ["score", "anomaly", "channel", "reason", "expected"]
+    assert answers.select("anomaly", "channel", "expected").row(400) == (
+        True,
+        "set",
+        pytest.approx(5, abs=0.01),
+    )
     assert answers["anomaly"].mean() < 0.02
 
 
