@@ -61,7 +61,7 @@ def run_row(name: str, source: Path, seeds: int, settings: list[str]) -> list[di
             if row.control:  # which is then all that the row has to beat
                 rival, _ = control_of(row.control, first, source, scratch, settings)
                 return [summarise(name, replace(first, floor=rival), [result])]
-            return [summarise(name, measure, [result]) for measure in row.measures]
+            return [summarise(name, measure, [result]) for measure in result.get("measures", row.measures)]
         start = train_seeds(row.start(source, scratch), scratch, 1, settings) if row.start else []
         options = [f"--from={result['run']}" for result in start]
         results = train_seeds(keys := row.recipe(source, scratch), scratch, seeds, settings, *options)

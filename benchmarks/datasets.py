@@ -8,6 +8,7 @@ from pathlib import Path
 import carparts
 import nab
 import polars as pl
+import skab
 import yaml
 from commands import Json, seqkit
 from known_inputs import KNOWN_INPUT_ROWS
@@ -178,6 +179,7 @@ ROWS = {
     "nab": Row(
         None, [Measure("windows", 8, 11), Measure("flagged", Rival(1, "the limit"))], instead=nab.measure
     ),
+    "skab": Row(None, [Measure("f1")], instead=skab.measure),  # its rivals set its bounds
     **MEDIA_ROWS,
     **TUNING_ROWS,
     "fine_tuning": Row(

@@ -93,6 +93,8 @@ def _parameters(task: Task) -> list[Json]:
     schemas: Json = {"text": {"type": "string"}} if "text" in task.schema.inputs.values() else {}
     if "quantiles" in task.predict_options:
         schemas["quantiles"] = {"type": "string", "examples": ["0.1,0.5,0.9"]}
+    if "spans" in task.predict_options:
+        schemas["spans"] = {"type": "boolean"}
     if "origin" in task.predict_options:
         schemas["origin"] = {"type": "string", "enum": list(ORIGINS)}
     for name, (low, high) in OPTION_RANGES.items():

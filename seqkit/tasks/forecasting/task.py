@@ -314,7 +314,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         errors = plot_error_by_step(held, self.horizon, len(self.schema.targets))
         return [*plot_held_out_forecasts(held, self.schema, self.horizon), errors]
 
-    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows) -> list[Chart]:
+    def prediction_plots(self, predictions: pl.DataFrame, rows: Rows, _: PredictOptions) -> list[Chart]:
         return plot_forecasts(self.schema, predictions, rows, self.horizon)
 
     def export_fields(self) -> Fields:
