@@ -171,9 +171,9 @@ class Network:
     def _feed_of(self, member: str, feed: dict[str, Tensor]) -> dict[str, Tensor]:
         """Cuts the main input to the steps that a member reads."""
         window = self.blueprint.members[member].window
-        if window in (None, feed[INPUTS].shape[1]):
+        if window is None or window == feed[INPUTS].shape[1]:
             return feed
-        inputs, lengths = last_steps(feed[INPUTS], feed["lengths"], cast(int, window))
+        inputs, lengths = last_steps(feed[INPUTS], feed["lengths"], window)
         return feed | {INPUTS: inputs, "lengths": lengths}
 
     def _inputs(self) -> dict[str, Tensor]:

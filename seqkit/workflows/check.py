@@ -70,9 +70,8 @@ def _column_rows(schema: Schema) -> list[dict[str, str]]:
 def _layer_rows(network: "Network", max_steps: int) -> list[dict[str, Any]]:
     from seqkit.network.model import count_parameters
 
-    width = network.head.width
     described: list[dict[str, Any]] = [
-        {"layer": name, "shape": [width], "parameters": count_parameters(member.layers)}
+        {"layer": name, "shape": [], "parameters": count_parameters(member.layers)}
         for name, member in network.members.items()
         if name != CHAIN
     ]

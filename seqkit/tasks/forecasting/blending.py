@@ -61,7 +61,7 @@ def weigh_members(members: Mapping[str, Predictor], held_out: Examples, prior: W
     horizon, channels = int(held_out.targets.lengths[0]), held_out.targets.values.shape[1]
     sample = held_out[subsample(len(held_out), max(min(MAX_WINDOWS, MAX_VALUES // horizon) // channels, 1))]
     grids, truth = {name: one(sample)[..., GRID] for name, one in members.items()}, sample.targets.padded()
-    widths = sum((grid[..., HIGH] - grid[..., LOW]).mean(axis=1) for grid in grids.values()) / len(grids)
+    widths = np.mean([(grid[..., HIGH] - grid[..., LOW]).mean(axis=1) for grid in grids.values()], axis=0)
 
     def loss(grid: Array) -> float:
         errors = np.nan_to_num(truth[..., None] - grid)

@@ -54,7 +54,7 @@ def default_members(recipe: Recipe, dataset: Dataset, seasons: list[int]) -> lis
             raise UserError(
                 f"{REGRESSION} leaves short histories to {PRETRAINED}. Add it.", key="head.members"
             )
-        return stated
+        return list(stated)
     if recipe.layers:
         return [CHAIN]
     values, length = _training_values(dataset), np.median(dataset.rows.training.lengths)
