@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from numbers import Integral
 
 
 @dataclass(eq=False)
@@ -30,6 +31,11 @@ class UserError(Exception):
         ]
         where = ", ".join(place for place in places if place)
         return f"{where}: {self.problem}" if where else self.problem
+
+
+def check_whole(option: str, value: object, minimum: int) -> None:
+    if not isinstance(value, Integral) or int(value) < minimum:
+        raise UserError(f"expected a whole number of at least {minimum}, found {value!r}.", option)
 
 
 def quoted(value: object, longest: int = 60) -> str:

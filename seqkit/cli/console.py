@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from seqkit.errors import counted
+from seqkit.errors import UserError, counted
 from seqkit.formats.display import as_text, iso_times
 from seqkit.formats.writers import to_csv, to_plain_text, write
 from seqkit.notes import collect_notes
@@ -21,6 +21,7 @@ from seqkit.notes import collect_notes
 if TYPE_CHECKING:  # scores bring in all that a task needs, which `forecast` starts faster without
     from seqkit.tasks.evaluation import Result
 
+STANDARD_OUTPUT = Path("-")
 MAX_ROWS_SHOWN = 100  # on a terminal
 MAX_LABELS_SHOWN = 12
 CONTROL_CHARACTERS = {code: "�" for code in (*range(32), *range(127, 160)) if chr(code) not in "\n\t"}
@@ -105,6 +106,33 @@ def print_scores(result: "Result", as_json: bool) -> None:
         say("These scores are of the model before its last fit, which then learned from these rows too.")
 
 
+def series_file(by_series: Path | None, output: Path | None) -> Path | None:
+    """Returns the file that `--by-series` names, unless that is standard output."""
+    if by_series and output and by_series.resolve() == output.resolve():
+        raise UserError("-o and --by-series write two tables. Give each a name of its own.", str(output))
+    return None if by_series == STANDARD_OUTPUT else by_series
+
+
+def print_evaluation(
+    result: "Result", by_series: pl.DataFrame | None, to: Path | None, as_json: bool
+) -> None:
+    """Prints the scores. Those of each series go to a file, into the JSON, or in the others' place."""
+    from seqkit.workflows.scoring import verdict
+
+    if by_series is None or to is None:
+        print_scores(result, as_json)
+    elif to != STANDARD_OUTPUT:
+        write(by_series, to)
+        say(f"Wrote the scores of {counted(by_series.height, 'series', 'series')} to {to}")
+        print_scores(result, as_json)
+    elif as_json:
+        print_scores(result | {"by_series": to_records(by_series)}, as_json)
+    else:
+        print_notes(result["warnings"])
+        write_predictions(by_series, None, more="--by-series FILE")
+        say(verdict(result))
+
+
 def print_run(path: Path, result: "Result", as_json: bool) -> None:
     """Prints the scores of a run that has just been trained, the advice, and where the run is."""
     print_scores(result, as_json)
@@ -133,7 +161,9 @@ def _print_details(result: "Result") -> None:
         print_table(["", *labels], matrix, "l" + "r" * len(labels), title)
 
 
-def write_predictions(frame: pl.DataFrame, output: Path | None, plain_text: bool = False) -> None:
+def write_predictions(
+    frame: pl.DataFrame, output: Path | None, plain_text: bool = False, more: str = "-o FILE"
+) -> None:
     if output:
         write(frame, output)
         say(f"Wrote {counted(frame.height, 'prediction')} to {output}")
@@ -146,7 +176,7 @@ def write_predictions(frame: pl.DataFrame, output: Path | None, plain_text: bool
         align = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
         print_table(frame.columns, as_text(shown).iter_rows(), align)
         if frame.height > MAX_ROWS_SHOWN:
-            say(f"The first {MAX_ROWS_SHOWN} of {frame.height:,} rows. For all, use -o FILE or a pipe.")
+            say(f"The first {MAX_ROWS_SHOWN} of {frame.height:,} rows. For all, use {more} or a pipe.")
     else:
         print(to_csv(frame), end="")
 

@@ -31,6 +31,7 @@ def forecast(
     ] = None,
     quantiles: options.Quantiles = None,
     plot: options.Plot = None,
+    series: options.Series = None,
     output: options.Output = None,
     overrides: Annotated[
         list[str] | None,
@@ -57,7 +58,7 @@ def forecast(
         "holidays": holidays,
     }
     with console.printing_notes() as notes:
-        done = forecast(file, keys, overrides or [], quantile_levels(quantiles), plot, origin)
+        done = forecast(file, keys, overrides or [], quantile_levels(quantiles), plot, origin, series or [])
         console.say("Found:")
         for name, words in done.found.items():
             console.say(f"  {name}: {words}")

@@ -20,6 +20,13 @@ Output = Annotated[
     Option("-o", "--output", metavar="FILE", help="Write the predictions. The extension sets the format."),
 ]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Plot the result to a .png or .svg file.")]
+Series = Annotated[
+    list[str] | None, Option(metavar="NAME", help="An id or a target for --plot to show. Repeatable.")
+]
+BySeries = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Write a forecast's scores for each series. With -, print them instead."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Verbose = Annotated[bool, Option("--verbose", help="Show TensorFlow's log messages.")]
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from seqkit.cli.options import AsJson, Output, Overrides, RecipePath, RunDir, Verbose
+from seqkit.cli.options import AsJson, BySeries, Output, Overrides, Quantiles, RecipePath, RunDir, Verbose
 from seqkit.cli.progress import training_progress
 from seqkit.errors import UserError
 from seqkit.extras import require_extra
@@ -123,6 +123,8 @@ def cross_validate(
         int | None, Option(metavar="N", help="Steps between backtest origins. Forecast default: the horizon.")
     ] = None,
     output: Output = None,
+    quantiles: Quantiles = None,
+    by_series: BySeries = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -131,6 +133,9 @@ def cross_validate(
     from seqkit.cli import console, tables
     from seqkit.workflows.cross_validate import cross_validate
 
+    if quantiles is not None and output is None:
+        raise UserError("--quantiles adds columns to the predictions. Write those with -o FILE.")
+    outputs = [path for path in (output, console.series_file(by_series, output)) if path]
     current_fold = 0
 
     def on_fold_progress(fold: int, progress: Progress) -> None:
@@ -142,10 +147,19 @@ def cross_validate(
 
     with training_progress() as on_progress:
         validation = cross_validate(
-            recipe, overrides or [], folds, stride, on_fold_progress, verbose, output, bool(output)
+            recipe,
+            overrides or [],
+            folds,
+            stride,
+            on_fold_progress,
+            verbose,
+            outputs,
+            bool(output),
+            quantiles,
+            bool(by_series),
         )
     if sys.stdout.isatty() and not as_json:
         tables.print_folds(validation.result)
-    console.print_scores(validation.result, as_json)
     if validation.predictions is not None:
         console.write_predictions(validation.predictions, output)
+    console.print_evaluation(validation.result, validation.by_series, by_series, as_json)

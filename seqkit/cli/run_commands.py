@@ -21,6 +21,10 @@ def evaluate(
     output: Output = None,
     as_json: AsJson = False,
     quantiles: options.Quantiles = None,
+    stride: Annotated[
+        int | None, Option(metavar="N", help="Steps between a forecast's origins. Default: 1.")
+    ] = None,
+    by_series: options.BySeries = None,
 ) -> None:
     """Score a run on a labelled file, or show its held-out scores."""
     from seqkit.cli import console
@@ -33,11 +37,12 @@ def evaluate(
     console.enable_ctrl_c()
     folder = RunFolder.open(run)
     check_output(folder, file, output)
-    evaluation = evaluate(folder, file, with_predictions=output is not None, quantiles=quantiles)
+    check_output(folder, file, console.series_file(by_series, output))
+    evaluation = evaluate(folder, file, output is not None, quantiles, stride, by_series is not None)
     if evaluation.predictions is not None:
         with console.printing_notes():
             console.write_predictions(evaluation.predictions, output)
-    console.print_scores(evaluation.result, as_json)
+    console.print_evaluation(evaluation.result, evaluation.by_series, by_series, as_json)
 
 
 def predict(
@@ -47,6 +52,7 @@ def predict(
     text: options.Text = None,
     as_json: AsJson = False,
     plot: options.Plot = None,
+    series: options.Series = None,
     horizon: options.Horizon = None,
     origin: options.Origin = None,
     quantiles: options.Quantiles = None,
@@ -66,6 +72,8 @@ def predict(
     from seqkit.tasks.options import PredictOptions
     from seqkit.workflows.predict import check_output, predict
 
+    if series and not plot:
+        raise UserError("--series chooses what is plotted. Name the plot's file with --plot FILE.")
     console.enable_ctrl_c()
     folder = RunFolder.open(run)
     check_output(folder, file, output)
@@ -87,7 +95,7 @@ def predict(
         if plot:
             from seqkit.workflows.plot import predict_and_plot
 
-            predictions = predict_and_plot(folder, file, text, settings, plot)
+            predictions = predict_and_plot(folder, file, text, settings, plot, series or [])
             console.say(f"Wrote {plot}")
         else:
             predictions = predict(folder, file, text, settings)

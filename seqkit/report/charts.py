@@ -44,14 +44,16 @@ def draw_chart(chart: Chart, axes: Axes) -> None:
 
 
 def _lines(chart: Lines, axes: Axes) -> None:
-    names = dict.fromkeys(line.name for line in chart.lines if not line.muted)
+    coloured = sorted((line for line in chart.lines if not line.muted), key=lambda line: line.dashed)
+    names = dict.fromkeys(line.name for line in coloured)
     colours = dict(zip(names, cycle((BLUE, ORANGE, GREEN, PURPLE))))
     legend: dict[str, Any] = {}
     for line in chart.lines:
         colour = GREY if line.muted else colours[line.name]
-        marked = len(line.x) <= (1 if line.band else MAX_MARKED_POINTS)
+        marked = len(line.x) <= (1 if line.band or line.dashed else MAX_MARKED_POINTS)
+        thickness, dashes = 1 if line.muted or line.dashed else 1.5, (3, 1.5) if line.dashed else ()
         [legend[line.name]] = axes.plot(
-            line.x, line.y, color=colour, lw=1 if line.muted else 1.5, marker="o" if marked else "", ms=2.5
+            line.x, line.y, color=colour, lw=thickness, dashes=dashes, marker="o" if marked else "", ms=2.5
         )
         if line.band and len(line.x) == 1:  # an area would have no width
             axes.vlines(line.x, *line.band, color=colour, alpha=0.3, lw=5)

@@ -46,11 +46,12 @@ TRIALS = "trials.csv"
 LAST_ROWS = "last_rows.parquet"
 LEARNED = "learned.npy"
 HELD_OUT = "held_out.parquet"
+BY_SERIES = "by_series.parquet"
 BOOTSTRAP = "bootstrap.npz"
 TEXTS = (RECIPE, METRICS, HISTORY)
 # These only make sense together.
-SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, LAST_ROWS, LEARNED, HELD_OUT, BOOTSTRAP, *TEXTS)
-LOADED = set(SEALED) - {HELD_OUT}  # that one may be large, so it is read on demand
+SEALED = (KERAS_MODEL, *GRAPHS, BASELINE, LAST_ROWS, LEARNED, HELD_OUT, BY_SERIES, BOOTSTRAP, *TEXTS)
+LOADED = set(SEALED) - {HELD_OUT, BY_SERIES}  # those may be large, so they are read on demand
 FILES = (*SEALED, MANIFEST, REPORT, TRIALS)
 
 _SOURCES = re.compile(rb"^  (train|validation|test): .*", re.MULTILINE)  # data may move, and be named anew
@@ -69,7 +70,7 @@ def seal(folder: Path, task: Task, **facts: Any) -> None:
         **facts,
         "graphs": [name for name in GRAPHS if name in digests],
         "sha256": digests,
-        "held_out_bytes": (folder / HELD_OUT).stat().st_size,
+        "bytes": {name: (folder / name).stat().st_size for name in digests if name not in LOADED},
         "fitted": fitted,
     }
     write_json(folder / MANIFEST, manifest | {"seal": _json_digest(manifest)})
@@ -99,8 +100,8 @@ class RunFolder:
         manifest = _read_manifest(path)
         digests = manifest["sha256"]
         files = {name: _read_verified(path / name, digests[name]) for name in digests if name in LOADED}
-        if HELD_OUT in digests:
-            _check_size(path / HELD_OUT, manifest["held_out_bytes"])
+        for name, size in manifest.get("bytes", {}).items():
+            _check_size(path / name, size)
         kind = migrate(manifest, files)
         try:
             task = TypeAdapter(task_named(manifest["task"])).validate_python(manifest["fitted"])
@@ -166,7 +167,14 @@ class RunFolder:
         return self.metrics
 
     def held_out_predictions(self) -> pl.DataFrame:
-        return pl.read_parquet(_read_verified(self.location / HELD_OUT, self.manifest["sha256"][HELD_OUT]))
+        return self._read_table(HELD_OUT)
+
+    def held_out_series(self) -> pl.DataFrame | None:
+        """A forecast's scores for each series."""
+        return self._read_table(BY_SERIES) if BY_SERIES in self.manifest["sha256"] else None
+
+    def _read_table(self, name: str) -> pl.DataFrame:
+        return pl.read_parquet(_read_verified(self.location / name, self.manifest["sha256"][name]))
 
 
 def _read_manifest(path: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What a run of format 1 did not store, worked out on demand from the recipe's data."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from seqkit.notes import collect_notes
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.sources import data_changed_error, held_out_examples
 from seqkit.tasks.evaluation import score
+from seqkit.tasks.evaluation_table import evaluation_table
+from seqkit.tasks.forecasting.series_scores import series_scores
 
 
 class Format1Run(RunFolder):
@@ -37,13 +40,26 @@ class Format1Run(RunFolder):
         return {"run": stored["run"], **scored.result, "warnings": notes}
 
     def held_out_predictions(self) -> pl.DataFrame:
+        rows, examples = self._unchanged_held_out
+        return self.task.schema.as_written(
+            evaluation_table(self.task, self.predictor, self.baseline, examples, rows)
+        )
+
+    def held_out_series(self) -> pl.DataFrame | None:
+        rows, examples = self._unchanged_held_out
+        return series_scores(
+            *([self.task.score(one, examples, rows)] for one in (self.predictor, self.baseline))
+        )
+
+    @cached_property
+    def _unchanged_held_out(self) -> tuple[Rows, Examples]:
         task, (rows, examples) = self.task, self._held_out()
         if self._scores_are_current:  # the history before the held-out rows may have changed
             scores = task.score(self.predictor, examples, rows)
             now, then = (one[scores.metric] or 0 for one in (scores.metrics, self.metrics["metrics"]))
             if not math.isclose(now, then, rel_tol=1e-3, abs_tol=1e-6):  # machines round differently
                 raise data_changed_error(rows.source, "score")
-        return task.schema.as_written(task.predictions_with_targets(self.predictor, examples, rows))
+        return rows, examples
 
     @property
     def _scores_are_current(self) -> bool:

@@ -18,6 +18,18 @@ def joined(keys: list[pl.Series], columns: list[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame(dict(reversed(named.items())))
 
 
+def id_names(table: pl.DataFrame, ids: list[str]) -> pl.Series:
+    """Returns each row's ids, joined by commas. They are the first columns, which `joined` may rename."""
+    if not ids:
+        return pl.repeat("", table.height, eager=True)
+    return table.select(pl.concat_str(table.columns[: len(ids)], separator=",")).to_series()
+
+
+def sequence_names(rows: Rows, ids: list[str]) -> pl.Series:
+    """Returns `id_names` for each sequence."""
+    return id_names(rows.frame.select(*ids, POSITION).filter(rows.first), ids)
+
+
 def label_column(labels: list[str]) -> pl.Series:
     """Returns the labels as integers if that keeps their spelling, and else as strings."""
     column = pl.Series("prediction", labels)

@@ -6,6 +6,7 @@ from functools import partial, wraps
 from typing import Any, ParamSpec
 
 import numpy as np
+import polars as pl
 
 from seqkit.data.spans import Array
 
@@ -20,6 +21,15 @@ P = ParamSpec("P")
 
 
 @dataclass(frozen=True)
+class SeriesTotals:
+    """What a forecast's metrics are made of, for each series and target. Folds add up."""
+
+    keys: pl.DataFrame  # the ids and the target
+    sums: Array  # (metrics, keys)
+    counts: Array
+
+
+@dataclass(frozen=True)
 class Scores:
     metrics: Mapping[str, float | None]
     metric: str  # the name of the deciding metric
@@ -30,6 +40,7 @@ class Scores:
     details: Mapping[str, Any] = field(default_factory=dict)
     remarks: Sequence[str] = ()  # what a user should be told if these are the network's scores
     call: "partial[Scores] | None" = None  # what computed them; see `poolable`
+    by_series: SeriesTotals | None = None
     other_gains: Mapping[str, Gain] = field(default_factory=dict)  # of metrics that may decide instead
     asked: str | None = None  # the metric that was asked to decide
 

@@ -13,7 +13,7 @@ import polars as pl
 from seqkit.data.dataset import Dataset, check_keys, split_dataset
 from seqkit.data.folds import Folds, make_folds
 from seqkit.data.rows import POSITION, TEST
-from seqkit.errors import UserError
+from seqkit.errors import UserError, check_whole
 from seqkit.formats.table import SEQUENCE
 from seqkit.formats.writers import check_writable
 from seqkit.notes import collect_notes, note
@@ -23,6 +23,10 @@ from seqkit.recipe.sources import paths_in, would_match
 from seqkit.runs.overwriting import refuse_replacing
 from seqkit.tasks.baselines.rivals import judge
 from seqkit.tasks.evaluation import Result
+from seqkit.tasks.evaluation_table import evaluation_table
+from seqkit.tasks.forecasting.series_scores import series_scores
+from seqkit.tasks.forecasting.task import Forecasting
+from seqkit.tasks.options import quantile_levels
 from seqkit.tasks.pooling import pooled
 from seqkit.tasks.prediction_table import joined
 from seqkit.tasks.scores import Scores
@@ -51,6 +55,7 @@ FoldWatcher = Callable[[int, Progress], None]  # folds count from 1
 class CrossValidation:
     result: Result
     predictions: pl.DataFrame | None
+    by_series: pl.DataFrame | None  # of a forecast
 
 
 @dataclass(frozen=True)
@@ -69,17 +74,23 @@ def cross_validate(
     stride: int | None,
     watch: FoldWatcher,
     verbose: bool,
-    output: Path | None = None,
+    outputs: Sequence[Path] = (),
     with_predictions: bool = False,
+    quantiles: str | float | Sequence[float] | None = None,
+    needs_series: bool = False,
 ) -> CrossValidation:
-    """Writes nothing. `output` is only checked, before any work is done."""
-    for option, value, minimum in (("--folds", count, 2), ("--stride", 1 if stride is None else stride, 1)):
-        if not isinstance(value, int | np.integer) or value < minimum:
-            raise UserError(f"expected a whole number of at least {minimum}, found {value!r}.", option)
+    """Writes nothing. `outputs` and `needs_series` are only checked, before any work is done."""
+    check_whole("--folds", count, 2)
+    check_whole("--stride", 1 if stride is None else stride, 1)
+    levels = quantile_levels(quantiles)
     with collect_notes() as notes:
         recipe_file = load_recipe(source, overrides)
-        if output:
+        for output in outputs:
             _check_output(output, recipe_file)
+        if (levels or needs_series) and (task := recipe_file.recipe.task) != Forecasting.name:
+            raise UserError(
+                f"{'--quantiles' if levels else '--by-series'} has no meaning for {task}. Leave it out."
+            )
         with recipe_file.locating_errors():
             plan = Plan.of(recipe_file.recipe, int(count), stride and int(stride))
             plan.check()
@@ -87,13 +98,18 @@ def cross_validate(
             with using_tensorflow(verbose):
                 for fold in range(count):
                     with collect_notes() as fold_log:
-                        outcomes.append(_run_fold(plan, fold, partial(watch, fold + 1), with_predictions))
+                        outcomes.append(
+                            _run_fold(plan, fold, partial(watch, fold + 1), with_predictions, levels)
+                        )
                     fold_notes.append(fold_log)
                     gc.collect()  # the next fold needs this network's memory
         _note_by_fold(fold_notes)
         result = _pooled_result(plan, outcomes)
     frames = [outcome.predictions for outcome in outcomes if outcome.predictions is not None]
-    return CrossValidation(result | {"warnings": notes}, _all_predictions(frames, plan) if frames else None)
+    by_series = series_scores([one.network for one in outcomes], [one.baseline for one in outcomes])
+    return CrossValidation(
+        result | {"warnings": notes}, _all_predictions(frames, plan) if frames else None, by_series
+    )
 
 
 @dataclass(frozen=True)
@@ -158,7 +174,7 @@ def _without_test(keys: Data) -> Data:
 
 
 def _run_fold(
-    plan: Plan, fold: int, watch: Callable[[Progress], None], with_predictions: bool
+    plan: Plan, fold: int, watch: Callable[[Progress], None], with_predictions: bool, levels: Sequence[float]
 ) -> FoldOutcome:
     from seqkit.training.diagnostics import explaining_out_of_memory
 
@@ -168,22 +184,20 @@ def _run_fold(
     scored = score_held_out(prepared, fitted)
     result = {"fold": fold + 1, "train_examples": len(fitted.examples)}
     result |= {name: scored.result[name] for name in FOLD_FIELDS if name in scored.result}
-    predictions = _predictions(prepared, fitted, fold) if with_predictions else None
+    predictions = _predictions(prepared, fitted, fold, levels) if with_predictions else None
     return FoldOutcome(scored.scores, scored.baseline_scores, scored.rival_scores, result, predictions)
 
 
-def _predictions(prepared: Prepared, fitted: Fitted, fold: int) -> pl.DataFrame:
+def _predictions(prepared: Prepared, fitted: Fitted, fold: int, levels: Sequence[float]) -> pl.DataFrame:
     task, rows, examples = fitted.task, prepared.rows, prepared.parts[TEST]
-    ours, theirs = (
-        task.predictions_with_targets(one, examples, rows) for one in (fitted.network, fitted.baseline)
+    table = evaluation_table(
+        task, fitted.network, fitted.baseline, examples, rows, levels, always_baseline=True
     )
-    predicted = theirs.get_columns()[theirs.columns.index(task.first_prediction_column) :]
-    added = [column.alias(f"baseline_{column.name}") for column in predicted if column.count()]  # no interval
-    added.append(pl.repeat(fold + 1, ours.height, eager=True).alias("fold"))
+    added = [pl.repeat(fold + 1, table.height, eager=True).alias("fold")]
     if examples.origins is not None:  # each row is an example, in the file's order
         position = rows.frame[POSITION].to_numpy() if task.schema.every_row else rows.first_position()
         added.append(pl.Series(POSITION, np.sort(position[examples.origins])))
-    return joined(ours.get_columns(), added)
+    return joined(table.get_columns(), added)
 
 
 def _all_predictions(frames: list[pl.DataFrame], plan: Plan) -> pl.DataFrame:

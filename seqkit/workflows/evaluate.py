@@ -3,20 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from seqkit.data.dataset import read_rows
 from seqkit.data.rows import Rows
-from seqkit.data.spans import Examples
-from seqkit.errors import UserError, counted
+from seqkit.data.spans import Array, Examples
+from seqkit.errors import UserError, check_whole, counted
 from seqkit.notes import collect_notes, note
 from seqkit.runs.folder import RunFolder
-from seqkit.tasks.base import Task
 from seqkit.tasks.evaluation import Result, score
+from seqkit.tasks.evaluation_table import evaluation_table
 from seqkit.tasks.forecasting.grid import select_quantiles
+from seqkit.tasks.forecasting.series_scores import series_scores
+from seqkit.tasks.forecasting.stride import examples_on_stride, table_on_stride
 from seqkit.tasks.forecasting.task import Forecasting
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.predictors import CachedPredictor, Predictor
+from seqkit.tasks.prediction_table import joined
+from seqkit.tasks.predictors import CachedPredictor
 from seqkit.tasks.protocols import OptionalLabels, PredictsFromHistory
 from seqkit.workflows.predict import check_options
 
@@ -25,46 +29,75 @@ from seqkit.workflows.predict import check_options
 class Evaluation:
     result: Result
     predictions: pl.DataFrame | None  # each prediction beside its target
+    by_series: pl.DataFrame | None = None
 
 
 def evaluate(
-    run: RunFolder, data: object, with_predictions: bool, quantiles: str | None = None
+    run: RunFolder,
+    data: object,
+    with_predictions: bool,
+    quantiles: str | float | Sequence[float] | None = None,
+    stride: int | None = None,
+    by_series: bool = False,
 ) -> Evaluation:
     task, stored, options = run.task, run.metrics, PredictOptions(quantiles=quantiles)
     check_options(run, options)
+    check_whole("--stride", 1 if stride is None else stride, 1)
+    if (stride or by_series) and not isinstance(task, Forecasting):
+        raise UserError(
+            f"{'--stride' if stride else '--by-series'} has no meaning for {task.name}. Leave it out."
+        )
+    if data is None:
+        return _held_out(run, with_predictions, options.levels, stride, by_series)
     with collect_notes() as notes:
-        if data is None:
-            return Evaluation(run.held_out_scores(), _held_out(run, options) if with_predictions else None)
         rows, examples = _load_examples(run, data)
+        learned = run.learned_examples(examples, rows)
+        if stride:
+            kept = examples_on_stride(examples, rows, task.schema, stride)
+            examples, learned = examples[kept], learned[kept]
         model = CachedPredictor(run.predictor) if with_predictions else run.predictor
         predictions = None
         if with_predictions:
-            table = predictions_table(task, model, examples, rows, options.levels)
+            table = evaluation_table(task, model, run.baseline, examples, rows, options.levels)
+            if isinstance(task, Forecasting):
+                table = _with_learned(table, learned, examples, rows)
             predictions = task.schema.as_written(table)
-        examples, learned = _exclude_learned(run, examples, rows)
-        scored = score(task, model, run.baseline, examples, rows, "file", stored["parameters"], learned)
-    return Evaluation({"run": stored["run"], **scored.result, "warnings": notes}, predictions)
+        examples, all_learned = _exclude_learned(run, examples, learned, rows)
+        scored = score(task, model, run.baseline, examples, rows, "file", stored["parameters"], all_learned)
+    series = series_scores([scored.scores], [scored.baseline_scores]) if by_series else None
+    return Evaluation({"run": stored["run"], **scored.result, "warnings": notes}, predictions, series)
 
 
-def predictions_table(
-    task: Task, model: Predictor, examples: Examples, rows: Rows, levels: Sequence[float]
-) -> pl.DataFrame:
-    """Returns each prediction beside its target and, if it is a forecast, its quantiles at `levels`."""
-    if isinstance(task, Forecasting):
-        return task.predictions_with_targets(model, examples, rows, levels)
-    return task.predictions_with_targets(model, examples, rows)
+def _held_out(
+    run: RunFolder, with_predictions: bool, levels: Sequence[float], stride: int | None, by_series: bool
+) -> Evaluation:
+    if stride and not with_predictions:
+        problem = (
+            "the stored scores are of every origin, so without FILE a stride thins only the predictions."
+        )
+        raise UserError(f"{problem} Ask for those with -o, or name a file to score.", "--stride")
+    with collect_notes():  # all was noted in training
+        result, series = run.held_out_scores(), run.held_out_series() if by_series else None
+        table = run.held_out_predictions() if with_predictions else None
+    with collect_notes() as notes:
+        if table is not None and isinstance(run.task, Forecasting):
+            if stride:
+                table = table_on_stride(table, run.task.schema, stride)
+                note("The stride thins the predictions. The stored scores are of every origin.")
+            table = select_quantiles(table, run.task.schema.targets, levels)
+    return Evaluation(result | {"warnings": result["warnings"] + notes}, table, series)
 
 
-def _held_out(run: RunFolder, options: PredictOptions) -> pl.DataFrame:
-    table = run.held_out_predictions()
-    if isinstance(run.task, Forecasting):
-        return select_quantiles(table, run.task.schema.targets, options.levels)
-    return table
+def _with_learned(table: pl.DataFrame, learned: Array, examples: Examples, rows: Rows) -> pl.DataFrame:
+    """Marks the forecasts that the run has learned from, which would flatter a backtest."""
+    order = np.argsort(rows.first_position()[examples.targets.starts], kind="stable")
+    return joined(
+        table.get_columns(), [pl.Series("learned", learned[order].repeat(len(table) // len(order)))]
+    )
 
 
-def _exclude_learned(run: RunFolder, examples: Examples, rows: Rows) -> tuple[Examples, bool]:
+def _exclude_learned(run: RunFolder, examples: Examples, learned: Array, rows: Rows) -> tuple[Examples, bool]:
     """Returns the examples to score, and whether the run has learned from them."""
-    learned = run.learned_examples(examples, rows)
     if not learned.any():
         return examples, False
     if learned.all():

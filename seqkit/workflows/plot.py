@@ -1,25 +1,37 @@
 """Predicting, with a plot of the predictions. Importing this loads matplotlib."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
+from seqkit.data.rows import Rows
 from seqkit.errors import UserError
 from seqkit.formats.table import Table
 from seqkit.report.render import check_plot_path, is_seqkit_plot, save
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
+from seqkit.tasks.forecasting.plots import plot_forecasts
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.protocols import PlotsPredictions
+from seqkit.tasks.plots.chosen import plot_chosen
+from seqkit.tasks.plots.kinds import Chart
+from seqkit.tasks.protocols import Forecasts, PlotsPredictions
 from seqkit.workflows.predict import as_asked, check_options, input_rows, predict_rows, without_empty_rows
 
 
 def predict_and_plot(
-    run: RunFolder, file: str | None, text: str | None, options: PredictOptions, plot: Path
+    run: RunFolder,
+    file: str | None,
+    text: str | None,
+    options: PredictOptions,
+    plot: Path,
+    series: Sequence[str] = (),
 ) -> pl.DataFrame:
     if not isinstance(task := run.task, PlotsPredictions):
         advice = "Leave out --plot. Save them with -o FILE, or see held-out examples in report.html."
         raise UserError(f"{task.name} has no plot of its predictions. {advice}", str(run.path))
+    if series and not isinstance(task, Forecasts):
+        raise UserError(f"--series has no meaning for {run.task.name}. Leave it out.")
     check_plot(run, file, plot)
     check_options(run, options)
     rows = input_rows(run, file, text, options=options)
@@ -27,7 +39,13 @@ def predict_and_plot(
     assert rows is not None
     time, shown = run.task.schema.time, without_empty_rows(predictions, rows.empty_rows)
     dated = shown.with_columns(time.parse(Table(shown, "The predictions"))) if time and time.unix else shown
-    save(task.prediction_plots(dated, rows, options), plot)
+
+    def draw(predictions: pl.DataFrame, rows: Rows, targets: list[str]) -> list[Chart]:
+        if targets:  # which only a forecast has among its series
+            return plot_forecasts(run.task.schema, predictions, rows, targets)
+        return task.prediction_plots(predictions, rows, options)
+
+    save(plot_chosen(draw, run.task.schema, dated, rows, series), plot)
     return as_asked(run, predictions, rows, options)
 
 

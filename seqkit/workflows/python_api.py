@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import numpy as np
 import polars as pl
 
+from seqkit.errors import UserError
 from seqkit.notes import note
 from seqkit.runs import folder
 from seqkit.runs.folder import RunFolder
@@ -102,9 +103,24 @@ class Run:
         )
         return _to_pandas(predictions, index if one_prediction_per_row and not spans else None)
 
-    def evaluate(self, data: "Data | None" = None) -> dict[str, Any]:
-        """The scores that `seqkit evaluate --json` prints: on `data`, or else on the held-out rows."""
-        return evaluate(self._folder, data, with_predictions=False).result
+    def evaluate(
+        self,
+        data: "Data | None" = None,
+        *,
+        stride: int | None = None,
+        predictions: bool = False,
+        quantiles: float | Sequence[float] | None = None,
+        by_series: bool = False,
+    ) -> dict[str, Any]:
+        """The scores that `seqkit evaluate --json` prints: on `data`, or else on the held-out rows.
+
+        `predictions` and `by_series` add the tables of `-o` and `--by-series`, as Polars frames.
+        """
+        if quantiles is not None and not predictions:
+            raise UserError("quantiles adds columns to the predictions. Ask for those with predictions=True.")
+        done = evaluate(self._folder, data, predictions, quantiles, stride, by_series)
+        tables = {"predictions": done.predictions, "by_series": done.by_series}
+        return done.result | {name: table for name, table in tables.items() if table is not None}
 
     def explain(
         self,
@@ -155,6 +171,7 @@ def forecast(
     origin: str | None = None,
     quantiles: float | Sequence[float] | None = None,
     plot: Location | None = None,
+    series: Columns = None,
     **settings: Any,
 ) -> Any:
     """The table that `seqkit forecast` writes: a pandas frame for a pandas frame, else a Polars one.
@@ -166,7 +183,10 @@ def forecast(
 
     keys = {"horizon": horizon, "target": target, "id": id, "time": time, "known": known} | settings
     source = Path(data).expanduser() if isinstance(data, str | os.PathLike) else data
-    done = forecast(source, keys, (), quantile_levels(quantiles), _expand_user(plot), origin)
+    names = [
+        str(name) for name in (series if isinstance(series, list | tuple) else [series]) if name is not None
+    ]
+    done = forecast(source, keys, (), quantile_levels(quantiles), _expand_user(plot), origin, names)
     for name, words in done.found.items():
         logging.getLogger("seqkit").info("%s: %s", name, words)
     return _to_pandas(done.predictions, None) if _is_pandas(data) else done.predictions
@@ -210,17 +230,26 @@ def cross_validate(
     folds: int = 5,
     *,
     stride: int | None = None,
+    quantiles: float | Sequence[float] | None = None,
     on_epoch: Callable[[Epoch], object] | None = None,
     verbose: bool = False,
 ) -> dict[str, Any]:
-    """What `seqkit cross-validate --json` prints, and under `predictions` the table that `-o` writes."""
+    """What `cross-validate --json` prints, with the tables `predictions` and a forecast's `by_series`."""
     from seqkit.workflows.cross_validate import cross_validate
 
     source = recipe if isinstance(recipe, Mapping) else Path(recipe)
     done = cross_validate(
-        source, (), folds, stride, lambda _, now: _report_epoch(on_epoch, now), verbose, with_predictions=True
+        source,
+        (),
+        folds,
+        stride,
+        lambda _, now: _report_epoch(on_epoch, now),
+        verbose,
+        with_predictions=True,
+        quantiles=quantiles,
     )
-    return done.result | {"predictions": done.predictions}
+    by_series = {} if done.by_series is None else {"by_series": done.by_series}
+    return done.result | {"predictions": done.predictions} | by_series
 
 
 def _report_epoch(on_epoch: Callable[[Epoch], object] | None, progress: Progress) -> None:

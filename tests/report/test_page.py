@@ -17,7 +17,7 @@ SCRIPT = "<script>document.title='ran'</script>"
 TITLES = {
     "classification": ["Confusion matrix", "The most confident mistakes"],
     "regression": ["y: predicted against true"],
-    "forecasting": ["Forecasts of units, shop east", "Forecasts of units, shop west", "Error by step ahead"],
+    "forecasting": ["Backtest of units, shop east", "Coverage by step ahead", "The worst series"],
     "text-generation": ["Cautious samples", "Bolder samples"],
     "tagging": ["Tagged sentences", "F1 by entity"],
     "translation": ["Attention", "Translations"],

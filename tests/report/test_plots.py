@@ -14,6 +14,7 @@ from seqkit.report.render import as_svg
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.tasks.classification.plots import confusion
+from seqkit.tasks.forecasting.series_scores import series_scores
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.plots.held_out import HeldOut, downsampled
 from seqkit.tasks.plots.kinds import Lines, Token
@@ -27,6 +28,10 @@ def held_out_plots(run, keys):
     folder = RunFolder.open(run.path)
     with collect_notes():
         prepared = prepare(load_recipe(keys).recipe)
+        ours, theirs = (
+            folder.task.score(one, prepared.parts[TEST], prepared.rows)
+            for one in (folder.predictor, folder.baseline)
+        )
         held = HeldOut(
             prepared.parts[TEST],
             prepared.rows,
@@ -35,6 +40,8 @@ def held_out_plots(run, keys):
             folder.baseline,
             folder.metrics,
             None,
+            theirs.details,
+            series_scores([ours], [theirs]),
         )
         return folder.task.held_out_plots(held)
 
@@ -48,7 +55,7 @@ def answers_and_plots(run, data):
 
 def test_held_out_forecasts_lie_on_the_days_that_they_are_for(trained):
     run, toy = trained("forecasting")
-    east, _, errors = held_out_plots(run, toy.keys())
+    east, _, errors, coverage, worst = held_out_plots(run, toy.keys())
     sales = pl.read_csv(toy.data, try_parse_dates=True).filter(shop="east")
     earlier = sales[:-7].with_columns(pl.col("day").cast(pl.String))
     expected, last = answers_and_plots(run, earlier)[0], east.lines[-1]
@@ -58,6 +65,8 @@ def test_held_out_forecasts_lie_on_the_days_that_they_are_for(trained):
     scores = RunFolder.open(run.path).metrics
     assert errors.lines[0].y == pytest.approx([step["mae"] for step in scores["by_step"]], rel=1e-3)
     assert errors.lines[1].y.mean() == pytest.approx(scores["baseline"]["metrics"]["mae"], rel=1e-3)
+    assert coverage.lines[1].y == pytest.approx([100 * step["coverage"] for step in scores["by_step"]])
+    assert sorted(row[0] for row in worst.rows) == ["east", "west"]
 
 
 def test_each_new_forecast_follows_its_own_history(trained):

@@ -7,9 +7,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from seqkit.errors import UserError
+from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.runs.folder import HELD_OUT, RunFolder
 from seqkit.runs.sources import held_out_examples
-from seqkit.tasks import base
+from seqkit.tasks.evaluation_table import evaluation_table
+from seqkit.tasks.forecasting import task as forecasting
 from seqkit.workflows.train import score
 
 pytestmark = pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
@@ -20,18 +22,20 @@ TINY = {"layers": "rnn(2)", "train": {"epochs": 1}}
 def test_they_are_what_the_network_predicts(trained, task):
     run = RunFolder.open(trained(task)[0].path)
     rows, examples = held_out_examples(run, "score")
-    expected = run.task.schema.as_written(run.task.predictions_with_targets(run.predictor, examples, rows))
+    expected = run.task.schema.as_written(
+        evaluation_table(run.task, run.predictor, run.baseline, examples, rows, LEVELS)
+    )
     assert_frame_equal(run.held_out_predictions(), expected, abs_tol=1e-4)
 
 
 def test_they_take_one_pass_of_the_network_and_outlast_the_data(toy, train, cli, tmp_path, monkeypatch):
-    problem, predicted, predict_in_batches = toy("forecasting"), [], base.predict_in_batches
+    problem, predicted, predict_in_batches = toy("forecasting"), [], forecasting.predict_in_batches
 
-    def counting(graph, examples):
+    def counting(graph, examples, **options):
         predicted.extend(examples.targets.starts)
-        return predict_in_batches(graph, examples)
+        return predict_in_batches(graph, examples, **options)
 
-    monkeypatch.setattr(base, "predict_in_batches", counting)
+    monkeypatch.setattr(forecasting, "predict_in_batches", counting)
     run = train(problem.keys() | TINY, tmp_path / "run")
     assert len(predicted) == len(set(predicted)) > run.evaluate()["examples"]
     shutil.rmtree(problem.recipe.parent)

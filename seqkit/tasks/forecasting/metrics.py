@@ -1,17 +1,21 @@
 """Forecast metrics: those of `point_errors.py`, interval coverage and quantile loss."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from seqkit.data.rows import Rows
+from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
 from seqkit.tasks.forecasting.grid import FORECAST, GRID, LOWER, UPPER, has_grid, quantile
 from seqkit.tasks.forecasting.point_errors import TERMS, Errors, Scales, from_totals, gain_of, weighted
 from seqkit.tasks.forecasting.verdict import origin_blocks
 from seqkit.tasks.heads import INTERVAL
+from seqkit.tasks.prediction_table import joined
 from seqkit.tasks.predictors import Predictor
-from seqkit.tasks.scores import Scores, defined, poolable
+from seqkit.tasks.scores import Scores, SeriesTotals, defined, poolable
 
 VALUES_CHUNK = 250_000
 COPYING_RATIO = 0.4  # forecasts this near the last value, as a share of its error, add nothing to it
@@ -21,11 +25,13 @@ FAR_COVERAGE = 0.8, 0.98
 
 
 def score_forecasts(
-    model: Predictor, examples: Examples, rows: Rows, names: list[str], season: int, metric: str
+    model: Predictor, examples: Examples, rows: Rows, schema: Schema, season: int, metric: str
 ) -> Scores:
     horizon, origins = int(examples.targets.lengths[0]), examples.targets.starts - 1
     scales = Scales(examples, rows, season)
+    names, sequences, series = list(schema.targets), *np.unique(rows.sequence[origins], return_inverse=True)
     sums, counts = np.zeros((2, len(METRICS), horizon, len(names)))
+    series_sums, series_counts = np.zeros((2, len(METRICS), len(sequences), len(names)))
     losses = np.zeros(len(examples))
     naive_error = distance = 0.0  # the naive forecast's error, and the distance from it
     on_an_end = 0  # true values that equal an end of their interval, as zeros do
@@ -38,13 +44,25 @@ def score_forecasts(
         naive_error += np.nansum(np.abs(truth - latest))
         distance += np.abs(outputs[..., 0] - latest).sum()
         on_an_end += (truth.astype(outputs.dtype)[..., None] == outputs[..., [LOWER, UPPER]]).any(-1).sum()
+        starts = np.flatnonzero(np.diff(series[batch], prepend=-1))  # a series' origins are neighbours
+        scored = series[batch][starts]
         for index, (terms, weights) in enumerate(measured):
             sums[index] += terms.sum(axis=0)
             counts[index] += weights.sum(axis=0)
+            series_sums[index, scored] += np.add.reduceat(terms.sum(axis=1), starts, dtype=float)
+            series_counts[index, scored] += np.add.reduceat(weights.sum(axis=1), starts, dtype=float)
         losses[batch] = measured[METRICS.index(metric)][0].sum(axis=(1, 2))
     blocks = origin_blocks(rows.sequence[origins], horizon)
     totals = sums, counts, naive_error, distance, on_an_end
-    return _score_totals([totals], losses, names=names, blocks=blocks, metric=metric)
+    scores = _score_totals([totals], losses, names=names, blocks=blocks, metric=metric)
+    flat = (part.reshape(len(METRICS), -1) for part in (series_sums, series_counts))
+    return replace(scores, by_series=SeriesTotals(_series_keys(rows, schema, sequences), *flat))
+
+
+def _series_keys(rows: Rows, schema: Schema, sequences: Array) -> pl.DataFrame:
+    firsts = np.flatnonzero(rows.first)[sequences].repeat(len(schema.targets))
+    targets = pl.Series("target", list(schema.targets) * len(sequences))
+    return joined([rows.frame[name][firsts] for name in schema.id], [targets])
 
 
 @poolable

@@ -26,13 +26,14 @@ from seqkit.tasks.baselines.base import Baseline
 from seqkit.tasks.bounds import Bounds, without_offsets
 from seqkit.tasks.defaults import fill_defaults, fill_section
 from seqkit.tasks.forecasting import blending, chain_defaults, defaults, demand
+from seqkit.tasks.forecasting.backtest_plots import backtest_plots
 from seqkit.tasks.forecasting.base import Forecaster
 from seqkit.tasks.forecasting.baselines import fit_forecasters
 from seqkit.tasks.forecasting.baselines.history import reading_whole_history
 from seqkit.tasks.forecasting.calibration import fit_calibration
 from seqkit.tasks.forecasting.grid import forecast_columns, from_graph
 from seqkit.tasks.forecasting.metrics import score_forecasts
-from seqkit.tasks.forecasting.plots import plot_error_by_step, plot_forecasts, plot_held_out_forecasts
+from seqkit.tasks.forecasting.plots import plot_forecasts
 from seqkit.tasks.forecasting.point_errors import SQUARED, TERMS
 from seqkit.tasks.forecasting.recursive import forecast_recursively
 from seqkit.tasks.forecasting.verdict import score_one_metric
@@ -199,8 +200,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         return replace(self, calibration=calibration)
 
     def score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
-        model, names = self._bounded(model, rows), list(self.schema.targets)
-        return score_forecasts(model, examples, rows, names, self._season, self.metric or "mae")
+        model = self._bounded(model, rows)
+        return score_forecasts(model, examples, rows, self.schema, self._season, self.metric or "mae")
 
     def deciding_score(self, model: Predictor, examples: Examples, rows: Rows) -> Scores:
         return score_one_metric(
@@ -310,12 +311,10 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
 
     def held_out_plots(self, held: HeldOut) -> list[Plot]:
         network, baseline = (self._bounded(model, held.rows) for model in (held.network, held.baseline))
-        held = replace(held, network=network, baseline=baseline)
-        errors = plot_error_by_step(held, self.horizon, len(self.schema.targets))
-        return [*plot_held_out_forecasts(held, self.schema, self.horizon), errors]
+        return backtest_plots(replace(held, network=network, baseline=baseline), self.schema, self.horizon)
 
     def prediction_plots(self, predictions: pl.DataFrame, rows: Rows, _: PredictOptions) -> list[Chart]:
-        return plot_forecasts(self.schema, predictions, rows, self.horizon)
+        return plot_forecasts(self.schema, predictions, rows)
 
     def export_fields(self) -> Fields:
         targets = list(self.schema.targets)

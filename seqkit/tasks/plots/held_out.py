@@ -1,7 +1,7 @@
 """What the tasks' plots share: the held-out examples, and ways to keep a plot small."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
 
@@ -34,6 +34,8 @@ class HeldOut:
     baseline: Predictor
     scores: Mapping[str, Any]  # as in `metrics.json`
     attention: Graph | None  # called as the decoder is, for its weights over the frames
+    baseline_details: Mapping[str, Any] = field(default_factory=dict)  # as the network's are in `scores`
+    by_series: pl.DataFrame | None = None  # the table of `evaluate --by-series`
 
     def sample(self, max_examples: int) -> Examples:
         affordable = int(SAMPLED_STEPS / max(self.examples.sizes.mean(), 1))

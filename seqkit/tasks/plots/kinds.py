@@ -13,6 +13,7 @@ class Line:
     y: Array  # NaN leaves a gap
     band: tuple[Array, Array] | None = None  # its lower and upper edge
     muted: bool = False  # in grey, as the background to the others
+    dashed: bool = False
 
 
 @dataclass(frozen=True)

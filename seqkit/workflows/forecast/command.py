@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import polars as pl
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
-from seqkit.errors import counted, listed
+from seqkit.errors import UserError, counted, listed
 from seqkit.formats.writers import check_writable
 from seqkit.recipe.sources import without_fragment
 from seqkit.tasks.forecasting.defaults import sample_series, seasons_of
@@ -36,6 +37,7 @@ def forecast(
     levels: tuple[float, ...] = (),
     plot: Path | None = None,
     origin: str | None = None,
+    series: Sequence[str] = (),
 ) -> Forecast:
     """`options` are keys of a recipe's `data`, with None where one is not given. `overrides` are `--set`."""
     check_origin(origin)
@@ -44,6 +46,8 @@ def forecast(
 
         check_plot_path(plot)
         _refuse_replacing(plot, data)
+    elif series:
+        raise UserError("--series chooses what is plotted. Name the plot's file with --plot FILE.")
     with naming_options():
         given = data_keys(options, overrides)
         check_reach(given.horizon, f"{given.horizon:,} steps are asked for")
@@ -71,8 +75,9 @@ def forecast(
     if plot:
         from seqkit.report.render import save
         from seqkit.tasks.forecasting.plots import plot_forecasts
+        from seqkit.tasks.plots.chosen import plot_chosen
 
-        save(plot_forecasts(schema, table, rows, horizon.length), plot)
+        save(plot_chosen(partial(plot_forecasts, schema), schema, table, rows, series), plot)
     found = _describe(schema, rows, seasons) | {"horizon": f"{_span(lengths, 'step')}, {reason}"}
     return Forecast(schema.as_written(table if wanted.all() else table.filter(wanted)), found)
 

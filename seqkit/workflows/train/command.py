@@ -16,6 +16,7 @@ from seqkit.runs.bootstrap import save_draws
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.paths import Destination
 from seqkit.runs.unfinished import UnfinishedRun
+from seqkit.tasks.forecasting.series_scores import series_scores
 from seqkit.training.distribute.cluster import read_cluster
 from seqkit.training.progress import Progress, TrainingCallback
 from seqkit.workflows.tensorflow_setup import using_tensorflow
@@ -137,10 +138,12 @@ def train_into(
         with errors_with_path(work.draft):
             save_model(work.draft, prepared, shipped, network)
             predict_held_out(prepared, fitted).write_parquet(work.draft / folder.HELD_OUT)
+            if (by_series := series_scores([scored.scores], [scored.baseline_scores])) is not None:
+                by_series.write_parquet(work.draft / folder.BY_SERIES)
             if not result["learned"]:
                 save_draws(scored.scores, work.draft / folder.BOOTSTRAP)
             save_learned(work.draft, prepared, shipped is not fitted)
             folder.write_json(work.draft / folder.METRICS, result | {"warnings": notes})
             name = recipe_file.path.stem if recipe_file.path else None
-            write_report(work.draft, prepared, fitted, shipped, network, name)
+            write_report(work.draft, prepared, fitted, shipped, network, name, scored)
             seal(work, prepared, shipped, recipe_file)

@@ -20,7 +20,8 @@ from seqkit.runs import folder
 from seqkit.runs.graph import OnnxGraph
 from seqkit.runs.unfinished import UnfinishedRun
 from seqkit.tasks.baselines.storage import save_baseline
-from seqkit.tasks.evaluation import Result, fingerprint
+from seqkit.tasks.evaluation import Result, Scored, fingerprint
+from seqkit.tasks.forecasting.series_scores import series_scores
 from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Plot, Texts
 from seqkit.tasks.protocols import Plottable, PredictsFromHistory
@@ -91,7 +92,13 @@ def seal(work: UnfinishedRun, prepared: Prepared, fitted: Fitted, recipe_file: R
 
 
 def write_report(
-    draft: Path, prepared: Prepared, fitted: Fitted, shipped: Fitted, network: "Network", name: str | None
+    draft: Path,
+    prepared: Prepared,
+    fitted: Fitted,
+    shipped: Fitted,
+    network: "Network",
+    name: str | None,
+    scored: Scored,
 ) -> None:
     """Call this once the run's scores and recipe are in `draft`. The plots are of `fitted`, as scored."""
     from seqkit.report.page import Page, render
@@ -109,7 +116,7 @@ def write_report(
         (draft / folder.RECIPE).read_text(encoding="utf-8"),
     )
     try:
-        html = render(replace(page, plots=_plots(prepared, fitted, scores)))
+        html = render(replace(page, plots=_plots(prepared, fitted, scores, scored)))
     except Exception as error:  # such as a date that no axis can hold; hours of training are worth more
         scores["warnings"].append(f"The plots of {folder.REPORT} could not be drawn: {error!r}")
         folder.write_json(draft / folder.METRICS, scores)
@@ -117,11 +124,13 @@ def write_report(
     (draft / folder.REPORT).write_text(html, encoding="utf-8")
 
 
-def _plots(prepared: Prepared, fitted: Fitted, scores: Result) -> list[Plot]:
+def _plots(prepared: Prepared, fitted: Fitted, scores: Result, scored: Scored) -> list[Plot]:
     if not isinstance(fitted.task, Plottable):
         return []
     attention = OnnxGraph({"model": fitted.attention}) if fitted.attention else None
     examples = prepared.parts[prepared.scored_part]
     held = HeldOut(examples, prepared.rows, fitted.graph, fitted.network, fitted.baseline, scores, attention)
+    by_series = series_scores([scored.scores], [scored.baseline_scores])
+    held = replace(held, baseline_details=scored.baseline_scores.details, by_series=by_series)
     with collect_notes():  # all that can be noted about these rows has been
         return fitted.task.held_out_plots(held)

@@ -10,7 +10,7 @@ from seqkit.notes import collect_notes, note
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.recipe.member_names import CHAIN
 from seqkit.tasks.evaluation import Result, Scored, score
-from seqkit.workflows.evaluate import predictions_table
+from seqkit.tasks.evaluation_table import evaluation_table
 from seqkit.workflows.tensorflow_setup import release_memory
 from seqkit.workflows.train.diagnostics import copies_of_target, overfitted, still_improving
 from seqkit.workflows.train.fit import Fitted
@@ -61,7 +61,7 @@ def predict_held_out(prepared: Prepared, fitted: Fitted) -> pl.DataFrame:
     longest = examples[examples.targets.lengths.argmax(axis=0, keepdims=True)]
 
     def room(levels: Sequence[float]) -> int:
-        size = predictions_table(task, fitted.network, longest, rows, levels).estimated_size()
+        size = evaluation_table(task, fitted.network, fitted.baseline, longest, rows, levels).estimated_size()
         size *= (examples.targets.lengths.mean() + 1) / (longest.targets.lengths[0] + 1)
         return max(int(MAX_KEPT_BYTES / size), 1)
 
@@ -69,7 +69,9 @@ def predict_held_out(prepared: Prepared, fitted: Fitted) -> pl.DataFrame:
         # A forecast's grid, for `evaluate --quantiles`, is not worth the place of any example.
         levels = LEVELS if room(LEVELS) >= len(examples) else ()
         kept = examples if levels else examples[subsample(len(examples), room(levels))]
-        table = task.schema.as_written(predictions_table(task, fitted.network, kept, rows, levels))
+        table = task.schema.as_written(
+            evaluation_table(task, fitted.network, fitted.baseline, kept, rows, levels)
+        )
     if len(kept) < len(examples):
         note(
             f"To stay small, the run keeps the predictions for a sample of {len(kept):,} of the "

@@ -84,8 +84,16 @@ def test_held_out_quantiles_are_those_of_the_same_rows_in_a_file(run, data, cli,
         return pl.read_parquet(tmp_path / "out.parquet")
 
     held_out = written("--quantiles", "0.75,0.1")
-    assert held_out.columns == ["origin", "step", "sales_true", "meter_true", *COLUMNS]
-    assert_frame_equal(held_out, written(data, "--quantiles", "0.75,0.1").tail(len(held_out)))
+    assert held_out.columns == [
+        "origin",
+        "step",
+        "sales_true",
+        "meter_true",
+        *COLUMNS,
+        "baseline_sales",
+        "baseline_meter",
+    ]
+    assert_frame_equal(held_out, written(data, "--quantiles", "0.75,0.1").tail(len(held_out)).drop("learned"))
     assert_frame_equal(held_out.drop("^.*_q.*$"), written())
 
 
