@@ -77,12 +77,12 @@ class Horizon:
         rows = origins[:, None] * self.length + np.arange(self.length)
         return replace(self, frame=self.frame[rows.ravel()], steps=self.steps_ahead[origins])
 
-    def grid(self, offset: int, size: int = 0) -> Rows:
+    def grid(self, offset: int, size: int) -> Rows:
         """Return the `size` steps that start `offset` steps after each origin, as the network reads them.
 
         A step that has no future row has the known inputs of the next row, or else of the last.
         """
-        frame, size = self.frame, size or self.length
+        frame = self.frame
         if self.steps is not None or offset or size != self.length:
             steps, wanted = self.steps_ahead, offset + np.arange(1, size + 1)
             origin = np.arange(len(steps))[:, None]

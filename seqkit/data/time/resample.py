@@ -10,6 +10,7 @@ from seqkit.data.rows import GROUP, PART, POSITION, STRAND, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.sorting import as_numbers
 from seqkit.data.spans import Array
+from seqkit.data.time.catalogue import with_closing_zeros
 from seqkit.data.time.frequency import DAY
 from seqkit.data.time.infer_frequency import add_inferred_zone
 from seqkit.data.time.repeats import is_repeated, merge_repeats, refuse_mixed_series
@@ -28,13 +29,12 @@ def on_grid(rows: Rows, schema: Schema, max_rows: int | None = None) -> Rows:
         if not schema.repeats:
             refuse_mixed_series(rows, schema, schema.time.name)
         rows = merge_repeats(rows, schema, schema.time.name, repeated)
+        if schema.gaps == "zero":
+            rows = with_closing_zeros(rows, schema)
         if schema.spacing.even:
             rows = _insert_absent(rows, schema, schema.time.name, max_rows=max_rows)
-        if schema.gaps == "zero":
-            _note_early_ends(rows, schema.time.name)
-        elif any(counts_without_zeros(rows.frame[name]) for name in schema.targets) and (
-            not schema.spacing.even or len(rows) > len(repeated)
-        ):
+        absent = schema.gaps != "zero" and (not schema.spacing.even or len(rows) > len(repeated))
+        if absent and any(counts_without_zeros(rows.frame[name]) for name in schema.targets):
             note(
                 "the counts are never 0, and only times that have a row are learned from. "
                 "If a time with no row means 0, set data.gaps: zero.",
@@ -62,17 +62,6 @@ def describe_same_step(earlier: object, later: object, schema: Schema) -> str:
         f"{schema.spacing.describe()} (data.time). Give it data with that spacing."
         + (" If the clocks changed between them, train with data.timezone." if summer_time else "")
     )
-
-
-def _note_early_ends(rows: Rows, time: str) -> None:
-    """Note series that end early. They are not padded, since other series must not change a prediction."""
-    ends = rows.frame[time].filter(rows.last)
-    if early := int((ends < ends.max()).sum()):
-        note(
-            f"{counted(early, 'series ends', 'series end')} before {ends.max()!s}, and a "
-            "forecast goes on from its series' last row. To start all there, give each a row with 0.",
-            rows.source,
-        )
 
 
 def _insert_absent(

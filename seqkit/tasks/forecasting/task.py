@@ -12,11 +12,11 @@ from seqkit.data.dataset import Dataset
 from seqkit.data.encoders.base import Fields
 from seqkit.data.encoders.numeric import StepEncoder
 from seqkit.data.layouts.series import TimeSeries
-from seqkit.data.rows import TRAIN, Rows
+from seqkit.data.rows import BEGAN, TRAIN, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import INPUTS, Array, Examples, Spans
-from seqkit.data.time.horizon import Horizon, windows_at
-from seqkit.errors import UserError, counted, listed
+from seqkit.data.time.horizon import Horizon
+from seqkit.errors import UserError, listed
 from seqkit.notes import note
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.pretrained.forecaster.plan import context_length
@@ -35,7 +35,7 @@ from seqkit.tasks.forecasting.grid import forecast_columns, from_graph
 from seqkit.tasks.forecasting.metrics import score_forecasts
 from seqkit.tasks.forecasting.plots import plot_forecasts
 from seqkit.tasks.forecasting.point_errors import SQUARED, TERMS
-from seqkit.tasks.forecasting.recursive import forecast_recursively
+from seqkit.tasks.forecasting.recursive import Recursion
 from seqkit.tasks.forecasting.verdict import score_one_metric
 from seqkit.tasks.heads import Blueprint, Calibration, Quantiles
 from seqkit.tasks.inference import Graph, predict_in_batches
@@ -64,7 +64,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         | {"gaps", "repeats", "holidays", "static"}
     )
     deciding_metrics = tuple(TERMS)
-    predict_options = frozenset({"quantiles"})
+    predict_options = frozenset({"quantiles", "horizon", "origin"})
 
     bounds: Bounds
     calibration: Calibration = field(default_factory=list)
@@ -173,9 +173,9 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         history = self.encoder.encode(rows)
         usable &= history.lengths >= np.repeat(min_history, rows.lengths)
         origins = np.flatnonzero(usable)
-        if len(origins) and (unused := int((~np.logical_or.reduceat(usable, starts)).sum())):
-            short = counted(unused, "series is", "series are")
-            note(f"{short} too short to learn from or to score. {self.history_needed()}", rows.source)
+        if len(origins) and (unused := ~np.logical_or.reduceat(usable, starts)).any():
+            short = rows.describe_series(self.schema.id, unused)
+            note(f"too few rows to learn from or to score in {short}. {self.history_needed()}", rows.source)
         targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
         inputs = {INPUTS: history[origins].last(self.window)} | self.known_future(rows, origins + 1)
         return Examples(inputs, targets), rows.part[origins + 1]
@@ -236,24 +236,25 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
 
     def predict(self, model: Predictor, rows: Rows, options: PredictOptions) -> pl.DataFrame:
         ends = rows.past.asked if rows.past else prediction_rows(rows, every_row=False)
-        horizon = Horizon.after(rows, self.schema, ends, self.horizon)
-        examples = self._windows(rows, ends, horizon.grid(0))
-        short = len(np.unique(rows.sequence[ends[examples.main.lengths < self.window]]))
-        if short and not self.pretrained:  # whose interval widens as the history shrinks
+        horizon = Horizon.after(rows, self.schema, ends, options.horizon or self.horizon)
+        examples = self._windows(rows, ends, horizon.grid(0, self.horizon))
+        short = rows.sequence[ends[examples.main.lengths < self.window]]
+        if len(short) and not self.pretrained:  # whose interval widens as the history shrinks
             note(
-                f"{counted(short, 'series', 'series')} with less history than the window of "
+                f"{rows.describe_series(self.schema.id, short)} with less history than the window of "
                 f"{self.window} steps, which makes the forecast and its interval less sure.",
                 rows.source,
                 "short history",
             )
-        if horizon.steps is not None:
-            history = windows_at(rows, ends, self.window)
-            extended = partial(forecast_recursively, model, self._windows, self.schema, history, horizon)
-            model = FunctionPredictor(model.name, extended)
+        if horizon.steps is not None or horizon.length != self.horizon:
+            further = Recursion(
+                model, self._windows, self.schema, self.window, self.horizon, rows, ends, horizon
+            )
+            model = FunctionPredictor(model.name, further)
         outputs = self._bounded(model, rows)(examples)
-        origins, time = np.repeat(ends, self.horizon), self.schema.time
+        origins, time = np.repeat(ends, horizon.length), self.schema.time
         keys = [rows.frame[name][origins] for name in self.schema.id]
-        keys.append(horizon.frame[time.name] if time else pl.Series("step", self._steps_ahead(len(ends))))
+        keys.append(horizon.frame[time.name] if time else pl.Series("step", horizon.steps_ahead.ravel()))
         if rows.past:
             count = origins + 1 - rows.start[origins] + rows.past.forgotten[rows.sequence[origins]]
             keys.append((rows.frame[time.name][origins] if time else pl.Series(count)).alias("origin"))
@@ -261,7 +262,8 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
 
     def prediction_inputs(self, rows: Rows) -> Examples:
         ends = prediction_rows(rows, every_row=False)
-        return self._windows(rows, ends, Horizon.after(rows, self.schema, ends, self.horizon).grid(0))
+        horizon = Horizon.after(rows, self.schema, ends, self.horizon)
+        return self._windows(rows, ends, horizon.grid(0, self.horizon))
 
     def lookback(self) -> Lookback:
         if self.schema.known and not self.schema.time:
@@ -296,7 +298,11 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
             kept = kept.with_columns(frame.select(filled.filter(wanted)))
         columns = dict.fromkeys([*schema.keys, *schema.targets, *schema.inputs])
         pieces = [kept.sort(" appears", maintain_order=True), *([] if rows.ahead is None else [rows.ahead])]
-        return pl.concat([piece.select(*columns) for piece in pieces])
+        kept = pl.concat([piece.select(*columns) for piece in pieces])
+        if not (schema.id and schema.dated):
+            return kept
+        began = rows.frame.group_by(schema.id).agg(pl.col(schema.dated.name).min().alias(BEGAN))
+        return kept.join(began, schema.id, "left", maintain_order="left")
 
     def _steps_ahead(self, forecasts: int) -> Array:
         return np.tile(np.arange(1, self.horizon + 1), forecasts)

@@ -30,6 +30,6 @@ def test_counts_that_skip_zero_and_some_days_have_zeros_there(days, least, told)
     assert ("a time with no row is taken as 0" in notes_on({"a": days}, least)) == told
 
 
-def test_a_series_whose_last_sale_is_before_the_files_end_is_counted():
-    assert "1 series ends before 2024-10-25" in notes_on({"a": FEW, "b": FEW[:-4]}, gaps="zero")
-    assert "before" not in notes_on({"a": FEW, "b": FEW}, gaps="zero")
+def test_a_series_whose_last_sale_is_before_the_files_end_is_named():
+    assert '1 series ("b") as zero, up to 2024-10-25' in notes_on({"a": FEW, "b": FEW[:-4]}, gaps="zero")
+    assert "up to" not in notes_on({"a": FEW, "b": FEW}, gaps="zero")

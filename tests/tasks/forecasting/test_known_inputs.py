@@ -91,6 +91,10 @@ def test_a_series_without_its_future_is_left_out_by_name(run, rows, spoil):
     assert_frame_equal(forecast, run.predict(rows).filter(shop="east"))
 
 
+def test_a_shorter_horizon_needs_known_inputs_for_only_its_steps(run, rows):
+    assert_frame_equal(run.predict(rows.head(-4), horizon=1), run.predict(rows)[::HORIZON])
+
+
 def test_check_shows_which_columns_are_known(run, cli):
     columns = json.loads(cli("check", run.path / "recipe.yaml", "--json").out)["columns"]
     assert [column["name"] for column in columns if column["role"] == "known"] == ["price", "event"]
