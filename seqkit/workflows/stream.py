@@ -28,7 +28,7 @@ def stream(
         except UserError as error:
             raise replace(error, file=error.file or str(run.path)) from None
         histories = Histories(schema, *lookback, max_ids)
-    horizon = task.horizon if isinstance(task, Forecasts) else 0
+    horizon = (options.horizon or task.horizon) if isinstance(task, Forecasts) else 0
     streamed = StreamPredictor(
         schema, lambda rows: task.predict(predictor, rows, options), histories, horizon
     )

@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from seqkit.data.rows import Rows
+from seqkit.data.rows import POSITION, Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array, Examples
-from seqkit.errors import counted
+from seqkit.errors import counted, listed
 from seqkit.notes import note
 from seqkit.tasks.prediction_table import id_names
 
@@ -15,7 +15,7 @@ def examples_on_stride(examples: Examples, rows: Rows, schema: Schema, stride: i
     """Marks the examples whose origins are on the stride."""
     origins = examples.targets.starts - 1
     when = rows.frame[schema.time.name][origins] if schema.time else pl.Series(origins)
-    return _on_stride(when, pl.Series(rows.sequence[origins]), schema, stride)
+    return _on_stride(when, id_names(rows.frame[schema.id or [POSITION]][origins], schema.id), schema, stride)
 
 
 def table_on_stride(table: pl.DataFrame, schema: Schema, stride: int) -> pl.DataFrame:
@@ -33,6 +33,7 @@ def _on_stride(origins: pl.Series, series: pl.Series, schema: Schema, stride: in
     frame, step = pl.DataFrame({"step": steps, "series": series}), pl.col("step").cast(pl.Int64)
     latest = step.max() if schema.dated else step.max().over("series")
     kept = frame.select((latest - step) % stride == 0).to_series()
-    if lost := series.n_unique() - series.filter(kept).n_unique():
-        note(f"{counted(lost, 'series has', 'series have')} no origin on the stride of {stride:,} steps.")
+    if len(lost := series.filter(~series.is_in(series.filter(kept).implode())).unique(maintain_order=True)):
+        whose = f"{counted(len(lost), 'series', 'series')} ({listed(lost)})"
+        note(f"no origin of {whose} is on the stride of {stride:,} steps.")
     return np.asarray(kept)

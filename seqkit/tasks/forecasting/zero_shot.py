@@ -62,9 +62,13 @@ class ZeroShot:
         columns = [pl.concat(pieces) for pieces in zip(*chunks, strict=True)]
         for name, column in zip(targets, columns[:: len(columns) // len(targets)], strict=True):
             self._note_empty(name, column[:: self.horizon.length].is_null())
-        for name, means in zip(targets, np.concatenate(self._means).sum(axis=0).tolist(), strict=True):
-            if means:
-                whose = f" in {counted(means, 'series', 'series')}" if schema.id else ""
+        for name, means in zip(targets, np.concatenate(self._means).T, strict=True):
+            if means.any():
+                whose = (
+                    f" in {rows.describe_series(schema.id, rows.sequence[self.ends[means]])}"
+                    if schema.id
+                    else ""
+                )
                 note(describe_mean(f"values of {quoted(name)}{whose} are"), rows.source)
         return columns
 
