@@ -6,20 +6,23 @@ import polars as pl
 from seqkit.data.rows import Rows
 from seqkit.data.schema import Schema
 from seqkit.data.spans import Array
-from seqkit.tasks.anomalies.signs import OUT_OF_STEP, SHORT
+from seqkit.tasks.anomalies.signs import OUT_OF_STEP, SHIFT, SHORT
 from seqkit.tasks.spans import span_table
 
 
 def episodes(schema: Schema, rows: Rows, per_row: pl.DataFrame, start: Array, max_gap: int) -> pl.DataFrame:
-    """`start` is each row's segment. An alarm joins the one before it if that is at most `max_gap` rows
-    back, since a fault may show only in part of each cycle. Another channel's must be closer.
+    """Alarms up to `max_gap` rows apart are joined, since a fault may show in only part of each cycle.
+
+    `start` is the first row of each row's segment.
     """
     flagged = per_row.select("score", "channel", "reason").with_columns(row=np.arange(len(rows)), start=start)
     gap = pl.col("row").diff()
     # Of channels that disagree, now one and now another may look guilty.
     culprit = pl.when(pl.col("reason") != OUT_OF_STEP).then("channel")
     another = (culprit != culprit.shift()) & (gap > SHORT)
-    begins = (pl.col("start").diff() != 0) | (gap > max_gap) | another.fill_null(False)
+    # A small shift is certain only two spans after the spike with which it began.
+    reach = pl.when(reason=SHIFT).then(2 * max_gap + SHORT).otherwise(max_gap)
+    begins = (pl.col("start").diff() != 0) | (gap > reach) | another.fill_null(False)
     found = (
         flagged.filter(per_row["anomaly"])
         .with_columns(episode=begins.fill_null(True).cum_sum())

@@ -163,8 +163,8 @@ def test_a_level_that_has_swung_only_a_few_times_gets_a_wider_range():
         )
         return usual.facts[0][STATISTICS.index("highest")][0]
 
-    assert highest(20) == pytest.approx(1, abs=0.1)
-    assert highest(300) > 1.4
+    assert 1 < highest(20) < 1.3
+    assert highest(300) > 3
 
 
 def test_known_anomalies_do_not_steer_a_split_by_id(tmp_path):
