@@ -138,7 +138,12 @@ class Quantiles(Head[heads.Quantiles]):
         residual = ops.stop_gradient(error)  # the interval's loss must not move the forecast
         tail = (1 - heads.INTERVAL) / 2
         pinball = tail * (below + above) + ops.relu(residual - above) + ops.relu(-residual - below)
-        losses, scaler = _regression_loss(error, self.spec.loss) + pinball, output.adapted.scaler
+        scaler = output.adapted.scaler
+        if self.spec.demand and self.blueprint.adapter.scaling == "window":
+            # A sale after zeros is huge in its window's units, and its square would rule the loss.
+            # A weight that the target does not enter still leaves the mean as the best forecast.
+            error *= scaler.spread / (scaler.spread + ops.mean(scaler.spread, axis=0, keepdims=True))
+        losses = _regression_loss(error, self.spec.loss) + pinball
         # On a log scale, errors compare across series without scaling too. Weigh them halfway between.
         if self.blueprint.adapter.scaling == "window" and any(scaler.knee):
             weights = ops.sqrt(scaler.spread) / ops.mean(ops.sqrt(scaler.spread), axis=0, keepdims=True)

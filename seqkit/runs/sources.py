@@ -22,6 +22,8 @@ def candidate_data_keys(run: RunFolder) -> list[Data]:
     """Returns the data keys with the files that moved along with the run, and then as they were written."""
     written = run.recipe.data
     sources = [key for key in (*PART_NAMES, "static") if getattr(written, key) is not None]
+    if (schema := run.task.schema).task_layout.on_grid:  # as the run read them, whatever they now suggest
+        written = written.model_copy(update={"gaps": schema.gaps, "repeats": schema.repeats or "mean"})
     moved = written.model_copy(update={key: _relocate(run, getattr(written, key)) for key in sources})
     return [written] if moved == written else [moved, written]
 

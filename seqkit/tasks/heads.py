@@ -65,6 +65,7 @@ class Quantiles:
     shortcut: bool = False
     bounds: dict[int, Limits] = field(default_factory=dict)  # by channel, unless its window has passed one
     grid: bool = False
+    demand: bool = False  # its windows may be all 0, and then have no scale of their own
     calibration: Calibration = field(default_factory=list)
 
     @property

@@ -68,6 +68,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
 
     bounds: Bounds
     calibration: Calibration = field(default_factory=list)
+    of_demand: bool = False  # so it forecasts the mean
     move_median: bool = False  # in calibration, since a squared loss centres a chain's grid on the mean
     grid: bool = True  # without one, the graph gives only an interval, which `widening` stretches
     widening: float = 1.0
@@ -108,7 +109,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         task = replace(task, chain_window=chain_window if PRETRAINED in members else None)
         if of_demand:
             demand.note_mean(list(schema.targets), recipe.adapter.log, rows.source)
-            task = replace(task, metric="rmsse")
+            task = replace(task, metric="rmsse", of_demand=True)
         return replace(task, move_median=recipe.head.loss == "squared" and CHAIN in members), recipe
 
     @property
@@ -150,7 +151,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         head = replace(
             super().head(recipe), grid=self.grid, calibration=self.calibration, widening=self.widening
         )
-        return replace(head, never_negative=self.bounds.never_negative, bounds=bounds)
+        return replace(head, never_negative=self.bounds.never_negative, bounds=bounds, demand=self.of_demand)
 
     def examples(self, rows: Rows) -> tuple[Examples, Array]:
         """Makes an example per origin, the last row that a forecast reads. A horizon lies in one split."""

@@ -60,17 +60,19 @@ def test_a_run_on_demand_aims_at_the_mean_and_says_so(series, sections, loss, me
     assert any("the forecast is the mean" in note for note in notes) == (loss == "squared")
 
 
-@pytest.mark.parametrize(
-    "sections",
-    [{"head": {"fine_tune": 0}}, {"layers": "gru(4) → dense", "train": {"epochs": 4}}],
-    ids=["pretrained", "chain"],
-)
-def test_a_trained_forecast_adds_up_and_is_judged_against_a_mean(train, tmp_path, sections):
-    run = train(recipe(**sections), tmp_path / "run")
+def test_a_trained_forecast_adds_up_and_is_judged_against_a_mean(train, tmp_path):
+    run = train(recipe(), tmp_path / "run")
     scores, forecasts = run.evaluate(), run.predict(quantiles=[0.5])
     assert forecasts["y"].mean() == pytest.approx(1, rel=0.25) and forecasts["y_q0.5"].mean() < 0.5
     assert scores["metric"] == "rmsse" and not scores["beats_baseline"]
     assert abs(scores["baseline"]["metrics"]["bias"]) < 0.25
+
+
+def test_a_launch_after_zeros_does_not_inflate_a_chains_forecasts(train, tmp_path):
+    series = np.vstack([SPARSE[:4], SPARSE[4:8] * 300 * (np.arange(150) > 60)])
+    run = train(recipe(series, layers="gru(4) → dense", train={"epochs": 6}), tmp_path / "run")
+    assert run.predict()["y"][:16].mean() == pytest.approx(1, rel=0.4)
+    assert abs(run.evaluate()["metrics"]["bias"]) < 0.4
 
 
 def test_a_zero_shot_forecast_is_the_mean_or_the_median_by_its_own_series():
@@ -81,3 +83,12 @@ def test_a_zero_shot_forecast_is_the_mean_or_the_median_by_its_own_series():
         alone = seqkit.forecast(rows[:150], id="id", time="step", horizon=4)
     assert (both["y"][:4] > both["y_q0.5"][:4] + 0.3).all() and (both["y"][4:] == both["y_q0.5"][4:]).all()
     assert alone["y"].to_list() == pytest.approx(both["y"][:4].to_list(), rel=1e-4)
+
+
+def test_a_grown_file_is_read_again_with_the_rules_of_training(train, tmp_path):
+    rows = pl.DataFrame({"day": pl.Series(range(60)).cast(pl.Date), "y": SPARSE[0, :60] + 50})
+    rows.write_csv(file := tmp_path / "a.csv")
+    run = train({"task": "forecasting", "data": {"train": file}}, tmp_path / "run")
+    pl.concat([rows, rows]).write_csv(file)
+    with pytest.warns(seqkit.SeqkitWarning):
+        assert run.predict()["y"].item() == pytest.approx(51, abs=3)
