@@ -11,7 +11,7 @@ import numpy as np
 from seqkit.data.rows import Rows
 from seqkit.data.spans import FUTURE, Array, Examples
 from seqkit.tasks.anomalies.limits import tail_limit
-from seqkit.tasks.anomalies.normal_behaviour import lagged, missing_run, rolling
+from seqkit.tasks.anomalies.normal_behaviour import lagged, level_span, missing_run, rolling
 from seqkit.tasks.anomalies.readings import CYCLES, Readings, Steps
 from seqkit.tasks.anomalies.signs import OUT_OF_STEP, RETIRED, SHORT, SIGNS, Sign
 from seqkit.tasks.predictors import Predictor
@@ -39,7 +39,7 @@ def signs_named(names: list[str]) -> list[Sign]:
 
 def lookback_rows(window: int, horizon: int, lag: int) -> int:
     """Counts the rows that a score needs: earlier alarms, the lead, the window, and what fills its gaps."""
-    cycles = CYCLES * max(lag, horizon) + max(horizon, SHORT)
+    cycles = CYCLES * max(lag, horizon) + max(horizon, SHORT, level_span(window, lag) + lag)
     return max(forecast_lookback(window, horizon) + 2 * window, cycles)
 
 
