@@ -21,7 +21,7 @@ from seqkit.data.time.zones import second_occurrence
 from seqkit.errors import counted
 from seqkit.notes import note
 
-MAX_REPEATS = 1000  # rows of a series with one time, which are all kept to be averaged
+MAX_REPEATS = 1000  # rows of a series with one time, which are all kept to be merged
 MAX_LATE_STEPS = 4  # rows that are further behind their id's last time may show it to be mistyped
 
 
@@ -35,7 +35,7 @@ class Track:
     lowest: Array  # each target's minimum in the dropped rows
     forgotten: int = 0  # how many rows were dropped
     slot: int | None = None
-    repeats: int = 1  # rows at its last time, where those are averaged
+    repeats: int = 1  # rows at its last time, where those are merged
     # Times are as `as_numbers` returns them.
     time: Any = None  # of the last accepted row
     jump: tuple[Any, Any] = (0, 0)  # the times around the last accepted gap, or the last far one
@@ -283,7 +283,7 @@ class Histories:
         for track, track_state, (start, begin, end, raw_end) in zip(tracks, state, bounds, strict=True):
             track.state, track.forgotten = track_state.copy(), track.forgotten + begin - start
             track.numbers, track.texts = numbers[begin:end].copy(), texts[begin:end].copy()
-            if track.repeats > 1:  # a further row may join the average
+            if track.repeats > 1:  # a further row may join them
                 last = slice(raw_end - track.repeats, raw_end)
                 track.numbers = np.concatenate([track.numbers[:-1], raw_numbers[last]])
                 track.texts = np.concatenate([track.texts[:-1], raw_texts[last]])

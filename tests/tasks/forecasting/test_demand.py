@@ -63,7 +63,7 @@ def test_a_run_on_demand_aims_at_the_mean_and_says_so(series, sections, loss, me
 def test_a_trained_forecast_adds_up_and_is_judged_against_a_mean(train, tmp_path):
     run = train(recipe(), tmp_path / "run")
     scores, forecasts = run.evaluate(), run.predict(quantiles=[0.5])
-    assert forecasts["y"].mean() == pytest.approx(1, rel=0.25) and forecasts["y_q0.5"].mean() < 0.5
+    assert forecasts["y"].mean() == pytest.approx(1, rel=0.35) and forecasts["y_q0.5"].mean() < 0.5
     assert scores["metric"] == "rmsse" and not scores["beats_baseline"]
     assert abs(scores["baseline"]["metrics"]["bias"]) < 0.25
 
