@@ -106,6 +106,22 @@ def test_a_stride_counts_back_from_the_latest_origin_of_all_series(run, data):
     check_by_series(on_file | {"predictions": unseen})
 
 
+@pytest.mark.parametrize("unix", [False, True])
+def test_a_stride_needs_no_dates_and_a_report_no_second_step(recipe, train, tmp_path, unix):
+    table = pl.DataFrame({"id": ["a"] * 40 + ["b"] * 41, "y": np.random.default_rng(0).normal(size=81)})
+    if unix:
+        table = table.with_columns(timestamp=1_700_000_000 + 3600 * pl.int_range(pl.len()).over("id"))
+    keys = {"train": table, "id": "id", "target": "y", "window": 4, "horizon": 1, "validation": 6, "test": 6}
+    run = train(recipe | {"data": keys}, tmp_path / "run")
+    assert "Coverage one step ahead" in (run.path / "report.html").read_text(encoding="utf-8")
+    stored, on_file = (
+        run.evaluate(data, stride=3, predictions=True)["predictions"] for data in (None, table)
+    )
+    last = [1_700_000_000 + 3600 * hour for hour in (36, 39)] if unix else [39, 40]
+    assert stored.group_by("id").max().sort("id")["origin"].to_list() == last
+    assert stored["id", "origin"].equals(on_file["id", "origin"].join(stored, ["id", "origin"], "semi"))
+
+
 def test_a_series_with_no_origin_on_the_stride_is_noted(run):
     assert "1 series has no origin" in str(run.evaluate(predictions=True, stride=50)["warnings"])
 
