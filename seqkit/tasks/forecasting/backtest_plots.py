@@ -48,7 +48,7 @@ def _ranked(table: pl.DataFrame, metric: str) -> tuple[pl.DataFrame, str]:
     return table.sort(score, descending=True, nulls_last=True, maintain_order=True), score
 
 
-def _shown(table: pl.DataFrame, metric: str) -> list[tuple[str, str, str]]:
+def _shown(table: pl.DataFrame, metric: str) -> list[tuple[str, ...]]:
     """Returns the id and the target of each series to draw, and why it was chosen."""
     if table.height <= MAX_CHARTS:
         return [(*one, "") for one in table.select("id", "target").rows()]
