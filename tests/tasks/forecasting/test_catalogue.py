@@ -1,6 +1,8 @@
 """Series that end at different times, files of new rows alone, and horizons other than the recipe's."""
 
+import sys
 from datetime import date, timedelta
+from io import BytesIO, TextIOWrapper
 
 import numpy as np
 import polars as pl
@@ -168,3 +170,20 @@ def test_the_server_continues_the_history_to_another_horizon(run):
     np.testing.assert_allclose(pl.DataFrame(answer)["units"], noted(run.predict, new, horizon=9)[0]["units"])
     many = shops(**{f"s{at}": 1 for at in range(20)}).cast({"day": pl.String})
     assert client.post("/predict?horizon=700", json=many.to_dicts()).status_code == 413
+
+
+def test_a_stream_takes_another_horizon(run, cli, monkeypatch):
+    rows = shops(north=20)
+    monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(rows.write_csv().encode())))
+    streamed = cli("stream", run.path, "--horizon", 9).table().tail(9)
+    np.testing.assert_allclose(streamed["units"], run.predict(rows, horizon=9)["units"], rtol=1e-4)
+
+
+def test_an_item_that_a_days_sales_lack_sold_nothing(train, tmp_path):
+    rows, new = shops(a=40, b=38), shops(a=(40, 42))
+    data = {"train": rows, "id": "shop", "gaps": "zero", "window": 7}
+    recipe = {"task": "forecasting", "data": data, "layers": "gru(2)", "train": {"epochs": 1}}
+    run = train(recipe, tmp_path / "run")
+    table, _ = noted(run.predict, new)
+    assert periods(table) == dict.fromkeys("ab", days(42, 43))
+    assert_frame_equal(table, noted(run.predict, pl.concat([rows, new]))[0])

@@ -57,7 +57,7 @@ def test_a_constant_series_with_a_new_id_is_forecast_to_stay(level, trained):
 
 def test_a_short_history_is_used_as_it_is_with_a_warning(trained):
     run, toy = trained("forecasting")
-    with pytest.warns(seqkit.SeqkitWarning, match='"west", "east"\\) with less history'):
+    with pytest.warns(seqkit.SeqkitWarning, match='"east", "west"\\) with less history'):
         assert run.predict(pl.read_csv(toy.data).head(6))["units"].is_finite().sum() == 14
 
 
