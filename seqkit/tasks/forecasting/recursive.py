@@ -63,7 +63,7 @@ class Recursion:
                 ends = np.flatnonzero(history.last)[begin : begin + size]
                 path = self._continued(windows_at(history, ends, self.window), chunk, first[chunk], count)
                 outputs[chunk] = path[np.arange(len(chunk))[:, None], steps[chunk] - 1]
-        return outputs
+        return np.asarray(outputs)
 
     def _continued(self, history: Rows, origins: Array, first: Array, passes: int) -> Array:
         """Returns the outputs of all steps, in the first pass and in `passes` more."""
