@@ -79,7 +79,7 @@ def _targets_before_closing_rows(table: Table, numbers: list[str], ends: Ends) -
     for other in (name for name in empty if ends[name] != ends[empty[0]]):
         raise table.error(
             f"{quoted(empty[0])} and {quoted(other)} end at different rows, before the file does. If the "
-            "closing rows are the future, name the columns to forecast with data.target. To forecast every "
-            "column from the last row with a value, set `known: []`."
+            "closing rows are the future, name the columns to forecast with data.target. To forecast all but "
+            "flags from the last row with a value, set `known: []`."
         )
     return empty or numbers

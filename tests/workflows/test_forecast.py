@@ -107,9 +107,9 @@ def test_files_plots_and_json(cli, saved, tmp_path):
     file, output, plot = saved(shop()), tmp_path / "out.parquet", tmp_path / "plot.svg"
     outcome = cli("forecast", file, "-o", output, "--plot", plot, "--json", "--quantiles", "0.2")
     printed = json.loads(outcome.out)
-    assert printed["found"]["targets"] == '"sales", "promo"'
+    assert printed["found"]["targets"] == '"sales"'
     assert len(printed["answers"]) == pl.read_parquet(output).height == 7
-    assert "Forecast of promo" in plot.read_text()
+    assert "Forecast of sales" in plot.read_text()
     assert "never overwritten" in cli("forecast", file, "-o", file).err
 
 
@@ -160,7 +160,7 @@ def test_a_series_with_no_values_or_no_future_is_named_and_stops_no_other():
 
 def test_a_target_that_one_series_lacks_is_left_empty_there():
     lacking = shop(store="b").with_columns(promo=pl.lit(None, pl.Int64))
-    table, notes = forecast(pl.concat([shop(store="a"), lacking]), horizon=2)
+    table, notes = forecast(pl.concat([shop(store="a"), lacking]), horizon=2, target=["sales", "promo"])
     assert table["promo"].is_null().to_list() == [False, False, True, True]
     assert table["sales"].null_count() == 0 and '"promo" has no value' in notes and '("b")' in notes
 
@@ -239,7 +239,7 @@ def test_several_columns_can_be_named_and_none(cli, saved):
     for ids in (["--id", "store,item"], ["--id", "store", "--id", "item"]):
         table = cli("forecast", saved(frame), *ids, "--time", "", "--target", "sales", "--horizon=2").table()
         assert table.columns[:4] == ["store", "item", "step", "sales"] and table.height == 8
-    assert "promo" in cli("forecast", saved(shop(closing=2)), "--known", "").table().columns
+    assert 'past inputs: "promo"' in cli("forecast", saved(shop(closing=2)), "--known", "").err
 
 
 RAGGED = shop(closing=3).with_columns(visits=pl.col("sales").shift(-1))

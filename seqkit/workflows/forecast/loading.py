@@ -49,7 +49,7 @@ def _is_whole_text(column: pl.Series) -> bool:
 def _note_guesses(given: Data, keys: Data, schema: Schema, header: list[str], source: str) -> None:
     if keys.known and not (given.known or given.target):
         guess = f"the closing rows have {listed(keys.known)} and no {listed(keys.target)}"
-        note(f"{guess}, so they are the future. To forecast every column, set `known: []`.", source)
+        note(f"{guess}, so they are the future. To read them as past, set `known: []`.", source)
     times = schema.time.columns if schema.time else []
     used = {*schema.id, *times, *schema.targets, *schema.known, *past_inputs(schema)}
     if not schema.wide and (unused := [name for name in header if name not in used]):
