@@ -138,9 +138,7 @@ def test_a_carried_state_gives_the_answer_for_the_rows_so_far(run_of, sizes):
 @ARRIVALS
 @pytest.mark.parametrize("name", ["missing", "zero", "untimed"])
 def test_each_row_is_forecast_from_as_if_it_were_the_last(run_of, name, sizes, monkeypatch):
-    monkeypatch.setattr(
-        "seqkit.data.time.resample._refuse_mixed_series", lambda *_: None
-    )  # many times repeat
+    monkeypatch.setattr("seqkit.data.time.resample.refuse_mixed_series", lambda *_: None)  # many times repeat
     run, frame = run_of(name), with_holes(readings(60, 3, seed=2, untidy=True), "amount")
     answers = streamed(run, frame.write_csv(), sizes).table
     assert_same(answers, pl.concat(run.predict(rows) for rows in so_far(frame)))
