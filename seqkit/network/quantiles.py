@@ -78,13 +78,14 @@ def limits(bounds: dict[int, Limits], count: int) -> tuple[Tensor, Tensor]:
 def _calibrated(grid: Tensor, spec: Quantiles) -> Tensor:
     if not spec.calibration:
         return grid
-    median = grid[:, :, :, MEDIAN : MEDIAN + 1]  # taken off, so that a high level loses no digits
-    offsets, weights = grid - median, knot_weights(len(spec.calibration), spec.horizon).astype("float32")
+    # Taken off, so that a high level loses no digits, and quantiles that tie at 0 stay exactly 0.
+    lowest = grid[:, :, :, :1]
+    offsets, weights = grid - lowest, knot_weights(len(spec.calibration), spec.horizon).astype("float32")
     first, *others = (
         ops.matmul(offsets, reading_matrix(places).astype("float32")) * shares[:, None, None]
         for places, shares in zip(spec.calibration, weights, strict=True)
     )
-    return sum(others, first) + median
+    return sum(others, first) + lowest
 
 
 def _in_order(grid: Tensor) -> Tensor:

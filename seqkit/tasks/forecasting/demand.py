@@ -25,8 +25,9 @@ def holds_demand(series: list[Array]) -> bool:
     return bool(np.concatenate([is_demand(one[None]) for one in series]).mean() >= MIN_SERIES_SHARE)
 
 
-def note_mean(targets: list[str], log: list[str], source: str) -> None:
-    note(describe_mean(f"values of {listed(targets)} are"), source)
+def note_mean(series: list[Array], targets: list[str], log: list[str], source: str) -> None:
+    where = "" if all(is_demand(one[None]).all() for one in series) else " in some series"
+    note(describe_mean(f"values of {listed(targets)}{where} are"), source)
     if logged := [name for name in targets if name in log]:
         note(f"a chain forecasts less than the mean of {listed(logged)}, unless adapter.log leaves it out.")
 

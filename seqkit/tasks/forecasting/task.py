@@ -108,7 +108,7 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         task = cls(schema, encoders, window, horizon, seasons, least_spread, bounds)
         task = replace(task, chain_window=chain_window if PRETRAINED in members else None)
         if of_demand:
-            demand.note_mean(list(schema.targets), recipe.adapter.log, rows.source)
+            demand.note_mean(series, list(schema.targets), recipe.adapter.log, rows.source)
             task = replace(task, metric="rmsse", of_demand=True)
         return replace(task, move_median=recipe.head.loss == "squared" and CHAIN in members), recipe
 

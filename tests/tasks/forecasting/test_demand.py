@@ -58,6 +58,7 @@ def test_a_run_on_demand_aims_at_the_mean_and_says_so(series, sections, loss, me
         prepared = prepare(load_recipe(recipe(series, **sections)).recipe)
     assert (prepared.recipe.head.loss, prepared.task.metric) == (loss, metric)
     assert any("the forecast is the mean" in note for note in notes) == (loss == "squared")
+    assert any("in some series" in note for note in notes) == (series.min() == 0 and series.max() > 50)
 
 
 def test_a_trained_forecast_adds_up_and_is_judged_against_a_mean(train, tmp_path):
