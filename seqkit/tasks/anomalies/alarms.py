@@ -85,9 +85,13 @@ def fit_limits(model: Predictor, validation: Examples) -> Array:
 def find_anomalies(model: Predictor, steps: Steps, limits: Array) -> Findings:
     count, channels = len(steps), steps.readings.values.shape[1]
     found = Findings(
-        *(np.empty(count, dtype) for dtype in (np.float32, np.int32, np.int8, np.float64, np.int32)),
-        np.empty((count, channels), np.float32),
-        np.empty((count, channels)),
+        score=np.empty(count, np.float32),
+        channel=np.empty(count, np.int32),
+        reason=np.empty(count, np.int8),
+        expected=np.empty(count),
+        span=np.empty(count, np.int32),
+        evidence=np.empty((count, channels), np.float32),
+        errors=np.empty((count, channels)),
     )
     for indices, chunk, rows in _chunks(steps):
         for whole, part in zip(found, _find_in_chunk(model, chunk, rows, limits), strict=True):
