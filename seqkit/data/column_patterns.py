@@ -132,7 +132,8 @@ def _id_columns(frame: pl.DataFrame, time: list[str]) -> list[str]:
     codes = [c.name for c in repeating if c.dtype.is_integer() and _is_balanced(c)]
     candidates = list(dict.fromkeys([*named, *words, *codes]))[:MAX_ID_CANDIDATES]
     found: list[list[str]] = []
-    for ids in (list(ids) for size in (1, 2, 3) for ids in combinations(candidates, size)):
+    for some in (some for size in (1, 2, 3) for some in combinations(candidates, size)):
+        ids = sorted(some, key=frame.columns.index)
         if any(set(fewer) <= set(ids) for fewer in found):
             continue
         if distinct_rows(frame, [*ids, *time]) >= NEARLY_ALL * frame.height:

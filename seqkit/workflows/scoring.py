@@ -47,10 +47,13 @@ def _against_baseline(result: Result) -> str:
             f"the baseline, {baseline['name']}. Score other rows."
         )
     if rival := result.get("unbeaten"):
+        theirs = rival["metrics"][metric]
+        far_ahead = abs(theirs or 0) > MAX_CLOSE_RATIO * abs(result["metrics"][metric] or 0)
+        lack = "there are too few examples to show one" if far_ahead else "it has none"
         return (
             f"No win is claimed. The network is ahead of the baseline, {baseline['name']}: {figures}. "
-            f"But a win needs a sure lead of {MIN_LEAD:.0%} over every simple method, and it has none over "
-            f"{rival['name']}, whose {metric} is {figure(rival['metrics'][metric])}."
+            f"But a win needs a sure lead of {MIN_LEAD:.0%} over every simple method, and {lack} over "
+            f"{rival['name']}, whose {metric} is {figure(theirs)}."
         )
     if result["beats_baseline"] is None:
         low, high = sorted(scores["metrics"][metric] or 0 for scores in (result, baseline))

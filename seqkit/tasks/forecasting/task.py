@@ -17,7 +17,7 @@ from seqkit.data.schema import Schema
 from seqkit.data.spans import INPUTS, Array, Examples, Spans
 from seqkit.data.time.horizon import Horizon
 from seqkit.errors import UserError, listed
-from seqkit.notes import note
+from seqkit.notes import hold_notes, note
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.pretrained.forecaster.plan import context_length
 from seqkit.recipe.keys import Recipe
@@ -178,7 +178,9 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
             short = rows.describe_series(self.schema.id, unused)
             note(f"too few rows to learn from or to score in {short}. {self.history_needed()}", rows.source)
         targets = Spans(values, origins + 1, np.full(len(origins), self.horizon))
-        inputs = {INPUTS: history[origins].last(self.window)} | self.known_future(rows, origins + 1)
+        with hold_notes():  # known inputs are among the history's, whose notes have counted these cells
+            future = self.known_future(rows, origins + 1)
+        inputs = {INPUTS: history[origins].last(self.window)} | future
         return Examples(inputs, targets), rows.part[origins + 1]
 
     def with_defaults(self, recipe: Recipe, train: Examples) -> Recipe:

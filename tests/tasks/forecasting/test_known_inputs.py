@@ -8,6 +8,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import seqkit
+from seqkit.notes import collect_notes
+from seqkit.recipe.loading import load_recipe
+from seqkit.workflows.train.prepare import prepare
+
 DAYS, HORIZON = 200, 3
 SMALL = {"layers": "gru(4)", "train": {"epochs": 15, "learning_rate": 0.02, "batch_size": 32}}
 
@@ -35,6 +40,20 @@ def run(rows, train, tmp_path_factory):
     rows.drop("truth").write_csv(folder / "sales.csv")
     data = {"train": folder / "sales.csv", "id": "shop", "known": ["price", "event"], "horizon": HORIZON}
     return train({"task": "forecasting", "data": data | {"window": 24}, **SMALL}, folder / "run")
+
+
+def test_the_cells_of_an_absent_row_are_counted_once(rows):
+    gapped = pl.concat([rows[:50], rows[51:]]).drop("truth")
+    data = {"train": gapped, "id": "shop", "known": ["price", "event"], "horizon": HORIZON}
+    with collect_notes() as notes:
+        prepare(load_recipe({"task": "forecasting", "data": data}).recipe)
+    assert len([note for note in notes if "missing input" in note]) == 1
+
+
+@pytest.mark.filterwarnings("ignore::seqkit.SeqkitWarning")
+def test_ids_that_are_found_keep_the_order_of_their_columns(rows):
+    both = pl.concat(rows.select("shop", pl.lit(sku).alias("sku"), "day", "units") for sku in "ab")
+    assert seqkit.forecast(both).columns[:2] == ["shop", "sku"]
 
 
 def test_the_network_and_the_baseline_both_read_known_inputs(run, rows):

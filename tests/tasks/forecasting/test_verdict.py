@@ -84,7 +84,9 @@ def test_beating_an_unlucky_choice_of_baseline_is_no_win():
     assert result["beats_baseline"] is None
     assert result["unbeaten"]["metrics"]["mae"] == pytest.approx(result["metrics"]["mae"], rel=0.01)
     assert verdict(result).startswith("No win is claimed")
-    assert result["unbeaten"]["name"] in verdict(result)
+    assert f"it has none over {result['unbeaten']['name']}" in verdict(result)
+    result["unbeaten"]["metrics"]["mae"] *= 5  # a wide lead that was not sure
+    assert "too few examples to show one" in verdict(result)
 
 
 def test_a_model_that_is_worse_than_exponential_smoothing_does_not_win():
