@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops
 
 from seqkit.data.spans import Array
+from seqkit.network.forecaster.least_squares import neumann_solve
 from seqkit.network.heads import Head
 from seqkit.network.members import Feed, Member
 from seqkit.network.padding import Tensor
@@ -49,9 +50,11 @@ class HarmonicRegression(Member):
         design -= mean(design[:, :window])
         design /= ops.sqrt(mean(design[:, :window] * design[:, :window]) + 1e-8)
         past = design[:, :window]
-        weighted = ops.transpose(past * observed, (0, 2, 1)) / count
-        coefficients = _solve(ops.matmul(weighted, past), ops.matmul(weighted, values - level), terms)
-        fitted = ops.matmul(design, coefficients) + level
+        weighted = past * observed / (count * float(terms))  # so that no eigenvalue is over 1
+        system = ops.matmul(ops.transpose(weighted, (0, 2, 1)), past)
+        wanted = ops.sum(weighted * (values - level), axis=1, keepdims=True)
+        coefficients = neumann_solve(system, wanted, np.eye(terms, dtype="float32"), SQUARINGS)
+        fitted = ops.sum(design * coefficients, axis=2, keepdims=True) + level
         errors = values - fitted[:, :window]
         inflation = (count + float(terms + 1)) / ops.maximum(count - float(terms + 1), 1.0)  # Akaike's FPE
         scores = np.append(SCORES, 0).astype("float32")  # the last gives the mean
@@ -68,13 +71,3 @@ def _basis(seasons: list[int], steps: int) -> Array:
             angle = 2 * np.pi * harmonic * time / YEARS.get(season, season)
             columns += [np.cos(angle), np.sin(angle)][: 1 if 2 * harmonic == season else 2]
     return np.column_stack(columns).astype("float32")
-
-
-def _solve(correlations: Tensor, wanted: Tensor, terms: int) -> Tensor:
-    """Sums a Neumann series, since no export format has a matrix inverse. No eigenvalue exceeds `terms`."""
-    remainder = -correlations / float(terms) + np.eye(terms, dtype="float32")
-    solution = wanted / float(terms)
-    for _ in range(SQUARINGS):
-        solution += ops.matmul(remainder, solution)
-        remainder = ops.matmul(remainder, remainder)
-    return solution

@@ -15,7 +15,7 @@ from seqkit.network.adapter import float32
 from seqkit.network.padding import Tensor
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.tasks.forecasting.calibration import knot_weights, reading_matrix
-from seqkit.tasks.forecasting.grid import HIGH, LOW, MEDIAN
+from seqkit.tasks.forecasting.grid import HIGH, LOW, MEDIAN, SHARES
 from seqkit.tasks.heads import Limits, Quantiles, series_count
 
 NO_FLOOR = float(np.finfo("float32").min)
@@ -38,10 +38,10 @@ def forecast_outputs(
 
 
 def mean_of(grid: Tensor) -> Tensor:
-    """Weighs each quantile by the probability that is nearer to its level than to any other."""
-    weights = np.diff([0, *np.convolve(LEVELS, [0.5, 0.5], "valid"), 1]).astype("float32")
-    median = grid[:, :, :, MEDIAN : MEDIAN + 1]  # taken off, so that a flat grid gives just its value
-    return ops.sum((grid - median) * weights, axis=3) + grid[:, :, :, MEDIAN]
+    """Weighs each quantile by its share of the probability."""
+    # The median is taken off, so that a flat grid gives just its value.
+    median = ops.take(grid, np.array([MEDIAN], "int32"), axis=-1)
+    return ops.sum((grid - median) * SHARES.astype("float32"), axis=-1) + ops.sum(median, axis=-1)
 
 
 def bounding(spec: Quantiles, feed: dict[str, Tensor]) -> Callable[[Tensor], Tensor]:

@@ -93,8 +93,8 @@ def test_a_target_that_changes_within_an_id_is_counted(file):
 
 def test_a_series_too_short_to_score_is_counted(file):
     data = file(id=["a"] * 200 + ["b"] * 9, t=hours([*range(200), *range(191, 200)]), y=noise(209))
-    assert "too short" not in prepared("forecasting", train=data, id="id", horizon=8)[1]
-    assert "1 series is too short" in prepared("forecasting", train=data, id="id", horizon=9)[1]
+    assert "too few rows" not in prepared("forecasting", train=data, id="id", horizon=8)[1]
+    assert 'to score in 1 series ("b")' in prepared("forecasting", train=data, id="id", horizon=9)[1]
 
 
 def test_labels_that_a_frame_respelled_are_still_known():

@@ -18,9 +18,12 @@ from numpy.testing import assert_allclose
 from seqkit.data.encoders.scaling import Scaling
 from seqkit.data.spans import Examples, Spans
 from seqkit.network.cells import MLstmCell, SLstmCell
+from seqkit.network.forecaster.model import PretrainedForecaster
 from seqkit.network.model import Network
 from seqkit.network.onnx_graph import to_onnx
 from seqkit.network.onnx_ops import ACTIVATIONS, OPS
+from seqkit.network.recurrence import recur_in_keras
+from seqkit.pretrained.forecaster.plan import plan
 from seqkit.recipe.chain import Form
 from seqkit.recipe.layers import LAYERS, ClassicRecurrent, Pool, Pooling, Recurrent, flattened
 from seqkit.recipe.notation import parse_chain
@@ -203,6 +206,9 @@ def test_the_cases_use_every_onnx_translation(built):
         cell.build(None)
         *state, step = inputs = [keras.Input((size,)) for size in (*cell.state_size, sum(cell.gate_sizes))]
         used |= {type(op).__name__ for op in keras.Model(inputs, cell.call(step, state)[0]).operations}
+    series = [keras.Input((4,)), keras.Input((4,)), keras.Input((5, 1))]
+    forecast = PretrainedForecaster()(*series[:2], plan([], 4, 1), recur_in_keras, known=series[2])
+    used |= {type(op).__name__ for op in keras.Model(series, forecast.mean).operations}
     assert set(OPS) - used == set()
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from seqkit.network.forecaster.model import PretrainedForecaster, mean_of
+from seqkit.network.forecaster.model import PretrainedForecaster
 from seqkit.network.forecaster.shipping import graphs_of
+from seqkit.network.quantiles import mean_of
 from seqkit.pretrained.forecaster import runtime
 from seqkit.pretrained.forecaster.files import FOLDER
 from seqkit.pretrained.forecaster.levels import LEVELS

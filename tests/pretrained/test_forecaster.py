@@ -87,6 +87,17 @@ def test_the_mean_of_mostly_zero_demand_adds_up(rng):
     assert np.median(forecasts[:, :, MEDIAN]) == 0
 
 
+def test_a_first_order_after_months_of_none_is_not_forecast_to_recur_every_month():
+    forecasts = forecast(np.array([[0.0] * 26 + [30]]), [12], 12)
+    assert forecasts[:, :, MEAN].mean() < 20
+
+
+def test_a_constant_is_forecast_as_itself_and_zeros_as_zero():
+    forecasts = forecast(np.array([[5.0] * 20, [0.0] * 20]), [12], 3)
+    assert_allclose(forecasts[0, :, MEDIAN], 5)
+    assert not forecasts[1].any()
+
+
 def test_known_inputs_are_used_and_idle_ones_do_little_harm(rng):
     known = np.dstack([rng.random((40, 110)) < 0.2, rng.normal(size=(40, 110, 5))])
     plain = 100 * np.exp(0.02 * rng.normal(size=(40, 110)).cumsum(axis=1) + rng.normal(0, 0.05, (40, 110)))

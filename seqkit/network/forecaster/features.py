@@ -42,6 +42,7 @@ class Features(NamedTuple):
     scale: Tensor
     unit: Tensor  # the scale, grown with the steps ahead as errors usually do
     never_negative: Tensor
+    size: Tensor  # (series, 1, 1): of the largest value in the window
 
 
 def features_of(values: Tensor, observed: Tensor, plan: Plan) -> Features:
@@ -90,6 +91,7 @@ def features_of(values: Tensor, observed: Tensor, plan: Plan) -> Features:
         _series_first(origin.scale) * size,
         _series_first(origin.scale * growth) * size,
         _series_first(origin.never_negative),
+        size,
     )
 
 

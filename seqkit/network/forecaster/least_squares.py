@@ -75,15 +75,23 @@ def _relevant_ridge(both: Tensor, hurdles: Tensor, count: Tensor) -> tuple[Tenso
 
 
 def _solve(gram: Tensor, determined: Tensor, wanted: Tensor, identity: Tensor) -> Tensor:
-    """Solves the ridge system by a Neumann series, since no export format has a matrix inverse."""
+    """Solves the ridge system, scaled so that its diagonal is 1."""
     root = ops.sqrt(determined)
     system = gram * root * _transposed(root) + identity * (1 - determined)
     bound = ops.max(ops.sum(ops.abs(system), axis=2, keepdims=True), axis=1, keepdims=True) + 1e-3
-    remainder, solution = identity - system / bound, wanted * root / bound
-    for _ in range(SQUARINGS):
+    return neumann_solve(system / bound, wanted * root / bound, identity, SQUARINGS) * root
+
+
+def neumann_solve(system: Tensor, wanted: Tensor, identity: Tensor, squarings: int) -> Tensor:
+    """Solves for (series, 1, terms) rows, since no export format has a matrix inverse.
+
+    The system is symmetric, with eigenvalues from 0 to 1. Those under 2 ** -squarings are damped.
+    """
+    remainder, solution = -system + identity, wanted
+    for _ in range(squarings):
         solution += ops.matmul(solution, remainder)
         remainder = ops.matmul(remainder, remainder)
-    return solution * root
+    return solution
 
 
 def fitted(columns: Tensor, coefficients: Tensor) -> Tensor:

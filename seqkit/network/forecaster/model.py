@@ -11,15 +11,16 @@ from seqkit.network.blocks import dense
 from seqkit.network.forecaster.features import features_of
 from seqkit.network.forecaster.regression import Effect, fit_effect, with_effect
 from seqkit.network.padding import Tensor, gather_steps, positions
+from seqkit.network.quantiles import mean_of
 from seqkit.network.recurrence import Recur, Recurrence, classic_directions
 from seqkit.pretrained.forecaster.files import WEIGHTS
 from seqkit.pretrained.forecaster.levels import LEVELS
 from seqkit.pretrained.forecaster.plan import Plan
 from seqkit.recipe.layers import Lstm
+from seqkit.tasks.forecasting.grid import MEDIAN
 
 EMBEDDING, UNITS, HIDDEN = 48, 96, 160
 READ_FEATURES, FORECAST_FEATURES, CANDIDATES, CORRECTIONS = 77, 105, 21, 41
-MEDIAN = LEVELS.index(0.5)
 
 
 class Forecast(NamedTuple):
@@ -29,6 +30,7 @@ class Forecast(NamedTuple):
     mean: Tensor
     unfloored: Tensor  # the quantiles, before a series that was never negative is held to that
     unit: Tensor  # of the loss
+    size: Tensor  # of the largest value in the window
 
 
 class PretrainedForecaster:
@@ -97,26 +99,22 @@ class PretrainedForecaster:
         median = features.level + features.scale * mixed
         gaps = ops.exp(ops.clip(spread[:, :, :1] + spread[:, :, 1:] / 2, -12.0, 12.0))
         unfloored = median + unit * ops.matmul(gaps, _GAPS_TO_OFFSETS)
-        return _floored(unfloored, features.never_negative, unit)
+        return _floored(unfloored, features.never_negative, unit, features.size)
 
 
 def restore(adjusted: Forecast, effect: Effect) -> Forecast:
     """Returns the forecast of a series, given that of the series without its inputs' effect."""
-    return _floored(with_effect(adjusted.unfloored, effect), effect.never_negative, adjusted.unit)
+    unfloored = with_effect(adjusted.unfloored, effect)
+    return _floored(unfloored, effect.never_negative, adjusted.unit, adjusted.size)
 
 
-def _floored(unfloored: Tensor, never_negative: Tensor, unit: Tensor) -> Forecast:
+def _floored(unfloored: Tensor, never_negative: Tensor, unit: Tensor, size: Tensor) -> Forecast:
     quantiles = unfloored + never_negative * ops.relu(-unfloored)
-    return Forecast(quantiles, mean_of(quantiles), unfloored, unit)
-
-
-def mean_of(quantiles: Tensor) -> Tensor:
-    """Integrates the grid by the trapezoidal rule, with exponential tails beyond it."""
-    levels = np.array(LEVELS)
-    weights = np.diff(np.concatenate([[0], (levels[1:] + levels[:-1]) / 2, [1]]))
-    tail = levels[0] / np.log(levels[1] / levels[0])
-    weights[[0, 1, -2, -1]] += tail * np.array([1, -1, -1, 1])
-    return ops.sum(quantiles * weights.astype("float32"), axis=-1)
+    # The far tails of a series that has only just begun are a guess, and would rule its mean.
+    median = quantiles[:, :, MEDIAN : MEDIAN + 1]
+    reach = ops.maximum(size, ops.abs(median))
+    winsorised = ops.minimum(ops.maximum(quantiles, median - reach), median + reach)
+    return Forecast(quantiles, mean_of(winsorised), unfloored, unit, size)
 
 
 def forecast_loss(forecast: Forecast, targets: Tensor) -> Tensor:

@@ -17,8 +17,9 @@ from seqkit.pretrained.forecaster.plan import PAST_LAGS, Plan
 
 SHIFT = 0.15  # of the mean: added before the logarithm, so that zeros have one
 MAX_RECORD = 0.1  # by which a future effect may pass the largest so far, since its exponential overshoots
-# The squared t-statistic below which a column is dropped. Past inputs have many lags, and few matter.
-KNOWN_HURDLE, PAST_HURDLE = 2.0, 14.0
+# The squared t-statistic below which a column is dropped. A known input is likely to matter, and its
+# curvature or any one lag of a past input is not.
+LIKELY, UNLIKELY = 2.0, 14.0
 
 
 class Effect(NamedTuple):
@@ -77,13 +78,15 @@ class Block(NamedTuple):
 
 
 def _known_columns(known: Tensor, observed: Tensor, count: Tensor, plan: Plan) -> Block:
-    """Returns each input and its curvature, held near the range that the history has seen."""
-    scaled = ops.clip(_to_unit_range(known, at(known, plan["history"]), observed), -0.25, 1.25)
+    """Returns each input and its curvature, held within the range that the history has seen."""
+    scaled = ops.clip(_to_unit_range(known, at(known, plan["history"]), observed), 0.0, 1.0)
     columns = ops.concatenate([scaled, scaled * (1 - scaled)], axis=2)
     history = at(columns, plan["history"])
     mean = total(history * observed) / count
     future = at(columns, plan["future"]) - mean
-    return Block((history - mean) * observed, future, future * 0, mean * 0 + KNOWN_HURDLE)
+    zeros = scaled[:1, :] * 0
+    hurdle = ops.concatenate([zeros + LIKELY, zeros + UNLIKELY], axis=2)
+    return Block((history - mean) * observed, future, future * 0, hurdle)
 
 
 def _past_columns(past: Tensor, observed: Tensor, count: Tensor, plan: Plan) -> list[Block]:
@@ -96,7 +99,7 @@ def _past_columns(past: Tensor, observed: Tensor, count: Tensor, plan: Plan) -> 
         ahead = plan["future_lags"][:, lag]
         history = at(news, plan["history_lags"][:, lag]) * observed
         unknown = variance * (1 - at(observed, ahead))
-        blocks.append(Block(history, at(news, ahead), unknown, variance * 0 + PAST_HURDLE))
+        blocks.append(Block(history, at(news, ahead), unknown, variance * 0 + UNLIKELY))
     return blocks
 
 

@@ -139,7 +139,7 @@ def _observe(draw: Draws, trend: Array, season: Array, noise: Array) -> Array:
     # Solar power and opening hours are 0 for a part of each cycle.
     daylight = np.maximum(season - draw.uniform(-0.8, 0.2) * season.std(axis=1, keepdims=True), 0)
     values = np.where(
-        draw.chance(0.04) & season.any(axis=1)[:, None], daylight * np.exp(total - season), values
+        draw.chance(0.04) & season.any(axis=1, keepdims=True), daylight * np.exp(total - season), values
     )
     spread = values.std(axis=1, keepdims=True) + 1e-9
     ceiling = values.mean(axis=1, keepdims=True) + spread * draw.uniform(0.3, 1.5)

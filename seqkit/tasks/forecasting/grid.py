@@ -23,6 +23,7 @@ def normal_scores(levels: Iterable[float]) -> Array:
 
 
 SCORES = normal_scores(LEVELS)
+SHARES = np.diff([0, *np.convolve(LEVELS, [0.5, 0.5], "valid"), 1])  # the probability nearest to each level
 
 
 def has_grid(outputs: Array) -> bool:

@@ -20,6 +20,7 @@ from seqkit.tasks.forecasting.grid import (
     LOWER,
     MEDIAN,
     SCORES,
+    SHARES,
     UPPER,
     has_grid,
     locate,
@@ -28,7 +29,6 @@ from seqkit.tasks.predictors import Predictor
 
 PATHS = 32
 CHUNK_ROWS = 500_000  # of all paths' windows and horizons that are held at once
-_SHARES = np.diff([0, *np.convolve(LEVELS, [0.5, 0.5], "valid"), 1])  # of probability, for each quantile
 
 Windows = Callable[[Rows, Array, Rows], Examples]  # (history, origins, future rows) → the network's inputs
 
@@ -121,7 +121,7 @@ def _pool(outputs: Array) -> Array:
     points = np.moveaxis(_grid(outputs), 1, -2)
     points = points.reshape(*points.shape[:-2], -1)
     order = np.argsort(points, axis=-1)
-    below = np.cumsum(np.tile(_SHARES / PATHS, PATHS)[order], axis=-1)
+    below = np.cumsum(np.tile(SHARES / PATHS, PATHS)[order], axis=-1)
     places = np.stack([(below < level).sum(axis=-1) for level in LEVELS], axis=-1)
     grid = np.take_along_axis(points, np.take_along_axis(order, places, -1), -1)
     pooled = outputs.mean(axis=1)  # which is right for a mean
