@@ -123,7 +123,7 @@ def test_a_stride_needs_no_dates_and_a_report_no_second_step(recipe, train, tmp_
 
 
 def test_a_series_with_no_origin_on_the_stride_is_noted(run):
-    assert "1 series has no origin" in str(run.evaluate(predictions=True, stride=50)["warnings"])
+    assert "no origin of 1 series" in str(run.evaluate(predictions=True, stride=50)["warnings"])
 
 
 def test_cross_validation_gives_quantiles_and_pools_each_series(recipe):
