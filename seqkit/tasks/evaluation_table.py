@@ -7,9 +7,9 @@ import polars as pl
 from seqkit.data.rows import Rows
 from seqkit.data.spans import Examples
 from seqkit.tasks.base import Task
-from seqkit.tasks.forecasting.task import Forecasting
 from seqkit.tasks.prediction_table import joined
 from seqkit.tasks.predictors import Predictor
+from seqkit.tasks.protocols import Backtests
 
 
 def evaluation_table(
@@ -22,7 +22,7 @@ def evaluation_table(
     always_baseline: bool = False,
 ) -> pl.DataFrame:
     """A forecast also has its quantiles at `levels`, and the baseline's forecasts."""
-    if isinstance(task, Forecasting):
+    if isinstance(task, Backtests):
         ours = task.predictions_with_targets(model, examples, rows, levels)
     else:
         ours = task.predictions_with_targets(model, examples, rows)

@@ -1,6 +1,6 @@
 """A task's optional capabilities. It lists those that it implements among its bases, for mypy to check."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import polars as pl
@@ -95,6 +95,19 @@ class Forecasts(Protocol):
 
     def share_memory(self, rows: Rows, examples: Examples) -> Rows:
         """Returns the same rows, without their own copy of the series that `examples` hold."""
+
+
+@runtime_checkable
+class Backtests(Protocol):
+    """It forecasts from origins. Without it, `--stride`, `--by-series` and `--quantiles` are refused."""
+
+    horizon: int
+    grid: bool  # whether its graph gives quantiles
+
+    def predictions_with_targets(
+        self, model: Predictor, examples: Examples, rows: Rows, levels: Sequence[float] = ()
+    ) -> pl.DataFrame:
+        """Returns a row for each origin and step ahead, with the quantiles at `levels`."""
 
 
 @runtime_checkable

@@ -25,10 +25,11 @@ from seqkit.tasks.baselines.rivals import judge
 from seqkit.tasks.evaluation import Result
 from seqkit.tasks.evaluation_table import evaluation_table
 from seqkit.tasks.forecasting.series_scores import series_scores
-from seqkit.tasks.forecasting.task import Forecasting
 from seqkit.tasks.options import quantile_levels
 from seqkit.tasks.pooling import pooled
 from seqkit.tasks.prediction_table import joined
+from seqkit.tasks.protocols import Backtests
+from seqkit.tasks.registry import task_named
 from seqkit.tasks.scores import Scores
 from seqkit.training.progress import Progress
 from seqkit.workflows.tensorflow_setup import using_tensorflow
@@ -87,7 +88,7 @@ def cross_validate(
         recipe_file = load_recipe(source, overrides)
         for output in outputs:
             _check_output(output, recipe_file)
-        if (levels or needs_series) and (task := recipe_file.recipe.task) != Forecasting.name:
+        if (levels or needs_series) and Backtests not in task_named(task := recipe_file.recipe.task).__mro__:
             raise UserError(
                 f"{'--quantiles' if levels else '--by-series'} has no meaning for {task}. Leave it out."
             )

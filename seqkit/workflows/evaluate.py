@@ -17,11 +17,10 @@ from seqkit.tasks.evaluation_table import evaluation_table
 from seqkit.tasks.forecasting.grid import select_quantiles
 from seqkit.tasks.forecasting.series_scores import series_scores
 from seqkit.tasks.forecasting.stride import examples_on_stride, table_on_stride
-from seqkit.tasks.forecasting.task import Forecasting
 from seqkit.tasks.options import PredictOptions
 from seqkit.tasks.prediction_table import joined
 from seqkit.tasks.predictors import CachedPredictor
-from seqkit.tasks.protocols import OptionalLabels, PredictsFromHistory
+from seqkit.tasks.protocols import Backtests, OptionalLabels, PredictsFromHistory
 from seqkit.workflows.predict import check_options
 
 
@@ -43,7 +42,7 @@ def evaluate(
     task, stored, options = run.task, run.metrics, PredictOptions(quantiles=quantiles)
     check_options(run, options)
     check_whole("--stride", 1 if stride is None else stride, 1)
-    if (stride or by_series) and not isinstance(task, Forecasting):
+    if (stride or by_series) and not isinstance(task, Backtests):
         raise UserError(
             f"{'--stride' if stride else '--by-series'} has no meaning for {task.name}. Leave it out."
         )
@@ -59,7 +58,7 @@ def evaluate(
         predictions = None
         if with_predictions:
             table = evaluation_table(task, model, run.baseline, examples, rows, options.levels)
-            if isinstance(task, Forecasting):
+            if isinstance(task, Backtests):
                 table = _with_learned(table, learned, examples, rows)
             predictions = task.schema.as_written(table)
         examples, all_learned = _exclude_learned(run, examples, learned, rows)
@@ -80,7 +79,7 @@ def _held_out(
         result, series = run.held_out_scores(), run.held_out_series() if by_series else None
         table = run.held_out_predictions() if with_predictions else None
     with collect_notes() as notes:
-        if table is not None and isinstance(run.task, Forecasting):
+        if table is not None and isinstance(run.task, Backtests):
             if stride:
                 table = table_on_stride(table, run.task.schema, stride)
                 note("The stride thins the predictions. The stored scores are of every origin.")

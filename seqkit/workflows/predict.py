@@ -19,9 +19,8 @@ from seqkit.formats.writers import check_writable
 from seqkit.notes import collect_notes
 from seqkit.runs.folder import RunFolder
 from seqkit.runs.overwriting import refuse_overwriting
-from seqkit.tasks.forecasting.task import Forecasting
 from seqkit.tasks.options import PredictOptions
-from seqkit.tasks.protocols import Generative, OffersSpans
+from seqkit.tasks.protocols import Backtests, Generative, OffersSpans
 from seqkit.workflows.latest_rows import load_latest_rows, read_with_history
 
 
@@ -98,7 +97,7 @@ def input_rows(
             raise UserError("this run reads no text, so it takes a file and not --text.", str(run.path))
         return _text_rows(text, schema)
     rows = load_latest_rows(run) if data is None else read_with_history(run, data, max_rows)
-    if rows is None or options is None or not isinstance(run.task, Forecasting):
+    if rows is None or options is None or not isinstance(run.task, Backtests):
         return rows
     horizon, own = options.horizon or run.task.horizon, run.task.horizon
     rows = for_common_period(rows, schema, horizon, options.origin, patience=own, reach=MAX_HORIZONS * own)
@@ -116,12 +115,12 @@ def _text_rows(text: str, schema: Schema) -> Rows:
 
 def check_options(run: RunFolder, options: PredictOptions) -> None:
     options.refuse_inapplicable(run.task.predict_options, run.task.name)
-    if isinstance(run.task, Forecasting) and (options.horizon or 0) > MAX_HORIZONS * run.task.horizon:
+    if isinstance(run.task, Backtests) and (options.horizon or 0) > MAX_HORIZONS * run.task.horizon:
         raise UserError(
             f"--horizon is {options.horizon:,}, and the limit is {MAX_HORIZONS} times the recipe's horizon "
             f"of {run.task.horizon:,}. Lower it, or train with a longer data.horizon."
         )
-    if options.levels and isinstance(run.task, Forecasting) and not run.task.grid:
+    if options.levels and isinstance(run.task, Backtests) and not run.task.grid:
         raise UserError(
             "this run is from an earlier seqkit, and gives only its 90% interval: the columns that end "
             "in _lower and _upper are its 0.05 and 0.95 quantiles. For others, train it again.",

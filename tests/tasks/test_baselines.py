@@ -17,6 +17,8 @@ from seqkit.tasks.baselines.features import count_terms, summaries
 from seqkit.tasks.baselines.linear import classifiers, regressors
 from seqkit.tasks.baselines.storage import KINDS, load_baseline, save_baseline
 from seqkit.tasks.forecasting.baselines import fit_forecasters
+from seqkit.tasks.forecasting.baselines.categories import CategoryRegression
+from seqkit.tasks.forecasting.baselines.regression import LagRegression
 from seqkit.tasks.forecasting.baselines.window_ridge import PENALTIES, fit_ridges
 from seqkit.tasks.generation.baselines import fit_ngram_models
 from seqkit.tasks.seq2seq.baselines import fit_text_baselines
@@ -62,6 +64,9 @@ def one_of_each_family():
         yield from ((model, examples) for model in regressors(examples))
     examples = windows(rng.normal(size=(50, 2)).round(1), 8, 3, shortest=1)
     yield from ((model, examples) for model in fit_forecasters(examples, [4], 3))
+    [regression] = [model for model in fit_forecasters(examples, [4], 3) if type(model) is LagRegression][:1]
+    effects = rng.normal(size=(1, 4, 2)).astype(np.float32)
+    yield CategoryRegression(**vars(regression), coded=np.array([[0, 1]]), effects=effects), examples
     yield RidgeAlarm.fit(examples), examples
     examples = texts([[1, *each] for each in tokens])
     yield from ((model, examples) for model in fit_ngram_models(examples, 6))

@@ -51,6 +51,15 @@ def absent_days(times: pl.Series, first: Array) -> tuple[Spacing, int, float] | 
     return (grid, absent, absent / (strides.sum() + first.sum())) if absent else None
 
 
+def _absent_share_of_open_days(times: pl.Series, first: Array) -> float:
+    """Leaves out the weekdays on which a series never has a row, since it is closed on those."""
+    day = pl.col("time").dt.date()
+    span = ((day.max() - day.min()).dt.total_days() + 1) * day.dt.weekday().n_unique() / 7
+    each = pl.DataFrame({"time": times, "series": np.cumsum(first)}).group_by("series")
+    seen, due = each.agg(seen=day.n_unique(), due=span).select("seen", "due").sum().row(0)
+    return float(1 - seen / due)
+
+
 def _named_as_sales(column: pl.Series) -> bool:
     """Whether it is never 0, under a name such as `revenue` or `UnitsSold`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
@@ -66,6 +75,8 @@ def _absent_are_zeros(rows: Rows, schema: Schema, lines: bool) -> bool:
     if not (lines or counts or named) or not (found := absent_days(rows.frame[schema.time.name], rows.first)):
         return False
     grid, absent, share = found
+    if grid.unit != "month" and grid.size == DAY:
+        share = _absent_share_of_open_days(rows.frame[schema.time.name], rows.first)
     if lines or counts:
         reason = "the rows add up" if lines else "the counts are never 0"
         note(

@@ -45,7 +45,14 @@ from seqkit.tasks.plots.held_out import HeldOut
 from seqkit.tasks.plots.kinds import Chart, Plot
 from seqkit.tasks.prediction_table import joined, prediction_rows
 from seqkit.tasks.predictors import FunctionPredictor, NetworkPredictor, Predictor
-from seqkit.tasks.protocols import Blends, Lookback, MustBeatAll, PlotsPredictions, PredictsFromHistory
+from seqkit.tasks.protocols import (
+    Backtests,
+    Blends,
+    Lookback,
+    MustBeatAll,
+    PlotsPredictions,
+    PredictsFromHistory,
+)
 from seqkit.tasks.scores import Scores
 
 GRID_FIELDS = {
@@ -56,7 +63,7 @@ GRID_FIELDS = {
 
 
 @dataclass(frozen=True)
-class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll, Blends):
+class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll, Blends, Backtests):
     name = "forecasting"
     task_layout = TimeSeries(target="number")
     data_keys = frozenset(

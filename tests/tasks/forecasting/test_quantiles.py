@@ -38,12 +38,13 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def recipe(data):
     keys = {"train": data, "target": ["sales", "meter"], "window": 8, "horizon": 3}
-    return {"task": "forecasting", "data": keys, "layers": "rnn(2)", "train": {"epochs": 2}}
+    head = {"ensemble": 1, "loss": "absolute"}  # or else small counts are forecast by their mean
+    return {"task": "forecasting", "data": keys, "layers": "rnn(2)", "head": head, "train": {"epochs": 2}}
 
 
 @pytest.fixture(scope="module")
 def run(recipe, data, train):
-    return train(recipe | {"head": {"ensemble": 1}}, data.parent / "run")
+    return train(recipe, data.parent / "run")
 
 
 @given(st.floats(0.01, 0.99))
@@ -99,7 +100,7 @@ def test_held_out_quantiles_are_those_of_the_same_rows_in_a_file(run, data, cli,
 
 def test_a_run_too_large_to_keep_its_grid_asks_for_a_file(recipe, train, cli, tmp_path, monkeypatch):
     monkeypatch.setattr("seqkit.workflows.train.score.MAX_KEPT_BYTES", 15_000)
-    small, output = train(recipe | {"head": {"ensemble": 1}}, tmp_path / "run"), tmp_path / "out.csv"
+    small, output = train(recipe, tmp_path / "run"), tmp_path / "out.csv"
     assert "Name a file to score" in cli("evaluate", small.path, "--quantiles", "0.1", "-o", output).err
     assert cli("evaluate", small.path, "-o", output).status == 0
     assert pl.read_csv(output).height == 3 * small.evaluate()["examples"]
