@@ -126,7 +126,7 @@ class StepEncoder(ScaledEncoder):
                 )
         for index, (name, vocabulary) in enumerate(self.embedded.items(), offset):
             values[:, index] = codes = vocabulary.encode_labels(rows.frame[name])
-            if unknown := np.count_nonzero(codes == UNKNOWN):
+            if unknown := int(np.count_nonzero(codes == UNKNOWN)):
                 where = f"in {counted(unknown, 'row')}, where it is empty, new, or was rare in training"
                 note(f"read {quoted(name)} as unknown {where}.", rows.source, "unknown category", column=name)
         for index, name in enumerate(self.gaps, offset + len(self.embedded)):
