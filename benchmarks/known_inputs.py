@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 from commands import Json
-from measures import Control, Measure, Row
+from measures import BASELINE, Control, Measure, Row
 
 HORIZONS = {"orange_juice": 8, "stallion": 6}
 
@@ -23,7 +23,7 @@ def demand(name: str, known: bool, source: Path, scratch: Path) -> Json:
 KNOWN_INPUT_ROWS = {
     name: Row(
         partial(demand, name, True),
-        [Measure("mae")],
+        [Measure("mae", BASELINE)],
         folder=f"forecasts/{name}",
         control=Control("no known inputs", partial(demand, name, False)),
     )
