@@ -8,8 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from seqkit.files import atomic_write
 from seqkit.network.forecaster.model import PretrainedForecaster, forecast_loss
+from seqkit.network.forecaster.variables import load_variables, save_variables
 from seqkit.network.padding import Tensor
 from seqkit.pretrained.forecaster.batches import Batch, pretraining_batch
 from seqkit.training.fused import recur_fastest
@@ -38,9 +38,7 @@ class Pretraining:
         self.optimizer.build(self.forecaster.weights)
         self.variables = self.forecaster.weights + self.optimizer.variables
         if checkpoint.exists():
-            with np.load(checkpoint) as arrays:
-                for variable, array in zip(self.variables, arrays.values(), strict=True):
-                    variable.assign(array)
+            load_variables(self.variables, checkpoint)
 
     def run(self) -> Iterator[tuple[int, float]]:
         """Trains from the checkpoint on. Yields the steps done and their mean loss at each new checkpoint."""
@@ -58,8 +56,7 @@ class Pretraining:
                 self.optimizer.learning_rate = PEAK_RATE * min(done / WARM_UP_STEPS, left, 1)
                 losses.append(float(step(batch)))
                 if done % CHECKPOINT_STEPS == 0 or done == self.steps:
-                    with atomic_write(self.checkpoint) as file:
-                        np.savez(file, *(variable.numpy() for variable in self.variables))
+                    save_variables(self.variables, self.checkpoint)
                     yield done, float(np.mean(losses))
                     losses = []
 

@@ -1,7 +1,6 @@
 """The pretrained forecaster: an LSTM reads a series, and a decoder mixes simple forecasts of each step."""
 
 from itertools import count
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from keras import ops
 from seqkit.network.blocks import dense
 from seqkit.network.forecaster.features import features_of
 from seqkit.network.forecaster.regression import Effect, fit_effect, with_effect
+from seqkit.network.forecaster.variables import load_variables
 from seqkit.network.padding import Tensor, gather_steps, positions
 from seqkit.network.quantiles import mean_of
 from seqkit.network.recurrence import Recur, Recurrence, classic_directions
@@ -53,10 +53,8 @@ class PretrainedForecaster:
     def weights(self) -> list[Tensor]:
         return [weight for layer in self.layers for weight in layer.weights]
 
-    def load_weights(self, path: Path = WEIGHTS) -> None:
-        with np.load(path) as arrays:
-            for weight, array in zip(self.weights, arrays.values(), strict=True):
-                weight.assign(array)
+    def load_weights(self) -> None:
+        load_variables(self.weights, WEIGHTS)
 
     def __call__(
         self,

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 import keras
-import numpy as np
 import onnx
 
 from seqkit.files import atomic_write
 from seqkit.network.forecaster.model import Forecast, PretrainedForecaster, restore
 from seqkit.network.forecaster.regression import Effect, fit_effect
+from seqkit.network.forecaster.variables import save_variables
 from seqkit.network.onnx_graph import recur_fused, serialize
 from seqkit.network.padding import Tensor
 from seqkit.pretrained.forecaster.files import WEIGHTS
@@ -17,8 +17,7 @@ from seqkit.pretrained.forecaster.plan import plan
 
 
 def write_forecaster(forecaster: PretrainedForecaster, folder: Path) -> None:
-    with atomic_write(folder / WEIGHTS.name) as file:
-        np.savez(file, *(weight.numpy() for weight in forecaster.weights))
+    save_variables(forecaster.weights, folder / WEIGHTS.name)
     for name, graph in graphs_of(forecaster).items():
         with atomic_write(folder / f"{name}.onnx") as file:
             file.write(graph)

@@ -90,13 +90,12 @@ class Forecasting(Forecaster, PredictsFromHistory, PlotsPredictions, MustBeatAll
         series = defaults.sample_series(values, training)
         seasons = defaults.seasons_of(series, schema)
         members = defaults.default_members(recipe, dataset, seasons)
-        window = chain_window = recipe.data.window or chain_defaults.default_window(
-            horizon, seasons, training.lengths
-        )
+        suited = chain_defaults.default_window(horizon, seasons, training.lengths)
+        window = chain_window = recipe.data.window or suited
         of_demand = recipe.head.loss != "absolute" and demand.holds_demand(series)
         head: dict[str, Any] = {"loss": "squared" if of_demand else "absolute", "members": None}
         if PRETRAINED in members:
-            chain_window = min(window, chain_defaults.default_window(horizon, seasons, training.lengths))
+            chain_window = min(window, suited)
             window = recipe.data.window or max(context_length(seasons), chain_window)
             head |= {"members": members, "fine_tune": defaults.default_fine_tune(dataset, horizon)}
         if CHAIN in members:
